@@ -1,0 +1,1 @@
+"""libclang, kept in a worker process because it can crash or hang."""

@@ -1,0 +1,1 @@
+"""From rules to written files: the catalogue, the planner and the writer."""
