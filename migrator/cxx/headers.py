@@ -1,0 +1,48 @@
+"""What PyTorch's headers bring with them, in every release from 1.11 on."""
+
+import re
+from functools import cache
+
+TORCH_HEADER = re.compile(r"(torch|ATen|c10|TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
+LEGACY_HEADER = re.compile(r"(TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
+CUDA_HEADER = re.compile(r".*cuda.*|cublas.*|cusparse.*")
+CUDA_LANGUAGE = "<nvcc>"
+"""Stands for what nvcc includes by itself in a .cu file."""
+
+_C_LIBRARY = ("cassert", "climits", "cstring")
+BRINGS: dict[str, tuple[str, ...]] = {
+    "torch/extension.h": ("torch/all.h", "pybind11/pybind11.h"),
+    "torch/torch.h": ("torch/all.h",),
+    "torch/all.h": ("torch/types.h",),
+    "torch/script.h": ("torch/types.h",),
+    "torch/serialize/tensor.h": ("torch/types.h",),
+    "torch/types.h": ("ATen/ATen.h", "ATen/core/op_registration/op_registration.h"),
+    "ATen/ATen.h": ("c10/util/Exception.h", "c10/util/Half.h", "cmath", "array", *_C_LIBRARY),
+    "ATen/cuda/CUDAApplyUtils.cuh": (
+        *("ATen/cuda/CUDAContext.h", "ATen/cuda/Atomic.cuh", "ATen/ceil_div.h"),
+    ),
+    "ATen/cuda/CUDAEvent.h": ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h"),
+    "ATen/cuda/CUDAContext.h": ("c10/cuda/CUDAStream.h", "ATen/cuda/Exceptions.h"),
+    "ATen/cuda/Exceptions.h": ("c10/cuda/CUDAException.h", "cublas_v2.h", "cusparse.h", "cmath"),
+    "c10/cuda/CUDAGuard.h": ("c10/cuda/CUDAStream.h",),
+    "c10/cuda/CUDAStream.h": ("c10/cuda/CUDAException.h", "cuda_runtime_api.h", *_C_LIBRARY),
+    "c10/cuda/CUDAException.h": ("c10/util/Exception.h", "cuda.h"),
+    "c10/util/Exception.h": ("cstdio", "cstdlib", "cstdarg", "cstdint", "cstddef", "ctime")
+    + ("string", "memory"),
+    "cublas_v2.h": ("cuda_fp16.h",),
+    "cuda_runtime.h": ("cuda_runtime_api.h",),
+    CUDA_LANGUAGE: ("cuda_runtime.h", "cmath", "cstdlib", "cstring", "cstddef", "ctime", "climits"),
+}
+_C_HEADER = re.compile(r"(assert|float|limits|math|string|time|std(?:io|lib|arg|int|def))\.h")
+
+
+def canonical(header: str) -> str:
+    """`float.h` and `cfloat` are one header for our purposes."""
+    match = _C_HEADER.fullmatch(header)
+    return f"c{match.group(1)}" if match else header
+
+
+@cache
+def provided_by(header: str) -> frozenset[str]:
+    header = canonical(header)
+    return frozenset({header}).union(*map(provided_by, BRINGS.get(header, ())))

@@ -1,0 +1,234 @@
+"""The index of everything that was read: who includes whom, and who defines and uses a name."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from migrator.cxx.calls import Name, names
+from migrator.cxx.clang.worker import ClangWorker
+from migrator.cxx.declarations import Declaration, Kind, declared_in
+from migrator.cxx.headers import TORCH_HEADER
+from migrator.cxx.preprocessor import Include, Macro
+from migrator.cxx.unit import Unit
+from migrator.sources.discovery import COMPILED_SUFFIXES
+from migrator.sources.extensions import Extension
+
+T = TypeVar("T")
+_TORCH_NAMESPACE = re.compile(r"\b(?:at|torch|c10)::|\bAT_[A-Z]|namespace (?:at|torch)\b")
+
+
+class Project:
+    """One version of all files. The planner makes a new one for each pass."""
+
+    def __init__(
+        self, units: Mapping[Path, Unit], extensions: Mapping[Path, Extension], clang: ClangWorker
+    ) -> None:
+        self.units = units
+        self.clang = clang
+        self._extensions = extensions
+        self._memo: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast("T", self._memo[key])
+
+    def extension(self, unit: Unit) -> Extension:
+        return self._extensions[unit.path]
+
+    def neighbours(self, unit: Unit) -> list[Unit]:
+        """The files that may be linked with this one."""
+        extension = self.extension(unit)
+
+        def collect() -> list[Unit]:
+            own = (other for other in self.units.values() if self.extension(other) == extension)
+            return _unique(seen for other in own for seen in self.visible(other))
+
+        return self.remember(("neighbours", extension), collect)
+
+    def resolve(self, unit: Unit, include: Include) -> Unit | None:
+        """The project's own file that `include` names, or None for anybody else's header."""
+        header = include.header
+        namesakes = [u for u in self._by_name.get(header.rpartition("/")[2], ()) if u is not unit]
+        if not namesakes:
+            return None
+        beside = self.units.get(Path(os.path.realpath(unit.path.parent / header)))
+        if beside is not None and beside is not unit and include.quoted:
+            return beside
+        tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
+        candidates = [other for other in namesakes if other.path.as_posix().endswith(tail)]
+        if TORCH_HEADER.fullmatch(header) or not include.quoted:
+            # Another extension's copy of a well-known header is not on this one's include path.
+            root = self.extension(unit).root
+            candidates = [other for other in candidates if other.path.is_relative_to(root)]
+        return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
+
+    def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:
+        """The includes that current PyTorch would see, each with its file if that is ours."""
+        return self.remember(
+            ("includes", unit),
+            lambda: [
+                (include, self.resolve(unit, include))
+                for include in unit.directives.includes
+                if not unit.is_for_old_torch(include.span.start)
+            ],
+        )
+
+    def includers(self, unit: Unit) -> list[tuple[Unit, Include]]:
+        return self._includers.get(unit, [])
+
+    def closure(self, unit: Unit) -> list[Unit]:
+        """The file and all that it includes."""
+        return self.remember(
+            ("closure", unit),
+            lambda: _reachable(unit, lambda u: [t for _, t in self.includes(u) if t is not None]),
+        )
+
+    def roots(self, unit: Unit) -> list[Unit]:
+        """The translation units that hold the file; itself, if nothing includes it."""
+
+        def collect() -> list[Unit]:
+            above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
+            compiled = [u for u in above if u.path.suffix.lower() in COMPILED_SUFFIXES]
+            return compiled or [u for u in above if not self.includers(u)] or [unit]
+
+        return self.remember(("roots", unit), collect)
+
+    def visible(self, unit: Unit) -> list[Unit]:
+        """Every file that shares a translation unit with this one, itself first."""
+        return self.remember(
+            ("visible", unit),
+            lambda: _unique(u for root in (unit, *self.roots(unit)) for u in self.closure(root)),
+        )
+
+    def external_headers(self, unit: Unit) -> frozenset[str]:
+        return self.remember(
+            ("external", unit),
+            lambda: frozenset(
+                include.header
+                for other in self.visible(unit)
+                for include, target in self.includes(other)
+                if target is None
+            ),
+        )
+
+    def uses_torch(self, unit: Unit) -> bool:
+        def decide() -> bool:
+            if _TORCH_NAMESPACE.search(unit.code):
+                return True
+            # A header that TensorFlow and PyTorch code share must not drag the former in.
+            above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
+            return any(self._includes_torch(other) for other in above)
+
+        return self.remember(("torch", unit), decide)
+
+    def declarations(self, unit: Unit, word: str) -> list[Declaration]:
+        """The declarations of `word` in the files that this one sees, its own first."""
+        return self.remember(
+            ("declarations", unit, word),
+            lambda: [
+                declaration
+                for other in self.visible(unit)
+                for declaration in declared_in(other, word)
+                if not other.is_for_old_torch(declaration.name.offset)
+            ],
+        )
+
+    def macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
+        return self.remember(
+            ("macros", unit, word),
+            lambda: [
+                (other, macro)
+                for other in self.visible(unit)
+                for macro in other.directives.macros
+                if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
+            ],
+        )
+
+    def uses(self, units: Iterable[Unit], word: str) -> list[Name]:
+        """The occurrences of `word` that current PyTorch would see."""
+        return [
+            name
+            for unit in units
+            for name in names(unit, word)
+            if not unit.is_for_old_torch(name.offset)
+        ]
+
+    def expansions(self, unit: Unit, macro: Macro) -> list[Name]:
+        return [
+            use
+            for use in self.uses(self.visible(unit), macro.name)
+            if use.unit.macro_at(use.offset) != macro
+            and (macro.parameters is None or use.arguments is not None)
+        ]
+
+    def own_definitions(self, unit: Unit, word: str) -> list[tuple[Unit, int]]:
+        """Where the project itself defines `word`, as this file sees it."""
+        found = [(other, macro.name_span.start) for other, macro in self.macros(unit, word)]
+        return found + [
+            (declaration.unit, declaration.name.offset)
+            for declaration in self.declarations(unit, word)
+            if self._defines(declaration)
+        ]
+
+    def _defines(self, declaration: Declaration) -> bool:
+        word = declaration.name.word
+        if declaration.kind is Kind.FUNCTION:
+            return any(
+                other.kind is Kind.FUNCTION and other.body is not None
+                for unit in self.neighbours(declaration.unit)
+                for other in declared_in(unit, word)
+            )
+        if declaration.kind is Kind.ALIAS:
+            # `typedef struct T T;` only names somebody else's type.
+            named = declaration.unit.text_of(declaration.type_node)
+            return not re.fullmatch(rf"(struct |[\w:]*::){word}", named)
+        if declaration.kind is Kind.VARIABLE:
+            return declaration.scope is None and not declaration.has_specifier("extern")
+        return declaration.kind in (Kind.CLASS, Kind.ENUMERATOR)
+
+    def _includes_torch(self, unit: Unit) -> bool:
+        return any(
+            TORCH_HEADER.fullmatch(include.header)
+            for other in self.closure(unit)
+            for include in other.directives.includes
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Unit]]:
+        by_name = defaultdict(list)
+        for path, unit in self.units.items():
+            by_name[path.name].append(unit)
+        return by_name
+
+    @cached_property
+    def _includers(self) -> dict[Unit, list[tuple[Unit, Include]]]:
+        includers = defaultdict(list)
+        for unit in self.units.values():
+            for include, target in self.includes(unit):
+                if target is not None:
+                    includers[target].append((unit, include))
+        return includers
+
+
+def _reachable(start: Unit, successors: Callable[[Unit], list[Unit]]) -> list[Unit]:
+    found = [start]
+    seen = {start}
+    for unit in found:
+        for successor in successors(unit):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
+    return found
+
+
+def _unique(units: Iterable[Unit]) -> list[Unit]:
+    return list(dict.fromkeys(units))
+
+
+def _shared_depth(first: Path, second: Path) -> int:
+    return len(os.path.commonprefix([first.parts, second.parts]))

@@ -1,0 +1,106 @@
+"""Where a call stands: as a statement or in an expression, in the file or through a macro."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.cxx import lexical
+from migrator.cxx.calls import Name
+from migrator.cxx.lexical import BOUNDARY, CONTROL_KEYWORDS, WORD, token_after, token_before
+from migrator.cxx.project import Project
+from migrator.cxx.scopes import surroundings
+from migrator.cxx.unit import Unit
+from migrator.fixes import Span
+
+_CONTINUES_EXPRESSION = re.compile(r"[,)\]:?.=<>|^%/+\-&]|->|<<|&&|\|\||.=")
+_LABEL = re.compile(r"(?:[;{}:]|\A|\x01)\s*(?:case\b[^;{}?]*|\w+\s*)\Z")
+
+
+def starts_statement(unit: Unit, offset: int) -> bool:
+    code = unit.view(offset)
+    token, span = token_before(code, offset)
+    if token == ":":
+        return bool(_LABEL.search(code[max(0, span.start - 200) : span.start]))
+    if token == ")":
+        # `if (...)`, or a macro with no semicolon; but not a cast to void.
+        opening = lexical.enclosing_bracket(code, span.start)
+        word = token_before(code, opening)[0] if opening else ""
+        return bool(WORD.fullmatch(word)) and word not in lexical.KEYWORDS_BEFORE_OPERAND
+    if token == ";":
+        opening = lexical.enclosing_bracket(code, max(0, offset))
+        return opening is None or token_before(code, opening)[0] != "for"
+    return token in ("", "{", "}", "else", "do", BOUNDARY) or token.isupper()
+
+
+def is_sole_body(unit: Unit, offset: int) -> bool:
+    """Whether the statement at `offset` is all that an `if`, a loop or a label governs."""
+    code = unit.view(offset)
+    token, span = token_before(code, offset)
+    if token == ")":
+        opening = lexical.enclosing_bracket(code, span.start)
+        word = token_before(code, opening)[0] if opening else ""
+        return word in CONTROL_KEYWORDS or "LOOP" in word.upper() or "FOR" in word.upper()
+    return token in ("else", "do", ":") and starts_statement(unit, offset)
+
+
+def ends_macro(name: Name) -> bool:
+    return name.after == BOUNDARY
+
+
+def with_expansions(project: Project, call: Name) -> Iterator[Name]:
+    """The call, and every use of a macro that ends in it."""
+    pending, seen = [call], {call}
+    while pending:
+        name = pending.pop()
+        yield name
+        macro = name.unit.macro_at(name.offset)
+        if macro is not None and ends_macro(name):
+            uses = [use for use in project.expansions(name.unit, macro) if use not in seen]
+            seen.update(uses)
+            pending += uses
+
+
+def is_statement(project: Project, call: Name) -> bool:
+    """Whether a macro that expands to a statement can stand here."""
+    return all(
+        starts_statement(use.unit, use.whole.start)
+        and not _CONTINUES_EXPRESSION.fullmatch(use.after)
+        for use in with_expansions(project, call)
+    )
+
+
+def lacks_semicolon(call: Name) -> bool:
+    return (
+        starts_statement(call.unit, call.whole.start)
+        and call.after not in (";", BOUNDARY)
+        and not _CONTINUES_EXPRESSION.fullmatch(call.after)
+    )
+
+
+def semicolon_after(unit: Unit, span: Span) -> Span | None:
+    token, found = token_after(unit.view(span.start), span.end)
+    return found if token == ";" else None
+
+
+def precedes_else(call: Name) -> bool:
+    """Whether a bare `if` in place of this call would break the statement that governs it."""
+    semicolon = semicolon_after(call.unit, call.whole)
+    if semicolon is None:
+        return False
+    following = token_after(call.code, semicolon.end)[0]
+    return following == "else" or (following == "while" and call.before == "do")
+
+
+def whole_statement(call: Name) -> Span | None:
+    """The call and its semicolon, if together they are a statement."""
+    semicolon = semicolon_after(call.unit, call.whole)
+    if semicolon is None or not starts_statement(call.unit, call.whole.start):
+        return None
+    return Span(call.whole.start, semicolon.end)
+
+
+def block_statement(unit: Unit, offset: int) -> Span | None:
+    """The statement around `offset` that stands directly in a block."""
+    for node in surroundings(unit, offset):
+        if node.parent is not None and node.parent.type == "compound_statement":
+            return Span(node.start_byte, node.end_byte)
+    return None

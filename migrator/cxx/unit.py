@@ -1,0 +1,210 @@
+"""One parsed file. Everything is computed on first use.
+
+tree-sitter never sees a directive. It gets *views*: text of the file's own length in which the
+directives are blank, so a node's offsets are the file's. One view holds all `#if` branches that are
+whole statements. A conditional that splits a statement gets a view for each branch, and each
+`#define` body is parsed by itself.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator.cxx import syntax
+from migrator.cxx.guards import is_false_on_current_torch
+from migrator.cxx.lexical import BOUNDARY, WORD, mask
+from migrator.cxx.preprocessor import Branch, Directives, Macro, scan_directives
+from migrator.fixes import Span
+from migrator.sources.source import Source
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
+
+    from migrator.cxx.declarations import Declaration
+
+_MACRO_WRAPPER = "void _(){"
+_PASTING = re.compile(r"\s*##\s*|#\s*")
+_Choices = tuple[Branch, ...]
+
+
+class Unit:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.path: Path = source.path
+        self.text = source.text
+        self.declarations: dict[str, list[Declaration]] = {}
+        """A cache for `declarations.declared_in`."""
+        self._occurrences: dict[str, list[int]] = {}
+        self._views: dict[_Choices, str] = {}
+        self._trees: dict[_Choices | Macro, Tree] = {}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word, those in comments too: a cheap test for whether a name can occur."""
+        return frozenset(WORD.findall(self.text))
+
+    @cached_property
+    def _masked(self) -> tuple[str, list[Span]]:
+        return mask(self.text)
+
+    @property
+    def code(self) -> str:
+        """The text without comments and literals' contents; directives are still there."""
+        return self._masked[0]
+
+    @property
+    def comments(self) -> list[Span]:
+        return self._masked[1]
+
+    @cached_property
+    def directives(self) -> Directives:
+        return scan_directives(self.text, self.code)
+
+    def slice(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def spelling(self, span: Span) -> str:
+        """The code of `span` on one line, without comments."""
+        return " ".join(self.code[span.start : span.end].split())
+
+    def text_of(self, node: "Node | None") -> str:
+        return self.spelling(syntax.span_of(node)) if node else ""
+
+    def occurrences(self, name: str) -> list[int]:
+        """Where `name` stands in code or in a macro body."""
+        if name not in self._occurrences:
+            pattern = rf"{name}(?<!\w{name})(?!\w)"
+            found = re.finditer(pattern, self.code) if name in self.text else ()
+            self._occurrences[name] = [m.start() for m in found if self._is_code(m.start())]
+        return self._occurrences[name]
+
+    def macro_at(self, offset: int) -> Macro | None:
+        macros = self.directives.macros
+        index = bisect_right(macros, offset, key=lambda macro: macro.body.start) - 1
+        return macros[index] if index >= 0 and macros[index].body.contains(offset) else None
+
+    def is_for_old_torch(self, offset: int) -> bool:
+        return any(branch.start <= offset < branch.end for branch in self._old_branches)
+
+    def is_disabled(self, offset: int) -> bool:
+        return "0" in self.directives.conditions_at(offset)
+
+    def view(self, offset: int) -> str:
+        """Masked text without directives, in which `offset` is live."""
+        return self._macro_view if self.macro_at(offset) else self._view(self._choices(offset))
+
+    def tree(self, offset: int) -> "Tree":
+        macro = self.macro_at(offset)
+        return self._macro_tree(macro) if macro else self._tree(self._choices(offset))
+
+    @property
+    def main_tree(self) -> "Tree":
+        return self._tree(())
+
+    def node_around(self, span: Span) -> "Node | None":
+        return self.tree(span.start).root_node.named_descendant_for_byte_range(*span)
+
+    def node_at(self, span: Span) -> "Node | None":
+        """The node that covers exactly `span`, if the parser saw one there."""
+        node = self.node_around(span)
+        return node if node is not None and syntax.span_of(node) == span else None
+
+    def syntax_errors(self, offsets: Iterable[int]) -> int:
+        """The errors in the main view and in the views and macro bodies that hold `offsets`."""
+        trees = {id(tree): tree for tree in (self.main_tree, *map(self.tree, offsets))}
+        return sum(map(syntax.count_errors, trees.values()))
+
+    def _is_code(self, offset: int) -> bool:
+        lines = self.directives.lines
+        index = bisect_right(lines, offset, key=lambda line: line.start) - 1
+        return index < 0 or not lines[index].contains(offset) or self.macro_at(offset) is not None
+
+    @cached_property
+    def _old_branches(self) -> list[Branch]:
+        branches = self.directives.branches
+        return [b for b in branches if any(map(is_false_on_current_torch, b.conditions))]
+
+    @cached_property
+    def _without_directives(self) -> str:
+        return _blanked(self.code, self.directives.lines)
+
+    @cached_property
+    def _alternatives(self) -> dict[Branch, Branch]:
+        """For each branch that cannot share a view with its siblings, the one shown by default."""
+        alternatives = {}
+        for branch in self.directives.branches:
+            siblings = branch.siblings
+            if branch is not siblings[0] or len(siblings) == 1:
+                continue
+            if all(_stands_alone(self._without_directives[b.start : b.end]) for b in siblings):
+                continue
+            live = (b for b in siblings if b.test != "0" and b not in self._old_branches)
+            alternatives |= dict.fromkeys(siblings, next(live, branch))
+        return alternatives
+
+    def _choices(self, offset: int) -> _Choices:
+        return tuple(
+            branch
+            for branch, default in self._alternatives.items()
+            if branch is not default and branch.start <= offset < branch.end
+        )
+
+    def _view(self, choices: _Choices) -> str:
+        if choices not in self._views:
+            chosen = {sibling: branch for branch in choices for sibling in branch.siblings}
+            hidden = [
+                Span(branch.start, min(branch.end, len(self.code)))
+                for branch, default in self._alternatives.items()
+                if chosen.get(branch, default) is not branch
+            ]
+            self._views[choices] = _blanked(self._without_directives, sorted(hidden))
+        return self._views[choices]
+
+    def _tree(self, choices: _Choices) -> "Tree":
+        if choices not in self._trees:
+            self._trees[choices] = syntax.parse(self._view(choices))
+        return self._trees[choices]
+
+    @cached_property
+    def _macro_view(self) -> str:
+        pieces = []
+        position = 0
+        for macro in self.directives.macros:
+            start, end = macro.body
+            if start < end:
+                pieces += [BOUNDARY.rjust(start - position), self.code[start:end], BOUNDARY]
+                position = end + 1
+        return "".join(pieces).ljust(len(self.code))
+
+    def _macro_tree(self, macro: Macro) -> "Tree":
+        if macro not in self._trees:
+            body = self.code[macro.body.start : macro.body.end]
+            body = _PASTING.sub(_as_identifier, body)
+            start = macro.body.start - len(_MACRO_WRAPPER)
+            self._trees[macro] = syntax.parse(f"{_MACRO_WRAPPER}{body};}}", start)
+        return self._trees[macro]
+
+
+def _as_identifier(operator: re.Match[str]) -> str:
+    """`a ## b` and `#a` parse as one name; `, ##__VA_ARGS__` does too."""
+    return "_" * len(operator.group())
+
+
+def _blanked(code: str, spans: list[Span]) -> str:
+    pieces = []
+    position = 0
+    for start, end in spans:
+        if end > position:
+            start = max(start, position)
+            pieces += [code[position:start], " " * (end - start)]
+            position = end
+    return "".join(pieces) + code[position:]
+
+
+def _stands_alone(code: str) -> bool:
+    code = code.strip()
+    balanced = code.count("{") == code.count("}") and code.count("(") == code.count(")")
+    return not code or (balanced and code.endswith((";", "}")) and not code.startswith("else"))

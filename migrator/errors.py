@@ -1,0 +1,24 @@
+"""The errors that reach the user, and the exit statuses."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    CLEAN = 0
+    WORK_REMAINS = 1
+    ERROR = 2
+
+
+class MigrateError(Exception):
+    """Bad usage, bad configuration or a failed write. The message names the cause."""
+
+
+class UnreadableSource(Exception):
+    """One file cannot be analysed. The message says why; the other files go on."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    nearest = get_close_matches(word, list(choices), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

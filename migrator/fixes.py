@@ -1,0 +1,81 @@
+"""What a rule hands to the planner. Offsets index `Source.text`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def contains(self, offset: int) -> bool:
+        return self.start <= offset < self.end
+
+    def covers(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: Path
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class NeedsInclude:
+    """`header` must be in effect at `offset`. The planner decides whether and where to add it."""
+
+    path: Path
+    offset: int
+    header: str
+
+
+@dataclass(frozen=True)
+class NeedsHelper:
+    """The code at `offset` calls `helper` of the generated header."""
+
+    path: Path
+    offset: int
+    helper: str
+
+
+Change = Edit | NeedsInclude | NeedsHelper
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Applied whole or not at all. Matches that carry equal fixes share one."""
+
+    changes: tuple[Change, ...]
+    safe: bool = True
+    last: bool = False
+    """Waits until no other fix edits its files."""
+
+
+@dataclass(frozen=True)
+class Note:
+    path: Path
+    offset: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Match:
+    path: Path
+    span: Span
+    message: str
+    fix: Fix | None = None
+    help: str = ""
+    """Replaces the help of the rule's entry."""
+    notes: tuple[Note, ...] = ()
+    rule: str = ""
+    """Set by a function that serves several rules; otherwise the runner fills it in."""
+    kept: bool = False
+    """Left alone on purpose; `message` is the reason."""
+
+
+class Unfixable(Exception):
+    """The site is legacy, but no faithful rewrite is known. The message says what to do."""

@@ -1,0 +1,81 @@
+"""The result of a run, as plain data. These classes are the public Python API."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+
+class Severity(StrEnum):
+    BLOCKER = "blocker"
+    HAZARD = "hazard"
+    DEPRECATED = "deprecated"
+    STYLE = "style"
+
+    @property
+    def rank(self) -> int:
+        """0 for the most severe."""
+        return list(Severity).index(self)
+
+
+@dataclass(frozen=True)
+class Related:
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Positions are 1-based, count characters, end exclusively and refer to the file on disk."""
+
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    message: str
+    help: str
+    fix: Literal["safe", "unsafe"] | None
+    applied: bool
+    related: tuple[Related, ...] = ()
+    planned: bool = False
+    """The fix is part of `Result.changes`, whether or not they were written."""
+    source_line: str = ""
+
+
+@dataclass(frozen=True)
+class LeftAlone:
+    """Code that looks legacy and was kept on purpose. `line` is 0 for a whole file or folder."""
+
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    location: Path
+    before: bytes | None
+    """None for a new file."""
+    after: bytes
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: tuple[Finding, ...]
+    changes: tuple[FileChange, ...]
+    left_alone: tuple[LeftAlone, ...]
+    applied: bool
+    files_checked: int
+    build_commands: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    """Faults of this tool. Each cost the analysis of one file."""
+
+    @property
+    def remaining(self) -> tuple[Finding, ...]:
+        """The findings that are still there once the changes are written."""
+        return tuple(finding for finding in self.findings if not finding.planned)

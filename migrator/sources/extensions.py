@@ -1,0 +1,65 @@
+"""Which extension a file belongs to, and how that extension is built. Scripts are only read."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrator.sources.ignores import repository_root
+
+_BUILD_API = re.compile(rb"\bcpp_extension\b|\btorch\.utils\.ffi\b.*\bcreate_extension\b")
+_FFI_BUILD = re.compile(rb"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Extension:
+    root: Path
+    script: Path | None = None
+    uses_ffi: bool = False
+
+
+class Extensions:
+    """An extension is the nearest folder with a Python build script."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[Path, Extension | None] = {}
+
+    def around(self, folder: Path) -> Extension | None:
+        """The extension that holds `folder`, without leaving its repository."""
+        top = repository_root(folder)
+        for candidate in (folder, *folder.parents):
+            # Outside a repository nothing says where the project ends, and a home or temporary
+            # folder may hold any script.
+            if top is None and candidate != folder and _is_shared(candidate):
+                break
+            if found := self._at(candidate):
+                return found
+            if candidate == top:
+                break
+        return None
+
+    def _at(self, folder: Path) -> Extension | None:
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read_extension(folder)
+        return self._by_folder[folder]
+
+
+def _is_shared(folder: Path) -> bool:
+    return len(folder.parts) <= 2 or folder == Path(os.path.expanduser("~"))  # noqa: PTH111
+
+
+def _read_extension(folder: Path) -> Extension | None:
+    scripts = {}
+    for script in sorted(folder.glob("*.py"), key=lambda path: (path.name != "setup.py", path)):
+        try:
+            text = script.read_bytes() if script.is_file() else b""
+        except OSError:
+            continue
+        if script.name == "setup.py" or _BUILD_API.search(text):
+            scripts[script] = text
+    if not scripts:
+        return None
+    ffi = [script for script, text in scripts.items() if _FFI_BUILD.search(text)]
+    if ffi and not any(b"cpp_extension" in text for text in scripts.values()):
+        return Extension(folder, ffi[0], uses_ffi=True)
+    return Extension(folder, next(iter(scripts)))

@@ -1,0 +1,80 @@
+"""One version of one file. Rules see text with LF line ends; edits map back to the real ones."""
+
+import re
+import stat
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from migrator.errors import UnreadableSource
+from migrator.fixes import Edit
+from migrator.sources.encoding import Codec, detect
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    raw: str
+    codec: Codec = field(default_factory=Codec)
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableSource("it is not a regular file")
+            if status.st_size > MAX_FILE_BYTES:
+                raise UnreadableSource(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+            data = path.read_bytes()
+        except OSError as error:
+            raise UnreadableSource((error.strerror or str(error)).lower()) from error
+        codec = detect(data)
+        return cls(path, codec.decode(data), codec)
+
+    @cached_property
+    def text(self) -> str:
+        return self.raw.replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def data(self) -> bytes:
+        return self.codec.encode(self.raw)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def line(self, number: int) -> str:
+        start = self._line_starts[number - 1]
+        end = self.text.find("\n", start)
+        return self.text[start : end if end >= 0 else None]
+
+    def edited(self, edits: Sequence[Edit]) -> "Source":
+        """Apply edits that are in order and do not overlap."""
+        pieces = []
+        position = 0
+        for edit in edits:
+            start = self._raw_offset(edit.start)
+            pieces += [self.raw[position:start], edit.text.replace("\n", self._line_end(start))]
+            position = self._raw_offset(edit.end)
+        return Source(self.path, "".join(pieces) + self.raw[position:], self.codec)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _crlf_offsets(self) -> list[int]:
+        pairs = re.finditer("\r\n", self.raw)
+        return [match.start() - dropped for dropped, match in enumerate(pairs)]
+
+    def _raw_offset(self, offset: int) -> int:
+        return offset + bisect_left(self._crlf_offsets, offset)
+
+    def _line_end(self, raw_offset: int) -> str:
+        nearest = _LINE_END.search(self.raw, raw_offset) or _LINE_END.search(self.raw)
+        return nearest.group() if nearest else "\n"
