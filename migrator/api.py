@@ -1,0 +1,46 @@
+"""The one entry point, shared by the command line and by Python callers."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from migrator.model import Result
+
+PathLike = str | os.PathLike[str]
+
+
+def migrate(
+    paths: PathLike | Iterable[PathLike] = ".",
+    *,
+    apply: bool = False,
+    unsafe_fixes: bool = False,
+    select: Sequence[str] = (),
+    extend_select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    force_exclude: bool = False,
+) -> Result:
+    """Plan the migration of `paths`, and write it if `apply` is set.
+
+    The options mean what the command's flags mean. Paths in the result are relative to the working
+    folder. Raises `MigrateError` for a missing path, an unknown rule or a failed write.
+    """
+    # Imported here so that `--help` and `--version` stay quick.
+    from migrator.engine.catalogue import load_catalogue
+    from migrator.engine.planner import plan
+    from migrator.engine.results import build_result
+    from migrator.engine.writer import write
+    from migrator.sources.discovery import discover
+
+    catalogue = load_catalogue()
+    rules = catalogue.selected(*map(_listed, (select, extend_select, ignore)))
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    found = discover([Path(path) for path in named], _listed(exclude), force_exclude=force_exclude)
+    result = build_result(plan(found, rules, unsafe_fixes=unsafe_fixes), found, applied=apply)
+    if apply:
+        write(result.changes)
+    return result
+
+
+def _listed(values: Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values

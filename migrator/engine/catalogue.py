@@ -1,0 +1,149 @@
+"""The rule catalogue: the TOML files in rules/, read into plain data."""
+
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from migrator.errors import MigrateError, did_you_mean
+from migrator.model import Severity
+
+
+@dataclass(frozen=True)
+class Example:
+    before: str
+    after: str | None = None
+    """None where the code stays as it is."""
+    reported: bool = False
+    """The code stays as it is, and the rule reports it."""
+    note: str = ""
+    suffix: str = ".cpp"
+    prelude: str = ""
+    """Includes that the example assumes, and the docs leave out."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A call template such as `F($state, $n)`, or a plain name."""
+
+    old: str
+    new: str
+    includes: tuple[str, ...] = ()
+    needs_cuda: bool = False
+    """The new form fails unless PyTorch has initialised CUDA."""
+
+
+@dataclass(frozen=True)
+class HeaderMove:
+    old: tuple[str, ...]
+    """Header names; `*` matches any text."""
+    new: tuple[str, ...] = ()
+    only_for: tuple[str, ...] = ()
+    """If given, `new` is added only where one of these names is used."""
+    manual: str = ""
+    """If given, there is no rewrite, and this says what to do."""
+
+
+@dataclass(frozen=True)
+class Removed:
+    pattern: str
+    """A regular expression for whole names that are gone and have no faithful rewrite."""
+    help: str
+    scope: str = ""
+    """The namespace that they lived in; empty for global names."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    family: str
+    severity: Severity
+    summary: str
+    why: str
+    versions: str
+    help: str = ""
+    fixes: bool = True
+    function: str = ""
+    """`module:function` under `migrator`, for a rule that needs logic."""
+    names: tuple[str, ...] = ()
+    """`function` is called for each occurrence of these; without names, once for each file."""
+    rewrites: tuple[Rewrite, ...] = ()
+    headers: tuple[HeaderMove, ...] = ()
+    removed: tuple[Removed, ...] = ()
+    provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each header, the names that need it."""
+    examples: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    rules: tuple[Rule, ...]
+
+    def named(self, name: str) -> Rule:
+        for rule in self.rules:
+            if rule.name == name:
+                return rule
+        raise MigrateError(f"unknown rule '{name}'.{did_you_mean(name, self._names)}")
+
+    def selected(
+        self,
+        select: Sequence[str] = (),
+        extend_select: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+    ) -> tuple[Rule, ...]:
+        """The narrowest selector decides: a name, then a family, then a severity, then `all`."""
+        defaults = [severity.value for severity in Severity if severity is not Severity.STYLE]
+        wanted = self._checked([*(select or defaults), *extend_select])
+        unwanted = self._checked(ignore)
+
+        def is_on(rule: Rule) -> bool:
+            decisive = (s for s in _selectors(rule) if s in wanted or s in unwanted)
+            return (selector := next(decisive, None)) is not None and selector not in unwanted
+
+        return tuple(filter(is_on, self.rules))
+
+    @property
+    def _names(self) -> list[str]:
+        return [rule.name for rule in self.rules]
+
+    def _checked(self, selectors: Iterable[str]) -> set[str]:
+        words = {word.strip() for text in selectors for word in text.split(",")} - {""}
+        words = {"all" if word == "ALL" else word for word in words}
+        known = {selector for rule in self.rules for selector in _selectors(rule)} | set(Severity)
+        for word in sorted(words - known):
+            hint = did_you_mean(word, known)
+            raise MigrateError(f"unknown rule, family or severity '{word}'.{hint}")
+        return words
+
+
+def _selectors(rule: Rule) -> tuple[str, ...]:
+    return rule.name, rule.family, rule.severity.value, "all"
+
+
+@cache
+def load_catalogue() -> Catalogue:
+    files = sorted(resources.files("migrator.rules").iterdir(), key=lambda file: file.name)
+    return Catalogue(
+        tuple(
+            _rule(file.name.removesuffix(".toml"), entry)
+            for file in files
+            if file.name.endswith(".toml")
+            for entry in tomllib.loads(file.read_text("utf-8"))["rule"]
+        )
+    )
+
+
+def _rule(family: str, entry: Mapping[str, Any]) -> Rule:
+    fields = _frozen(entry)
+    tables = {"rewrites": Rewrite, "headers": HeaderMove, "removed": Removed, "examples": Example}
+    for key, kind in tables.items():
+        fields[key] = tuple(kind(**_frozen(row)) for row in entry.get(key, ()))
+    fields["why"] = " ".join(fields["why"].split())
+    fields["severity"] = Severity(fields["severity"])
+    return Rule(family=family, **fields)
+
+
+def _frozen(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

@@ -1,0 +1,199 @@
+"""Compile, build and run code against real PyTorch, without importing it into pytest."""
+
+import functools
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+# With no GPU to ask, any architecture that CUDA 11 to 13 all accept will do.
+ARCHITECTURE = "8.0"
+DEFAULT_STANDARD = "20"
+TIMEOUT_SECONDS = 1200
+
+# What torch.utils.cpp_extension passes.
+EXTENSION_FLAGS = ("-DTORCH_API_INCLUDE_EXTENSION_H", "-DTORCH_EXTENSION_NAME=extension")
+NVCC_FLAGS = (
+    "-D__CUDA_NO_HALF_OPERATORS__",
+    "-D__CUDA_NO_HALF_CONVERSIONS__",
+    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+    "-D__CUDA_NO_HALF2_OPERATORS__",
+    "--expt-relaxed-constexpr",
+)
+
+
+def require_compiler():
+    """Skip the test without g++ and PyTorch; in CI, fail it."""
+    if shutil.which("g++") is None:
+        _missing("g++ is not on PATH")
+    if _torch_folder() is None:
+        _missing("PyTorch is not installed")
+
+
+def require_nvcc():
+    """As require_compiler, and also for nvcc and a CUDA build of PyTorch."""
+    require_compiler()
+    if _cuda_home() is None:
+        _missing("nvcc is not in CUDA_HOME, on PATH or in /usr/local/cuda")
+    if not (_torch_folder() / "lib" / "libtorch_cuda.so").exists():
+        _missing("the installed PyTorch was built without CUDA")
+
+
+def require_gpu():
+    """Skip the test without a GPU, in CI too."""
+    if not _has_gpu():
+        pytest.skip("PyTorch sees no GPU")
+
+
+def build_environment():
+    """The environment in which an extension's setup.py builds, with or without a GPU."""
+    env = dict(os.environ)
+    # Not resolved: a virtual environment's python is a link that leads away from its ninja.
+    _prepend(env, "PATH", [Path(sys.executable).parent])
+    _prepend(env, "CPATH", _nvidia_includes())
+    if cuda_home := _cuda_home():
+        env["CUDA_HOME"] = str(cuda_home)
+    if not _has_gpu():
+        env["TORCH_CUDA_ARCH_LIST"] = ARCHITECTURE
+    workers = int(env.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    env.setdefault("MAX_JOBS", str(max(1, (os.cpu_count() or 1) // workers)))
+    # It would append a backtrace to the error messages that tests compare.
+    env.pop("TORCH_SHOW_CPP_STACKTRACES", None)
+    return env
+
+
+def build_in_place(folder):
+    """Build the extension in `folder` with its own setup.py."""
+    command = [sys.executable, "setup.py", "build_ext", "--inplace"]
+    _check(_run(command, cwd=folder, env=build_environment()), f"building {folder}")
+
+
+def run_python(folder, script):
+    """Run `script`, dedented, in a fresh interpreter in `folder`, and return its stdout."""
+    script = textwrap.dedent(script)
+    result = _run([sys.executable, "-c", script], cwd=folder, env=build_environment())
+    # A traceback from -c has line numbers but no source.
+    listing = "".join(f"{n:3} {line}\n" for n, line in enumerate(script.splitlines(), 1))
+    _check(result, f"{listing}this script")
+    return result.stdout
+
+
+def compiler_flags():
+    """The -std and -I flags for PyTorch, Python and CUDA.
+
+    MIGRATE_THC_TORCH_INCLUDE and MIGRATE_THC_CXX_STANDARD select another release's headers.
+    """
+    include = os.environ.get("MIGRATE_THC_TORCH_INCLUDE") or _torch_folder() / "include"
+    standard = os.environ.get("MIGRATE_THC_CXX_STANDARD") or DEFAULT_STANDARD
+    return _flags(Path(include), standard)
+
+
+def compile_source(path, *, extra_flags=()):
+    """Compile a .cpp or .cu file, keeping no object; diagnostics are in the result's stderr."""
+    path = Path(path)
+    flags = [*compiler_flags(), *EXTENSION_FLAGS, *extra_flags]
+    if path.suffix != ".cu":
+        return _run(["g++", "-fsyntax-only", *flags, path])
+    # A full compile, because some errors come only from ptxas.
+    nvcc = _cuda_home() / "bin" / "nvcc"
+    architecture = f"-arch=sm_{ARCHITECTURE.replace('.', '')}"
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch) / "out.o"
+        return _run([nvcc, "-c", architecture, *NVCC_FLAGS, *flags, path, "-o", output])
+
+
+def build_program(path, *, extra_flags=()):
+    """Link a .cpp file that has a main() against libtorch_cpu; return the executable beside it."""
+    path = Path(path).absolute()
+    program = path.with_suffix("")
+    # Always the installed headers: they have to match the libraries.
+    flags = _flags(_torch_folder() / "include", DEFAULT_STANDARD)
+    lib = _torch_folder() / "lib"
+    link = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-ltorch_cpu", "-lc10"]
+    _check(_run(["g++", *flags, *extra_flags, path, "-o", program, *link]), f"building {path}")
+    return program
+
+
+def _missing(reason):
+    if os.environ.get("CI", "").lower() == "true":
+        pytest.fail(f"{reason}, and CI must not skip the builds", pytrace=False)
+    pytest.skip(reason)
+
+
+def _run(command, **options):
+    return subprocess.run(
+        [str(word) for word in command],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=TIMEOUT_SECONDS,
+        check=False,
+        **options,
+    )
+
+
+def _check(result, what):
+    if result.returncode != 0:
+        output = result.stdout + result.stderr
+        pytest.fail(f"{what} failed with status {result.returncode}:\n{output}", pytrace=False)
+
+
+def _prepend(env, name, folders):
+    # An empty entry would mean the working folder.
+    if entries := [str(entry) for entry in (*folders, env.get(name)) if entry]:
+        env[name] = os.pathsep.join(entries)
+
+
+def _flags(torch_include, standard):
+    folders = [torch_include, torch_include / "torch/csrc/api/include"]
+    folders.append(sysconfig.get_path("include"))
+    if cuda_home := _cuda_home():
+        folders.append(cuda_home / "include")
+    folders += _nvidia_includes()
+    return [f"-std=c++{standard}", *(f"-I{folder}" for folder in folders)]
+
+
+def _package_folders(name):
+    spec = importlib.util.find_spec(name)
+    return [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
+
+
+def _torch_folder():
+    return next(iter(_package_folders("torch")), None)
+
+
+def _nvidia_includes():
+    """PyTorch's own copies of the cuBLAS, cuSPARSE and cuSOLVER headers, which toolkits may lack."""
+    return sorted(path for root in _package_folders("nvidia") for path in root.glob("*/include"))
+
+
+def _cuda_home():
+    candidates = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
+    if nvcc := shutil.which("nvcc"):
+        candidates.append(_toolkit_of(nvcc))
+    candidates.append("/usr/local/cuda")
+    homes = (Path(candidate) for candidate in candidates if candidate)
+    return next((home for home in homes if (home / "bin" / "nvcc").is_file()), None)
+
+
+@functools.cache
+def _toolkit_of(nvcc):
+    """Ask nvcc where it lives, since the one on PATH may be a wrapper script."""
+    result = _run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull])
+    top = re.search(r"^#\$ TOP=(.+)$", result.stderr, re.MULTILINE)
+    return Path(top[1]).resolve() if top else Path(nvcc).resolve().parents[1]
+
+
+@functools.cache
+def _has_gpu():
+    probe = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    return _run([sys.executable, "-c", probe]).returncode == 0
