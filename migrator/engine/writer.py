@@ -1,0 +1,148 @@
+"""Writes a set of changes: all of them, or none."""
+
+import os
+import secrets
+import signal
+import stat
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from migrator.errors import MigrateError
+from migrator.model import FileChange
+
+_STOP_SIGNALS = [sig for sig in signal.Signals if sig.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
+
+
+def write(changes: Sequence[FileChange]) -> None:
+    """Raises `MigrateError`, with every file as it was, if any change cannot be written."""
+    swaps = [_Swap(change) for change in changes]
+    with _signals_held() as received:
+        try:
+            # Whatever is likely to fail does so in the first pass, before any target is touched.
+            for step in (_Swap.stage, _Swap.commit):
+                for swap in swaps:
+                    try:
+                        step(swap)
+                    except OSError as error:
+                        raise swap.failure((error.strerror or str(error)).lower()) from error
+                    if received:
+                        raise MigrateError("interrupted")
+        except BaseException as error:
+            stuck = [swap for swap in reversed(swaps) if not swap.undo()]
+            if stuck:
+                cause = str(error) or "interrupted"
+                raise MigrateError("; ".join([cause, *map(_Swap.rescue_note, stuck)])) from error
+            if isinstance(error, MigrateError):
+                raise MigrateError(f"{error}; no file was changed") from error
+            raise
+        finally:
+            for swap in swaps:
+                swap.clean_up()
+
+
+class _Swap:
+    """One target, with its new content and its old content waiting beside it."""
+
+    def __init__(self, change: FileChange) -> None:
+        self._change = change
+        is_new = change.before is None
+        self._target = change.location if is_new else Path(os.path.realpath(change.location))
+        # Not derived from the target's name, which may already be as long as a name can be.
+        stem = f".migrate-thc-{secrets.token_hex(8)}"
+        self._new = self._target.with_name(f"{stem}.new")
+        self._old = self._target.with_name(f"{stem}.old")
+        self._temporary = [self._new, self._old]
+        self._touched = False
+
+    def stage(self) -> None:
+        self._check()
+        if self._change.before is None:
+            _create(self._new, self._change.after, like=None)
+            return
+        status = self._target.stat()
+        _create(self._new, self._change.after, like=status)
+        try:
+            # A link lets an undo bring back the very same file, with its times and owner.
+            os.link(self._target, self._old)
+        except OSError:
+            _create(self._old, self._change.before, like=status)
+
+    def commit(self) -> None:
+        self._check()
+        if self._change.before is None:
+            # Claims the name, since a rename would overwrite a file that has just appeared.
+            self._target.touch(exist_ok=False)
+        self._touched = True
+        self._new.replace(self._target)
+
+    def undo(self) -> bool:
+        """Whether the target is as it was."""
+        if not self._touched:
+            return True
+        try:
+            if self._change.before is None:
+                self._target.unlink(missing_ok=True)
+            elif not self._new.exists():
+                self._old.replace(self._target)
+        except OSError:
+            self._temporary.remove(self._old)
+            return False
+        return True
+
+    def clean_up(self) -> None:
+        for path in self._temporary:
+            with suppress(OSError):
+                path.unlink()
+
+    def failure(self, cause: str) -> MigrateError:
+        return MigrateError(f"cannot write {self._change.path}: {cause}")
+
+    def rescue_note(self) -> str:
+        if self._change.before is None:
+            return f"the new file {self._change.path} could not be removed"
+        return f"{self._change.path} could not be restored, and its original is in {self._old}"
+
+    def _check(self) -> None:
+        if self._change.before is None:
+            if os.path.lexists(self._target):
+                raise self.failure("it already exists")
+        elif self._target.read_bytes() != self._change.before:
+            raise self.failure("it has changed since it was read")
+
+
+def _create(path: Path, data: bytes, like: os.stat_result | None) -> None:
+    # A private source must not be readable by others even for a moment.
+    mode = 0o666 if like is None else 0o600
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    if like is None:
+        return
+    if hasattr(os, "chown"):
+        # One at a time: a user who cannot give a file away may still keep its group.
+        for owner in ((-1, like.st_gid), (like.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(path, *owner)
+    path.chmod(stat.S_IMODE(like.st_mode))
+
+
+@contextmanager
+def _signals_held() -> Iterator[list[int]]:
+    """Collects requests to stop and delivers them at the end, so that none cuts an undo short."""
+    received: list[int] = []
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in _STOP_SIGNALS
+        if in_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
