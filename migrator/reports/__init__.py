@@ -1,1 +1,28 @@
-"""One module per output format."""
+"""One module per output format, each with `render(result, view) -> str`."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from migrator.model import Result
+from migrator.reports.style import Style
+
+# By module name, so that a run imports only the format that it prints.
+FORMATS = {
+    "full": "migrator.reports.full",
+    "concise": "migrator.reports.concise",
+    "json": "migrator.reports.json",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """What a report needs besides the result: where it is shown, and how the tool was started."""
+
+    style: Style = field(default_factory=Style)
+    program: tuple[str, ...] = ("migrate-thc",)
+    arguments: tuple[str, ...] = ()
+
+
+def render(output_format: str, result: Result, view: View) -> str:
+    report: str = import_module(FORMATS[output_format]).render(result, view)
+    return report

@@ -1,0 +1,72 @@
+"""`--explain RULE` and `--list-rules`."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from migrator.engine.catalogue import Example, Rule
+from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
+from migrator.reports.tables import Table, by_family, caption, default_action, signed_lines, tables
+
+_WIDTH = 100
+
+
+def list_rules(rules: Sequence[Rule], style: Style) -> str:
+    name_width = max((len(rule.name) for rule in rules), default=0)
+
+    def row(rule: Rule) -> str:
+        severity = style(f"{rule.severity:<10}", SEVERITY_COLOURS[rule.severity])
+        name = style(rule.name.ljust(name_width))
+        return f"  {name}  {severity}  {default_action(rule):<8}  {style(rule.summary)}"
+
+    families = by_family(rules).items()
+    return paragraphs([style(family, "bold"), *map(row, members)] for family, members in families)
+
+
+def explain(rule: Rule, style: Style) -> str:
+    severity = style(rule.severity, SEVERITY_COLOURS[rule.severity])
+    facts = [
+        f"Severity: {severity}; {default_action(rule)} by default",
+        f"Family:   {style(rule.family)}",
+        *_wrapped(rule.versions, style, "Versions: "),
+    ]
+    return paragraphs(
+        [
+            [f"{style(rule.name, 'bold')}: {style(rule.summary)}"],
+            facts,
+            _wrapped(rule.why, style),
+            _wrapped(rule.help, style, "What to do: "),
+            *(_table(table, style) for table in tables(rule, str)),
+            *(_example(example, style) for example in rule.examples),
+        ]
+    )
+
+
+def _table(table: Table, style: Style) -> Iterator[str]:
+    rows = [(left, " ".join(right.split())) for left, right in table.rows]
+    column = max(len(left) for left, _ in rows)
+    fits = all(column + len(right) + 6 <= _WIDTH for _, right in rows)
+    yield style(" -> ".join(table.headings), "bold")
+    for left, right in rows:
+        if fits:
+            yield style(f"  {left:<{column}} -> {right}")
+        else:
+            yield from _wrapped(left, style, "  ")
+            yield from _wrapped(right, style, "    -> ")
+
+
+def _example(example: Example, style: Style) -> Iterator[str]:
+    yield style(caption(example), "bold")
+    for sign, line in signed_lines(example):
+        yield style(f"  {sign} {line}".rstrip(), SIGN_COLOURS[sign])
+
+
+def _wrapped(text: str, style: Style, label: str = "") -> list[str]:
+    lines = textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent=label,
+        subsequent_indent=" " * len(label),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [style(line) for line in lines]

@@ -1,0 +1,103 @@
+"""The default report: the diff, the findings in groups, and what to do next."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from migrator.engine.catalogue import load_catalogue
+from migrator.errors import UnreadableSource
+from migrator.model import FileChange, Finding, LeftAlone, Result, Severity
+from migrator.reports import View
+from migrator.reports.diagnostic import diagnostic
+from migrator.reports.hunks import hunks
+from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, counted, paragraphs
+from migrator.reports.verdict import conclusion, nothing_to_do
+from migrator.sources.encoding import Codec, detect
+
+_GROUPS = {
+    "Still blocking": (Severity.BLOCKER,),
+    "Hazards": (Severity.HAZARD,),
+    "Other findings": (Severity.DEPRECATED, Severity.STYLE),
+}
+_MAX_PLACES = 5
+
+
+def render(result: Result, view: View) -> str:
+    if not result.findings and not result.changes:
+        return nothing_to_do(result, view.style) + "\n"
+    return paragraphs(_blocks(result, view))
+
+
+def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
+    style = view.style
+    if not result.applied:
+        yield from (_diff(change, style) for change in result.changes)
+    if result.changes:
+        yield _changed(result, style)
+    for title, severities in _GROUPS.items():
+        if findings := [f for f in result.remaining if f.severity in severities]:
+            yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severities[0]])]
+            yield from (diagnostic(finding, style) for finding in findings)
+    if result.left_alone:
+        yield _left_alone(result.left_alone, style)
+    yield from conclusion(result, view)
+
+
+def _diff(change: FileChange, style: Style) -> Iterator[str]:
+    try:
+        codec = detect(change.before or change.after)
+        old, new = codec.decode(change.before or codec.mark), codec.decode(change.after)
+    except (UnreadableSource, UnicodeError):
+        old, new = Codec().decode(change.before or b""), Codec().decode(change.after)
+    yield style("--- /dev/null" if change.before is None else f"--- a/{change.path}", "bold")
+    yield style(f"+++ b/{change.path}", "bold")
+    for hunk in hunks(_lines(old), _lines(new)):
+        yield style(hunk.header, "cyan")
+        yield from (style(sign + line, SIGN_COLOURS[sign]) for sign, line in hunk.lines)
+
+
+def _lines(text: str) -> list[str]:
+    # Not splitlines(): a form feed does not end a line for the positions in the findings.
+    lines = re.split(r"\r\n?|\n", text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def _changed(result: Result, style: Style) -> Iterator[str]:
+    planned = [finding for finding in result.findings if finding.planned]
+    by_file: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in planned:
+        by_file[finding.path][finding.rule].append(finding)
+    summaries = {rule.name: rule.summary for rule in load_catalogue().rules}
+    new_files = {change.path for change in result.changes if change.before is None}
+    name_width = max((len(finding.rule) for finding in planned), default=0)
+
+    title = "Changed" if result.applied else "Would change"
+    yield style(f"{title} ({counted(len(result.changes), 'file')})", "bold", "green")
+    for path in dict.fromkeys([*(change.path for change in result.changes), *by_file]):
+        if path not in by_file:
+            why = "new file" if path in new_files else "to match the fixes in other files"
+            yield f"  {style(path, 'bold')} {style(f'({why})', 'dim')}"
+            continue
+        yield f"  {style(path, 'bold')}"
+        for rule, findings in by_file[path].items():
+            name = style(rule.ljust(name_width), SEVERITY_COLOURS[findings[0].severity])
+            summary = style(summaries.get(rule, findings[0].message))
+            is_unsafe = any(finding.fix == "unsafe" for finding in findings)
+            warning = style(" (unsafe: changes behaviour)", "yellow") if is_unsafe else ""
+            yield f"  {len(findings):>4}  {name}  {summary}{warning}"
+
+
+def _left_alone(entries: Sequence[LeftAlone], style: Style) -> Iterator[str]:
+    by_reason: dict[str, dict[str, dict[int, None]]] = defaultdict(lambda: defaultdict(dict))
+    for entry in entries:
+        by_reason[entry.reason][entry.path][entry.line] = None
+    yield style(f"Left alone on purpose ({len(entries)})", "bold")
+    for reason, files in by_reason.items():
+        yield f"  {style(reason)}"
+        for path in list(files)[:_MAX_PLACES]:
+            lines = [str(line) for line in files[path] if line]
+            place = f"{path}:{', '.join(lines[:_MAX_PLACES])}" if lines else path
+            more = f" and {len(lines) - _MAX_PLACES} more" if len(lines) > _MAX_PLACES else ""
+            yield f"    {style(place + more, 'dim')}"
+        if len(files) > _MAX_PLACES:
+            yield f"    {style('and ' + counted(len(files) - _MAX_PLACES, 'more file'), 'dim')}"

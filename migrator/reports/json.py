@@ -1,0 +1,42 @@
+"""The report for programs. Fields may be added to a schema, never removed or retyped."""
+
+import json
+
+from migrator.model import Finding, Result
+from migrator.reports import View
+
+SCHEMA = 1
+
+
+def render(result: Result, view: View) -> str:
+    report = {
+        "schema": SCHEMA,
+        "findings": [_finding(finding) for finding in result.findings],
+        "left_alone": [
+            {"path": kept.path, "line": kept.line, "reason": kept.reason}
+            for kept in result.left_alone
+        ],
+        "changed_files": [change.path for change in result.changes],
+    }
+    # All ASCII, so it survives any stdout encoding and any file name.
+    return json.dumps(report, indent=2) + "\n"
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity.value,
+        "path": finding.path,
+        "line": finding.line,
+        "column": finding.column,
+        "end_line": finding.end_line,
+        "end_column": finding.end_column,
+        "message": finding.message,
+        "help": finding.help,
+        "fix": finding.fix,
+        "applied": finding.applied,
+        "related": [
+            {"path": related.path, "line": related.line, "message": related.message}
+            for related in finding.related
+        ],
+    }

@@ -1,0 +1,80 @@
+"""What a catalogue entry says, in the shape that `--explain` and the reference both print."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from textwrap import dedent
+
+from migrator.engine.catalogue import Example, HeaderMove, Rule
+from migrator.model import Severity
+from migrator.reports.hunks import hunks
+
+Code = Callable[[str], str]
+"""Marks a piece of text as code."""
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: tuple[str, str]
+    rows: list[tuple[str, str]]
+
+
+def by_family(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
+    families: dict[str, list[Rule]] = {}
+    for rule in rules:
+        families.setdefault(rule.family, []).append(rule)
+    return families
+
+
+def default_action(rule: Rule) -> str:
+    if rule.severity is Severity.STYLE:
+        return "off"
+    return "fixed" if rule.fixes else "reported"
+
+
+def tables(rule: Rule, code: Code) -> Iterator[Table]:
+    if rule.rewrites:
+        rows = [(code(r.old), code(r.new) if r.new else "removed") for r in rule.rewrites]
+        yield Table(("Old", "New"), rows)
+    if rule.headers:
+        rows = [(_listed(move.old, code), _replacement(move, code)) for move in rule.headers]
+        yield Table(("Header", "Replacement"), rows)
+    if rule.removed:
+        rows = [
+            (code(gone.pattern) + (f" in {code(gone.scope)}" if gone.scope else ""), gone.help)
+            for gone in rule.removed
+        ]
+        yield Table(("Removed names", "What to do"), rows)
+    if rule.provides:
+        rows = [(code(header), _listed(names, code)) for header, names in rule.provides.items()]
+        yield Table(("Header", "Needed by"), rows)
+
+
+def caption(example: Example) -> str:
+    unchanged = "Reported" if example.reported else "Left alone"
+    outcome = unchanged if example.after is None else "Fixed"
+    return f"{outcome}: {' '.join(example.note.split())}" if example.note else outcome
+
+
+def signed_lines(example: Example) -> list[tuple[str, str]]:
+    """The whole example as a diff; every sign is a space where nothing changes."""
+    old = _lines(example.before)
+    new = old if example.after is None else _lines(example.after)
+    whole = next(hunks(old, new, context=len(old)), None)
+    return whole.lines if whole else [(" ", line) for line in old]
+
+
+def _lines(text: str) -> list[str]:
+    return dedent(text).strip("\n").splitlines()
+
+
+def _replacement(move: HeaderMove, code: Code) -> str:
+    if move.manual:
+        return move.manual
+    if not move.new:
+        return "removed"
+    condition = f", where the code uses {_listed(move.only_for, code)}" if move.only_for else ""
+    return _listed(move.new, code) + condition
+
+
+def _listed(names: Iterable[str], code: Code) -> str:
+    return ", ".join(map(code, names))

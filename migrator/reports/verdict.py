@@ -1,0 +1,87 @@
+"""How the full report ends: where things stand, and what to do next."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from migrator.model import Result, Severity
+from migrator.reports import View
+from migrator.reports.style import Colour, Style, counted
+
+_MAX_NAMED = 3
+
+
+def nothing_to_do(result: Result, style: Style) -> str:
+    """One line, which still owns up to whatever was not looked at."""
+    checked = counted(result.files_checked, "file")
+    if result.errors:
+        line = style(f"Incomplete: {_failures(result)}; nothing to do in the rest.", "bold", "red")
+    elif result.files_checked:
+        line = style(f"Nothing to do: checked {checked}.", "bold", "green")
+    else:
+        line = style("Nothing to do: found no C, C++ or CUDA sources to check.", "bold", "yellow")
+    if skipped := [entry.path for entry in result.left_alone if not entry.line]:
+        more = f" and {len(skipped) - _MAX_NAMED} more" if len(skipped) > _MAX_NAMED else ""
+        names = ", ".join(skipped[:_MAX_NAMED]) + more
+        line += style(f" Skipped {names}; --output-format json says why.")
+    return line
+
+
+def conclusion(result: Result, view: View) -> Iterator[list[str]]:
+    yield [_verdict(result, view.style)]
+    steps = list(_steps(result, view))
+    lines = [view.style("Next:", "bold")] if steps else []
+    for number, (advice, *commands) in enumerate(steps, 1):
+        lines.append(f"  {number}. {advice}")
+        lines += [f"       {view.style(command, 'cyan')}" for command in commands]
+    yield lines
+    yield ["Nothing was built or run: only a build and your own tests can confirm the port."]
+
+
+def _verdict(result: Result, style: Style) -> str:
+    fixes = counted(sum(finding.planned for finding in result.findings), "fix", "fixes")
+    files = counted(len(result.changes), "file")
+    if not result.changes:
+        done = "Nothing to fix automatically, which leaves"
+    elif result.applied:
+        done = f"Made {fixes} in {files}, which leaves"
+    else:
+        done = f"Dry run: would make {fixes} in {files}, leaving"
+
+    counts = Counter(finding.severity for finding in result.remaining)
+    blockers, hazards = counts[Severity.BLOCKER], counts[Severity.HAZARD]
+    others = counts.total() - blockers - hazards
+    left = [counted(n, noun) for n, noun in ((hazards, "hazard"), (others, "other finding")) if n]
+    left.insert(0, counted(blockers, "blocker") if blockers else "no known blockers")
+    if len(left) > 1:
+        left[-2:] = [" and ".join(left[-2:])]
+    failures = f"; {_failures(result)}" if result.errors else ""
+    colour: Colour = "red" if blockers or result.errors else "yellow" if hazards else "green"
+    return style(f"{done} {', '.join(left)}{failures}.", "bold", colour)
+
+
+def _failures(result: Result) -> str:
+    return f"{counted(len(result.errors), 'internal error')} left code unchecked"
+
+
+def _steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
+    """Each step is a sentence and the commands that carry it out."""
+    if result.changes and not result.applied:
+        yield "Write the changes:", _command(view, "--apply")
+    if unsafe := sum(finding.fix == "unsafe" for finding in result.remaining):
+        fixes = counted(unsafe, "fix that changes", "fixes that change")
+        yield (f"Add --unsafe-fixes to include {fixes} behaviour on purpose.",)
+    counts = Counter(finding.severity for finding in result.remaining)
+    if blockers := counts[Severity.BLOCKER]:
+        yield (f"Deal with the {counted(blockers, 'blocker')} above; `help:` says how.",)
+    if hazards := counts[Severity.HAZARD]:
+        risk = "such code builds, but may crash or give wrong numbers"
+        yield (f"Review the {counted(hazards, 'hazard')} above: {risk}.",)
+    if result.build_commands:
+        yield "Build against your PyTorch:", *result.build_commands
+
+
+def _command(view: View, flag: str) -> str:
+    words = list(view.arguments)
+    # After `--`, the flag would be taken for a path.
+    words.insert(words.index("--") if "--" in words else len(words), flag)
+    return view.style.command([*view.program, *words])

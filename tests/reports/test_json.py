@@ -1,0 +1,40 @@
+import json
+
+from migrator import LeftAlone, Related
+from migrator.reports import View, render
+from migrator.reports.style import Style
+from tests.reports.results import change, finding, fixed, result
+
+
+def test_schema_1():
+    outcome = result(
+        fixed(related=(Related("b.h", 7, "here"),)),
+        changes=(change(),),
+        left_alone=(LeftAlone("build", 0, "build output"),),
+    )
+    assert json.loads(render("json", outcome, View(Style(colour=True)))) == {
+        "schema": 1,
+        "findings": [
+            {
+                "rule": "some-rule",
+                "severity": "blocker",
+                "path": "src/a.cpp",
+                "line": 12,
+                "column": 3,
+                "end_line": 12,
+                "end_column": 9,
+                "message": "`THGone` was removed",
+                "help": "Call something else.",
+                "fix": "safe",
+                "applied": False,
+                "related": [{"path": "b.h", "line": 7, "message": "here"}],
+            }
+        ],
+        "left_alone": [{"path": "build", "line": 0, "reason": "build output"}],
+        "changed_files": ["src/a.cpp"],
+    }
+
+
+def test_any_file_name_survives():
+    text = render("json", result(finding(path="核\udce9\x1b.cu")), View())
+    assert json.loads(text.encode("ascii"))["findings"][0]["path"] == "核\udce9\x1b.cu"

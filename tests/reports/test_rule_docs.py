@@ -1,0 +1,48 @@
+import pytest
+
+from migrator import Severity
+from migrator.engine.catalogue import Example, HeaderMove, Removed, Rewrite, Rule
+from migrator.reports.explain import explain, list_rules
+from migrator.reports.reference import reference
+from migrator.reports.style import Style
+
+RULE = Rule(
+    name="old-call",
+    family="calls",
+    severity=Severity.BLOCKER,
+    summary="Replace data<T>",
+    why="It is gone, as is `THC<T>`.",
+    versions="Removed in 1.11",
+    rewrites=(Rewrite("Old($state, $n)", "fresh($n)"),),
+    headers=(HeaderMove(("TH/*",), ("new.h",), only_for=("X",)), HeaderMove(("a.h",), manual="Go")),
+    removed=(Removed("Foo|Bar", "Use Baz.", scope="at"),),
+    examples=(
+        Example("int n;\nOld(s, n);\n", "int n;\nfresh(n);\n", prelude="#include <hidden.h>"),
+        Example("mine::Old(s, n);", note="not the same function"),
+        Example("&Old;", reported=True),
+    ),
+)
+QUIET = Rule("quiet", "looks", Severity.STYLE, "Tidy up", "Why.", "Any")
+
+
+@pytest.mark.parametrize("text", [explain(RULE, Style()), reference([RULE])], ids=["cli", "docs"])
+def test_the_whole_entry_is_shown_but_for_the_prelude(text):
+    for part in (RULE.why, RULE.versions, "Old($state, $n)", "fresh($n)", "TH/*", "new.h", "Go"):
+        assert part in text
+    for part in ("- Old(s, n);", "+ fresh(n);", "Left alone: not the same", "Reported", "Use Baz."):
+        assert part in text
+    assert "hidden.h" not in text
+
+
+def test_the_list_says_what_happens_by_default():
+    assert list_rules([RULE, QUIET], Style()) == (
+        "calls\n  old-call  blocker     fixed     Replace data<T>\n\n"
+        "looks\n  quiet     style       off       Tidy up\n"
+    )
+
+
+def test_cxx_is_not_taken_for_markdown():
+    text = reference([RULE, QUIET])
+    assert "| [old-call](#old-call) | calls | blocker | fixed | Replace data\\<T> |\n" in text
+    assert "| `Foo\\|Bar` in `at` | Use Baz. |\n" in text
+    assert "\n### old-call\n" in text
