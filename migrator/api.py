@@ -36,7 +36,8 @@ def migrate(
     rules = catalogue.selected(*map(_listed, (select, extend_select, ignore)))
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = discover([Path(path) for path in named], _listed(exclude), force_exclude=force_exclude)
-    result = build_result(plan(found, rules, unsafe_fixes=unsafe_fixes), found, applied=apply)
+    planned = plan(found, catalogue, rules, unsafe_fixes=unsafe_fixes)
+    result = build_result(planned, found, rules, applied=apply)
     if apply:
         write(result.changes)
     return result

@@ -52,7 +52,11 @@ class Fix:
     changes: tuple[Change, ...]
     safe: bool = True
     last: bool = False
-    """Waits until no other fix edits its files."""
+    """Waits until no other fix is left, and is made together with the new includes."""
+
+    def __hash__(self) -> int:
+        # One fix can hold thousands of edits and be shared by as many matches.
+        return hash((len(self.changes), self.changes[:1], self.changes[-1:]))
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,10 @@ class Declaration:
         return self.scope is not None and self.scope.type == "field_declaration_list"
 
     @property
+    def is_template(self) -> bool:
+        return self.node.parent is not None and self.node.parent.type == "template_declaration"
+
+    @property
     def owner(self) -> str:
         """The class of a member, also of one that is defined outside it."""
         if self.is_member and self.scope and self.scope.parent:

@@ -50,6 +50,10 @@ def is_false_on_current_torch(condition: str) -> bool:
     return _evaluate(declarator and declarator.child_by_field_name("value")) == 0
 
 
+def is_true_on_current_torch(condition: str) -> bool:
+    return condition in ("1", "!(0)") or is_false_on_current_torch(f"!({condition})")
+
+
 def _has_include(match: re.Match[str]) -> str:
     if _MOVED_SINCE.fullmatch(match.group(1)):
         return "0"

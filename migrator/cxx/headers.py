@@ -21,6 +21,9 @@ BRINGS: dict[str, tuple[str, ...]] = {
     "ATen/cuda/CUDAApplyUtils.cuh": (
         *("ATen/cuda/CUDAContext.h", "ATen/cuda/Atomic.cuh", "ATen/ceil_div.h"),
     ),
+    "THC/THCAtomics.cuh": ("ATen/cuda/Atomic.cuh",),
+    "THC/THCDeviceUtils.cuh": ("ATen/cuda/DeviceUtils.cuh",),
+    "c10/cuda/CUDACachingAllocator.h": ("c10/cuda/CUDAStream.h",),
     "ATen/cuda/CUDAEvent.h": ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h"),
     "ATen/cuda/CUDAContext.h": ("c10/cuda/CUDAStream.h", "ATen/cuda/Exceptions.h"),
     "ATen/cuda/Exceptions.h": ("c10/cuda/CUDAException.h", "cublas_v2.h", "cusparse.h", "cmath"),
@@ -28,7 +31,7 @@ BRINGS: dict[str, tuple[str, ...]] = {
     "c10/cuda/CUDAStream.h": ("c10/cuda/CUDAException.h", "cuda_runtime_api.h", *_C_LIBRARY),
     "c10/cuda/CUDAException.h": ("c10/util/Exception.h", "cuda.h"),
     "c10/util/Exception.h": ("cstdio", "cstdlib", "cstdarg", "cstdint", "cstddef", "ctime")
-    + ("string", "memory"),
+    + ("string", "memory", "vector"),
     "cublas_v2.h": ("cuda_fp16.h",),
     "cuda_runtime.h": ("cuda_runtime_api.h",),
     CUDA_LANGUAGE: ("cuda_runtime.h", "cmath", "cstdlib", "cstring", "cstddef", "ctime", "climits"),
@@ -39,7 +42,7 @@ _C_HEADER = re.compile(r"(assert|float|limits|math|string|time|std(?:io|lib|arg|
 def canonical(header: str) -> str:
     """`float.h` and `cfloat` are one header for our purposes."""
     match = _C_HEADER.fullmatch(header)
-    return f"c{match.group(1)}" if match else header
+    return f"c{match.group(1)}" if match else header.strip('"')
 
 
 @cache

@@ -180,6 +180,22 @@ def split_arguments(code: str, opening: int, closing: int, *, types: bool = Fals
     return [*arguments, last] if arguments or last.end > last.start else []
 
 
+def split_at(code: str, start: int, operator: str, until: tuple[str, ...]) -> list[Span]:
+    """The operands of a chain of one operator, up to the first of the tokens `until`."""
+    operands = []
+    position = start
+    while True:
+        token, span = token_after(code, position)
+        position = span.end
+        if token in ("(", "[", "{"):
+            position = (closing_bracket(code, span.start) or span.start) + 1
+        elif token in (operator, "", *until):
+            operands.append(trimmed(code, start, span.start))
+            if token != operator:
+                return operands
+            start = position
+
+
 def postfix_start(code: str, end: int) -> int:
     """Where the postfix expression that ends at `end` begins: all of `a::b<T>(c)[i].d`."""
     start = end

@@ -81,9 +81,9 @@ def semicolon_after(unit: Unit, span: Span) -> Span | None:
     return found if token == ";" else None
 
 
-def precedes_else(call: Name) -> bool:
+def precedes_else(call: Name, span: Span | None = None) -> bool:
     """Whether a bare `if` in place of this call would break the statement that governs it."""
-    semicolon = semicolon_after(call.unit, call.whole)
+    semicolon = semicolon_after(call.unit, span or call.whole)
     if semicolon is None:
         return False
     following = token_after(call.code, semicolon.end)[0]

@@ -44,13 +44,3 @@ def without_parentheses(node: "Node") -> "Node":
     while node.type == "parenthesized_expression" and node.named_child_count == 1:
         node = node.named_children[0]
     return node
-
-
-def count_errors(tree: "Tree") -> int:
-    count = 0
-    pending = [tree.root_node]
-    while pending:
-        node = pending.pop()
-        count += node.is_error or node.is_missing
-        pending += [child for child in node.children if child.has_error]
-    return count

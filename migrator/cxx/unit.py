@@ -8,13 +8,12 @@ whole statements. A conditional that splits a statement gets a view for each bra
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.cxx import syntax
-from migrator.cxx.guards import is_false_on_current_torch
+from migrator.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
 from migrator.cxx.lexical import BOUNDARY, WORD, mask
 from migrator.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 from migrator.fixes import Span
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
 _MACRO_WRAPPER = "void _(){"
 _PASTING = re.compile(r"\s*##\s*|#\s*")
+_CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
 _Choices = tuple[Branch, ...]
 
 
@@ -78,7 +78,7 @@ class Unit:
         if name not in self._occurrences:
             pattern = rf"{name}(?<!\w{name})(?!\w)"
             found = re.finditer(pattern, self.code) if name in self.text else ()
-            self._occurrences[name] = [m.start() for m in found if self._is_code(m.start())]
+            self._occurrences[name] = [m.start() for m in found if self.is_code(m.start())]
         return self._occurrences[name]
 
     def macro_at(self, offset: int) -> Macro | None:
@@ -91,6 +91,11 @@ class Unit:
 
     def is_disabled(self, offset: int) -> bool:
         return "0" in self.directives.conditions_at(offset)
+
+    def conditions_at(self, offset: int) -> list[str]:
+        """The `#if` conditions that a build with current PyTorch still has to decide."""
+        conditions = self.directives.conditions_at(offset)
+        return [test for test in conditions if not is_true_on_current_torch(test)]
 
     def view(self, offset: int) -> str:
         """Masked text without directives, in which `offset` is live."""
@@ -112,12 +117,20 @@ class Unit:
         node = self.node_around(span)
         return node if node is not None and syntax.span_of(node) == span else None
 
-    def syntax_errors(self, offsets: Iterable[int]) -> int:
-        """The errors in the main view and in the views and macro bodies that hold `offsets`."""
-        trees = {id(tree): tree for tree in (self.main_tree, *map(self.tree, offsets))}
-        return sum(map(syntax.count_errors, trees.values()))
+    def parses_around(self, offset: int) -> bool:
+        """Whether the outermost statement or declaration at `offset` has no syntax error."""
+        root = self.tree(offset).root_node
+        node = root.descendant_for_byte_range(offset, offset) if root.has_error else None
+        for around in [node, *syntax.ancestors(node)] if node else []:
+            if around.is_error:
+                return False
+            if around.type in _CONTAINERS:
+                break
+            if around.has_error:
+                return False
+        return True
 
-    def _is_code(self, offset: int) -> bool:
+    def is_code(self, offset: int) -> bool:
         lines = self.directives.lines
         index = bisect_right(lines, offset, key=lambda line: line.start) - 1
         return index < 0 or not lines[index].contains(offset) or self.macro_at(offset) is not None

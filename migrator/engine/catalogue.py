@@ -41,7 +41,7 @@ class HeaderMove:
     """Header names; `*` matches any text."""
     new: tuple[str, ...] = ()
     only_for: tuple[str, ...] = ()
-    """If given, `new` is added only where one of these names is used."""
+    """If given, the header is simply deleted unless one of these names is used."""
     manual: str = ""
     """If given, there is no rewrite, and this says what to do."""
 
@@ -63,17 +63,18 @@ class Rule:
     summary: str
     why: str
     versions: str
+    message: str = "`{name}` was removed"
     help: str = ""
     fixes: bool = True
     function: str = ""
     """`module:function` under `migrator`, for a rule that needs logic."""
     names: tuple[str, ...] = ()
-    """`function` is called for each occurrence of these; without names, once for each file."""
+    """Regular expressions. `function` is called for each name that matches, or else each file."""
     rewrites: tuple[Rewrite, ...] = ()
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()
     provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For each header, the names that need it."""
+    """For each header, regular expressions for the code that needs it."""
     examples: tuple[Example, ...] = ()
 
 

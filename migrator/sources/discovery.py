@@ -183,3 +183,11 @@ def _head(file: Path, size: int) -> bytes:
             return stream.read(size)
     except OSError:
         return b""
+
+
+def shown(path: Path) -> str:
+    """A path as reports give it: relative to the working folder, with forward slashes."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # another drive
+        return path.as_posix()

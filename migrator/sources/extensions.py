@@ -15,7 +15,12 @@ _FFI_BUILD = re.compile(rb"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
 class Extension:
     root: Path
     script: Path | None = None
-    uses_ffi: bool = False
+    ffi_line: int = 0
+    """Where the script calls `torch.utils.ffi.create_extension`, if it does."""
+
+    @property
+    def uses_ffi(self) -> bool:
+        return self.ffi_line > 0
 
 
 class Extensions:
@@ -59,7 +64,8 @@ def _read_extension(folder: Path) -> Extension | None:
             scripts[script] = text
     if not scripts:
         return None
-    ffi = [script for script, text in scripts.items() if _FFI_BUILD.search(text)]
-    if ffi and not any(b"cpp_extension" in text for text in scripts.values()):
-        return Extension(folder, ffi[0], uses_ffi=True)
+    if not any(b"cpp_extension" in text for text in scripts.values()):
+        for script, text in scripts.items():
+            if call := _FFI_BUILD.search(text):
+                return Extension(folder, script, text.count(b"\n", 0, call.start()) + 1)
     return Extension(folder, next(iter(scripts)))

@@ -1,0 +1,28 @@
+"""The generated header: one for each extension, holding only the helpers that it calls."""
+
+import os
+from collections.abc import Iterable
+from importlib import resources
+from pathlib import Path
+
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+
+HEADER_NAME = "migrate_thc_helpers.h"
+PREAMBLE = "#pragma once\n"
+
+
+def existing_header(project: Project, unit: Unit) -> Unit | None:
+    found = (other for other in project.neighbours(unit) if other.path.name == HEADER_NAME)
+    return next(found, None)
+
+
+def missing_text(header_text: str, helpers: Iterable[str]) -> str:
+    """What to append to the header so that it has all of `helpers`."""
+    absent = sorted({helper for helper in helpers if f" {helper}(" not in header_text})
+    folder = resources.files(__package__)
+    return "".join("\n" + folder.joinpath(f"{helper}.h").read_text("ascii") for helper in absent)
+
+
+def include_name(header: Path, includer: Path) -> str:
+    return f'"{Path(os.path.relpath(header, includer.parent)).as_posix()}"'

@@ -1,0 +1,193 @@
+"""Whether a header is in effect at some point, and where to add it if it is not."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrator.cxx.headers import (
+    CUDA_HEADER,
+    CUDA_LANGUAGE,
+    LEGACY_HEADER,
+    TORCH_HEADER,
+    canonical,
+    provided_by,
+)
+from migrator.cxx.lexical import enclosing_bracket
+from migrator.cxx.preprocessor import Include
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+from migrator.fixes import Edit, NeedsInclude
+
+_ABOUT_CUDA = re.compile(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
+_UNDER_NVCC = frozenset({"defined(__CUDACC__)", "defined(__NVCC__)", "defined(__CUDA_ARCH__)"})
+_PREAMBLE = re.compile(r"\s*#\s*pragma\s+once")
+_Conditions = frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Addition:
+    offset: int
+    header: str
+    wrapped_in: tuple[str, ...]
+
+
+class Includes:
+    """`leaving` holds the file and offset of each include that is about to be deleted."""
+
+    def __init__(self, project: Project, leaving: Collection[tuple[Path, int]] = ()) -> None:
+        self._project = project
+        self._leaving = leaving
+        self._added: dict[Unit, list[_Addition]] = defaultdict(list)
+
+    def unmet(self, need: NeedsInclude) -> list[NeedsInclude]:
+        """Where the header has to be added: here, nowhere, or in files that include this one."""
+        return list(self._unmet(self._project.units[need.path], need.offset, need.header, ()))
+
+    def edits_for(self, needs: Iterable[NeedsInclude]) -> list[Edit]:
+        def order(need: NeedsInclude) -> tuple[int, int, Path, int]:
+            # A large header makes a small one needless, and an included file serves its includers.
+            depth = len(self._project.closure(self._project.units[need.path]))
+            return -len(provided_by(need.header)), depth, need.path, need.offset
+
+        for need in sorted(dict.fromkeys(needs), key=order):
+            for open_need in self.unmet(need):
+                unit = self._project.units[open_need.path]
+                self._added[unit].append(self._place(unit, open_need))
+        return [edit for unit, added in self._added.items() for edit in _edits(unit, added)]
+
+    def _unmet(
+        self, unit: Unit, offset: int, header: str, chain: tuple[Unit, ...]
+    ) -> Iterator[NeedsInclude]:
+        if unit in chain or self._is_met(unit, offset, canonical(header), frozenset(), ()):
+            return
+        includers = self._project.includers(unit)
+        if all(_at_file_scope(other, include.span.start) for other, include in includers):
+            yield NeedsInclude(unit.path, offset, header)
+            return
+        for other, include in includers:
+            yield from self._unmet(other, include.span.start, header, (*chain, unit))
+
+    def _is_met(
+        self, unit: Unit, offset: int, header: str, known: _Conditions, chain: tuple[Unit, ...]
+    ) -> bool:
+        known |= frozenset(unit.conditions_at(offset))
+        is_cuda = unit.path.suffix.lower() == ".cu" or not known.isdisjoint(_UNDER_NVCC)
+        if is_cuda and header in provided_by(CUDA_LANGUAGE):
+            return True
+        if self._brings(unit, offset, header, known, {unit}):
+            return True
+        includers = [pair for pair in self._project.includers(unit) if pair[0] not in chain]
+        is_fragment = bool(includers) and unit not in self._project.roots(unit)
+        return is_fragment and all(
+            self._is_met(other, include.span.start, header, known, (*chain, unit))
+            for other, include in includers
+        )
+
+    def _brings(self, unit: Unit, end: int, header: str, known: _Conditions, seen: set[Unit]) -> bool:
+        for added in self._added.get(unit, ()):
+            needed = (*unit.conditions_at(added.offset), *added.wrapped_in)
+            if added.offset <= end and known.issuperset(needed):
+                if header in provided_by(added.header):
+                    return True
+        for include, target in self._project.includes(unit):
+            start = include.span.start
+            if start >= end or (unit.path, start) in self._leaving:
+                continue
+            if not known.issuperset(unit.conditions_at(start)):
+                continue
+            if header in provided_by(include.header):
+                return True
+            if target is not None and target not in seen:
+                seen.add(target)
+                if self._brings(target, len(target.text), header, known, seen):
+                    return True
+        return False
+
+    def _place(self, unit: Unit, need: NeedsInclude) -> _Addition:
+        conditions = unit.conditions_at(need.offset)
+        anchors = [
+            include
+            for include, _ in self._project.includes(unit)
+            if include.span.start <= need.offset
+            and set(conditions).issuperset(unit.conditions_at(include.span.start))
+            and _at_file_scope(unit, include.span.start)
+        ]
+        anchor = max(anchors, key=lambda include: self._fitness(unit, include), default=None)
+        if anchor is None:
+            offset = _top_of(unit)
+        elif (unit.path, anchor.span.start) in self._leaving:
+            offset = unit.text.rfind("\n", 0, anchor.span.start) + 1
+        else:
+            offset = _line_after(unit, anchor.span.start)
+        # A build without CUDA must not meet a CUDA header.
+        inherited = unit.conditions_at(offset)
+        is_optional = CUDA_HEADER.fullmatch(need.header) and unit.path.suffix.lower() != ".cu"
+        extra = [test for test in conditions if test not in inherited and _ABOUT_CUDA.search(test)]
+        extra = [test.replace("__CUDA_ARCH__", "__CUDACC__") for test in extra if "<" not in test]
+        return _Addition(offset, need.header, tuple(extra) if is_optional else ())
+
+    def _fitness(self, unit: Unit, include: Include) -> tuple[int, int, int]:
+        start = include.span.start
+        if (unit.path, start) in self._leaving:
+            rank = 3
+        elif TORCH_HEADER.fullmatch(include.header):
+            rank = 1 if LEGACY_HEADER.fullmatch(include.header) else 2
+        else:
+            rank = 0
+        return len(unit.conditions_at(start)), rank, -start if rank == 3 else start
+
+
+def _at_file_scope(unit: Unit, offset: int) -> bool:
+    return enclosing_bracket(unit.view(offset), offset) is None
+
+
+def _line_after(unit: Unit, offset: int) -> int:
+    """The masked text hides the line ends inside comments and continuations."""
+    end = unit.code.find("\n", offset)
+    return len(unit.code) if end < 0 else end + 1
+
+
+def _top_of(unit: Unit) -> int:
+    """Below a licence comment, `#pragma once` and an include guard."""
+    first = len(unit.code) - len(unit.code.lstrip())
+    branches = unit.directives.branches
+    if _PREAMBLE.match(unit.code):
+        return _line_after(unit, first)
+    if branches and branches[0].is_include_guard and branches[0].start == unit.code.find("\n", first):
+        return _line_after(unit, unit.directives.macros[0].name_span.start)
+    # A comment that touches the first declaration belongs to it.
+    gap = unit.code.rfind("\n", 0, first)
+    while gap >= 0 and unit.text[unit.text.rfind("\n", 0, gap) + 1 : gap].strip():
+        gap = unit.code.rfind("\n", 0, gap)
+    return gap + 1
+
+
+def _edits(unit: Unit, additions: list[_Addition]) -> Iterator[Edit]:
+    lines: dict[int, list[str]] = defaultdict(list)
+    groups: dict[tuple[int, tuple[str, ...]], set[str]] = defaultdict(set)
+    for added in additions:
+        groups[added.offset, added.wrapped_in].add(added.header)
+    for (offset, conditions), headers in sorted(groups.items()):
+        block = [_directive(header) for header in sorted(headers, key=_torch_first)]
+        lines[offset] += [*map(_opening, conditions), *block, *["#endif"] * len(conditions)]
+    for offset, block in lines.items():
+        text = "".join(f"{line}\n" for line in block)
+        if offset == len(unit.text) and not unit.text.endswith("\n"):
+            text = "\n" + text.removesuffix("\n")
+        yield Edit(unit.path, offset, offset, text)
+
+
+def _torch_first(header: str) -> tuple[bool, bool, str]:
+    return header.startswith('"'), not TORCH_HEADER.fullmatch(header), header
+
+
+def _directive(header: str) -> str:
+    return f"#include {header}" if header.startswith('"') else f"#include <{header}>"
+
+
+def _opening(condition: str) -> str:
+    if match := re.fullmatch(r"(!?)defined\((\w+)\)", condition):
+        return f"#if{'n' * len(match[1])}def {match[2]}"
+    return f"#if {condition}"

@@ -1,0 +1,54 @@
+"""Whether a name that looks like PyTorch's is really the project's own."""
+
+from enum import Enum, auto
+
+from migrator.cxx.calls import Name
+from migrator.cxx.project import Project
+from migrator.cxx.types import TORCH_NAMESPACES
+from migrator.cxx.unit import Unit
+
+
+class Owner(Enum):
+    TORCH = auto()
+    PROJECT = auto()
+    VARIES = auto()
+    """The project defines it in some translation units or `#if` branches, and not in others."""
+
+
+def owner_of(project: Project, name: Name) -> Owner:
+    if name.access is not None:
+        return Owner.TORCH
+    definitions = [
+        (unit, offset)
+        for unit, offset in project.own_definitions(name.unit, name.word)
+        if not unit.is_disabled(offset)
+    ]
+    if name.scopes and name.scopes[0] in TORCH_NAMESPACES:
+        definitions = [(u, offset) for u, offset in definitions if _opens_torch_namespace(u)]
+    if not definitions:
+        return Owner.TORCH
+    assumed = {*name.unit.conditions_at(name.offset), f"!defined({name.word})"}
+    everywhere = all(
+        any(
+            _always_defines(unit, [o for u, o in definitions if u is unit], assumed)
+            for unit in project.closure(root)
+        )
+        for root in project.roots(name.unit)
+    )
+    return Owner.PROJECT if everywhere else Owner.VARIES
+
+
+def _opens_torch_namespace(unit: Unit) -> bool:
+    code = " ".join(unit.code.split()).replace(" {", "{")
+    return any(f"namespace {name}{{" in code for name in TORCH_NAMESPACES)
+
+
+def _always_defines(unit: Unit, offsets: list[int], assumed: set[str]) -> bool:
+    for offset in offsets:
+        if assumed.issuperset(unit.conditions_at(offset)):
+            return True
+        siblings = unit.directives.branches_at(offset)[-1].siblings
+        has_else = not siblings[-1].test
+        if has_else and all(any(b.start <= o < b.end for o in offsets) for b in siblings):
+            return True
+    return False

@@ -1,0 +1,176 @@
+"""Runs the rules and applies their fixes in memory, pass after pass, until nothing changes."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from migrator.cxx.clang.worker import ClangWorker
+from migrator.cxx.project import Project
+from migrator.engine import helpers
+from migrator.engine.catalogue import Catalogue, Rule
+from migrator.engine.edits import in_order
+from migrator.engine.includes import Includes
+from migrator.engine.permissions import Permissions
+from migrator.engine.runner import Runner
+from migrator.engine.selection import Selection, select
+from migrator.engine.workspace import Workspace
+from migrator.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
+from migrator.sources.discovery import Discovery, shown
+
+MAX_PASSES = 40
+_TOO_DEEP = "The code is nested too deeply to finish in one run. Run again."
+
+
+@dataclass(frozen=True)
+class Record:
+    match: Match
+    version: int
+    """The workspace version that the match's offsets refer to."""
+    planned: bool = False
+
+
+@dataclass
+class Plan:
+    workspace: Workspace
+    records: list[Record] = field(default_factory=list)
+    errors: dict[Path, str] = field(default_factory=dict)
+
+
+def plan(
+    found: Discovery, catalogue: Catalogue, rules: Sequence[Rule], *, unsafe_fixes: bool = False
+) -> Plan:
+    with contextlib.closing(ClangWorker()) as clang:
+        return _Planner(found, Runner(catalogue, rules), clang, unsafe_fixes).run()
+
+
+class _Planner:
+    def __init__(self, found: Discovery, runner: Runner, clang: ClangWorker, unsafe: bool) -> None:
+        self._found = found
+        self._runner = runner
+        self._clang = clang
+        self._unsafe = unsafe
+        self._workspace = Workspace(found)
+        self._plan = Plan(self._workspace)
+        self._open: dict[Path, list[Record]] = {}
+        self._needs: list[tuple[NeedsInclude | NeedsHelper, int]] = []
+
+    def run(self) -> Plan:
+        stale = set(self._workspace.units)
+        for passes_left in reversed(range(MAX_PASSES)):
+            project = self._project()
+            self._examine(project, stale)
+            # Includes are settled at the end, when it is known which ones the result needs.
+            selection = self._select(last=False) if passes_left > 1 else Selection()
+            if not selection.fixes and passes_left:
+                selection = self._finish(project)
+            if not selection.trials:
+                break
+            edited = [project.units[path] for path in selection.trials if path in project.units]
+            stale = {other.path for unit in edited for other in project.neighbours(unit)}
+            self._workspace.commit(selection.trials)
+        self._plan.records += [
+            self._without_fix(record, _TOO_DEEP) if self._is_wanted(record.match.fix) else record
+            for records in self._open.values()
+            for record in records
+        ]
+        return self._plan
+
+    def _project(self) -> Project:
+        return Project(dict(self._workspace.units), self._workspace.extensions, self._clang)
+
+    def _examine(self, project: Project, stale: set[Path]) -> None:
+        permissions = Permissions(project, self._found)
+        objections: dict[Fix | None, str] = {None: ""}
+        for path, unit in project.units.items():
+            # A file whose fix had to wait has offsets into files that may have changed since.
+            is_waiting = any(record.match.fix for record in self._open.get(path, ()))
+            if path not in self._found.selected or not (path in stale or is_waiting):
+                continue
+            self._open[path] = []
+            try:
+                for match in sorted(self._runner.examine(project, unit), key=lambda m: m.span):
+                    if match.fix is not None and match.fix not in objections:
+                        objections[match.fix] = permissions.objection(match.fix)
+                    record, objection = Record(match, self._workspace.version), objections[match.fix]
+                    self._open[path] += [self._without_fix(record, objection) if objection else record]
+            except RecursionError:
+                self._open[path] = []
+                self._workspace.unreadable[path] = "it is nested too deeply"
+            except Exception as error:
+                self._open[path] = []
+                cause = f"{type(error).__name__}: {error}"
+                self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
+
+    def _is_wanted(self, fix: Fix | None) -> bool:
+        return fix is not None and (fix.safe or self._unsafe)
+
+    def _select(self, *, last: bool) -> Selection:
+        offered = dict.fromkeys(
+            fix
+            for records in self._open.values()
+            for record in records
+            if (fix := record.match.fix) and self._is_wanted(fix) and fix.last == last
+        )
+        selection = select(self._workspace, offered)
+        chosen = set(selection.fixes)
+        for path, records in self._open.items():
+            self._plan.records += [replace(r, planned=True) for r in records if r.match.fix in chosen]
+            self._open[path] = [
+                self._without_fix(record, selection.refused[record.match.fix])
+                if record.match.fix in selection.refused
+                else record
+                for record in records
+                if record.match.fix not in chosen
+            ]
+        changes = (change for fix in selection.fixes for change in fix.changes)
+        self._needs += [(c, self._workspace.version) for c in changes if not isinstance(c, Edit)]
+        return selection
+
+    def _finish(self, project: Project) -> Selection:
+        """The fixes that go last, with every include and helper that the earlier ones asked for."""
+        edits = defaultdict(list, self._select(last=True).edits)
+        needs = [
+            replace(need, offset=self._workspace.to_current(need.path, need.offset, version))
+            for need, version in self._needs
+        ]
+        self._needs = []
+        leaving = {
+            (path, include.span.start)
+            for path, listed in edits.items()
+            for include in project.units[path].directives.includes
+            if any(edit.start <= include.span.start < edit.end for edit in listed)
+        }
+        wanted = [need for need in needs if isinstance(need, NeedsInclude)]
+        wanted += self._provide_helpers(project, [n for n in needs if isinstance(n, NeedsHelper)], edits)
+        for edit in Includes(project, leaving).edits_for(wanted):
+            edits[edit.path].append(edit)
+        trials = {path: self._workspace.trial(path, in_order(e)) for path, e in edits.items()}
+        return Selection(trials=trials)
+
+    def _provide_helpers(
+        self, project: Project, needs: list[NeedsHelper], edits: dict[Path, list[Edit]]
+    ) -> list[NeedsInclude]:
+        by_extension = defaultdict(list)
+        for need in sorted(needs, key=lambda need: (len(need.path.parts), need.path)):
+            by_extension[self._workspace.extensions[need.path]].append(need)
+        includes = []
+        for extension, listed in by_extension.items():
+            names = [need.helper for need in listed]
+            header = helpers.existing_header(project, project.units[listed[0].path])
+            path = header.path if header else listed[0].path.with_name(helpers.HEADER_NAME)
+            if header is None:
+                text = helpers.PREAMBLE + helpers.missing_text("", names)
+                self._workspace.create(path, text, extension)
+            elif text := helpers.missing_text(header.text, names):
+                edits[path].append(Edit(path, len(header.text), len(header.text), text))
+            includes += [
+                NeedsInclude(need.path, need.offset, helpers.include_name(path, need.path))
+                for need in listed
+            ]
+        return includes
+
+    @staticmethod
+    def _without_fix(record: Record, reason: str) -> Record:
+        return replace(record, match=replace(record.match, fix=None, help=reason))

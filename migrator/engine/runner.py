@@ -1,0 +1,156 @@
+"""Runs the selected rules over one file, and screens out what no rule may touch."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from typing import Any, cast
+
+from migrator.cxx.calls import Name, names
+from migrator.cxx.declarations import declaration_at
+from migrator.cxx.project import Project
+from migrator.cxx.scopes import lookup
+from migrator.cxx.unit import Unit
+from migrator.engine.catalogue import Catalogue, Removed, Rule
+from migrator.engine.ownership import Owner, owner_of
+from migrator.engine.site import File, Site
+from migrator.engine.templates import apply_templates, parse_pattern
+from migrator.fixes import Match, Unfixable
+
+Handler = Callable[[Any], Match | Iterable[Match] | None]
+OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
+_ONLY_TORCH = re.compile(
+    r"THC?(State|uda|ublas|usparse|CeilDiv|Numerics|Error|ArgCheck)\w*|AT_CHECK"
+    r"|THC?(Float|Double|Half|Byte|Char|Short|Int|Long)?(Tensor|Storage|Blas)\w*"
+)
+
+
+class Runner:
+    def __init__(self, catalogue: Catalogue, rules: Sequence[Rule]) -> None:
+        self._catalogue = catalogue
+        self._enabled = {rule.name for rule in rules}
+        # A function that serves several rules runs once, if any of them is selected.
+        by_function: dict[str, Rule] = {}
+        for rule in rules:
+            by_function.setdefault(rule.function, rule)
+        self._file_rules = [r for r in by_function.values() if r.function and not r.names]
+        triggers: list[tuple[str, Rule, Handler]] = []
+        for rule in catalogue.rules:
+            if rule.names:
+                triggers.append(("|".join(rule.names), rule, _function(rule.function)))
+            if rule.rewrites:
+                words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
+                triggers.append(("|".join(sorted(words)), rule, apply_templates))
+        self._triggers = [(re.compile(pattern), *rest) for pattern, *rest in triggers]
+        self._removed = [
+            (re.compile(removed.pattern), rule, removed)
+            for rule in sorted(catalogue.rules, key=lambda rule: rule.name == "th-name")
+            for removed in rule.removed
+        ]
+        patterns = [entry[0].pattern for entry in (*self._triggers, *self._removed)]
+        self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+        self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
+
+    def examine(self, project: Project, unit: Unit) -> list[Match]:
+        matches: list[Match] = []
+        for rule in self._file_rules:
+            found = _function(rule.function)(File(project, self._catalogue, rule, unit))
+            matches += _labelled(found, rule)
+        for word in sorted(word for word in unit.words if self._handlers_of(word)):
+            if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
+                for name in names(unit, word):
+                    matches += self._examine_name(project, name)
+        return [
+            _unless_disabled(project, match) for match in matches if match.rule in self._enabled
+        ]
+
+    def _examine_name(self, project: Project, name: Name) -> Iterator[Match]:
+        if name.is_macro_parameter:
+            return
+        for rule, handler in self._handlers_of(name.word):
+            site = Site(project, self._catalogue, rule, name.unit, name)
+            try:
+                found = _screened(site, handler)
+            except Unfixable as reason:
+                found = site.reported(help=str(reason))
+            yield from _labelled(found, rule)
+
+    def _handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
+        if word not in self._handlers:
+            self._handlers[word] = self._find(word) if self._any_trigger.fullmatch(word) else []
+        return self._handlers[word]
+
+    def _find(self, word: str) -> list[tuple[Rule, Handler]]:
+        found = [(rule, call) for pattern, rule, call in self._triggers if pattern.fullmatch(word)]
+        for pattern, rule, removed in self._removed:
+            if pattern.fullmatch(word) and (removed.scope or not found):
+                found.append((rule, _reporter(removed)))
+        return [(rule, call) for rule, call in found if self._may_report(rule)]
+
+    def _may_report(self, rule: Rule) -> bool:
+        return any(
+            other.name in self._enabled
+            for other in self._catalogue.rules
+            if other is rule or (rule.function and other.function == rule.function)
+        )
+
+
+def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
+    name = site.name
+    is_telling = bool(_ONLY_TORCH.fullmatch(name.word)) and name.access is None
+    if site.unit.is_for_old_torch(name.offset):
+        return site.kept(OLD_SIDE) if is_telling else None
+    if name.access is None and not name.scopes and _is_local_name(site):
+        return None
+    owner = owner_of(site.project, name)
+    if owner is Owner.PROJECT:
+        return site.kept(f"`{name.word}` is the project's own") if is_telling else None
+    found = handler(site)
+    matches = [found] if isinstance(found, Match) else list(found or ())
+    if not matches:
+        return None
+    if owner is Owner.VARIES:
+        raise Unfixable(
+            f"The project defines its own `{name.word}`, but not for every build of this file. "
+            "Make that definition unconditional, or delete it and run again."
+        )
+    if name.is_pasted:
+        raise Unfixable(f"The name is put together by a macro. {site.rule.help}")
+    return matches
+
+
+def _is_local_name(site: Site) -> bool:
+    """A variable, parameter or member that happens to share the name."""
+    declaration = declaration_at(site.name)
+    if declaration is not None and declaration.scope is not None:
+        return declaration.type_node is not None and not site.word.isupper()
+    return any(found.scope is not None for found in lookup(site.project, site.name))
+
+
+def _reporter(removed: Removed) -> Handler:
+    def report(site: Site) -> Match | None:
+        if removed.scope:
+            is_removed = site.is_in(*removed.scope.split("::")[1:])
+        else:
+            is_removed = site.name.access is None and not site.name.scopes
+        return site.reported(f"`{site.word}` was removed", removed.help) if is_removed else None
+
+    return report
+
+
+def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
+    matches = [found] if isinstance(found, Match) else found or ()
+    return [match if match.rule else replace(match, rule=rule.name) for match in matches]
+
+
+def _unless_disabled(project: Project, match: Match) -> Match:
+    if match.fix or match.kept or not project.units[match.path].is_disabled(match.span.start):
+        return match
+    return replace(match, message="legacy code under `#if 0`", kept=True)
+
+
+@cache
+def _function(path: str) -> Handler:
+    module, _, function = path.partition(":")
+    return cast("Handler", getattr(import_module(f"migrator.{module}"), function))

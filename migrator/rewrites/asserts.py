@@ -1,0 +1,75 @@
+"""ATen's assertions, which still exist but no longer accept or print all that they did."""
+
+from collections.abc import Iterator
+
+from migrator.cxx import ctype
+from migrator.cxx.calls import enclosing_call
+from migrator.cxx.editing import insert, splice
+from migrator.cxx.statements import is_statement, lacks_semicolon, with_expansions
+from migrator.engine.site import Site
+from migrator.fixes import Match, Span, Unfixable
+from migrator.rewrites.checks import as_check, as_throw
+from migrator.rewrites.printf import conversions, message_parts
+
+_FIRST_MESSAGE_ARGUMENT = {
+    **dict.fromkeys(("AT_ERROR", "AT_WARN", "TORCH_WARN"), 0),
+    **dict.fromkeys(("AT_ASSERT", "AT_ASSERTM", "AT_CHECK", "TORCH_CHECK"), 1),
+    "TORCH_INTERNAL_ASSERT": 1,
+}
+
+
+def assert_statement(site: Site) -> Iterator[Match]:
+    name = site.name
+    if name.arguments is None:
+        return
+    if site.word == "AT_ERROR":
+        if name.before in ("?", ":") and not is_statement(site.project, name):
+            inside = Span(name.arguments.opening + 1, name.arguments.closing)
+            yield site.fixed(as_throw(site, [inside]), "`AT_ERROR` is no longer an expression")
+        return
+    bare = [use for use in with_expansions(site.project, name) if lacks_semicolon(use)]
+    if any(use.after == "else" for use in bare):
+        raise Unfixable("An `else` follows, and used to bind to the macro's own `if`. Add braces.")
+    if bare:
+        yield site.fixed(insert(use.unit, use.whole.end, ";") for use in bare)
+
+
+def printf_message(site: Site) -> Match | None:
+    """In PyTorch 0.4.0 these macros took a printf format."""
+    items = site.name.arguments.items if site.name.arguments else []
+    message = items[_FIRST_MESSAGE_ARGUMENT[site.word] :]
+    found = conversions(site, message[0]) if len(message) > 1 else None
+    # In "50% done" the `% d` is not meant as a directive.
+    if not found or len(found) != len(message) - 1 or any(" " in d or d == "%" for d in found):
+        return None
+    parts, changes = message_parts(site, message)
+    edits = splice(site.unit, Span(message[0].start, message[-1].end), parts)
+    return site.fixed([*edits, *changes])
+
+
+def device_index(site: Site) -> Match | None:
+    name = site.name
+    if name.arguments is None or site.types.of_receiver(name) != ctype.TENSOR:
+        return None
+    call = enclosing_call(site.unit, name.whole)
+    in_check = call is not None and call[1] >= _FIRST_MESSAGE_ARGUMENT.get(call[0].word, 1 << 30)
+    if not in_check and not _is_streamed(site):
+        return None
+    return site.fixed(splice(site.unit, name.whole, ["static_cast<int>(", name.whole, ")"]))
+
+
+def _is_streamed(site: Site) -> bool:
+    name = site.name
+    if name.before != "<<" or name.after not in ("<<", ";"):
+        return False
+    start = max(name.code.rfind(mark, 0, name.offset) for mark in ";{}")
+    return '"' in name.code[start + 1 : name.code.find(";", name.offset)]
+
+
+def old_spelling(site: Site) -> Match | None:
+    name = site.name
+    if name.arguments is None or not is_statement(site.project, name):
+        return None
+    lead = "false, " if site.word == "AT_ERROR" else ""
+    inside = Span(name.arguments.opening + 1, name.arguments.closing)
+    return site.fixed(as_check(site, [f"TORCH_CHECK({lead}", inside, ")"]))

@@ -1,0 +1,108 @@
+"""Keeping CUDA initialised for the calls that need it, now that nothing asks for a THCState."""
+
+import re
+
+from migrator.cxx.calls import Name
+from migrator.cxx.editing import insert, insert_statement, replace
+from migrator.cxx.lexical import enclosing_bracket, token_before
+from migrator.cxx.project import Project
+from migrator.cxx.scopes import enclosing_function, surroundings
+from migrator.cxx.statements import block_statement
+from migrator.cxx.syntax import span_of
+from migrator.cxx.unit import Unit
+from migrator.engine.site import Site
+from migrator.fixes import Change, Match, NeedsInclude, Span, Unfixable
+
+# lazyInitCUDA() warns on every call, and its successor is missing before 2.6. An empty tensor
+# initialises CUDA in every release, and allocates nothing.
+INITIALISER = "at::empty({0}, at::kCUDA)"
+NEED_INITIALISATION = ("raw_alloc", "get_p2p_access")
+_INITIALISES = re.compile(re.escape(INITIALISER) + "|.*lazyInitDevice\\(.*")
+_CHECKS_FOR_CUDA = re.compile(r"\w+\( ?[\w.>()\[\]-]+is_cuda\(\) ?[,)&]")
+_FIRST_WORD = re.compile(r"\w*")
+_CHECKS = ("AT_ASSERT", "AT_ASSERTM", "AT_CHECK", "TORCH_CHECK", "THArgCheck", "THAssert")
+_MAX_MACRO_DEPTH = 4
+
+
+def initialise_before(project: Project, call: Name, changes: list[Change]) -> list[Change]:
+    """`changes`, and whatever makes sure that CUDA is initialised when `call` runs."""
+    unit = call.unit
+    if is_initialised(project, call):
+        return changes
+    include = NeedsInclude(unit.path, call.offset, "ATen/ATen.h")
+    statement = None if unit.macro_at(call.offset) else block_statement(unit, call.offset)
+    if statement is not None and _takes_a_neighbour(unit, statement, call):
+        return [insert_statement(unit, statement.start, f"{INITIALISER};"), *changes, include]
+    if not unit.macro_at(call.offset) and not _runs_later(unit, call.offset):
+        raise Unfixable(
+            "This runs at import, where CUDA must not be initialised. Move it into a function."
+        )
+    opening = insert(unit, call.whole.start, f"({INITIALISER}, ")
+    return [opening, *changes, insert(unit, call.whole.end, ")"), include]
+
+
+def is_initialised(project: Project, call: Name) -> bool:
+    """Whether an earlier statement that always runs initialises CUDA or demands a CUDA tensor."""
+    unit = call.unit
+    if INITIALISER in unit.code[max(0, call.whole.start - len(INITIALISER) - 2) : call.offset]:
+        return True
+    conditions = set(unit.conditions_at(call.offset))
+    for node in surroundings(unit, call.offset):
+        if node.type != "compound_statement":
+            continue
+        for child in node.named_children:
+            if child.end_byte > call.offset:
+                break
+            if conditions.issuperset(unit.conditions_at(child.start_byte)):
+                if _proves_initialisation(project, unit, unit.text_of(child), _MAX_MACRO_DEPTH):
+                    return True
+    return False
+
+
+def lazy_init(site: Site) -> Match | None:
+    """A `lazyInitCUDA()` whose result is not used."""
+    name = site.name
+    if name.arguments is None or name.receiver is None:
+        return None
+    if name.before not in (";", "{", "}", ")", "else") or name.after != ";":
+        return None
+    if "globalContext" not in site.unit.spelling(name.receiver):
+        return None
+    return site.fixed([replace(site.unit, name.whole, INITIALISER), *site.needs("ATen/ATen.h")])
+
+
+def _proves_initialisation(project: Project, unit: Unit, statement: str, depth: int) -> bool:
+    first = _FIRST_WORD.match(statement)
+    word = first.group() if first else ""
+    if _INITIALISES.match(statement) and word not in ("if", "for", "while", "switch"):
+        return True
+    if word in _CHECKS:
+        return bool(_CHECKS_FOR_CUDA.match(statement)) and "||" not in statement
+    macros = project.macros(unit, word) if depth else []
+    return bool(macros) and all(
+        any(
+            _proves_initialisation(project, other, part.strip(), depth - 1)
+            for part in other.spelling(macro.body).split(";")
+        )
+        for other, macro in macros
+    )
+
+
+def _takes_a_neighbour(unit: Unit, statement: Span, call: Name) -> bool:
+    """Whether a statement put before this one runs exactly when the call does."""
+    head = unit.code[statement.start : call.whole.start]
+    is_conditional = re.search(r"\b(if|else|case|default|for|while)\b|\?|&&|\|\||\]\s*[({]", head)
+    same_branch = unit.conditions_at(statement.start) == unit.conditions_at(call.offset)
+    return same_branch and not is_conditional and not _follows_pragma(unit, statement.start)
+
+
+def _follows_pragma(unit: Unit, offset: int) -> bool:
+    previous = token_before(unit.view(offset), offset)[1].end
+    return "pragma" in unit.code[previous:offset]
+
+
+def _runs_later(unit: Unit, offset: int) -> bool:
+    if (function := enclosing_function(unit, offset)) is not None:
+        return span_of(function).contains(offset)
+    is_member = any(node.type == "field_declaration" for node in surroundings(unit, offset))
+    return is_member and enclosing_bracket(unit.view(offset), offset) is not None

@@ -1,0 +1,117 @@
+"""Removed and moved headers, and the includes that went missing with them."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from migrator.cxx.calls import Name
+from migrator.cxx.editing import delete_line
+from migrator.cxx.headers import BRINGS, LEGACY_HEADER, TORCH_HEADER
+from migrator.cxx.lexical import WORD
+from migrator.cxx.preprocessor import Include
+from migrator.cxx.unit import Unit
+from migrator.engine.catalogue import HeaderMove, Rule
+from migrator.engine.includes import Includes
+from migrator.engine.runner import OLD_SIDE
+from migrator.engine.site import File
+from migrator.fixes import Change, Fix, Match, NeedsInclude, Span
+
+_ONCE_BROUGHT_THC = frozenset(
+    {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
+)
+
+
+def legacy_includes(file: File) -> Iterator[Match]:
+    unit = file.unit
+    for include in unit.directives.includes:
+        entry = _entry(file, include.header)
+        if entry is None:
+            continue
+        rule, move = entry
+        if unit.is_for_old_torch(include.span.start):
+            yield Match(unit.path, include.name_span, OLD_SIDE, rule=rule.name, kept=True)
+        elif file.project.resolve(unit, include) is not None:
+            reason = f"`{include.header}` is the project's own"
+            yield Match(unit.path, include.name_span, reason, rule=rule.name, kept=True)
+        else:
+            yield _migrated(file, include, rule, move)
+
+
+def lost_includes(file: File) -> Iterator[Match]:
+    """Headers that still exist, and bring less than they did."""
+    headers = file.project.external_headers(file.unit)
+    # An unknown PyTorch header may well bring what seems to be missing.
+    is_known = all(h in BRINGS or not TORCH_HEADER.fullmatch(h) for h in headers)
+    if is_known and not headers.isdisjoint(_ONCE_BROUGHT_THC):
+        for need, span in _lost(file, file.unit):
+            message = f"`{file.unit.slice(span)}` needs <{need.header}>, which no longer comes along"
+            yield Match(file.unit.path, span, message, Fix((need,), last=True))
+
+
+def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
+    """The entry that names the header exactly, or else the one with the longest pattern."""
+
+    def find() -> tuple[Rule, HeaderMove] | None:
+        fitting = [
+            ((pattern == header, len(pattern)), rule, move)
+            for rule in file.catalogue.rules
+            for move in rule.headers
+            for pattern in move.old
+            if fnmatchcase(header, pattern)
+        ]
+        return max(fitting, key=lambda entry: entry[0])[1:] if fitting else None
+
+    return file.project.remember(("header entry", header), find)
+
+
+def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Match:
+    unit = file.unit
+    message = rule.message.replace("{name}", include.header)
+    is_used = not move.only_for or _uses_any(file, move.only_for)
+    if move.manual and is_used:
+        return Match(unit.path, include.name_span, message, help=move.manual, rule=rule.name)
+    changes: list[Change] = [delete_line(unit, include.span)]
+    changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
+    if LEGACY_HEADER.fullmatch(include.header) and include.header not in _ONCE_BROUGHT_THC:
+        changes += [need for seen in file.project.visible(unit) for need, _ in _lost(file, seen)]
+    return Match(unit.path, include.name_span, message, Fix(tuple(changes), last=True), rule=rule.name)
+
+
+def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
+    wanted = re.compile("|".join(patterns))
+    project = file.project
+    return any(
+        use.access is None and (word == "atomicAdd" or not project.own_definitions(unit, word))
+        for unit in project.visible(file.unit)
+        for word in filter(wanted.fullmatch, unit.words)
+        for use in project.uses([unit], word)
+    )
+
+
+def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
+    """For each header that the file needs and lacks, the first use under each `#if` condition."""
+
+    def find() -> Iterator[tuple[NeedsInclude, Span]]:
+        includes = Includes(file.project)
+        for header, patterns in file.catalogue.named("lost-include").provides.items():
+            covered: list[set[str]] = []
+            for use in re.finditer(rf"(?<![\w.>])(?:{'|'.join(patterns)})\b", unit.code):
+                conditions = set(unit.conditions_at(use.start()))
+                if any(known <= conditions for known in covered) or not _is_foreign(file, unit, use):
+                    continue
+                covered.append(conditions)
+                need = NeedsInclude(unit.path, use.start(), header)
+                if includes.unmet(need):
+                    yield need, Span(*use.span())
+
+    return file.project.remember(("lost includes", unit), lambda: list(find()))
+
+
+def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
+    offset = use.start()
+    if not unit.is_code(offset) or unit.is_for_old_torch(offset) or unit.is_disabled(offset):
+        return False
+    if not WORD.fullmatch(use.group()):
+        return True
+    name = Name(unit, use.group(), offset)
+    return name.scopes in ((), ("std",)) and not file.project.own_definitions(unit, name.word)
