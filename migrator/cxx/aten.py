@@ -6,18 +6,125 @@ from migrator.cxx import ctype
 from migrator.cxx.ctype import TENSOR, CType
 
 FACTORIES = frozenset(
-    "arange empty empty_like empty_strided eye from_blob full full_like linspace logspace ones "
-    "ones_like rand rand_like randint randint_like randn randn_like randperm range scalar_tensor "
-    "tensor zeros zeros_like".split()
+    [
+        "arange",
+        "empty",
+        "empty_like",
+        "empty_strided",
+        "eye",
+        "from_blob",
+        "full",
+        "full_like",
+        "linspace",
+        "logspace",
+        "ones",
+        "ones_like",
+        "rand",
+        "rand_like",
+        "randint",
+        "randint_like",
+        "randn",
+        "randn_like",
+        "randperm",
+        "range",
+        "scalar_tensor",
+        "tensor",
+        "zeros",
+        "zeros_like",
+    ]
 )
 _TENSOR_OPERATIONS = frozenset(
-    "abs add addmm argmax argmin argsort as_strided bmm cat clamp clone contiguous copy cpu cuda "
-    "cumsum detach div dot eq exp expand expand_as fill flatten flip floor gather ge grad gt index "
-    "index_add index_select indices le log log_softmax lt masked_fill masked_select matmul mean mm "
-    "mul narrow ne neg new_empty new_full new_ones new_zeros nonzero norm permute pin_memory pow "
-    "prod relu repeat reshape resize resize_as round scatter scatter_add select sigmoid slice "
-    "softmax sqrt squeeze stack sub sum t tanh to toBackend toType to_dense transpose type_as "
-    "unsqueeze values view view_as where zero".split()
+    [
+        "abs",
+        "add",
+        "addmm",
+        "argmax",
+        "argmin",
+        "argsort",
+        "as_strided",
+        "bmm",
+        "cat",
+        "clamp",
+        "clone",
+        "contiguous",
+        "copy",
+        "cpu",
+        "cuda",
+        "cumsum",
+        "detach",
+        "div",
+        "dot",
+        "eq",
+        "exp",
+        "expand",
+        "expand_as",
+        "fill",
+        "flatten",
+        "flip",
+        "floor",
+        "gather",
+        "ge",
+        "grad",
+        "gt",
+        "index",
+        "index_add",
+        "index_select",
+        "indices",
+        "le",
+        "log",
+        "log_softmax",
+        "lt",
+        "masked_fill",
+        "masked_select",
+        "matmul",
+        "mean",
+        "mm",
+        "mul",
+        "narrow",
+        "ne",
+        "neg",
+        "new_empty",
+        "new_full",
+        "new_ones",
+        "new_zeros",
+        "nonzero",
+        "norm",
+        "permute",
+        "pin_memory",
+        "pow",
+        "prod",
+        "relu",
+        "repeat",
+        "reshape",
+        "resize",
+        "resize_as",
+        "round",
+        "scatter",
+        "scatter_add",
+        "select",
+        "sigmoid",
+        "slice",
+        "softmax",
+        "sqrt",
+        "squeeze",
+        "stack",
+        "sub",
+        "sum",
+        "t",
+        "tanh",
+        "to",
+        "toBackend",
+        "toType",
+        "to_dense",
+        "transpose",
+        "type_as",
+        "unsqueeze",
+        "values",
+        "view",
+        "view_as",
+        "where",
+        "zero",
+    ]
 )
 _TENSOR_PAIRS = frozenset({"sort", "topk", "kthvalue", "mode", "cummax", "cummin"})
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
@@ -63,8 +170,27 @@ _SCALAR_CONSTANT = re.compile(
     r"|.*ScalarType::\w+"
 )
 TORCH_TYPE_NAMES = frozenset(
-    "Tensor Variable TensorList TensorOptions Device Type ScalarType Scalar IntList IntArrayRef "
-    "ArrayRef Storage CUDAStream CUDAEvent Context Half IValue variable_list optional".split()
+    [
+        "Tensor",
+        "Variable",
+        "TensorList",
+        "TensorOptions",
+        "Device",
+        "Type",
+        "ScalarType",
+        "Scalar",
+        "IntList",
+        "IntArrayRef",
+        "ArrayRef",
+        "Storage",
+        "CUDAStream",
+        "CUDAEvent",
+        "Context",
+        "Half",
+        "IValue",
+        "variable_list",
+        "optional",
+    ]
 )
 
 

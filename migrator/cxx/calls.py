@@ -181,7 +181,10 @@ def with_parentheses(unit: Unit, span: Span) -> Span:
     """`span` and the grouping parentheses around it."""
     code = unit.view(span.start)
     while True:
-        (left, opening), (right, closing) = token_before(code, span.start), token_after(code, span.end)
+        (left, opening), (right, closing) = (
+            token_before(code, span.start),
+            token_after(code, span.end),
+        )
         if (left, right) != ("(", ")") or lexical.follows_operand(code, opening.start):
             return span
         span = Span(opening.start, closing.end)

@@ -11,10 +11,16 @@ _NOISE = re.compile(
 _TORCH_SCOPE = re.compile(r"(?:at|c10|torch)::(?:cuda::|autograd::)?")
 _SYNONYMS = {
     **dict.fromkeys(("at::Variable", "at::TensorBase"), "at::Tensor"),
-    **{"at::Type": "at::DeprecatedTypeProperties", "at::IntList": "at::IntArrayRef"},
-    **{"long int": "long", "unsigned int": "unsigned", "long long int": "long long"},
-    **{"int32_t": "int", "uint32_t": "unsigned", "std::size_t": "size_t"},
-    **{"std::int64_t": "int64_t", "at::optional": "std::optional"},
+    "at::Type": "at::DeprecatedTypeProperties",
+    "at::IntList": "at::IntArrayRef",
+    "long int": "long",
+    "unsigned int": "unsigned",
+    "long long int": "long long",
+    "int32_t": "int",
+    "uint32_t": "unsigned",
+    "std::size_t": "size_t",
+    "std::int64_t": "int64_t",
+    "at::optional": "std::optional",
 }
 _WIDE_INTEGERS = frozenset(
     {"int", "long", "long long", "int64_t", "ptrdiff_t", "ssize_t", "size_t", "uint64_t"}

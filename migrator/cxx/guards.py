@@ -32,9 +32,15 @@ _HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*[<"]([^>"]*)[>"]\s*\)')
 _MOVED_SINCE = re.compile(r"THC?/(?!THCAtomics|THCDeviceUtils).*|ATen/CUDAGenerator(Impl)?\.h")
 _MAY_BE_GUARD = re.compile(r"TORCH|ATEN|ATen|AT_|TH|C10|c10|VERSION_|GENERATOR")
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"==": operator.eq, "!=": operator.ne},
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
 }
 
 

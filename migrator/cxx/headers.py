@@ -30,8 +30,10 @@ BRINGS: dict[str, tuple[str, ...]] = {
     "c10/cuda/CUDAGuard.h": ("c10/cuda/CUDAStream.h",),
     "c10/cuda/CUDAStream.h": ("c10/cuda/CUDAException.h", "cuda_runtime_api.h", *_C_LIBRARY),
     "c10/cuda/CUDAException.h": ("c10/util/Exception.h", "cuda.h"),
-    "c10/util/Exception.h": ("cstdio", "cstdlib", "cstdarg", "cstdint", "cstddef", "ctime")
-    + ("string", "memory", "vector"),
+    "c10/util/Exception.h": (
+        *("cstdio", "cstdlib", "cstdarg", "cstdint", "cstddef", "ctime"),
+        *("string", "memory", "vector"),
+    ),
     "cublas_v2.h": ("cuda_fp16.h",),
     "cuda_runtime.h": ("cuda_runtime_api.h",),
     CUDA_LANGUAGE: ("cuda_runtime.h", "cmath", "cstdlib", "cstring", "cstddef", "ctime", "climits"),

@@ -231,4 +231,4 @@ def _unique(units: Iterable[Unit]) -> list[Unit]:
 
 
 def _shared_depth(first: Path, second: Path) -> int:
-    return len(os.path.commonprefix([first.parts, second.parts]))
+    return sum(first.is_relative_to(folder) for folder in second.parents)

@@ -32,7 +32,7 @@ class Types:
 
     @classmethod
     def of_project(cls, project: Project) -> "Types":
-        return project.remember(cls, lambda: cls(project))
+        return project.remember("types", lambda: cls(project))
 
     def of(self, unit: Unit, span: Span) -> CType | None:
         key = (unit, without_parentheses(unit, span))
@@ -114,7 +114,7 @@ class Types:
     def _deduced(self, declaration: Declaration) -> CType | None:
         if declaration.node.type == "for_range_loop":
             sequence = self._child(declaration.unit, declaration.node, "right")
-            return sequence and "map" not in sequence.name and _element(sequence) or None
+            return (sequence and "map" not in sequence.name and _element(sequence)) or None
         value = declaration.value
         if value is not None and value.type in ("argument_list", "initializer_list"):
             value = value.named_children[0] if value.named_child_count == 1 else None

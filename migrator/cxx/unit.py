@@ -147,7 +147,7 @@ class Unit:
     @cached_property
     def _alternatives(self) -> dict[Branch, Branch]:
         """For each branch that cannot share a view with its siblings, the one shown by default."""
-        alternatives = {}
+        alternatives: dict[Branch, Branch] = {}
         for branch in self.directives.branches:
             siblings = branch.siblings
             if branch is not siblings[0] or len(siblings) == 1:

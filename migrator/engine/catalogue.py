@@ -13,6 +13,8 @@ from migrator.model import Severity
 
 @dataclass(frozen=True)
 class Example:
+    """One with no `#include` of its own assumes the headers of PyTorch that it needs."""
+
     before: str
     after: str | None = None
     """None where the code stays as it is."""
@@ -20,8 +22,6 @@ class Example:
     """The code stays as it is, and the rule reports it."""
     note: str = ""
     suffix: str = ".cpp"
-    prelude: str = ""
-    """Includes that the example assumes, and the docs leave out."""
 
 
 @dataclass(frozen=True)

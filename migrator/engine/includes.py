@@ -85,7 +85,9 @@ class Includes:
             for other, include in includers
         )
 
-    def _brings(self, unit: Unit, end: int, header: str, known: _Conditions, seen: set[Unit]) -> bool:
+    def _brings(
+        self, unit: Unit, end: int, header: str, known: _Conditions, seen: set[Unit]
+    ) -> bool:
         for added in self._added.get(unit, ()):
             needed = (*unit.conditions_at(added.offset), *added.wrapped_in)
             if added.offset <= end and known.issuperset(needed):
@@ -155,7 +157,11 @@ def _top_of(unit: Unit) -> int:
     branches = unit.directives.branches
     if _PREAMBLE.match(unit.code):
         return _line_after(unit, first)
-    if branches and branches[0].is_include_guard and branches[0].start == unit.code.find("\n", first):
+    if (
+        branches
+        and branches[0].is_include_guard
+        and branches[0].start == unit.code.find("\n", first)
+    ):
         return _line_after(unit, unit.directives.macros[0].name_span.start)
     # A comment that touches the first declaration belongs to it.
     gap = unit.code.rfind("\n", 0, first)

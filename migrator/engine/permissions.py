@@ -60,7 +60,9 @@ class Permissions:
             is_complete = not helpers.missing_text(header.text, [need.helper])
             return "" if is_complete else self.objection(Fix((Edit(header.path, 0, 0, ""),)))
         if os.path.lexists(unit.path.parent / helpers.HEADER_NAME):
-            return f"The fix needs {helpers.HEADER_NAME}, which exists but is ignored or unreadable."
+            return (
+                f"The fix needs {helpers.HEADER_NAME}, which exists but is ignored or unreadable."
+            )
         if any(unit.path.is_relative_to(folder) for folder in self._found.folders):
             return ""
         return f"The fix also creates {helpers.HEADER_NAME}. {self._wider_command(unit)}"

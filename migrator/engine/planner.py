@@ -93,8 +93,13 @@ class _Planner:
                 for match in sorted(self._runner.examine(project, unit), key=lambda m: m.span):
                     if match.fix is not None and match.fix not in objections:
                         objections[match.fix] = permissions.objection(match.fix)
-                    record, objection = Record(match, self._workspace.version), objections[match.fix]
-                    self._open[path] += [self._without_fix(record, objection) if objection else record]
+                    record, objection = (
+                        Record(match, self._workspace.version),
+                        objections[match.fix],
+                    )
+                    self._open[path] += [
+                        self._without_fix(record, objection) if objection else record
+                    ]
             except RecursionError:
                 self._open[path] = []
                 self._workspace.unreadable[path] = "it is nested too deeply"
@@ -116,7 +121,9 @@ class _Planner:
         selection = select(self._workspace, offered)
         chosen = set(selection.fixes)
         for path, records in self._open.items():
-            self._plan.records += [replace(r, planned=True) for r in records if r.match.fix in chosen]
+            self._plan.records += [
+                replace(r, planned=True) for r in records if r.match.fix in chosen
+            ]
             self._open[path] = [
                 self._without_fix(record, selection.refused[record.match.fix])
                 if record.match.fix in selection.refused
@@ -143,7 +150,9 @@ class _Planner:
             if any(edit.start <= include.span.start < edit.end for edit in listed)
         }
         wanted = [need for need in needs if isinstance(need, NeedsInclude)]
-        wanted += self._provide_helpers(project, [n for n in needs if isinstance(n, NeedsHelper)], edits)
+        wanted += self._provide_helpers(
+            project, [n for n in needs if isinstance(n, NeedsHelper)], edits
+        )
         for edit in Includes(project, leaving).edits_for(wanted):
             edits[edit.path].append(edit)
         trials = {path: self._workspace.trial(path, in_order(e)) for path, e in edits.items()}

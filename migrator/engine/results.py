@@ -111,7 +111,9 @@ def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
             folder = folder if folder.startswith((".", "/")) else f"./{folder}"
             commands.add(f"python -m pip install --no-build-isolation -e {shlex.quote(folder)}")
         else:
-            commands.add(f"# {shlex.quote(shown(extension.script))} builds it when it is first used")
+            commands.add(
+                f"# {shlex.quote(shown(extension.script))} builds it when it is first used"
+            )
     return tuple(sorted(commands))
 
 

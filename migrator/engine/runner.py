@@ -42,7 +42,7 @@ class Runner:
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
                 triggers.append(("|".join(sorted(words)), rule, apply_templates))
-        self._triggers = [(re.compile(pattern), *rest) for pattern, *rest in triggers]
+        self._triggers = [(re.compile(pattern), rule, call) for pattern, rule, call in triggers]
         self._removed = [
             (re.compile(removed.pattern), rule, removed)
             for rule in sorted(catalogue.rules, key=lambda rule: rule.name == "th-name")

@@ -62,8 +62,9 @@ class Site(File):
         if found is None and self.has_rival:
             found = self.types.of_receiver(self.name, ask_clang=True)
             if found is None:
-                raise Unfixable(f"The object's type is not evident. If it is {owner.name}: "
-                                f"{self.rule.help}")
+                raise Unfixable(
+                    f"The object's type is not evident. If it is {owner.name}: {self.rule.help}"
+                )
         return found is None or found == owner
 
     @property
@@ -82,7 +83,9 @@ class Site(File):
 
     def fixed(self, changes: Iterable[Change], message: str = "", rule: str = "") -> Match:
         fix = Fix(tuple(changes))
-        return Match(self.unit.path, self.name.span, message or self.default_message, fix, rule=rule)
+        return Match(
+            self.unit.path, self.name.span, message or self.default_message, fix, rule=rule
+        )
 
     def reported(self, message: str = "", help: str = "", rule: str = "") -> Match:
         message = message or self.default_message

@@ -1,8 +1,8 @@
 """The catalogue's renames and call templates.
 
-    at::IntList                    a name; the scope may be spelled at, c10 or torch, or be opened
-    F<$T>($state, $rest...)        a call; `...` takes all remaining arguments
-    $tensor.toCFloat()             a method; the receiver's name gives its type
+at::IntList                    a name; the scope may be spelled at, c10 or torch, or be opened
+F<$T>($state, $rest...)        a call; `...` takes all remaining arguments
+$tensor.toCFloat()             a method; the receiver's name gives its type
 """
 
 import re
@@ -82,7 +82,9 @@ def _bind(site: Site, pattern: Pattern) -> dict[str, Span] | None:
     return None if types is None or arguments is None else types | arguments
 
 
-def _bind_list(variables: tuple[str, ...] | None, given: Arguments | None) -> dict[str, Span] | None:
+def _bind_list(
+    variables: tuple[str, ...] | None, given: Arguments | None
+) -> dict[str, Span] | None:
     if variables is None:
         return {}
     if given is None:
@@ -94,7 +96,9 @@ def _bind_list(variables: tuple[str, ...] | None, given: Arguments | None) -> di
     return dict(zip(variables, items, strict=True)) if len(items) == len(variables) else None
 
 
-def _changes(site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]) -> list[Change]:
+def _changes(
+    site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]
+) -> list[Change]:
     changes = [*_edits(site, rewrite.new, pattern, bound), *site.needs(*rewrite.includes)]
     return initialise_before(site.project, site.name, changes) if rewrite.needs_cuda else changes
 

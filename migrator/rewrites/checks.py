@@ -72,7 +72,9 @@ def th_arg_check(site: Site) -> Match:
         raise Unfixable(f"The argument number has side effects. {site.rule.help}")
     message, changes = message_parts(site, rest)
     if not any(has_side_effects(site.unit, value) for value in rest):
-        return site.fixed([*as_check(site, ["TORCH_CHECK(", condition, ", ", *message, ")"]), *changes])
+        return site.fixed(
+            [*as_check(site, ["TORCH_CHECK(", condition, ", ", *message, ")"]), *changes]
+        )
     # THArgCheck evaluated its message every time; TORCH_CHECK does so only on failure.
     text = "message"
     while site.unit.occurrences(text):
@@ -125,11 +127,15 @@ def at_check(site: Site) -> Match:
     macro = unit.macro_at(name.offset)
     if macro is not None and macro.name == new:
         # A polyfill for old PyTorch would now define the macro as itself.
-        return site.fixed([delete_line(unit, Span(unit.code.index("#", macro.line.start), macro.body.end))])
+        return site.fixed(
+            [delete_line(unit, Span(unit.code.index("#", macro.line.start), macro.body.end))]
+        )
     if name.arguments is None and not lead:
         return site.fixed([replace(unit, name.span, new), *site.needs(EXCEPTION_HEADER)])
     items = site.arguments(at_least=1)
-    inside = Span(name.arguments.opening + 1, name.arguments.closing) if name.arguments else items[0]
+    inside = (
+        Span(name.arguments.opening + 1, name.arguments.closing) if name.arguments else items[0]
+    )
     return site.fixed(as_check(site, [f"{new}({lead}", inside, ")"]))
 
 

@@ -87,7 +87,9 @@ def generator(site: Site) -> Match | None:
             return None
         if re.search(r"\bGenerator\s*\*", unit.code):
             raise Unfixable(site.rule.help)
-        return site.fixed([replace(unit, name.span, "CUDAGeneratorImpl"), *site.needs(_GENERATOR_HEADER)])
+        return site.fixed(
+            [replace(unit, name.span, "CUDAGeneratorImpl"), *site.needs(_GENERATOR_HEADER)]
+        )
     if name.arguments is None or not site.is_in("cuda", "detail") or not _is_used_as_pointer(site):
         return None
     parts: list[Part] = ["at::check_generator<at::CUDAGeneratorImpl>(", name.whole, ")"]

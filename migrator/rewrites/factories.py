@@ -1,10 +1,8 @@
 """The ATen of 0.4, in which a `Type` made tensors."""
 
 from migrator.cxx import ctype
-from migrator.cxx.calls import Name, enclosing_call
-from migrator.cxx.declarations import declaration_at
+from migrator.cxx.calls import enclosing_call
 from migrator.cxx.editing import Part, replace, splice
-from migrator.cxx.lexical import token_after
 from migrator.engine.site import Site
 from migrator.fixes import Match, Span, Unfixable
 
@@ -51,7 +49,11 @@ def _modern_call(site: Site, items: list[Span]) -> tuple[str, list[Part]]:
 def type_class(site: Site) -> Match | None:
     """`at::Type` now names an unrelated class of the JIT, which is held by `TypePtr`."""
     name = site.name
-    if not site.is_in() or name.scopes[:1] == ("c10",) or not _JIT_WORDS.isdisjoint(site.unit.words):
+    if (
+        not site.is_in()
+        or name.scopes[:1] == ("c10",)
+        or not _JIT_WORDS.isdisjoint(site.unit.words)
+    ):
         return None
     if name.after not in ("&", "*", "const"):
         return None
@@ -62,7 +64,11 @@ def to_type(site: Site) -> Match | None:
     """`toType` and `toBackend` with arguments that they no longer take."""
     name, unit = site.name, site.unit
     items = name.arguments.items if name.arguments else []
-    if len(items) != 1 or site.types.of_receiver(name) not in (None, ctype.TENSOR) or not name.receiver:
+    if (
+        len(items) != 1
+        or site.types.of_receiver(name) not in (None, ctype.TENSOR)
+        or not name.receiver
+    ):
         return None
     given = site.type_of(items[0])
     if site.word == "toType" and given == ctype.TYPE_PROPERTIES:

@@ -44,7 +44,9 @@ def lost_includes(file: File) -> Iterator[Match]:
     is_known = all(h in BRINGS or not TORCH_HEADER.fullmatch(h) for h in headers)
     if is_known and not headers.isdisjoint(_ONCE_BROUGHT_THC):
         for need, span in _lost(file, file.unit):
-            message = f"`{file.unit.slice(span)}` needs <{need.header}>, which no longer comes along"
+            message = (
+                f"`{file.unit.slice(span)}` needs <{need.header}>, which no longer comes along"
+            )
             yield Match(file.unit.path, span, message, Fix((need,), last=True))
 
 
@@ -74,7 +76,9 @@ def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Mat
     changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
     if LEGACY_HEADER.fullmatch(include.header) and include.header not in _ONCE_BROUGHT_THC:
         changes += [need for seen in file.project.visible(unit) for need, _ in _lost(file, seen)]
-    return Match(unit.path, include.name_span, message, Fix(tuple(changes), last=True), rule=rule.name)
+    return Match(
+        unit.path, include.name_span, message, Fix(tuple(changes), last=True), rule=rule.name
+    )
 
 
 def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
@@ -97,7 +101,9 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
             covered: list[set[str]] = []
             for use in re.finditer(rf"(?<![\w.>])(?:{'|'.join(patterns)})\b", unit.code):
                 conditions = set(unit.conditions_at(use.start()))
-                if any(known <= conditions for known in covered) or not _is_foreign(file, unit, use):
+                if any(known <= conditions for known in covered) or not _is_foreign(
+                    file, unit, use
+                ):
                     continue
                 covered.append(conditions)
                 need = NeedsInclude(unit.path, use.start(), header)

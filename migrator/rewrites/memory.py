@@ -16,11 +16,19 @@ from migrator.rewrites.cuda_init import initialise_before
 
 _ALLOCATOR = "c10::cuda::CUDACachingAllocator"
 _HEADER = "c10/cuda/CUDACachingAllocator.h"
-_CHECKS = ("THCudaCheck", "THCudaCheckWarn", "C10_CUDA_CHECK", "C10_CUDA_CHECK_WARN", "AT_CUDA_CHECK")
+_CHECKS = (
+    "THCudaCheck",
+    "THCudaCheckWarn",
+    "C10_CUDA_CHECK",
+    "C10_CUDA_CHECK_WARN",
+    "AT_CUDA_CHECK",
+)
 _ADDRESS = re.compile(
     r"(?:\(\s*void\s*\*\s*\*\s*\)|\w+_cast\s*<\s*void\s*\*\s*\*\s*>)?\s*\(?\s*&\s*(\w+)\s*\)?"
 )
-_ASSIGNED = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)?=\s*(?:\([^()]*\)|\w+_cast\s*<[^;]*>\s*\()?\s*\Z")
+_ASSIGNED = re.compile(
+    r"(\w+)\s*(?:\[[^\]]*\]\s*)?=\s*(?:\([^()]*\)|\w+_cast\s*<[^;]*>\s*\()?\s*\Z"
+)
 
 
 def cuda_malloc(site: Site) -> Match:
@@ -116,11 +124,22 @@ def _keeps_data_ptr(site: Site) -> bool:
 def record_stream(site: Site) -> Match:
     pointer, stream = site.arguments(2)
     call = as_name(site.unit, pointer)
-    is_tensor_data = call is not None and call.word in ("data", "data_ptr") and not call.through_pointer
+    is_tensor_data = (
+        call is not None and call.word in ("data", "data_ptr") and not call.through_pointer
+    )
     tensor = call.receiver if call is not None and is_tensor_data else None
-    if tensor is None or (site.type_of(tensor), site.type_of(stream)) != (ctype.TENSOR, ctype.STREAM):
+    if tensor is None or (site.type_of(tensor), site.type_of(stream)) != (
+        ctype.TENSOR,
+        ctype.STREAM,
+    ):
         raise Unfixable("Pass `tensor.storage().data_ptr()` and a CUDAStream to recordStream.")
-    parts: list[Part] = [f"{_ALLOCATOR}::recordStream(", tensor, ".storage().data_ptr(), ", stream, ")"]
+    parts: list[Part] = [
+        f"{_ALLOCATOR}::recordStream(",
+        tensor,
+        ".storage().data_ptr(), ",
+        stream,
+        ")",
+    ]
     return site.fixed([*splice(site.unit, site.name.whole, parts), *site.needs(_HEADER)])
 
 
@@ -130,9 +149,9 @@ def thrust_allocator(site: Site) -> Match:
     variable, span = token_after(name.code, name.span.end)
     built = name if name.arguments else Name(unit, variable, span.start)
     if built.arguments is not None and variable.isidentifier() | (built is name):
-        (state,) = built.arguments.items or [None]
-        if state is None:
+        if len(built.arguments.items) != 1:
             raise Unfixable(site.rule.help)
+        (state,) = built.arguments.items
         _drop_state(site, state)
         # `allocator()` would declare a function.
         gone = state if built is name else Span(built.span.end, built.arguments.closing + 1)
@@ -155,8 +174,12 @@ def _heap_fix(site: Site) -> Fix | None:
     project = site.project
     units = project.neighbours(site.unit)
     allocations, releases = project.uses(units, "THAlloc"), project.uses(units, "THFree")
-    by_libc = [use for word in ("free", "realloc", "THRealloc") for use in project.uses(units, word)]
-    targets = [_ASSIGNED.search(use.code[max(0, use.offset - 200) : use.offset]) for use in allocations]
+    by_libc = [
+        use for word in ("free", "realloc", "THRealloc") for use in project.uses(units, word)
+    ]
+    targets = [
+        _ASSIGNED.search(use.code[max(0, use.offset - 200) : use.offset]) for use in allocations
+    ]
     allocated = {target[1] if target else None for target in targets}
     if None in allocated or not allocated.issuperset(map(_released, releases)):
         return None

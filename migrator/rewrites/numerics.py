@@ -2,7 +2,16 @@
 
 from migrator.cxx.calls import Name
 from migrator.cxx.ctype import CType
-from migrator.cxx.editing import Part, copied, grouped, has_side_effects, insert, operand, replace, splice
+from migrator.cxx.editing import (
+    Part,
+    copied,
+    grouped,
+    has_side_effects,
+    insert,
+    operand,
+    replace,
+    splice,
+)
 from migrator.cxx.headers import LEGACY_HEADER
 from migrator.cxx.lexical import token_after
 from migrator.engine.site import Site
@@ -10,10 +19,38 @@ from migrator.fixes import Match, Span, Unfixable
 
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
-_LIMITS = {"min": "lowest", "max": "max", "lower_bound": "lower_bound", "upper_bound": "upper_bound"}
+_LIMITS = {
+    "min": "lowest",
+    "max": "max",
+    "lower_bound": "lower_bound",
+    "upper_bound": "upper_bound",
+}
 _MATH = frozenset(
-    "abs acos asin atan ceil cos cosh erf erfc exp expm1 floor lgamma log log10 log1p log2 sin "
-    "sinh sqrt tan tanh trunc".split()
+    [
+        "abs",
+        "acos",
+        "asin",
+        "atan",
+        "ceil",
+        "cos",
+        "cosh",
+        "erf",
+        "erfc",
+        "exp",
+        "expm1",
+        "floor",
+        "lgamma",
+        "log",
+        "log10",
+        "log1p",
+        "log2",
+        "sin",
+        "sinh",
+        "sqrt",
+        "tan",
+        "tanh",
+        "trunc",
+    ]
 )
 _RAW_HALF = "Raw `half` has no operators or conversions under PyTorch's flags. Use at::Half."
 _DEVICE_HELPERS = {
@@ -31,7 +68,9 @@ def ceil_div(site: Site) -> Match | None:
         return None
     top, bottom = site.arguments(2)
     given = name.template_arguments
-    types = [site.types.spelled(unit, given.items[0])] if given else map(site.type_of, (top, bottom))
+    types = (
+        [site.types.spelled(unit, given.items[0])] if given else map(site.type_of, (top, bottom))
+    )
     if not any(found and (found.is_floating or found.name == "enum") for found in types):
         new = "at::ceil_div" if site.word == "THCCeilDiv" else "at::round_up"
         return site.fixed([replace(unit, name.qualified_span, new), *site.needs("ATen/ceil_div.h")])
@@ -71,9 +110,15 @@ def numerics(site: Site) -> Match:
     if len(arguments) == 2 and (symbol := (_COMPARISONS | _ARITHMETIC).get(word)):
         text = f"{converted(arguments[0])} {symbol} {converted(arguments[1])}"
         is_exact = keeps_type or word in _COMPARISONS
+    elif len(arguments) == 1 and word in ("isnan", "isinf") and not is_floating:
+        # Unlike those of <cmath>, these take half and the integers in device code.
+        text = f"at::_{word}({converted(arguments[0], alone=True)})"
+        return site.fixed([replace(unit, whole, text), *site.needs("ATen/NumericUtils.h")])
     elif len(arguments) == 1 and word == "neg":
         text, is_exact = f"-{converted(arguments[0])}", keeps_type
-    elif len(arguments) == 1 and word in ("isnan", "isinf", *_MATH) or (word == "pow" and is_floating):
+    elif (len(arguments) == 1 and word in ("isnan", "isinf", *_MATH)) or (
+        word == "pow" and is_floating
+    ):
         text = f"std::{word}({', '.join(converted(a, alone=True) for a in arguments)})"
         text = text if is_floating or word.startswith("is") else f"static_cast<{type_name}>({text})"
         return site.fixed([replace(unit, whole, text), *site.needs("cmath")])
@@ -100,7 +145,11 @@ def scalar_convert(site: Site) -> Match | None:
     kind = site.types.spelled(unit, source)
     is_source = kind is not None and site.type_of(arguments[0]) == kind
     inner = ("", "") if is_source else (f"static_cast<{copied(unit, source)}>(", ")")
-    parts: list[Part] = [f"static_cast<{copied(unit, target)}>({inner[0]}", arguments[0], f"{inner[1]})"]
+    parts: list[Part] = [
+        f"static_cast<{copied(unit, target)}>({inner[0]}",
+        arguments[0],
+        f"{inner[1]})",
+    ]
     return site.fixed(splice(unit, Span(name.qualified_span.start, member.whole.end), parts))
 
 

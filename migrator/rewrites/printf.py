@@ -12,8 +12,15 @@ _LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*"')
 _DIRECTIVE = re.compile(r"%(?:%|[-+ #0]*(?:\d+|\*)?(?:\.(?:\d+|\*)?)?(?:hh?|ll?|[zjtL])?[a-zA-Z])?")
 _HIDDEN_PERCENT = re.compile(r"\\(?:x0*25|0?45)")
 _STREAMED_AS = {
-    **{"%d": "int", "%i": "int", "%ld": "long", "%li": "long", "%lld": "long long"},
-    **{"%u": "unsigned", "%lu": "unsigned long", "%llu": "unsigned long long", "%zu": "size_t"},
+    "%d": "int",
+    "%i": "int",
+    "%ld": "long",
+    "%li": "long",
+    "%lld": "long long",
+    "%u": "unsigned",
+    "%lu": "unsigned long",
+    "%llu": "unsigned long long",
+    "%zu": "size_t",
     "%s": "",
 }
 

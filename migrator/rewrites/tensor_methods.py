@@ -1,7 +1,7 @@
 """Tensor methods and conversions that need more than a rename."""
 
 from migrator.cxx import ctype
-from migrator.cxx.calls import Name, as_name, enclosing_call
+from migrator.cxx.calls import Name, enclosing_call
 from migrator.cxx.declarations import Kind, declaration_at
 from migrator.cxx.editing import Part, has_side_effects, insert, operand, replace, splice
 from migrator.cxx.lexical import token_before

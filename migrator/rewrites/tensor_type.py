@@ -4,8 +4,7 @@ import re
 
 from migrator.cxx import aten, ctype
 from migrator.cxx.calls import Name, as_name, enclosing_call, with_parentheses
-from migrator.cxx.editing import copied, grouped, has_side_effects, operand, replace, splice
-from migrator.cxx.lexical import postfix_start, token_after, token_before, trimmed
+from migrator.cxx.editing import copied, has_side_effects, operand, replace, splice
 from migrator.cxx.scopes import enclosing_function, surroundings
 from migrator.cxx.syntax import span_of
 from migrator.engine.site import Site
@@ -13,8 +12,11 @@ from migrator.fixes import Edit, Match, Span, Unfixable
 
 _QUERIES = {
     **{word: f"{word}()" for word in ("is_cuda", "is_sparse", "is_sparse_csr", "layout")},
-    **{"scalarType": "scalar_type()", "device_type": "device().type()", "typeMeta": "dtype()"},
-    **{"backend": "options().backend()", "toString": "toString()"},
+    "scalarType": "scalar_type()",
+    "device_type": "device().type()",
+    "typeMeta": "dtype()",
+    "backend": "options().backend()",
+    "toString": "toString()",
     "elementSizeInBytes": "element_size()",
 }
 _REMOVED_MEMBERS = ("ID", "elementSizeInBytes", "is_variable", "is_distributed", "storage")
@@ -30,7 +32,11 @@ def tensor_type(site: Site) -> Match | None:
     member = name.next_member
     is_telling = member is not None and member.word in _QUERIES and not site.has_rival
     found = site.types.of_receiver(name, ask_clang=not is_telling)
-    if found is None and not is_telling and (site.has_rival or not _in_options_role(site, name.whole)):
+    if (
+        found is None
+        and not is_telling
+        and (site.has_rival or not _in_options_role(site, name.whole))
+    ):
         return site.kept("`.type()` on an object that may not be a tensor")
     if found not in (None, ctype.TENSOR):
         return None
@@ -137,4 +143,6 @@ def _as_options(site: Site, span: Span) -> str | None:
     if call is not None and call.word == "type" and call.arguments and call.receiver:
         if site.types.of_receiver(call) in (None, ctype.TENSOR):
             return copied(unit, Span(span.start, call.offset)) + "options()"
-    return f"{operand(unit, span)}.options()" if site.type_of(span) == ctype.TYPE_PROPERTIES else None
+    return (
+        f"{operand(unit, span)}.options()" if site.type_of(span) == ctype.TYPE_PROPERTIES else None
+    )

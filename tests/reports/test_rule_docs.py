@@ -17,7 +17,7 @@ RULE = Rule(
     headers=(HeaderMove(("TH/*",), ("new.h",), only_for=("X",)), HeaderMove(("a.h",), manual="Go")),
     removed=(Removed("Foo|Bar", "Use Baz.", scope="at"),),
     examples=(
-        Example("int n;\nOld(s, n);\n", "int n;\nfresh(n);\n", prelude="#include <hidden.h>"),
+        Example("int n;\nOld(s, n);\n", "int n;\nfresh(n);\n"),
         Example("mine::Old(s, n);", note="not the same function"),
         Example("&Old;", reported=True),
     ),
@@ -26,12 +26,11 @@ QUIET = Rule("quiet", "looks", Severity.STYLE, "Tidy up", "Why.", "Any")
 
 
 @pytest.mark.parametrize("text", [explain(RULE, Style()), reference([RULE])], ids=["cli", "docs"])
-def test_the_whole_entry_is_shown_but_for_the_prelude(text):
+def test_the_whole_entry_is_shown(text):
     for part in (RULE.why, RULE.versions, "Old($state, $n)", "fresh($n)", "TH/*", "new.h", "Go"):
         assert part in text
     for part in ("- Old(s, n);", "+ fresh(n);", "Left alone: not the same", "Reported", "Use Baz."):
         assert part in text
-    assert "hidden.h" not in text
 
 
 def test_the_list_says_what_happens_by_default():

@@ -172,7 +172,7 @@ def _torch_folder():
 
 
 def _nvidia_includes():
-    """PyTorch's own copies of the cuBLAS, cuSPARSE and cuSOLVER headers, which toolkits may lack."""
+    """PyTorch's copies of the cuBLAS, cuSPARSE and cuSOLVER headers, which toolkits may lack."""
     return sorted(path for root in _package_folders("nvidia") for path in root.glob("*/include"))
 
 

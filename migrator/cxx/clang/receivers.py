@@ -30,7 +30,9 @@ def member_owners(source: TranslationUnit) -> dict[tuple[int | None, int], str]:
 
     owners = {}
     top = parse(source).cursor.get_children()
-    pending = [c for c in top if c.location.file and source.file_index(c.location.file.name) is not None]
+    pending = [
+        c for c in top if c.location.file and source.file_index(c.location.file.name) is not None
+    ]
     while pending:
         cursor = pending.pop()
         pending += cursor.get_children()

@@ -16,8 +16,7 @@ TIME_LIMIT_SECONDS = 20.0
 _MEMORY_LIMIT_BYTES = 2 << 30
 # The working folder is the user's project, so it must stay off the child's import path.
 _START = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    "from migrator.cxx.clang.worker import serve; serve()"
+    "import sys; sys.path.append(sys.argv[1]); from migrator.cxx.clang.worker import serve; serve()"
 )
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from migrator.cxx.calls import Arguments, Name, enclosing_call
+from migrator.cxx.calls import Arguments, Name
 from migrator.cxx.declarations import Declaration, Kind, declaration_at, declared_in
-from migrator.cxx.lexical import closing_angle, token_after, token_before
+from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
@@ -67,7 +67,9 @@ def may_be_pasted(units: list[Unit], word: str) -> bool:
 def _construction(use: Name) -> Call | None:
     code = use.code
     token, span = token_after(code, use.head_end)
-    if token == "(" or (token == "{" and token_before(code, use.offset)[0] in ("new", "=", "return")):
+    if token == "(" or (
+        token == "{" and token_before(code, use.offset)[0] in ("new", "=", "return")
+    ):
         return Call(use, Arguments.at(code, span.start))
     if token.isidentifier():
         variable = Name(use.unit, token, span.start)

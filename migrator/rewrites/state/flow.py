@@ -1,29 +1,21 @@
 """Follows THCState through an extension, and groups its holders."""
 
 import re
-from collections.abc import Callable, Hashable
-from contextlib import contextmanager
-from collections.abc import Iterator
 
-from migrator.cxx import ctype
-from migrator.cxx.calls import Arguments, Name, as_name, enclosing_call, without_parentheses
+from migrator.cxx.calls import Name, enclosing_call
 from migrator.cxx.declarations import Declaration, Kind, declaration_at, declared_in
 from migrator.cxx.editing import delete_item, delete_statement
 from migrator.cxx.lexical import (
     BOUNDARY,
-    enclosing_bracket,
     split_at,
     token_after,
     token_before,
 )
-from migrator.cxx.preprocessor import Macro
 from migrator.cxx.project import Project
-from migrator.cxx.scopes import lookup, members
 from migrator.cxx.statements import starts_statement
 from migrator.cxx.syntax import span_of
-from migrator.cxx.types import Types
 from migrator.cxx.unit import Unit
-from migrator.fixes import Span, Unfixable
+from migrator.fixes import Span
 from migrator.rewrites.cuda_init import NEED_INITIALISATION, initialise_before
 from migrator.rewrites.state import holders
 from migrator.rewrites.state.holders import Group
@@ -44,7 +36,9 @@ class StateFlow:
         self._variables: list[Declaration] = []
         self._by_word: dict[tuple[str, str], Group] = {}
         for name in project.uses(units, "THCState"):
-            if not holders.forward_declaration(name) and not project.own_definitions(name.unit, "THCState"):
+            if not holders.forward_declaration(name) and not project.own_definitions(
+                name.unit, "THCState"
+            ):
                 self._declare(name)
         getters = [use for word in SOURCES for use in project.uses(units, word)]
         self._follow(getters)
@@ -79,7 +73,9 @@ class StateFlow:
             group.add(holders.delete_declaration(declaration))
         if declaration.scope is None or declaration.is_member:
             self._link(declaration, group)
-        if declaration.kind is Kind.FIELD and (filled := holders.positional_use(self._project, declaration)):
+        if declaration.kind is Kind.FIELD and (
+            filled := holders.positional_use(self._project, declaration)
+        ):
             group.block(filled, "its class is filled in by position here")
         if declaration.kind is Kind.FUNCTION and not holders.is_accessor(declaration):
             group.block(name, "returned by a function that does more than fetch it")
@@ -89,7 +85,9 @@ class StateFlow:
         """A definition goes with its declarations. Bare `extern`s stand for PyTorch's own."""
         word = declaration.name.word
         if declaration.kind is Kind.VARIABLE and not declaration.owner:
-            namesakes = [d for unit in self._units for d in declared_in(unit, word) if d.scope is None]
+            namesakes = [
+                d for unit in self._units for d in declared_in(unit, word) if d.scope is None
+            ]
             is_shared = any(not d.has_specifier("extern", "static") for d in namesakes)
             if declaration.has_specifier("static") or not is_shared:
                 return
@@ -129,7 +127,11 @@ class StateFlow:
         equals, span = token_before(use.code, use.whole.start)
         name = Name.ending_at(use.unit, span.start, use.offset) if equals == "=" else None
         declaration = declaration_at(name) if name and use.after == ";" else None
-        if declaration and declaration.has_specifier("auto") and declaration.name not in self._values.groups:
+        if (
+            declaration
+            and declaration.has_specifier("auto")
+            and declaration.name not in self._values.groups
+        ):
             group = self._hold(declaration)
             if use.word in SOURCES:
                 self._sites[use] = group
@@ -179,7 +181,9 @@ class StateFlow:
 
     def _keep_cuda_initialised(self, getters: list[Name]) -> None:
         """Code that was half ported by hand may rely on a lazyInitCUDA() that is about to go."""
-        calls = [use for word in NEED_INITIALISATION for use in self._project.uses(self._units, word)]
+        calls = [
+            use for word in NEED_INITIALISATION for use in self._project.uses(self._units, word)
+        ]
         for getter in getters:
             group = self._values.consumed.get(getter)
             if group is None or getter.word != "lazyInitCUDA":

@@ -93,7 +93,9 @@ class Parameters:
             group.block(first, f"a macro may put the name `{word}` together")
         for overload in overloads:
             if any(_would_clash(function, overload) for function in ours):
-                group.block(overload.name, "this overload could not be told from the one without it")
+                group.block(
+                    overload.name, "this overload could not be told from the one without it"
+                )
         for call in calls_of(self._project, self._units, word):
             items = call.arguments.items if call.arguments else []
             is_state = index < len(items) and self._values.is_state(call.name.unit, items[index])
