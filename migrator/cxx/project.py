@@ -93,7 +93,7 @@ class Project:
 
         def collect() -> list[Unit]:
             above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
-            compiled = [u for u in above if u.path.suffix.lower() in COMPILED_SUFFIXES]
+            compiled = list(filter(is_compiled, above))
             return compiled or [u for u in above if not self.includers(u)] or [unit]
 
         return self.remember(("roots", unit), collect)
@@ -115,6 +115,20 @@ class Project:
                 if target is None
             ),
         )
+
+    def is_unused_header(self, unit: Unit) -> bool:
+        """Whether the extension compiles other files, and no file so much as names this one."""
+
+        def decide() -> bool:
+            extension = self.extension(unit)
+            if is_compiled(unit) or extension.script is None or extension.uses_ffi:
+                return False
+            others = [other for other in self.units.values() if other is not unit]
+            return not any(unit.path.name in other.text for other in others) and any(
+                map(is_compiled, self.neighbours(unit))
+            )
+
+        return self.remember(("unused", unit), decide)
 
     def uses_torch(self, unit: Unit) -> bool:
         def decide() -> bool:
@@ -213,6 +227,10 @@ class Project:
                 if target is not None:
                     includers[target].append((unit, include))
         return includers
+
+
+def is_compiled(unit: Unit) -> bool:
+    return unit.path.suffix.lower() in COMPILED_SUFFIXES
 
 
 def _reachable(start: Unit, successors: Callable[[Unit], list[Unit]]) -> list[Unit]:

@@ -34,11 +34,20 @@ class _Addition:
 
 
 class Includes:
-    """`leaving` holds the file and offset of each include that is about to be deleted."""
+    """`leaving` holds the file and offset of each include that is about to be deleted.
 
-    def __init__(self, project: Project, leaving: Collection[tuple[Path, int]] = ()) -> None:
+    If `within` is given, only those files count as includers.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        leaving: Collection[tuple[Path, int]] = (),
+        within: Collection[Unit] | None = None,
+    ) -> None:
         self._project = project
         self._leaving = leaving
+        self._within = within
         self._added: dict[Unit, list[_Addition]] = defaultdict(list)
 
     def unmet(self, need: NeedsInclude) -> list[NeedsInclude]:
@@ -78,7 +87,11 @@ class Includes:
             return True
         if self._brings(unit, offset, header, known, {unit}):
             return True
-        includers = [pair for pair in self._project.includers(unit) if pair[0] not in chain]
+        includers = [
+            (other, include)
+            for other, include in self._project.includers(unit)
+            if other not in chain and (self._within is None or other in self._within)
+        ]
         is_fragment = bool(includers) and unit not in self._project.roots(unit)
         return is_fragment and all(
             self._is_met(other, include.span.start, header, known, (*chain, unit))

@@ -61,9 +61,7 @@ class Runner:
             if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
                 for name in names(unit, word):
                     matches += self._examine_name(project, name)
-        return [
-            _unless_disabled(project, match) for match in matches if match.rule in self._enabled
-        ]
+        return [_unless_dead(project, match) for match in matches if match.rule in self._enabled]
 
     def _examine_name(self, project: Project, name: Name) -> Iterator[Match]:
         if name.is_macro_parameter:
@@ -144,10 +142,16 @@ def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
     return [match if match.rule else replace(match, rule=rule.name) for match in matches]
 
 
-def _unless_disabled(project: Project, match: Match) -> Match:
-    if match.fix or match.kept or not project.units[match.path].is_disabled(match.span.start):
+def _unless_dead(project: Project, match: Match) -> Match:
+    """What no build compiles blocks nothing."""
+    unit = project.units[match.path]
+    if match.fix or match.kept:
         return match
-    return replace(match, message="legacy code under `#if 0`", kept=True)
+    if unit.is_disabled(match.span.start):
+        return replace(match, message="legacy code under `#if 0`", kept=True)
+    if project.is_unused_header(unit):
+        return replace(match, message="legacy code in a header that nothing includes", kept=True)
+    return match
 
 
 @cache

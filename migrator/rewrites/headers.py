@@ -9,6 +9,7 @@ from migrator.cxx.editing import delete_line
 from migrator.cxx.headers import BRINGS, LEGACY_HEADER, TORCH_HEADER
 from migrator.cxx.lexical import WORD
 from migrator.cxx.preprocessor import Include
+from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.catalogue import HeaderMove, Rule
 from migrator.engine.includes import Includes
@@ -96,7 +97,7 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
     """For each header that the file needs and lacks, the first use under each `#if` condition."""
 
     def find() -> Iterator[tuple[NeedsInclude, Span]]:
-        includes = Includes(file.project)
+        includes = Includes(file.project, within=_beside_legacy_headers(file.project, unit))
         for header, patterns in file.catalogue.named("lost-include").provides.items():
             covered: list[set[str]] = []
             for use in re.finditer(rf"(?<![\w.>])(?:{'|'.join(patterns)})\b", unit.code):
@@ -111,6 +112,20 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
                     yield need, Span(*use.span())
 
     return file.project.remember(("lost includes", unit), lambda: list(find()))
+
+
+def _beside_legacy_headers(project: Project, unit: Unit) -> set[Unit]:
+    """The files of those translation units that lose something. The others built without it."""
+    return {
+        other
+        for root in project.roots(unit)
+        if any(
+            LEGACY_HEADER.fullmatch(include.header) or include.header in _ONCE_BROUGHT_THC
+            for seen in project.closure(root)
+            for include, _ in project.includes(seen)
+        )
+        for other in project.closure(root)
+    }
 
 
 def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:

@@ -1,0 +1,57 @@
+"""Every rewritten form meets a real compiler and real PyTorch, many to one translation unit."""
+
+import re
+
+import pytest
+
+from migrator.cxx.headers import BRINGS, CUDA_LANGUAGE
+from tests.support import toolchain
+from tests.support.examples import CASES
+from tests.support.migration import migrated
+
+pytestmark = pytest.mark.build
+
+INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
+FIXED = [case for case in CASES if case.example.after is not None]
+
+
+def combined(folder, cases):
+    """Migrate each case by itself, and give it a namespace in one file."""
+    includes, bodies = {}, []
+    for number, case in enumerate(cases):
+        text = migrated(folder / case.id, {case.file_name: case.before}, **case.options).text
+        includes |= dict.fromkeys(
+            line.replace('"', f'"{case.id}/', 1) for line in INCLUDE.findall(text)
+        )
+        macros = re.findall(r"^#define (\w+)", text, re.MULTILINE)
+        bodies += [f'namespace example_{number} {{\n#line 1 "{case.id}"', INCLUDE.sub("\n", text)]
+        bodies += ["}", *(f"#undef {macro}" for macro in macros)]
+    return "".join(includes) + "\n".join(bodies) + "\n"
+
+
+@pytest.mark.parametrize("suffix", [".cpp", ".cu"])
+def test_rewritten_forms_compile(suffix, tmp_path):
+    toolchain.require_nvcc()
+    source = tmp_path / f"examples{suffix}"
+    source.write_text(combined(tmp_path, [c for c in FIXED if c.example.suffix == suffix]))
+    result = toolchain.compile_source(source)
+    assert result.returncode == 0, result.stderr
+    # The exception keeps a type object that the user's code names.
+    warned = set(re.findall(r"^([\w-]+)[:(]\d+.*deprecated", result.stderr, re.MULTILINE))
+    assert warned <= {"type-class-1"}, result.stderr
+
+
+@pytest.mark.parametrize("header", [h for h in BRINGS if h != CUDA_LANGUAGE])
+def test_headers_bring_what_we_rely_on(header, tmp_path):
+    """An include is left out only because another one is known to bring it."""
+    toolchain.require_nvcc()
+    source = tmp_path / "probe.cpp"
+    source.write_text(f"#include <{header}>\n")
+    result = toolchain.compile_source(
+        source, extra_flags=["-M", "-D__CUDACC__"][: 1 + header.endswith(".cuh")]
+    )
+    assert result.returncode == 0, result.stderr
+    brought = result.stdout.split()
+    for other in BRINGS[header]:
+        spellings = (f"/{other}", f"/{other[1:]}.h") if other.isalpha() else (f"/{other}",)
+        assert any(path.endswith(spellings) for path in brought), other
