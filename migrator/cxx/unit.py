@@ -8,9 +8,10 @@ whole statements. A conditional that splits a statement gets a view for each bra
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from migrator.cxx import syntax
 from migrator.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
     from migrator.cxx.declarations import Declaration
 
+T = TypeVar("T")
 _MACRO_WRAPPER = "void _(){"
 _PASTING = re.compile(r"\s*##\s*|#\s*")
 _CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
@@ -37,9 +39,16 @@ class Unit:
         self.text = source.text
         self.declarations: dict[str, list[Declaration]] = {}
         """A cache for `declarations.declared_in`."""
+        self._memo: dict[Hashable, Any] = {}
         self._occurrences: dict[str, list[int]] = {}
         self._views: dict[_Choices, str] = {}
         self._trees: dict[_Choices | Macro, Tree] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For what depends on this file alone, and so outlives a pass."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast("T", self._memo[key])
 
     @cached_property
     def words(self) -> frozenset[str]:

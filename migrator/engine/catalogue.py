@@ -20,6 +20,10 @@ class Example:
     """None where the code stays as it is."""
     reported: bool = False
     """The code stays as it is, and the rule reports it."""
+    unsafe: bool = False
+    """`after` takes --unsafe-fixes."""
+    beside: Mapping[str, str] = field(default_factory=dict)
+    """Other files of the extension, by name."""
     note: str = ""
     suffix: str = ".cpp"
 
@@ -66,6 +70,10 @@ class Rule:
     message: str = "`{name}` was removed"
     help: str = ""
     fixes: bool = True
+    late: bool = False
+    """Runs only once the other rules have nothing left to change."""
+    common: bool = False
+    """So frequent that the full report gives a count for each file."""
     function: str = ""
     """`module:function` under `migrator`, for a rule that needs logic."""
     names: tuple[str, ...] = ()

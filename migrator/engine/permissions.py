@@ -22,9 +22,15 @@ class Permissions:
         self._found = found
         self._includes = Includes(project)
         self._by_file: dict[Path, str] = {}
+        self._by_fix: dict[Fix, str] = {}
 
     def objection(self, fix: Fix) -> str:
         """What to tell the user, or the empty string if the fix may go ahead."""
+        if fix not in self._by_fix:
+            self._by_fix[fix] = self._against(fix)
+        return self._by_fix[fix]
+
+    def _against(self, fix: Fix) -> str:
         for change in fix.changes:
             paths = [change.path]
             if isinstance(change, NeedsInclude):

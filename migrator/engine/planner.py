@@ -53,22 +53,33 @@ class _Planner:
         self._unsafe = unsafe
         self._workspace = Workspace(found)
         self._plan = Plan(self._workspace)
-        self._open: dict[Path, list[Record]] = {}
+        self._open: dict[tuple[Path, bool], list[Record]] = {}
+        """What is not yet fixed, by file and by whether a late rule found it."""
         self._needs: list[tuple[NeedsInclude | NeedsHelper, int]] = []
 
     def run(self) -> Plan:
         stale = set(self._workspace.units)
+        stale_for_late = set(stale)
         for passes_left in reversed(range(MAX_PASSES)):
             project = self._project()
-            self._examine(project, stale)
-            # Includes are settled at the end, when it is known which ones the result needs.
-            selection = self._select(last=False) if passes_left > 1 else Selection()
-            if not selection.fixes and passes_left:
-                selection = self._finish(project)
+            self._examine(project, stale, late=False)
+            selection = self._next_step(project, passes_left)
+            if not selection.trials:
+                self._examine(project, stale_for_late, late=True)
+                stale_for_late = set()
+                selection = self._next_step(project, passes_left)
             if not selection.trials:
                 break
             edited = [project.units[path] for path in selection.trials if path in project.units]
             stale = {other.path for unit in edited for other in project.neighbours(unit)}
+            stale_for_late |= stale
+            # A fix that had to wait has offsets into files that are about to change.
+            for (path, late), records in self._open.items():
+                if any(record.match.fix for record in records):
+                    (stale_for_late if late else stale).add(path)
+            self._open = {
+                k: v for k, v in self._open.items() if not (k[1] and k[0] in stale_for_late)
+            }
             self._workspace.commit(selection.trials)
         self._plan.records += [
             self._without_fix(record, _TOO_DEEP) if self._is_wanted(record.match.fix) else record
@@ -77,36 +88,32 @@ class _Planner:
         ]
         return self._plan
 
+    def _next_step(self, project: Project, passes_left: int) -> Selection:
+        # Includes are settled at the end, when it is known which ones the result needs.
+        selection = self._select(last=False) if passes_left > 1 else Selection()
+        return self._finish(project) if not selection.fixes and passes_left else selection
+
     def _project(self) -> Project:
         return Project(dict(self._workspace.units), self._workspace.extensions, self._clang)
 
-    def _examine(self, project: Project, stale: set[Path]) -> None:
+    def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
         permissions = Permissions(project, self._found)
-        objections: dict[Fix | None, str] = {None: ""}
-        for path, unit in project.units.items():
-            # A file whose fix had to wait has offsets into files that may have changed since.
-            is_waiting = any(record.match.fix for record in self._open.get(path, ()))
-            if path not in self._found.selected or not (path in stale or is_waiting):
-                continue
-            self._open[path] = []
+        for path in sorted(stale & self._found.selected & set(project.units)):
+            self._open[path, late] = []
             try:
-                for match in sorted(self._runner.examine(project, unit), key=lambda m: m.span):
-                    if match.fix is not None and match.fix not in objections:
-                        objections[match.fix] = permissions.objection(match.fix)
-                    record, objection = (
-                        Record(match, self._workspace.version),
-                        objections[match.fix],
-                    )
-                    self._open[path] += [
-                        self._without_fix(record, objection) if objection else record
-                    ]
+                matches = self._runner.examine(project, project.units[path], late=late)
+                matches.sort(key=lambda match: match.span)
+                self._open[path, late] = [self._record(match, permissions) for match in matches]
             except RecursionError:
-                self._open[path] = []
                 self._workspace.unreadable[path] = "it is nested too deeply"
             except Exception as error:
-                self._open[path] = []
                 cause = f"{type(error).__name__}: {error}"
                 self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
+
+    def _record(self, match: Match, permissions: Permissions) -> Record:
+        record = Record(match, self._workspace.version)
+        objection = permissions.objection(match.fix) if match.fix else ""
+        return self._without_fix(record, objection) if objection else record
 
     def _is_wanted(self, fix: Fix | None) -> bool:
         return fix is not None and (fix.safe or self._unsafe)
@@ -120,11 +127,11 @@ class _Planner:
         )
         selection = select(self._workspace, offered)
         chosen = set(selection.fixes)
-        for path, records in self._open.items():
+        for key, records in self._open.items():
             self._plan.records += [
                 replace(r, planned=True) for r in records if r.match.fix in chosen
             ]
-            self._open[path] = [
+            self._open[key] = [
                 self._without_fix(record, selection.refused[record.match.fix])
                 if record.match.fix in selection.refused
                 else record

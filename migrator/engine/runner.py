@@ -52,12 +52,13 @@ class Runner:
         self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
-    def examine(self, project: Project, unit: Unit) -> list[Match]:
+    def examine(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
         matches: list[Match] = []
         for rule in self._file_rules:
-            found = _function(rule.function)(File(project, self._catalogue, rule, unit))
-            matches += _labelled(found, rule)
-        for word in sorted(word for word in unit.words if self._handlers_of(word)):
+            if rule.late == late:
+                found = _function(rule.function)(File(project, self._catalogue, rule, unit))
+                matches += _labelled(found, rule)
+        for word in sorted(word for word in unit.words if not late and self._handlers_of(word)):
             if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
                 for name in names(unit, word):
                     matches += self._examine_name(project, name)

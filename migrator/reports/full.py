@@ -37,10 +37,27 @@ def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
     for title, severities in _GROUPS.items():
         if findings := [f for f in result.remaining if f.severity in severities]:
             yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severities[0]])]
-            yield from (diagnostic(finding, style) for finding in findings)
+            common = {rule.name for rule in load_catalogue().rules if rule.common}
+            yield from (diagnostic(f, style) for f in findings if f.rule not in common)
+            yield from _folded([f for f in findings if f.rule in common], style)
     if result.left_alone:
         yield _left_alone(result.left_alone, style)
     yield from conclusion(result, view)
+
+
+def _folded(findings: Sequence[Finding], style: Style) -> Iterator[list[str]]:
+    """The common kinds: a count for each file, and the advice once."""
+    by_rule: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in findings:
+        by_rule[finding.rule][finding.path].append(finding)
+    for name, files in by_rule.items():
+        rule = load_catalogue().named(name)
+        label = style(f"{rule.severity}[{name}]", "bold", SEVERITY_COLOURS[rule.severity])
+        counts = [f"  {len(found):>4}  {style(path)}" for path, found in files.items()]
+        advice = f"{style('help:', 'bold', 'cyan')} {style(rule.help)}"
+        yield [f"{label}: {style(rule.summary, 'bold')}", *counts, advice]
+    if findings:
+        yield [style("--output-format concise lists each of these with its line.", "dim")]
 
 
 def _diff(change: FileChange, style: Style) -> Iterator[str]:

@@ -51,7 +51,8 @@ def tables(rule: Rule, code: Code) -> Iterator[Table]:
 
 def caption(example: Example) -> str:
     unchanged = "Reported" if example.reported else "Left alone"
-    outcome = unchanged if example.after is None else "Fixed"
+    fixed = "Fixed with --unsafe-fixes" if example.unsafe else "Fixed"
+    outcome = unchanged if example.after is None else fixed
     return f"{outcome}: {' '.join(example.note.split())}" if example.note else outcome
 
 
@@ -60,7 +61,10 @@ def signed_lines(example: Example) -> list[tuple[str, str]]:
     old = _lines(example.before)
     new = old if example.after is None else _lines(example.after)
     whole = next(hunks(old, new, context=len(old)), None)
-    return whole.lines if whole else [(" ", line) for line in old]
+    lines = whole.lines if whole else [(" ", line) for line in old]
+    for name, text in example.beside.items():
+        lines = [*lines, *((" ", line) for line in (f"// in {name}:", *_lines(text)))]
+    return lines
 
 
 def _lines(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.sources.ignores import repository_root
@@ -17,6 +17,8 @@ class Extension:
     script: Path | None = None
     ffi_line: int = 0
     """Where the script calls `torch.utils.ffi.create_extension`, if it does."""
+    script_text: str = field(default="", compare=False, repr=False)
+    """All build scripts in `root`, to search for the names of sources."""
 
     @property
     def uses_ffi(self) -> bool:
@@ -64,8 +66,9 @@ def _read_extension(folder: Path) -> Extension | None:
             scripts[script] = text
     if not scripts:
         return None
-    if not any(b"cpp_extension" in text for text in scripts.values()):
+    joined = b"\n".join(scripts.values()).decode("latin-1")
+    if "cpp_extension" not in joined:
         for script, text in scripts.items():
             if call := _FFI_BUILD.search(text):
-                return Extension(folder, script, text.count(b"\n", 0, call.start()) + 1)
-    return Extension(folder, next(iter(scripts)))
+                return Extension(folder, script, text.count(b"\n", 0, call.start()) + 1, joined)
+    return Extension(folder, next(iter(scripts)), script_text=joined)

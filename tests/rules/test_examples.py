@@ -7,8 +7,8 @@ from tests.support.migration import migrated
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["lf", "crlf"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 def test_example(case, line_end, tmp_path):
-    source = case.before.replace("\n", line_end).encode()
-    outcome = migrated(tmp_path, {case.file_name: source}, **case.options)
+    files = {name: text.replace("\n", line_end).encode() for name, text in case.files.items()}
+    outcome = migrated(tmp_path, files, **case.options)
 
     assert outcome.text == case.after.replace("\n", line_end)
     remaining = {finding.rule for finding in outcome.result.remaining}

@@ -19,7 +19,7 @@ def combined(folder, cases):
     """Migrate each case by itself, and give it a namespace in one file."""
     includes, bodies = {}, []
     for number, case in enumerate(cases):
-        text = migrated(folder / case.id, {case.file_name: case.before}, **case.options).text
+        text = migrated(folder / case.id, case.files, **case.options).text
         includes |= dict.fromkeys(
             line.replace('"', f'"{case.id}/', 1) for line in INCLUDE.findall(text)
         )

@@ -41,7 +41,18 @@ class Case:
     @property
     def options(self):
         is_off = self.rule.severity is Severity.STYLE
-        return {"extend_select": [self.rule.name] if is_off else []}
+        # An example is about one rule, and need not be free of every other hazard.
+        others = [r.name for r in load_catalogue().rules if r.late and r is not self.rule]
+        return {
+            "extend_select": [self.rule.name] if is_off else [],
+            "ignore": others,
+            "unsafe_fixes": self.example.unsafe,
+        }
+
+    @property
+    def files(self):
+        beside = {name: self._whole(text) for name, text in self.example.beside.items()}
+        return {self.file_name: self.before, **beside}
 
     @property
     def before(self):

@@ -1,0 +1,122 @@
+"""The functions that a file defines, and the calls that they make."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from migrator.cxx.calls import Arguments, Name
+from migrator.cxx.lexical import CONTROL_KEYWORDS, closing_bracket, token_after, token_before
+from migrator.cxx.unit import Unit
+from migrator.fixes import Span
+
+_OPENS_BODY = re.compile(r"\{")
+_QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|->[^;{}()]*)*")
+_INITIALISER_LIST = re.compile(r"\s*:(?!:)")
+_CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
+_HEAD_START = re.compile(r"[;{}]|\b(?:public|private|protected)\s*:")
+_PARAMETER_NAME = re.compile(r"[\w*&>]\s*?[\s*&]\s*(\w+)\s*(?:\[[^=]*\]\s*)?(?:=.*)?\Z", re.DOTALL)
+_NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one."""
+
+    name: Name
+    parameters: Arguments
+    body: Span
+
+    @property
+    def unit(self) -> Unit:
+        return self.name.unit
+
+    @cached_property
+    def head(self) -> str:
+        """All that stands before the name: template parameters, specifiers and the result."""
+        text = self.name.code[max(0, self.name.offset - 1000) : self.name.qualified_span.start]
+        return " ".join(_HEAD_START.split(text)[-1].split())
+
+    def has_specifier(self, *words: str) -> bool:
+        return not set(words).isdisjoint(re.findall(r"\w+", self.head))
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.has_specifier("__global__")
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.has_specifier("__global__", "__device__")
+
+    @cached_property
+    def parameter_names(self) -> list[Name | None]:
+        code = self.name.code
+        found = (_PARAMETER_NAME.search(code, *item) for item in self.parameters.items)
+        return [match and Name(self.unit, match[1], match.start(1)) for match in found]
+
+    @cached_property
+    def calls(self) -> list[Name]:
+        """Calls of functions, methods and macros, and launches, in the order of the text."""
+        return list(calls_in(self.unit, self.body))
+
+    def uses(self, word: str) -> list[Name]:
+        """Where the body names `word`, other than as a member."""
+        offsets = (o for o in self.unit.occurrences(word) if self.body.contains(o))
+        names = (Name(self.unit, word, offset) for offset in offsets)
+        return [name for name in names if name.access is None and not name.scopes]
+
+    def accepts(self, count: int) -> bool:
+        written = [self.unit.spelling(item) for item in self.parameters.items]
+        written = [text for text in written if text != "void"]
+        required = sum("=" not in text and "..." not in text for text in written)
+        return required <= count <= len(written) or any("..." in text for text in written)
+
+
+def functions_in(unit: Unit) -> list[Function]:
+    """Found by brackets alone, since macros and CUDA's specifiers often mislead the parser."""
+    return unit.remember("functions", lambda: list(_definitions(unit)))
+
+
+def function_at(unit: Unit, offset: int) -> Function | None:
+    return next((f for f in functions_in(unit) if f.body.contains(offset)), None)
+
+
+def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
+    for match in _CALLED.finditer(unit.code, *span):
+        if match[1] not in _NOT_FUNCTIONS and unit.is_code(match.start()):
+            name = Name(unit, match[1], match.start())
+            if name.arguments is not None and not unit.is_for_old_torch(name.offset):
+                yield name
+
+
+def _definitions(unit: Unit) -> Iterator[Function]:
+    position = 0
+    while match := _CALLED.search(unit.code, position):
+        position = match.end()
+        start = match.start()
+        if match[1] in _NOT_FUNCTIONS or not unit.is_code(start) or unit.macro_at(start):
+            continue
+        name = Name(unit, match[1], start)
+        if name.arguments is None or name.access or unit.is_for_old_torch(start):
+            continue
+        body = _body_after(name.code, name.arguments.closing + 1)
+        parameters = Arguments.at(name.code, name.arguments.opening, types=True)
+        if body is not None and parameters is not None and not unit.is_disabled(start):
+            yield Function(name, parameters, body)
+            position = body.end
+
+
+def _body_after(code: str, offset: int) -> Span | None:
+    qualifiers = _QUALIFIERS.match(code, offset)
+    offset = qualifiers.end() if qualifiers else offset
+    if _INITIALISER_LIST.match(code, offset):
+        while (brace := _OPENS_BODY.search(code, offset)) and ";" not in code[
+            offset : brace.start()
+        ]:
+            offset = brace.start()
+            if token_before(code, offset)[0] in (")", "}"):
+                break
+            offset = (closing_bracket(code, offset) or offset) + 1
+    token, span = token_after(code, offset)
+    closing = closing_bracket(code, span.start) if token == "{" else None
+    return Span(span.start, closing + 1) if closing else None
