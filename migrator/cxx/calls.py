@@ -172,7 +172,9 @@ def enclosing_call(unit: Unit, span: Span) -> tuple[Name, int] | None:
         return None
     opening = lexical.enclosing_bracket(code, span.start)
     callee = Name.ending_at(unit, opening, span.start) if opening else None
-    if callee is None or callee.arguments is None or span not in callee.arguments.items:
+    if callee is None or callee.word in lexical.CONTROL_KEYWORDS:
+        return None
+    if callee.arguments is None or span not in callee.arguments.items:
         return None
     return callee, callee.arguments.items.index(span)
 

@@ -44,6 +44,7 @@ _DECLARING_KINDS = {
     "optional_parameter_declaration": Kind.PARAMETER,
     "variadic_parameter_declaration": Kind.PARAMETER,
     "function_definition": Kind.FUNCTION,
+    "template_instantiation": Kind.FUNCTION,
     "type_definition": Kind.ALIAS,
 }
 _NAME_WRAPPERS = ("qualified_identifier", "template_function", "template_type", "template_method")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from migrator.cxx import lexical
-from migrator.cxx.calls import Arguments
+from migrator.cxx.calls import Arguments, enclosing_call
 from migrator.cxx.lexical import BOUNDARY, token_after, token_before
 from migrator.cxx.statements import is_sole_body
 from migrator.cxx.unit import Unit
@@ -14,7 +14,7 @@ Part = str | Span
 """New text, or a piece of the old text."""
 
 _LITERAL = re.compile(r"\d[\w.']*|\"\s*\"|'c'")
-_LOOSER_THAN_COMPARISON = re.compile(r"[?,^|<>=]|&")
+_LOOSER_THAN_COMPARISON = re.compile(r"[?,^|<>=&]|\b(and|or|xor|bitand|bitor|not_eq)\b")
 _ASSIGNMENT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
 _CALL = re.compile(r"(\w+)\s*(?:<[^<>()]*>\s*)?\(")
 _PURE_CALLS = re.compile(
@@ -80,8 +80,18 @@ def grouped(unit: Unit, span: Span, expression: str) -> str:
     before, after = token_before(code, span.start)[0], token_after(code, span.end)[0]
     if before in ("(", ",") and _in_macro_call(code, span):
         return f"({expression})"
+    if before == after == "," and not enclosing_call(unit, span):
+        return f"({expression})"  # among template arguments, a bare `>` would end the list
     is_alone = before in ("(", ",", "=", "[", "{", "return") and after in (")", ",", ";", "]", "}")
     return expression if is_alone else f"({expression})"
+
+
+def has_bare_comma(unit: Unit, span: Span) -> bool:
+    """Whether a macro would take `span` for several arguments: only parentheses hide a comma."""
+    text = unit.code[span.start : span.end]
+    while (flat := re.sub(r"\([^()]*\)", "", text)) != text:
+        text = flat
+    return "," in text
 
 
 def has_side_effects(unit: Unit, span: Span) -> bool:

@@ -3,7 +3,10 @@
 from enum import Enum, auto
 
 from migrator.cxx.calls import Name
-from migrator.cxx.project import Project
+from migrator.cxx.declarations import declaration_at
+from migrator.cxx.lexical import WORD
+from migrator.cxx.project import Project, is_compiled
+from migrator.cxx.scopes import enclosing_class, full_names, surroundings
 from migrator.cxx.types import TORCH_NAMESPACES
 from migrator.cxx.unit import Unit
 
@@ -21,7 +24,7 @@ def owner_of(project: Project, name: Name) -> Owner:
     definitions = [
         (unit, offset)
         for unit, offset in project.own_definitions(name.unit, name.word)
-        if not unit.is_disabled(offset)
+        if not unit.is_disabled(offset) and _may_reach(project, Name(unit, name.word, offset), name)
     ]
     if name.scopes and name.scopes[0] in TORCH_NAMESPACES:
         definitions = [(u, offset) for u, offset in definitions if _opens_torch_namespace(u)]
@@ -36,6 +39,27 @@ def owner_of(project: Project, name: Name) -> Owner:
         for root in project.roots(name.unit)
     )
     return Owner.PROJECT if everywhere else Owner.VARIES
+
+
+def _may_reach(project: Project, definition: Name, use: Name) -> bool:
+    """False only where the use evidently cannot mean this definition."""
+    unit = use.unit
+    if unit.macro_at(use.offset) or not is_compiled(unit):
+        return True  # its meaning is settled wherever it is expanded or included
+    declaration = declaration_at(definition)
+    if declaration is None:
+        return definition.unit is not unit or definition.offset <= use.offset
+    if not use.word.startswith("TH") or use.scopes or enclosing_class(unit, use.offset):
+        return True
+    homes = [
+        word
+        for node in surroundings(definition.unit, definition.offset)
+        if node.type == "namespace_definition"
+        for word in WORD.findall(definition.unit.text_of(node.child_by_field_name("name")))
+        if node.children[0].type != "inline"
+    ]
+    opened = {scope for path in full_names(project, use) for scope in path}
+    return opened.issuperset([*homes, declaration.owner] if declaration.owner else homes)
 
 
 def _opens_torch_namespace(unit: Unit) -> bool:

@@ -1,5 +1,6 @@
 """ATen's assertions, which still exist but no longer accept or print all that they did."""
 
+import re
 from collections.abc import Iterator
 
 from migrator.cxx import ctype
@@ -16,6 +17,9 @@ _FIRST_MESSAGE_ARGUMENT = {
     **dict.fromkeys(("AT_ASSERT", "AT_ASSERTM", "AT_CHECK", "TORCH_CHECK"), 1),
     "TORCH_INTERNAL_ASSERT": 1,
 }
+# In "50% done" and "n%size" the per cent sign is only text.
+_PLAIN_DIRECTIVE = re.compile(r"%[-+#0]*\d*(\.\d+)?(hh?|ll?|[zjt])?[diuxXfegscp]")
+_PERCENT_IN_TEXT = re.compile(r"(?<!\\)[^\W_x]%[a-z]|%(?!l|z|h)[a-z][a-wyzA-Z_]|%[lzh]+[a-z]{3}")
 
 
 def assert_statement(site: Site) -> Iterator[Match]:
@@ -23,7 +27,8 @@ def assert_statement(site: Site) -> Iterator[Match]:
     if name.arguments is None:
         return
     if site.word == "AT_ERROR":
-        if name.before in ("?", ":") and not is_statement(site.project, name):
+        befores = {use.before for use in with_expansions(site.project, name)}
+        if befores & {"?", ":", "return"} and not is_statement(site.project, name):
             inside = Span(name.arguments.opening + 1, name.arguments.closing)
             yield site.fixed(as_throw(site, [inside]), "`AT_ERROR` is no longer an expression")
         return
@@ -39,10 +44,13 @@ def printf_message(site: Site) -> Match | None:
     items = site.name.arguments.items if site.name.arguments else []
     message = items[_FIRST_MESSAGE_ARGUMENT[site.word] :]
     found = conversions(site, message[0]) if len(message) > 1 else None
-    # In "50% done" the `% d` is not meant as a directive.
-    if not found or len(found) != len(message) - 1 or any(" " in d or d == "%" for d in found):
+    if not found or len(found) != len(message) - 1:
         return None
-    parts, changes = message_parts(site, message)
+    if not all(map(_PLAIN_DIRECTIVE.fullmatch, found)):
+        return None
+    if _PERCENT_IN_TEXT.search(site.unit.slice(message[0])):
+        return None
+    parts, changes = message_parts(site, message, was_printf=False)
     edits = splice(site.unit, Span(message[0].start, message[-1].end), parts)
     return site.fixed([*edits, *changes])
 

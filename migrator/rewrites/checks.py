@@ -1,7 +1,7 @@
 """TH's error macros, AT_CHECK and glog's checks, as TORCH_CHECK."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from migrator.cxx import ctype
 from migrator.cxx.calls import Name, as_name
@@ -9,6 +9,7 @@ from migrator.cxx.editing import (
     Part,
     copied,
     delete_line,
+    has_bare_comma,
     has_side_effects,
     insert,
     operand,
@@ -25,6 +26,7 @@ from migrator.cxx.statements import (
 )
 from migrator.engine.site import Site
 from migrator.fixes import Change, Match, Span, Unfixable
+from migrator.rewrites.handlers import require_no_lost_handler
 from migrator.rewrites.printf import message_parts
 
 EXCEPTION_HEADER = "c10/util/Exception.h"
@@ -39,19 +41,36 @@ def as_check(site: Site, parts: Sequence[Part], span: Span | None = None) -> lis
     name, unit = site.name, site.unit
     span = span or name.whole
     semicolon = semicolon_after(unit, span)
+    uses = [use for use in with_expansions(site.project, name) if use != name]
+    changes = site.needs(EXCEPTION_HEADER)
     if not is_statement(site.project, name) and span == name.whole:
         parts = ["[&] { ", *parts, "; }()"]
-    elif semicolon is not None and precedes_else(name, span):
-        edits = splice(unit, span, ["{ ", *parts])
-        return [*edits, insert(unit, semicolon.end, " }"), *site.needs(EXCEPTION_HEADER)]
-    elif any(precedes_else(use) for use in with_expansions(site.project, name) if use != name):
+    elif semicolon is not None and (
+        precedes_else(name, span) or _ends_macro_before_else(site, semicolon)
+    ):
+        parts = ["{ ", *parts]
+        changes.append(insert(unit, semicolon.end, " }"))
+    elif any(map(precedes_else, uses)):
         parts = ["do { ", *parts, "; } while (0)"]
+        changes += [insert(use.unit, use.whole.end, ";") for use in uses if lacks_semicolon(use)]
     elif span == name.whole and lacks_semicolon(name) and name.after != "else":
         parts = [*parts, ";"]
-    return [*splice(unit, span, parts), *site.needs(EXCEPTION_HEADER)]
+    return [*splice(unit, span, parts), *changes]
+
+
+def _ends_macro_before_else(site: Site, semicolon: Span) -> bool:
+    macro = site.unit.macro_at(semicolon.start)
+    if macro is None or macro.body.end != semicolon.end:
+        return False
+    return any(use.after == "else" for use in site.project.expansions(site.unit, macro))
+
+
+def _condition(site: Site, span: Span) -> list[Part]:
+    return ["(", span, ")"] if has_bare_comma(site.unit, span) else [span]
 
 
 def th_error(site: Site) -> Match:
+    require_no_lost_handler(site)
     message, changes = message_parts(site, site.arguments(at_least=1))
     if is_statement(site.project, site.name):
         return site.fixed([*as_check(site, ["TORCH_CHECK(false, ", *message, ")"]), *changes])
@@ -65,27 +84,33 @@ def as_throw(site: Site, message: Sequence[Part]) -> list[Change]:
 
 def th_arg_check(site: Site) -> Match:
     arguments = site.arguments(at_least=3)
-    condition, number, *rest = arguments
-    if "__VA_ARGS__" in site.unit.spelling(Span(condition.start, number.end)):
+    require_no_lost_handler(site)
+    test, number, *rest = arguments
+    condition = _condition(site, test)
+    if '"' in site.unit.spelling(number):
+        raise Unfixable(f"The argument number is missing. {site.rule.help}")
+    if "__VA_ARGS__" in site.unit.spelling(Span(test.start, number.end)):
         raise Unfixable(f"The arguments come from a macro. {site.rule.help}")
     if has_side_effects(site.unit, number):
         raise Unfixable(f"The argument number has side effects. {site.rule.help}")
     message, changes = message_parts(site, rest)
     if not any(has_side_effects(site.unit, value) for value in rest):
         return site.fixed(
-            [*as_check(site, ["TORCH_CHECK(", condition, ", ", *message, ")"]), *changes]
+            [*as_check(site, ["TORCH_CHECK(", *condition, ", ", *message, ")"]), *changes]
         )
     # THArgCheck evaluated its message every time; TORCH_CHECK does so only on failure.
     text = "message"
     while site.unit.occurrences(text):
         text += "_"
-    head = f"do {{ const auto {text} = c10::str("
-    parts = [head, *message, "); TORCH_CHECK(", condition, f", {text}); }} while (0)"]
+    # Not `auto`: c10::str hands a lone C string back, and it may point into a temporary.
+    head = f"do {{ const std::string {text} = c10::str("
+    parts = [head, *message, "); TORCH_CHECK(", *condition, f", {text}); }} while (0)"]
     edits = splice(site.unit, site.name.whole, parts)
     return site.fixed([*edits, *changes, *site.needs(EXCEPTION_HEADER)])
 
 
 def th_assert(site: Site) -> Match:
+    require_no_lost_handler(site)
     if site.word == "THAssert":
         return site.fixed(as_check(site, ["TORCH_CHECK(", *site.arguments(1), ")"]))
     condition, *rest = site.arguments(at_least=2)
@@ -131,12 +156,21 @@ def at_check(site: Site) -> Match:
             [delete_line(unit, Span(unit.code.index("#", macro.line.start), macro.body.end))]
         )
     if name.arguments is None and not lead:
-        return site.fixed([replace(unit, name.span, new), *site.needs(EXCEPTION_HEADER)])
+        renamed = replace(unit, name.span, new)
+        return site.fixed([renamed, *_braces_for_alias(site), *site.needs(EXCEPTION_HEADER)])
     items = site.arguments(at_least=1)
     inside = (
         Span(name.arguments.opening + 1, name.arguments.closing) if name.arguments else items[0]
     )
     return site.fixed(as_check(site, [f"{new}({lead}", inside, ")"]))
+
+
+def _braces_for_alias(site: Site) -> Iterator[Change]:
+    """After `#define REQUIRE AT_CHECK`, each use of REQUIRE becomes a bare `if` too."""
+    for use in with_expansions(site.project, site.name):
+        if precedes_else(use) and (semicolon := semicolon_after(use.unit, use.whole)):
+            yield insert(use.unit, use.offset, "{ ")
+            yield insert(use.unit, semicolon.end, " }")
 
 
 def glog_check(site: Site) -> Match | None:

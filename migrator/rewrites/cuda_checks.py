@@ -5,6 +5,7 @@ from migrator.cxx.editing import insert, replace
 from migrator.cxx.statements import is_statement
 from migrator.engine.site import Site
 from migrator.fixes import Change, Match, Unfixable
+from migrator.rewrites.handlers import require_no_lost_handler
 
 _SUCCESSORS = {
     "THCudaCheck": ("C10_CUDA_CHECK", "c10/cuda/CUDAException.h"),
@@ -17,6 +18,8 @@ _SUCCESSORS = {
 def cuda_check(site: Site) -> Match:
     name, unit = site.name, site.unit
     new, header = _SUCCESSORS[site.word]
+    if site.word != "THCudaCheckWarn":
+        require_no_lost_handler(site)
     changes: list[Change] = [replace(unit, name.span, new), *site.needs(header)]
     macro = unit.macro_at(name.offset)
     if macro is not None and macro.name in (new, "AT_CUDA_CHECK"):

@@ -2,13 +2,14 @@
 
 import re
 
+from migrator.cxx import ctype
 from migrator.cxx.calls import Name
+from migrator.cxx.declarations import declaration_at
 from migrator.cxx.editing import insert, insert_statement, replace
-from migrator.cxx.lexical import enclosing_bracket, token_before
+from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.project import Project
-from migrator.cxx.scopes import enclosing_function, surroundings
+from migrator.cxx.scopes import full_names, function_name, surroundings
 from migrator.cxx.statements import block_statement
-from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.engine.site import Site
 from migrator.fixes import Change, Match, NeedsInclude, Span, Unfixable
@@ -16,7 +17,15 @@ from migrator.fixes import Change, Match, NeedsInclude, Span, Unfixable
 # lazyInitCUDA() warns on every call, and its successor is missing before 2.6. An empty tensor
 # initialises CUDA in every release, and allocates nothing.
 INITIALISER = "at::empty({0}, at::kCUDA)"
-NEED_INITIALISATION = ("raw_alloc", "get_p2p_access")
+_NEED_INITIALISATION = {
+    **dict.fromkeys(("raw_alloc", "raw_alloc_with_stream", "get"), "CUDACachingAllocator"),
+    **dict.fromkeys(("get_p2p_access", "getCUDADeviceAllocator"), "cuda"),
+}
+_RUN_AT_IMPORT = re.compile(r"PYBIND11_(MODULE|PLUGIN)|TORCH_LIBRARY\w*|PyInit_\w+")
+_OLD_ALLOCATION = re.compile(
+    r"(\w+(Check|CHECK)\( ?|[\w:<>*\[\]. ]+= ?(\([\w:* ]+\) ?|\w+_cast<[\w:* ]+>\( ?)?)"
+    r"THCudaMalloc\("
+)
 _INITIALISES = re.compile(re.escape(INITIALISER) + "|.*lazyInitDevice\\(.*")
 _CHECKS_FOR_CUDA = re.compile(r"\w+\( ?[\w.>()\[\]-]+is_cuda\(\) ?[,)&]")
 _FIRST_WORD = re.compile(r"\w*")
@@ -29,16 +38,30 @@ def initialise_before(project: Project, call: Name, changes: list[Change]) -> li
     unit = call.unit
     if is_initialised(project, call):
         return changes
+    if not unit.macro_at(call.offset) and _runs_at_import(unit, call.offset):
+        raise Unfixable(
+            "This runs at import, where CUDA must not be initialised. Move it into a function."
+        )
     include = NeedsInclude(unit.path, call.offset, "ATen/ATen.h")
     statement = None if unit.macro_at(call.offset) else block_statement(unit, call.offset)
     if statement is not None and _takes_a_neighbour(unit, statement, call):
         return [insert_statement(unit, statement.start, f"{INITIALISER};"), *changes, include]
-    if not unit.macro_at(call.offset) and not _runs_later(unit, call.offset):
-        raise Unfixable(
-            "This runs at import, where CUDA must not be initialised. Move it into a function."
-        )
+    if call.arguments is None:
+        raise Unfixable(f"Put `{INITIALISER};` first in this block, and run again.")
     opening = insert(unit, call.whole.start, f"({INITIALISER}, ")
     return [opening, *changes, insert(unit, call.whole.end, ")"), include]
+
+
+def calls_needing_initialisation(project: Project, units: list[Unit]) -> list[Name]:
+    """The calls of today's API that fail until something has initialised CUDA."""
+    return [
+        use
+        for word, scope in _NEED_INITIALISATION.items()
+        for use in project.uses(units, word)
+        if use.arguments is not None and use.access is None and not declaration_at(use)
+        if any(path[-1:] == (scope,) for path in full_names(project, use))
+        if use.scopes or word != "get"
+    ]
 
 
 def is_initialised(project: Project, call: Name) -> bool:
@@ -66,7 +89,7 @@ def lazy_init(site: Site) -> Match | None:
         return None
     if name.before not in (";", "{", "}", ")", "else") or name.after != ";":
         return None
-    if "globalContext" not in site.unit.spelling(name.receiver):
+    if site.types.of_receiver(name) != ctype.CONTEXT:
         return None
     return site.fixed([replace(site.unit, name.whole, INITIALISER), *site.needs("ATen/ATen.h")])
 
@@ -76,6 +99,8 @@ def _proves_initialisation(project: Project, unit: Unit, statement: str, depth: 
     word = first.group() if first else ""
     if _INITIALISES.match(statement) and word not in ("if", "for", "while", "switch"):
         return True
+    if _OLD_ALLOCATION.match(statement):
+        return True  # it gets the initialiser, which serves all that follow
     if word in _CHECKS:
         return bool(_CHECKS_FOR_CUDA.match(statement)) and "||" not in statement
     macros = project.macros(unit, word) if depth else []
@@ -101,8 +126,18 @@ def _follows_pragma(unit: Unit, offset: int) -> bool:
     return "pragma" in unit.code[previous:offset]
 
 
-def _runs_later(unit: Unit, offset: int) -> bool:
-    if (function := enclosing_function(unit, offset)) is not None:
-        return span_of(function).contains(offset)
-    is_member = any(node.type == "field_declaration" for node in surroundings(unit, offset))
-    return is_member and enclosing_bracket(unit.view(offset), offset) is not None
+def _runs_at_import(unit: Unit, offset: int) -> bool:
+    for node in surroundings(unit, offset):
+        if node.type == "lambda_expression":
+            if token_after(unit.view(offset), node.end_byte)[0] != "(":
+                return False
+        elif node.type == "function_definition":
+            name = function_name(unit, node)
+            if name is not None and _RUN_AT_IMPORT.fullmatch(name.word):
+                return True
+            # `LOOP(i, n) { }` parses as a function too.
+            if node.parent is None or node.parent.type != "compound_statement":
+                return False
+        elif node.type == "field_declaration":
+            return False
+    return True

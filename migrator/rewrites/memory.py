@@ -7,7 +7,7 @@ from migrator.cxx.calls import Name, as_name, enclosing_call, without_parenthese
 from migrator.cxx.declarations import declaration_at
 from migrator.cxx.editing import Part, has_side_effects, operand, replace, splice
 from migrator.cxx.lexical import token_after, token_before
-from migrator.cxx.scopes import lookup
+from migrator.cxx.scopes import enclosing_function, lookup
 from migrator.cxx.statements import is_statement
 from migrator.cxx.syntax import span_of
 from migrator.engine.site import Site
@@ -76,8 +76,11 @@ def _without_status(site: Site, parts: list[Part]) -> tuple[Name, list[Part]]:
 
 
 def _is_returned_from_void(site: Site) -> bool:
-    head = site.name.code[: site.name.offset].rpartition("{")[0].rpartition("}")[2]
-    return site.name.before == "return" and "cudaError" not in head
+    if site.name.before != "return":
+        return False
+    function = enclosing_function(site.unit, site.name.offset)
+    returned = site.unit.text_of(function and function.child_by_field_name("type"))
+    return returned in ("void", "auto", "")
 
 
 def _stored(site: Site, address: Span, call: list[Part]) -> list[Part]:
@@ -145,7 +148,7 @@ def record_stream(site: Site) -> Match:
 
 def thrust_allocator(site: Site) -> Match:
     name, unit = site.name, site.unit
-    changes = [replace(unit, name.qualified_span, "at::cuda::ThrustAllocator")]
+    changes: list[Change] = [replace(unit, name.qualified_span, "at::cuda::ThrustAllocator")]
     variable, span = token_after(name.code, name.span.end)
     built = name if name.arguments else Name(unit, variable, span.start)
     if built.arguments is not None and variable.isidentifier() | (built is name):
@@ -155,7 +158,7 @@ def thrust_allocator(site: Site) -> Match:
         _drop_state(site, state)
         # `allocator()` would declare a function.
         gone = state if built is name else Span(built.span.end, built.arguments.closing + 1)
-        changes.append(replace(unit, gone, ""))
+        changes = initialise_before(site.project, name, [*changes, replace(unit, gone, "")])
     elif name.after not in ("&", "*", ">", ",", ")") and built.after != "=":
         raise Unfixable(site.rule.help)
     return site.fixed([*changes, *site.needs("ATen/cuda/ThrustAllocator.h")])

@@ -2,11 +2,11 @@
 
 import re
 
-from migrator.cxx.ctype import CType
+from migrator.cxx.ctype import C_STRING, CType
 from migrator.cxx.editing import Part, copied
 from migrator.cxx.lexical import WORD
 from migrator.engine.site import Site
-from migrator.fixes import Change, NeedsHelper, Span
+from migrator.fixes import Change, NeedsHelper, Span, Unfixable
 
 _LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*"')
 _DIRECTIVE = re.compile(r"%(?:%|[-+ #0]*(?:\d+|\*)?(?:\.(?:\d+|\*)?)?(?:hh?|ll?|[zjtL])?[a-zA-Z])?")
@@ -25,13 +25,22 @@ _STREAMED_AS = {
 }
 
 
-def message_parts(site: Site, arguments: list[Span]) -> tuple[list[Part], list[Change]]:
-    """`arguments` are the format and its values. The changes are what the parts depend on."""
+def message_parts(
+    site: Site, arguments: list[Span], *, was_printf: bool = True
+) -> tuple[list[Part], list[Change]]:
+    """`arguments` are the format and its values. The changes are what the parts depend on.
+
+    Values that never went through printf may be of any type that a stream takes.
+    """
     everything = Span(arguments[0].start, arguments[-1].end)
     if len(arguments) == 1 and not _may_hold_percent(site, everything):
         return [everything], []
-    if (pieces := _streamed(site, arguments[0], arguments[1:])) is not None:
+    if (pieces := _streamed(site, arguments[0], arguments[1:], was_printf)) is not None:
         return pieces, []
+    if not was_printf:
+        directives = conversions(site, arguments[0]) or []
+        if not all(map(_suits, directives, map(site.type_of, arguments[1:]))):
+            raise Unfixable("Split the format, and put each value between the pieces.")
     helper = NeedsHelper(site.unit.path, site.name.offset, "format")
     return ["migrate_thc::format(", everything, ")"], [helper]
 
@@ -43,6 +52,18 @@ def conversions(site: Site, text: Span) -> list[str] | None:
         return None
     found = (d for span in literals for d in _DIRECTIVE.findall(site.unit.slice(span)))
     return [directive for directive in found if directive != "%%"]
+
+
+def _suits(directive: str, actual: CType | None) -> bool:
+    """Whether printf is certain to read a value of this type as it was passed."""
+    if actual is None:
+        return False
+    if directive[-1] in "feg":
+        return actual.is_floating
+    if directive[-1] in "sp":
+        return actual == C_STRING
+    is_long = actual.is_wide_integer and actual.name not in ("int", "unsigned")
+    return actual.is_integer and is_long == any(length in directive for length in "lzjt")
 
 
 def _may_hold_percent(site: Site, text: Span) -> bool:
@@ -76,7 +97,7 @@ def _literals(site: Site, text: Span) -> list[Span] | None:
     return spans if is_plain else None
 
 
-def _streamed(site: Site, text: Span, values: list[Span]) -> list[Part] | None:
+def _streamed(site: Site, text: Span, values: list[Span], was_printf: bool) -> list[Part] | None:
     """None where a stream would print something else: widths, precisions, floats, hex."""
     directives = conversions(site, text)
     if directives is None or len(directives) != len(values):
@@ -85,12 +106,16 @@ def _streamed(site: Site, text: Span, values: list[Span]) -> list[Part] | None:
         return None
     if any("__VA_ARGS__" in site.unit.slice(value) for value in values):
         return None
+    for directive, actual in zip(directives, map(site.type_of, values), strict=True):
+        if directive != "%s" and actual is not None and actual.pointers:
+            return None
     remaining = iter(values)
 
     def substitute(match: re.Match[str]) -> str:
         if match.group() == "%%":
             return "%"
-        return f'"\0{_value(site, next(remaining), _STREAMED_AS[match.group()])}\0"'
+        value = _value(site, next(remaining), _STREAMED_AS[match.group()], was_printf)
+        return f'"\0{value}\0"'
 
     written, position = "", text.start
     for literal in _literals(site, text) or ():
@@ -116,11 +141,13 @@ def _joined(pieces: list[str]) -> str:
     return result
 
 
-def _value(site: Site, span: Span, wanted: str) -> str:
+def _value(site: Site, span: Span, wanted: str, was_printf: bool) -> str:
     text = copied(site.unit, span)
     if not wanted:
         return text
     actual = site.type_of(span)
+    if not was_printf and (actual is None or not actual.is_integer):
+        return text
     if actual is not None and actual.is_wide_integer:
         if _is_unsigned(actual) == _is_unsigned(CType(wanted)):
             return text

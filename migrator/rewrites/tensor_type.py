@@ -19,7 +19,11 @@ _QUERIES = {
     "toString": "toString()",
     "elementSizeInBytes": "element_size()",
 }
-_REMOVED_MEMBERS = ("ID", "elementSizeInBytes", "is_variable", "is_distributed", "storage")
+_SURVIVING_MEMBERS = {
+    *(_QUERIES.keys() - {"elementSizeInBytes"}),
+    *("options", "toScalarType", "toBackend", "cpu", "cuda", "hip", "copy", "is_undefined"),
+}
+_PRINTF = re.compile(r"\w*printf|THError|THArgCheck|THAssertMsg")
 _MESSAGE_MACROS = re.compile(r"(AT|TORCH)_(CHECK|ASSERTM?|ERROR|WARN|INTERNAL_ASSERT)")
 _SETS_DEVICE = re.compile(r"\b(cudaSetDevice|set_device|set_index|AutoGPU|\w*(CUDA|Device)Guard)\b")
 _BLOCKER = "aten-type"
@@ -28,6 +32,9 @@ _BLOCKER = "aten-type"
 def tensor_type(site: Site) -> Match | None:
     name = site.name
     if name.receiver is None or name.arguments is None or name.arguments.items:
+        return None
+    receiver = as_name(site.unit, name.receiver)
+    if receiver is not None and receiver.word == "device" and receiver.arguments is not None:
         return None
     member = name.next_member
     is_telling = member is not None and member.word in _QUERIES and not site.has_rival
@@ -47,8 +54,11 @@ def _with_member(site: Site, member: Name) -> Match:
     name, unit = site.name, site.unit
     items = member.arguments.items if member.arguments else None
     both = Span(name.offset, member.whole.end)
-    rule = _BLOCKER if member.word in _REMOVED_MEMBERS else "tensor-type"
+    rule = "tensor-type" if member.word in _SURVIVING_MEMBERS else _BLOCKER
     message = f"`.type().{member.word}()` is {'gone' if rule == _BLOCKER else 'deprecated'}"
+    if member.word == "toString" and _is_printf_value(site, member.whole):
+        # It returned a C string once. A std::string would compile here, and print garbage.
+        return site.fixed(splice(unit, both, ["toString().c_str()"]), message, _BLOCKER)
     if member.word in _QUERIES and items == []:
         return site.fixed(splice(unit, both, [_QUERIES[member.word]]), message, rule)
     if member.word == "options" and items == []:
@@ -57,6 +67,13 @@ def _with_member(site: Site, member: Name) -> Match:
         edits = splice(unit, both, [f"{_options(site)}.dtype(", items[0], ")"])
         return site.fixed(edits, message, rule)
     return site.reported(message, rule=rule)
+
+
+def _is_printf_value(site: Site, span: Span) -> bool:
+    around = enclosing_call(site.unit, span)
+    if around is None:
+        return False
+    return around[0].scopes == ("migrate_thc",) or bool(_PRINTF.fullmatch(around[0].word))
 
 
 def _as_value(site: Site) -> Match:

@@ -11,6 +11,7 @@ from migrator.engine.site import Site
 from migrator.fixes import Match, Unfixable
 from migrator.rewrites.state.flow import StateFlow
 from migrator.rewrites.state.holders import forward_declaration
+from migrator.rewrites.state.values import is_source
 
 
 def state(site: Site) -> Match | None:
@@ -20,6 +21,8 @@ def state(site: Site) -> Match | None:
         if not all(map(forward_declaration, uses)):
             raise Unfixable("This goes once nothing else names THCState.")
         return site.fixed([delete_statement(site.unit, span)])
+    if site.word == "thc_state" and not is_source(name):
+        return None
     if site.word == "lazyInitCUDA" and (whole_statement(name) or name.receiver is None):
         return None
     if site.word == "getTHCState" and (statement := whole_statement(name)):

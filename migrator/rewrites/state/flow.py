@@ -16,11 +16,11 @@ from migrator.cxx.statements import starts_statement
 from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
-from migrator.rewrites.cuda_init import NEED_INITIALISATION, initialise_before
+from migrator.rewrites.cuda_init import calls_needing_initialisation, initialise_before
 from migrator.rewrites.state import holders
 from migrator.rewrites.state.holders import Group
 from migrator.rewrites.state.parameters import Parameters
-from migrator.rewrites.state.values import SOURCES, Values
+from migrator.rewrites.state.values import SOURCES, Values, is_source
 
 _DECLARATOR = re.compile(r"(?:\s*(?:const\b|__restrict\w*|[*&]))+\s*(?:\w+\s*::\s*)*(\w*)")
 _STILL_USED = "still used here"
@@ -40,7 +40,7 @@ class StateFlow:
                 name.unit, "THCState"
             ):
                 self._declare(name)
-        getters = [use for word in SOURCES for use in project.uses(units, word)]
+        getters = [use for word in SOURCES for use in project.uses(units, word) if is_source(use)]
         self._follow(getters)
         self._keep_cuda_initialised(getters)
 
@@ -76,7 +76,7 @@ class StateFlow:
         if declaration.kind is Kind.FIELD and (
             filled := holders.positional_use(self._project, declaration)
         ):
-            group.block(filled, "its class is filled in by position here")
+            group.block(filled, "its class may be filled in by position here")
         if declaration.kind is Kind.FUNCTION and not holders.is_accessor(declaration):
             group.block(name, "returned by a function that does more than fetch it")
         return group
@@ -133,7 +133,7 @@ class StateFlow:
             and declaration.name not in self._values.groups
         ):
             group = self._hold(declaration)
-            if use.word in SOURCES:
+            if is_source(use):
                 self._sites[use] = group
 
     def _receive_initialiser(self, declaration: Declaration) -> None:
@@ -181,14 +181,10 @@ class StateFlow:
 
     def _keep_cuda_initialised(self, getters: list[Name]) -> None:
         """Code that was half ported by hand may rely on a lazyInitCUDA() that is about to go."""
-        calls = [
-            use for word in NEED_INITIALISATION for use in self._project.uses(self._units, word)
-        ]
         for getter in getters:
             group = self._values.consumed.get(getter)
             if group is None or getter.word != "lazyInitCUDA":
                 continue
-            for call in calls:
-                if call.arguments is not None and not declaration_at(call):
-                    with group.guarded(call):
-                        group.add(*initialise_before(self._project, call, []))
+            for call in calls_needing_initialisation(self._project, self._units):
+                with group.guarded(call):
+                    group.add(*initialise_before(self._project, call, []))

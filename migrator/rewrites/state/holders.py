@@ -18,6 +18,7 @@ from migrator.fixes import Change, Edit, Fix, Note, Span, Unfixable
 _FORWARD = re.compile(r"typedef\s+struct\s+THCState\s+THCState\s*;|(struct|class)\s+THCState\s*;")
 _ACCESSOR = re.compile(r"\{ ?((static )?(THCState|auto)\b[^;{}]*; ?)?return [^;{}]*; ?\}")
 _MAY_FILL = re.compile(r"\s*(>|\{|\w+\s*(\[[^\]]*\]\s*)?(=?\s*\{\s*[^}\s]|\())")
+_UNTYPED_LIST_WITH_NULL = re.compile(r"[(,=]\s*\{(?:[^{};]*,)?\s*(NULL|nullptr|0)\s*,")
 _MAX_NOTES = 5
 
 
@@ -103,6 +104,10 @@ def positional_use(project: Project, member: Declaration) -> Name | None:
         is_definition = use.before in ("struct", "class") and use.after in ("{", ":", ";")
         if not is_definition and _MAY_FILL.match(use.code, use.span.end):
             return use
+    # In `take({NULL, 4})` nothing names the class.
+    for unit in project.visible(member.unit):
+        if found := _UNTYPED_LIST_WITH_NULL.search(unit.code):
+            return Name(unit, found[1], found.start(1))
     return None
 
 

@@ -10,9 +10,16 @@ from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 from migrator.rewrites.state.holders import Group, member_initialiser
 
-SOURCES = ("lazyInitCUDA", "getTHCState", "THCState_alloc")
+SOURCES = ("lazyInitCUDA", "getTHCState", "THCState_alloc", "thc_state")
 NULLS = ("NULL", "nullptr", "0")
 _MAX_MACRO_DEPTH = 8
+
+
+def is_source(name: Name) -> bool:
+    """Whether PyTorch itself hands the pointer out here."""
+    if name.word == "thc_state":
+        return name.receiver is not None and "globalContext" in name.unit.spelling(name.receiver)
+    return name.word in SOURCES
 
 
 class Values:
@@ -31,7 +38,7 @@ class Values:
 
     def is_state(self, unit: Unit, span: Span) -> bool:
         name = _named(unit, span)
-        return name is not None and (name.word in SOURCES or bool(self.groups_of(name)))
+        return name is not None and (is_source(name) or bool(self.groups_of(name)))
 
     def receive(self, group: Group, place: Name, value: Span) -> None:
         """`value` flows into `group`, and disappears with it."""
