@@ -12,6 +12,8 @@ CUDA_LANGUAGE = "<nvcc>"
 _C_LIBRARY = ("cassert", "climits", "cstring")
 BRINGS: dict[str, tuple[str, ...]] = {
     "torch/extension.h": ("torch/all.h", "pybind11/pybind11.h"),
+    "pybind11/pybind11.h": ("Python.h",),
+    "Python.h": ("math.h",),
     "torch/torch.h": ("torch/all.h",),
     "torch/all.h": ("torch/types.h",),
     "torch/script.h": ("torch/types.h",),
@@ -22,6 +24,8 @@ BRINGS: dict[str, tuple[str, ...]] = {
         *("ATen/cuda/CUDAContext.h", "ATen/cuda/Atomic.cuh", "ATen/ceil_div.h"),
     ),
     "THC/THCAtomics.cuh": ("ATen/cuda/Atomic.cuh",),
+    "ATen/cuda/Atomic.cuh": ("cuda.h",),
+    "ATen/cuda/DeviceUtils.cuh": ("cuda.h",),
     "THC/THCDeviceUtils.cuh": ("ATen/cuda/DeviceUtils.cuh",),
     "c10/cuda/CUDACachingAllocator.h": ("c10/cuda/CUDAStream.h",),
     "ATen/cuda/CUDAEvent.h": ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h"),
@@ -36,9 +40,13 @@ BRINGS: dict[str, tuple[str, ...]] = {
     ),
     "cublas_v2.h": ("cuda_fp16.h",),
     "cuda_runtime.h": ("cuda_runtime_api.h",),
-    CUDA_LANGUAGE: ("cuda_runtime.h", "cmath", "cstdlib", "cstring", "cstddef", "ctime", "climits"),
+    "math.h": ("cmath",),
+    CUDA_LANGUAGE: (
+        *("cuda_runtime.h", "math.h", "cstdlib", "cstring", "cstddef", "ctime", "climits"),
+    ),
 }
-_C_HEADER = re.compile(r"(assert|float|limits|math|string|time|std(?:io|lib|arg|int|def))\.h")
+# Not math.h: it also makes the float overloads global, so that `exp(x)` stays in single precision.
+_C_HEADER = re.compile(r"(assert|float|limits|string|time|std(?:io|lib|arg|int|def))\.h")
 
 
 def canonical(header: str) -> str:

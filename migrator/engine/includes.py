@@ -14,14 +14,16 @@ from migrator.cxx.headers import (
     canonical,
     provided_by,
 )
-from migrator.cxx.lexical import enclosing_bracket
+from migrator.cxx.lexical import WORD, enclosing_bracket
 from migrator.cxx.preprocessor import Include
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Edit, NeedsInclude
 
 _ABOUT_CUDA = re.compile(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
-_UNDER_NVCC = frozenset({"defined(__CUDACC__)", "defined(__NVCC__)", "defined(__CUDA_ARCH__)"})
+_ON_DEVICE = re.compile(r"(defined\(__CUDA_ARCH__\)|__CUDA_ARCH__( ?[>=]=? ?\d+)?)( ?&&[^|]*)?")
+_SET_BY_HEADER_OR_PASS = re.compile(r"VERSION|__CUDA_ARCH__")
+_NVCC = "defined(__CUDACC__)"
 _PREAMBLE = re.compile(r"\s*#\s*pragma\s+once")
 _Conditions = frozenset[str]
 
@@ -82,8 +84,9 @@ class Includes:
         self, unit: Unit, offset: int, header: str, known: _Conditions, chain: tuple[Unit, ...]
     ) -> bool:
         known |= frozenset(unit.conditions_at(offset))
-        is_cuda = unit.path.suffix.lower() == ".cu" or not known.isdisjoint(_UNDER_NVCC)
-        if is_cuda and header in provided_by(CUDA_LANGUAGE):
+        if unit.path.suffix.lower() == ".cu" or any(map(_implies_nvcc, known)):
+            known |= {_NVCC}
+        if _NVCC in known and header in provided_by(CUDA_LANGUAGE):
             return True
         if self._brings(unit, offset, header, known, {unit}):
             return True
@@ -102,7 +105,7 @@ class Includes:
         self, unit: Unit, end: int, header: str, known: _Conditions, seen: set[Unit]
     ) -> bool:
         for added in self._added.get(unit, ()):
-            needed = (*unit.conditions_at(added.offset), *added.wrapped_in)
+            needed = (*_conditions_of_new_line(unit, added.offset), *added.wrapped_in)
             if added.offset <= end and known.issuperset(needed):
                 if header in provided_by(added.header):
                     return True
@@ -121,27 +124,50 @@ class Includes:
         return False
 
     def _place(self, unit: Unit, need: NeedsInclude) -> _Addition:
-        conditions = unit.conditions_at(need.offset)
+        # Version guards count too: the side that current PyTorch takes is not 1.11's.
+        conditions = unit.directives.conditions_at(need.offset)
         anchors = [
             include
             for include, _ in self._project.includes(unit)
             if include.span.start <= need.offset
-            and set(conditions).issuperset(unit.conditions_at(include.span.start))
+            and set(conditions).issuperset(unit.directives.conditions_at(include.span.start))
             and _at_file_scope(unit, include.span.start)
         ]
         anchor = max(anchors, key=lambda include: self._fitness(unit, include), default=None)
         if anchor is None:
             offset = _top_of(unit)
         elif (unit.path, anchor.span.start) in self._leaving:
-            offset = unit.text.rfind("\n", 0, anchor.span.start) + 1
+            offset = unit.code.rfind("\n", 0, anchor.span.start) + 1
         else:
             offset = _line_after(unit, anchor.span.start)
+        if not CUDA_HEADER.fullmatch(need.header) or unit.path.suffix.lower() == ".cu":
+            return _Addition(offset, need.header, ())
         # A build without CUDA must not meet a CUDA header.
-        inherited = unit.conditions_at(offset)
-        is_optional = CUDA_HEADER.fullmatch(need.header) and unit.path.suffix.lower() != ".cu"
-        extra = [test for test in conditions if test not in inherited and _ABOUT_CUDA.search(test)]
-        extra = [test.replace("__CUDA_ARCH__", "__CUDACC__") for test in extra if "<" not in test]
-        return _Addition(offset, need.header, tuple(extra) if is_optional else ())
+        inherited = _conditions_of_new_line(unit, offset)
+        tests = _cuda_switches(t for t in unit.conditions_at(need.offset) if t not in inherited)
+        decided = self._decided_at(unit, tests, need.offset)
+        if decided <= offset:
+            return _Addition(offset, need.header, tests)
+        # The switch is set below the includes, so the header has to follow it.
+        lines = (_line_after(unit, line.start) for line in unit.directives.lines)
+        for later in lines:
+            is_reached = set(conditions).issuperset(unit.directives.conditions_at(later - 1))
+            if decided <= later <= need.offset and is_reached and _at_file_scope(unit, later):
+                inherited = _conditions_of_new_line(unit, later)
+                return _Addition(later, need.header, tuple(t for t in tests if t not in inherited))
+        return _Addition(offset, need.header, ())
+
+    def _decided_at(self, unit: Unit, tests: Iterable[str], end: int) -> int:
+        """Just after the last line before `end` that may define a macro which `tests` name."""
+        words = set(WORD.findall(" ".join(tests)))
+        starts = [macro.line.start for macro in unit.directives.macros if macro.name in words]
+        starts += [
+            include.span.start
+            for include, target in self._project.includes(unit)
+            for other in (self._project.closure(target) if target else ())
+            if any(macro.name in words for macro in other.directives.macros)
+        ]
+        return max((_line_after(unit, start) for start in starts if start < end), default=0)
 
     def _fitness(self, unit: Unit, include: Include) -> tuple[int, int, int]:
         start = include.span.start
@@ -152,6 +178,22 @@ class Includes:
         else:
             rank = 0
         return len(unit.conditions_at(start)), rank, -start if rank == 3 else start
+
+
+def _conditions_of_new_line(unit: Unit, offset: int) -> list[str]:
+    """A line that is put before an `#endif` is still inside the branch."""
+    return unit.conditions_at(offset - 1)
+
+
+def _implies_nvcc(test: str) -> bool:
+    return test in (_NVCC, "defined(__NVCC__)") or bool(_ON_DEVICE.fullmatch(test))
+
+
+def _cuda_switches(conditions: Iterable[str]) -> tuple[str, ...]:
+    """The conditions that tell a build with CUDA, in a form that holds among the includes."""
+    tests = (_NVCC if _ON_DEVICE.fullmatch(test) else test for test in conditions)
+    usable = (t for t in tests if _ABOUT_CUDA.search(t) and not _SET_BY_HEADER_OR_PASS.search(t))
+    return tuple(dict.fromkeys(usable))
 
 
 def _at_file_scope(unit: Unit, offset: int) -> bool:

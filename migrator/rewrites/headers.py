@@ -6,10 +6,9 @@ from fnmatch import fnmatchcase
 
 from migrator.cxx.calls import Name
 from migrator.cxx.editing import delete_line
-from migrator.cxx.headers import BRINGS, LEGACY_HEADER, TORCH_HEADER
+from migrator.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
 from migrator.cxx.lexical import WORD
 from migrator.cxx.preprocessor import Include
-from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.catalogue import HeaderMove, Rule
 from migrator.engine.includes import Includes
@@ -20,6 +19,8 @@ from migrator.fixes import Change, Fix, Match, NeedsInclude, Span
 _ONCE_BROUGHT_THC = frozenset(
     {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
 )
+_INSTALLED_TORCH = re.compile(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
+_CONDITIONAL = re.compile(r"\s*#\s*(el)?if")
 
 
 def legacy_includes(file: File) -> Iterator[Match]:
@@ -55,12 +56,13 @@ def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
     """The entry that names the header exactly, or else the one with the longest pattern."""
 
     def find() -> tuple[Rule, HeaderMove] | None:
+        name = _INSTALLED_TORCH.sub("", header)
         fitting = [
-            ((pattern == header, len(pattern)), rule, move)
+            ((pattern == name, len(pattern)), rule, move)
             for rule in file.catalogue.rules
             for move in rule.headers
             for pattern in move.old
-            if fnmatchcase(header, pattern)
+            if fnmatchcase(name, pattern)
         ]
         return max(fitting, key=lambda entry: entry[0])[1:] if fitting else None
 
@@ -75,8 +77,16 @@ def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Mat
         return Match(unit.path, include.name_span, message, help=move.manual, rule=rule.name)
     changes: list[Change] = [delete_line(unit, include.span)]
     changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
-    if LEGACY_HEADER.fullmatch(include.header) and include.header not in _ONCE_BROUGHT_THC:
+    if include.header not in _ONCE_BROUGHT_THC:
         changes += [need for seen in file.project.visible(unit) for need, _ in _lost(file, seen)]
+    # An `#if` takes a missing macro for 0, so its header goes exactly where the old one was.
+    is_for_cuda = "THC" in include.header or CUDA_HEADER.fullmatch(include.header)
+    changes += [
+        NeedsInclude(unit.path, include.span.start, header)
+        for seen in file.project.visible(unit)
+        for header in _lost_to_conditionals(file, seen)
+        if is_for_cuda or not CUDA_HEADER.fullmatch(header)
+    ]
     return Match(
         unit.path, include.name_span, message, Fix(tuple(changes), last=True), rule=rule.name
     )
@@ -97,10 +107,10 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
     """For each header that the file needs and lacks, the first use under each `#if` condition."""
 
     def find() -> Iterator[tuple[NeedsInclude, Span]]:
-        includes = Includes(file.project, within=_beside_legacy_headers(file.project, unit))
-        for header, patterns in file.catalogue.named("lost-include").provides.items():
+        includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
+        for header, pattern in _provided_names(file).items():
             covered: list[set[str]] = []
-            for use in re.finditer(rf"(?<![\w.>])(?:{'|'.join(patterns)})\b", unit.code):
+            for use in pattern.finditer(unit.code):
                 conditions = set(unit.conditions_at(use.start()))
                 if any(known <= conditions for known in covered) or not _is_foreign(
                     file, unit, use
@@ -114,23 +124,62 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
     return file.project.remember(("lost includes", unit), lambda: list(find()))
 
 
-def _beside_legacy_headers(project: Project, unit: Unit) -> set[Unit]:
+def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
+    """The headers that the file lacks for the macros that its `#if` lines test."""
+
+    def find() -> Iterator[str]:
+        within = _beside_legacy_headers(file, unit)
+        leaving = {
+            (other.path, include.span.start)
+            for other in within
+            for include, own in file.project.includes(other)
+            if own is None and _entry(file, include.header)
+        }
+        includes = Includes(file.project, leaving, within)
+        tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
+        for header, pattern in _provided_names(file).items():
+            if any(
+                not file.project.macros(unit, use.group())
+                and includes.unmet(NeedsInclude(unit.path, use.start(), header))
+                for line in tests
+                for use in pattern.finditer(unit.code, *line)
+                if use.group().isupper() and _is_compiled(unit, use.start())
+            ):
+                yield header
+
+    return file.project.remember(("lost to conditionals", unit), lambda: list(find()))
+
+
+def _provided_names(file: File) -> dict[str, re.Pattern[str]]:
+    return {
+        header: re.compile(rf"(?<![\w.])(?<!->)(?:{'|'.join(patterns)})\b")
+        for header, patterns in file.catalogue.named("lost-include").provides.items()
+    }
+
+
+def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
     """The files of those translation units that lose something. The others built without it."""
+    project = file.project
     return {
         other
         for root in project.roots(unit)
         if any(
-            LEGACY_HEADER.fullmatch(include.header) or include.header in _ONCE_BROUGHT_THC
+            include.header in _ONCE_BROUGHT_THC or _entry(file, include.header)
             for seen in project.closure(root)
-            for include, _ in project.includes(seen)
+            for include, own in project.includes(seen)
+            if own is None
         )
         for other in project.closure(root)
     }
 
 
+def _is_compiled(unit: Unit, offset: int) -> bool:
+    return not unit.is_for_old_torch(offset) and not unit.is_disabled(offset)
+
+
 def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
     offset = use.start()
-    if not unit.is_code(offset) or unit.is_for_old_torch(offset) or unit.is_disabled(offset):
+    if not unit.is_code(offset) or not _is_compiled(unit, offset):
         return False
     if not WORD.fullmatch(use.group()):
         return True

@@ -1,6 +1,7 @@
 """What git would ignore."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def compile_patterns(lines: list[str]) -> GitIgnoreSpec:
     """A malformed pattern matches nothing, as in git."""
     try:
         return GitIgnoreSpec.from_lines(lines)
-    except ValueError:
+    except (ValueError, re.error):
         if len(lines) == 1:
             return GitIgnoreSpec.from_lines([])
         return GitIgnoreSpec.from_lines(line for line in lines if len(compile_patterns([line])))
@@ -26,6 +27,9 @@ class GitIgnores:
         self._top = repository_root(root) or root
         self._specs: dict[Path, GitIgnoreSpec] = {}
         self._tracked: dict[Path, frozenset[str]] = {}
+        # Naming an ignored folder overrides the patterns that hide it.
+        if self.matches(root, is_folder=True):
+            self._top = root
 
     def matches(self, path: Path, *, is_folder: bool) -> bool:
         """Whether a pattern names `path` itself. The nearest .gitignore decides."""

@@ -1,0 +1,125 @@
+import re
+
+import pytest
+
+from tests.support.migration import TORCH, migrated
+
+ATEN = "#include <ATen/ATen.h>\n"
+THC = "#include <THC/THC.h>\n"
+
+
+def headers(text):
+    return re.findall(r'#include [<"](.*)[>"]', text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "// #include <THC/THC.h>\n",
+        "/*\n#include <THC/THC.h>\n*/\n",
+        'const char* kernel = R"(\n#include <THC/THC.h>\n)";\n',
+        '#include "THCustom.h"\n#include <THREADS/pool.h>\n',
+        "#if __has_include(<THC/THC.h>)\n#include <THC/THC.h>\n#endif\n",
+    ],
+)
+def test_look_alikes_stay(tmp_path, text):
+    assert migrated(tmp_path, TORCH + text).text == TORCH + text
+
+
+@pytest.mark.parametrize(
+    ("spelling", "own"), [('"THC.h"', "THC.h"), ("<THC/THCAtomics.cuh>", "inc/THC/THCAtomics.cuh")]
+)
+def test_the_projects_own_header_stays(tmp_path, spelling, own):
+    source = f"{TORCH}#include {spelling}\n"
+    assert migrated(tmp_path, {"a.cu": source, own: "int own();\n"}).text == source
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '#include "THC/THC.h"',
+        "#include<TH.h>",
+        "  #  include\t<THCGeneral.h>  ",
+        "#include <THC\\THC.h>",
+        "#include \\\n  <THC/THC.h>",
+        "#include <THCDeviceTensor.cuh>",
+        '#include "/opt/conda/lib/python3.6/site-packages/torch/lib/include/THC/THC.h"',
+    ],
+)
+def test_every_spelling_goes(tmp_path, line):
+    assert migrated(tmp_path, f"{TORCH}{line}\nint x;\n").text == f"{TORCH}int x;\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "needed"),
+    [
+        ("bool f(float x) { return x>FLT_MIN; }", ["cfloat"]),
+        ("float f(Limits* a, Limits b) { return a->FLT_MAX + b.FLT_MIN; }", []),
+        ("#define FLT_MAX 1e38f\nfloat x = FLT_MAX;", []),
+        ("float f(float x) { return exp(x); }", ["math.h"]),
+        ("float f(float x) { return ::exp(x); }", ["math.h"]),
+        ("float f(float x) { return abs(x); }", ["math.h"]),
+        ("bool f(float x) { return isnan(x); }", ["math.h"]),
+        ("float f(float x) { return std::exp(x) + expf(x); }", []),
+        ("at::Tensor f(at::Tensor x) { return at::exp(x).abs(); }", []),
+        ("cublasHandle_t h;", ["cublas_v2.h"]),
+        ("auto* p = at::cuda::getCurrentDeviceProperties();", ["ATen/cuda/CUDAContext.h"]),
+    ],
+)
+def test_only_what_the_code_needs_takes_its_place(tmp_path, code, needed):
+    assert headers(migrated(tmp_path, f"{ATEN}{THC}{code}\n").text) == ["ATen/ATen.h", *needed]
+
+
+@pytest.mark.parametrize(("name", "head"), [("a.cu", ATEN), ("a.cpp", TORCH)])
+def test_nvcc_and_python_bring_the_float_overloads(tmp_path, name, head):
+    code = "float f(float x) { return exp(x); }\n"
+    assert migrated(tmp_path, {name: head + THC + code}).text == head + code
+
+
+@pytest.mark.parametrize("legacy", [THC, "#include <THC/THCDeviceUtils.cuh>\n"])
+def test_a_version_test_keeps_its_macro(tmp_path, legacy):
+    code = "#if CUDA_VERSION >= 9000\nint fast;\n#endif\n"
+    text = migrated(tmp_path, {"a.cu": ATEN + legacy + code}).text
+    assert text == ATEN + "#include <cuda.h>\n" + code
+
+
+def test_a_version_test_brings_no_cuda_into_a_cpu_build(tmp_path):
+    code = "#ifdef CUDA_VERSION\nint gpu;\n#endif\n"
+    optional = f"#ifdef WITH_CUDA\n{THC}#endif\n"
+    text = migrated(tmp_path, f"#include <TH/TH.h>\n{optional}{code}").text
+    assert text == optional.replace("THC/THC.h", "cuda.h") + code
+
+
+@pytest.mark.parametrize(
+    ("old", "code", "new"),
+    [
+        ("THMath.h", "double pi = M_PI;", "cmath"),
+        ("THC/THC.h", "using namespace at;\nTensor x;", "ATen/ATen.h"),
+        ("ATen/cuda/CUDAStream.h", "int n = at::cuda::getNumGPUs();", "ATen/cuda/CUDAContext.h"),
+    ],
+)
+def test_what_came_along_with_any_removed_header_is_kept(tmp_path, old, code, new):
+    assert headers(migrated(tmp_path, f"#include <{old}>\n{code}\n").text) == [new]
+
+
+def test_a_file_that_relied_on_another_files_include_gets_its_own(tmp_path):
+    files = {"a.cpp": '#include "common.h"\nfloat x = FLT_MAX;\n', "common.h": TORCH + THC}
+    outcome = migrated(tmp_path, files)
+    assert headers(outcome.text) == ["common.h", "cfloat"]
+    assert outcome.files["common.h"] == TORCH
+
+
+@pytest.mark.parametrize(
+    ("header", "code"),
+    [
+        ("THC/THCGenerateAllTypes.h", ""),
+        ("THC/THCDeviceTensorUtils.cuh", "void f(at::Tensor x) { toDeviceTensor<float, 2>(x); }"),
+        ("THC/THCScanUtils.cuh", "void f() { inclusivePrefixScan<int, true>(); }"),
+        ("THC/THCApply.cuh", "TensorInfo<float, int> info;"),
+        ("ATen/cpu/vec256/vec256.h", ""),
+    ],
+)
+def test_a_header_with_no_faithful_successor_blocks(tmp_path, header, code):
+    outcome = migrated(tmp_path, {"a.cu": f"{ATEN}#include <{header}>\n{code}\n"})
+    assert header in headers(outcome.text)
+    assert any(header in finding.message and finding.help for finding in outcome.blockers)
