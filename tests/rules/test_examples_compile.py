@@ -45,13 +45,9 @@ def test_rewritten_forms_compile(suffix, tmp_path):
 def test_headers_bring_what_we_rely_on(header, tmp_path):
     """An include is left out only because another one is known to bring it."""
     toolchain.require_nvcc()
-    source = tmp_path / "probe.cpp"
+    source = tmp_path / ("probe.cu" if header.endswith(".cuh") else "probe.cpp")
     source.write_text(f"#include <{header}>\n")
-    result = toolchain.compile_source(
-        source, extra_flags=["-M", "-D__CUDACC__"][: 1 + header.endswith(".cuh")]
-    )
-    assert result.returncode == 0, result.stderr
-    brought = result.stdout.split()
+    brought = toolchain.included_files(source)
     for other in BRINGS[header]:
         spellings = (f"/{other}", f"/{other[1:]}.h") if other.isalpha() else (f"/{other}",)
         assert any(path.endswith(spellings) for path in brought), other

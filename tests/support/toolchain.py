@@ -110,6 +110,14 @@ def compile_source(path, *, extra_flags=()):
         return _run([nvcc, "-c", architecture, *NVCC_FLAGS, *flags, path, "-o", output])
 
 
+def included_files(path):
+    """Every header that a .cpp or .cu file brings, directly or not."""
+    compiler = _cuda_home() / "bin" / "nvcc" if Path(path).suffix == ".cu" else "g++"
+    result = _run([compiler, "-M", *compiler_flags(), *EXTENSION_FLAGS, path])
+    _check(result, f"preprocessing {path}")
+    return result.stdout.split()
+
+
 def build_program(path, *, extra_flags=()):
     """Link a .cpp file that has a main() against libtorch_cpu; return the executable beside it."""
     path = Path(path).absolute()
