@@ -11,17 +11,28 @@ from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
 _OPENS_BODY = re.compile(r"\{")
-_QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|->[^;{}()]*)*")
+_QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|mutable\b|->[^;{}()]*)*")
 _INITIALISER_LIST = re.compile(r"\s*:(?!:)")
 _CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
 _HEAD_START = re.compile(r"[;{}]|\b(?:public|private|protected)\s*:")
-_PARAMETER_NAME = re.compile(r"[\w*&>]\s*?[\s*&]\s*(\w+)\s*(?:\[[^=]*\]\s*)?(?:=.*)?\Z", re.DOTALL)
+_DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
+_PARAMETER_NAME = re.compile(
+    r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
+    r"(?!(?:const|int|long|short|char|float|double)\b)([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
+)
+_OPENS_SCOPE = re.compile(
+    r"\b(namespace|class|struct)\b\s*(?:[A-Z_]+\s+(?=\w))?([\w:]*\w)?\s*(?:<[^;{}]*?>\s*)?"
+    r"(?:final\s*)?(?::[^;{}()]*)?\{"
+)
 _NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
 
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one."""
+    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one.
+
+    Every operator has the name `operator`.
+    """
 
     name: Name
     parameters: Arguments
@@ -51,8 +62,32 @@ class Function:
     @cached_property
     def parameter_names(self) -> list[Name | None]:
         code = self.name.code
-        found = (_PARAMETER_NAME.search(code, *item) for item in self.parameters.items)
+        found = (
+            _PARAMETER_NAME.search(code, start, start + len(code[start:end].partition("=")[0]))
+            for start, end in self.parameters.items
+        )
         return [match and Name(self.unit, match[1], match.start(1)) for match in found]
+
+    @cached_property
+    def _around(self) -> list[tuple[str, str]]:
+        scopes = self.unit.remember("scopes", lambda: list(_scopes(self.unit)))
+        return [(kind, name) for kind, name, span in scopes if span.contains(self.name.offset)]
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Its namespaces and classes, outermost first."""
+        around = (part for _, name in self._around for part in name.split("::") if part)
+        return (*around, *self.name.scopes)
+
+    @property
+    def may_be_member(self) -> bool:
+        return bool(self.name.scopes) or any(kind != "namespace" for kind, _ in self._around)
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether only its own translation unit can call it."""
+        is_static = self.has_specifier("static") and not self.may_be_member
+        return is_static or ("namespace", "") in self._around
 
     @cached_property
     def calls(self) -> list[Name]:
@@ -91,19 +126,33 @@ def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
 
 def _definitions(unit: Unit) -> Iterator[Function]:
     position = 0
-    while match := _CALLED.search(unit.code, position):
+    while match := _DEFINED.search(unit.code, position):
         position = match.end()
-        start = match.start()
-        if match[1] in _NOT_FUNCTIONS or not unit.is_code(start) or unit.macro_at(start):
+        start, word = match.start(), match[1] or match[2]
+        if word in _NOT_FUNCTIONS or not unit.is_code(start) or unit.macro_at(start):
             continue
-        name = Name(unit, match[1], start)
-        if name.arguments is None or name.access or unit.is_for_old_torch(start):
+        name = Name(unit, word, start)
+        opening = position - 1 if match[1] else name.arguments and name.arguments.opening
+        if not opening or name.access or unit.is_for_old_torch(start):
             continue
-        body = _body_after(name.code, name.arguments.closing + 1)
-        parameters = Arguments.at(name.code, name.arguments.opening, types=True)
-        if body is not None and parameters is not None and not unit.is_disabled(start):
-            yield Function(name, parameters, body)
-            position = body.end
+        function = function_from(name, opening)
+        if function is not None and not unit.is_disabled(start):
+            yield function
+            position = function.body.end
+
+
+def function_from(name: Name, opening: int) -> Function | None:
+    """The function or lambda whose parameter list opens at `opening`, if it has a body."""
+    parameters = Arguments.at(name.code, opening, types=True) if name.code[opening] == "(" else None
+    body = parameters and _body_after(name.code, parameters.closing + 1)
+    return Function(name, parameters, body) if parameters and body else None
+
+
+def _scopes(unit: Unit) -> Iterator[tuple[str, str, Span]]:
+    for match in _OPENS_SCOPE.finditer(unit.code):
+        brace = match.end() - 1
+        if closing := closing_bracket(unit.view(brace), brace):
+            yield match[1], match[2] or "", Span(brace, closing)
 
 
 def _body_after(code: str, offset: int) -> Span | None:

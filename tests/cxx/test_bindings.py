@@ -1,0 +1,64 @@
+import pytest
+
+from migrator.cxx.bindings import callees, entry_points
+from migrator.cxx.clang.worker import ClangWorker
+from migrator.cxx.linking import Binary
+from migrator.cxx.project import Project
+from migrator.engine.workspace import Workspace
+from migrator.sources.discovery import discover
+from tests.support.migration import write_files
+
+FUNCTIONS = "void f(int n) {}\nnamespace cpu { void g() {} }\nnamespace gpu { void g() {} }\n"
+
+
+def linked(folder, files):
+    write_files(folder, files)
+    workspace = Workspace(discover([folder], [], force_exclude=False))
+    units = tuple(workspace.units.values())
+    return Project(workspace.units, workspace.extensions, ClangWorker()), Binary(units, units)
+
+
+def paths(functions):
+    return ["::".join((*f.scopes, f.name.word)) for f in functions]
+
+
+@pytest.mark.parametrize(
+    ("binding", "expected"),
+    [
+        ('m.def("f(Tensor x) -> Tensor");', []),
+        ("table.op(1, f);", []),
+        ('\n#if 0\nm.def("f", &f);\n#endif\n', []),
+        ('m.def("f", &f, "doc", py::arg("n"));', ["f"]),
+        ('m.def("g", &gpu::g);', ["gpu::g"]),
+        ('m.def("f", py::overload_cast<int>(&f));', ["f"]),
+        ('m.impl("f", c10::kCUDA, TORCH_FN(f));', ["f"]),
+        ('auto r = torch::RegisterOperators("a::f", &f).op("a::g", &cpu::g);', ["f", "cpu::g"]),
+        ('torch::RegisterOperators r("a::f", &f);', ["f"]),
+        ("\n#define BIND(name) m.def(#name, &name)\nBIND(f);", ["f"]),
+        ('m.def("f", [](int n) { f(n); });', ["def"]),
+    ],
+)
+def test_entry_points(tmp_path, binding, expected):
+    files = {"a.cpp": FUNCTIONS + f"PYBIND11_MODULE(a, m) {{ {binding} }}"}
+    assert paths(entry_points(*linked(tmp_path, files))) == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("hidden()", []),
+        ("at::f(1)", []),
+        ("x.f(1)", []),
+        ("f(1, 2)", []),
+        ("f(1)", ["f"]),
+        ("gpu::g()", ["gpu::g"]),
+        ("defaulted()", ["defaulted"]),
+        ("Op::apply(x)", ["Op::forward"]),
+    ],
+)
+def test_callees(tmp_path, call, expected):
+    caller = f'void defaulted(int n = 1);\nvoid run() {{ {call}; }}\nint r = m.def("run", run);'
+    others = "static void hidden() {} void defaulted(int n) {} void Op::forward(C* c, T x) {}"
+    project, binary = linked(tmp_path, {"a.cpp": caller, "b.cpp": FUNCTIONS + others})
+    (run,) = entry_points(project, binary)
+    assert paths(callees(project, binary, run.calls[0])) == expected
