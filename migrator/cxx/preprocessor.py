@@ -133,4 +133,10 @@ def _mark_include_guard(found: Directives, code: str) -> None:
         and outer.test == f"!defined({first.name})"
         and first.parameters is None
         and code[first.body.start : first.body.end] in ("", "1")
+        # Otherwise it only gives a switch its default.
+        and (_has_code(code[outer.start : outer.end]) or not _has_code(code[outer.end :]))
     )
+
+
+def _has_code(code: str) -> bool:
+    return bool(_DIRECTIVE.sub("", code).strip())

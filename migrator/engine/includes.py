@@ -54,7 +54,16 @@ class Includes:
 
     def unmet(self, need: NeedsInclude) -> list[NeedsInclude]:
         """Where the header has to be added: here, nowhere, or in files that include this one."""
-        return list(self._unmet(self._project.units[need.path], need.offset, need.header, ()))
+        places = [(self._project.units[need.path], need.offset)]
+        found: list[NeedsInclude] = []
+        for unit, offset in places:
+            macro = unit.macro_at(offset)
+            if macro and CUDA_HEADER.fullmatch(need.header) and self._serves_cpu_code(unit):
+                uses = ((use.unit, use.offset) for use in self._project.expansions(unit, macro))
+                places += [use for use in uses if use not in places]
+            else:
+                found += self._unmet(unit, offset, need.header, ())
+        return found
 
     def edits_for(self, needs: Iterable[NeedsInclude]) -> list[Edit]:
         def order(need: NeedsInclude) -> tuple[int, int, Path, int]:
@@ -67,6 +76,20 @@ class Includes:
                 unit = self._project.units[open_need.path]
                 self._added[unit].append(self._place(unit, open_need))
         return [edit for unit, added in self._added.items() for edit in _edits(unit, added)]
+
+    def _serves_cpu_code(self, unit: Unit) -> bool:
+        """Whether a source that builds without CUDA includes the file, to use other parts of it."""
+        return any(
+            root is not unit
+            and root.path.suffix.lower() != ".cu"
+            and not any(
+                CUDA_HEADER.fullmatch(include.header) or "THC" in include.header
+                for other in self._project.closure(root)
+                for include, own in self._project.includes(other)
+                if own is None
+            )
+            for root in self._project.roots(unit)
+        )
 
     def _unmet(
         self, unit: Unit, offset: int, header: str, chain: tuple[Unit, ...]

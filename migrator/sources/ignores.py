@@ -25,7 +25,7 @@ def compile_patterns(lines: list[str]) -> GitIgnoreSpec:
 class GitIgnores:
     def __init__(self, root: Path) -> None:
         self._top = repository_root(root) or root
-        self._specs: dict[Path, GitIgnoreSpec] = {}
+        self._specs: dict[tuple[Path, bool], GitIgnoreSpec] = {}
         self._tracked: dict[Path, frozenset[str]] = {}
         # Naming an ignored folder overrides the patterns that hide it.
         if self.matches(root, is_folder=True):
@@ -36,8 +36,8 @@ class GitIgnores:
         for folder in path.parents:
             if not folder.is_relative_to(self._top):
                 break
-            relative = path.relative_to(folder).as_posix() + ("/" if is_folder else "")
-            verdict = self._spec(folder).check_file(relative).include
+            relative = path.relative_to(folder).as_posix()
+            verdict = self._spec(folder, for_folders=is_folder).check_file(relative).include
             if verdict is not None:
                 return verdict
         return False
@@ -51,11 +51,14 @@ class GitIgnores:
             self._tracked[repository] = _tracked_paths(repository)
         return path.relative_to(repository).as_posix() in self._tracked[repository]
 
-    def _spec(self, folder: Path) -> GitIgnoreSpec:
-        if folder not in self._specs:
+    def _spec(self, folder: Path, *, for_folders: bool) -> GitIgnoreSpec:
+        if (folder, for_folders) not in self._specs:
             lines = _read_lines(folder / ".git/info/exclude") + _read_lines(folder / ".gitignore")
-            self._specs[folder] = compile_patterns(lines)
-        return self._specs[folder]
+            if for_folders:
+                # Folders are matched as if they were files, or pathspec lets `*` beat `!*/`.
+                lines = [line.rstrip().removesuffix("/") for line in lines]
+            self._specs[folder, for_folders] = compile_patterns(lines)
+        return self._specs[folder, for_folders]
 
 
 def _read_lines(path: Path) -> list[str]:

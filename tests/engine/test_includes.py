@@ -89,6 +89,14 @@ PLACES = {
         #ifdef USE_GPU
         @
         #endif""",
+    "not in what only looks like an include guard": """
+        #include <ATen/ATen.h>
+        +NEW
+        #ifndef _USE_MATH_DEFINES
+        #define _USE_MATH_DEFINES
+        #include <ATen/Dispatch.h>
+        #endif
+        @""",
     "for nvcc, whatever the architecture": """
         #include <ATen/ATen.h>
         +#ifdef __CUDACC__
@@ -152,3 +160,13 @@ def test_a_header_added_at_the_end_of_a_branch_serves_only_that_branch(tmp_path)
     head = "#ifdef DEBUG\n#include <ATen/ATen.h>\n#endif\n"
     source = f"#include <vector>\n{head}#ifdef DEBUG\n{USE}#endif\n{USE.replace('f()', 'h()')}"
     assert migrated(tmp_path, source).text.startswith("#include <vector>\n" + NEW)
+
+
+def test_a_macro_that_cpu_code_sees_gets_its_cuda_header_where_it_is_used(tmp_path):
+    files = {
+        "a.cu": '#include <THC/THC.h>\n#include "util.h"\nvoid f() { SYNC(); }\n',
+        "cpu.cpp": '#include <ATen/ATen.h>\n#include "util.h"\n',
+        "util.h": "#define CHECKED(x) THCudaCheck(x)\n#define SYNC() CHECKED(sync())\n",
+    }
+    outcome = migrated(tmp_path, files)
+    assert [name for name, text in outcome.files.items() if NEW in text] == ["a.cu"]

@@ -194,3 +194,12 @@ def test_a_missing_path_stops_the_run_before_any_write(project):
     with pytest.raises(MigrateError, match="gone: no such file"):
         migrate([".", "gone"], apply=True)
     assert (project / "a.cpp").read_text() == LEGACY
+
+
+@pytest.mark.parametrize(
+    "patterns", ["*\n!*/\n!*.cpp\n", "/*\n!/src\n*.cu\n", "src/*\n!src/ops/\n*.cu\n"]
+)
+def test_a_gitignore_that_lists_what_to_keep(patterns):
+    legacy_files("src/ops/a.cpp", "src/ops/b.cu")
+    write_files(".", {".gitignore": patterns})
+    assert (changed(), list(left_alone())) == (["src/ops/a.cpp"], ["src/ops/b.cu"])
