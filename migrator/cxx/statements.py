@@ -12,7 +12,7 @@ from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
 _CONTINUES_EXPRESSION = re.compile(r"[,)\]:?.=<>|^%/+\-&]|->|<<|&&|\|\||.=")
-_LABEL = re.compile(r"(?:[;{}]|(?<!:):(?!:)|\A|\x01)\s*(?:case\b[^;{}?]*|\w+\s*)\Z")
+_LABEL = re.compile(r"(?:\bcase\b[^;{}?\x01]*|\bdefault|(?:[;{}\x01]|(?<!:):(?!:)|\A)\s*\w+)\s*\Z")
 
 
 def starts_statement(unit: Unit, offset: int) -> bool:

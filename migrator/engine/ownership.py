@@ -20,7 +20,8 @@ class Owner(Enum):
 
 def owner_of(project: Project, name: Name) -> Owner:
     if name.access is not None:
-        return Owner.TORCH
+        # Nothing of TH was a member.
+        return Owner.PROJECT if name.word.startswith(("TH", "AT_")) else Owner.TORCH
     definitions = [
         (unit, offset)
         for unit, offset in project.own_definitions(name.unit, name.word)
