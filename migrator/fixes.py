@@ -42,7 +42,30 @@ class NeedsHelper:
     helper: str
 
 
-Change = Edit | NeedsInclude | NeedsHelper
+@dataclass(frozen=True)
+class Create:
+    """A new file, in the extension of the file `beside`."""
+
+    path: Path
+    text: str
+    beside: Path
+
+
+@dataclass(frozen=True)
+class Move:
+    """Made after the fix's edits, which name the file by its old path."""
+
+    path: Path
+    target: Path
+
+
+@dataclass(frozen=True)
+class Delete:
+    path: Path
+
+
+FileOperation = Create | Move | Delete
+Change = Edit | NeedsInclude | NeedsHelper | FileOperation
 
 
 @dataclass(frozen=True)

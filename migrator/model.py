@@ -61,7 +61,10 @@ class FileChange:
     location: Path
     before: bytes | None
     """None for a new file."""
-    after: bytes
+    after: bytes | None
+    """None for a file that is deleted."""
+    moved_from: "FileChange | None" = None
+    """For a renamed file, which is listed as new, the deletion of its old self."""
 
 
 @dataclass(frozen=True)
@@ -79,3 +82,9 @@ class Result:
     def remaining(self) -> tuple[Finding, ...]:
         """The findings that are still there once the changes are written."""
         return tuple(finding for finding in self.findings if not finding.planned)
+
+    @property
+    def files_changed(self) -> tuple[FileChange, ...]:
+        """The changes as a person counts them: a renamed file once, under its new name."""
+        moved = {change.moved_from.location for change in self.changes if change.moved_from}
+        return tuple(change for change in self.changes if change.location not in moved)

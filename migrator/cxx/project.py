@@ -16,6 +16,7 @@ from migrator.cxx.preprocessor import Include, Macro
 from migrator.cxx.unit import Unit
 from migrator.sources.discovery import COMPILED_SUFFIXES
 from migrator.sources.extensions import Extension
+from migrator.sources.scripts import Script
 
 T = TypeVar("T")
 _TORCH_NAMESPACE = re.compile(r"\b(?:at|torch|c10)::|\bAT_[A-Z]|namespace (?:at|torch)\b")
@@ -25,9 +26,17 @@ class Project:
     """One version of all files. The planner makes a new one for each pass."""
 
     def __init__(
-        self, units: Mapping[Path, Unit], extensions: Mapping[Path, Extension], clang: ClangWorker
+        self,
+        units: Mapping[Path, Unit],
+        extensions: Mapping[Path, Extension],
+        clang: ClangWorker,
+        scripts: Mapping[Path, Script] | None = None,
+        python_around: Callable[[Path], list[Script]] = lambda _: [],
     ) -> None:
         self.units = units
+        self.scripts = scripts or {}
+        self.python_around = python_around
+        """All Python files of the repository that holds a path."""
         self.clang = clang
         self._extensions = extensions
         self._memo: dict[Hashable, Any] = {}
@@ -37,7 +46,7 @@ class Project:
             self._memo[key] = compute()
         return cast("T", self._memo[key])
 
-    def extension(self, unit: Unit) -> Extension:
+    def extension(self, unit: Unit | Script) -> Extension:
         return self._extensions[unit.path]
 
     def neighbours(self, unit: Unit) -> list[Unit]:

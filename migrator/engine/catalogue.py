@@ -26,6 +26,8 @@ class Example:
     """Other files of the extension, by name."""
     note: str = ""
     suffix: str = ".cpp"
+    file: str = ""
+    """The file's whole name, for a script whose name matters."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Rule:
     """`module:function` under `migrator`, for a rule that needs logic."""
     names: tuple[str, ...] = ()
     """Regular expressions. `function` is called for each name that matches, or else each file."""
+    languages: tuple[str, ...] = ()
+    """For a rule about scripts. `function` is called for each one in which a name occurs."""
     rewrites: tuple[Rewrite, ...] = ()
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()

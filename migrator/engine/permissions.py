@@ -3,23 +3,27 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine import helpers
 from migrator.engine.includes import Includes
-from migrator.fixes import Edit, Fix, NeedsHelper, NeedsInclude
-from migrator.sources.discovery import Discovery, shown
+from migrator.engine.workspace import Document, Workspace
+from migrator.fixes import Change, Create, Edit, Fix, Move, NeedsHelper, NeedsInclude
+from migrator.sources.discovery import shown
 
 _LOOKS_LIKE_CXX = re.compile(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE\b")
 _LUA_HEADERS = frozenset({"luaT.h", "lua.h", "lua.hpp", "lauxlib.h"})
 
 
 class Permissions:
-    def __init__(self, project: Project, found: Discovery) -> None:
+    def __init__(self, project: Project, workspace: Workspace, folders: Sequence[Path]) -> None:
+        """New files may be made only in `folders`."""
         self._project = project
-        self._found = found
+        self._workspace = workspace
+        self._folders = folders
         self._includes = Includes(project)
         self._by_file: dict[Path, str] = {}
         self._by_fix: dict[Fix, str] = {}
@@ -31,20 +35,31 @@ class Permissions:
         return self._by_fix[fix]
 
     def _against(self, fix: Fix) -> str:
-        for change in fix.changes:
-            paths = [change.path]
-            if isinstance(change, NeedsInclude):
-                paths = [need.path for need in self._includes.unmet(change)]
-            elif isinstance(change, NeedsHelper) and (reason := self._against_helper(change)):
-                return reason
-            for path in paths:
-                if path not in self._by_file:
-                    self._by_file[path] = self._against_editing(self._project.units[path])
-                if self._by_file[path]:
-                    return self._by_file[path]
-        return ""
+        return next(filter(None, map(self._against_change, fix.changes)), "")
 
-    def _against_editing(self, unit: Unit) -> str:
+    def _against_change(self, change: Change) -> str:
+        match change:
+            case NeedsInclude():
+                reasons = [self._against_file(need.path) for need in self._includes.unmet(change)]
+            case NeedsHelper():
+                reasons = [self._against_helper(change), self._against_file(change.path)]
+            case Create():
+                reasons = [self._against_creating(change.path, change.beside)]
+            case Move():
+                reasons = [self._against_file(change.path)]
+                reasons.append(self._against_creating(change.target, change.path))
+            case _:
+                reasons = [self._against_file(change.path)]
+        return next(filter(None, reasons), "")
+
+    def _against_file(self, path: Path) -> str:
+        if path not in self._by_file:
+            document = self._workspace.documents[path]
+            reason = self._against_aten(document) if isinstance(document, Unit) else ""
+            self._by_file[path] = reason or self._against_writing(document)
+        return self._by_file[path]
+
+    def _against_aten(self, unit: Unit) -> str:
         project = self._project
         if project.extension(unit).uses_ffi:
             return "This is part of a torch.utils.ffi extension, which has to be ported as a whole."
@@ -53,11 +68,22 @@ class Permissions:
         for root in project.roots(unit):
             if root.path.suffix == ".c" and not self._is_cxx(root):
                 return f"{shown(root.path)} is C, and ATen is C++. Make it C++ and run again."
-        if unit.path not in self._found.selected:
-            return f"The fix also edits {shown(unit.path)}. {self._wider_command(unit)}"
-        if unit.path.exists() and not _is_writable(unit.path):
-            return f"{shown(unit.path)} is read-only. Make it writable and run again."
         return ""
+
+    def _against_writing(self, document: Document) -> str:
+        path = document.path
+        if path not in self._workspace.selected:
+            return f"The fix also edits {shown(path)}. {self._wider_command(path)}"
+        if path.exists() and not _is_writable(path):
+            return f"{shown(path)} is read-only. Make it writable and run again."
+        return ""
+
+    def _against_creating(self, path: Path, beside: Path) -> str:
+        if os.path.lexists(path) or path in self._workspace.documents:
+            return f"The fix would overwrite {shown(path)}. Move that file away and run again."
+        if any(path.is_relative_to(folder) for folder in self._folders):
+            return ""
+        return f"The fix also creates {path.name}. {self._wider_command(beside)}"
 
     def _against_helper(self, need: NeedsHelper) -> str:
         unit = self._project.units[need.path]
@@ -69,17 +95,15 @@ class Permissions:
             return (
                 f"The fix needs {helpers.HEADER_NAME}, which exists but is ignored or unreadable."
             )
-        if any(unit.path.is_relative_to(folder) for folder in self._found.folders):
-            return ""
-        return f"The fix also creates {helpers.HEADER_NAME}. {self._wider_command(unit)}"
+        return self._against_creating(unit.path.with_name(helpers.HEADER_NAME), unit.path)
 
     def _is_cxx(self, root: Unit) -> bool:
         return bool(_LOOKS_LIKE_CXX.search(root.code)) or any(
             include.header.startswith(("torch/", "ATen/")) for include in root.directives.includes
         )
 
-    def _wider_command(self, unit: Unit) -> str:
-        root = shlex.quote(shown(self._project.extension(unit).root))
+    def _wider_command(self, path: Path) -> str:
+        root = shlex.quote(shown(self._workspace.extensions[path].root))
         return f"To make it, run `migrate-thc {root} --apply` with that file not excluded."
 
 

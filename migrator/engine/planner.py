@@ -15,7 +15,7 @@ from migrator.engine.includes import Includes
 from migrator.engine.permissions import Permissions
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
-from migrator.engine.workspace import Workspace
+from migrator.engine.workspace import Place, Workspace
 from migrator.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
 from migrator.sources.discovery import Discovery, shown
 
@@ -58,29 +58,30 @@ class _Planner:
         self._needs: list[tuple[NeedsInclude | NeedsHelper, int]] = []
 
     def run(self) -> Plan:
-        stale = set(self._workspace.units)
+        stale = set(self._workspace.documents)
         stale_for_late = set(stale)
         for passes_left in reversed(range(MAX_PASSES)):
             project = self._project()
             self._examine(project, stale, late=False)
             selection = self._next_step(project, passes_left)
-            if not selection.trials:
+            if selection.is_empty:
                 self._examine(project, stale_for_late, late=True)
                 stale_for_late = set()
                 selection = self._next_step(project, passes_left)
-            if not selection.trials:
+            if selection.is_empty:
                 break
-            edited = [project.units[path] for path in selection.trials if path in project.units]
-            stale = {other.path for unit in edited for other in project.neighbours(unit)}
+            self._workspace.commit(selection.trials, selection.operations)
+            stale = self._affected(project, selection)
             stale_for_late |= stale
             # A fix that had to wait has offsets into files that are about to change.
             for (path, late), records in self._open.items():
                 if any(record.match.fix for record in records):
                     (stale_for_late if late else stale).add(path)
             self._open = {
-                k: v for k, v in self._open.items() if not (k[1] and k[0] in stale_for_late)
+                (path, late): records
+                for (path, late), records in self._open.items()
+                if path in self._workspace.documents and not (late and path in stale_for_late)
             }
-            self._workspace.commit(selection.trials)
         self._plan.records += [
             self._without_fix(record, _TOO_DEEP) if self._is_wanted(record.match.fix) else record
             for records in self._open.values()
@@ -88,20 +89,33 @@ class _Planner:
         ]
         return self._plan
 
+    def _affected(self, project: Project, selection: Selection) -> set[Path]:
+        """The files in which a rule may now find something else."""
+        extensions = self._workspace.extensions
+        changed = [*selection.trials, *(operation.path for operation in selection.operations)]
+        touched = {extensions[path] for path in changed}
+        edited = [project.units[path] for path in changed if path in project.units]
+        linked = {other.path for unit in edited for other in project.neighbours(unit)}
+        return linked | {path for path, extension in extensions.items() if extension in touched}
+
     def _next_step(self, project: Project, passes_left: int) -> Selection:
         # Includes are settled at the end, when it is known which ones the result needs.
         selection = self._select(last=False) if passes_left > 1 else Selection()
         return self._finish(project) if not selection.fixes and passes_left else selection
 
     def _project(self) -> Project:
-        return Project(dict(self._workspace.units), self._workspace.extensions, self._clang)
+        files = self._workspace
+        return Project(
+            files.units, files.extensions, self._clang, files.scripts, files.python_around
+        )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
-        permissions = Permissions(project, self._found)
-        for path in sorted(stale & self._found.selected & set(project.units)):
+        permissions = Permissions(project, self._workspace, self._found.folders)
+        documents = self._workspace.documents
+        for path in sorted(stale & self._workspace.selected & set(documents)):
             self._open[path, late] = []
             try:
-                matches = self._runner.examine(project, project.units[path], late=late)
+                matches = self._runner.examine(project, documents[path], late=late)
                 matches.sort(key=lambda match: match.span)
                 self._open[path, late] = [self._record(match, permissions) for match in matches]
             except RecursionError:
@@ -139,16 +153,17 @@ class _Planner:
                 if record.match.fix not in chosen
             ]
         changes = (change for fix in selection.fixes for change in fix.changes)
-        self._needs += [(c, self._workspace.version) for c in changes if not isinstance(c, Edit)]
+        needs = (change for change in changes if isinstance(change, NeedsInclude | NeedsHelper))
+        self._needs += [(need, self._workspace.version) for need in needs]
         return selection
 
     def _finish(self, project: Project) -> Selection:
         """The fixes that go last, with every include and helper that the earlier ones asked for."""
         edits = defaultdict(list, self._select(last=True).edits)
-        needs = [
-            replace(need, offset=self._workspace.to_current(need.path, need.offset, version))
-            for need, version in self._needs
-        ]
+        needs = []
+        for need, version in self._needs:
+            path, offset = self._workspace.to_current(Place(need.path, need.offset), version)
+            needs.append(replace(need, path=path, offset=offset))
         self._needs = []
         leaving = {
             (path, include.span.start)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from migrator.engine.catalogue import Rule
 from migrator.engine.planner import Plan, Record
+from migrator.engine.workspace import Place
 from migrator.fixes import Note
 from migrator.model import FileChange, Finding, LeftAlone, Related, Result
 from migrator.sources.discovery import Discovery, shown
@@ -19,7 +20,9 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
     findings = [disk.finding(r, by_name[r.match.rule]) for r in plan.records if not r.match.kept]
     findings += _about_whole_files(plan, found, by_name)
     left_alone = [disk.left_alone(record) for record in plan.records if record.match.kept]
-    left_alone += [LeftAlone(shown(path), 0, reason) for path, reason in found.skipped.items()]
+    left_alone += [
+        LeftAlone(shown(path), 0, reason) for path, reason in plan.workspace.skipped.items()
+    ]
     changes = tuple(_changes(plan))
     return Result(
         findings=tuple(sorted(set(findings), key=_in_reading_order)),
@@ -41,41 +44,44 @@ class _Disk:
 
     def finding(self, record: Record, rule: Rule) -> Finding:
         match = record.match
-        start = self._position(match.path, match.span.start, record.version)
-        end = max(start, self._position(match.path, match.span.end, record.version, is_end=True))
+        source, start = self._locate(Place(match.path, match.span.start), record.version)
+        _, end = self._locate(Place(match.path, match.span.end), record.version, is_end=True)
         return Finding(
             rule.name,
             rule.severity,
-            shown(match.path),
+            shown(source.path),
             *start,
-            *end,
+            *max(start, end),
             message=match.message,
             help=match.help or rule.help,
             fix=None if match.fix is None else "safe" if match.fix.safe else "unsafe",
             applied=record.planned and self._applied,
             related=tuple(self._related(note, record.version) for note in match.notes),
             planned=record.planned,
-            source_line=self._source(match.path).line(start[0]),
+            source_line=source.line(start[0]),
         )
 
     def left_alone(self, record: Record) -> LeftAlone:
         match = record.match
-        line, _ = self._position(match.path, match.span.start, record.version)
-        return LeftAlone(shown(match.path), line, match.message)
+        source, (line, _) = self._locate(Place(match.path, match.span.start), record.version)
+        return LeftAlone(shown(source.path), line, match.message)
 
     def _related(self, note: Note, version: int) -> Related:
-        line, _ = self._position(note.path, note.offset, version)
-        return Related(shown(note.path), line, note.message)
+        source, (line, _) = self._locate(Place(note.path, note.offset), version)
+        return Related(shown(source.path), line, note.message)
 
-    def _source(self, path: Path) -> Source:
-        current = self._workspace.units[path].source
-        return current if self._applied else self._workspace.originals.get(path, current)
-
-    def _position(
-        self, path: Path, offset: int, version: int, *, is_end: bool = False
-    ) -> tuple[int, int]:
-        follow = self._workspace.to_current if self._applied else self._workspace.to_original
-        return self._source(path).position(follow(path, offset, version, is_end=is_end))
+    def _locate(
+        self, place: Place, version: int, *, is_end: bool = False
+    ) -> tuple[Source, tuple[int, int]]:
+        files = self._workspace
+        old = files.to_original(place, version, is_end=is_end)
+        new = files.to_current(place, version, is_end=is_end)
+        # A deleted file has only its past, and a new one only its future.
+        if new.path in files.documents and (self._applied or old.path not in files.originals):
+            source, offset = files.documents[new.path].source, new.offset
+        else:
+            source, offset = files.originals[old.path], old.offset
+        return source, source.position(offset)
 
 
 def _about_whole_files(plan: Plan, found: Discovery, rules: dict[str, Rule]) -> Iterator[Finding]:
@@ -93,11 +99,20 @@ def _about_whole_files(plan: Plan, found: Discovery, rules: dict[str, Rule]) -> 
 
 
 def _changes(plan: Plan) -> Iterator[FileChange]:
-    for path, unit in sorted(plan.workspace.units.items()):
-        original = plan.workspace.originals.get(path)
-        if original is None or original.raw != unit.source.raw:
-            before = original.data if original else None
-            yield FileChange(shown(path), path, before, unit.source.data)
+    files = plan.workspace
+    gone = {
+        path: FileChange(shown(path), path, original.data, None)
+        for path, original in sorted(files.originals.items())
+        if path not in files.documents
+    }
+    for path, document in sorted(files.documents.items()):
+        original = files.originals.get(path)
+        if original is None:
+            origin = gone.get(files.to_original(Place(path, 0), files.version).path)
+            yield FileChange(shown(path), path, None, document.source.data, origin)
+        elif original.raw != document.source.raw:
+            yield FileChange(shown(path), path, original.data, document.source.data)
+    yield from gone.values()
 
 
 def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:

@@ -14,9 +14,10 @@ from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
 from migrator.engine.catalogue import Catalogue, Removed, Rule
 from migrator.engine.ownership import Owner, owner_of
-from migrator.engine.site import File, Site
+from migrator.engine.site import File, ScriptFile, Site
 from migrator.engine.templates import apply_templates, parse_pattern
 from migrator.fixes import Match, Unfixable
+from migrator.sources.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
@@ -35,9 +36,10 @@ class Runner:
         for rule in rules:
             by_function.setdefault(rule.function, rule)
         self._file_rules = [r for r in by_function.values() if r.function and not r.names]
+        self._script_rules = [rule for rule in rules if rule.languages]
         triggers: list[tuple[str, Rule, Handler]] = []
         for rule in catalogue.rules:
-            if rule.names:
+            if rule.names and not rule.languages:
                 triggers.append(("|".join(rule.names), rule, _function(rule.function)))
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
@@ -52,7 +54,24 @@ class Runner:
         self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
-    def examine(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
+    def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
+        if isinstance(document, Unit):
+            return self._examine_unit(project, document, late=late)
+        triggered = {
+            rule.function: rule
+            for rule in reversed(self._script_rules)
+            if rule.late == late and _is_triggered(rule, document)
+        }
+        return [
+            match
+            for function, rule in triggered.items()
+            for match in _labelled(
+                _function(function)(ScriptFile(project, self._catalogue, rule, document)), rule
+            )
+            if match.rule in self._enabled
+        ]
+
+    def _examine_unit(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
         matches: list[Match] = []
         for rule in self._file_rules:
             if rule.late == late:
@@ -93,6 +112,12 @@ class Runner:
             for other in self._catalogue.rules
             if other is rule or (rule.function and other.function == rule.function)
         )
+
+
+def _is_triggered(rule: Rule, script: Script) -> bool:
+    return script.language in rule.languages and script.remember(
+        ("triggers", rule.name), lambda: any(re.search(name, script.text) for name in rule.names)
+    )
 
 
 def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
@@ -145,8 +170,8 @@ def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
 
 def _unless_dead(project: Project, match: Match) -> Match:
     """What no build compiles blocks nothing."""
-    unit = project.units[match.path]
-    if match.fix or match.kept:
+    unit = project.units.get(match.path)
+    if unit is None or match.fix or match.kept:
         return match
     if unit.is_disabled(match.span.start):
         return replace(match, message="legacy code under `#if 0`", kept=True)

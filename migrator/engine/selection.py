@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.cxx.unit import Unit
-from migrator.engine.edits import EditSet, OffsetMap, consistent
-from migrator.engine.workspace import Workspace
+from migrator.engine.edits import EditSet, consistent
+from migrator.engine.workspace import Document, Trial, Workspace
 from migrator.errors import UnreadableSource
-from migrator.fixes import Edit, Fix, Unfixable
+from migrator.fixes import Edit, FileOperation, Fix, Unfixable
 
 _BROKE_SYNTAX = "The rewrite did not parse, so it was dropped. Port this by hand."
 _ByFile = dict[Path, list[Edit]]
@@ -19,8 +18,17 @@ _ByFile = dict[Path, list[Edit]]
 class Selection:
     fixes: list[Fix] = field(default_factory=list)
     edits: _ByFile = field(default_factory=dict)
-    trials: dict[Path, tuple[Unit, OffsetMap]] = field(default_factory=dict)
+    trials: dict[Path, Trial] = field(default_factory=dict)
     refused: dict[Fix, str] = field(default_factory=dict)
+
+    @property
+    def operations(self) -> list[FileOperation]:
+        changes = (change for fix in self.fixes for change in fix.changes)
+        return list(dict.fromkeys(c for c in changes if isinstance(c, FileOperation)))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.trials and not self.operations
 
 
 def select(workspace: Workspace, offered: Iterable[Fix]) -> Selection:
@@ -38,7 +46,7 @@ def select(workspace: Workspace, offered: Iterable[Fix]) -> Selection:
         culprits = [
             fix
             for path, trial in trials.items()
-            if _breaks_syntax(workspace.units[path], edits[path], trial)
+            if _breaks_syntax(workspace.documents[path], edits[path], trial)
             for fix in _culprits(workspace, path, {f: candidates[f].get(path, []) for f in fixes})
         ]
         if not culprits:
@@ -67,7 +75,7 @@ def _compatible(candidates: dict[Fix, _ByFile]) -> tuple[list[Fix], _ByFile]:
     return fixes, {path: found.edits for path, found in sets.items() if found.edits}
 
 
-def _breaks_syntax(before: Unit, edits: Sequence[Edit], trial: tuple[Unit, OffsetMap]) -> bool:
+def _breaks_syntax(before: Document, edits: Sequence[Edit], trial: Trial) -> bool:
     after, offsets = trial
     # Where the parser was lost already, its count of errors says nothing about the edit.
     sound = [edit.start for edit in edits if before.parses_around(edit.start)]
@@ -81,7 +89,7 @@ def _culprits(workspace: Workspace, path: Path, edits: dict[Fix, list[Edit]]) ->
     """Halve the fixes until the guilty ones stand alone."""
     fixes = [fix for fix, listed in edits.items() if listed]
     together = consistent(edit for fix in fixes for edit in edits[fix])
-    if not _breaks_syntax(workspace.units[path], together, workspace.trial(path, together)):
+    if not _breaks_syntax(workspace.documents[path], together, workspace.trial(path, together)):
         return []
     if len(fixes) == 1:
         return fixes

@@ -11,8 +11,17 @@ from migrator.cxx.types import TORCH_NAMESPACES, Types
 from migrator.cxx.unit import Unit
 from migrator.engine.catalogue import Catalogue, Rule
 from migrator.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.sources.scripts import Script
 
 _OTHER_FRAMEWORKS = frozenset({"caffe2", "paddle", "tensorflow", "mxnet", "onnxruntime"})
+
+
+@dataclass(frozen=True)
+class ScriptFile:
+    project: Project
+    catalogue: Catalogue
+    rule: Rule
+    script: Script
 
 
 @dataclass(frozen=True)

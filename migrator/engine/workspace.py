@@ -1,59 +1,145 @@
 """The files of a run, in memory: as they were read, as they are now, and the steps between."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.cxx.unit import Unit
 from migrator.engine.edits import OffsetMap, tidied
 from migrator.errors import UnreadableSource
-from migrator.fixes import Edit
-from migrator.sources.discovery import Discovery
-from migrator.sources.extensions import Extension
+from migrator.fixes import Create, Delete, Edit, FileOperation, Move
+from migrator.sources.discovery import Discovery, python_files_under
+from migrator.sources.extensions import Extension, described
+from migrator.sources.ignores import repository_root
+from migrator.sources.scripts import Language, Script, language_of
 from migrator.sources.source import Source
+
+Document = Unit | Script
+Trial = tuple[Document, OffsetMap]
+
+
+class Place(NamedTuple):
+    path: Path
+    offset: int
+
+
+@dataclass
+class _Step:
+    offsets: dict[Path, OffsetMap]
+    """By the path that the file had before the step."""
+    moves: dict[Path, Path] = field(default_factory=dict)
 
 
 class Workspace:
     def __init__(self, found: Discovery) -> None:
-        self.units: dict[Path, Unit] = {}
+        self.documents: dict[Path, Document] = {}
         self.originals: dict[Path, Source] = {}
         self.extensions = dict(found.files)
+        self.selected = set(found.selected)
         self.unreadable = dict(found.unreadable)
-        self._steps: list[dict[Path, OffsetMap]] = []
+        self.skipped = dict(found.skipped)
+        self._steps: list[_Step] = []
+        self._python_folders: dict[Path, list[Path]] = {}
         for path in sorted(found.files):
-            try:
-                unit = Unit(Source.read(path))
-                unit.directives  # noqa: B018 - an unclosed comment shows here
-            except UnreadableSource as reason:
-                if path in found.selected:
-                    self.unreadable[path] = str(reason)
-            else:
-                self.units[path], self.originals[path] = unit, unit.source
+            self._read(path)
 
     @property
     def version(self) -> int:
         return len(self._steps)
 
+    @property
+    def units(self) -> dict[Path, Unit]:
+        return {path: doc for path, doc in self.documents.items() if isinstance(doc, Unit)}
+
+    @property
+    def scripts(self) -> dict[Path, Script]:
+        return {path: doc for path, doc in self.documents.items() if isinstance(doc, Script)}
+
+    def python_around(self, path: Path) -> list[Script]:
+        """The Python files of the whole repository, read on first use: callers may be anywhere."""
+        top = repository_root(path.parent) or self.extensions[path].root
+        if top not in self._python_folders:
+            self._python_folders[top] = python_files_under(top)
+            for other in self._python_folders[top]:
+                if other not in self.extensions:
+                    self.extensions[other] = Extension(top)
+                    self._read(other)
+        scripts = (s for s in self.scripts.values() if s.language is Language.PYTHON)
+        if repository_root(path.parent) is None:
+            return list(scripts)
+        return [script for script in scripts if script.path.is_relative_to(top)]
+
     def create(self, path: Path, text: str, extension: Extension) -> None:
-        self.units[path] = Unit(Source(path, text))
+        self.documents[path] = _document(Source(path, text))
         self.extensions[path] = extension
+        self.selected.add(path)
 
-    def trial(self, path: Path, edits: Sequence[Edit]) -> tuple[Unit, OffsetMap]:
-        unit = self.units[path]
-        final = tidied(unit.text, edits)
-        return Unit(unit.source.edited(final)), OffsetMap(final)
+    def trial(self, path: Path, edits: Sequence[Edit]) -> Trial:
+        document = self.documents[path]
+        final = tidied(document.text, edits)
+        return _document(document.source.edited(final)), OffsetMap(final)
 
-    def commit(self, trials: Mapping[Path, tuple[Unit, OffsetMap]]) -> None:
-        self.units = self.units | {path: unit for path, (unit, _) in trials.items()}
-        self._steps.append({path: offsets for path, (_, offsets) in trials.items()})
+    def commit(self, trials: Mapping[Path, Trial], operations: Sequence[FileOperation]) -> None:
+        self.documents |= {path: document for path, (document, _) in trials.items()}
+        self._steps.append(_Step({path: offsets for path, (_, offsets) in trials.items()}))
+        for operation in operations:
+            self._perform(operation)
+        for path in [*trials, *(operation.path for operation in operations)]:
+            if language_of(path) is Language.PYTHON:
+                self._describe_again(self.extensions[path])
 
-    def to_current(self, path: Path, offset: int, version: int, *, is_end: bool = False) -> int:
+    def to_current(self, place: Place, version: int, *, is_end: bool = False) -> Place:
+        path, offset = place
         for step in self._steps[version:]:
-            if path in step:
-                offset = step[path].forward(offset, is_end=is_end)
-        return offset
+            if path in step.offsets:
+                offset = step.offsets[path].forward(offset, is_end=is_end)
+            path = step.moves.get(path, path)
+        return Place(path, offset)
 
-    def to_original(self, path: Path, offset: int, version: int, *, is_end: bool = False) -> int:
+    def to_original(self, place: Place, version: int, *, is_end: bool = False) -> Place:
+        path, offset = place
         for step in reversed(self._steps[:version]):
-            if path in step:
-                offset = step[path].backward(offset, is_end=is_end)
-        return offset
+            path = next((old for old, new in step.moves.items() if new == path), path)
+            if path in step.offsets:
+                offset = step.offsets[path].backward(offset, is_end=is_end)
+        return Place(path, offset)
+
+    def _read(self, path: Path) -> None:
+        try:
+            document = _document(Source.read(path))
+            if isinstance(document, Unit):
+                document.directives  # noqa: B018 - an unclosed comment shows here
+        except UnreadableSource as reason:
+            if path in self.selected:
+                # A shell file may well be an installer with an archive inside.
+                is_shell = language_of(path) is Language.SHELL
+                (self.skipped if is_shell else self.unreadable)[path] = str(reason)
+        else:
+            self.documents[path], self.originals[path] = document, document.source
+
+    def _perform(self, operation: FileOperation) -> None:
+        extension = self.extensions[getattr(operation, "beside", operation.path)]
+        match operation:
+            case Create(path, text, _):
+                self.create(path, text, extension)
+            case Move(path, target):
+                source = replace(self.documents.pop(path).source, path=target)
+                self.documents[target], self.extensions[target] = _document(source), extension
+                self.selected.add(target)
+                self._steps[-1].moves[path] = target
+            case Delete(path):
+                del self.documents[path]
+
+    def _describe_again(self, old: Extension) -> None:
+        scripts = {
+            path: script.text
+            for path, script in self.scripts.items()
+            if path.parent == old.root and script.language is Language.PYTHON
+        }
+        if old.script in scripts and (new := described(old.root, scripts)):
+            self.extensions = {p: new if e == old else e for p, e in self.extensions.items()}
+
+
+def _document(source: Source) -> Document:
+    return Script(source) if language_of(source.path) else Unit(source)

@@ -38,7 +38,7 @@ def write(changes: Sequence[FileChange]) -> None:
                 raise MigrateError(f"{error}; no file was changed") from error
             raise
         finally:
-            for swap in swaps:
+            for swap in reversed(swaps):
                 swap.clean_up()
 
 
@@ -55,14 +55,21 @@ class _Swap:
         self._old = self._target.with_name(f"{stem}.old")
         self._temporary = [self._new, self._old]
         self._touched = False
+        self._new_folders: list[Path] = []
 
     def stage(self) -> None:
         self._check()
         if self._change.before is None:
-            _create(self._new, self._change.after, like=None)
+            for folder in reversed([f for f in self._target.parents if not os.path.lexists(f)]):
+                folder.mkdir()
+                self._new_folders.append(folder)
+            origin = self._change.moved_from
+            like = origin.location.stat() if origin else None
+            _create(self._new, self._change.after or b"", like=like)
             return
         status = self._target.stat()
-        _create(self._new, self._change.after, like=status)
+        if self._change.after is not None:
+            _create(self._new, self._change.after, like=status)
         try:
             # A link lets an undo bring back the very same file, with its times and owner.
             os.link(self._target, self._old)
@@ -75,7 +82,10 @@ class _Swap:
             # Claims the name, since a rename would overwrite a file that has just appeared.
             self._target.touch(exist_ok=False)
         self._touched = True
-        self._new.replace(self._target)
+        if self._change.after is None:
+            self._target.unlink()
+        else:
+            self._new.replace(self._target)
 
     def undo(self) -> bool:
         """Whether the target is as it was."""
@@ -95,6 +105,10 @@ class _Swap:
         for path in self._temporary:
             with suppress(OSError):
                 path.unlink()
+        for folder in reversed(self._new_folders):
+            # Fails, as it should, wherever the new file has stayed.
+            with suppress(OSError):
+                folder.rmdir()
 
     def failure(self, cause: str) -> MigrateError:
         return MigrateError(f"cannot write {self._change.path}: {cause}")

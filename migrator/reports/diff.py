@@ -40,12 +40,12 @@ def caveat(changes: Sequence[FileChange], folder: Path) -> str:
 
 def _file_patch(change: FileChange) -> Iterator[bytes]:
     # Not splitlines(): to git, a lone CR is part of a line.
-    old, new = (BytesIO(data).readlines() for data in (change.before or b"", change.after))
+    old, new = (BytesIO(data or b"").readlines() for data in (change.before, change.after))
     if old == new:
         return
     # No `diff --git` line: with one, git run in a subfolder silently skips the file.
     yield b"--- %s\n" % (b"/dev/null" if change.before is None else _name(f"a/{change.path}"))
-    yield b"+++ %s\n" % _name(f"b/{change.path}")
+    yield b"+++ %s\n" % (b"/dev/null" if change.after is None else _name(f"b/{change.path}"))
     for hunk in hunks(old, new):
         yield hunk.header.encode() + b"\n"
         for sign, line in hunk.lines:

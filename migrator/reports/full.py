@@ -31,7 +31,7 @@ def render(result: Result, view: View) -> str:
 def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
     style = view.style
     if not result.applied:
-        yield from (_diff(change, style) for change in result.changes)
+        yield from (_diff(change, style) for change in result.files_changed)
     if result.changes:
         yield _changed(result, style)
     for title, severities in _GROUPS.items():
@@ -61,13 +61,14 @@ def _folded(findings: Sequence[Finding], style: Style) -> Iterator[list[str]]:
 
 
 def _diff(change: FileChange, style: Style) -> Iterator[str]:
+    origin = change.moved_from or change
     try:
-        codec = detect(change.before or change.after)
-        old, new = codec.decode(change.before or codec.mark), codec.decode(change.after)
+        codec = detect(origin.before or change.after or b"")
+        old, new = (codec.decode(data or codec.mark) for data in (origin.before, change.after))
     except (UnreadableSource, UnicodeError):
-        old, new = Codec().decode(change.before or b""), Codec().decode(change.after)
-    yield style("--- /dev/null" if change.before is None else f"--- a/{change.path}", "bold")
-    yield style(f"+++ b/{change.path}", "bold")
+        old, new = (Codec().decode(data or b"") for data in (origin.before, change.after))
+    yield style("--- /dev/null" if origin.before is None else f"--- a/{origin.path}", "bold")
+    yield style("+++ /dev/null" if change.after is None else f"+++ b/{change.path}", "bold")
     for hunk in hunks(_lines(old), _lines(new)):
         yield style(hunk.header, "cyan")
         yield from (style(sign + line, SIGN_COLOURS[sign]) for sign, line in hunk.lines)
@@ -85,23 +86,28 @@ def _changed(result: Result, style: Style) -> Iterator[str]:
     for finding in planned:
         by_file[finding.path][finding.rule].append(finding)
     summaries = {rule.name: rule.summary for rule in load_catalogue().rules}
-    new_files = {change.path for change in result.changes if change.before is None}
+    fates = {change.path: _fate(change) for change in result.files_changed}
+    renamed = {c.moved_from.path: c.path for c in result.changes if c.moved_from}
+    by_file = {renamed.get(path, path): found for path, found in by_file.items()}
     name_width = max((len(finding.rule) for finding in planned), default=0)
 
     title = "Changed" if result.applied else "Would change"
-    yield style(f"{title} ({counted(len(result.changes), 'file')})", "bold", "green")
-    for path in dict.fromkeys([*(change.path for change in result.changes), *by_file]):
-        if path not in by_file:
-            why = "new file" if path in new_files else "to match the fixes in other files"
-            yield f"  {style(path, 'bold')} {style(f'({why})', 'dim')}"
-            continue
-        yield f"  {style(path, 'bold')}"
-        for rule, findings in by_file[path].items():
+    yield style(f"{title} ({counted(len(fates), 'file')})", "bold", "green")
+    for path in dict.fromkeys([*fates, *by_file]):
+        why = fates.get(path) or ("" if path in by_file else "to match the fixes in other files")
+        yield f"  {style(path, 'bold')}" + (f" {style(f'({why})', 'dim')}" if why else "")
+        for rule, findings in by_file.get(path, {}).items():
             name = style(rule.ljust(name_width), SEVERITY_COLOURS[findings[0].severity])
             summary = style(summaries.get(rule, findings[0].message))
             is_unsafe = any(finding.fix == "unsafe" for finding in findings)
             warning = style(" (unsafe: changes behaviour)", "yellow") if is_unsafe else ""
             yield f"  {len(findings):>4}  {name}  {summary}{warning}"
+
+
+def _fate(change: FileChange) -> str:
+    if change.moved_from:
+        return f"was {change.moved_from.path}"
+    return "new file" if change.before is None else "deleted" if change.after is None else ""
 
 
 def _left_alone(entries: Sequence[LeftAlone], style: Style) -> Iterator[str]:

@@ -57,7 +57,7 @@ def _examples(examples: Sequence[Example]) -> Iterator[str]:
     for number, example in enumerate(examples):
         if number:
             yield ""
-        yield f"  {'#' if example.suffix == '.py' else '//'} {caption(example)}"
+        yield f"  {'#' if example.suffix == '.py' or example.file else '//'} {caption(example)}"
         yield from (f"{sign} {line}".rstrip() for sign, line in signed_lines(example))
     yield "```"
 

@@ -18,7 +18,7 @@ def nothing_to_do(result: Result, style: Style) -> str:
     elif result.files_checked:
         line = style(f"Nothing to do: checked {checked}.", "bold", "green")
     else:
-        line = style("Nothing to do: found no C, C++ or CUDA sources to check.", "bold", "yellow")
+        line = style("Nothing to do: found no sources to check.", "bold", "yellow")
     if skipped := [entry.path for entry in result.left_alone if not entry.line]:
         more = f" and {len(skipped) - _MAX_NAMED} more" if len(skipped) > _MAX_NAMED else ""
         names = ", ".join(skipped[:_MAX_NAMED]) + more
@@ -39,7 +39,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
 
 def _verdict(result: Result, style: Style) -> str:
     fixes = counted(sum(finding.planned for finding in result.findings), "fix", "fixes")
-    files = counted(len(result.changes), "file")
+    files = counted(len(result.files_changed), "file")
     if not result.changes:
         done = "Nothing to fix automatically, which leaves"
     elif result.applied:

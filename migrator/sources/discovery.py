@@ -10,6 +10,7 @@ from pathlib import Path
 from migrator.errors import MigrateError
 from migrator.sources.extensions import Extension, Extensions
 from migrator.sources.ignores import GitIgnores, compile_patterns, repository_root
+from migrator.sources.scripts import Language, language_of
 
 COMPILED_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".cu"})
 SOURCE_SUFFIXES = COMPILED_SUFFIXES | {
@@ -59,6 +60,10 @@ def discover(
     return finder.found
 
 
+def python_files_under(folder: Path) -> list[Path]:
+    return [path for path in _Walk(folder, Discovery()) if language_of(path) is Language.PYTHON]
+
+
 class _Finder:
     def __init__(self, exclude: Sequence[str]) -> None:
         self.found = Discovery()
@@ -75,8 +80,8 @@ class _Finder:
         folder = path if path.is_dir() else path.parent
         if force_exclude and self._is_excluded(path, Path.cwd()):
             return
-        if not path.is_dir() and path.suffix.lower() not in SOURCE_SUFFIXES:
-            self.found.skipped[path] = "not a C, C++ or CUDA source"
+        if not path.is_dir() and not _is_source(path):
+            self.found.skipped[path] = "not a C, C++, CUDA, Python or build file"
             return
         extension = self._extensions.around(folder)
         top = extension.root if extension else repository_root(folder) or folder
@@ -189,7 +194,7 @@ class _Walk:
 
 
 def _is_source(path: Path) -> bool:
-    return path.suffix.lower() in SOURCE_SUFFIXES
+    return path.suffix.lower() in SOURCE_SUFFIXES or language_of(path) is not None
 
 
 def _may_hold_sources(folder: Path) -> bool:

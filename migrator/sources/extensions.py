@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.sources.ignores import repository_root
 
-_BUILD_API = re.compile(rb"\bcpp_extension\b|\btorch\.utils\.ffi\b.*\bcreate_extension\b")
-_FFI_BUILD = re.compile(rb"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
+_BUILD_API = re.compile(r"cpp_extension\b|torch\.utils\.ffi\b.*\bcreate_extension\b")
+_FFI_BUILD = re.compile(r"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,27 @@ def _is_shared(folder: Path) -> bool:
 
 
 def _read_extension(folder: Path) -> Extension | None:
-    scripts = {}
-    for script in sorted(folder.glob("*.py"), key=lambda path: (path.name != "setup.py", path)):
+    texts = {}
+    for script in folder.glob("*.py"):
         try:
-            text = script.read_bytes() if script.is_file() else b""
+            texts[script] = script.read_bytes().decode("latin-1") if script.is_file() else ""
         except OSError:
             continue
-        if script.name == "setup.py" or _BUILD_API.search(text):
-            scripts[script] = text
+    return described(folder, texts)
+
+
+def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | None:
+    """The extension that the Python files of `folder` build, if they build one."""
+    scripts = {
+        path: python_files[path]
+        for path in sorted(python_files, key=lambda path: (path.name != "setup.py", path))
+        if path.name == "setup.py" or _BUILD_API.search(python_files[path])
+    }
     if not scripts:
         return None
-    joined = b"\n".join(scripts.values()).decode("latin-1")
+    joined = "\n".join(scripts.values())
     if "cpp_extension" not in joined:
         for script, text in scripts.items():
             if call := _FFI_BUILD.search(text):
-                return Extension(folder, script, text.count(b"\n", 0, call.start()) + 1, joined)
+                return Extension(folder, script, text.count("\n", 0, call.start()) + 1, joined)
     return Extension(folder, next(iter(scripts)), script_text=joined)

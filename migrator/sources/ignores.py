@@ -28,7 +28,7 @@ class GitIgnores:
         self._specs: dict[tuple[Path, bool], GitIgnoreSpec] = {}
         self._tracked: dict[Path, frozenset[str]] = {}
         # Naming an ignored folder overrides the patterns that hide it.
-        if self.matches(root, is_folder=True):
+        if any(self.matches(folder, is_folder=True) for folder in (root, *root.parents)):
             self._top = root
 
     def matches(self, path: Path, *, is_folder: bool) -> bool:

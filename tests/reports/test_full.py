@@ -126,7 +126,7 @@ def test_after_apply_there_is_no_diff_and_no_apply_command():
         ({}, "Nothing to do: checked 3 files."),
         ({"left_alone": (LeftAlone("a.cpp", 3, "why"),)}, "Nothing to do: checked 3 files."),
         ({"left_alone": (LeftAlone("build", 0, "why"),)}, "Skipped build;"),
-        ({"files_checked": 0}, "found no C, C++ or CUDA sources"),
+        ({"files_checked": 0}, "found no sources"),
         ({"errors": ("boom",)}, "Incomplete: 1 internal error"),
     ],
 )

@@ -12,7 +12,7 @@ from tests.support.migration import migrated
 pytestmark = pytest.mark.build
 
 INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
-FIXED = [case for case in CASES if case.example.after is not None]
+FIXED = [case for case in CASES if case.example.after is not None and not case.example.file]
 
 
 def combined(folder, cases):

@@ -1,9 +1,11 @@
 """The catalogue's examples, as whole files."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from migrator.engine.catalogue import Example, Rule, load_catalogue
 from migrator.model import Severity
+from migrator.sources.scripts import language_of
 
 ASSUMED_HEADERS = [
     "ATen/ATen.h",
@@ -36,7 +38,7 @@ class Case:
 
     @property
     def file_name(self):
-        return f"example{self.example.suffix}"
+        return self.example.file or f"example{self.example.suffix}"
 
     @property
     def options(self):
@@ -51,18 +53,20 @@ class Case:
 
     @property
     def files(self):
-        beside = {name: self._whole(text) for name, text in self.example.beside.items()}
+        beside = {name: self._whole(text, name) for name, text in self.example.beside.items()}
         return {self.file_name: self.before, **beside}
 
     @property
     def before(self):
-        return self._whole(self.example.before)
+        return self._whole(self.example.before, self.file_name)
 
     @property
     def after(self):
-        return self._whole(self.example.after or self.example.before)
+        return self._whole(self.example.after or self.example.before, self.file_name)
 
-    def _whole(self, text):
+    def _whole(self, text, name):
+        if self.example.file or language_of(Path(name)):
+            return text
         headers = [] if "#include" in self.example.before else ASSUMED.get(self.example.suffix, [])
         return "".join(f"#include <{header}>\n" for header in headers) + "\n" * bool(headers) + text
 

@@ -1,0 +1,94 @@
+"""A parsed Python file. The tree finds the sites; edits go to the original text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TypeVar
+
+import libcst as cst
+from libcst.metadata import CodePosition, CodeRange, MetadataWrapper, PositionProvider
+
+from migrator.fixes import Edit, Span
+from migrator.sources.scripts import Script
+
+N = TypeVar("N", bound=cst.CSTNode)
+
+ASYNC_KEYWORD = "asyn_"
+"""How the tree spells `async` where it is an argument's name, as Python allowed until 3.7."""
+_ASYNC_ARGUMENT = re.compile(r"\basync(?=\s*=(?!=))")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Module:
+    def __init__(self, script: Script, tree: cst.Module) -> None:
+        self.script = script
+        self.tree = tree
+
+    @staticmethod
+    def of(script: Script) -> "Module | SyntaxError":
+        return script.remember("module", lambda: _parse(script))
+
+    def find(self, kind: type[N], within: cst.CSTNode | None = None) -> list[N]:
+        """The nodes of one kind, in the order of the text."""
+        found = [node for node in self._parents if isinstance(node, kind)]
+        return [n for n in found if within in self.ancestors(n)] if within else found
+
+    def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
+        return self._parents.get(node)
+
+    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+        while (parent := self._parents.get(node)) is not None:
+            yield parent
+            node = parent
+
+    def span(self, node: cst.CSTNode) -> Span:
+        """Without the node's own parentheses, and without the space around it."""
+        found = self._ranges[node]
+        return Span(self._offset(found.start), self._offset(found.end))
+
+    def text(self, node: cst.CSTNode) -> str:
+        return self.script.slice(self.span(node))
+
+    def replace(self, target: cst.CSTNode | Span, text: str) -> Edit:
+        start, end = target if isinstance(target, Span) else self.span(target)
+        return Edit(self.script.path, start, end, text)
+
+    def insert(self, offset: int, text: str) -> Edit:
+        return Edit(self.script.path, offset, offset, text)
+
+    @cached_property
+    def _parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
+        parents = {}
+        pending: list[tuple[cst.CSTNode, cst.CSTNode]] = [
+            (child, self.tree) for child in reversed(self.tree.children)
+        ]
+        while pending:
+            node, parents[node] = pending.pop()
+            pending += [(child, node) for child in reversed(node.children)]
+        return parents
+
+    @cached_property
+    def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
+        return MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        text = self.script.text
+        return [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
+
+    def _offset(self, position: CodePosition) -> int:
+        return self._line_starts[position.line - 1] + position.column
+
+
+def _parse(script: Script) -> Module | SyntaxError:
+    text = _LONE_SURROGATE.sub("_", _ASYNC_ARGUMENT.sub(ASYNC_KEYWORD, script.text))
+    try:
+        tree = cst.parse_module(text)
+    except cst.ParserSyntaxError as error:
+        return SyntaxError("it is not valid Python 3", ("", error.raw_line, 1, ""))
+    except cst.CSTValidationError:
+        return SyntaxError("it is not valid Python 3", ("", 1, 1, ""))
+    # Positions come from printing the tree, so they hold only if that gives the text back.
+    if tree.code.rstrip() != text.rstrip():
+        return SyntaxError("libcst does not keep its layout", ("", 1, 1, ""))
+    return Module(script, tree)

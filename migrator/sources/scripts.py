@@ -1,0 +1,66 @@
+"""The files around the C++: Python modules, and CMake, make and shell files."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable, Hashable
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from migrator.fixes import Span
+from migrator.sources.source import Source
+
+T = TypeVar("T")
+
+
+class Language(StrEnum):
+    PYTHON = "python"
+    CMAKE = "cmake"
+    MAKE = "make"
+    SHELL = "shell"
+
+
+_NAMES = {
+    Language.PYTHON: re.compile(r".*\.py", re.IGNORECASE | re.DOTALL),
+    Language.CMAKE: re.compile(r"CMakeLists\.txt|.*\.cmake", re.IGNORECASE | re.DOTALL),
+    Language.MAKE: re.compile(r"(GNU)?makefile|.*\.mk", re.IGNORECASE | re.DOTALL),
+    Language.SHELL: re.compile(r".*\.(ba)?sh", re.IGNORECASE | re.DOTALL),
+}
+
+
+def language_of(path: Path) -> Language | None:
+    return next((kind for kind, name in _NAMES.items() if name.fullmatch(path.name)), None)
+
+
+class Script:
+    """One version of one such file."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.path = source.path
+        self.text = source.text
+        self.language = language_of(source.path)
+        self._memo: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast("T", self._memo[key])
+
+    def slice(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def parses_around(self, offset: int) -> bool:
+        """Python is sound or broken as a whole. The other languages are not checked."""
+        return self.language is not Language.PYTHON or self._is_valid_python
+
+    @cached_property
+    def _is_valid_python(self) -> bool:
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                ast.parse(self.text.encode(errors="replace").decode())
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
+                return False
+        return True
