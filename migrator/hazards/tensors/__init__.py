@@ -1,0 +1,1 @@
+"""Hazards in the layout and element type of tensors."""

@@ -1,0 +1,246 @@
+"""Follows a tensor forward: through views, variables, macros and the project's own functions."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+from migrator.cxx import lexical
+from migrator.cxx.calls import Name, enclosing_call, with_parentheses
+from migrator.cxx.lexical import WORD, token_after
+from migrator.cxx.linking import Binary, binaries
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+from migrator.fixes import Note, Span
+from migrator.hazards.tensors import regions, vocabulary
+from migrator.hazards.tensors.regions import Variable
+
+RECEIVER = -1
+ELSEWHERE = -2
+_NAMES_A_CHECK = re.compile(r"(?i).*(check|assert).*contig.*|CHECK_\w*INPUT\w*")
+
+
+class Via(Flag):
+    """What has happened to the tensor on the way to a use."""
+
+    NOTHING = 0
+    CHECKED = auto()
+    COPIED = auto()
+    """By `.contiguous()`."""
+    REBOUND = auto()
+    """By `x = x.contiguous()`, though perhaps not on every path."""
+    RESTRIDED = auto()
+    CONVERTED = auto()
+    REPLACED = auto()
+    """The variable may hold another tensor by now."""
+
+
+@dataclass(frozen=True)
+class Use:
+    name: Name
+    """The method or PyTorch function that gets the tensor, or else the last name that held it."""
+    index: int
+    """The argument's, RECEIVER, or ELSEWHERE: in an operator, a `return`, a list and so on."""
+    span: Span
+    via: Via = Via.NOTHING
+    chain: tuple[Note, ...] = ()
+
+    @property
+    def word(self) -> str:
+        return "" if self.index == ELSEWHERE else self.name.word
+
+    @property
+    def is_subject(self) -> bool:
+        """The `x` of both `x.f()` and `at::f(x)`."""
+        return self.index == RECEIVER or (self.index == 0 and self.name.access is None)
+
+    @property
+    def keeps_layout(self) -> bool:
+        return not self.via & ~Via.CONVERTED
+
+    @property
+    def is_raw(self) -> bool:
+        return self.index == RECEIVER and vocabulary.gives_pointer(self.name)
+
+    def notes(self, message: str) -> tuple[Note, ...]:
+        return (*self.chain, note(self.name, message))
+
+
+@dataclass(frozen=True)
+class Trace:
+    uses: tuple[Use, ...] = ()
+    leaves: Via = Via.NOTHING
+    """What holds afterwards for the variable that was followed."""
+
+
+def note(name: Name, message: str) -> Note:
+    return Note(name.unit.path, name.offset, message)
+
+
+def flows(project: Project, unit: Unit) -> list["Flow"]:
+    """One for each binary that holds the file."""
+    if not project.uses_torch(unit):
+        return []
+    found = binaries(project, unit) or [Binary((unit,), tuple(project.closure(unit)))]
+    return [Flow.of(project, binary) for binary in found]
+
+
+class Flow:
+    def __init__(self, project: Project, binary: Binary) -> None:
+        self.project = project
+        self.binary = binary
+        self._traces: dict[Variable, Trace] = {}
+
+    @classmethod
+    def of(cls, project: Project, binary: Binary) -> "Flow":
+        return project.remember(("tensor flow", binary), lambda: cls(project, binary))
+
+    def of_result(self, call: Name, span: Span | None = None) -> tuple[Use, ...]:
+        """The uses of what `call` gives; `span` if that is a larger expression."""
+        return self._expression(call, span or call.whole, None).uses
+
+    def of_variable(self, variable: Variable | None) -> tuple[Use, ...]:
+        return self._trace(variable).uses if variable else ()
+
+    def _trace(self, variable: Variable) -> Trace:
+        if variable not in self._traces:
+            self._traces[variable] = Trace()  # recursion ends here
+            self._traces[variable] = self._follow(variable)
+        return self._traces[variable]
+
+    def _follow(self, variable: Variable) -> Trace:
+        captured = dict(regions.captures(self.project, variable))
+        marks: list[tuple[Name, Span, Via]] = []
+        uses: dict[tuple[Name, int, Via], Use] = {}
+        leaves = Via.NOTHING
+        for name in sorted([*variable.uses, *captured], key=lambda name: name.offset):
+            if name in captured:
+                trace = self._entered(name, captured[name])
+            else:
+                trace = self._occurrence(name)
+            via = Via.NOTHING
+            for marked, reach, mark in marks:
+                if reach.contains(name.offset) and regions.precedes(marked, name):
+                    via |= mark
+            for use in trace.uses:
+                key = use.name, use.index, use.via | via
+                uses.setdefault(key, replace(use, via=use.via | via))
+            if trace.leaves:
+                marks.append((name, _reach(name, trace.leaves), trace.leaves))
+                leaves |= Via.NOTHING if regions.is_declared(name) else trace.leaves
+        return Trace(tuple(uses.values()), leaves)
+
+    def _occurrence(self, name: Name) -> Trace:
+        if regions.is_declared(name):
+            return Trace(leaves=Via.REPLACED)
+        token, sign = token_after(name.code, name.span.end)
+        if token != "=":
+            return self._expression(name, name.span, name.word)
+        is_derived = token_after(name.code, sign.end)[0] == name.word
+        return Trace(
+            (Use(name, ELSEWHERE, name.span),), Via.NOTHING if is_derived else Via.REPLACED
+        )
+
+    def _expression(self, name: Name, span: Span, holder: str | None) -> Trace:
+        """Follow the value at `span`, which is the variable `holder`, if it is any."""
+        code, via, leaves = name.code, Via.NOTHING, Via.NOTHING
+        uses = []
+        while True:
+            span = with_parentheses(name.unit, span)
+            token, found = token_after(code, span.end)
+            if token == "[" and (closing := lexical.closing_bracket(code, found.start)):
+                span = Span(span.start, closing + 1)
+                continue
+            method = _method_after(name, found.end) if token == "." else None
+            if method is None or method.arguments is None:
+                wider = regions.with_conditional(name.unit, span)
+                if wider == span:
+                    break
+                span = wider
+                continue
+            uses.append(Use(method, RECEIVER, span, via))
+            span = Span(span.start, method.arguments.closing + 1)
+            leaves |= _effect(method) if not via else Via.NOTHING
+            step = _step(method)
+            if step is None:
+                is_rebound = holder and _target(name, span) == holder
+                return Trace(tuple(uses), leaves | Via.REPLACED if is_rebound else leaves)
+            via |= step
+        if holder and _target(name, span) == holder:
+            rebound = Via.REBOUND if via & Via.COPIED else Via.NOTHING
+            return Trace(tuple(uses), leaves | rebound | (via & ~Via.COPIED))
+        onward = self._destination(name, span)
+        uses += [replace(use, via=use.via | via) for use in onward.uses]
+        return Trace(tuple(uses), leaves if via else leaves | onward.leaves)
+
+    def _destination(self, name: Name, span: Span) -> Trace:
+        unit = name.unit
+        elsewhere = Use(name, ELSEWHERE, span)
+        if target := regions.assigned_to(unit, span):
+            uses = self.of_variable(regions.rest_of(target, span.end))
+            # A variable that was declared elsewhere may be a member, or be read by a loop's top.
+            return Trace(uses if regions.is_declared(target) else (*uses, elsewhere))
+        if regions.is_discarded(unit, span):
+            return Trace()
+        if (found := enclosing_call(unit, span)) is None:
+            return Trace((elsewhere,))
+        call, index = found
+        behind = regions.parameters_behind(self.project, self.binary, call, index)
+        if not behind or call.word.startswith("AT_DISPATCH"):
+            is_check = bool(_NAMES_A_CHECK.fullmatch(call.word))
+            return Trace((Use(call, index, span),), Via.CHECKED if is_check else Via.NOTHING)
+        traces = [self._entered(call, variable) for variable in behind]
+        leaves = Via.NOTHING
+        for trace in traces:
+            leaves |= trace.leaves
+        return Trace(tuple(use for trace in traces for use in trace.uses), leaves)
+
+    def _entered(self, call: Name, variable: Variable) -> Trace:
+        trace = self._trace(variable)
+        step = note(call, f"passed to `{call.word}`")
+        uses = tuple(replace(use, chain=(step, *use.chain)) for use in trace.uses)
+        return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
+
+
+def _reach(name: Name, mark: Via) -> Span:
+    start = name.offset if mark is Via.CHECKED else regions.statement_end(name)
+    return Span(start, regions.block_end(name) if regions.is_declared(name) else len(name.code))
+
+
+def _target(name: Name, span: Span) -> str:
+    target = regions.assigned_to(name.unit, span)
+    return target.word if target and not regions.is_declared(target) else ""
+
+
+def _method_after(name: Name, offset: int) -> Name | None:
+    word, span = token_after(name.code, offset)
+    if word == "template":
+        word, span = token_after(name.code, span.end)
+    return Name(name.unit, word, span.start) if WORD.fullmatch(word) else None
+
+
+def _effect(method: Name) -> Via:
+    """What calling the method does to the variable itself."""
+    if method.word in vocabulary.LAYOUT_CHECKS:
+        return Via.CHECKED
+    return Via.RESTRIDED if method.word in vocabulary.RESTRIDES_IN_PLACE else Via.NOTHING
+
+
+def _step(method: Name) -> Via | None:
+    """How the method's result relates to the tensor; None if it never shares its memory."""
+    word = method.word
+    items = method.arguments.items if method.arguments else []
+    if word == "contiguous":
+        return Via.COPIED
+    if word in vocabulary.CONVERSIONS:
+        return Via.CONVERTED
+    if word in vocabulary.SLICES:
+        is_outermost = bool(items) and method.unit.spelling(items[0]) == "0"
+        return Via.NOTHING if is_outermost else Via.RESTRIDED
+    if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
+        return Via.RESTRIDED
+    is_same = word in vocabulary.RESHAPES or word.endswith("_")
+    return (
+        Via.NOTHING
+        if is_same or (word == "data" and not vocabulary.gives_pointer(method))
+        else None
+    )

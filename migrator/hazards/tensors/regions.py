@@ -1,0 +1,216 @@
+"""The bodies of functions and macros, and the variables in them, read without a parser."""
+
+import re
+from dataclasses import dataclass
+
+from migrator.cxx import lexical
+from migrator.cxx.bindings import callees
+from migrator.cxx.calls import Name, as_name, names, without_parentheses
+from migrator.cxx.functions import Function, function_at
+from migrator.cxx.lexical import BOUNDARY, WORD, token_after, token_before
+from migrator.cxx.linking import Binary
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+from migrator.fixes import Span
+
+_LEAVES = re.compile(r"\breturn\b")
+_STATEMENT_BOUND = (";", "{", "}", BOUNDARY)
+_STARTS_STATEMENT = ("", ";", "{", "}", BOUNDARY, "else")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A name, from `scope.start` to the end of the function, block or macro that holds it."""
+
+    unit: Unit
+    word: str
+    scope: Span
+    declared: str = ""
+    """For a function's parameter, all that stands before its name."""
+
+    @property
+    def uses(self) -> list[Name]:
+        unit = self.unit
+        macro = unit.macro_at(self.scope.start)
+        offsets = (o for o in unit.occurrences(self.word) if self.scope.contains(o))
+        found = (Name(unit, self.word, o) for o in offsets if unit.macro_at(o) == macro)
+        return [
+            name
+            for name in found
+            if name.access is None
+            and not name.scopes
+            and not name.is_pasted
+            and is_live(unit, name.offset)
+        ]
+
+
+def is_live(unit: Unit, offset: int) -> bool:
+    return not unit.is_for_old_torch(offset) and not unit.is_disabled(offset)
+
+
+def live_calls(unit: Unit, words: frozenset[str]) -> list[Name]:
+    found = (name for word in sorted(words & unit.words) for name in names(unit, word))
+    return [name for name in found if name.arguments and is_live(unit, name.offset)]
+
+
+def body_at(unit: Unit, offset: int) -> Span | None:
+    owner = unit.macro_at(offset) or function_at(unit, offset)
+    return owner.body if owner else None
+
+
+def rest_of(name: Name, start: int) -> Variable | None:
+    """The variable `name` from `start` on."""
+    body = body_at(name.unit, name.offset)
+    if body is None:
+        return None
+    end = block_end(name) if is_declared(name) else body.end
+    return Variable(name.unit, name.word, Span(start, min(end, body.end)))
+
+
+def block_end(name: Name) -> int:
+    opening = _enclosing_brace(name.code, name.offset)
+    closing = None if opening is None else lexical.closing_bracket(name.code, opening)
+    return closing or len(name.code)
+
+
+def parameter(function: Function, index: int) -> Variable | None:
+    name = function.parameter_names[index] if index < len(function.parameter_names) else None
+    if name is None:
+        return None
+    declared = name.unit.spelling(Span(function.parameters.items[index].start, name.offset))
+    return Variable(name.unit, name.word, function.body, declared)
+
+
+def parameters_behind(project: Project, binary: Binary, call: Name, index: int) -> list[Variable]:
+    """What an argument is called in the project's own functions and macros of that name."""
+    macros = project.macros(call.unit, call.word) if call.access is None else []
+    found: list[Variable | None] = [
+        Variable(unit, macro.parameters[index], macro.body, "&")
+        for unit, macro in macros
+        if macro.parameters and index < len(macro.parameters)
+        if WORD.fullmatch(macro.parameters[index])
+    ]
+    found = found or [parameter(function, index) for function in callees(project, binary, call)]
+    return [variable for variable in found if variable is not None]
+
+
+def captures(project: Project, variable: Variable) -> list[tuple[Name, Variable]]:
+    """The macros in the variable's scope that name it without being given it."""
+    unit, word = variable.unit, variable.word
+    found = []
+    for other in project.visible(unit):
+        for macro in dict.fromkeys(map(other.macro_at, other.occurrences(word))):
+            if macro is not None and word not in (macro.parameters or ()):
+                uses = Variable(unit, macro.name, variable.scope).uses
+                found += [(use, Variable(other, word, macro.body, "&")) for use in uses]
+    return found
+
+
+def is_declared(name: Name) -> bool:
+    """Whether a type stands before the name."""
+    token, span = token_before(name.code, name.offset)
+    if token_after(name.code, name.span.end)[0] not in ("=", ";"):
+        return False
+    while token in ("*", "&", "&&", "const", "__restrict__", "__restrict"):
+        token, span = token_before(name.code, span.start)
+    if token == ">":
+        return lexical.opening_angle(name.code, span.start) is not None
+    return bool(WORD.fullmatch(token)) and token not in lexical.KEYWORDS_BEFORE_OPERAND
+
+
+def assigned_to(unit: Unit, span: Span) -> Name | None:
+    """`a` in `a = span;`."""
+    code = unit.view(span.start)
+    token, sign = token_before(code, span.start)
+    if token != "=" or token_after(code, span.end)[0] not in (";", ",", BOUNDARY):
+        return None
+    word, found = token_before(code, sign.start)
+    target = Name(unit, word, found.start)
+    if not WORD.fullmatch(word) or target.access is not None or target.scopes:
+        return None
+    return target if is_declared(target) or target.before != "*" else None
+
+
+def is_discarded(unit: Unit, span: Span) -> bool:
+    code = unit.view(span.start)
+    before, after = token_before(code, span.start)[0], token_after(code, span.end)[0]
+    return after == ";" and before in (*_STARTS_STATEMENT, ")")
+
+
+def with_conditional(unit: Unit, span: Span) -> Span:
+    """All of `test ? a : b`, if `span` is `a` or `b`."""
+    code = unit.view(span.start)
+    before, after = token_before(code, span.start)[0], token_after(code, span.end)[0]
+    if (before, after) != ("?", ":") and (before != ":" or after not in (",", ";", ")")):
+        return span
+    start = span.start
+    while (found := token_before(code, start))[0] not in (*_STARTS_STATEMENT, *"(,=[", "return"):
+        is_group = found[0] in (")", "]")
+        start = (is_group and lexical.enclosing_bracket(code, found[1].start)) or found[1].start
+    end = lexical.split_at(code, span.end, ";", (",", ")", "]", "}", BOUNDARY))[0].end
+    whole = lexical.trimmed(code, start, max(end, span.end))
+    return whole if "?" in code[whole.start : span.start] else span
+
+
+def plain_name(unit: Unit, span: Span) -> Name | None:
+    return as_name(unit, without_parentheses(unit, span))
+
+
+def statement_end(name: Name) -> int:
+    return lexical.split_at(name.code, name.offset, ";", ("}", BOUNDARY))[0].end
+
+
+def precedes(first: Name, second: Name) -> bool:
+    """Whether some run of the function reaches `second` after `first`."""
+    if second.offset <= first.offset:
+        return False
+    if first.unit.directives.are_exclusive(first.offset, second.offset):
+        return False
+    return not any(span.contains(second.offset) for span in _skipped_after(first))
+
+
+def _skipped_after(name: Name) -> list[Span]:
+    return name.unit.remember(("skipped after", name.offset), lambda: _find_skipped(name))
+
+
+def _find_skipped(name: Name) -> list[Span]:
+    code = name.code
+    body = body_at(name.unit, name.offset) or name.span
+    start = max(code.rfind(bound, body.start, name.offset) for bound in _STATEMENT_BOUND)
+    end = statement_end(name)
+    if _LEAVES.search(code, max(start, body.start), name.offset):
+        return [Span(end, body.end)]
+    skipped = [_else_branches(code, end + 1)]
+    position = name.offset
+    while (opening := _enclosing_brace(code, position)) is not None and opening > body.start:
+        closing = lexical.closing_bracket(code, opening) or body.end
+        last = max(code.rfind(";", opening, closing), opening)
+        tail = max(code.rfind(bound, opening, max(last, opening + 1)) for bound in ";{}")
+        is_lambda = token_after(code, closing + 1)[0] in (")", ",")
+        if token_after(code, tail + 1)[0] == "return" and not is_lambda:
+            return [*skipped, Span(closing, body.end)]
+        skipped.append(_else_branches(code, closing + 1))
+        position = opening
+    return skipped
+
+
+def _else_branches(code: str, start: int) -> Span:
+    end = start
+    while (found := token_after(code, end))[0] == "else":
+        end = found[1].end
+        while (found := token_after(code, end))[0] not in ("", ";", BOUNDARY):
+            is_group = found[0] in ("(", "[", "{")
+            end = (is_group and lexical.closing_bracket(code, found[1].start)) or found[1].end - 1
+            end += 1
+            if found[0] == "{":
+                break
+        else:
+            end = found[1].end
+    return Span(start, end)
+
+
+def _enclosing_brace(code: str, offset: int) -> int | None:
+    opening = lexical.enclosing_bracket(code, offset)
+    while opening is not None and code[opening] != "{":
+        opening = lexical.enclosing_bracket(code, opening)
+    return opening

@@ -1,0 +1,139 @@
+"""`zeros_like` and `clone` gave contiguous tensors until 1.5; now they copy the strides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.cxx import editing
+from migrator.cxx.bindings import entry_points
+from migrator.cxx.calls import Name
+from migrator.engine.site import File
+from migrator.fixes import Fix, Match, Note
+from migrator.hazards.tensors import regions, vocabulary
+from migrator.hazards.tensors.arguments import arguments_of, first_raw_use, heeds_strides
+from migrator.hazards.tensors.flow import RECEIVER, Flow, Use, flows, note
+from migrator.hazards.tensors.pointers import Access, access
+
+_CONTIGUOUS = "at::MemoryFormat::Contiguous"
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A tensor that may not be contiguous."""
+
+    description: str
+    origin: Note
+    uses: tuple[Use, ...]
+    has_raw_sibling: bool = False
+    """Another argument is read raw as it came, and may well have the same strides."""
+
+
+def strided_like(file: File) -> Iterator[Match]:
+    if vocabulary.LIKES.isdisjoint(file.unit.words):
+        return
+    found: dict[int, Match] = {}
+    for flow in flows(file.project, file.unit):
+        for match in _in_binary(flow):
+            if match.path == file.unit.path:
+                known = found.setdefault(match.span.start, match)
+                if known.fix and known.fix.safe and match.fix and not match.fix.safe:
+                    found[match.span.start] = match
+    yield from found.values()
+
+
+def _in_binary(flow: Flow) -> list[Match]:
+    def collect() -> list[Match]:
+        models = [*_transposed(flow), *_from_python(flow)]
+        return [match for model in models for match in _matches(flow, model)]
+
+    return flow.project.remember(("strided-like", flow.binary), collect)
+
+
+def _transposed(flow: Flow) -> Iterator[_Model]:
+    for unit in flow.binary.files:
+        calls = regions.live_calls(unit, vocabulary.TRANSPOSES)
+        for call in calls:
+            if (call.access is None and not call.scopes) or not vocabulary.is_torch_call(call):
+                continue
+            if _undoes_another(call, calls):
+                continue
+            uses = flow.of_result(call)
+            if call.word.endswith("_") and call.receiver:
+                holder = regions.plain_name(unit, call.receiver)
+                uses += flow.of_variable(regions.rest_of(holder, call.whole.end)) if holder else ()
+            yield _Model("a transposed tensor", note(call, "transposed here"), uses)
+
+
+def _undoes_another(call: Name, calls: list[Name]) -> bool:
+    """The second of two like `x.transpose_(1, 2)`, or `x = x.transpose(1, 2)`."""
+    unit = call.unit
+    target = regions.assigned_to(unit, call.whole)
+    is_reassigned = target and call.receiver and target.word == unit.spelling(call.receiver)
+    body = regions.body_at(unit, call.offset)
+    if body is None or call.word == "permute" or not (call.word.endswith("_") or is_reassigned):
+        return False
+    earlier = [c for c in calls if body.contains(c.offset) and regions.precedes(c, call)]
+    return sum(unit.spelling(c.whole) == unit.spelling(call.whole) for c in earlier) % 2 == 1
+
+
+def _from_python(flow: Flow) -> Iterator[_Model]:
+    for entry in entry_points(flow.project, flow.binary):
+        arguments = arguments_of(flow, entry)
+        for argument in arguments:
+            yield _Model(
+                f"the argument `{argument.name.word}`, which may not be contiguous",
+                note(argument.name, "comes from Python in any layout"),
+                argument.uses,
+                any(other.raw_use for other in arguments),
+            )
+
+
+def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
+    likes = [use for use in model.uses if use.keeps_layout and _copies_strides(use)]
+    # Code that walks both tensors with one index needs their strides to agree.
+    if not likes or first_raw_use(flow, model.uses) or heeds_strides(model.uses):
+        return
+    for like in likes:
+        call = like.name
+        found = _needs_contiguity(flow, flow.of_result(call))
+        if found is None or call.arguments is None:
+            continue
+        use, what, consequence = found
+        items = call.arguments.items
+        offset, comma = (items[-1].end, ", ") if items else (call.arguments.opening + 1, "")
+        edit = editing.insert(call.unit, offset, comma + _CONTIGUOUS)
+        yield Match(
+            call.unit.path,
+            call.span,
+            f"`{call.word}` keeps the strides of {model.description}, and its result is {what}",
+            Fix((edit,), safe=not model.has_raw_sibling),
+            f"Until PyTorch 1.5 the result was contiguous. Now {consequence}. Pass {_CONTIGUOUS}.",
+            (model.origin, *like.chain, *use.notes(f"{what} here")),
+        )
+
+
+def _copies_strides(use: Use) -> bool:
+    call = use.name
+    if use.word not in vocabulary.LIKES or not use.is_subject or call.arguments is None:
+        return False
+    text = call.unit.spelling(call.arguments.span).lower().replace("_", "")
+    most = {"clone": 1, "full_like": 3}.get(call.word, 2) - (use.index == RECEIVER)
+    names_format = "memoryformat" in text or "format" in text.rpartition(",")[2]
+    return vocabulary.is_torch_call(call) and len(call.arguments.items) <= most and not names_format
+
+
+def _needs_contiguity(flow: Flow, uses: tuple[Use, ...]) -> tuple[Use, str, str] | None:
+    if heeds_strides(uses):
+        return None
+    kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
+    for use in kept:
+        if use.word in vocabulary.VIEWS:
+            return use, "viewed", "`view` throws, unless the shape happens to fit the strides"
+        if use.word in vocabulary.LAYOUT_CHECKS:
+            return None
+    if raw := first_raw_use(flow, uses):
+        return raw, "used through a raw pointer", "its elements are in another order, with no error"
+    for use in kept:
+        pointer = use.name.next_member if use.word == "contiguous" else None
+        if pointer and vocabulary.gives_pointer(pointer) and access(flow, pointer) & Access.WRITES:
+            return use, "written through `.contiguous()`", "the writes go to a copy and are lost"
+    return None
