@@ -74,8 +74,10 @@ class Permissions:
         path = document.path
         if path not in self._workspace.selected:
             return f"The fix also edits {shown(path)}. {self._wider_command(path)}"
-        if path.exists() and not _is_writable(path):
-            return f"{shown(path)} is read-only. Make it writable and run again."
+        # A file is replaced by renaming, which writes to its folder.
+        for target in (path, path.parent):
+            if target.exists() and not _is_writable(target):
+                return f"{shown(target)} is read-only. Make it writable and run again."
         return ""
 
     def _against_creating(self, path: Path, beside: Path) -> str:

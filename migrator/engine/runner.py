@@ -21,10 +21,8 @@ from migrator.sources.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
-_ONLY_TORCH = re.compile(
-    r"THC?(State|uda|ublas|usparse|CeilDiv|Numerics|Error|ArgCheck)\w*|AT_CHECK"
-    r"|THC?(Float|Double|Half|Byte|Char|Short|Int|Long)?(Tensor|Storage|Blas)\w*"
-)
+# Of the names that have a rule, these need no PyTorch include to vouch for them.
+_ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_)\w*|AT_CHECK")
 
 
 class Runner:
