@@ -19,7 +19,10 @@ BRINGS: dict[str, tuple[str, ...]] = {
     "torch/script.h": ("torch/types.h",),
     "torch/serialize/tensor.h": ("torch/types.h",),
     "torch/types.h": ("ATen/ATen.h", "ATen/core/op_registration/op_registration.h"),
-    "ATen/ATen.h": ("c10/util/Exception.h", "c10/util/Half.h", "cmath", "array", *_C_LIBRARY),
+    "ATen/ATen.h": (
+        *("ATen/DeviceGuard.h", "c10/util/Exception.h", "c10/util/Half.h"),
+        *("cmath", "array", *_C_LIBRARY),
+    ),
     "ATen/cuda/CUDAApplyUtils.cuh": (
         *("ATen/cuda/CUDAContext.h", "ATen/cuda/Atomic.cuh", "ATen/ceil_div.h"),
     ),

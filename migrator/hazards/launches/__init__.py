@@ -1,0 +1,1 @@
+"""Kernel launches: their stream, their error check and their device."""

@@ -1,0 +1,112 @@
+"""`missing-device-guard`: an unguarded way from an entry point to work on the current device."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.cxx import lexical
+from migrator.cxx.calls import Name
+from migrator.cxx.editing import indentation, insert, insert_statement
+from migrator.engine.site import File
+from migrator.fixes import Fix, Match, NeedsInclude, Note
+from migrator.hazards.launches.gpu_tensors import gpu_tensor
+from migrator.hazards.launches.graph import Graph, Routine, note
+from migrator.hazards.launches.sites import launches_in, launches_of
+
+_GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
+_SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
+_USES_CURRENT_DEVICE = {
+    **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
+    **dict.fromkeys(("cudaLaunchKernel", "cudaLaunchCooperativeKernel"), "launches on"),
+    **dict.fromkeys(
+        ("getCurrentCUDABlasHandle", "getCurrentCUDASparseHandle", "getCudnnHandle"), "belongs to"
+    ),
+}
+_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
+_NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
+
+
+def missing_device_guard(file: File) -> Iterator[Match]:
+    project, unit = file.project, file.unit
+    if not _TENSORS.search(unit.code) or not _has_gpu_work(file):
+        return
+    graph = Graph.around(project, unit)
+    for entry in graph.entries(unit):
+        if entry.unit is not unit or entry.function is None:
+            continue
+        if not _TENSORS.search(unit.spelling(entry.function.parameters.span)):
+            continue
+        if notes := _unguarded(graph, entry, ()):
+            message = file.rule.message.replace("{name}", entry.name.word)
+            tensor = gpu_tensor(graph, entry)
+            fix = _fix(entry, tensor) if tensor else None
+            help = "" if fix else f"{file.rule.help} Not done for you: {_NO_TENSOR}"
+            yield Match(unit.path, entry.name.span, message, fix, help, notes)
+
+
+def _has_gpu_work(file: File) -> bool:
+    return file.project.remember(
+        ("has gpu work", file.project.extension(file.unit)),
+        lambda: any(
+            launches_in(unit) or not unit.words.isdisjoint(_USES_CURRENT_DEVICE)
+            for unit in file.project.neighbours(file.unit)
+        ),
+    )
+
+
+def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tuple[Note, ...]:
+    """The way to the first such work."""
+
+    def search() -> tuple[Note, ...]:
+        kernels = {launch.kernel for launch in launches_of(routine)}
+        guarded_until = 0
+        for name in routine.names:
+            if name.offset < guarded_until:
+                continue
+            if name in kernels:
+                return (note(name, f"`{name.word}` is launched on the current device"),)
+            if name.word in _USES_CURRENT_DEVICE:
+                verb = _USES_CURRENT_DEVICE[name.word]
+                return (note(name, f"`{name.word}` {verb} the current device"),)
+            callees = [c for c in graph.targets(name) if c not in chain and not c.runs_on_device]
+            for callee in callees:
+                if found := _unguarded(graph, callee, (*chain, routine)):
+                    return (note(name, f"through `{name.word}`"), *found)
+            if _SETS_DEVICE.fullmatch(name.word) or any(_sets_device(graph, c) for c in callees):
+                break
+            macros = [callee for callee in callees if not callee.function]
+            if any(_GUARD.fullmatch(n.word) for n in (name, *(n for m in macros for n in m.names))):
+                guarded_until = _block_end(name) or routine.body.end
+        return ()
+
+    return graph.project.remember(("unguarded", graph, routine), search)
+
+
+def _sets_device(graph: Graph, routine: Routine) -> bool:
+    """Unlike a guard, this outlasts the call."""
+
+    def decide() -> bool:
+        words = {name.word for other in graph.below(routine) for name in other.names}
+        return any(map(_SETS_DEVICE.fullmatch, words))
+
+    return graph.project.remember(("sets device", graph, routine), decide)
+
+
+def _block_end(name: Name) -> int | None:
+    opening = lexical.enclosing_bracket(name.code, name.offset)
+    return lexical.closing_bracket(name.code, opening) if opening else None
+
+
+def _fix(entry: Routine, tensor: str) -> Fix:
+    unit, brace = entry.unit, entry.body.start
+    variable = "device_guard"
+    while variable in entry.parameters or entry.uses(variable):
+        variable += "_"
+    # This form needs no CUDA header, and does nothing for a CPU tensor or an undefined one.
+    guard = f"const at::OptionalDeviceGuard {variable}(at::device_of({tensor}));"
+    line_end = unit.code.find("\n", brace)
+    first = lexical.skip_space(unit.view(brace), brace + 1)
+    if 0 <= line_end < first:
+        edit = insert(unit, line_end, f"\n{indentation(unit, first)}{guard}")
+    else:
+        edit = insert_statement(unit, first, guard)
+    return Fix((edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")), safe=False)

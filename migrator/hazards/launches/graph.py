@@ -1,0 +1,203 @@
+"""Who calls whom in an extension's host code. A macro counts as a function. Built on demand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from migrator.cxx.bindings import callees, entry_points
+from migrator.cxx.calls import Name, enclosing_call, names
+from migrator.cxx.functions import Function, function_at, functions_in
+from migrator.cxx.lexical import WORD
+from migrator.cxx.linking import Binary, binaries
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+from migrator.fixes import Note, Span
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: Name
+    body: Span
+    parameters: tuple[str, ...] = field(compare=False)
+    function: Function | None = field(default=None, compare=False)
+    """None for a macro."""
+
+    @classmethod
+    def of(cls, function: Function) -> "Routine":
+        parameters = tuple(name.word if name else "" for name in function.parameter_names)
+        return cls(function.name, function.body, parameters, function)
+
+    @property
+    def unit(self) -> Unit:
+        return self.name.unit
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.function is not None and self.function.runs_on_device
+
+    @property
+    def names(self) -> list[Name]:
+        """Every name in the body that current PyTorch compiles, in order."""
+        unit = self.unit
+
+        def collect() -> list[Name]:
+            macro = unit.macro_at(self.body.start)
+            return [
+                Name(unit, match.group(), match.start())
+                for match in WORD.finditer(unit.code, *self.body)
+                if is_live(unit, match.start()) and unit.macro_at(match.start()) == macro
+            ]
+
+        return unit.remember(("names", self.body), collect)
+
+    def uses(self, word: str) -> list[Name]:
+        return [name for name in self.names if name.word == word and name.access is None]
+
+
+@dataclass(frozen=True)
+class Call:
+    caller: Routine
+    name: Name
+    callee: Routine
+
+    @property
+    def note(self) -> Note:
+        return note(self.name, f"through `{self.name.word}`")
+
+
+def note(name: Name, message: str) -> Note:
+    return Note(name.unit.path, name.offset, message)
+
+
+def is_live(unit: Unit, offset: int) -> bool:
+    def dead_branches() -> list[Span]:
+        branches = unit.directives.branches
+        is_dead = (unit.is_disabled, unit.is_for_old_torch)
+        return [Span(b.start, b.end) for b in branches if any(test(b.start) for test in is_dead)]
+
+    dead = unit.remember("dead branches", dead_branches)
+    return unit.is_code(offset) and not any(span.contains(offset) for span in dead)
+
+
+def reachable(
+    starts: Iterable[Routine], step: Callable[[Routine], Iterable[Routine]]
+) -> list[Routine]:
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for routine in found:
+        for other in step(routine):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found
+
+
+class Graph:
+    def __init__(self, project: Project, linked: list[Binary]) -> None:
+        self.project = project
+        self._binaries: dict[Unit, list[Binary]] = defaultdict(list)
+        for binary in linked:
+            for unit in binary.files:
+                self._binaries[unit].append(binary)
+        self.units = list(self._binaries)
+        self._calls: dict[Routine, list[Call]] = {}
+        self._callers: dict[Routine, list[Call]] = {}
+
+    @classmethod
+    def around(cls, project: Project, unit: Unit) -> "Graph":
+        extension = project.extension(unit)
+
+        def build() -> Graph:
+            own = (u for u in project.neighbours(unit) if project.extension(u) == extension)
+            return cls(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))
+
+        return project.remember(("call graph", extension), build)
+
+    def binaries(self, unit: Unit) -> list[Binary]:
+        return self._binaries.get(unit, [])
+
+    def entries(self, unit: Unit) -> list[Routine]:
+        """The entry points of the binaries that hold the file."""
+        found = (f for binary in self.binaries(unit) for f in entry_points(self.project, binary))
+        return list(dict.fromkeys(map(Routine.of, found)))
+
+    def routine_at(self, unit: Unit, offset: int) -> Routine | None:
+        if macro := unit.macro_at(offset):
+            name = Name(unit, macro.name, macro.name_span.start)
+            return Routine(name, macro.body, macro.parameters or ())
+        function = function_at(unit, offset)
+        if function is not None and function.name.word.isupper():
+            # A lambda that a binding block exports is a function of its own.
+            inner = (e for e in self.entries(unit) if e.unit is unit and e.body.contains(offset))
+            return next(inner, Routine.of(function))
+        return Routine.of(function) if function else None
+
+    def calls(self, routine: Routine) -> list[Call]:
+        if routine not in self._calls:
+            self._calls[routine] = [
+                Call(routine, name, callee)
+                for name in routine.names
+                for callee in self.targets(name)
+                if callee != routine and not callee.runs_on_device
+            ]
+        return self._calls[routine]
+
+    def callers(self, routine: Routine) -> list[Call]:
+        if routine not in self._callers:
+            words = {_called_as(routine.function) if routine.function else routine.name.word}
+            words |= {"apply"} if "forward" in words else set()
+            uses = [
+                n for u in self.units for word in sorted(words & u.words) for n in names(u, word)
+            ]
+            self._callers[routine] = [
+                Call(caller, use, routine)
+                for use in uses
+                if is_live(use.unit, use.offset)
+                and (caller := self.routine_at(use.unit, use.offset))
+                and caller != routine
+                and routine in self.targets(use)
+            ]
+        return self._callers[routine]
+
+    def above(self, routine: Routine) -> list[Routine]:
+        return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
+
+    def below(self, *routines: Routine) -> list[Routine]:
+        return reachable(routines, lambda r: (call.callee for call in self.calls(r)))
+
+    def targets(self, name: Name) -> list[Routine]:
+        """What a name runs: a macro, a function, or the constructor or operators of a class."""
+        if name.word not in self._words or name.is_macro_parameter:
+            return []
+        if macros := self.project.macros(name.unit, name.word):
+            found = (self.routine_at(unit, macro.body.start) for unit, macro in macros)
+            return [r for r in found if r and r.name.word == name.word and r.function is None]
+        linked = self.binaries(name.unit)
+        functions = [
+            f for f in self._of_classes.get(name.word, ()) if any(f.unit in b.files for b in linked)
+        ]
+        passed_to = enclosing_call(name.unit, Span(name.qualified_span.start, name.head_end))
+        if name.arguments is not None or (passed_to and passed_to[0].word.isupper()):
+            functions += [f for binary in linked for f in callees(self.project, binary, name)]
+        return list(dict.fromkeys(map(Routine.of, functions)))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        functions = {_called_as(f) for unit in self.units for f in functions_in(unit)}
+        return {"apply"} | functions | {m.name for u in self.units for m in u.directives.macros}
+
+    @cached_property
+    def _of_classes(self) -> dict[str, list[Function]]:
+        by_class = defaultdict(list)
+        for unit in self.units:
+            for function in functions_in(unit):
+                if function.scopes[-1:] == (_called_as(function),) and function.may_be_member:
+                    by_class[function.scopes[-1]].append(function)
+        return by_class
+
+
+def _called_as(function: Function) -> str:
+    """A functor is taken to run where its class is named."""
+    is_functor = function.name.word == "operator" and function.may_be_member
+    return function.scopes[-1] if is_functor and function.scopes else function.name.word

@@ -1,0 +1,89 @@
+"""The `<<<...>>>` launches of a file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.cxx import lexical
+from migrator.cxx.calls import Arguments, Name
+from migrator.cxx.unit import Unit
+from migrator.engine.site import File
+from migrator.fixes import Span
+from migrator.hazards.launches.graph import Graph, Routine, is_live
+
+_OPENS = re.compile(r"<<\s*<")
+_CLOSES = re.compile(r">\s*>\s*>\Z")
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    kernel: Name
+    start: int
+    configuration: list[Span]
+    arguments: Arguments
+
+    @property
+    def unit(self) -> Unit:
+        return self.kernel.unit
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.arguments.closing + 1)
+
+
+def launches_in(unit: Unit) -> list[Launch]:
+    return unit.remember("launches", lambda: list(_launches(unit)))
+
+
+def launches_of(routine: Routine) -> list[Launch]:
+    unit = routine.unit
+    return [
+        launch
+        for launch in launches_in(unit)
+        if routine.body.contains(launch.start)
+        and unit.macro_at(launch.start) == unit.macro_at(routine.body.start)
+    ]
+
+
+def host_launches(file: File) -> Iterator[tuple[Graph, Routine, Launch]]:
+    """The file's launches that PyTorch code runs on the host."""
+    for launch in launches_in(file.unit):
+        graph = Graph.around(file.project, file.unit)
+        routine = graph.routine_at(file.unit, launch.start) if graph.binaries(file.unit) else None
+        if routine is None or routine.runs_on_device:
+            continue
+        functions = (r for r in graph.above(routine) if r.function and not r.runs_on_device)
+        if any(file.project.uses_torch(function.unit) for function in functions):
+            yield graph, routine, launch
+
+
+def _launches(unit: Unit) -> Iterator[Launch]:
+    for match in _OPENS.finditer(unit.code):
+        if not is_live(unit, match.start()):
+            continue
+        code = unit.view(match.start())
+        whole = lexical.launch_configuration(code, Span(*match.span()))
+        closes = whole and _CLOSES.search(code, *whole)
+        kernel = _kernel_before(unit, match.start())
+        if not whole or not closes or kernel is None or kernel.word == "operator":
+            continue
+        if arguments := Arguments.at(code, lexical.skip_space(code, whole.end)):
+            items = lexical.split_arguments(code, match.end() - 1, closes.start())
+            start = lexical.postfix_start(code, match.start())
+            yield Launch(kernel, min(start, _pasted_start(kernel)), items, arguments)
+
+
+def _kernel_before(unit: Unit, end: int) -> Name | None:
+    """Also `table` in `table[i]`, and `pointer` in `(*pointer)`."""
+    code = unit.view(end)
+    token, span = lexical.token_before(code, end)
+    if token == "]":
+        return _kernel_before(unit, lexical.enclosing_bracket(code, span.start) or 0)
+    return Name.ending_at(unit, span.start if token == ")" else end, end)
+
+
+def _pasted_start(kernel: Name) -> int:
+    start = kernel.qualified_span.start
+    while kernel.code.endswith("##", 0, end := lexical.skip_space_back(kernel.code, start)):
+        start = lexical.token_before(kernel.code, end - 2)[1].start
+    return start
