@@ -37,6 +37,8 @@ class Rewrite:
     old: str
     new: str
     includes: tuple[str, ...] = ()
+    helper: str = ""
+    """The function of the generated header that the new form calls."""
     needs_cuda: bool = False
     """The new form fails unless PyTorch has initialised CUDA."""
 

@@ -14,7 +14,7 @@ from migrator.cxx.calls import Arguments
 from migrator.cxx.editing import Part, has_side_effects, replace, splice
 from migrator.engine.catalogue import Rewrite
 from migrator.engine.site import Site
-from migrator.fixes import Change, Edit, Match, Span, Unfixable
+from migrator.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
 from migrator.rewrites.cuda_init import initialise_before
 
 _PATTERN = re.compile(
@@ -100,6 +100,8 @@ def _changes(
     site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]
 ) -> list[Change]:
     changes = [*_edits(site, rewrite.new, pattern, bound), *site.needs(*rewrite.includes)]
+    if rewrite.helper:
+        changes.append(NeedsHelper(site.unit.path, site.name.offset, rewrite.helper))
     return initialise_before(site.project, site.name, changes) if rewrite.needs_cuda else changes
 
 

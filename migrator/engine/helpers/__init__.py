@@ -1,6 +1,7 @@
 """The generated header: one for each extension, holding only the helpers that it calls."""
 
 import os
+import re
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
@@ -10,6 +11,7 @@ from migrator.cxx.unit import Unit
 
 HEADER_NAME = "migrate_thc_helpers.h"
 PREAMBLE = "#pragma once\n"
+_NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 
 
 def existing_header(project: Project, unit: Unit) -> Unit | None:
@@ -18,10 +20,14 @@ def existing_header(project: Project, unit: Unit) -> Unit | None:
 
 
 def missing_text(header_text: str, helpers: Iterable[str]) -> str:
-    """What to append to the header so that it has all of `helpers`."""
-    absent = sorted({helper for helper in helpers if f" {helper}(" not in header_text})
-    folder = resources.files(__package__)
-    return "".join("\n" + folder.joinpath(f"{helper}.h").read_text("ascii") for helper in absent)
+    """What to append to the header so that it has all of `helpers`, and all that they call."""
+    added = ""
+    for helper in sorted(set(helpers)):
+        if f" {helper}(" not in header_text + added:
+            text = resources.files(__package__).joinpath(f"{helper}.h").read_text("ascii")
+            added += missing_text(header_text + added, _NEEDS.findall(text))
+            added += "\n" + _NEEDS.sub("", text).lstrip()
+    return added
 
 
 def include_name(header: Path, includer: Path) -> str:
