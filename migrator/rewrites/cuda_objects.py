@@ -60,8 +60,6 @@ def guard(site: Site) -> Match | None:
 
 def event(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if site.word == "CUDAEvent":
-        return _copied_event(site)
     if name.receiver is None or name.arguments is None:
         return None
     if site.word == "device":
@@ -82,18 +80,6 @@ def event(site: Site) -> Match | None:
     # query() alone is true for an event that was never recorded.
     text = grouped(unit, name.whole, f"{head}isCreated() && {head}query()")
     return site.fixed([replace(unit, name.whole, text)])
-
-
-def _copied_event(site: Site) -> Match | None:
-    word, span = token_after(site.name.code, site.name.span.end)
-    declaration = declaration_at(Name(site.unit, word, span.start)) if word.isidentifier() else None
-    value = declaration.value if declaration else None
-    if value is None or site.type_of(span_of(value)) != ctype.EVENT:
-        return None
-    if "(" in site.unit.text_of(value):
-        return None  # a call's result can be moved
-    advice = "Take a reference, use std::move, or share it through a std::shared_ptr."
-    return site.reported("a `CUDAEvent` can no longer be copied", advice)
 
 
 def generator(site: Site) -> Match | None:
