@@ -13,16 +13,15 @@ from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.flow import ELSEWHERE, Flow, Use, Via
 from migrator.hazards.tensors.pointers import Access, access
 
-_ONLY_READS = (
-    vocabulary.METADATA
-    | vocabulary.TYPE_QUERIES
-    | vocabulary.COMPUTATIONS
-    | vocabulary.CONVERSIONS
+_ONLY_READS = vocabulary.METADATA | vocabulary.TYPE_QUERIES | vocabulary.COMPUTATIONS
+_FOLLOWED_METHODS = (
+    vocabulary.CONVERSIONS
     | vocabulary.RESHAPES
     | vocabulary.SLICES
     | (vocabulary.RESTRIDES - vocabulary.RESTRIDES_IN_PLACE)
     | {"contiguous"}
 )
+_ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
 _OPERATOR = re.compile(r"[-+*/<>]|[=!<>]=")
 
 
@@ -49,10 +48,16 @@ class Argument:
             return not access(self.flow, use.name) & (Access.WRITES | Access.KEEPS)
         if use.index == ELSEWHERE:
             return self._is_operand(use)
+        if use.word in _FOLLOWED_METHODS:
+            return use.name.access is not None
         if use.word in _ONLY_READS:
             return vocabulary.is_torch_call(use.name)
+        if use.word in _ONE_OUTPUT:
+            return use.index > 0
         is_in_place = use.word.endswith("_") and use.name.access is not None
-        return is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy"}
+        return (
+            is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
+        )
 
     def _is_operand(self, use: Use) -> bool:
         code = use.name.code

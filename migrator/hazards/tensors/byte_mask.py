@@ -104,7 +104,11 @@ def _suits_bool(use: Use) -> bool:
         return use.name.unit.spelling(items[-1]) in ("0", "1", "true", "false")
     if use.word == "copy_" and items:
         return _is_comparison(use.name, items[0])
-    return use.word in _INDIFFERENT
+    return _is_indifferent(use)
+
+
+def _is_indifferent(use: Use) -> bool:
+    return use.index == RECEIVER and use.word in _INDIFFERENT
 
 
 def _is_comparison(near: Name, span: Span) -> bool:
@@ -150,7 +154,7 @@ def _comparison(flow: Flow, name: Name, span: Span) -> Match | None:
         return Match(unit.path, span, message, None, cure, subtracted.notes("`-` is applied here"))
     else:
         return None
-    obstacle = next((u for u in uses if not _reads_bytes(u) and u.word not in _INDIFFERENT), None)
+    obstacle = next((u for u in uses if not _reads_bytes(u) and not _is_indifferent(u)), None)
     if obstacle is not None:
         notes += (note(obstacle.name, "this use may need bool"),)
         cure = "Read it with `data_ptr<bool>()`, or keep a copy made by `.to(at::kByte)`."

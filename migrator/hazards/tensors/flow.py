@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 from migrator.cxx import lexical
-from migrator.cxx.calls import Name, enclosing_call, with_parentheses
+from migrator.cxx.calls import Name, with_parentheses
 from migrator.cxx.lexical import WORD, token_after
 from migrator.cxx.linking import Binary, binaries
 from migrator.cxx.project import Project
@@ -181,9 +181,11 @@ class Flow:
             return Trace(uses if regions.is_declared(target) else (*uses, elsewhere))
         if regions.is_discarded(unit, span):
             return Trace()
-        if (found := enclosing_call(unit, span)) is None:
+        if (found := regions.call_taking(unit, span)) is None:
             return Trace((elsewhere,))
         call, index = found
+        if call.word == "tie" and call.after == "=":
+            return Trace((Use(call, index, span),), Via.REPLACED)
         behind = regions.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
             is_check = bool(_NAMES_A_CHECK.fullmatch(call.word))

@@ -4,7 +4,7 @@ import re
 from enum import Flag, auto
 
 from migrator.cxx import lexical
-from migrator.cxx.calls import Name, enclosing_call, with_parentheses
+from migrator.cxx.calls import Name, with_parentheses
 from migrator.cxx.functions import function_at
 from migrator.cxx.lexical import BOUNDARY, token_after, token_before
 from migrator.cxx.unit import Unit
@@ -15,9 +15,12 @@ from migrator.hazards.tensors.regions import Variable
 
 _TO_CONST = re.compile(r"\bconst\b[^*&]*\*[^*]*\Z")
 _C_CAST = re.compile(r"\([\w\s:]+\*[\w\s]*\)\s*\Z")
+_DROPS_CONST = re.compile(r"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*[\w\s]*\)")
 _ASSIGNS = re.compile(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
 _BINDS_REFERENCE = re.compile(r"&\s*\w+\s*=\s*\Z")
 _COPIES = re.compile(r"memcpy|memmove|cudaMemcpy(Async)?")
+_COMPUTES = re.compile(r"cublas(?!Set|Lt)[A-Z]\w+|cblas_\w+|b?gemm|gemv")
+_CAST_TO_CONST = re.compile(r"(\w+_cast ?<|\() ?const\b[\w :]+\*")
 _TAKES_VALUES = re.compile(
     r"_*f?(min|max|abs|exp|log|log1p|log2|sqrt|rsqrt|pow|floor|ceil|round|sin|cos|tanh?|atan2?)f?"
     r"|static_cast|int|long|float|double|\w+_t|T|printf|__half2float|isnan|isinf|isfinite"
@@ -33,6 +36,8 @@ class Access(Flag):
     """Or may: all that cannot be proved to be a read is taken for a write."""
     KEEPS = auto()
     """The pointer may outlive the call."""
+    CASTS = auto()
+    """A cast may drop `const`."""
     ANY = SPANS | WRITES | KEEPS
 
 
@@ -53,6 +58,7 @@ class _Pointers:
         while (wider := _widened(unit, span)) != span:
             found |= Access.SPANS if token_after(code, span.end)[0] in ("+", "-") else Access.NONE
             span = wider
+            found |= Access.CASTS if _DROPS_CONST.match(code, span.start) else Access.NONE
         (before, left), (after, right) = token_before(code, span.start), token_after(code, span.end)
         if after == "[" and (closing := lexical.closing_bracket(code, right.start)):
             if code[right.end : closing].strip() != "0":
@@ -71,13 +77,16 @@ class _Pointers:
     def _destination(self, unit: Unit, span: Span) -> Access:
         if target := regions.assigned_to(unit, span):
             return self._assigned(target, span)
-        if (found := enclosing_call(unit, span)) is None:
+        if (found := regions.call_taking(unit, span)) is None:
             return Access.ANY
         call, index = found
         if behind := self._parameters(call, index):
             return _union([self._variable(variable, variable.declared) for variable in behind])
         if (_COPIES.fullmatch(call.word) and index == 1) or call.word == "__ldg":
             return Access.SPANS
+        if _COMPUTES.fullmatch(call.word):
+            is_const = _CAST_TO_CONST.match(unit.spelling(span))
+            return Access.SPANS if is_const else Access.SPANS | Access.WRITES
         return Access.ANY
 
     def _assigned(self, target: Name, span: Span) -> Access:
@@ -108,14 +117,9 @@ class _Pointers:
             return Access.ANY
         if function is not None and function.runs_on_device:
             found &= ~Access.KEEPS
-        if _TO_CONST.search(declared) and not self._casts_const_away(variable):
+        if _TO_CONST.search(declared) and not found & Access.CASTS:
             found &= ~Access.WRITES
         return found
-
-    def _casts_const_away(self, variable: Variable) -> bool:
-        word = variable.word
-        cast = rf"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*\s*\)[\s(&]*{word}\b"
-        return bool(re.search(cast, variable.unit.spelling(variable.scope)))
 
     def _occurrence(self, name: Name) -> Access:
         before = token_before(name.code, name.offset)[0]
@@ -126,7 +130,7 @@ class _Pointers:
 
     def _element(self, unit: Unit, span: Span) -> Access:
         code = unit.view(span.start)
-        span = with_parentheses(unit, span)
+        span = with_parentheses(unit, regions.with_conditional(unit, with_parentheses(unit, span)))
         (before, left), (after, _) = token_before(code, span.start), token_after(code, span.end)
         if before == "&":
             return Access.SPANS | self.expression(unit, Span(left.start, span.end))
@@ -136,7 +140,9 @@ class _Pointers:
             return Access.WRITES
         if before == BOUNDARY and after == BOUNDARY:
             return Access.WRITES
-        if (found := enclosing_call(unit, span)) is None:
+        if before == "return" and (function := function_at(unit, span.start)):
+            return Access.WRITES if "&" in function.head else Access.NONE
+        if (found := regions.call_taking(unit, span)) is None:
             return Access.NONE
         call, index = found
         behind = self._parameters(call, index)
@@ -157,12 +163,13 @@ def _widened(unit: Unit, span: Span) -> Span:
         return span
     if (grouped := with_parentheses(unit, span)) != span:
         return grouped
-    found = enclosing_call(unit, span)
+    found = regions.call_taking(unit, span)
     if found is not None and found[0].word.endswith("_cast"):
         return found[0].whole
     before = token_before(code, span.start)[0]
     if token_after(code, span.end)[0] in ("+", "-") and before in ("=", "(", ",", "?", ":"):
-        return lexical.split_at(code, span.start, ";", (*",)]}:?<>", "==", "!=", BOUNDARY))[0]
+        offset = lexical.split_at(code, span.end, ";", (*",)]}:?<>", "==", "!=", BOUNDARY))[0]
+        return Span(span.start, offset.end)
     return regions.with_conditional(unit, span)
 
 

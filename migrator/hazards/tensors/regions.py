@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from migrator.cxx import lexical
 from migrator.cxx.bindings import callees
 from migrator.cxx.calls import Name, as_name, names, without_parentheses
-from migrator.cxx.functions import Function, function_at
+from migrator.cxx.functions import Function, calls_in, function_at
 from migrator.cxx.lexical import BOUNDARY, WORD, token_after, token_before
 from migrator.cxx.linking import Binary
 from migrator.cxx.project import Project
@@ -79,6 +79,19 @@ def parameter(function: Function, index: int) -> Variable | None:
         return None
     declared = name.unit.spelling(Span(function.parameters.items[index].start, name.offset))
     return Variable(name.unit, name.word, function.body, declared)
+
+
+def call_taking(unit: Unit, span: Span) -> tuple[Name, int] | None:
+    """The call or kernel launch that has exactly `span` as an argument, and the index of that."""
+    body = body_at(unit, span.start)
+    if body is None:
+        return None
+
+    def by_argument() -> dict[Span, tuple[Name, int]]:
+        calls = ((call, call.arguments) for call in calls_in(unit, body) if call.arguments)
+        return {item: (call, i) for call, given in calls for i, item in enumerate(given.items)}
+
+    return unit.remember(("calls by argument", body), by_argument).get(span)
 
 
 def parameters_behind(project: Project, binary: Binary, call: Name, index: int) -> list[Variable]:

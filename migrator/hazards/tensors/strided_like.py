@@ -78,13 +78,19 @@ def _undoes_another(call: Name, calls: list[Name]) -> bool:
 def _from_python(flow: Flow) -> Iterator[_Model]:
     for entry in entry_points(flow.project, flow.binary):
         arguments = arguments_of(flow, entry)
-        for argument in arguments:
+        for argument in (a for a in arguments if any(map(_suggests_dimensions, a.uses))):
             yield _Model(
                 f"the argument `{argument.name.word}`, which may not be contiguous",
                 note(argument.name, "comes from Python in any layout"),
                 argument.uses,
                 any(other.raw_use for other in arguments),
             )
+
+
+def _suggests_dimensions(use: Use) -> bool:
+    """The copy of a vector, such as a bias, is contiguous whatever its stride."""
+    items = use.name.arguments.items if use.word == "size" and use.name.arguments else []
+    return use.word == "numel" or any(use.name.unit.spelling(item) != "0" for item in items)
 
 
 def _matches(flow: Flow, model: _Model) -> Iterator[Match]:

@@ -1,0 +1,159 @@
+import pytest
+
+from tests.support.migration import TORCH, migrated
+
+RULE = "non-contiguous"
+BINDING = 'PYBIND11_MODULE(ext, m) { m.def("run", &run); }\n'
+RAW = "use(x.data_ptr<float>());"
+COPY = "x = x.contiguous();"
+CHECK = 'TORCH_CHECK(x.is_contiguous(), "x must be contiguous");'
+HELPERS = """
+#define DENSE(t) TORCH_CHECK(t.is_contiguous(), #t)
+#define ON_GPU(t) TORCH_CHECK(t.is_cuda(), #t)
+#define VALID(t) ON_GPU(t); DENSE(t)
+#define SET(place) place = 1
+#define CLEAR_X x.zero_()
+const float* kept;
+void use(const float* p) { total += p[1]; }
+void fill(float* p) { p[1] = 0; }
+void keep(const float* p) { kept = p; }
+void cheat(const float* p) { ((float*)p)[1] = 0; }
+float& second(float* p) { return p[1]; }
+void bump(float& value) { value++; }
+void require(const at::Tensor& t) { DENSE(t); }
+void pack(at::Tensor& t) { t = t.contiguous(); }
+void pack_own(at::Tensor t) { t = t.contiguous(); }
+template <typename T> __global__ void gather(T* from, T* to) { to[threadIdx.x] = from[1]; }
+struct Holder { Holder(const float* p) : p_(p) {} const float* p_; };
+"""
+
+
+def outcome_of(tmp_path, body, parameters="at::Tensor x", *, unsafe=True):
+    text = f"{TORCH}{HELPERS}void run({parameters}) {{\n  {body}\n}}\n{BINDING}"
+    return migrated(tmp_path, {"source.cu": text}, select=[RULE], unsafe_fixes=unsafe)
+
+
+def first_statement(outcome):
+    return outcome.text.partition("void run(")[2].splitlines()[1].strip()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"VALID(x); {RAW}",
+        f"require(x); {RAW}",
+        f"pack(x); {RAW}",
+        f"CHECK_INPUT(x); {RAW}",
+        f"{COPY} {RAW}",
+        f"if (!x.is_contiguous()) {COPY} {RAW}",
+        f"if (on) {{ DENSE(x); }} if (on) {{ {RAW} }}",
+        f"x = at::zeros({{4}}); {RAW}",
+        f"x = x.index_select(0, order); {RAW}",
+        f"std::tie(x, order) = sorted(x); {RAW}",
+        f"{{ auto x = at::zeros({{4}}); {RAW} }}",
+        "use(x.contiguous().data_ptr<float>());",
+        "walk(x.data_ptr<float>(), x.stride(0));",
+        "float* p = x.data_ptr<float>(); total = *p + p[0];",
+        "if (x.data_ptr() == nullptr) return;",
+        "auto a = x.accessor<float, 1>();",
+        "use(other.x.data_ptr<float>());",
+    ],
+)
+def test_guarded_or_harmless(body, tmp_path):
+    assert outcome_of(tmp_path, body).rules == set()
+
+
+def test_a_function_that_python_cannot_call(tmp_path):
+    text = f"{TORCH}void helper(at::Tensor x) {{ {RAW} }}\nvoid run() {{}}\n{BINDING}"
+    assert migrated(tmp_path, text, select=[RULE]).rules == set()
+
+
+def test_the_fix_is_not_made_unasked(tmp_path):
+    result = outcome_of(tmp_path, RAW, unsafe=False).result
+    assert result.changes == ()
+    assert [finding.fix for finding in result.findings] == ["unsafe"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "fill(x.data_ptr<float>());",
+        "unknown(x.data_ptr<float>());",
+        "keep(x.data_ptr<float>());",
+        "cheat(x.data_ptr<float>());",
+        "holder = new Holder(x.data_ptr<float>());",
+        "static const float* p = x.data_ptr<float>(); total = p[1];",
+        "bump(x.data_ptr<float>()[1]);",
+        "SET(x.data_ptr<float>()[1]);",
+        "float& r = x.data_ptr<float>()[1]; r = 0;",
+        "float* p = x.data_ptr<float>() + 1; *p++ = 0;",
+        "float* p = x.data_ptr<float>(); (*(p + 1))++;",
+        "float* p = x.data_ptr<float>(); (on ? p[1] : p[2]) = 0;",
+        "float* p = x.data_ptr<float>(); fill(&p[1]);",
+        "float *q = 0, *p = x.data_ptr<float>(); p[1] *= 2;",
+        "const float* p = x.data_ptr<float>(); const float* q = p; ((float*)q)[1] = 0;",
+        "gather<float><<<1, 1>>>(other, x.data_ptr<float>());",
+        "memcpy(x.data_ptr(), other, 8);",
+        f"{RAW} x[0].zero_();",
+        f"{RAW} x[0] = 1;",
+        f"{RAW} x += 1;",
+        f"{RAW} at::narrow(x, 0, 0, 1).zero_();",
+        "second(x.data_ptr<float>()) = 0;",
+        f"{RAW} CLEAR_X;",
+        f"{RAW} auto v = x.view(-1); v.add_(1);",
+        f"{RAW} if (on) {COPY} x.zero_();",
+        f"{RAW} at::mm_out(x, a, b);",
+        f"{RAW} saved = x;",
+        f"{RAW} unknown(x);",
+    ],
+)
+def test_what_may_be_written_or_kept_is_checked(body, tmp_path):
+    assert first_statement(outcome_of(tmp_path, body)) == CHECK
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"ON_GPU(x); {RAW}",
+        f"pack_own(x); {RAW}",
+        f"x.contiguous(); {RAW}",
+        f"if (x.is_cuda()) {{ VALID(x); return; }} {RAW}",
+        f"if (x.is_cuda()) {{ VALID(x); }} else {{ {RAW} }}",
+        "auto row = x.select(0, 1); use(row.data_ptr<float>());",
+        "use(on ? x[1].data_ptr<float>() : nullptr);",
+        "float* p = x.data_ptr<float>() + 1; total = 2 * p[1];",
+        "gather<float><<<1, 1>>>(x.data_ptr<float>(), other);",
+        "memcpy(other, x.data_ptr(), 8);",
+        f"{RAW} y.addmm_(x.t(), x); at::mm_out(y, x, x);",
+    ],
+)
+def test_what_is_only_read_is_copied(body, tmp_path):
+    outcome = outcome_of(tmp_path, body)
+    assert outcome.rules == {RULE}
+    assert first_statement(outcome) == COPY
+
+
+def test_the_callers_variable_is_not_rebound(tmp_path):
+    text = outcome_of(tmp_path, RAW, "at::Tensor& x").text
+    assert "void run(at::Tensor& x_arg) {\n  at::Tensor x = x_arg.contiguous();\n" in text
+
+
+def test_a_reference_that_is_assigned_stays_a_reference(tmp_path):
+    outcome = outcome_of(tmp_path, f"{RAW} x = at::zeros({{1}});", "at::Tensor& x")
+    assert first_statement(outcome) == CHECK
+
+
+def test_an_undefined_tensor_still_passes(tmp_path):
+    outcome = outcome_of(tmp_path, f"if (x.defined()) {RAW}")
+    assert first_statement(outcome).startswith("TORCH_CHECK(!x.defined() || x.is_contiguous()")
+
+
+def test_the_chain_crosses_files(tmp_path):
+    files = {
+        "binding.cpp": f"{TORCH}void launch(at::Tensor);\nvoid run(at::Tensor x) {{\n"
+        f"  launch(x);\n}}\n{BINDING}",
+        "kernel.cu": f"{TORCH}void launch(at::Tensor t) {{\n  unknown(t.data_ptr());\n}}\n",
+    }
+    (finding,) = migrated(tmp_path, files, select=[RULE]).result.findings
+    places = [(place.path.rpartition("/")[2], place.line) for place in (finding, *finding.related)]
+    assert places == [("binding.cpp", 3), ("binding.cpp", 4), ("kernel.cu", 3)]

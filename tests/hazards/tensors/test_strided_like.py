@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support.migration import TORCH, migrated
+
+RULE = "strided-like"
+FORMAT = "at::MemoryFormat::Contiguous"
+
+
+def outcome_of(tmp_path, body):
+    text = (
+        f"{TORCH}void flat(at::Tensor t) {{ t.view(-1); }}\n"
+        f"void run(at::Tensor x, at::Tensor y) {{\n  {body}\n}}\n"
+        'PYBIND11_MODULE(ext, m) { m.def("run", &run); }\n'
+    )
+    return migrated(tmp_path, text, select=[RULE])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "at::zeros_like(x.t()).add_(1);",
+        "at::zeros_like(x.t()).contiguous().view(-1);",
+        "at::zeros_like(x.t().contiguous()).view(-1);",
+        "at::zeros_like(x.t(), x.options(), at::MemoryFormat::Preserve).view(-1);",
+        "x.t().clone(layout).view(-1);",
+        "x.transpose_(0, 1); x.transpose_(0, 1); at::zeros_like(x).view(-1);",
+        "auto z = at::zeros_like(x); x.t_(); z.view(-1);",
+        "auto z = at::zeros_like(x.t()); walk(z.data_ptr(), z.strides());",
+        "auto t = x.t(); auto z = at::empty_like(t); map(t.data_ptr(), z.data_ptr());",
+        "auto z = at::empty_like(x); map(x.data_ptr(), z.data_ptr(), x.numel());",
+        "auto z = at::empty_like(x); fill(z.data_ptr(), x.size(0));",
+        "CHECK_INPUT(x); auto z = at::empty_like(x); fill(z.data_ptr(), x.size(1));",
+        "mine::zeros_like(x.t()).view(-1);",
+    ],
+)
+def test_left_alone(body, tmp_path):
+    assert outcome_of(tmp_path, body).rules == set()
+
+
+def test_unsafe_where_another_argument_may_share_the_strides(tmp_path):
+    body = "auto z = at::empty_like(x); map(y.data_ptr(), z.data_ptr(), x.numel());"
+    result = outcome_of(tmp_path, body).result
+    assert result.changes == ()
+    assert [finding.fix for finding in result.findings] == ["unsafe"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = x.permute({1, 0}); auto z = at::ones_like(x@); z = z.view(-1);",
+        "flat(torch::full_like(at::transpose(x, 0, 1), 2, x.options()@));",
+        "auto z = at::clone(x.t()@); fill(z[0].data_ptr<float>());",
+        "auto z = at::empty_like(x@); map(x.contiguous().data_ptr(), z.data_ptr(), x.numel());",
+        "auto z = at::empty_like(x@); fill(z.contiguous().data_ptr(), x.size(1));",
+    ],
+)
+def test_fixed(body, tmp_path):
+    assert body.replace("@", f", {FORMAT}") in outcome_of(tmp_path, body.replace("@", "")).text
+
+
+def test_the_chain_runs_from_the_transpose_to_the_view(tmp_path):
+    body = "x.transpose_(0, 1);\n  auto z = at::zeros_like(x);\n  flat(z);"
+    (finding,) = outcome_of(tmp_path, body).result.findings
+    assert [place.line for place in (finding, *finding.related)] == [5, 4, 6, 2]
