@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Name
@@ -12,9 +13,19 @@ from migrator.hazards.launches.sites import launches_of
 _TENSOR = re.compile(r"(const )?(\w*::)*(Tensor|Variable)( const)?[ &]+\w+( ?=.*)?")
 _SAME_MEMORY = re.compile(
     r"data|data_ptr|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
-    r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select"
+    r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select|options"
 )
+_ASSIGNED = re.compile(r"=\s*(\([\w\s:*]+\))?\s*([\w:]+\s*(<[^;]*>\s*)?\([^;=]*)?\Z")
+_NUMBER = re.compile(r"int|long|bool|float|double|size_t|u?int\d+_t|dim3")
 _ASKS_FOR_CUDA = re.compile(r"\)?(\s*\.\s*(type|device|options)\(\))?\s*\.\s*is_cuda\b")
+
+
+class _Sign(Enum):
+    CHECKED = auto()
+    LAUNCHED = auto()
+    ON_HOST = auto()
+    OPTIONAL = auto()
+    """It may be undefined, or be moved to the GPU first."""
 
 
 def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
@@ -26,26 +37,30 @@ def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
         if word and _TENSOR.fullmatch(entry.unit.spelling(item))
     ]
     evidence = {word: set(_evidence(graph, entry, word, set())) for word in tensors}
-    sure = [word for word in tensors if "elsewhere" not in evidence[word]]
-    ranked = (w for kind in ("checked", "launched") for w in sure if kind in evidence[w])
-    return next(ranked, None)
+    given = [word for word in tensors if _Sign.OPTIONAL not in evidence[word]]
+    # A function that tests `is_cuda` may well have a CPU branch too.
+    checked = [word for word in given if _Sign.CHECKED in evidence[word]]
+    launched = [word for word in given if evidence[word] == {_Sign.LAUNCHED}]
+    return next(iter(checked + launched), None)
 
 
 def _evidence(
     graph: Graph, routine: Routine, word: str, seen: set[tuple[Routine, str]]
-) -> Iterator[str]:
+) -> Iterator[_Sign]:
     if not word or (routine, word) in seen:
         return
     seen.add((routine, word))
     for use in routine.uses(word):
         members = list(_members(use))
         if _ASKS_FOR_CUDA.match(use.code, use.span.end):
-            yield "elsewhere" if _must_not_hold(use) else "checked"
-        elif members and members[0].word in ("cuda", "defined", "accessor"):
-            yield "elsewhere"
+            yield _Sign.ON_HOST if _must_not_hold(use) else _Sign.CHECKED
+        elif members and members[0].word in ("cuda", "defined"):
+            yield _Sign.OPTIONAL
+        elif _is_read_on_host(routine, use, members):
+            yield _Sign.ON_HOST
         elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
             if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
-                yield "launched"
+                yield _Sign.LAUNCHED
             for other, alias in _handed_to(graph, routine, use):
                 yield from _evidence(graph, other, alias, seen)
 
@@ -55,6 +70,14 @@ def _members(use: Name) -> Iterator[Name]:
     while member is not None:
         yield member
         member = member.next_member
+
+
+def _is_read_on_host(routine: Routine, use: Name, members: list[Name]) -> bool:
+    last = members[-1] if members else use
+    is_pointer = (
+        last.word.startswith("data") if members else routine.uses(use.word)[0].before == "*"
+    )
+    return last.word == "accessor" or (is_pointer and last.after == "[" and use.before != "&")
 
 
 def _must_not_hold(tensor: Name) -> bool:
@@ -73,6 +96,7 @@ def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Rout
                 yield call.callee, parameter
     code = use.code
     statement = max(code.rfind(mark, 0, use.offset) for mark in ";{}" + lexical.BOUNDARY) + 1
-    assigned = re.compile(r"=\s*(\([\w\s:*]+\)|\w+_cast<[^;]*>\s*\()?\s*\Z")
-    if match := assigned.search(code, statement, use.offset):
-        yield routine, token_before(code, match.start())[0]
+    if match := _ASSIGNED.search(code, statement, use.offset):
+        variable, span = token_before(code, match.start())
+        if not _NUMBER.fullmatch(token_before(code, span.start)[0]):
+            yield routine, variable

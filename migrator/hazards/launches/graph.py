@@ -10,6 +10,7 @@ from migrator.cxx.calls import Name, enclosing_call, names
 from migrator.cxx.functions import Function, function_at, functions_in
 from migrator.cxx.lexical import WORD
 from migrator.cxx.linking import Binary, binaries
+from migrator.cxx.preprocessor import Macro
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Note, Span
@@ -101,6 +102,7 @@ class Graph:
             for unit in binary.files:
                 self._binaries[unit].append(binary)
         self.units = list(self._binaries)
+        self._entries: dict[Unit, list[Routine]] = {}
         self._calls: dict[Routine, list[Call]] = {}
         self._callers: dict[Routine, list[Call]] = {}
 
@@ -119,8 +121,12 @@ class Graph:
 
     def entries(self, unit: Unit) -> list[Routine]:
         """The entry points of the binaries that hold the file."""
-        found = (f for binary in self.binaries(unit) for f in entry_points(self.project, binary))
-        return list(dict.fromkeys(map(Routine.of, found)))
+        if unit not in self._entries:
+            found = (
+                f for binary in self.binaries(unit) for f in entry_points(self.project, binary)
+            )
+            self._entries[unit] = list(dict.fromkeys(map(Routine.of, found)))
+        return self._entries[unit]
 
     def routine_at(self, unit: Unit, offset: int) -> Routine | None:
         if macro := unit.macro_at(offset):
@@ -160,6 +166,17 @@ class Graph:
             ]
         return self._callers[routine]
 
+    def is_unused(self, routine: Routine) -> bool:
+        """Whether the binary has entry points, and nothing so much as names the routine."""
+        function = routine.function
+        if function is None:
+            return not self.callers(routine)
+        entries, word = self.entries(routine.unit), _called_as(function)
+        if not entries or routine in entries or word.isupper() or function.may_be_member:
+            return False
+        uses = (use for unit in self.units if word in unit.words for use in names(unit, word))
+        return all(use == routine.name for use in uses)
+
     def above(self, routine: Routine) -> list[Routine]:
         return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
 
@@ -171,7 +188,9 @@ class Graph:
         if name.word not in self._words or name.is_macro_parameter:
             return []
         if macros := self.project.macros(name.unit, name.word):
-            found = (self.routine_at(unit, macro.body.start) for unit, macro in macros)
+            found = (
+                self.routine_at(unit, macro.body.start) for unit, macro in _in_force(name, macros)
+            )
             return [r for r in found if r and r.name.word == name.word and r.function is None]
         linked = self.binaries(name.unit)
         functions = [
@@ -195,6 +214,19 @@ class Graph:
                 if function.scopes[-1:] == (_called_as(function),) and function.may_be_member:
                     by_class[function.scopes[-1]].append(function)
         return by_class
+
+
+def _in_force(use: Name, macros: list[tuple[Unit, Macro]]) -> list[tuple[Unit, Macro]]:
+    """Files often define a short macro anew for each function."""
+    earlier = [m for unit, m in macros if unit is use.unit and m.body.end <= use.offset]
+    if not earlier or use.unit.macro_at(use.offset):
+        return macros
+    last, are_exclusive = earlier[-1], use.unit.directives.are_exclusive
+    return [
+        (use.unit, macro)
+        for macro in earlier
+        if macro is last or are_exclusive(macro.body.start, last.body.start)
+    ]
 
 
 def _called_as(function: Function) -> str:

@@ -52,7 +52,11 @@ def host_launches(file: File) -> Iterator[tuple[Graph, Routine, Launch]]:
         routine = graph.routine_at(file.unit, launch.start) if graph.binaries(file.unit) else None
         if routine is None or routine.runs_on_device:
             continue
-        functions = (r for r in graph.above(routine) if r.function and not r.runs_on_device)
+        above = graph.above(routine)
+        outermost = [other for other in above if not graph.callers(other)]
+        if outermost and all(map(graph.is_unused, outermost)):
+            continue
+        functions = (other for other in above if other.function and not other.runs_on_device)
         if any(file.project.uses_torch(function.unit) for function in functions):
             yield graph, routine, launch
 

@@ -198,7 +198,7 @@ def _statement_of(call: Name) -> Span:
     span = wrapper[0].whole if wrapper else call.whole
     line = call.code.rfind("\n", 0, span.start) + 1
     assigned = _ASSIGNED.search(call.code, line, span.start)
-    if assigned and not assigned.group().startswith("else"):
+    if assigned and not re.search(r"\b(else|return)\b", assigned.group()):
         return Span(assigned.start(), span.end)
     return span
 
