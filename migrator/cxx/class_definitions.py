@@ -52,6 +52,11 @@ class ClassDefinition:
         return [text.strip() for text in statements if text.strip() and not other.search(text)]
 
     @property
+    def is_template(self) -> bool:
+        head = self.name.code[max(0, self.name.offset - 200) : self.name.offset]
+        return bool(re.search(r">\s*(?:struct|class|union)\b[^;{}<>]*\Z", head))
+
+    @property
     def is_at_namespace_scope(self) -> bool:
         offset = self.name.offset
         is_nested = any(other.body.contains(offset) for other in classes_in(self.unit))

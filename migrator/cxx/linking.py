@@ -74,7 +74,7 @@ class _Linker:
         listed = {root for group in (*complete, *groups) for root in group}
         groups += [[root] for root in self._bindings if root not in listed]
         for group in groups:
-            self._add_reached(group)
+            self._add_reached(group, listed if group[0] in listed else set())
         linked = listed.union(*groups)
         loose = [root for root in self._roots if root not in linked and self._may_be_built(root)]
         if not complete and not groups:
@@ -87,7 +87,7 @@ class _Linker:
                 complete.append([root])
         if not self._bindings:
             for group in groups:
-                self._add_reached(group)
+                self._add_reached(group, listed)
         return [
             Binary(tuple(roots), tuple(dict.fromkeys(self._files(roots))))
             for roots in (*complete, *groups)
@@ -139,7 +139,8 @@ class _Linker:
         is_possible = root in self._named or not self._named or self._sources.searches
         return is_possible and not self._is_foreign(root)
 
-    def _add_reached(self, group: list[Unit]) -> None:
+    def _add_reached(self, group: list[Unit], taken: set[Unit]) -> None:
+        """`taken` are the files that the script gives to other binaries."""
         seen: set[Unit] = set()
         defined = {word for root in group for word in _exports(root)}
         for root in group:
@@ -147,8 +148,9 @@ class _Linker:
             seen.update(files)
             own = {f.name.word for unit in self._project.closure(root) for f in functions_in(unit)}
             for word in sorted({w for u in files for w in u.words & self._exporters.keys()} - own):
-                if word not in defined and any(unit.occurrences(word) for unit in files):
-                    group.append(self._closest(self._exporters[word], root))
+                free = [definer for definer in self._exporters[word] if definer not in taken]
+                if free and word not in defined and any(u.occurrences(word) for u in files):
+                    group.append(self._closest(free, root))
                     defined.update(_exports(group[-1]))
 
     @cached_property
@@ -183,7 +185,8 @@ class _Linker:
         ]
         deepest = max((len(group[0].path.parts) for group in above), default=0)
         nearest = [group for group in above if len(group[0].path.parts) == deepest]
-        if not nearest and root.path.parent not in self._foreign_folders:
+        may_belong = self._project.uses_torch(root) or not self._sources.searches
+        if not nearest and may_belong and root.path.parent not in self._foreign_folders:
             nearest = groups
         return nearest[0] if len(nearest) == 1 else None
 

@@ -58,6 +58,21 @@ def linked_scope(project: Project, name: Name) -> tuple[str, ...] | None:
     return None if "" in scope or is_wrapped or is_renamed else scope
 
 
+def always_includes(project: Project, root: Unit, header: Unit) -> bool:
+    """Whether no `#if` decides that the translation unit holds the file."""
+
+    def collect() -> list[Unit]:
+        found = [root]
+        for unit in found:
+            for include, target in project.includes(unit):
+                is_certain = not build_conditions(Name(unit, "", include.span.start))
+                if target is not None and is_certain and target not in found:
+                    found.append(target)
+        return found
+
+    return header in project.remember(("always included", root), collect)
+
+
 def build_conditions(name: Name) -> frozenset[str]:
     """The `#if`s around a definition, apart from those that only keep it from a host compiler."""
     tests = name.unit.conditions_at(name.offset)
@@ -84,7 +99,8 @@ def _duplicates(project: Project, binary: Binary) -> Iterator[Match]:
 
 def _identity(project: Project, function: Function, root: Unit) -> tuple[object, ...] | None:
     conditions = build_conditions(function.name)
-    if conditions and function.unit is not root:
+    is_certain = not conditions and always_includes(project, root, function.unit)
+    if function.unit is not root and not is_certain:
         return None  # each includer may decide differently
     if function.name.word == "TORCH_LIBRARY" and function.parameters.items:
         return function.unit.spelling(function.parameters.items[0]), conditions

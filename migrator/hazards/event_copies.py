@@ -18,7 +18,10 @@ _STORES = ("push_back", "emplace_back", "push_front", "push")
 
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    sources = [other for other in project.closure(unit) if "CUDAEvent" in other.words]
+    holders = project.remember(
+        "event holders", lambda: [u for u in project.units.values() if "CUDAEvent" in u.text]
+    )
+    sources = [other for other in holders if other in project.closure(unit)]
     words = {word for other in sources for word in _HOLDER.findall(other.code)}
     for word in sorted(words & unit.words):
         for name in names(unit, word):

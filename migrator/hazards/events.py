@@ -17,7 +17,7 @@ _FORBIDS_COPIES = re.compile(
     r"\b(?:unique_ptr|\w*mutex|atomic\w*|j?thread|condition_variable\w*|once_flag|future|promise"
     r"|[io]?fstream|DataPtr|CUDAEvent|\w*CUDA\w*Guard)\b(?!\s*[*&])"
 )
-_COPY_MACRO = re.compile(r"\b[A-Z_]*(?:COPY|MOVE)[A-Z_]*\b")
+_COPY_MACRO = re.compile(r"\b[A-Z0-9_]*(?:COPY|MOVE)[A-Z0-9_]*\b")
 _COUNTS_OWNERS = re.compile(r"\bif ?\([^;]*(?:--|use_count|unique\(|fetch_sub)")
 _CURRENT_STREAM = re.compile(r"0|NULL|nullptr|(?:\w+::)*get(?:Current|Default)CUDAStream\(\)")
 _SWITCHES = ("cudaSetDevice", "set_device", "set_index")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from migrator.cxx.clang.failures import analysis_failed
 from migrator.cxx.clang.parsing import translation_unit
 from migrator.cxx.clang.sizes import Layout, SizeQuery, layouts
 from migrator.cxx.clang.worker import ClangFailure
@@ -16,7 +17,7 @@ from migrator.cxx.instantiation import (
     uninstantiated,
     written_type,
 )
-from migrator.cxx.lexical import WORD
+from migrator.cxx.lexical import WORD, closing_bracket, token_after
 from migrator.cxx.linking import binaries
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
@@ -27,7 +28,8 @@ LIMIT = 4096
 LIMIT_SINCE_CUDA_12_1 = 32764
 _POINTER = Layout(8, 8)
 _LIBRARY_ARRAYS = frozenset({"array", "Array", "TensorInfo"})
-_TYPEDEF = re.compile(r"\btypedef\b((?:[^;{}]|\{[^{}]*\})*?\b(\w+)\s*(?:\[[^;]*)?);")
+_TYPEDEF = re.compile(r"\btypedef\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
+_UNNAMED_STRUCT = re.compile(r"\btypedef\s+(?:struct|union)\b[^;{}]*\{")
 _USING = re.compile(r"\busing\s+(\w+)\s*=([^;]*)")
 # Fewer packed accessors than this, of up to 12 dimensions each, cannot reach the limit.
 _MANY_PARAMETERS = 20
@@ -45,7 +47,8 @@ class ParameterSpace:
 
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if not _has_kernels(unit) and not re.search(r"<<\s*<", unit.text):
+    is_source = unit.path.suffix == ".cu"
+    if not (is_source or _has_kernels(unit) or re.search(r"<<\s*<", unit.text)):
         return
     roots = [root for root in project.roots(unit) if root.path.suffix == ".cu"]
     worst: dict[int, ParameterSpace] = {}
@@ -54,7 +57,8 @@ def check(file: File) -> Iterator[Match]:
             continue
         try:
             spaces = parameter_spaces(project, root)
-        except ClangFailure:
+        except ClangFailure as failure:
+            yield from analysis_failed(project, root, failure) if root is unit else ()
             continue
         for space in spaces:
             place = (*space.instance.calls, space.instance.function.name)[0]
@@ -111,6 +115,9 @@ def _bulky_names(files: list[Unit]) -> set[str]:
 def _aliases(unit: Unit) -> list[tuple[str, str]]:
     def collect() -> list[tuple[str, str]]:
         typedefs = [(name, text) for text, name in _TYPEDEF.findall(unit.code)]
+        for match in _UNNAMED_STRUCT.finditer(unit.code):
+            if end := closing_bracket(unit.code, match.end() - 1):
+                typedefs.append((token_after(unit.code, end + 1)[0], unit.code[match.end() : end]))
         return typedefs + _USING.findall(unit.code)
 
     return unit.remember("alias texts", collect)

@@ -11,7 +11,12 @@ from migrator.cxx.linking import Binary, binaries
 from migrator.cxx.project import Project
 from migrator.engine.site import File
 from migrator.fixes import Match, Note, Span
-from migrator.hazards.duplicates import build_conditions, in_each_binary, linked_scope
+from migrator.hazards.duplicates import (
+    always_includes,
+    build_conditions,
+    in_each_binary,
+    linked_scope,
+)
 
 TORCH_CLASSES = {
     "ATen/cuda/CUDAEvent.h": ("at::cuda::CUDAEvent",),
@@ -108,8 +113,14 @@ def _is_one_class(
     if scope is None or scope != linked_scope(project, second.name):
         return False
     holders = [set(project.roots(d.unit)).intersection(binary.roots) for d in (first, second)]
+    if not all(
+        any(always_includes(project, root, d.unit) for root in roots)
+        for d, roots in zip((first, second), holders, strict=True)
+    ):
+        return False
     return (
-        build_conditions(first.name) == build_conditions(second.name)
+        first.is_template == second.is_template
+        and build_conditions(first.name) == build_conditions(second.name)
         and all(any(root.path.suffix != ".c" for root in roots) for roots in holders)
         and holders[0].isdisjoint(holders[1])
     )

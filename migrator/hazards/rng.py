@@ -24,7 +24,9 @@ _MAX_STEPS = 3
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     methods = unit.words & {"philox_engine_inputs", *_OFFSET_METHODS, *_GENERIC_METHODS}
-    may_seed = any("curand_init" in other.words for other in project.closure(unit))
+    may_seed = bool(_LAUNCH.search(unit.text)) and any(
+        "curand_init" in other.words for other in project.closure(unit)
+    )
     if not (methods or may_seed) or not binaries(project, unit):
         return
     reported: set[Function | None] = set()

@@ -90,7 +90,7 @@ class _Declarations:
         if file.name == PRELUDE:
             is_class = _kind(declaration) in _CLASSES
             return is_class and declaration.spelling not in _COMPLETE_IN_PRELUDE
-        skipped = [_range(c) for c in declaration.get_children() if _is_irrelevant(c)]
+        skipped = list(_irrelevant_ranges(declaration))
         return any(
             offset in _range(declaration) and not any(offset in part for part in skipped)
             for offset in self._errors[file.name]
@@ -103,6 +103,11 @@ def _references(cursor: Any) -> Iterator[str]:
             yield child.referenced.spelling
         if not _is_irrelevant(child):
             yield from _references(child)
+
+
+def _irrelevant_ranges(cursor: Any) -> Iterator[range]:
+    for child in cursor.get_children():
+        yield from [_range(child)] if _is_irrelevant(child) else _irrelevant_ranges(child)
 
 
 def _is_irrelevant(member: Any) -> bool:
