@@ -33,7 +33,8 @@ class Runner:
         by_function: dict[str, Rule] = {}
         for rule in rules:
             by_function.setdefault(rule.function, rule)
-        self._file_rules = [r for r in by_function.values() if r.function and not r.names]
+        by_name = {rule.function for rule in catalogue.rules if rule.names}
+        self._file_rules = [r for f, r in by_function.items() if f and f not in by_name]
         self._script_rules = [rule for rule in rules if rule.languages]
         triggers: list[tuple[str, Rule, Handler]] = []
         for rule in catalogue.rules:
