@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Name
-from migrator.cxx.editing import indentation, insert, insert_statement
+from migrator.cxx.editing import indentation, insert, insert_statement, replace
 from migrator.engine.site import File
 from migrator.fixes import Fix, Match, NeedsInclude, Note
 from migrator.hazards.launches.gpu_tensors import gpu_tensor
@@ -109,4 +109,7 @@ def _fix(entry: Routine, tensor: str) -> Fix:
         edit = insert(unit, line_end, f"\n{indentation(unit, first)}{guard}")
     else:
         edit = insert_statement(unit, first, guard)
-    return Fix((edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")), safe=False)
+    # Rewriting the parameter as itself keeps a fix that renames it out of this pass.
+    declared = entry.function.parameter_names if entry.function else []
+    claims = [replace(unit, name.span, tensor) for name in declared if name and name.word == tensor]
+    return Fix((*claims, edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")), safe=False)

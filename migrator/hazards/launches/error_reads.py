@@ -77,9 +77,10 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
     code = routine.unit.view(end - 1)
     skipped = []
     ends = [governed(code, end).end] if token_after(code, end)[0] == ";" else []
-    opening: int | None = end
-    while opening and (opening := lexical.enclosing_bracket(code, opening)):
+    opening = lexical.enclosing_bracket(code, end)
+    while opening and opening > routine.body.start:
         ends.append((closing_bracket(code, opening) or opening) + 1)
+        opening = lexical.enclosing_bracket(code, opening)
     for position in ends:
         start = position
         while (link := token_after(code, position))[0] == "else":
@@ -87,6 +88,7 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
             condition = closing_bracket(code, code.find("(", span.end)) if token == "if" else None
             position = governed(code, condition + 1 if condition else link[1].end).end
         skipped.append(Span(start, position))
+    skipped = [span for span in skipped if span.start < span.end]
     for name in routine.names:
         if name.offset >= end and not any(span.contains(name.offset) for span in skipped):
             yield name

@@ -36,12 +36,15 @@ def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
         for word, item in zip(entry.parameters, items, strict=True)
         if word and _TENSOR.fullmatch(entry.unit.spelling(item))
     ]
-    evidence = {word: set(_evidence(graph, entry, word, set())) for word in tensors}
-    given = [word for word in tensors if _Sign.OPTIONAL not in evidence[word]]
-    # A function that tests `is_cuda` may well have a CPU branch too.
-    checked = [word for word in given if _Sign.CHECKED in evidence[word]]
-    launched = [word for word in given if evidence[word] == {_Sign.LAUNCHED}]
-    return next(iter(checked + launched), None)
+    launched = None
+    for word in tensors:
+        signs = set(_evidence(graph, entry, word, set()))
+        # A function that tests `is_cuda` may well have a CPU branch too.
+        if _Sign.CHECKED in signs and _Sign.OPTIONAL not in signs:
+            return word
+        if launched is None and signs == {_Sign.LAUNCHED}:
+            launched = word
+    return launched
 
 
 def _evidence(
@@ -88,10 +91,12 @@ def _must_not_hold(tensor: Name) -> bool:
 
 def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Routine, str]]:
     for call in graph.calls(routine):
-        items = call.name.arguments.items if call.name.arguments else []
+        arguments = call.name.arguments
+        if arguments is None or not arguments.opening < use.offset < arguments.closing:
+            continue
         # `Op::apply(x)` calls `forward(context, x)`.
         parameters = call.callee.parameters[call.name.word != call.callee.name.word :]
-        for parameter, item in zip(parameters, items, strict=False):
+        for parameter, item in zip(parameters, arguments.items, strict=False):
             if item.contains(use.offset):
                 yield call.callee, parameter
     code = use.code

@@ -53,7 +53,10 @@ class Routine:
         return unit.remember(("names", self.body), collect)
 
     def uses(self, word: str) -> list[Name]:
-        return [name for name in self.names if name.word == word and name.access is None]
+        return self.unit.remember(
+            ("uses", self.body, word),
+            lambda: [name for name in self.names if name.word == word and name.access is None],
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.launches import fixed, split_extension, withheld
+from tests.support.migration import CUDA, migrated
 
 RULE = "missing-device-guard"
 GO = "k<<<1, 1>>>(x.data_ptr<float>());"
@@ -76,3 +77,12 @@ def test_follows_the_pointer_into_another_file(tmp_path):
 def test_a_bound_lambda(tmp_path):
     code = f'PYBIND11_MODULE(a, m) {{ m.def("f", [](at::Tensor x) {{ {GO} }}); }}'
     assert f"[](at::Tensor x) {{ {guard_on('x')} {GO}" in fixed(tmp_path, RULE, code).text
+
+
+def test_the_tensor_is_still_declared_when_another_fix_renames_it(tmp_path):
+    kernel = "__global__ void add(const float* in, float* out) { out[0] = in[threadIdx.x]; }"
+    body = "\n  add<<<1, 1>>>(x.data_ptr<float>(), nullptr);\n"
+    files = {"a.cu": CUDA + bound(body, "const at::Tensor& x", kernel)}
+    text = migrated(tmp_path, files, unsafe_fixes=True).text
+    assert text.index("x = x_arg.contiguous()") < text.index("add<<<")
+    assert guard_on("x_arg") in text or text.index("x = x_arg") < text.index(guard_on("x"))
