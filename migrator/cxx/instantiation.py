@@ -28,6 +28,7 @@ _QUALIFIER = re.compile(
     r"\b(?:const|volatile|__restrict__|__restrict|__grid_constant__)\b|&|\.\.\."
 )
 _LITERALS = {r"-?\d+": "int", r"-?[\d.]+f": "float", r"-?\d*\.\d*": "double", "true|false": "bool"}
+_BUILT_IN = frozenset({"bool", "char", "double", "float", "int", "long", "unsigned", "void"})
 _WIDEST = {"COMPLEX": "c10::complex<double>", "FLOATING|ALL": "double", "INTEGRAL": "int64_t"}
 
 
@@ -190,6 +191,8 @@ class _Finder:
             known = context.arguments[word]
             is_sum = known and re.search(r"[-+/%?|]|\* ?\w", known)
             return f"({known})" if is_sum else known
+        if word in _BUILT_IN:
+            return word
         if len(self._project.macros(name.unit, word)) > 1:
             return None
         local = [d for d in lookup(self._project, name, (*TYPES, *VALUES)) if d.scope is not None]

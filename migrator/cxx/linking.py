@@ -148,7 +148,11 @@ class _Linker:
             seen.update(files)
             own = {f.name.word for unit in self._project.closure(root) for f in functions_in(unit)}
             for word in sorted({w for u in files for w in u.words & self._exporters.keys()} - own):
-                free = [definer for definer in self._exporters[word] if definer not in taken]
+                free = [
+                    definer
+                    for definer in self._exporters[word]
+                    if definer not in taken and _is_scope_known(definer, word, files)
+                ]
                 if free and word not in defined and any(u.occurrences(word) for u in files):
                     group.append(self._closest(free, root))
                     defined.update(_exports(group[-1]))
@@ -210,13 +214,22 @@ def _external_functions(root: Unit) -> list[Function]:
         lambda: [
             function
             for function in functions_in(root)
-            if function.head and not function.has_specifier("static", "inline", "__device__")
+            if function.head
+            and not function.has_specifier("static", "inline", "__device__")
+            and not function.is_internal
+            and (function.name.scopes or not function.may_be_member)
         ],
     )
 
 
 def _exports(root: Unit) -> set[str]:
     return {function.name.word for function in _external_functions(root)}
+
+
+def _is_scope_known(definer: Unit, word: str, users: list[Unit]) -> bool:
+    """`Plugin::clone` is not what a file means by `clone` if it never names `Plugin`."""
+    scopes = (f.name.scopes for f in _external_functions(definer) if f.name.word == word)
+    return any(not scope or any(scope[-1] in user.words for user in users) for scope in scopes)
 
 
 def _signatures(root: Unit) -> set[str]:

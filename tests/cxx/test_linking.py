@@ -74,6 +74,12 @@ def test_a_list_that_is_added_to_takes_nothing_from_another_list(tmp_path):
     assert linked_with(tmp_path, files) == [{"bind.cpp"}]
 
 
+def test_a_method_of_another_class_is_not_what_is_called(tmp_path):
+    script = SCRIPT + "CUDAExtension('ops', ['bind.cpp'] + kernels)\n"
+    files = {"setup.py": script, "bind.cpp": BINDING, "plugin.cpp": "void Plugin::run() {}"}
+    assert linked_with(tmp_path, files) == [{"bind.cpp"}]
+
+
 def test_a_search_links_a_file_that_nothing_calls(tmp_path):
     files = {"setup.py": GLOB, "python/bind.cpp": BINDING, "ops/register.cpp": TORCH}
     assert linked_with(tmp_path, files, "ops/register.cpp") == [set(files) - {"setup.py"}]
