@@ -10,7 +10,7 @@ from migrator.engine.site import File
 from migrator.fixes import Fix, Match, Note
 from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.arguments import arguments_of, first_raw_use, heeds_strides
-from migrator.hazards.tensors.flow import RECEIVER, Flow, Use, flows, note
+from migrator.hazards.tensors.flow import RECEIVER, Flow, Use, Via, flows, note
 from migrator.hazards.tensors.pointers import Access, access
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
@@ -128,13 +128,13 @@ def _copies_strides(use: Use) -> bool:
 
 
 def _needs_contiguity(flow: Flow, uses: tuple[Use, ...]) -> tuple[Use, str, str] | None:
-    if heeds_strides(uses):
+    if heeds_strides(uses) or any(use.via & Via.REBOUND for use in uses):
         return None
     kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
     for use in kept:
         if use.word in vocabulary.VIEWS:
             return use, "viewed", "`view` throws, unless the shape happens to fit the strides"
-        if use.word in vocabulary.LAYOUT_CHECKS:
+        if use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape":
             return None
     if raw := first_raw_use(flow, uses):
         return raw, "used through a raw pointer", "its elements are in another order, with no error"

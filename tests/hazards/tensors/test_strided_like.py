@@ -22,6 +22,8 @@ def outcome_of(tmp_path, body):
         "at::zeros_like(x.t()).contiguous().view(-1);",
         "at::zeros_like(x.t().contiguous()).view(-1);",
         "at::zeros_like(x.t(), x.options(), at::MemoryFormat::Preserve).view(-1);",
+        "auto z = at::zeros_like(x.t()).view_as(y); z = z.contiguous(); z.view(-1);",
+        "auto z = at::zeros_like(x.t()).reshape(-1); fill(z.data_ptr());",
         "x.t().clone(layout).view(-1);",
         "x.transpose_(0, 1); x.transpose_(0, 1); at::zeros_like(x).view(-1);",
         "auto z = at::zeros_like(x); x.t_(); z.view(-1);",
