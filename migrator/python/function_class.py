@@ -1,0 +1,126 @@
+"""The parts of a subclass of `torch.autograd.Function`."""
+
+import ast
+from functools import cached_property
+
+from migrator.fixes import Note, Unfixable
+from migrator.python.tree import Located, Tree, bound_name, find, last_name
+
+_BASES = ("Function", "InplaceFunction")
+
+
+class Obstacle(Unfixable):
+    """Why a class cannot be converted, and the place that shows it."""
+
+    def __init__(self, reason: str, tree: Tree, node: Located) -> None:
+        super().__init__(reason)
+        self.note = Note(tree.script.path, tree.span(node).start, "this is in the way")
+
+
+class FunctionClass:
+    def __init__(self, tree: Tree, node: ast.ClassDef) -> None:
+        self.tree = tree
+        self.node = node
+        self.name = node.name
+        self.methods = {m.name: m for m in node.body if isinstance(m, ast.FunctionDef)}
+        self.init = self.methods.get("__init__")
+
+    @property
+    def forward(self) -> ast.FunctionDef:
+        return self.methods["forward"]
+
+    @property
+    def inputs(self) -> list[str]:
+        return [parameter.arg for parameter in positional(self.forward)[1:]]
+
+    @property
+    def options(self) -> list[str]:
+        """The constructor's parameters."""
+        return [parameter.arg for parameter in positional(self.init)[1:]] if self.init else []
+
+    @property
+    def is_static(self) -> bool:
+        return all(is_static(m) for n, m in self.methods.items() if n in ("forward", "backward"))
+
+    @cached_property
+    def setup(self) -> list[ast.stmt]:
+        """What `__init__` does, besides calling the base class's."""
+        return [s for s in self.init.body if not _is_boilerplate(s)] if self.init else []
+
+    @cached_property
+    def with_context(self) -> list[ast.FunctionDef]:
+        """The methods whose first parameter is the instance, or the context."""
+        return [
+            method
+            for name, method in self.methods.items()
+            if name in ("forward", "backward") or not is_static(method)
+        ]
+
+    def selves(self, method: ast.FunctionDef, *within: ast.AST) -> list[ast.Name]:
+        """The uses of the method's first parameter."""
+        first = positional(method)[:1]
+        return [
+            name
+            for name in find(ast.Name, *(within or method.body))
+            if first and first[0] in self.tree.bindings(name.id, name)
+        ]
+
+    def attributes(self, method: ast.FunctionDef, *within: ast.AST) -> list[ast.Attribute]:
+        parents = map(self.tree.parent, self.selves(method, *within))
+        return [parent for parent in parents if isinstance(parent, ast.Attribute)]
+
+    def stored_by(self, *methods: ast.FunctionDef) -> set[str]:
+        attributes = (a for method in methods for a in self.attributes(method))
+        return {a.attr for a in attributes if not isinstance(a.ctx, ast.Load)}
+
+    @cached_property
+    def constants(self) -> set[str]:
+        statements = (s for s in self.node.body if not isinstance(s, ast.FunctionDef))
+        return {bound_name(node) for node in find(ast.AST, *statements)} - {""}
+
+    @property
+    def reads_setup(self) -> bool:
+        """Whether the other methods depend on something that only `__init__` stores."""
+        others = [method for method in self.with_context if method is not self.init]
+        provided = self.stored_by(self.init) - self.stored_by(*others) if self.init else set()
+        return any(a.attr in provided for method in others for a in self.attributes(method))
+
+    def returns(self, method: ast.FunctionDef) -> list[ast.Return]:
+        return [node for node in find(ast.Return, method) if self.tree.scope(node) is method]
+
+    def obstacle(self, reason: str, node: Located) -> Obstacle:
+        return Obstacle(reason, self.tree, node)
+
+
+def function_classes(tree: Tree) -> list[FunctionClass]:
+    def is_function(base: ast.expr) -> bool:
+        name = tree.full_name(base)
+        if not name and isinstance(base, ast.Name) and not tree.bindings(base.id, base):
+            stars = (s for s in tree.bindings("*", base) if isinstance(s, ast.alias))
+            return base.id in _BASES and "torch.autograd.*" in map(tree.imported, stars)
+        return name.startswith("torch.autograd.") and name.rpartition(".")[2] in _BASES
+
+    classes = [c for c in find(ast.ClassDef, tree.root) if any(map(is_function, c.bases))]
+    return [f for f in (FunctionClass(tree, c) for c in classes) if "forward" in f.methods]
+
+
+def positional(method: ast.FunctionDef) -> list[ast.arg]:
+    return [*method.args.posonlyargs, *method.args.args]
+
+
+def defaults(method: ast.FunctionDef) -> dict[str, ast.expr]:
+    names = [parameter.arg for parameter in positional(method)]
+    return dict(zip(reversed(names), reversed(method.args.defaults), strict=False))
+
+
+def is_static(method: ast.FunctionDef) -> bool:
+    return any(last_name(d) in ("staticmethod", "classmethod") for d in method.decorator_list)
+
+
+def _is_boilerplate(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()):
+            return True
+        case ast.Expr(ast.Call(ast.Attribute(owner, "__init__"), arguments, [])):
+            return len(arguments) == (0 if isinstance(owner, ast.Call) else 1)
+    return False

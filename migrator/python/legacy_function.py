@@ -1,0 +1,141 @@
+"""An instance-style `autograd.Function` is converted together with its callers, or not at all."""
+
+import ast
+from collections.abc import Iterator
+
+from migrator.engine.site import ScriptFile
+from migrator.fixes import Edit, Fix, Match, Note, Span
+from migrator.python.function_callers import Instance
+from migrator.python.function_class import FunctionClass, Obstacle, function_classes, positional
+from migrator.python.function_methods import Conversion
+from migrator.python.function_state import require_no_carried_state
+from migrator.python.references import Reference, References, references
+from migrator.python.repository import Repository
+from migrator.python.tree import Tree, last_name
+from migrator.sources.discovery import shown
+
+
+def convert(file: ScriptFile) -> Iterator[Match]:
+    tree = Tree.of(file.script)
+    # python-syntax reports a file that has no tree.
+    for function in function_classes(tree) if tree else ():
+        repository = Repository.around(file.project, file.script)
+        usage = _Usage(function, repository, references(repository, function.node))
+        if not usage.is_legacy and not usage.called:
+            continue
+        start = file.script.text.index(function.name, function.tree.span(function.node).start + 5)
+        span = Span(start, start + len(function.name))
+        how = "is an instance-style Function" if usage.is_legacy else "is called as an instance"
+        message = f"`{function.name}` {how}"
+        try:
+            edits = usage.conversion() if usage.is_legacy else usage.mended_callers()
+            changes = tuple(edit for edit in edits if edit.text or edit.start < edit.end)
+        except Obstacle as obstacle:
+            advice = f"{obstacle} {file.rule.help}"
+            yield Match(file.script.path, span, message, help=advice, notes=(obstacle.note,))
+        else:
+            yield Match(file.script.path, span, message, Fix(changes), notes=usage.notes)
+
+
+class _Usage:
+    def __init__(self, function: FunctionClass, repository: Repository, found: References) -> None:
+        self._function = function
+        self._repository = repository
+        self._found = found
+        calls = ((use.tree, use.tree.call_of(use.node)) for use in found.certain)
+        self._instances = [Instance(tree, call) for tree, call in calls if call]
+        self._applied = [use for use in found.certain if use.tree.member_of(use.node) == "apply"]
+        # `F().apply(x)` still works, with a warning.
+        self.called = [i for i in self._instances if not self._is_only_applied(i)]
+
+    @property
+    def is_legacy(self) -> bool:
+        """Whether the class itself has to change."""
+        function = self._function
+        if function.reads_setup or (function.setup and self.called):
+            return True
+        if function.is_static:
+            return False
+        # `apply` does not mind a missing @staticmethod.
+        is_in_use = bool(self._applied or self._instances)
+        has_self = [parameter.arg for parameter in positional(function.forward)[:1]] == ["self"]
+        return bool(self.called) or (has_self and not is_in_use)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(
+            Reference(i.tree, i.made).note("an instance is made here") for i in self.called
+        )
+
+    def conversion(self) -> list[Edit]:
+        function = self._function
+        conversion = Conversion(function)
+        self._require_all_uses_seen()
+        if any(instance.call is None for instance in self._instances):
+            require_no_carried_state(function)
+        edits = []
+        needs_bind = False
+        for instance in self._instances:
+            instance.require_only_called(self._repository)
+            is_complete = instance.call and len(instance.call.args) == len(function.inputs)
+            if not function.options and instance.has_arguments:
+                raise Obstacle("It takes no such arguments.", instance.tree, instance.made)
+            if not function.options:
+                edits.append(instance.as_apply())
+            elif is_complete and (direct := instance.as_one_call(function, function.options)):
+                edits += direct
+            else:
+                needs_bind = True
+                edits.append(instance.as_bind())
+        return [*conversion.edits(needs_bind=needs_bind, is_applied=bool(self._applied)), *edits]
+
+    def mended_callers(self) -> list[Edit]:
+        """For a class that was made static while its callers were not."""
+        edits = []
+        for instance in self.called:
+            instance.require_only_called(self._repository)
+            if not instance.has_arguments:
+                edits.append(instance.as_apply())
+                continue
+            given = len(instance.call.args) if instance.call else 0
+            options = self._function.inputs[given:]
+            names = [last_name(argument) for argument in instance.made.args]
+            direct = instance.as_one_call(self._function, options)
+            if direct is None or names != options[: len(names)]:
+                reason = "It is not evident which parameters of `forward` these arguments are for."
+                raise Obstacle(reason, instance.tree, instance.made)
+            edits += direct
+        return edits
+
+    def _is_only_applied(self, instance: Instance) -> bool:
+        return {use.tree.member_of(use.node) for use in instance.uses(self._repository)} == {
+            "apply"
+        }
+
+    def _require_all_uses_seen(self) -> None:
+        function = self._function
+        for script in self._found.unreadable:
+            reason = f"{shown(script.path)} may use it, and is not valid Python 3."
+            raise function.obstacle(reason, function.node)
+        for use in self._found.doubtful:
+            reason = "It is not evident whether a use of this name means this class."
+            raise Obstacle(reason, use.tree, use.node)
+        for use in self._found.certain:
+            parent, member = use.tree.parent(use.node), use.tree.member_of(use.node)
+            if isinstance(parent, ast.ClassDef):
+                reason = f"`{parent.name}` is derived from it."
+            elif member == "apply" and function.options:
+                reason = "It is also used through `apply`, without the constructor's arguments."
+            elif use.tree.call_of(use.node) or self._is_unaffected(use, member):
+                continue
+            else:
+                reason = "The class is handed on or looked into, so not all its uses can be seen."
+            raise Obstacle(reason, use.tree, use.node)
+
+    def _is_unaffected(self, use: Reference, member: str) -> bool:
+        function = self._function
+        parent = use.tree.parent(use.node)
+        if isinstance(parent, ast.Call) and last_name(parent.func) == "super":
+            return True
+        static = set(function.methods) - {method.name for method in function.with_context}
+        return member in {"apply", "__name__", *function.constants, *static}
