@@ -20,7 +20,7 @@ class SourceList:
 
     names: tuple[str, ...]
     is_complete: bool
-    """Nothing but these literals is passed."""
+    """Nothing but these literals is passed, and no code that was built beforehand."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def _lists(script: str) -> list[SourceList]:
         if isinstance(call, ast.Call) and _BUILDS.search(_callee(call)):
             given = [k.value for k in call.keywords if "source" in (k.arg or "")] or call.args[1:2]
             if names := tuple(name for value in given for name in _names(value)):
-                found.append(SourceList(names, all(map(_is_literal_list, given))))
+                links = any(k.arg in ("library_dirs", "extra_objects") for k in call.keywords)
+                found.append(SourceList(names, not links and all(map(_is_literal_list, given))))
     return found
 
 

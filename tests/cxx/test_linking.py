@@ -62,8 +62,9 @@ def test_lists_without_a_binding_stay_apart(tmp_path):
     assert linked_with(tmp_path, files, "a.cu") == [{"a.cu"}]
 
 
-def test_a_list_that_is_added_to_takes_what_it_calls(tmp_path):
-    script = SCRIPT + "CUDAExtension('ops', ['bind.cpp'] + kernels)\n"
+@pytest.mark.parametrize("more", [" + kernels", ", extra_objects=['run.o']"])
+def test_a_list_that_is_added_to_takes_what_it_calls(more, tmp_path):
+    script = SCRIPT + f"CUDAExtension('ops', ['bind.cpp']{more})\n"
     files = {"setup.py": script, "bind.cpp": BINDING, "run.cu": RUN}
     assert linked_with(tmp_path, files) == [{"bind.cpp", "run.cu"}]
 
