@@ -2,9 +2,19 @@
 
 from migrator.api import migrate
 from migrator.errors import MigrateError
-from migrator.model import FileChange, Finding, LeftAlone, Related, Result, Severity
+from migrator.model import (
+    Build,
+    FileChange,
+    Finding,
+    LeftAlone,
+    Related,
+    Result,
+    Severity,
+    Verification,
+)
 
 __all__ = [
+    "Build",
     "FileChange",
     "Finding",
     "LeftAlone",
@@ -12,5 +22,6 @@ __all__ = [
     "Related",
     "Result",
     "Severity",
+    "Verification",
     "migrate",
 ]

@@ -1,9 +1,10 @@
 """The one entry point, shared by the command line and by Python callers."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from migrator.errors import MigrateError
 from migrator.model import Result
 
 PathLike = str | os.PathLike[str]
@@ -19,11 +20,18 @@ def migrate(
     ignore: Sequence[str] = (),
     exclude: Sequence[str] = (),
     force_exclude: bool = False,
+    verify: bool = False,
+    python: PathLike | None = None,
+    jobs: int | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> Result:
     """Plan the migration of `paths`, and write it if `apply` is set.
 
     The options mean what the command's flags mean. Paths in the result are relative to the working
     folder. Raises `MigrateError` for a missing path, an unknown rule or a failed write.
+
+    `verify` runs the project's own build scripts, in a temporary copy, and tells `progress` what it
+    is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
     """
     # Imported here so that `--help` and `--version` stay quick.
     from migrator.engine.catalogue import load_catalogue
@@ -32,12 +40,27 @@ def migrate(
     from migrator.engine.writer import write
     from migrator.sources.discovery import discover
 
+    if jobs is not None and jobs < 1:
+        raise MigrateError("jobs must be 1 or more")
     catalogue = load_catalogue()
     rules = catalogue.selected(*map(_listed, (select, extend_select, ignore)))
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = discover([Path(path) for path in named], _listed(exclude), force_exclude=force_exclude)
     planned = plan(found, catalogue, rules, unsafe_fixes=unsafe_fixes)
     result = build_result(planned, found, rules, applied=apply)
+    if verify:
+        from migrator.verify.run import verified
+
+        result = verified(
+            result,
+            planned.workspace,
+            folders=found.folders,
+            # --select chooses what to migrate, and must not hide why a build failed.
+            reported={rule.name for rule in catalogue.selected(ignore=_listed(ignore))},
+            python=None if python is None else os.fspath(python),
+            jobs=jobs,
+            progress=progress or (lambda _: None),
+        )
     if apply:
         write(result.changes)
     return result

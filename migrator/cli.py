@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,9 @@ _ARGUMENTS = "migrator.arguments"
 _EPILOG = """\b
 Exit status:
   0  nothing to do, or all done
-  1  a dry run has a change to make, or a finding at or above --fail-on remains
-  2  bad usage or an internal error
+  1  a dry run has a change to make, a finding at or above --fail-on remains,
+     or --verify failed
+  2  bad usage, an internal error, or --verify lacks PyTorch or a compiler
 """
 
 
@@ -39,6 +41,9 @@ class _Options:
     exclude: tuple[str, ...]
     force_exclude: bool
     fail_on: str
+    verify: bool
+    python: str | None
+    jobs: int | None
     explain: str | None
     list_rules: bool
 
@@ -94,6 +99,18 @@ class _Command(click.Command):
     show_default=True,
     help="Exit 1 if a finding at or above this severity remains.",
 )
+@click.option(
+    "--verify",
+    is_flag=True,
+    help="Build and import the result in a temporary copy. This runs the project's code.",
+)
+@click.option("--python", metavar="EXE", help="The interpreter that has PyTorch, for --verify.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many compilers --verify runs at once.  [default: what cores and memory allow]",
+)
 @click.option("--explain", metavar="RULE", help="Describe one rule, with examples.")
 @click.option("--list-rules", is_flag=True, help="List every rule.")
 @click.version_option(package_name=_NAME, message=f"{_NAME} %(version)s")
@@ -132,6 +149,10 @@ def _check_usage(options: _Options) -> None:
         chosen.append(f"--output-format {options.output_format}")
     if len(chosen) > 1:
         raise click.UsageError(f"{chosen[0]} cannot be combined with {chosen[1]}.")
+    if options.verify and (options.list_rules or options.explain is not None):
+        raise click.UsageError(f"--verify cannot be combined with {chosen[0]}.")
+    if options.python is not None and not options.verify:
+        raise click.UsageError("--python needs --verify.")
     if "" in options.paths:
         # An unset shell variable must not stand for the working folder.
         raise click.UsageError("PATH is empty.")
@@ -151,6 +172,10 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
         ignore=_split(options.ignore),
         exclude=_split(options.exclude),
         force_exclude=options.force_exclude,
+        verify=options.verify,
+        python=options.python,
+        jobs=options.jobs,
+        progress=partial(tell, "verify"),
     )
     threshold = Severity(options.fail_on).rank
     failing = [finding for finding in result.remaining if finding.severity.rank <= threshold]
@@ -159,7 +184,7 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
 
         output.write(diff.patch(result.changes))
         stderr = Output(sys.stderr)
-        stderr.write(concise.lines(failing, stderr.style))
+        stderr.write(concise.lines(failing, stderr.style) + concise.builds(result, stderr.style))
         if caveat := diff.caveat(result.changes, Path.cwd()):
             tell("note", caveat)
     else:
@@ -173,6 +198,8 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
 def _status(result: Result, *, is_failing: bool) -> ExitStatus:
     if result.errors:
         return ExitStatus.ERROR
+    if result.verification and not result.verification.passed:
+        return ExitStatus.WORK_REMAINS
     if is_failing or (result.changes and not result.applied):
         return ExitStatus.WORK_REMAINS
     return ExitStatus.CLEAN

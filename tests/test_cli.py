@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from click.testing import CliRunner
@@ -65,6 +66,7 @@ class TestOptions:
     def test_they_reach_the_engine(self, engine):
         calls = engine(result())
         line = "x y --fix --unsafe-fixes --select a,b --select c --extend-select d --ignore e,"
+        line += " --verify --python py --jobs 3"
         invoke(*line.split(), "--exclude", "my dir, *.h", "--force-exclude")
         assert calls == [
             {
@@ -76,6 +78,10 @@ class TestOptions:
                 "ignore": ["e"],
                 "exclude": ["my dir", "*.h"],
                 "force_exclude": True,
+                "verify": True,
+                "python": "py",
+                "jobs": 3,
+                "progress": ANY,
             }
         ]
 
@@ -86,6 +92,9 @@ class TestOptions:
             ["--diff", "--output-format", "json"],
             ["--list-rules", "--apply"],
             ["--fail-on", "never"],
+            ["--python", "python3"],
+            ["--verify", "--list-rules"],
+            ["--verify", "--jobs", "0"],
             ["--apply", ""],
             ["--apply", "-o", "missing/report.txt"],
             ["--apply", "-o", "."],

@@ -25,7 +25,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
     ]
     changes = tuple(_changes(plan))
     return Result(
-        findings=tuple(sorted(set(findings), key=_in_reading_order)),
+        findings=tuple(sorted(set(findings), key=in_reading_order)),
         changes=changes,
         left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
         applied=applied,
@@ -132,6 +132,6 @@ def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
     return tuple(sorted(commands))
 
 
-def _in_reading_order(finding: Finding) -> tuple[str, int, int, str, str, str, bool]:
+def in_reading_order(finding: Finding) -> tuple[str, int, int, str, str, str, bool]:
     place = (finding.path, finding.line, finding.column)
     return *place, finding.rule, finding.message, finding.help, finding.planned

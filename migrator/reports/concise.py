@@ -3,12 +3,20 @@
 from collections.abc import Iterable
 
 from migrator.model import Finding, Result
-from migrator.reports import View
+from migrator.reports import View, verification
 from migrator.reports.style import SEVERITY_COLOURS, Style
 
 
 def render(result: Result, view: View) -> str:
-    return lines(result.findings, view.style)
+    return lines(result.findings, view.style) + builds(result, view.style)
+
+
+def builds(result: Result, style: Style) -> str:
+    if not (done := result.verification):
+        return ""
+    rows = verification.rows(done, style)
+    summary = [*rows, verification.heading(done, style), verification.NUMBERS_UNCHECKED]
+    return "".join(f"{line}\n" for line in summary)
 
 
 def lines(findings: Iterable[Finding], style: Style) -> str:

@@ -23,7 +23,7 @@ _MAX_PLACES = 5
 
 
 def render(result: Result, view: View) -> str:
-    if not result.findings and not result.changes:
+    if not result.findings and not result.changes and not result.verification:
         return nothing_to_do(result, view.style) + "\n"
     return paragraphs(_blocks(result, view))
 

@@ -1,15 +1,16 @@
 """The report for programs. Fields may be added to a schema, never removed or retyped."""
 
 import json
+from dataclasses import asdict
 
-from migrator.model import Finding, Result
+from migrator.model import Finding, Result, Verification
 from migrator.reports import View
 
 SCHEMA = 1
 
 
 def render(result: Result, view: View) -> str:
-    report = {
+    report: dict[str, object] = {
         "schema": SCHEMA,
         "findings": [_finding(finding) for finding in result.findings],
         "left_alone": [
@@ -18,8 +19,15 @@ def render(result: Result, view: View) -> str:
         ],
         "changed_files": [change.path for change in result.changes],
     }
+    if result.verification:
+        report["verification"] = _verification(result.verification)
     # All ASCII, so it survives any stdout encoding and any file name.
     return json.dumps(report, indent=2) + "\n"
+
+
+def _verification(done: Verification) -> dict[str, object]:
+    builds = [asdict(build) | {"passed": build.passed} for build in done.builds]
+    return {"passed": done.passed, "numbers_checked": False, **asdict(done), "builds": builds}
 
 
 def _finding(finding: Finding) -> dict[str, object]:

@@ -87,7 +87,7 @@ def open_output(name: str | None) -> Iterator[Output]:
             Path(name).unlink(missing_ok=True)
 
 
-def tell(kind: Literal["error", "note"], message: str) -> None:
+def tell(kind: Literal["error", "note", "verify"], message: str) -> None:
     """One line on stderr."""
     stderr = Output(sys.stderr)
     label = stderr.style(f"{kind}:", "bold", "red" if kind == "error" else "cyan")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from migrator.model import Result, Severity
-from migrator.reports import View
+from migrator.reports import View, verification
 from migrator.reports.style import Colour, Style, counted
 
 _MAX_NAMED = 3
@@ -27,14 +27,24 @@ def nothing_to_do(result: Result, style: Style) -> str:
 
 
 def conclusion(result: Result, view: View) -> Iterator[list[str]]:
-    yield [_verdict(result, view.style)]
+    if done := result.verification:
+        rows = (f"  {row}" for row in verification.rows(done, view.style))
+        yield [verification.heading(done, view.style), *rows]
+    is_idle = not result.findings and not result.changes
+    if not is_idle:
+        yield [_verdict(result, view.style)]
+    elif done is None or done.passed:
+        yield [nothing_to_do(result, view.style)]
     steps = list(_steps(result, view))
     lines = [view.style("Next:", "bold")] if steps else []
     for number, (advice, *commands) in enumerate(steps, 1):
         lines.append(f"  {number}. {advice}")
         lines += [f"       {view.style(command, 'cyan')}" for command in commands]
     yield lines
-    yield ["Nothing was built or run: only a build and your own tests can confirm the port."]
+    if done:
+        yield ["The builds ran in a temporary copy, now removed.", verification.NUMBERS_UNCHECKED]
+    else:
+        yield ["Nothing was built or run: only a build and your own tests can confirm the port."]
 
 
 def _verdict(result: Result, style: Style) -> str:

@@ -38,7 +38,7 @@ class Extensions:
         for candidate in (folder, *folder.parents):
             # Outside a repository nothing says where the project ends, and a home or temporary
             # folder may hold any script.
-            if top is None and candidate != folder and _is_shared(candidate):
+            if top is None and candidate != folder and is_shared(candidate):
                 break
             if found := self._at(candidate):
                 return found
@@ -52,7 +52,7 @@ class Extensions:
         return self._by_folder[folder]
 
 
-def _is_shared(folder: Path) -> bool:
+def is_shared(folder: Path) -> bool:
     return len(folder.parts) <= 2 or folder == Path(os.path.expanduser("~"))  # noqa: PTH111
 
 

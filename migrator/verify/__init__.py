@@ -1,0 +1,1 @@
+"""`--verify`: builds and imports the result in a temporary copy, by running its own scripts."""

@@ -1,0 +1,133 @@
+"""The temporary copy. Every file keeps its absolute path, below one root."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from migrator.model import FileChange
+from migrator.sources.discovery import SOURCE_SUFFIXES
+from migrator.sources.extensions import is_shared
+from migrator.sources.ignores import repository_root
+from migrator.sources.scripts import language_of
+
+_UNWANTED_FOLDER = re.compile(
+    r"\.(git|hg|svn|eggs|tox|nox|\w+_cache)|__pycache__|node_modules|(site|dist)-packages"
+    r"|.*\.egg-info|(temp|lib|bdist)\.(linux|macosx|win).*"
+)
+# A library such as libwarpctc.so may be an input of the build, and stays.
+_STALE = re.compile(
+    r".*\.(o|obj|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+|\.git"
+)
+_DATA = re.compile(
+    r".*\.(jpe?g|png|gif|bmp|tiff?|mp4|avi|wav|flac|pth?|ckpt|safetensors|np[yz]|h5|mat|ply)",
+    re.IGNORECASE,
+)
+_LIBRARY = re.compile(r"lib.*\.(a|dylib|so[.\d]*)")
+_MAX_OTHER_BYTES = 64 << 20
+_MAX_LINKED_ENTRIES = 50_000
+_PROJECT_MARK = re.compile(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
+_MAX_LEVELS_UP = 4
+
+
+def project_around(script: Path) -> Path:
+    """What the script may reach by relative paths: its repository, or what looks like one."""
+    top = repository_root(script.parent)
+    if top is not None and (top == script.parent or top != Path.home()):
+        return top
+    top = script.parent
+    for folder in script.parents[1 : _MAX_LEVELS_UP + 1]:
+        if is_shared(folder):
+            break
+        with suppress(OSError):
+            if any(_PROJECT_MARK.fullmatch(entry.name) for entry in folder.iterdir()):
+                top = folder
+    return top
+
+
+class Mirror:
+    def __init__(self, scratch: Path, tops: Iterable[Path]) -> None:
+        self._scratch = scratch
+        self.root = scratch / "tree"
+        self.tops = sorted(set(tops))
+        self._copied: set[Path] = set()
+        self._linked: list[Path] = []
+
+    def copy_of(self, original: Path) -> Path:
+        return self.root / original.relative_to(original.anchor)
+
+    def original_of(self, copy: Path) -> Path | None:
+        real = Path(os.path.realpath(copy))
+        return "/" / real.relative_to(self.root) if real.is_relative_to(self.root) else None
+
+    def fill(self, changes: Sequence[FileChange]) -> None:
+        for top in self.tops:
+            self._copy_folder(top, is_linked=False)
+        while self._linked:
+            target = self._linked.pop()
+            if os.path.isdir(target):  # noqa: PTH112 - False, not an error, for a loop
+                if not any(top.is_relative_to(target) for top in self.tops):
+                    self._copy_folder(target, is_linked=True)
+            elif not os.path.lexists(self.copy_of(target)):
+                self._copy_file(target)
+        for change in changes:
+            copy = self.copy_of(change.location)
+            if change.after is None:
+                copy.unlink(missing_ok=True)
+            else:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(change.after)
+
+    def _copy_folder(self, top: Path, *, is_linked: bool) -> None:
+        """A link out of the project often leads to a data set, so only code is taken from there."""
+        pending, seen = [top], 0
+        while pending and not (is_linked and seen > _MAX_LINKED_ENTRIES):
+            folder = pending.pop()
+            if folder in self._copied or folder == self._scratch:
+                continue
+            self._copied.add(folder)
+            self.copy_of(folder).mkdir(parents=True, exist_ok=True)
+            for path in _entries(folder):
+                seen += 1
+                if path.is_symlink():
+                    self._copy_link(path)
+                elif path.is_dir():
+                    pending += [path] if _is_wanted(path) else []
+                elif not is_linked or _is_code(path):
+                    self._copy_file(path)
+
+    def _copy_link(self, link: Path) -> None:
+        """It leads to the copy of its target, so that nothing is written through it."""
+        if not _STALE.fullmatch(link.name):
+            target = Path(os.path.realpath(link))
+            self.copy_of(link).symlink_to(self.copy_of(target))
+            self._linked.append(target)
+
+    def _copy_file(self, path: Path) -> None:
+        if _STALE.fullmatch(path.name) or _DATA.fullmatch(path.name):
+            return
+        if not os.access(path, os.R_OK) or not stat.S_ISREG((status := path.stat()).st_mode):
+            return
+        if status.st_size <= _MAX_OTHER_BYTES or _is_code(path):
+            copy = self.copy_of(path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+            copy.chmod(status.st_mode & 0o777 | 0o600)
+
+
+def _entries(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else []
+
+
+def _is_wanted(folder: Path) -> bool:
+    is_environment = any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return not is_environment and not _UNWANTED_FOLDER.fullmatch(folder.name)
+
+
+def _is_code(path: Path) -> bool:
+    # Eigen's headers, like the standard library's, have no suffix.
+    is_source = path.suffix.lower() in SOURCE_SUFFIXES or not path.suffix
+    return is_source or language_of(path) is not None or bool(_LIBRARY.fullmatch(path.name))

@@ -1,0 +1,93 @@
+"""From a line of the copy to the line that the user will find on disk."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.errors import UnreadableSource
+from migrator.model import FileChange
+from migrator.reports.hunks import hunks
+from migrator.sources.discovery import shown
+from migrator.sources.encoding import detect
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    column: int
+    end_column: int
+    text: str
+
+
+class Places:
+    def __init__(self, changes: Sequence[FileChange], *, applied: bool) -> None:
+        self._changes = {change.location: change for change in changes}
+        self._applied = applied
+
+    def exists(self, path: Path) -> bool:
+        """False for what the build generated."""
+        return path in self._changes or path.is_file()
+
+    def migrated_lines(self, path: Path) -> list[str]:
+        change = self._changes.get(path)
+        return _lines(change.after if change else path.read_bytes())
+
+    def path_on_disk(self, path: Path) -> str:
+        origin = self._origin(path)
+        return origin.path if origin else shown(path)
+
+    def on_disk(self, path: Path, line: int, column: int = 0, word: str = "") -> Place:
+        """`word` says what to mark where there is no column."""
+        lines = self.migrated_lines(path)
+        line = min(max(line, 1), len(lines))
+        built = lines[line - 1]
+        if column and (token := re.match(r"\w+|.", built[column - 1 :])):
+            word = token[0]
+        if origin := self._origin(path):
+            old = _lines(origin.before)
+            lines, line = old, _old_line(old, lines, line)
+        text = lines[line - 1]
+        if not (column and text == built and column <= len(text)):
+            found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) if word else None
+            word = word if found else text.strip()
+            column = (found.start() if found else text.find(word)) + 1
+        return Place(self.path_on_disk(path), line, column, column + len(word), text)
+
+    def _origin(self, path: Path) -> FileChange | None:
+        """The file on disk, where it is not the one that was built. A new file has none."""
+        change = None if self._applied else self._changes.get(path)
+        origin = change and (change.moved_from or change)
+        return origin if origin and origin.before is not None else None
+
+
+def _lines(data: bytes | None) -> list[str]:
+    data = data or b""
+    try:
+        text = detect(data).decode(data)
+    except (UnreadableSource, UnicodeError):
+        text = data.decode(errors="replace")
+    return re.split(r"\r\n?|\n", text)
+
+
+def _old_line(old: list[str], new: list[str], line: int) -> int:
+    """For a rewritten line, the most similar of those that it replaced."""
+    whole = next(hunks(old, new, context=len(old) + len(new)), None)
+    old_count = new_count = 0
+    for is_same, group in groupby(whole.lines if whole else [], lambda entry: entry[0] == " "):
+        signs = [sign for sign, _ in group]
+        old_size, new_size = len(signs) - signs.count("+"), len(signs) - signs.count("-")
+        if line <= new_count + new_size:
+            if is_same:
+                return old_count + line - new_count
+            candidates = range(old_count, old_count + old_size)
+            likeness = {
+                (SequenceMatcher(None, old[i], new[line - 1]).ratio(), -abs(i - level)): i + 1
+                for i in candidates
+                for level in [old_count + line - new_count - 1]
+            }
+            return likeness[max(likeness)] if likeness else max(old_count, 1)
+        old_count, new_count = old_count + old_size, new_count + new_size
+    return line

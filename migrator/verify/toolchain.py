@@ -1,0 +1,153 @@
+"""Finds the interpreter and the compilers, and makes the environment that builds run in."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from migrator.errors import MigrateError
+
+CHILDREN = Path(__file__).with_name("child")
+_DEFAULT_TOOLKIT = "/usr/local/cuda"
+# PyTorch's CUDA headers include these, and a small toolkit lacks them.
+_LIBRARY_HEADERS = ("cublas_v2.h", "cusparse.h", "cusolverDn.h")
+_BYTES_PER_COMPILER = 3 << 30
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    python: str
+    torch: str
+    search_path: str
+    ninja: str | None
+    toolkit: Path | None = None
+    cuda: str | None = None
+    borrowed: tuple[Path, ...] = ()
+    """PyTorch's own copies of NVIDIA's libraries, where the toolkit has none."""
+
+    def environment(self, scratch: Path) -> dict[str, str]:
+        """Also creates, in `scratch`, what the variables point to."""
+        tools, libraries, temporary = (scratch / name for name in ("bin", "lib", "tmp"))
+        for folder in (tools, libraries, temporary):
+            folder.mkdir()
+        if self.ninja:
+            # PyTorch has no way to tell ninja to keep going after an error.
+            (tools / "ninja").write_text(f'#!/bin/sh\nexec {shlex.quote(self.ninja)} -k 0 "$@"\n')
+            (tools / "ninja").chmod(0o755)
+        variables = os.environ | {
+            "PATH": f"{tools}{os.pathsep}{self.search_path}",
+            "TMPDIR": str(temporary),
+            "TORCH_EXTENSIONS_DIR": str(scratch / "torch_extensions"),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUNBUFFERED": "1",
+            "LANGUAGE": "en",
+        }
+        if self.toolkit:
+            variables |= {"CUDA_HOME": str(self.toolkit), "FORCE_CUDA": "1"}
+        if self.borrowed:
+            for library in (file for root in self.borrowed for file in root.glob("lib/*.so.*")):
+                link = libraries / f"{library.name.partition('.so')[0]}.so"
+                if not link.is_symlink():
+                    link.symlink_to(library)
+            headers = [root / "include" for root in self.borrowed]
+            for name, folders in (("CPATH", headers), ("LIBRARY_PATH", [libraries])):
+                entries = filter(None, [variables.get(name), *map(str, folders)])
+                variables[name] = os.pathsep.join(entries)
+        return variables
+
+
+def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -> Toolchain:
+    """Raises `MigrateError`, with one sentence, for the first thing that is missing."""
+    if os.name != "posix":
+        raise MigrateError("--verify does not run on Windows; use WSL")
+    found = _describe(python or sys.executable)
+    python = found["executable"]
+    if not found["torch"]:
+        raise MigrateError(f"{python} has no PyTorch; name an interpreter that has with --python")
+    if not found["has_setuptools"]:
+        raise MigrateError(f"{python} has no setuptools, which PyTorch needs to build extensions")
+    if not found["has_headers"]:
+        raise MigrateError(f"{python} has no Python.h; install its development package")
+    # Not resolved: a virtual environment's python is a link that leads away from its ninja.
+    path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", os.defpath)])
+    compiler = next(iter(os.environ.get("CXX", "").split()), "c++")
+    if not shutil.which(compiler, path=path):
+        raise MigrateError(f"the C++ compiler `{compiler}` was not found; install one or set CXX")
+    ninja = shutil.which("ninja", path=path)
+    if needs_ninja and not ninja:
+        raise MigrateError("ninja, which `cpp_extension.load` needs, was not found; install it")
+    try:
+        toolkit, cuda = _toolkit(found, path)
+    except MigrateError:
+        if needs_cuda:
+            raise
+        return Toolchain(python, found["torch"], path, ninja)
+    is_whole = all((toolkit / "include" / name).exists() for name in _LIBRARY_HEADERS)
+    borrowed = [] if is_whole else [Path(folder) for folder in found["nvidia"]]
+    borrowed = [folder for folder in borrowed if (folder / "include").is_dir()]
+    return Toolchain(python, found["torch"], path, ninja, toolkit, cuda, tuple(borrowed))
+
+
+def default_jobs() -> int:
+    if (given := os.environ.get("MAX_JOBS", "")).isdecimal() and int(given):
+        return int(given)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return max(1, min(cores or 1, memory // _BYTES_PER_COMPILER))
+
+
+def output_of(*command: str | Path) -> str:
+    """Both streams of a helper program; empty if it cannot be started."""
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError:
+        return ""
+    return (done.stdout + b"\n" + done.stderr).decode(errors="replace")
+
+
+def _describe(python: str) -> dict[str, Any]:
+    executable = shutil.which(python)
+    if executable is None:
+        raise MigrateError(f"--python {python}: no such program")
+    said = output_of(Path(executable).absolute(), "-B", CHILDREN / "describe_python.py")
+    if not (answer := re.search(r'^\{"executable".*', said, re.MULTILINE)):
+        raise MigrateError(f"--python {python}: not a working Python 3 interpreter")
+    description: dict[str, Any] = json.loads(answer[0])
+    return description
+
+
+def _toolkit(found: dict[str, Any], path: str) -> tuple[Path, str]:
+    wanted = found["cuda"]
+    if not wanted:
+        raise MigrateError(f"the extension uses CUDA, which PyTorch {found['torch']} lacks")
+    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
+        home, searched = Path(named).absolute(), f"in {named}"
+    else:
+        nvcc = shutil.which("nvcc", path=path)
+        home, searched = _home_of(nvcc) if nvcc else Path(_DEFAULT_TOOLKIT), "on PATH"
+    release = re.search(r"release (\d+\.\d+)", output_of(home / "bin/nvcc", "--version"))
+    if not release:
+        raise MigrateError(
+            f"the extension uses CUDA, and there is no nvcc {searched}; "
+            f"set CUDA_HOME to a CUDA {wanted} toolkit"
+        )
+    if release[1].partition(".")[0] != wanted.partition(".")[0]:
+        raise MigrateError(
+            f"{home} holds CUDA {release[1]}, and PyTorch needs {wanted}; set CUDA_HOME to match"
+        )
+    return home, release[1]
+
+
+def _home_of(nvcc: str) -> Path:
+    """The one on PATH may be a wrapper script, so it is asked where it lives."""
+    said = output_of(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull)
+    here = re.search(r"^#\$ _HERE_=(.+)$", said, re.MULTILINE)
+    guess = Path(nvcc).resolve().parents[1]
+    # Debian spreads the toolkit over /usr, where the plain guess is right.
+    return guess if not here or (guess / "include/cuda.h").exists() else Path(here[1]).parent

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import pytest
+
+from migrator import FileChange
+from migrator.verify.mirror import Mirror, project_around
+from tests.support.migration import write_files
+from tests.verify.projects import snapshot
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+def copied(project, changes=()):
+    mirror = Mirror(project.parent / "scratch", [project])
+    mirror.fill(changes)
+    return mirror.copy_of(project)
+
+
+def test_what_an_old_build_left_is_not_copied(project):
+    stale = ["a.cu.o", "_C.so", "lib_ops.cpython-36m.so", "build/lib.linux-x86_64-3.6/a.py"]
+    needed = ["a.cu", "build/config.h", "vendor/libctc.so"]
+    write_files(project, dict.fromkeys(stale + needed, ""))
+    copy = copied(project)
+    assert [name for name in stale + needed if (copy / name).exists()] == needed
+
+
+def test_nothing_is_written_through_a_link(project, tmp_path):
+    write_files(tmp_path, {"project/a.h": "mine", "outside/b.h": "mine", "outside/c/d.h": "mine"})
+    links = {"in.h": "project/a.h", "out.h": "outside/b.h", "c": "outside/c", "new": "outside/new"}
+    for name, target in (links | {"loop": "project/loop", "up": "."}).items():
+        (project / name).symlink_to(tmp_path / target)
+    before = snapshot(project) | snapshot(tmp_path / "outside")
+    copy = copied(project)
+    assert {(copy / name).read_text() for name in ("in.h", "out.h", "c/d.h")} == {"mine"}
+    for name in ("in.h", "out.h", "c/d.h", "c/e.o", "new", "up/project/f"):
+        (copy / name).write_text("built")
+    assert snapshot(project) | snapshot(tmp_path / "outside") == before
+
+
+def test_files_are_edited_created_renamed_and_deleted(project):
+    write_files(project, {"edit.h": "old", "a.c": "old", "make.sh": "old"})
+    (project / "edit.h").chmod(0o444)
+    (project / "link.h").symlink_to("edit.h")
+
+    def change(name, before, after):
+        return FileChange(name, project / name, before, after)
+
+    gone = change("a.c", b"old", None)
+    changes = [change("edit.h", b"old", b"new"), change("_ext/init.py", None, b"new")]
+    changes += [replace(change("a.cpp", None, b"new"), moved_from=gone), gone]
+    copy = copied(project, [*changes, change("make.sh", b"old", None)])
+    files = {str(p.relative_to(copy)): data for p, data in snapshot(copy).items() if data}
+    assert files == dict.fromkeys(["edit.h", "link.h", "_ext/init.py", "a.cpp"], b"new")
+
+
+@pytest.mark.parametrize("mark", [".git/HEAD", "LICENSE"])
+def test_the_project_is_more_than_the_folder_of_the_script(project, mark):
+    write_files(project, {mark: "", "ops/nms/setup.py": ""})
+    assert project_around(project / "ops/nms/setup.py") == project
