@@ -49,14 +49,17 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 
 @cache
 def is_false_on_current_torch(condition: str) -> bool:
-    if not _MAY_BE_GUARD.search(condition):
-        return False
+    return bool(_MAY_BE_GUARD.search(condition)) and value_of(condition) == 0
+
+
+def value_of(condition: str) -> int | None:
+    """None where it depends on a macro that is not about PyTorch's version."""
     expression = _HAS_INCLUDE.sub(_has_include, condition)
     root = parse(f"int x = ({expression});").root_node
     if root.has_error:
-        return False
+        return None
     declarator = root.children[0].child_by_field_name("declarator")
-    return _evaluate(declarator and declarator.child_by_field_name("value")) == 0
+    return _evaluate(declarator and declarator.child_by_field_name("value"))
 
 
 def is_true_on_current_torch(condition: str) -> bool:

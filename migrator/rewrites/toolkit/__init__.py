@@ -1,0 +1,1 @@
+"""What newer CUDA toolkits and C++ standards reject, whatever the version of PyTorch."""

@@ -1,0 +1,105 @@
+"""Which code these rules are about: all that is built into a PyTorch extension."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import wraps
+
+from migrator.cxx.calls import Name, names
+from migrator.cxx.headers import TORCH_HEADER
+from migrator.cxx.linking import binaries
+from migrator.cxx.unit import Unit
+from migrator.engine.site import File, Site
+from migrator.fixes import Match, Unfixable
+from migrator.rewrites.toolkit.guards import ALL_PASSES, is_compiled_now
+
+FileRule = Callable[[File], Iterable[Match]]
+_LIBRARIES = frozenset(
+    {"eigen", "eigen3", "cub", "thrust", "cccl", "pybind11", "cutlass", "moderngpu", "boost", "glm"}
+)
+_OTHER_FRAMEWORK = re.compile(r"(tensorflow|caffe2?|mxnet|paddle|parrots)/|onnxruntime")
+
+
+def for_each_name(
+    pattern: str, passes: tuple[int, ...] = ALL_PASSES
+) -> Callable[[Callable[[Site], Match | None]], FileRule]:
+    """Makes a rule's function out of one that judges a single occurrence of a word."""
+    wanted = re.compile(pattern)
+
+    def decorate(judge: Callable[[Site], Match | None]) -> FileRule:
+        @wraps(judge)
+        def examine(file: File) -> Iterator[Match]:
+            unit = file.unit
+            words = unit.remember(pattern, lambda: sorted(filter(wanted.fullmatch, unit.words)))
+            for name in (name for word in words for name in names(unit, word)):
+                if name.is_macro_parameter or not is_compiled_now(unit, name.offset, passes):
+                    continue
+                site = Site(file.project, file.catalogue, file.rule, unit, name)
+                try:
+                    match = judge(site)
+                except Unfixable as reason:
+                    match = site.reported(help=str(reason))
+                if match is not None:
+                    yield from _within_reach(site, match)
+
+        return examine
+
+    return decorate
+
+
+def _within_reach(site: Site, match: Match) -> Iterator[Match]:
+    if not is_in_extension(site):
+        return
+    if library := vendored_library(site, site.unit):
+        # A library has switches of its own, so only what is always compiled is certain to matter.
+        if site.rule.severity == "blocker" and not site.unit.conditions_at(match.span.start):
+            yield replace(match, fix=None, help=f"Update this copy of {library}.")
+    elif match.fix and site.name.is_pasted:
+        yield replace(match, fix=None)
+    else:
+        yield match
+
+
+def is_in_extension(file: File) -> bool:
+    project, unit = file.project, file.unit
+    roots = project.roots(unit)
+    if project.uses_torch(unit):
+        return True
+    if all(_serves_other_framework(file, root) for root in roots):
+        return False
+    return project.extension(unit).uses_ffi or bool(binaries(project, unit))
+
+
+def vendored_library(file: File, unit: Unit) -> str:
+    root = file.project.extension(unit).root
+    path = unit.path.relative_to(root) if unit.path.is_relative_to(root) else unit.path
+    if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes):
+        return ""
+    return next((part for part in path.parts[:-1] if part.lower() in _LIBRARIES), "")
+
+
+def is_seen_by_nvcc(file: File) -> bool:
+    roots = file.project.roots(file.unit)
+    return any(root.path.suffix.lower() in (".cu", ".cuh") for root in roots)
+
+
+def own_definitions(site: Site) -> list[Name]:
+    """The project's definitions of the word, but for those that only an old toolkit sees."""
+    return [
+        Name(unit, site.word, offset)
+        for unit, offset in site.project.own_definitions(site.unit, site.word)
+        if is_compiled_now(unit, offset)
+    ]
+
+
+def is_toolkit_name(site: Site) -> bool:
+    name = site.name
+    return name.access is None and not name.scopes and not own_definitions(site)
+
+
+def _serves_other_framework(file: File, root: Unit) -> bool:
+    return any(
+        _OTHER_FRAMEWORK.match(include.header) and not unit.conditions_at(include.span.start)
+        for unit in file.project.closure(root)
+        for include in unit.directives.includes
+    )

@@ -1,0 +1,78 @@
+"""Warp shuffles and votes without `_sync`."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.cxx.editing import insert
+from migrator.cxx.functions import function_at
+from migrator.engine.site import File, Site
+from migrator.fixes import Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.rewrites.toolkit.convergence import Convergence
+from migrator.rewrites.toolkit.guards import DEVICE_PASSES, is_compiled_now
+from migrator.rewrites.toolkit.reach import (
+    for_each_name,
+    is_in_extension,
+    is_seen_by_nvcc,
+    is_toolkit_name,
+    vendored_library,
+)
+
+_OLD_NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot")
+_OLD = "|".join(_OLD_NAMES)
+_LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
+
+
+def warp_intrinsics(file: File) -> Iterator[Match]:
+    if not file.unit.words.isdisjoint(_OLD_NAMES) and is_seen_by_nvcc(file):
+        yield from _with_mask(file)
+        yield from _blind_guards(file)
+
+
+@for_each_name(_OLD, DEVICE_PASSES)
+def _with_mask(site: Site) -> Match | None:
+    name, unit = site.name, site.unit
+    if not is_toolkit_name(site):
+        function = function_at(unit, name.offset)
+        if function is not None and function.name.word == name.word and name.access is None:
+            raise Unfixable(
+                "The project's overload calls the removed intrinsic. Delete the overload if the "
+                "`_sync` form takes its type; otherwise call that form here."
+            )
+        return None
+    if name.arguments is None:
+        return site.reported() if unit.macro_at(name.offset) else None
+    if not name.arguments.items or name.before in ("int", "float", "double", "unsigned"):
+        return None
+    mask = "0xffffffff" if Convergence(site.project).holds_at(name) else "__activemask()"
+    first = name.arguments.items[0].start
+    return site.fixed([insert(unit, name.span.end, "_sync"), insert(unit, first, f"{mask}, ")])
+
+
+def _blind_guards(file: File) -> Iterator[Match]:
+    """Without cuda.h, `#if CUDA_VERSION >= 9000` takes the old side on every toolkit."""
+    unit = file.unit
+    guards = {
+        branch.siblings[0].start
+        for word in _OLD_NAMES
+        for offset in unit.occurrences(word)
+        if not is_compiled_now(unit, offset, DEVICE_PASSES) and not unit.is_disabled(offset)
+        for branch in unit.directives.branches_at(offset)
+        if any(re.search(r"\bCUDA_VERSION\b", test) for test in branch.conditions)
+    }
+    if not guards or file.project.macros(unit, "CUDA_VERSION") or vendored_library(file, unit):
+        return
+    headers = file.project.external_headers(unit)
+    if all(map(_LACKS_CUDA_VERSION.fullmatch, headers)) and is_in_extension(file):
+        for end in sorted(guards):
+            start = unit.code.rfind("#", 0, end)
+            message = "`CUDA_VERSION` is not defined here, so the removed intrinsics are compiled"
+            fix = Fix((NeedsInclude(unit.path, start, "cuda.h"),), last=True)
+            yield Match(unit.path, Span(start, end), message, fix, help="Include <cuda.h>.")
+
+
+@for_each_name(f"(?:{_OLD})_sync", DEVICE_PASSES)
+def active_mask(site: Site) -> Match | None:
+    given = site.name.arguments.items if site.name.arguments else []
+    if not given or site.unit.spelling(given[0]) != "__activemask()":
+        return None
+    return site.reported()
