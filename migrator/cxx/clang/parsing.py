@@ -1,11 +1,13 @@
 """Hands a translation unit to libclang with no headers but the project's own and our prelude."""
 
+import ctypes
 import re
 from dataclasses import dataclass
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from migrator.cxx.unit import Unit
+from migrator.fixes import Span
 
 if TYPE_CHECKING:
     from migrator.cxx.project import Project
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 PRELUDE = "/migrate-thc/prelude.h"
 _FOLDER = "/migrate-thc/"
 _KEEP_GOING = 0x200
+_RECORD_PREPROCESSING = 0x1
 _FLAGS = (
     *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=c++17"),
     *("-ferror-limit=0", "-fno-spell-checking", "-w", "-include", PRELUDE),
@@ -60,15 +63,47 @@ def _redirected(project: "Project", unit: Unit, index: dict[Unit, int]) -> str:
     return "".join(text)
 
 
-def parse(source: TranslationUnit, extra_flags: tuple[str, ...] = ()) -> Any:
-    """Runs in the worker. Returns a `clang.cindex.TranslationUnit`."""
+def parse(
+    source: TranslationUnit,
+    extra_flags: tuple[str, ...] = (),
+    *,
+    prelude: str = "",
+    keep_skipped: bool = False,
+) -> Any:
+    """Runs in the worker. Returns a `clang.cindex.TranslationUnit`.
+
+    `prelude` is a text to use in place of prelude.h. `skipped_ranges` needs `keep_skipped`.
+    """
     from clang import cindex
 
-    prelude = resources.files(__package__).joinpath("prelude.h").read_text("ascii")
+    headers = [
+        (PRELUDE, prelude or _own_header("prelude.h")),
+        (f"{_FOLDER}language.h", _own_header("language.h")),
+    ]
     files = [(source.file_name(number), text) for number, text in enumerate(source.texts)]
     return cindex.Index.create().parse(
         source.file_name(0),
         args=[*_FLAGS, *extra_flags],
-        unsaved_files=[(PRELUDE, prelude), *files],
-        options=_KEEP_GOING,
+        unsaved_files=[*headers, *files],
+        options=_KEEP_GOING | (_RECORD_PREPROCESSING if keep_skipped else 0),
     )
+
+
+def skipped_ranges(parsed: Any, file: int) -> list[Span]:
+    """Runs in the worker. The `#if` branches not taken, which the bindings have no call for."""
+    from clang import cindex
+
+    class Ranges(ctypes.Structure):
+        _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
+
+    library = cindex.conf.lib
+    library.clang_getSkippedRanges.restype = ctypes.POINTER(Ranges)
+    found = library.clang_getSkippedRanges(parsed, parsed.get_file(TranslationUnit.file_name(file)))
+    listed = found.contents.ranges[: found.contents.count]
+    spans = [Span(skipped.start.offset, skipped.end.offset) for skipped in listed]
+    library.clang_disposeSourceRangeList(found)
+    return spans
+
+
+def _own_header(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("ascii")

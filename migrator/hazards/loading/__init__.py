@@ -1,0 +1,1 @@
+"""What runs while an extension is loaded, and what is destroyed when the process exits."""
