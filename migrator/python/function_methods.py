@@ -69,6 +69,9 @@ class Conversion:
             for node in find(ast.Name, *body):
                 if node.id == "super":
                     raise function.obstacle(f"`{name}` calls the base class.", node)
+            if "enable_grad" not in names and (call := _starts_graph(method)):
+                reason = f"`{name}` uses autograd, which is now off there without `enable_grad`."
+                raise function.obstacle(reason, call)
 
     def _check_setup(self) -> None:
         function, init = self._function, self._function.init
@@ -236,13 +239,12 @@ class Conversion:
         return tree.replace(Span(start, end), text)
 
     def _above_comments(self, statement: ast.stmt) -> int:
-        first = [*getattr(statement, "decorator_list", ()), statement][0]
-        start = self._tree.lines(first).start
-        while (
-            self._text[(above := self._text.rfind("\n", 0, start - 1) + 1) : start].lstrip()[:1]
-            == "#"
-        ):
-            start = above
+        decorators = getattr(statement, "decorator_list", [])
+        start = self._tree.lines(decorators[0] if decorators else statement).start
+        for line in reversed(self._text[: start - 1].split("\n")):
+            if not line.lstrip().startswith("#"):
+                break
+            start -= len(line) + 1
         return start
 
     def _end_of(self, method: ast.FunctionDef) -> int:
@@ -267,6 +269,15 @@ def _wrapped(items: list[str], column: int, margin: int) -> str:
         text += f", {item}" if fits else f",\n{' ' * margin}{item}"
         column = (column + 2 if fits else margin) + len(item)
     return text
+
+
+def _starts_graph(method: ast.FunctionDef) -> ast.Call | None:
+    """Until 0.4, a Variable made in `forward` or `backward` recorded a graph of its own."""
+    for call in find(ast.Call, method):
+        flags = [keyword.value for keyword in call.keywords if keyword.arg == "requires_grad"]
+        if last_name(call.func) == "Variable" and any(getattr(f, "value", 1) for f in flags):
+            return call
+    return None
 
 
 def _locals(method: ast.FunctionDef) -> set[str]:

@@ -1,7 +1,7 @@
 """What the static `forward` and `backward` return."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from migrator.fixes import Edit, Span
 from migrator.python.function_class import FunctionClass, defaults
@@ -103,8 +103,7 @@ def detached_outputs(function: FunctionClass) -> Iterator[Edit]:
     kept = {ast.unparse(attribute) for attribute in attributes}
     assignments = find(ast.Assign, forward)
     for _ in assignments:
-        for assignment in assignments:
-            sides = (*assignment.targets, assignment.value)
+        for sides in (sides for assignment in assignments for sides in _pairs(assignment)):
             names = {ast.unparse(item) for side in sides for item in _held(side)}
             if names & kept:
                 kept |= names
@@ -127,6 +126,14 @@ def detached_outputs(function: FunctionClass) -> Iterator[Edit]:
                 raise function.obstacle(reason, output)
             if isinstance(output, _PRIMARY):
                 yield tree.insert(tree.span(output).end, ".detach()")
+
+
+def _pairs(assignment: ast.Assign) -> list[Sequence[ast.expr]]:
+    """The expressions that the assignment makes one and the same."""
+    match assignment:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            return list(zip(targets, values, strict=True))
+    return [(*assignment.targets, assignment.value)]
 
 
 def _is_several(assignment: ast.Assign, names: set[str]) -> bool:

@@ -8,7 +8,7 @@ from migrator.python.tree import find, last_name
 
 _MAKES_VALUE = re.compile(
     r"int|float|bool|str|tuple|len|min|max|abs|round|sum|range|isinstance|type|Size|size|dim"
-    r"|_single|_pair|_triple|_quadruple|sqrt|ceil|floor|format|\w+Error|Exception"
+    r"|_single|_pair|_triple|_quadruple|sqrt|ceil|floor|format|warn|\w+Error|Exception"
 )
 _NUMERIC_LIBRARIES = ("torch.", "numpy.", "math.")
 _CONVERTS = re.compile(

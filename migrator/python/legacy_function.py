@@ -1,6 +1,7 @@
 """An instance-style `autograd.Function` is converted together with its callers, or not at all."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from migrator.engine.site import ScriptFile
@@ -13,13 +14,17 @@ from migrator.python.references import Reference, References, references
 from migrator.python.repository import Repository
 from migrator.python.tree import Tree, last_name
 from migrator.sources.discovery import shown
+from migrator.sources.scripts import Script
+
+_CLASS = re.compile(r"(?m)^(?P<indent>[ \t]*)class +(?P<name>\w+) *\((?P<bases>[^)]*)")
+_METHOD = re.compile(r"(@staticmethod\s+(?:@.*\s+)*)?def +(__init__|forward|backward)\b")
 
 
 def convert(file: ScriptFile) -> Iterator[Match]:
-    tree = Tree.of(file.script)
+    repository = Repository.around(file.project, file.script)
+    tree = Tree.of(file.script) if _may_need_work(file.script, repository) else None
     # python-syntax reports a file that has no tree.
     for function in function_classes(tree) if tree else ():
-        repository = Repository.around(file.project, file.script)
         usage = _Usage(function, repository, references(repository, function.node))
         if not usage.is_legacy and not usage.called:
             continue
@@ -35,6 +40,24 @@ def convert(file: ScriptFile) -> Iterator[Match]:
             yield Match(file.script.path, span, message, help=advice, notes=(obstacle.note,))
         else:
             yield Match(file.script.path, span, message, Fix(changes), notes=usage.notes)
+
+
+def _may_need_work(script: Script, repository: Repository) -> bool:
+    """Most Functions are static and only ever applied, which shows without parsing."""
+    bases = {"Function", *re.findall(r"Function\s+as\s+(\w+)", script.text)}
+    for found in _CLASS.finditer(script.text):
+        name = found["name"]
+        if not any(base in found["bases"] for base in bases):
+            continue
+        end = re.compile(rf"\n{found['indent']}class ").search(script.text, found.end())
+        methods = _METHOD.findall(script.text, found.end(), end.end() if end else len(script.text))
+        if any(not decorator or method == "__init__" for decorator, method in methods):
+            return True
+        # A call, or another name for the class.
+        use = re.compile(rf"{name}(?<!class {name})(\s*\(|\s+as\s|[ \t]*[#\n])")
+        if methods and any(name in s.text and use.search(s.text) for s in repository.scripts):
+            return True
+    return False
 
 
 class _Usage:
@@ -84,6 +107,9 @@ class _Usage:
                 edits.append(instance.as_apply())
             elif is_complete and (direct := instance.as_one_call(function, function.options)):
                 edits += direct
+            elif isinstance(instance.tree.scope(instance.made), ast.ClassDef):
+                reason = "An instance is kept in a class, where a function would become a method."
+                raise Obstacle(reason, instance.tree, instance.made)
             else:
                 needs_bind = True
                 edits.append(instance.as_bind())
@@ -108,9 +134,9 @@ class _Usage:
         return edits
 
     def _is_only_applied(self, instance: Instance) -> bool:
-        return {use.tree.member_of(use.node) for use in instance.uses(self._repository)} == {
-            "apply"
-        }
+        members = {use.tree.member_of(use.node) for use in instance.uses(self._repository)}
+        is_left_over = not members and bool(self._applied)
+        return members == {"apply"} or is_left_over
 
     def _require_all_uses_seen(self) -> None:
         function = self._function

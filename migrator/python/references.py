@@ -1,6 +1,7 @@
 """Every place that names a class, through imports, aliases and re-exports."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from migrator.python.tree import Tree, find, last_name
 from migrator.sources.scripts import Script
 
 _UNKNOWN = None
+"""The meaning of a name that comes from a file which cannot be found or read."""
 _Meaning = ast.AST | Script | None
 
 
@@ -37,10 +39,10 @@ def references(repository: Repository, target: ast.ClassDef) -> References:
         for script in (script for script in repository.scripts if word in script.text):
             tree = Tree.of(script)
             if tree is None:
-                found.unreadable.append(script)
+                found.unreadable += [script] if re.search(rf"\b{word}\b", script.text) else []
                 continue
             aliases = []
-            if f"{word} as " in " ".join(script.text.split()):
+            if re.search(rf"{word}\s+as\s", script.text):
                 aliases = [a.asname for a in find(ast.alias, tree.root) if a.name == word]
             for node in tree.mentions(word):
                 meanings = set(_Resolver(repository).expression(tree, node))

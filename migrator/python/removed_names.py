@@ -54,7 +54,7 @@ GONE = {
     "torch.btrisolve": "Use torch.linalg.lu_solve.",
 }
 _TOOK_ASYNC = ("cuda", "to", "copy_", "type")
-_VERSION_TEST = re.compile(r"version|hasattr|torch_(major|minor)|parrots", re.IGNORECASE)
+_VERSION_TEST = re.compile(r"version|hasattr|torch_(major|minor)|parrots|_old_", re.IGNORECASE)
 
 
 def rename_async(file: ScriptFile) -> Iterator[Match]:
@@ -124,22 +124,30 @@ def _edits(tree: Tree, node: Located, name: str, uses: dict[Located, str]) -> li
         return [tree.replace(node, "torch")] if is_plain and not is_needed else []
     if not isinstance(getattr(node, "ctx", None), ast.Load):
         return []
+    if name == "torch._six.PY3" and isinstance(statement, ast.If):
+        # This form says what the branch is for, and pyupgrade can drop the other one.
+        return _with_import(tree, node, "sys.version_info >= (3,)", "sys")
     if new := VALUES.get(name):
         is_hidden = any(tree.bindings(word, node) for word in re.findall(r"\w+", new))
         return [] if is_hidden else [tree.replace(node, new)]
     if new := MOVED.get(name):
-        module = new if _is_module(new) else new.rpartition(".")[0]
-        top = module.partition(".")[0]
-        bindings = tree.bindings(top, node)
-        if not all(isinstance(b, ast.alias) and tree.imported(b) == top for b in bindings):
-            return []
-        if (top == "torch" and bindings) or any(getattr(b, "name", "") == module for b in bindings):
-            return [tree.replace(node, new)]
-        imports = (s for s in tree.root.body if re.match(r"(from|import) torch", tree.text(s)))
-        if (first := next(imports, None)) and first.lineno < node.lineno:
-            line = tree.insert(tree.lines(first).start, f"import {module}\n")
-            return [tree.replace(node, new), line]
+        return _with_import(tree, node, new, new if _is_module(new) else new.rpartition(".")[0])
     return []
+
+
+def _with_import(tree: Tree, node: Located, new: str, module: str) -> list[Edit]:
+    top = module.partition(".")[0]
+    bindings = tree.bindings(top, node)
+    aliases = [b for b in bindings if isinstance(b, ast.alias) and tree.imported(b) == top]
+    if aliases != bindings:
+        return []
+    if any(alias.name in (module, "torch") and alias.lineno < node.lineno for alias in aliases):
+        return [tree.replace(node, new)]
+    imports = (s for s in tree.root.body if re.match(r"(from|import) torch", tree.text(s)))
+    first = next(imports, None)
+    if first is None or first.lineno >= node.lineno:
+        return []
+    return [tree.replace(node, new), tree.insert(tree.lines(first).start, f"import {module}\n")]
 
 
 def _import_again(tree: Tree, statement: ast.ImportFrom) -> list[Edit]:

@@ -1,5 +1,6 @@
 """The Python files of a repository: which one an import names, and which wrap an extension."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,8 @@ _IMPORTED_NAME = re.compile(r"(?:^|[,(])\s*([\w.]+)")
 _BUILDS = re.compile(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_library")
 _DEFINES_FUNCTION = re.compile(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
 _DECLARED_MODULE = re.compile(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
-_NATIVE_NAME = re.compile(r"_C|_ext|\w+_(cuda|cpu|gpu|cpp|ext)")
+_PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
+_NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
 
 class Repository:
@@ -30,9 +32,9 @@ class Repository:
     def around(project: Project, script: Script) -> "Repository":
         known: dict[Path, Repository] = project.remember("python repositories", dict)
         if script.path not in known:
-            scripts = project.python_around(script.path)
-            known |= dict.fromkeys((s.path for s in (script, *scripts)), Repository(scripts))
-        return known[script.path]
+            for scripts in _checkouts(project.python_around(script.path) or [script]):
+                known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
+        return known.get(script.path) or Repository([script])
 
     def modules(self, importer: Script, dotted: str) -> list[Script]:
         """The file that the import names; several where the search path would decide."""
@@ -61,7 +63,7 @@ class Repository:
         """Whether it is loaded, imports a wrapper, or is shipped in one package with one."""
         return (
             self.is_loaded(script)
-            or not self._wrappers.isdisjoint(self._imported_by(script))
+            or not self._entrances.isdisjoint(self._imported_by(script))
             or any(package in self._loaded for package in self._packages(script))
         )
 
@@ -71,11 +73,16 @@ class Repository:
         declared = {name for script in builders for name in _DECLARED_MODULE.findall(script.text)}
 
         def is_native(script: Script, dotted: str) -> bool:
-            last = dotted.rpartition(".")[2]
+            owner, _, last = dotted.rpartition(".")
             if dotted.startswith("torch."):
                 return False
-            is_likely = last in declared or bool(_NATIVE_NAME.fullmatch(last))
-            return "_ext." in dotted or (is_likely and not self.modules(script, dotted))
+            if "_ext" in owner.split("."):
+                return True
+            return (
+                (last in declared or bool(_NATIVE_NAME.fullmatch(last)))
+                and not self.modules(script, dotted)
+                and all(module.path.stem == "__init__" for module in self.modules(script, owner))
+            )
 
         return builders | {
             script
@@ -83,6 +90,11 @@ class Repository:
             if _DEFINES_FUNCTION.search(script.text)
             or any(is_native(script, name) for name in _imports(script))
         }
+
+    @cached_property
+    def _entrances(self) -> set[Script]:
+        """The wrappers, and the packages that may export them."""
+        return self._wrappers | {p for script in self._wrappers for p in self._packages(script)}
 
     @cached_property
     def _loaded(self) -> set[Script]:
@@ -106,6 +118,24 @@ class Repository:
             if package is None or package.path.stem != "__init__":
                 return
             yield package
+
+
+def _checkouts(scripts: list[Script]) -> list[list[Script]]:
+    """Without git, a folder that holds nothing but whole projects is not itself one."""
+    root = Path(os.path.commonpath([script.path for script in scripts]))
+    groups = defaultdict(list)
+    for script in scripts if scripts[1:] else ():
+        groups[script.path.parts[len(root.parts)]].append(script)
+    if groups and not _is_project(root) and all(_is_project(root / name) for name in groups):
+        return list(groups.values())
+    return [scripts]
+
+
+def _is_project(folder: Path) -> bool:
+    try:
+        return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
+    except OSError:
+        return False
 
 
 def _module_path(path: Path) -> Path:

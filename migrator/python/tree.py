@@ -3,15 +3,17 @@ whole repository, which libcst is not."""
 
 import ast
 import re
+import symtable
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 from migrator.fixes import Edit, Span
 from migrator.sources.scripts import Script
 
+T = TypeVar("T")
 N = TypeVar("N", bound=ast.AST)
 Located = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
 
@@ -32,10 +34,10 @@ class Tree:
         """Sees through `print` statements and `async` as a name, so that old callers are found."""
 
         def build() -> Tree | None:
-            root = _strictly(script)
+            root = _parse(script.text, ast.parse)
             if isinstance(root, SyntaxError):
                 text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
-                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text))
+                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), ast.parse)
             return None if isinstance(root, SyntaxError) else Tree(script, root)
 
         return script.remember("tree", build)
@@ -185,18 +187,18 @@ def is_literal(node: ast.expr) -> bool:
 
 
 def syntax_error(script: Script) -> SyntaxError | None:
-    found = _strictly(script)
-    return found if isinstance(found, SyntaxError) else None
+    def check() -> SyntaxError | None:
+        # The symbol table is the quickest way through the parser.
+        found = _parse(script.text, lambda text: symtable.symtable(text, "", "exec"))
+        return found if isinstance(found, SyntaxError) else None
+
+    return script.remember("syntax error", check)
 
 
-def _strictly(script: Script) -> ast.Module | SyntaxError:
-    return script.remember("ast", lambda: _parse(script.text))
-
-
-def _parse(text: str) -> ast.Module | SyntaxError:
+def _parse(text: str, parser: Callable[[str], T]) -> T | SyntaxError:
     with warnings.catch_warnings(action="ignore"):
         try:
-            return ast.parse(text.encode(errors="replace").decode())
+            return parser(text.encode(errors="replace").decode())
         except SyntaxError as error:
             return error
         except (ValueError, RecursionError, MemoryError) as error:
