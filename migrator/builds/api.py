@@ -1,0 +1,125 @@
+"""What has changed in `torch.utils.cpp_extension`, and in the tools that build scripts import."""
+
+import re
+from collections.abc import Iterator
+
+import libcst as cst
+
+from migrator.builds.calls import api_names
+from migrator.builds.editing import operand, outer_span, quoted
+from migrator.builds.names import Names, dotted, last_name, literal
+from migrator.fixes import Edit, Fix, Match, Span
+from migrator.python.module import Module
+
+_JIT_OPTIONS = (
+    *("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths"),
+    *("build_directory", "verbose", "with_cuda", "is_python_module"),
+)
+# The old order of the parameters, and how many of them have kept their place.
+_OLD_PARAMETERS = {
+    "load": (("name", "sources", *_JIT_OPTIONS, "is_standalone", "keep_intermediates"), 4),
+    "load_inline": (
+        (
+            *("name", "cpp_sources", "cuda_sources", "functions", *_JIT_OPTIONS),
+            *("with_pytorch_error_handling", "keep_intermediates"),
+        ),
+        3,
+    ),
+}
+_REMOVED = {
+    "check_compiler_abi_compatibility": (
+        "Use `get_compiler_abi_compatibility_and_version(compiler)[0]`."
+    ),
+}
+_REMOVED_MODULES = {
+    "pkg_resources": "Use `importlib.metadata` and `packaging`, or build with `setuptools<81`.",
+    "pip.req": "Read the requirements file line by line.",
+    "pip.download": "Read the requirements file line by line.",
+    "imp": "Use `importlib.util`, or build with Python 3.11 or older.",
+}
+_OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
+_OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
+
+
+def check_api(module: Module) -> Iterator[Match]:
+    names, path = Names.of(module), module.script.path
+    for call in names.calls:
+        for name in api_names(names, call.func)[:1]:
+            span = module.span(call.func)
+            if name in _REMOVED:
+                yield Match(path, span, f"`{name}` was removed", help=_REMOVED[name])
+            elif name in ("include_paths", "library_paths"):
+                if edits := _device_type(module, call):
+                    message = f"`{name}` takes a device type, and no longer `cuda`"
+                    yield Match(path, span, message, Fix(edits))
+            elif name in _OLD_PARAMETERS and (edits := _keywords(module, call, name)):
+                message = f"`{name}` has new parameters in front of these positional arguments"
+                yield Match(path, span, message, Fix(edits))
+
+
+def _device_type(module: Module, call: cst.Call) -> tuple[Edit, ...]:
+    """A positional "cuda" is also true, and so means the same to every release."""
+    if len(call.args) != 1 or call.args[0].star:
+        return ()
+    keyword, value = call.args[0].keyword, call.args[0].value
+    if keyword.value != "cuda" if keyword else not _is_boolean(module, value):
+        return ()
+    cuda = quoted(module, "cuda")
+    choice = f"{cuda} if {operand(module, value)} else {quoted(module, '')}"
+    text = {"True": cuda, "False": ""}.get(dotted(value), choice)
+    start, end = module.span(call.args[0]).start, outer_span(module, value).end
+    if not text:
+        end = module.span(call).end - 1
+    return (module.replace(Span(start, end), text),)
+
+
+def _is_boolean(module: Module, node: cst.CSTNode) -> bool:
+    pending = [node]
+    for value in pending:
+        if isinstance(value, cst.Comparison | cst.UnaryOperation):
+            return True
+        if dotted(value) in ("True", "False"):
+            return True
+        if isinstance(value, cst.Call) and last_name(value.func) in ("is_available", "bool"):
+            return True
+        if isinstance(value, cst.BooleanOperation):
+            pending.append(value.right)
+        elif isinstance(value, cst.Name):
+            pending += [w.value for w in Names.of(module).writes(value) if w.value not in pending]
+    return False
+
+
+def _keywords(module: Module, call: cst.Call, function: str) -> tuple[Edit, ...]:
+    order, unmoved = _OLD_PARAMETERS[function]
+    positional = [given for given in call.args if not given.keyword and given.star != "**"]
+    if "sycl" in module.script.text or len(positional) > len(order):
+        return ()
+    if any(given.star for given in positional):
+        return ()
+    moved = list(zip(order, positional, strict=False))[unmoved:]
+    return tuple(module.insert(outer_span(module, a.value).start, f"{name}=") for name, a in moved)
+
+
+def check_tools(module: Module) -> Iterator[Match]:
+    path = module.script.path
+    for node in (*module.find(cst.Import), *module.find(cst.ImportFrom)):
+        if any(isinstance(above, cst.Try) for above in module.ancestors(node)):
+            continue
+        if isinstance(node, cst.Import):
+            imported = [alias.evaluated_name for alias in node.names]
+        elif isinstance(node, cst.ImportFrom) and node.module and not node.relative:
+            imported = [dotted(node.module)]
+        else:
+            continue
+        for name in imported:
+            if name in _REMOVED_MODULES:
+                message = f"`{name}` is gone from current Python installations"
+                yield Match(path, module.span(node), message, help=_REMOVED_MODULES[name])
+    for string in module.find(cst.SimpleString):
+        text = literal(string) or ""
+        if _OLD_TORCH.match(text) and isinstance(module.parent(string), cst.Element):
+            help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
+            yield Match(path, module.span(string), f"`{text}` excludes current PyTorch", help=help)
+        elif _OLD_COMPILER.fullmatch(text):
+            help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
+            yield Match(path, module.span(string), f"`{text}` is too old for C++20", help=help)

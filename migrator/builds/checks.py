@@ -1,0 +1,118 @@
+"""The rules about build scripts. Each looks at the text before it imports libcst."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from migrator.builds import native
+from migrator.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRARY, may_be_local
+from migrator.builds.uses import cublas_use, device_lambda
+from migrator.cxx.project import is_compiled
+from migrator.cxx.unit import Unit
+from migrator.engine.site import ScriptFile
+from migrator.fixes import Match
+from migrator.sources.scripts import Language
+
+if TYPE_CHECKING:
+    from migrator.python.module import Module
+
+_PIN = re.compile(
+    rf"""(?:c|gnu)\+\+[\w{%"']|sm_|compute_|CXX11_ABI|TORCH_CUDA_ARCH_LIST|(?:-l|["']){OLD_LIBRARY}\b"""
+)
+_BUILDS = re.compile(r"cpp_extension|\bExtension\(")
+_IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
+_INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""")
+_API = re.compile(r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|\bload(?:_inline)?\b")
+_TOOLS = re.compile(r"pkg_resources|pip\.|\bimp\b|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d")
+
+
+def flags(file: ScriptFile) -> Iterable[Match]:
+    if file.script.language is not Language.PYTHON:
+        return native.check(file)
+    return [*_pins(file), *_includes(file)] if _BUILDS.search(file.script.text) else ()
+
+
+def _pins(file: ScriptFile) -> Iterable[Match]:
+    text = file.script.text
+    may_import = bool(re.search(r"extra_c|define_macros|[,(]\s*\*\*\w", text))
+    imports_flags = may_import and any(map(may_be_local, _IMPORTED.findall(text)))
+    if (imports_flags or _PIN.search(text)) and (module := _parsed(file)):
+        from migrator.builds.pins import check
+
+        return check(file.project, module)
+    return ()
+
+
+def _includes(file: ScriptFile) -> Iterable[Match]:
+    if _INCLUDES.search(file.script.text) and (module := _parsed(file)):
+        from migrator.builds.includes import check
+
+        return check(file.project, module)
+    return ()
+
+
+def api(file: ScriptFile) -> Iterable[Match]:
+    if _API.search(file.script.text) and (module := _parsed(file)):
+        from migrator.builds.api import check_api
+
+        return check_api(module)
+    return ()
+
+
+def tools(file: ScriptFile) -> Iterable[Match]:
+    text = file.script.text
+    if "setup(" in text and _TOOLS.search(text) and (module := _parsed(file)):
+        from migrator.builds.api import check_tools
+
+        return check_tools(module)
+    return ()
+
+
+def cublas(file: ScriptFile) -> Iterable[Match]:
+    is_used = any(cublas_use(unit) is not None for unit in _nearby(file))
+    if (is_used or CUBLAS_CALL.search(file.script.text)) and (module := _parsed(file)):
+        from migrator.builds.needs import check_cublas
+
+        return check_cublas(file.project, module)
+    return ()
+
+
+def lambdas(file: ScriptFile) -> Iterable[Match]:
+    is_used = any(device_lambda(unit) is not None for unit in _nearby(file))
+    if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (module := _parsed(file)):
+        from migrator.builds.needs import check_lambdas
+
+        return check_lambdas(file.project, module)
+    return ()
+
+
+def objects(file: ScriptFile) -> Iterable[Match]:
+    stems = Counter(unit.path.stem for unit in _nearby(file) if is_compiled(unit))
+    if max(stems.values(), default=0) > 1 and (module := _parsed(file)):
+        from migrator.builds.objects import check
+
+        return check(file.project, module)
+    return ()
+
+
+def _parsed(file: ScriptFile) -> "Module | None":
+    """`python-syntax` reports a script that does not parse."""
+    from migrator.python.module import Module
+
+    module = Module.of(file.script)
+    return module if isinstance(module, Module) else None
+
+
+def _nearby(file: ScriptFile) -> list[Unit]:
+    """The files that the script may compile."""
+
+    def collect() -> list[Unit]:
+        text, folder = file.script.text, file.script.path.parent
+        climbs = text.count("dirname") + text.count(".parent") - 1
+        climbs = max(climbs, *(run.count("..") for run in re.findall(r"[./]*", text)))
+        folders = (folder, *folder.parents)
+        top = folders[min(climbs, 2, len(folders) - 1)].parts
+        return [u for path, u in file.project.units.items() if path.parts[: len(top)] == top]
+
+    return file.project.remember(("near build script", file.script), collect)

@@ -1,0 +1,31 @@
+"""Where C++ and CUDA code uses something that its build has to provide."""
+
+import re
+
+from migrator.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA
+from migrator.cxx.unit import Unit
+from migrator.engine.helpers import HEADER_NAME
+
+_CUDA_HELPER = re.compile(r"\bmigrate_thc::cuda_(?:gemm|gemv|ger|dot)")
+
+
+def cublas_use(unit: Unit) -> int | None:
+    # The generated header holds templates, which need the library only where they are called.
+    if unit.path.name == HEADER_NAME:
+        return None
+    if "migrate_thc::cuda_" in unit.text:
+        return _first(unit, _CUDA_HELPER)
+    return _first(unit, CUBLAS_CALL) if "cublas" in unit.text else None
+
+
+def device_lambda(unit: Unit) -> int | None:
+    return _first(unit, DEVICE_LAMBDA) if "__device__" in unit.text else None
+
+
+def _first(unit: Unit, pattern: re.Pattern[str]) -> int | None:
+    def search() -> int | None:
+        offsets = (found.start() for found in pattern.finditer(unit.code))
+        live = (at for at in offsets if not unit.is_disabled(at) and not unit.is_for_old_torch(at))
+        return next(live, None)
+
+    return unit.remember(pattern, search)
