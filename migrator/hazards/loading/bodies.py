@@ -198,11 +198,11 @@ class BodyReader:
         while node.parent is not None:
             parent = node.parent.cursor
             what = kind(parent)
-            if what == "UNARY_OPERATOR" and _is_address_of(parent, node.cursor):
+            is_field = what == "MEMBER_REF_EXPR" and kind(parent.referenced) == "FIELD_DECL"
+            is_unary = what == "UNARY_OPERATOR"
+            if is_unary and _is_address_of(parent, node.cursor):
                 is_address = True
-            elif (
-                what == "UNARY_OPERATOR" and is_address and _is_address_of(node.cursor, parent)
-            ) or (what == "MEMBER_REF_EXPR" and kind(parent.referenced) == "FIELD_DECL"):
+            elif is_field or (is_unary and is_address and _is_address_of(node.cursor, parent)):
                 is_address = False
             elif what in ("MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR"):
                 if what == "MEMBER_REF_EXPR" or not is_address:

@@ -7,11 +7,8 @@ from migrator.cxx.clang.worker import ClangWorker
 from tests.support.migration import TORCH, write_files
 
 DEEP = "int pick(int x) { if (x) return 0;\n" + "else if (x) return 1;\n" * 30000 + "}\n"
-BOMB = (
-    "#define M0 1\n"
-    + "".join(f"#define M{n + 1} M{n}+M{n}\n" for n in range(40))
-    + "#if M40\n#endif\n"
-)
+DOUBLINGS = "".join(f"#define M{n + 1} M{n}+M{n}\n" for n in range(40))
+BOMB = f"#define M0 1\n{DOUBLINGS}#if M40\n#endif\n"
 
 
 @pytest.mark.parametrize("code", [DEEP, BOMB], ids=["crash", "hang"])
