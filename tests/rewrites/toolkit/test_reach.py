@@ -1,0 +1,41 @@
+import pytest
+
+from tests.rewrites.toolkit.kernels import migrated_kernel, remaining
+from tests.support.migration import migrated
+
+OLD = "void wait() { cudaThreadSynchronize(); }\n"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        f'#include "tensorflow/core/framework/op.h"\n{OLD}',
+        f'#include "caffe/layer.hpp"\n{OLD}',
+        f"{OLD}int main() {{}}\n",
+    ],
+)
+def test_code_that_is_not_in_the_extension_stays(other, tmp_path):
+    outcome = migrated_kernel(tmp_path, "", {"other.cu": other})
+    assert (outcome.files["other.cu"], remaining(outcome)) == (other, [])
+
+
+def test_a_project_without_pytorch_stays(tmp_path):
+    outcome = migrated(tmp_path, {"kernel.cu": OLD})
+    assert (outcome.text, outcome.rules) == (OLD, set())
+
+
+def test_a_vendored_library_is_reported_and_not_edited(tmp_path):
+    outcome = migrated_kernel(tmp_path, '#include "Eigen/gpu.h"\n', {"Eigen/gpu.h": OLD})
+    assert outcome.files["Eigen/gpu.h"] == OLD
+    assert [finding.help for finding in outcome.blockers] == ["Update this copy of Eigen."]
+
+
+def test_a_header_of_a_kernel_without_pytorch_is_ported(tmp_path):
+    outcome = migrated_kernel(tmp_path, '#include "wait.h"\n', {"wait.h": OLD})
+    assert "cudaDeviceSynchronize" in outcome.files["wait.h"]
+
+
+def test_kernels_of_an_ffi_extension_count(tmp_path):
+    script = "from torch.utils.ffi import create_extension\ncreate_extension('ops')\n"
+    outcome = migrated(tmp_path, {"src/kernel.cu": OLD, "build.py": script}, select=["toolkit"])
+    assert "cuda-thread-function" in outcome.rules
