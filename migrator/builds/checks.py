@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from migrator.python.module import Module
 
 _PIN = re.compile(
-    rf"""(?:c|gnu)\+\+[\w{%"']|sm_|compute_|CXX11_ABI|TORCH_CUDA_ARCH_LIST|(?:-l|["']){OLD_LIBRARY}\b"""
+    r"""(?:c|gnu)\+\+[\w{%"']|sm_|compute_|CXX11_ABI|TORCH_CUDA_ARCH_LIST"""
+    rf"""|(?:-l|["']){OLD_LIBRARY}\b"""
 )
 _BUILDS = re.compile(r"cpp_extension|\bExtension\(")
 _IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
