@@ -30,7 +30,7 @@ class ScriptRun:
     requested: Sequence[str] = ()
     """The extensions that it asked for."""
     covered: Sequence[str] = ()
-    """Those of them that were not built, because a setup script has the same sources."""
+    """Those of them that were not built, because another script has the same sources."""
 
 
 @dataclass
@@ -85,9 +85,10 @@ class Builder:
     def builds(self) -> list[BuildRun]:
         return sorted(self._builds.values(), key=lambda build: (build.script, build.name))
 
-    def run(self, targets: Sequence[Target]) -> None:
-        """Side by side. Sources that an earlier call has built are not built again."""
-        covered = [source for build in self.builds for source in build.sources]
+    def run(self, targets: Sequence[Target], *, only_new_sources: bool = False) -> None:
+        """Side by side. `only_new_sources` passes over what an earlier call has built."""
+        earlier = self.builds if only_new_sources else []
+        covered = [source for build in earlier for source in build.sources]
         waiting = list(targets)
         running: dict[Popen[bytes], tuple[Target, Path]] = {}
         while waiting or running:

@@ -30,7 +30,7 @@ _LIBRARY = re.compile(r"lib.*\.(a|dylib|so[.\d]*)")
 _MAX_OTHER_BYTES = 64 << 20
 _MAX_LINKED_ENTRIES = 50_000
 _PROJECT_MARK = re.compile(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
-_MAX_LEVELS_UP = 4
+_MAX_LEVELS_UP = 6
 
 
 def project_around(script: Path) -> Path:

@@ -15,7 +15,7 @@ from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.places import Places
 from migrator.verify.processes import scratch_space
-from migrator.verify.targets import find_targets
+from migrator.verify.targets import find_targets, is_imported
 from migrator.verify.toolchain import Toolchain, default_jobs, find_toolchain
 
 _INCLUDED_CUDA = re.compile(r'#\s*include\s*["<](?:[^">\n]*/)?([^">/\n]+\.cu)[">]')
@@ -54,8 +54,10 @@ def verified(
         except OSError as error:
             raise MigrateError(f"cannot make the temporary copy: {error}") from error
         builder = Builder(scratch, mirror, toolchain, jobs or default_jobs(), progress)
-        builder.run([target for target in targets if not target.is_loader])
-        builder.run([target for target in targets if target.is_loader])
+        # Many a project keeps a `load` that nothing uses beside its setup.py.
+        spare = [t for t in targets if t.is_loader and not is_imported(t, workspace)]
+        builder.run([target for target in targets if target not in spare])
+        builder.run(spare, only_new_sources=True)
         builder.import_all()
         return _Assessment(result, workspace, mirror, builder).result(toolchain, reported)
 
@@ -130,7 +132,7 @@ class _Assessment:
     def _not_repeated(self) -> Iterator[LeftAlone]:
         for run in self._scripts:
             if run.covered:
-                reason = "--verify did not repeat this `load`: a setup script has the same sources"
+                reason = "not built by --verify: nothing imports it, and its sources were built"
                 yield LeftAlone(shown(run.target.script), 0, reason)
 
     def _root(self, path: Path) -> Path:

@@ -45,6 +45,14 @@ def find_targets(workspace: Workspace) -> list[Target]:
     ]
 
 
+def is_imported(target: Target, workspace: Workspace) -> bool:
+    """By name alone, so it errs towards yes."""
+    path = target.script
+    name = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
+    statement = re.compile(rf"^[ \t]*(from|import)\b[^#\n]*\b{name}\b", re.MULTILINE)
+    return any(statement.search(s.text) for s in workspace.python_around(path) if s.path != path)
+
+
 def _target(script: Script, scripts_beside: str) -> Target | None:
     path, text = script.path, script.text
     names_cuda = bool(_NAMES_CUDA.search(text))

@@ -2,7 +2,7 @@ import pytest
 
 from migrator.engine.workspace import Workspace
 from migrator.sources.discovery import discover
-from migrator.verify.targets import find_targets
+from migrator.verify.targets import find_targets, is_imported
 from tests.support.migration import write_files
 from tests.verify.projects import setup_script
 
@@ -37,6 +37,14 @@ def test_a_script_with_its_own_arguments_gets_none(tmp_path):
     own = setup_script(["CppExtension('a', ['a.cpp'])"], more="script_args=['build_ext'],")
     found = targets(tmp_path, {"build.py": own, "setup_cuda.py": SETUP})
     assert [target.arguments for target in found] == [(), ("build_ext",)]
+
+
+@pytest.mark.parametrize(
+    ("user", "expected"), [("# from ._jit import C\n", False), ("from ._jit import C\n", True)]
+)
+def test_a_load_that_is_in_use_is_told_from_a_spare_one(tmp_path, user, expected):
+    (target,) = targets(tmp_path, {"_jit.py": LOAD + "C = load('a', [])\n", "layer.py": user})
+    assert is_imported(target, Workspace(discover([tmp_path]))) is expected
 
 
 def test_a_module_runs_as_far_as_its_last_load(tmp_path):

@@ -62,14 +62,14 @@ class _Builds:
         self.requested: list[str] = []
         self.covered: list[str] = []
 
-    def start(self, state: dict[str, Any], build: Callable[[Path], None]) -> Path | None:
+    def start(self, kind: str, state: dict[str, Any], build: Callable[[Path], None]) -> Path | None:
         """`build` adds `binary` and `objects` to the state. None if it has been done already."""
         sources = state["sources"] = [os.path.realpath(source) for source in state["sources"]]
         self.requested.append(state["name"])
         if sources and set(sources) <= set(self._job["covered"]):
             self.covered.append(state["name"])
             return None
-        key = json.dumps([state["name"], sorted(sources)])
+        key = json.dumps([state["name"], sorted(sources), kind])
         folder = self._root / hashlib.sha256(key.encode()).hexdigest()[:12]
         try:
             folder.mkdir()
@@ -159,7 +159,7 @@ def _intercept_setuptools(builds: _Builds) -> None:
         for extension in command.extensions:
             name = command.get_ext_fullname(extension.name)
             state = {"name": name, "sources": extension.sources, "objects": {}, "is_module": True}
-            folder = builds.start(state, partial(build, command, extension, state))
+            folder = builds.start("setup", state, partial(build, command, extension, state))
             if folder:
                 started.append((extension, folder / "state.json"))
         builds.wait()
@@ -191,7 +191,7 @@ def _intercept_load(builds: _Builds, cpp_extension: Any) -> None:
             arguments["sources"] = [arguments["sources"]]
         state = {key: arguments[key] for key in ("name", "sources")}
         state.update(objects={}, is_module=arguments.get("is_python_module", True))
-        builds.start(state, partial(build, arguments, state))
+        builds.start("load", state, partial(build, arguments, state))
         return MagicMock()
 
     cpp_extension.load = load_later
