@@ -78,6 +78,8 @@ class BodyReader:
 
     def _read_function(self) -> None:
         self._walk(self._owner)
+        if self._owner.is_default_method():
+            return  # an implicit one has the place of its class, whose tokens are not its body
         parent = self._owner.semantic_parent
         if kind(parent) in cursors.CLASSES:
             fields = (child for child in parent.get_children() if kind(child) == "FIELD_DECL")

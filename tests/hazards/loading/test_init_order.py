@@ -61,6 +61,11 @@ HARMLESS = {
         "extern std::vector<int> table;\n"
         "static int n = [] { std::vector<int> table(1); return table.at(0); }();",
     ),
+    "method-not-called": (
+        TABLE,
+        "extern std::vector<int> table;\n"
+        "struct S { std::vector<int> own; void clear() { table.clear(); } }; S s;",
+    ),
     "never-called": (SIZE, "extern int size; int get() { static int n = size; return n; }"),
     "other-overload": (
         f"{SIZE} int get(int) {{ return size; }} int get(double) {{ return 1; }}",
