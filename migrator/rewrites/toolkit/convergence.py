@@ -147,7 +147,8 @@ class Convergence:
             return False
         scope = span_of(declaration.scope)
         uses = (use for use in names(unit, name.word) if scope.contains(use.offset))
-        return declaration.has_specifier("const") or all(
+        is_fixed = declaration.has_specifier("const") and "*" not in declaration.decorations
+        return is_fixed or all(
             self._keeps_uniform(use)
             for use in uses
             if use.access is None and declaration_at(use) is None
@@ -174,6 +175,10 @@ class Convergence:
         if parent.type in _WRITES and parent.child_by_field_name("right") != node:
             is_uniform = self._is_uniform(unit, span_of(parent))
             return is_uniform and self._is_reached_together(unit, use.offset)
+        if parent.type == "gnu_asm_output_operand":
+            return False
+        if parent.type == "call_expression":
+            return unit.text_of(node).endswith(".size")
         if parent.type == "argument_list":
             return not self._may_write(unit, around[1], parent.named_children.index(node))
         is_aliased = parent.type == "init_declarator" and unit.text_of(parent).startswith("&")

@@ -24,22 +24,23 @@ def for_each_name(
     pattern: str, passes: tuple[int, ...] = ALL_PASSES
 ) -> Callable[[Callable[[Site], Match | None]], FileRule]:
     """Makes a rule's function out of one that judges a single occurrence of a word."""
-    wanted = re.compile(pattern)
+    wanted = re.compile(rf"\n({pattern})(?=\n)")
 
     def decorate(judge: Callable[[Site], Match | None]) -> FileRule:
         @wraps(judge)
         def examine(file: File) -> Iterator[Match]:
             unit = file.unit
-            words = unit.remember(pattern, lambda: sorted(filter(wanted.fullmatch, unit.words)))
+            listed = unit.remember("word list", lambda: "\n".join(["", *unit.words, ""]))
+            words = unit.remember(pattern, lambda: sorted(m[1] for m in wanted.finditer(listed)))
             for name in (name for word in words for name in names(unit, word)):
-                if name.is_macro_parameter or not is_compiled_now(unit, name.offset, passes):
+                if name.is_macro_parameter:
                     continue
                 site = Site(file.project, file.catalogue, file.rule, unit, name)
                 try:
                     match = judge(site)
                 except Unfixable as reason:
                     match = site.reported(help=str(reason))
-                if match is not None:
+                if match is not None and is_compiled_now(unit, name.offset, passes):
                     yield from _within_reach(site, match)
 
         return examine
