@@ -47,6 +47,8 @@ def remove_items(module: Module, display: Display, doomed: Collection[int]) -> l
     marked = list(module.script.slice(whole))
     for start, end in cuts:
         marked[start - whole.start : end - whole.start] = _GONE * (end - start)
+    if needs_comma and not commas[kept[0]]:
+        marked[spans[kept[0]].end - whole.start - 1] += ","
     result = "".join(marked)
     result = re.sub(r"(?m)^[ \t]*\0[\0 \t]*\n", "", result)
     result = re.sub(r"(?m)[ \t]*\0[\0 \t]*$", "", result)
