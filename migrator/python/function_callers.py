@@ -56,6 +56,9 @@ class Instance:
         return self.tree.replace(Span(self._name_end, self.tree.span(self.made).end), ".apply")
 
     def as_bind(self) -> Edit:
+        if isinstance(self.tree.scope(self.made), ast.ClassDef):
+            reason = "An instance is kept in a class, where a function would become a method."
+            raise Obstacle(reason, self.tree, self.made)
         return self.tree.insert(self._name_end, f".{BIND}")
 
     def as_one_call(self, function: FunctionClass, options: list[str]) -> list[Edit] | None:

@@ -62,7 +62,7 @@ class FunctionClass:
         return [
             name
             for name in find(ast.Name, *(within or method.body))
-            if first and first[0] in self.tree.bindings(name.id, name)
+            if first and name.id == first[0].arg and first[0] in self.tree.bindings(name.id, name)
         ]
 
     def attributes(self, method: ast.FunctionDef, *within: ast.AST) -> list[ast.Attribute]:
@@ -81,9 +81,29 @@ class FunctionClass:
     @property
     def reads_setup(self) -> bool:
         """Whether the other methods depend on something that only `__init__` stores."""
+        if self.init is None or not self.setup:
+            return False
         others = [method for method in self.with_context if method is not self.init]
-        provided = self.stored_by(self.init) - self.stored_by(*others) if self.init else set()
+        provided = self.stored_by(self.init) - self.stored_by(*others)
         return any(a.attr in provided for method in others for a in self.attributes(method))
+
+    @property
+    def takes_options(self) -> bool:
+        """Half converted: `forward` ends in the parameters that `__init__` only stores."""
+        count = len(self.options)
+        return (
+            self.is_static
+            and 0 < count < len(self.inputs)
+            and self.inputs[-count:] == self.options
+            and set(defaults(self.forward)) <= set(self.options)
+            and not self.reads_setup
+            and all(
+                isinstance(statement, ast.Assign)
+                and isinstance(statement.value, ast.Name)
+                and last_name(statement.targets[0]) == statement.value.id
+                for statement in self.setup
+            )
+        )
 
     def returns(self, method: ast.FunctionDef) -> list[ast.Return]:
         return [node for node in find(ast.Return, method) if self.tree.scope(node) is method]

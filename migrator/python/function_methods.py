@@ -25,9 +25,11 @@ class Conversion:
         self._function = function
         self._tree = function.tree
         self._text = function.tree.script.text
+        self._renamed = self._clashes()
+
+    def check(self) -> None:
         self._check_methods()
         self._check_setup()
-        self._renamed = self._clashes()
 
     def edits(self, *, needs_bind: bool, is_applied: bool) -> Iterator[Edit]:
         """A class that `is_applied` already works as it is, with a differentiable backward."""
@@ -42,7 +44,7 @@ class Conversion:
         if function.init:
             yield from self._parameters(function.init)
             yield from self._moved_setup(function.init)
-            yield self._without_init(function.init, needs_bind=needs_bind)
+            yield self.without_init(function.init, needs_bind=needs_bind)
 
     def _check_methods(self) -> None:
         function = self._function
@@ -78,6 +80,9 @@ class Conversion:
         if init is None:
             return
         forward = function.forward
+        if is_static(forward) and set(function.options) & set(function.inputs):
+            reason = "`forward` already takes some of the constructor's parameters."
+            raise function.obstacle(reason, forward)
         for method in (init, forward) if function.options else (init,):
             if method.args.vararg or method.args.kwarg or method.args.kwonlyargs:
                 reason = f"`{method.name}` takes `*` or `**` arguments."
@@ -207,7 +212,7 @@ class Conversion:
         else:
             yield tree.insert(tree.lines(body[0]).end, f"{moved}\n")
 
-    def _without_init(self, init: ast.FunctionDef, *, needs_bind: bool) -> Edit:
+    def without_init(self, init: ast.FunctionDef, *, needs_bind: bool) -> Edit:
         function, tree = self._function, self._tree
         start, end = tree.lines(init).start, self._end_of(init)
         indent = tree.indent(init) or ""
@@ -223,7 +228,7 @@ class Conversion:
             return tree.replace(Span(start, blank.end() if blank and not is_last else end), "")
         options = function.options
         owner = _unused("cls", {*options, *function.inputs})
-        if function.forward.args.defaults:
+        if function.forward.args.defaults and not function.takes_options:
             renamed = {name: _unused(name, set(options)) for name in function.inputs}
             taken, passed = self._signature(function.forward, renamed), list(renamed.values())
         else:

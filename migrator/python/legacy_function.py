@@ -75,6 +75,8 @@ class _Usage:
     def is_legacy(self) -> bool:
         """Whether the class itself has to change."""
         function = self._function
+        if function.takes_options and self.called == self._instances:
+            return False
         if function.reads_setup or (function.setup and self.called):
             return True
         if function.is_static:
@@ -93,6 +95,7 @@ class _Usage:
     def conversion(self) -> list[Edit]:
         function = self._function
         conversion = Conversion(function)
+        conversion.check()
         self._require_all_uses_seen()
         if any(instance.call is None for instance in self._instances):
             require_no_carried_state(function)
@@ -107,9 +110,6 @@ class _Usage:
                 edits.append(instance.as_apply())
             elif is_complete and (direct := instance.as_one_call(function, function.options)):
                 edits += direct
-            elif isinstance(instance.tree.scope(instance.made), ast.ClassDef):
-                reason = "An instance is kept in a class, where a function would become a method."
-                raise Obstacle(reason, instance.tree, instance.made)
             else:
                 needs_bind = True
                 edits.append(instance.as_bind())
@@ -117,16 +117,22 @@ class _Usage:
 
     def mended_callers(self) -> list[Edit]:
         """For a class that was made static while its callers were not."""
-        edits = []
+        function = self._function
         for instance in self.called:
             instance.require_only_called(self._repository)
+        if function.init and function.takes_options:
+            self._require_all_uses_seen()
+            bind = Conversion(function).without_init(function.init, needs_bind=True)
+            return [bind, *(instance.as_bind() for instance in self.called)]
+        edits = []
+        for instance in self.called:
             if not instance.has_arguments:
                 edits.append(instance.as_apply())
                 continue
             given = len(instance.call.args) if instance.call else 0
-            options = self._function.inputs[given:]
+            options = function.inputs[given:]
             names = [last_name(argument) for argument in instance.made.args]
-            direct = instance.as_one_call(self._function, options)
+            direct = instance.as_one_call(function, options)
             if direct is None or names != options[: len(names)]:
                 reason = "It is not evident which parameters of `forward` these arguments are for."
                 raise Obstacle(reason, instance.tree, instance.made)
@@ -150,7 +156,7 @@ class _Usage:
             parent, member = use.tree.parent(use.node), use.tree.member_of(use.node)
             if isinstance(parent, ast.ClassDef):
                 reason = f"`{parent.name}` is derived from it."
-            elif member == "apply" and function.options:
+            elif member == "apply" and function.options and not function.takes_options:
                 reason = "It is also used through `apply`, without the constructor's arguments."
             elif use.tree.call_of(use.node) or self._is_unaffected(use, member):
                 continue

@@ -69,7 +69,7 @@ CASES = {
             return x * y * self.k
           def backward(self, grad):
             def scaled(t): return t * grad * self.k
-            x, y = self.saved_tensors
+            x, y = self.saved_variables
             wants_x, wants_y = self.needs_input_grad
             if self.k == 1: return (scaled(y), (scaled(x)))
             if self.k == 2:
@@ -159,6 +159,21 @@ CASES = {
             twice = Scale()
             return twice(x) + Scale(k)(y) + Scale(k=3)(x)
         def expected(x, y): return 5 * x + 5 * y
+        """,
+    "static_with_old_constructor": """
+        class Scale(Function):
+            def __init__(self, k=3):
+                self.k = k
+            @staticmethod
+            def forward(ctx, x, k):
+                ctx.factor = k
+                return x * k
+            @staticmethod
+            def backward(ctx, grad): return grad * ctx.factor, None
+        def run(x, y):
+            thrice = Scale()
+            return thrice(x) + Scale(4)(y) + Scale.apply(x, 2)
+        def expected(x, y): return 5 * x + 4 * y
         """,
     "not_twice_differentiable": """
         class Square(Function):
