@@ -59,7 +59,7 @@ def test_cublas_is_linked_only_with_cuda(gpu, built):
 
 
 def test_cublas_follows_the_port_of_blas_calls(tmp_path):
-    code = "#include <THC/THC.h>\nfloat f(float* x) { return THCudaBlas_Sdot(state, 4, x, 1, x, 1); }\n"
+    code = "#include <THC/THC.h>\nvoid f(float* x) { THCudaBlas_Sdot(state, 4, x, 1, x, 1); }\n"
     script = HEAD + "CUDAExtension('a', ['a.cu'])\nCUDAExtension('b', ['b.cu'])\n"
     files = {"setup.py": script, "a.cu": code, "b.cu": '#include "migrate_thc_helpers.h"\n'}
     outcome = migrated(tmp_path, files)

@@ -29,7 +29,8 @@ def test_left_alone(files, tmp_path):
     [
         (
             "Makefile",
-            "GPUS := -gencode arch=compute_52,code=sm_52 \\\n\t-gencode=arch=compute_80,code=sm_80\n",
+            "GPUS := -gencode arch=compute_52,code=sm_52 \\\n"
+            "\t-gencode=arch=compute_80,code=sm_80\n",
             "GPUS := -arch=native\n",
         ),
         (

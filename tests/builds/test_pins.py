@@ -24,7 +24,7 @@ def run(folder, code, **beside):
         "flags = []  # '-std=c++11'\nprint('try -std=c++11')\n",
         GPU + "flags = ['-gencode', f'arch=compute_{major}{minor},code=sm_{major}{minor}']\n",
         GPU + "flags = []\nif major >= 8:\n    flags += ['-arch=sm_80']\n",
-        "flags = ['-std=c++11']\nExtension('text', ['t.cpp'], extra_compile_args=flags)\nflags = []\n",
+        "flags = ['-std=c++11']\nExtension('t', ['t.cc'], extra_compile_args=flags)\nflags = []\n",
     ],
 )
 def test_left_alone(code, tmp_path):
