@@ -319,3 +319,36 @@ def test_running_stats_assertions_still_fire(running_stats):
     calls = ["window_range(torch.ones(2, 2), 1)", "blend(torch.ones(2, 2), torch.ones(2))"]
     for call, message in errors_of(running_stats, calls).items():
         assert "dim()" in (message or ""), call
+
+
+@pytest.fixture(scope="module")
+def dense_layer(copy_sample):
+    toolchain.require_nvcc()
+    return migrate_and_build(copy_sample("dense_layer"))
+
+
+@group("dense_layer")
+@pytest.mark.parametrize("device", DEVICES)
+def test_dense_layer_numbers(dense_layer, device):
+    if device == "cuda":
+        toolchain.require_gpu()
+    toolchain.run_python(
+        dense_layer,
+        f"""
+        import torch
+        from dense_layer import Dense, dense
+
+        def results(output, *inputs):
+            gradient = torch.arange(output.numel()).to(output).view_as(output).cos()
+            return output, torch.autograd.grad(output, inputs, gradient)
+
+        torch.manual_seed(0)
+        for batch, inputs, outputs in [(45, 5, 3), (1, 4, 2), (3, 1, 4), (4, 3, 1)]:
+            layer = Dense(inputs, outputs, scale=0.25).to({device!r})
+            x = torch.randn(batch, inputs, device={device!r}, requires_grad=True)
+            w, b = layer.weight, layer.bias
+            for found, scale in ((layer(x), 0.25), (dense(x, w, b), 1)):
+                expected = scale * x @ w.T + b
+                torch.testing.assert_close(results(found, x, w, b), results(expected, x, w, b))
+        """,
+    )
