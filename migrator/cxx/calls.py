@@ -32,11 +32,24 @@ class Arguments:
         return Span(self.opening, self.closing + 1)
 
 
-@dataclass(frozen=True)
 class Name:
+    """Equal names are one object, so that what one rule works out serves all the others."""
+
     unit: Unit
     word: str
     offset: int
+    span: Span
+
+    def __new__(cls, unit: Unit, word: str, offset: int) -> "Name":
+        name = unit.names.get((word, offset))
+        if name is None:
+            name = unit.names[word, offset] = super().__new__(cls)
+            name.unit, name.word, name.offset = unit, word, offset
+            name.span = Span(offset, offset + len(word))
+        return name
+
+    def __repr__(self) -> str:
+        return f"Name({self.word!r} at {self.unit.path}:{self.offset})"
 
     @classmethod
     def ending_at(cls, unit: Unit, end: int, near: int) -> "Name | None":
@@ -50,10 +63,6 @@ class Name:
     @cached_property
     def code(self) -> str:
         return self.unit.view(self.offset)
-
-    @property
-    def span(self) -> Span:
-        return Span(self.offset, self.offset + len(self.word))
 
     @cached_property
     def _qualified(self) -> tuple[tuple[str, ...], int]:

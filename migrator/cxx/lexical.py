@@ -25,6 +25,7 @@ _OPAQUE = re.compile(
 _NUMBER_BEFORE = re.compile(r"(?<![\w.])\d[\w.']*\Z")
 _NOT_ASCII = re.compile(r"[^\t\n -~]")
 _TOKEN = re.compile(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
+_NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
 _SPACE = re.compile(r"\s*")
 _BRACKET = re.compile(r"[()\[\]{}\x01]")
 _SEPARATOR = re.compile(r"[(\[{,<]")
@@ -82,9 +83,10 @@ def trimmed(code: str, start: int, end: int) -> Span:
 
 
 def token_after(code: str, offset: int) -> tuple[str, Span]:
-    start = skip_space(code, offset)
-    match = _TOKEN.match(code, start)
-    return (match.group(), Span(*match.span())) if match else ("", Span(start, start))
+    if match := _NEXT_TOKEN.match(code, offset):
+        return match[1], Span(match.start(1), match.end())
+    end = skip_space(code, offset)
+    return "", Span(end, end)
 
 
 def token_before(code: str, offset: int) -> tuple[str, Span]:

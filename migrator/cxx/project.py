@@ -141,7 +141,7 @@ class Project:
 
     def uses_torch(self, unit: Unit) -> bool:
         def decide() -> bool:
-            if _TORCH_NAMESPACE.search(unit.code):
+            if unit.remember(_TORCH_NAMESPACE, lambda: _names_torch(unit)):
                 return True
             # A header that TensorFlow and PyTorch code share must not drag the former in.
             above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
@@ -240,6 +240,11 @@ class Project:
 
 def is_compiled(unit: Unit) -> bool:
     return unit.path.suffix.lower() in COMPILED_SUFFIXES
+
+
+def _names_torch(unit: Unit) -> bool:
+    may_name = "AT_" in unit.code or not unit.words.isdisjoint(("at", "torch", "c10"))
+    return may_name and bool(_TORCH_NAMESPACE.search(unit.code))
 
 
 def _reachable(start: Unit, successors: Callable[[Unit], list[Unit]]) -> list[Unit]:

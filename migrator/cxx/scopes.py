@@ -97,6 +97,10 @@ def function_name(unit: Unit, function: "Node") -> Name | None:
 
 
 def enclosing_class(unit: Unit, offset: int) -> str:
+    return unit.remember(("enclosing class", offset), lambda: _enclosing_class(unit, offset))
+
+
+def _enclosing_class(unit: Unit, offset: int) -> str:
     for node in surroundings(unit, offset):
         if node.type in CLASS_NODES:
             return class_name(unit, node)
@@ -130,10 +134,10 @@ def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
 def _usings(
     units: list[Unit],
 ) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]], dict[str, tuple[str, ...]]]:
-    found = [match.groups() for unit in units for match in _USING.finditer(unit.code)]
+    found = [groups for unit in units for groups in unit.findall(_USING, "using")]
     opened = {_parts(path) for is_namespace, path in found if is_namespace}
     imported = {_parts(path) for is_namespace, path in found if not is_namespace} - {()}
-    pairs = (pair for unit in units for pair in _NAMESPACE_ALIAS.findall(unit.code))
+    pairs = (pair for unit in units for pair in unit.findall(_NAMESPACE_ALIAS, "namespace"))
     return opened, imported, {alias: _parts(path) for alias, path in pairs}
 
 

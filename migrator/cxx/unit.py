@@ -8,6 +8,7 @@ whole statements. A conditional that splits a statement gets a view for each bra
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
@@ -23,10 +24,12 @@ from migrator.sources.source import Source
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
+    from migrator.cxx.calls import Name
     from migrator.cxx.declarations import Declaration
 
 T = TypeVar("T")
 _MACRO_WRAPPER = "void _(){"
+_WHOLE_WORD = re.compile(r"\w+", re.ASCII)
 _PASTING = re.compile(r"\s*##\s*|#\s*")
 _CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
 _Choices = tuple[Branch, ...]
@@ -39,6 +42,8 @@ class Unit:
         self.text = source.text
         self.declarations: dict[str, list[Declaration]] = {}
         """A cache for `declarations.declared_in`."""
+        self.names: dict[tuple[str, int], Name] = {}
+        """A cache for `calls.Name`."""
         self._memo: dict[Hashable, Any] = {}
         self._occurrences: dict[str, list[int]] = {}
         self._views: dict[_Choices, str] = {}
@@ -82,24 +87,32 @@ class Unit:
     def text_of(self, node: "Node | None") -> str:
         return self.spelling(syntax.span_of(node)) if node else ""
 
+    def findall(self, pattern: re.Pattern[str], word: str) -> list[Any]:
+        """`pattern.findall` on the code, for a pattern that begins with `word`."""
+
+        def find() -> list[Any]:
+            return pattern.findall(self.code) if word in self.words else []
+
+        return self.remember(pattern, find)
+
     def occurrences(self, name: str) -> list[int]:
         """Where `name` stands in code or in a macro body."""
         if name not in self._occurrences:
-            pattern = rf"{name}(?<!\w{name})(?!\w)"
-            found = re.finditer(pattern, self.code) if name in self.text else ()
-            self._occurrences[name] = [m.start() for m in found if self.is_code(m.start())]
+            found = self._offsets_by_word.get(name, ()) if name in self.words else ()
+            self._occurrences[name] = list(filter(self.is_code, found))
         return self._occurrences[name]
 
     def macro_at(self, offset: int) -> Macro | None:
-        macros = self.directives.macros
-        index = bisect_right(macros, offset, key=lambda macro: macro.body.start) - 1
-        return macros[index] if index >= 0 and macros[index].body.contains(offset) else None
+        index = bisect_right(self._macro_bounds, offset)
+        return self.directives.macros[index // 2] if index % 2 else None
 
     def is_for_old_torch(self, offset: int) -> bool:
-        return any(branch.start <= offset < branch.end for branch in self._old_branches)
+        old = self._old_branches
+        return bool(old) and any(branch.start <= offset < branch.end for branch in old)
 
     def is_disabled(self, offset: int) -> bool:
-        return "0" in self.directives.conditions_at(offset)
+        disabled = self._disabled_branches
+        return bool(disabled) and any(branch.start <= offset < branch.end for branch in disabled)
 
     def conditions_at(self, offset: int) -> list[str]:
         """The `#if` conditions that a build with current PyTorch still has to decide."""
@@ -140,9 +153,28 @@ class Unit:
         return True
 
     def is_code(self, offset: int) -> bool:
-        lines = self.directives.lines
-        index = bisect_right(lines, offset, key=lambda line: line.start) - 1
-        return index < 0 or not lines[index].contains(offset) or self.macro_at(offset) is not None
+        is_directive = bisect_right(self._directive_bounds, offset) % 2
+        return not is_directive or self.macro_at(offset) is not None
+
+    @cached_property
+    def _directive_bounds(self) -> list[int]:
+        """Starts and ends in turn, so that an offset inside comes after an odd number of them."""
+        return [bound for line in self.directives.lines for bound in line]
+
+    @cached_property
+    def _macro_bounds(self) -> list[int]:
+        return [bound for macro in self.directives.macros for bound in macro.body]
+
+    @cached_property
+    def _offsets_by_word(self) -> dict[str, list[int]]:
+        offsets = defaultdict(list)
+        for word in _WHOLE_WORD.finditer(self.code):
+            offsets[word[0]].append(word.start())
+        return offsets
+
+    @cached_property
+    def _disabled_branches(self) -> list[Branch]:
+        return [branch for branch in self.directives.branches if branch.test == "0"]
 
     @cached_property
     def _old_branches(self) -> list[Branch]:
@@ -168,6 +200,8 @@ class Unit:
         return alternatives
 
     def _choices(self, offset: int) -> _Choices:
+        if not self._alternatives:
+            return ()
         return tuple(
             branch
             for branch, default in self._alternatives.items()

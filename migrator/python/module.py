@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import libcst as cst
 from libcst.metadata import CodePosition, CodeRange, MetadataWrapper, PositionProvider
@@ -23,6 +23,7 @@ class Module:
     def __init__(self, script: Script, tree: cst.Module) -> None:
         self.script = script
         self.tree = tree
+        self._by_kind: dict[type, list[cst.CSTNode]] = {}
 
     @staticmethod
     def of(script: Script) -> "Module | SyntaxError":
@@ -30,8 +31,12 @@ class Module:
 
     def find(self, kind: type[N], within: cst.CSTNode | None = None) -> list[N]:
         """The nodes of one kind, in the order of the text."""
-        found = [node for node in self._parents if isinstance(node, kind)]
-        return [n for n in found if within in self.ancestors(n)] if within else found
+        if kind not in self._by_kind:
+            # `isinstance` is slow for libcst's abstract classes.
+            fitting = {known for known in self._kinds if issubclass(known, kind)}
+            self._by_kind[kind] = [node for node in self._parents if type(node) in fitting]
+        found = cast("list[N]", self._by_kind[kind])
+        return [n for n in found if within in self.ancestors(n)] if within else list(found)
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
         return self._parents.get(node)
@@ -66,6 +71,10 @@ class Module:
             node, parents[node] = pending.pop()
             pending += [(child, node) for child in reversed(node.children)]
         return parents
+
+    @cached_property
+    def _kinds(self) -> set[type]:
+        return set(map(type, self._parents))
 
     @cached_property
     def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:

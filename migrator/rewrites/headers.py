@@ -108,9 +108,9 @@ def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
 
     def find() -> Iterator[tuple[NeedsInclude, Span]]:
         includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
-        for header, pattern in _provided_names(file).items():
+        for header, uses in _provided_uses(file, unit).items():
             covered: list[set[str]] = []
-            for use in pattern.finditer(unit.code):
+            for use in uses:
                 conditions = set(unit.conditions_at(use.start()))
                 if any(known <= conditions for known in covered) or not _is_foreign(
                     file, unit, use
@@ -137,24 +137,37 @@ def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
         }
         includes = Includes(file.project, leaving, within)
         tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
-        for header, pattern in _provided_names(file).items():
+        for header, uses in _provided_uses(file, unit).items():
             if any(
                 not file.project.macros(unit, use.group())
                 and includes.unmet(NeedsInclude(unit.path, use.start(), header))
-                for line in tests
-                for use in pattern.finditer(unit.code, *line)
-                if use.group().isupper() and _is_compiled(unit, use.start())
+                for use in uses
+                if use.group().isupper() and any(line.contains(use.start()) for line in tests)
+                if _is_compiled(unit, use.start())
             ):
                 yield header
 
     return file.project.remember(("lost to conditionals", unit), lambda: list(find()))
 
 
-def _provided_names(file: File) -> dict[str, re.Pattern[str]]:
-    return {
-        header: re.compile(rf"(?<![\w.])(?<!->)(?:{'|'.join(patterns)})\b")
-        for header, patterns in file.catalogue.named("lost-include").provides.items()
-    }
+def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
+    """For each header, the code that needs it. One scan serves them all."""
+
+    def scan() -> dict[str, list[re.Match[str]]]:
+        provides = file.catalogue.named("lost-include").provides
+        names = {header: rf"(?:{'|'.join(listed)})\b" for header, listed in provides.items()}
+        any_name = rf"\b(?=\w)(?<!\.)(?<!->)(?={'|'.join(names.values())})"
+        starts = [found.start() for found in re.finditer(any_name, unit.code)]
+        uses: dict[str, list[re.Match[str]]] = {}
+        for header, name in names.items() if starts else ():
+            pattern, end = re.compile(name), 0
+            for start in starts:
+                if start >= end and (use := pattern.match(unit.code, start)):
+                    uses.setdefault(header, []).append(use)
+                    end = use.end()
+        return uses
+
+    return unit.remember("provided names", scan)
 
 
 def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from migrator.engine.site import File
 from migrator.fixes import Match, Span
 
-_SWITCH = re.compile(r"\b(CUDA_HALF_TENSOR|CUDA_HALF_INSTRUCTIONS|TH_BLAS_MKL|TH_HAVE_THREAD)\b")
+_SWITCHES = ("CUDA_HALF_TENSOR", "CUDA_HALF_INSTRUCTIONS", "TH_BLAS_MKL", "TH_HAVE_THREAD")
+_SWITCH = re.compile(rf"\b({'|'.join(_SWITCHES)})\b")
 
 
 def lost_switches(file: File) -> Iterator[Match]:
     unit = file.unit
+    if unit.words.isdisjoint(_SWITCHES):
+        return
     for use in _SWITCH.finditer(unit.code):
         is_own = (
             file.project.macros(unit, use[0]) or use[0] in file.project.extension(unit).script_text

@@ -14,6 +14,8 @@ _DECLARED = re.compile(r"\bextern\s+(?:struct\s+)?(THCState|void)\s*\*\s*(state)
 
 def fake_state(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
+    if "extern" not in unit.words or "state" not in unit.words:
+        return
     for found in _DECLARED.finditer(unit.code):
         is_fake = found[1] == "void" or project.own_definitions(unit, "THCState")
         if not is_fake or unit.is_for_old_torch(found.start()) or not project.uses_torch(unit):
