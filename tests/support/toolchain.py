@@ -59,6 +59,7 @@ def build_environment():
     # Not resolved: a virtual environment's python is a link that leads away from its ninja.
     _prepend(env, "PATH", [Path(sys.executable).parent])
     _prepend(env, "CPATH", _nvidia_includes())
+    _prepend(env, "LIBRARY_PATH", [_nvidia_libraries().name])
     if cuda_home := _cuda_home():
         env["CUDA_HOME"] = str(cuda_home)
     if not _has_gpu():
@@ -193,6 +194,18 @@ def _torch_folder():
 def _nvidia_includes():
     """PyTorch's copies of the cuBLAS, cuSPARSE and cuSOLVER headers, which toolkits may lack."""
     return sorted(path for root in _package_folders("nvidia") for path in root.glob("*/include"))
+
+
+@functools.cache
+def _nvidia_libraries():
+    """PyTorch's cuBLAS under the name that the linker looks for, which toolkits may lack too."""
+    folder = tempfile.TemporaryDirectory()
+    found = (
+        path for root in _package_folders("nvidia") for path in root.glob("*/lib/libcublas.so.*")
+    )
+    if library := next(found, None):
+        Path(folder.name, "libcublas.so").symlink_to(library)
+    return folder
 
 
 def _cuda_home():

@@ -14,7 +14,7 @@ class Dense(torch.nn.Module):
         assert isinstance(inputs, int_classes)
         self.weight = torch.nn.Parameter(torch.randn(outputs, inputs))
         self.bias = torch.nn.Parameter(torch.randn(outputs))
-        self.function = DenseFunction(scale=scale)
+        self.dense_function = DenseFunction(scale=scale)
 
     def forward(self, input):
-        return self.function(input, self.weight, self.bias)
+        return self.dense_function(input, self.weight, self.bias)
