@@ -37,7 +37,6 @@ def migrate(
     from migrator.engine.catalogue import load_catalogue
     from migrator.engine.planner import plan
     from migrator.engine.results import build_result
-    from migrator.engine.writer import write
     from migrator.sources.discovery import discover
 
     if jobs is not None and jobs < 1:
@@ -62,6 +61,8 @@ def migrate(
             progress=progress or (lambda _: None),
         )
     if apply:
+        from migrator.engine.writer import write
+
         write(result.changes)
     return result
 

@@ -1,7 +1,6 @@
 """The errors that reach the user, and the exit statuses."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from enum import IntEnum
 
 
@@ -20,5 +19,7 @@ class UnreadableSource(Exception):
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
     nearest = get_close_matches(word, list(choices), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

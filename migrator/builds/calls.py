@@ -57,7 +57,8 @@ class Build:
         starts = [Step(self.module, given.value) for given in map(self.argument, names) if given]
         packed = [given.value for given in self.call.args if given.star == "**"]
         starts += [Step(self.module, value, name) for value in packed for name in names]
-        return Flow(self.project, starts, self.site)
+        key = ("flow", self, names)
+        return self.project.remember(key, lambda: Flow(self.project, starts, self.site))
 
     @cached_property
     def patterns(self) -> tuple[str, ...]:

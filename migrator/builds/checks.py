@@ -57,7 +57,7 @@ def api(file: ScriptFile) -> Iterable[Match]:
     if _API.search(file.script.text) and (module := _parsed(file)):
         from migrator.builds.api import check_api
 
-        return check_api(module)
+        return file.script.remember("api", lambda: list(check_api(module)))
     return ()
 
 
@@ -66,7 +66,7 @@ def tools(file: ScriptFile) -> Iterable[Match]:
     if "setup(" in text and _TOOLS.search(text) and (module := _parsed(file)):
         from migrator.builds.api import check_tools
 
-        return check_tools(module)
+        return file.script.remember("tools", lambda: list(check_tools(module)))
     return ()
 
 

@@ -77,7 +77,7 @@ class Flow:
             case cst.ConcatenatedString() if literal(node) is not None:
                 parts = []
             case _:
-                parts = node.children
+                parts = module.children(node)
         return [Step(module, part, key) for part in parts]
 
     def _imported(self, step: Step, entry: cst.CSTNode | None) -> Iterator[Step]:

@@ -68,8 +68,8 @@ def _abspath(module: Module) -> str:
     """As the script already spells it, if it does."""
     spelled = {"os.path": "{}.abspath", "os.path.abspath": "{}"}
     for name, origins in Names.of(module).imports.items():
-        at_top = re.search(rf"(?m)^(import|from) os\b.*\b{re.escape(name)}\b", module.script.text)
-        if origins[0] in spelled and at_top:
+        at_top = rf"(?m)^(import|from) os\b.*\b{re.escape(name)}\b"
+        if origins[0] in spelled and re.search(at_top, module.script.text):
             return spelled[origins[0]].format(name)
     return "os.path.abspath"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, cast
 
@@ -39,17 +39,17 @@ class Runner:
         triggers: list[tuple[str, Rule, Handler]] = []
         for rule in catalogue.rules:
             if rule.names and not rule.languages:
-                triggers.append(("|".join(rule.names), rule, _function(rule.function)))
+                triggers.append(("|".join(rule.names), rule, partial(_call, rule.function)))
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
                 triggers.append(("|".join(sorted(words)), rule, apply_templates))
-        self._triggers = [(re.compile(pattern), rule, call) for pattern, rule, call in triggers]
+        self._triggers = triggers
         self._removed = [
-            (re.compile(removed.pattern), rule, removed)
+            (removed.pattern, rule, removed)
             for rule in sorted(catalogue.rules, key=lambda rule: rule.name == "th-name")
             for removed in rule.removed
         ]
-        patterns = [entry[0].pattern for entry in (*self._triggers, *self._removed)]
+        patterns = [entry[0] for entry in (*self._triggers, *self._removed)]
         self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
@@ -76,7 +76,8 @@ class Runner:
             if rule.late == late:
                 found = _function(rule.function)(File(project, self._catalogue, rule, unit))
                 matches += _labelled(found, rule)
-        for word in sorted(word for word in unit.words if not late and self._handlers_of(word)):
+        words = unit.remember(self, lambda: sorted(filter(self._handlers_of, unit.words)))
+        for word in () if late else words:
             if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
                 for name in names(unit, word):
                     matches += self._examine_name(project, name)
@@ -99,9 +100,11 @@ class Runner:
         return self._handlers[word]
 
     def _find(self, word: str) -> list[tuple[Rule, Handler]]:
-        found = [(rule, call) for pattern, rule, call in self._triggers if pattern.fullmatch(word)]
+        found = [
+            (r, call) for pattern, r, call in self._triggers if _compiled(pattern).fullmatch(word)
+        ]
         for pattern, rule, removed in self._removed:
-            if pattern.fullmatch(word) and (removed.scope or not found):
+            if _compiled(pattern).fullmatch(word) and (removed.scope or not found):
                 found.append((rule, _reporter(removed)))
         return [(rule, call) for rule, call in found if self._may_report(rule)]
 
@@ -177,6 +180,14 @@ def _unless_dead(project: Project, match: Match) -> Match:
     if project.is_unused_header(unit):
         return replace(match, message="legacy code in a header that nothing includes", kept=True)
     return match
+
+
+_compiled = cache(re.compile)
+
+
+def _call(path: str, site: Site) -> Match | Iterable[Match] | None:
+    """A rule's module is imported only once one of its names occurs."""
+    return _function(path)(site)
 
 
 @cache

@@ -1,7 +1,7 @@
 """A parsed Python file. The tree finds the sites; edits go to the original text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -23,6 +23,7 @@ class Module:
     def __init__(self, script: Script, tree: cst.Module) -> None:
         self.script = script
         self.tree = tree
+        self._children: dict[cst.CSTNode, Sequence[cst.CSTNode]] = {}
         self._by_kind: dict[type, list[cst.CSTNode]] = {}
 
     @staticmethod
@@ -37,6 +38,12 @@ class Module:
             self._by_kind[kind] = [node for node in self._parents if type(node) in fitting]
         found = cast("list[N]", self._by_kind[kind])
         return [n for n in found if within in self.ancestors(n)] if within else list(found)
+
+    def children(self, node: cst.CSTNode) -> Sequence[cst.CSTNode]:
+        """`node.children`, which libcst works out anew each time."""
+        if node not in self._children:
+            self._children[node] = node.children
+        return self._children[node]
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
         return self._parents.get(node)
@@ -69,7 +76,7 @@ class Module:
         ]
         while pending:
             node, parents[node] = pending.pop()
-            pending += [(child, node) for child in reversed(node.children)]
+            pending += [(child, node) for child in reversed(self.children(node))]
         return parents
 
     @cached_property

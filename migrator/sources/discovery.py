@@ -68,7 +68,8 @@ class _Finder:
     def __init__(self, exclude: Sequence[str]) -> None:
         self.found = Discovery()
         self._extensions = Extensions()
-        self._exclude = compile_patterns([pattern.removeprefix("./") for pattern in exclude])
+        patterns = [pattern.removeprefix("./") for pattern in exclude]
+        self._exclude = compile_patterns(patterns) if patterns else None
         self._excluded_paths = [
             Path(os.path.realpath(pattern))
             for pattern in exclude
@@ -117,6 +118,8 @@ class _Finder:
         return {path: note for path, note in notes.items() if not self._is_excluded(path, named)}
 
     def _is_excluded(self, path: Path, named: Path) -> bool:
+        if self._exclude is None:
+            return False
         for excluded in self._excluded_paths:
             if any(p == excluded or p.match(str(excluded)) for p in (path, *path.parents)):
                 return True

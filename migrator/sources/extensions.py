@@ -31,9 +31,15 @@ class Extensions:
 
     def __init__(self) -> None:
         self._by_folder: dict[Path, Extension | None] = {}
+        self._around: dict[Path, Extension | None] = {}
 
     def around(self, folder: Path) -> Extension | None:
         """The extension that holds `folder`, without leaving its repository."""
+        if folder not in self._around:
+            self._around[folder] = self._nearest(folder)
+        return self._around[folder]
+
+    def _nearest(self, folder: Path) -> Extension | None:
         top = repository_root(folder)
         for candidate in (folder, *folder.parents):
             # Outside a repository nothing says where the project ends, and a home or temporary

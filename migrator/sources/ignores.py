@@ -2,18 +2,26 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def repository_root(folder: Path) -> Path | None:
-    return next((f for f in (folder, *folder.parents) if os.path.lexists(f / ".git")), None)
+    name = os.fspath(folder)
+    while not os.path.lexists(os.path.join(name, ".git")):  # noqa: PTH118 - pathlib is slow
+        name, below = os.path.split(name)
+        if not below:
+            return None
+    return Path(name)
 
 
-def compile_patterns(lines: list[str]) -> GitIgnoreSpec:
+def compile_patterns(lines: list[str]) -> "GitIgnoreSpec":
     """A malformed pattern matches nothing, as in git."""
+    from pathspec import GitIgnoreSpec
+
     try:
         return GitIgnoreSpec.from_lines(lines)
     except (ValueError, re.error):
@@ -25,19 +33,18 @@ def compile_patterns(lines: list[str]) -> GitIgnoreSpec:
 class GitIgnores:
     def __init__(self, root: Path) -> None:
         self._top = repository_root(root) or root
-        self._specs: dict[tuple[Path, bool], GitIgnoreSpec] = {}
+        self._specs: dict[tuple[Path, bool], list[tuple[int, GitIgnoreSpec]]] = {}
         self._tracked: dict[Path, frozenset[str]] = {}
         # Naming an ignored folder overrides the patterns that hide it.
         if any(self.matches(folder, is_folder=True) for folder in (root, *root.parents)):
             self._top = root
+            self._specs.clear()
 
     def matches(self, path: Path, *, is_folder: bool) -> bool:
         """Whether a pattern names `path` itself. The nearest .gitignore decides."""
-        for folder in path.parents:
-            if not folder.is_relative_to(self._top):
-                break
-            relative = path.relative_to(folder).as_posix()
-            verdict = self._spec(folder, for_folders=is_folder).check_file(relative).include
+        parent = path.parent
+        for depth, spec in self._specs_at(parent, for_folders=is_folder) if parent != path else ():
+            verdict = spec.check_file("/".join(path.parts[depth:])).include
             if verdict is not None:
                 return verdict
         return False
@@ -51,13 +58,19 @@ class GitIgnores:
             self._tracked[repository] = _tracked_paths(repository)
         return path.relative_to(repository).as_posix() in self._tracked[repository]
 
-    def _spec(self, folder: Path, *, for_folders: bool) -> GitIgnoreSpec:
+    def _specs_at(self, folder: Path, *, for_folders: bool) -> list[tuple[int, "GitIgnoreSpec"]]:
+        """The patterns that hold in `folder`, nearest first, each with the depth of its folder."""
         if (folder, for_folders) not in self._specs:
+            if not folder.is_relative_to(self._top):
+                return []
             lines = _read_lines(folder / ".git/info/exclude") + _read_lines(folder / ".gitignore")
             if for_folders:
                 # Folders are matched as if they were files, or pathspec lets `*` beat `!*/`.
                 lines = [line.rstrip().removesuffix("/") for line in lines]
-            self._specs[folder, for_folders] = compile_patterns(lines)
+            specs = [(len(folder.parts), compile_patterns(lines))] if lines else []
+            if folder != self._top:
+                specs += self._specs_at(folder.parent, for_folders=for_folders)
+            self._specs[folder, for_folders] = specs
         return self._specs[folder, for_folders]
 
 
@@ -70,6 +83,8 @@ def _read_lines(path: Path) -> list[str]:
 
 def _tracked_paths(repository: Path) -> frozenset[str]:
     """Tracked files and the folders that hold them."""
+    import subprocess
+
     # A repository's configuration can name a file system monitor, which git would run.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
     try:

@@ -48,7 +48,8 @@ def translation_unit(project: "Project", root: Unit) -> TranslationUnit:
 
 def _redirected(project: "Project", unit: Unit, index: dict[Unit, int]) -> str:
     """Point each include at our copy, or drop it, so that libclang never reads the disk."""
-    text = list(_NOT_ASCII.sub("_", unit.text))
+    text = unit.text if unit.text.isascii() else _NOT_ASCII.sub("_", unit.text)
+    pieces, position = [], 0
     targets = dict(project.includes(unit))
     by_start = {include.span.start: include for include in unit.directives.includes}
     for line in unit.directives.lines:
@@ -59,8 +60,9 @@ def _redirected(project: "Project", unit: Unit, index: dict[Unit, int]) -> str:
         target = targets.get(include) if include else None
         replacement = f'#include"{index[target]}"' if target is not None else ""
         width = line.end - line.start
-        text[line.start : line.end] = replacement.ljust(width)[:width]
-    return "".join(text)
+        pieces += [text[position : line.start], replacement.ljust(width)[:width]]
+        position = line.end
+    return "".join(pieces) + text[position:]
 
 
 def parse(

@@ -126,6 +126,7 @@ class _Scan:
         """PyTorch binds its own handles to the current stream."""
         files = [unit for binary in self._graph.binaries(self._unit) for unit in binary.files]
         creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
+        files = [unit for unit in files if library in unit.code]
         around = self._graph.below(*self._graph.above(self._routine))
         return any(creates.search(unit.code) for unit in files) and not any(
             routine.uses(f"{library}SetStream") for routine in around
