@@ -14,6 +14,7 @@ from migrator.engine.workspace import Document, Workspace
 from migrator.fixes import Change, Create, Edit, Fix, Move, NeedsHelper, NeedsInclude
 from migrator.sources.discovery import shown
 
+PART_OF_FFI = "This is part of a torch.utils.ffi extension, which has to be ported as a whole."
 _LOOKS_LIKE_CXX = re.compile(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE\b")
 _LUA_HEADERS = frozenset({"luaT.h", "lua.h", "lua.hpp", "lauxlib.h"})
 
@@ -28,14 +29,24 @@ class Permissions:
         self._by_file: dict[Path, str] = {}
         self._by_fix: dict[Fix, str] = {}
 
-    def objection(self, fix: Fix) -> str:
+    def objection(self, fix: Fix, *, is_port: bool = False) -> str:
         """What to tell the user, or the empty string if the fix may go ahead."""
+        if is_port:
+            return next(filter(None, map(self._against_porting, fix.changes)), "")
         if fix not in self._by_fix:
             self._by_fix[fix] = self._against(fix)
         return self._by_fix[fix]
 
     def _against(self, fix: Fix) -> str:
         return next(filter(None, map(self._against_change, fix.changes)), "")
+
+    def _against_porting(self, change: Change) -> str:
+        if isinstance(change, Create):
+            return self._against_creating(change.path, change.beside)
+        reason = self._against_writing(self._workspace.documents[change.path])
+        if isinstance(change, Move):
+            return reason or self._against_creating(change.target, change.path)
+        return reason
 
     def _against_change(self, change: Change) -> str:
         match change:
@@ -55,14 +66,14 @@ class Permissions:
     def _against_file(self, path: Path) -> str:
         if path not in self._by_file:
             document = self._workspace.documents[path]
-            reason = self._against_aten(document) if isinstance(document, Unit) else ""
+            reason = PART_OF_FFI if self._workspace.extensions[path].uses_ffi else ""
+            if not reason and isinstance(document, Unit):
+                reason = self._against_aten(document)
             self._by_file[path] = reason or self._against_writing(document)
         return self._by_file[path]
 
     def _against_aten(self, unit: Unit) -> str:
         project = self._project
-        if project.extension(unit).uses_ffi:
-            return "This is part of a torch.utils.ffi extension, which has to be ported as a whole."
         if not _LUA_HEADERS.isdisjoint(project.external_headers(unit)):
             return "This is Lua Torch code, which PyTorch's API cannot serve."
         for root in project.roots(unit):

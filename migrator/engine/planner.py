@@ -106,7 +106,12 @@ class _Planner:
     def _project(self) -> Project:
         files = self._workspace
         return Project(
-            files.units, files.extensions, self._clang, files.scripts, files.python_around
+            files.units,
+            files.extensions,
+            self._clang,
+            files.scripts,
+            files.python_around,
+            files.original,
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
@@ -126,7 +131,9 @@ class _Planner:
 
     def _record(self, match: Match, permissions: Permissions) -> Record:
         record = Record(match, self._workspace.version)
-        objection = permissions.objection(match.fix) if match.fix else ""
+        objection = (
+            permissions.objection(match.fix, is_port=match.rule == "torch-ffi") if match.fix else ""
+        )
         return self._without_fix(record, objection) if objection else record
 
     def _is_wanted(self, fix: Fix | None) -> bool:

@@ -18,7 +18,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
     by_name = {rule.name: rule for rule in rules}
     disk = _Disk(plan, applied=applied)
     findings = [disk.finding(r, by_name[r.match.rule]) for r in plan.records if not r.match.kept]
-    findings += _about_whole_files(plan, found, by_name)
+    findings += _about_whole_files(plan, by_name)
     left_alone = [disk.left_alone(record) for record in plan.records if record.match.kept]
     left_alone += [
         LeftAlone(shown(path), 0, reason) for path, reason in plan.workspace.skipped.items()
@@ -84,7 +84,7 @@ class _Disk:
         return source, source.position(offset)
 
 
-def _about_whole_files(plan: Plan, found: Discovery, rules: dict[str, Rule]) -> Iterator[Finding]:
+def _about_whole_files(plan: Plan, rules: dict[str, Rule]) -> Iterator[Finding]:
     def finding(rule: Rule, path: Path, line: int, message: str) -> Finding:
         place = (shown(path), line, 1, line, 1)
         return Finding(rule.name, rule.severity, *place, message, rule.help, None, applied=False)
@@ -92,10 +92,6 @@ def _about_whole_files(plan: Plan, found: Discovery, rules: dict[str, Rule]) -> 
     if rule := rules.get("unreadable-file"):
         for path, reason in plan.workspace.unreadable.items():
             yield finding(rule, path, 1, f"not examined: {reason}")
-    if rule := rules.get("torch-ffi"):
-        for extension in {found.files[path] for path in found.selected}:
-            if extension.uses_ffi and extension.script:
-                yield finding(rule, extension.script, extension.ffi_line, rule.message)
 
 
 def _changes(plan: Plan) -> Iterator[FileChange]:

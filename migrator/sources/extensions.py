@@ -8,8 +8,12 @@ from pathlib import Path
 
 from migrator.sources.ignores import repository_root
 
-_BUILD_API = re.compile(r"cpp_extension\b|torch\.utils\.ffi\b.*\bcreate_extension\b")
-_FFI_BUILD = re.compile(r"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
+FFI_CALL = re.compile(r"^(?!\s*def\b)[^#\n]*\b(create_extension)\s*\(", re.MULTILINE)
+_FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
+_CFFI_WRAPPER = re.compile(
+    r"from torch\.utils\.ffi import _wrap_function\nfrom \S+ import lib as _lib, ffi as _ffi\n"
+    r"__all__ = \[\]\ndef _import_symbols\(locals\):\n_import_symbols\(locals\(\)\)"
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,20 @@ class Extensions:
         return self._by_folder[folder]
 
 
+def is_ffi_script(text: str) -> bool:
+    return "create_extension" in text and bool(_FFI_IMPORT.search(text) and FFI_CALL.search(text))
+
+
+def is_cffi_wrapper(text: str) -> bool:
+    """Whether this is the `__init__.py` that `create_extension` wrote, with nothing added."""
+    code = "\n".join(line for line in text.splitlines() if line.strip() and line[0] not in " \t#")
+    return bool(_CFFI_WRAPPER.fullmatch(code))
+
+
+def _builds(text: str) -> bool:
+    return "cpp_extension" in text or is_ffi_script(text)
+
+
 def is_shared(folder: Path) -> bool:
     return len(folder.parts) <= 2 or folder == Path(os.path.expanduser("~"))  # noqa: PTH111
 
@@ -77,13 +95,13 @@ def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | Non
     scripts = {
         path: python_files[path]
         for path in sorted(python_files, key=lambda path: (path.name != "setup.py", path))
-        if path.name == "setup.py" or _BUILD_API.search(python_files[path])
+        if path.name == "setup.py" or _builds(python_files[path])
     }
     if not scripts:
         return None
     joined = "\n".join(scripts.values())
     if "cpp_extension" not in joined:
         for script, text in scripts.items():
-            if call := _FFI_BUILD.search(text):
+            if is_ffi_script(text) and (call := FFI_CALL.search(text)):
                 return Extension(folder, script, text.count("\n", 0, call.start()) + 1, joined)
     return Extension(folder, next(iter(scripts)), script_text=joined)

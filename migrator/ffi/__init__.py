@@ -1,0 +1,1 @@
+"""Ports the build and the bindings of a `torch.utils.ffi` extension."""

@@ -1,0 +1,117 @@
+"""Which prototypes of the listed headers get a binding."""
+
+import re
+from collections.abc import Sequence
+
+from migrator.cxx.project import Project
+from migrator.cxx.unit import Unit
+from migrator.ffi.bindings import Binder, Bound
+from migrator.ffi.obstacle import Obstacle
+from migrator.ffi.prototypes import Prototype, Variable, prototypes_in
+from migrator.fixes import Match
+from migrator.sources.discovery import shown
+
+_PASTES_NAMES = re.compile(r"##|\bTH_CONCAT_\d|\bTHC?Tensor_\(")
+_SPELLINGS = {"int64_t": "long", "long int": "long", "int32_t": "int", "unsigned": "unsigned int"}
+_PLAIN_NUMBERS = frozenset({"int", "long", "float", "double"})
+
+
+class Exports:
+    def __init__(
+        self, project: Project, compiled: Sequence[Unit], binder: Binder, *, links_libraries: bool
+    ) -> None:
+        self.foreign: set[str] = set()
+        """What no source defines, and so a linked library must."""
+        self.unbound: list[Match] = []
+        self._project, self._binder, self._links_libraries = project, binder, links_libraries
+        self._units = list(dict.fromkeys(u for root in compiled for u in project.closure(root)))
+        self._definitions = {
+            found.name: found for unit in self._units for found in prototypes_in(unit) if found.body
+        }
+
+    def of(self, header: Unit) -> list[Bound]:
+        declared = {p.name: p for p in prototypes_in(header) if not p.is_static}
+        return [bound for prototype in declared.values() if (bound := self._bound(prototype))]
+
+    def _bound(self, prototype: Prototype) -> Bound | None:
+        name, definition = prototype.name, self._definitions.get(prototype.name)
+        if kind := self._binder.unbindable(prototype):
+            self._leave_out(prototype, f"Python has no value for its `{kind}`")
+            return None
+        if definition is not None:
+            self._compare(prototype, definition)
+            return Bound(prototype, frozenset(self._tested_for_null(definition, depth=3)))
+        if any(_may_define(unit, prototype) for unit in self._units):
+            return Bound(prototype, frozenset())
+        if self._links_libraries:
+            self.foreign.add(name)
+            return Bound(prototype, frozenset())
+        self._leave_out(prototype, "no source of the build defines it")
+        return None
+
+    def _leave_out(self, prototype: Prototype, reason: str) -> None:
+        path, name = prototype.unit.path, prototype.name
+        message = f"`{name}` gets no binding: {reason}"
+        use = re.compile(rf"(?m)^[^#\n]*\.{name}\b")
+        for script in self._project.scripts.values():
+            is_near = self._project.extension(script) == self._project.extension(prototype.unit)
+            if is_near and script.path.suffix == ".py" and use.search(script.text):
+                help = f"{shown(script.path)} uses it. Mend or remove it, and run again."
+                raise Obstacle(path, prototype.span, message, help)
+        self.unbound.append(Match(path, prototype.span, message, kept=True))
+
+    def _compare(self, prototype: Prototype, definition: Prototype) -> None:
+        """C linked the two by name alone. C++ would take them for different functions."""
+        declared, defined = (
+            [self._number(p) for p in function.parameters] for function in (prototype, definition)
+        )
+        differ = len(declared) != len(defined) or any(
+            a and b and a != b for a, b in zip(declared, defined, strict=True)
+        )
+        if differ:
+            line = definition.unit.source.position(definition.span.start)[0]
+            raise Obstacle(
+                prototype.unit.path,
+                prototype.span,
+                f"`{prototype.name}` is defined with other parameters",
+                f"Make it agree with {shown(definition.unit.path)}:{line}, and run again.",
+            )
+
+    def _number(self, variable: Variable) -> str:
+        name = self._binder.resolved(variable)
+        name = _SPELLINGS.get(name, name)
+        return name if name in _PLAIN_NUMBERS and not variable.stars else ""
+
+    def _tested_for_null(self, function: Prototype, depth: int) -> set[int]:
+        body = function.unit.spelling(function.body) if function.body else ""
+        tested = {
+            index
+            for index, parameter in enumerate(function.parameters)
+            if parameter.stars and parameter.name and _tests(body, parameter.name)
+        }
+        names = [parameter.name for parameter in function.parameters]
+        for callee, arguments in re.findall(r"(\w+) ?\(([^()]*)\)", body) if depth else ():
+            if callee in self._definitions:
+                passed = [argument.strip() for argument in arguments.split(",")]
+                inner = self._tested_for_null(self._definitions[callee], depth - 1)
+                tested |= {
+                    names.index(a) for i, a in enumerate(passed) if i in inner and a in names
+                }
+        return tested
+
+
+def _tests(body: str, name: str) -> bool:
+    null = r"(?:NULL|nullptr|0)\b"
+    return bool(
+        re.search(
+            rf"(?:\bif ?\(|&&|\|\||!) ?{name} ?(?:\)|&&|\|\|)|(?<![\w.>*]){name} ?(?:\?|[=!]= ?{null})"
+            rf"|\b{null} ?[=!]= ?{name}\b(?! ?->)",
+            body,
+        )
+    )
+
+
+def _may_define(unit: Unit, prototype: Prototype) -> bool:
+    """By a macro, or in a way that the scan does not follow."""
+    declared = sum(found.name == prototype.name for found in prototypes_in(unit))
+    return bool(_PASTES_NAMES.search(unit.code)) or len(unit.occurrences(prototype.name)) > declared

@@ -1,0 +1,43 @@
+"""The Python package through which the binary is imported. cffi wrote it at each build."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from migrator.cxx.project import Project
+from migrator.ffi.recipe import Recipe
+from migrator.fixes import Change, Create, Edit
+from migrator.sources.discovery import shown
+from migrator.sources.extensions import is_cffi_wrapper
+
+_IMPORT_TORCH = "import torch  # noqa: F401 - loads the libraries that the binary needs\n\n"
+_PUBLIC = "from .{0} import *  # noqa: F403\n"
+_ALL = (
+    "from . import {0}\n\n"
+    'globals().update((k, v) for k, v in vars({0}).items() if not k.startswith("__"))\n'
+)
+
+
+def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Iterator[Change]:
+    text = _IMPORT_TORCH + (_ALL if has_private else _PUBLIC).format(f"_{recipe.short_name}")
+    path = recipe.package / "__init__.py"
+    old = project.scripts.get(path)
+    if old and (is_cffi_wrapper(old.text) or not old.text.strip()):
+        yield Edit(path, 0, len(old.text), text)
+    elif os.path.lexists(path):
+        raise recipe.script.obstacle(
+            recipe.arguments["name"],
+            f"the port would overwrite {shown(path)}, which cffi did not write",
+            "Move that file away, and run again.",
+        )
+    else:
+        yield Create(path, text, recipe.script.path)
+    for folder in recipe.package.parents[: recipe.name.count(".")]:
+        if not os.path.lexists(folder / "__init__.py"):
+            yield Create(folder / "__init__.py", "", recipe.script.path)
+
+
+def old_binaries(recipe: Recipe) -> list[Path]:
+    """Those that Python finds for as long as the new one is not built."""
+    paths = (recipe.package / f"_{recipe.short_name}{end}" for end in (".so", ".abi3.so", ".pyd"))
+    return [path for path in paths if os.path.lexists(path)]
