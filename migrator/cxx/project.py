@@ -12,11 +12,13 @@ from migrator.cxx.calls import Name, names
 from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.declarations import Declaration, Kind, declared_in
 from migrator.cxx.headers import TORCH_HEADER
+from migrator.cxx.per_type import is_generic, is_under_type_macro
 from migrator.cxx.preprocessor import Include, Macro
 from migrator.cxx.unit import Unit
 from migrator.sources.discovery import COMPILED_SUFFIXES
 from migrator.sources.extensions import Extension
 from migrator.sources.scripts import Script
+from migrator.sources.source import Source
 
 T = TypeVar("T")
 _TORCH_NAMESPACE = re.compile(r"\b(?:at|torch|c10)::|\bAT_[A-Z]|namespace (?:at|torch)\b")
@@ -32,11 +34,14 @@ class Project:
         clang: ClangWorker,
         scripts: Mapping[Path, Script] | None = None,
         python_around: Callable[[Path], list[Script]] = lambda _: [],
+        original: Callable[[Path], Source | None] = lambda _: None,
     ) -> None:
         self.units = units
         self.scripts = scripts or {}
         self.python_around = python_around
         """All Python files of the repository that holds a path."""
+        self.original = original
+        """A file as this run read it, under its name of that time. None for a new file."""
         self.clang = clang
         self._extensions = extensions
         self._memo: dict[Hashable, Any] = {}
@@ -102,10 +107,18 @@ class Project:
 
         def collect() -> list[Unit]:
             above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
-            compiled = list(filter(is_compiled, above))
+            compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
             return compiled or [u for u in above if not self.includers(u)] or [unit]
 
         return self.remember(("roots", unit), collect)
+
+    def is_per_type(self, unit: Unit) -> bool:
+        """Whether the file is only included, once for each element type, whatever its suffix."""
+        includers = self.includers(unit)
+        return bool(includers) and (
+            is_generic(unit)
+            or all(is_under_type_macro(other, include.span.start) for other, include in includers)
+        )
 
     def visible(self, unit: Unit) -> list[Unit]:
         """Every file that shares a translation unit with this one, itself first."""

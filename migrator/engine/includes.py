@@ -15,6 +15,7 @@ from migrator.cxx.headers import (
     provided_by,
 )
 from migrator.cxx.lexical import WORD, enclosing_bracket
+from migrator.cxx.per_type import is_under_type_macro
 from migrator.cxx.preprocessor import Include
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
@@ -97,7 +98,7 @@ class Includes:
         if unit in chain or self._is_met(unit, offset, canonical(header), frozenset(), ()):
             return
         includers = self._project.includers(unit)
-        if all(_at_file_scope(other, include.span.start) for other, include in includers):
+        if all(_suits_header(other, include.span.start) for other, include in includers):
             yield NeedsInclude(unit.path, offset, header)
             return
         for other, include in includers:
@@ -154,7 +155,7 @@ class Includes:
             for include, _ in self._project.includes(unit)
             if include.span.start <= need.offset
             and set(conditions).issuperset(unit.directives.conditions_at(include.span.start))
-            and _at_file_scope(unit, include.span.start)
+            and _suits_header(unit, include.span.start)
         ]
         anchor = max(anchors, key=lambda include: self._fitness(unit, include), default=None)
         if anchor is None:
@@ -221,6 +222,10 @@ def _cuda_switches(conditions: Iterable[str]) -> tuple[str, ...]:
 
 def _at_file_scope(unit: Unit, offset: int) -> bool:
     return enclosing_bracket(unit.view(offset), offset) is None
+
+
+def _suits_header(unit: Unit, offset: int) -> bool:
+    return _at_file_scope(unit, offset) and not is_under_type_macro(unit, offset)
 
 
 def _line_after(unit: Unit, offset: int) -> int:

@@ -105,6 +105,9 @@ class Workspace:
                 offset = step.offsets[path].backward(offset, is_end=is_end)
         return Place(path, offset)
 
+    def original(self, path: Path) -> Source | None:
+        return self.originals.get(self.to_original(Place(path, 0), self.version).path)
+
     def _read(self, path: Path) -> None:
         try:
             document = _document(Source.read(path))

@@ -103,25 +103,26 @@ def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
     )
 
 
-def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
+def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsInclude, Span]]:
     """For each header that the file needs and lacks, the first use under each `#if` condition."""
+    for header, uses in _provided_uses(file, unit).items():
+        covered: list[set[str]] = []
+        for use in uses:
+            conditions = set(unit.conditions_at(use.start()))
+            if any(known <= conditions for known in covered) or not _is_foreign(file, unit, use):
+                continue
+            covered.append(conditions)
+            need = NeedsInclude(unit.path, use.start(), header)
+            if includes.unmet(need):
+                yield need, Span(*use.span())
 
-    def find() -> Iterator[tuple[NeedsInclude, Span]]:
+
+def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
+    def find() -> list[tuple[NeedsInclude, Span]]:
         includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
-        for header, uses in _provided_uses(file, unit).items():
-            covered: list[set[str]] = []
-            for use in uses:
-                conditions = set(unit.conditions_at(use.start()))
-                if any(known <= conditions for known in covered) or not _is_foreign(
-                    file, unit, use
-                ):
-                    continue
-                covered.append(conditions)
-                need = NeedsInclude(unit.path, use.start(), header)
-                if includes.unmet(need):
-                    yield need, Span(*use.span())
+        return list(lacking(file, unit, includes))
 
-    return file.project.remember(("lost includes", unit), lambda: list(find()))
+    return file.project.remember(("lost includes", unit), find)
 
 
 def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:

@@ -1,0 +1,87 @@
+"""Which files were compiled as C before this run, and are C++ after it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from typing import TYPE_CHECKING
+
+from migrator.cxx.project import Project, is_compiled
+from migrator.cxx.unit import Unit
+from migrator.engine.site import File
+from migrator.fixes import Change, Fix, Match, Span
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_ONLY_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<\s*(class|typename)|\bnamespace\s+\w+\s*[{;]")
+_FOR_CXX = re.compile(r"(?<!!)defined\((__cplusplus|__CUDACC__)\)|^__cplusplus")
+_FOR_C = re.compile(r"!\(?defined\(__cplusplus\)\)?")
+
+
+def was_c(project: Project, unit: Unit) -> bool:
+    """True for a renamed source, and for a header that no C++ file included before."""
+
+    def decide() -> bool:
+        old = [root for root in project.roots(unit) if project.original(root.path)]
+        if not project.original(unit.path) or not is_ported(project, unit):
+            return False
+        return all(is_renamed(project, root) for root in old)
+
+    return project.remember(("was C", unit), decide)
+
+
+def is_ported(project: Project, unit: Unit) -> bool:
+    """Whether this run turns a C source of the file's extension into C++."""
+    return project.remember(
+        ("ported", project.extension(unit)),
+        lambda: any(is_renamed(project, other) for other in project.neighbours(unit)),
+    )
+
+
+def is_renamed(project: Project, unit: Unit) -> bool:
+    old = project.original(unit.path)
+    if old is None or old.path.suffix != ".c" or unit.path.suffix == ".c" or not is_compiled(unit):
+        return False
+    written = as_read(project, unit)
+    return not any(is_live(written, found.start()) for found in _ONLY_CXX.finditer(written.code))
+
+
+def as_read(project: Project, unit: Unit) -> Unit:
+    """The file before any rule put C++ into it."""
+    old = project.original(unit.path)
+    return unit.remember("as read", lambda: Unit(old) if old else unit)
+
+
+def is_live(unit: Unit, offset: int) -> bool:
+    """Whether the code at `offset` was compiled as C, and will be as C++."""
+    tests = unit.directives.conditions_at(offset)
+    is_chosen = any(_FOR_CXX.search(test) or _FOR_C.fullmatch(test) for test in tests)
+    return not is_chosen and not unit.is_disabled(offset) and not unit.is_for_old_torch(offset)
+
+
+def for_former_c(rule: Callable[[File], Iterable[Match]]) -> Callable[[File], list[Match]]:
+    @wraps(rule)
+    def screened(file: File) -> list[Match]:
+        if not was_c(file.project, file.unit):
+            return []
+        return [match for match in rule(file) if is_live(file.unit, match.span.start)]
+
+    return screened
+
+
+def nodes(unit: Unit, *kinds: str) -> Iterator["Node"]:
+    """The nodes of these kinds, in macro bodies too."""
+
+    def walk() -> list["Node"]:
+        bodies = [macro.body for macro in unit.directives.macros]
+        trees = [unit.main_tree, *(unit.tree(start) for start, end in bodies if start < end)]
+        found = [tree.root_node for tree in trees]
+        for node in found:
+            found += node.named_children
+        return found
+
+    return (node for node in unit.remember("nodes", walk) if node.type in kinds)
+
+
+def mended(unit: Unit, span: Span, message: str, changes: Iterable[Change]) -> Match:
+    return Match(unit.path, span, message, Fix(tuple(changes)))

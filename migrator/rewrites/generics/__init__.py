@@ -1,0 +1,1 @@
+"""Code that TH included once for each element type."""
