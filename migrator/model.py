@@ -1,9 +1,13 @@
 """The result of a run, as plain data. These classes are the public Python API."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from migrator.engine.catalogue import Rule
 
 
 class Severity(StrEnum):
@@ -103,6 +107,12 @@ class Verification:
         return not self.failed_scripts and all(build.passed for build in self.builds)
 
 
+def _built_in_rules() -> "Mapping[str, Rule]":
+    from migrator.engine.catalogue import load_catalogue
+
+    return {rule.name: rule for rule in load_catalogue().rules}
+
+
 @dataclass(frozen=True)
 class Result:
     findings: tuple[Finding, ...]
@@ -114,6 +124,8 @@ class Result:
     errors: tuple[str, ...] = ()
     """Faults of this tool. Each cost the analysis of one file."""
     verification: Verification | None = None
+    rules: "Mapping[str, Rule]" = field(default_factory=_built_in_rules, repr=False, compare=False)
+    """Every rule that the run knew, the user's own too, by name."""
 
     @property
     def remaining(self) -> tuple[Finding, ...]:

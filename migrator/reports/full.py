@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from migrator.engine.catalogue import load_catalogue
+from migrator.engine.catalogue import Rule
 from migrator.errors import UnreadableSource
 from migrator.model import FileChange, Finding, LeftAlone, Result, Severity
 from migrator.reports import View
@@ -37,21 +37,23 @@ def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
     for title, severities in _GROUPS.items():
         if findings := [f for f in result.remaining if f.severity in severities]:
             yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severities[0]])]
-            common = {rule.name for rule in load_catalogue().rules if rule.common}
+            common = {rule.name for rule in result.rules.values() if rule.common}
             yield from (diagnostic(f, style) for f in findings if f.rule not in common)
-            yield from _folded([f for f in findings if f.rule in common], style)
+            yield from _folded([f for f in findings if f.rule in common], result.rules, style)
     if result.left_alone:
         yield _left_alone(result.left_alone, style)
     yield from conclusion(result, view)
 
 
-def _folded(findings: Sequence[Finding], style: Style) -> Iterator[list[str]]:
+def _folded(
+    findings: Sequence[Finding], rules: Mapping[str, Rule], style: Style
+) -> Iterator[list[str]]:
     """The common kinds: a count for each file, and the advice once."""
     by_rule: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in findings:
         by_rule[finding.rule][finding.path].append(finding)
     for name, files in by_rule.items():
-        rule = load_catalogue().named(name)
+        rule = rules[name]
         label = style(f"{rule.severity}[{name}]", "bold", SEVERITY_COLOURS[rule.severity])
         counts = [f"  {len(found):>4}  {style(path)}" for path, found in files.items()]
         advice = f"{style('help:', 'bold', 'cyan')} {style(rule.help)}"
@@ -85,7 +87,7 @@ def _changed(result: Result, style: Style) -> Iterator[str]:
     by_file: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for finding in planned:
         by_file[finding.path][finding.rule].append(finding)
-    summaries = {rule.name: rule.summary for rule in load_catalogue().rules}
+    summaries = {rule.name: rule.summary for rule in result.rules.values()}
     fates = {change.path: _fate(change) for change in result.files_changed}
     renamed = {c.moved_from.path: c.path for c in result.changes if c.moved_from}
     by_file = {renamed.get(path, path): found for path, found in by_file.items()}

@@ -1,24 +1,21 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from migrator import LeftAlone, Related, Severity
-from migrator.engine.catalogue import Catalogue, Rule
+from migrator.engine.catalogue import Rule
 from migrator.reports import View, full
 from migrator.reports.style import Style
 from tests.reports.results import change, finding, fixed, result
 
-
-@pytest.fixture(autouse=True)
-def catalogue(monkeypatch):
-    rule = Rule("rename", "names", Severity.BLOCKER, "Use the new name", "Why.", "1.11")
-    monkeypatch.setattr(full, "load_catalogue", lambda: Catalogue((rule,)))
+RULES = {"rename": Rule("rename", "names", Severity.BLOCKER, "Use the new name", "Why.", "1.11")}
 
 
 def report(outcome, *arguments, **style):
-    return full.render(outcome, View(Style(**style), arguments=arguments))
+    return full.render(replace(outcome, rules=RULES), View(Style(**style), arguments=arguments))
 
 
 def frame(**fields):
