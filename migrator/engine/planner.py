@@ -10,6 +10,7 @@ from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.project import Project
 from migrator.engine import helpers
 from migrator.engine.catalogue import Catalogue, Rule
+from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
 from migrator.engine.includes import Includes
 from migrator.engine.permissions import Permissions
@@ -87,6 +88,9 @@ class _Planner:
             for records in self._open.values()
             for record in records
         ]
+        if not self._found.folders:
+            matches = chains_into(project, self._workspace.selected, self._runner)
+            self._plan.records += [Record(match, self._workspace.version) for match in matches]
         return self._plan
 
     def _affected(self, project: Project, selection: Selection) -> set[Path]:

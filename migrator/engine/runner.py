@@ -53,6 +53,10 @@ class Runner:
         self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
+    def narrowed_to(self, names: frozenset[str]) -> "Runner":
+        kept = self._enabled & names
+        return Runner(self._catalogue, [r for r in self._catalogue.rules if r.name in kept])
+
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
             return self._examine_unit(project, document, late=late)

@@ -1,0 +1,24 @@
+"""Hazards that lie in a file that was not named, and whose chain passes through one that was."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from migrator.cxx.project import Project
+from migrator.engine.runner import Runner
+from migrator.fixes import Match
+
+# Either of two files can cause these, and the finding stands at only one of them.
+_BETWEEN_FILES = frozenset({"init-order", "cuda-at-load", "duplicate-kernel", "odr-mismatch"})
+
+
+def chains_into(project: Project, named: Collection[Path], runner: Runner) -> Iterator[Match]:
+    units = [unit for path, unit in project.units.items() if path in named]
+    others = {other for unit in units for other in project.neighbours(unit)} - set(units)
+    if not others:
+        return
+    runner = runner.narrowed_to(_BETWEEN_FILES)
+    for other in sorted(others, key=lambda unit: unit.path):
+        for match in runner.examine(project, other, late=True):
+            if any(note.path in named for note in match.notes):
+                yield replace(match, fix=None)
