@@ -89,6 +89,8 @@ class Rule:
     removed: tuple[Removed, ...] = ()
     provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each header, regular expressions for the code that needs it."""
+    forms: Mapping[str, str] = field(default_factory=dict)
+    """Call templates in a notation that `function` reads."""
     examples: tuple[Example, ...] = ()
 
 

@@ -167,7 +167,7 @@ def test_goes_from_every_file(tmp_path):
 
 
 def test_one_use_keeps_it_in_every_file(tmp_path):
-    needy = FILES["launch.cu"].replace("THCState_getCurrentStream", "THCudaTensor_new")
+    needy = FILES["launch.cu"].replace("THCState_getCurrentStream", "THCudaTensor_sort")
     outcome = migrated(tmp_path, FILES | {"launch.cu": needy})
     assert "void launch(THCState*, int n);" in outcome.files["launch.h"]
     assert "launch(state, 1);" in outcome.files["bind.cpp"]

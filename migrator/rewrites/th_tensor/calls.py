@@ -1,0 +1,253 @@
+"""Calls of the API, rewritten by the table in the catalogue. Its header explains the notation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from migrator.cxx.calls import Name, as_name
+from migrator.cxx.declarations import Declaration
+from migrator.cxx.editing import Part, delete_statement, has_side_effects
+from migrator.cxx.lexical import token_after, token_before
+from migrator.cxx.statements import semicolon_after, starts_statement
+from migrator.cxx.syntax import span_of
+from migrator.cxx.unit import Unit
+from migrator.fixes import Span, Unfixable
+from migrator.rewrites.th_tensor import numbers
+from migrator.rewrites.th_tensor.names import Call, Family, call_around
+from migrator.rewrites.th_tensor.port import Port, receiver
+from migrator.rewrites.th_tensor.values import Other, Values, as_call, is_automatic, is_null
+
+_KEY = re.compile(r"(?:(floating|cuda|storage) )?(\S+)\(([^()]*)\)")
+_VARIABLE = re.compile(r"\$(\w+)")
+_POINTWISE = re.compile(r"\$r <- (\$a\.(\w+)(\(.*\))|.*)")
+_TENSORS = ("t", "r", "a", "b", "c", "src", "s")
+_ENDS_TEST = (")", ",", ";", "&&", "||", "?")
+_COPIES_VARIABLES = re.compile(r"#\s*pragma\s+omp|\[\s*=")
+_KEEPS_NO_HANDLE = (
+    "select",
+    "narrow",
+    "transpose",
+    "data",
+    "size",
+    "stride",
+    "free",
+    "zero",
+    "fill",
+)
+_SCALARS = ("v", "w", "alpha", "beta")
+
+
+@dataclass(frozen=True)
+class Form:
+    condition: str | None
+    function: re.Pattern[str]
+    parameters: tuple[str, ...]
+    new: str
+
+    def fits(self, call: Call) -> bool:
+        family, operands = call.family, call.operands
+        holds = {"floating": family.is_floating, "cuda": family.is_cuda}
+        if family.is_storage != (self.condition == "storage"):
+            return False
+        if not holds.get(self.condition or "", True) or not self.function.fullmatch(call.function):
+            return False
+        if self.parameters and self.parameters[-1].endswith("..."):
+            return len(operands) >= len(self.parameters)
+        return len(operands) == len(self.parameters) and all(
+            is_null(call.name.unit, operand)
+            for parameter, operand in zip(self.parameters, operands, strict=True)
+            if parameter == "NULL"
+        )
+
+
+def read_forms(table: Mapping[str, str]) -> list[Form]:
+    keys = ((_KEY.fullmatch(key), new) for key, new in table.items())
+    return [
+        Form(key[1], re.compile(key[2]), tuple(re.findall(r"[\w.]+", key[3])), new)
+        for key, new in keys
+        if key
+    ]
+
+
+class Calls:
+    def __init__(self, port: Port, values: Values, forms: list[Form], punned: set[str]) -> None:
+        self._port = port
+        self._values = values
+        self._forms = forms
+        self._punned = punned
+        """The element types whose pointers are also given tensors of another type."""
+
+    def rewrite(self, call: Call) -> None:
+        unit = call.name.unit
+        if call.arguments is None or call.name.is_pasted:
+            raise Unfixable("The function is not called here. Call it directly, and run again.")
+        if call.function == "checkGPU" and len(call.arguments.items) == 1:
+            self._check_in_variadic_macro(call, call.arguments.items[0])
+            return
+        form = next((form for form in self._forms if form.fits(call)), None)
+        if form is None:
+            raise Unfixable(
+                f"No faithful rewrite of this call of `{call.function}` is known. Write it with "
+                "at::Tensor's own methods, as if its tensors were ported, and run again."
+            )
+        bound = self._bind(call, form)
+        new = self._choose(call, form, bound)
+        used = _VARIABLE.findall(new)
+        counted = [(span, used.count(key)) for key, spans in bound.items() for span in spans]
+        counted += [(state, 0) for state in call.arguments.items[: call.takes_state]]
+        for span, count in counted:
+            if count != 1 and not self._is_pure(unit, span):
+                raise Unfixable(f"Put `{unit.spelling(span)}` into a variable, and run again.")
+        if new:
+            self._port.replace(unit, call.span, *self._parts(call, new, bound))
+        else:
+            self._delete(call)
+
+    def _bind(self, call: Call, form: Form) -> dict[str, list[Span]]:
+        unit, operands, bound = call.name.unit, call.operands, {}
+        for index, parameter in enumerate(form.parameters):
+            is_rest = parameter.endswith("...")
+            bound[parameter.rstrip(".")] = operands[index : None if is_rest else index + 1]
+        for key in set(_TENSORS) & set(bound):
+            (span,) = bound[key]
+            if is_null(unit, span) or self._values.of(unit, span) is Other.NO_TENSOR:
+                raise Unfixable(f"`{unit.spelling(span)}` is no TH tensor. Pass an at::Tensor.")
+        if "s" in bound:
+            bound["s"] = [_tensor_of_storage(unit, bound["s"][0])]
+        return bound
+
+    def _choose(self, call: Call, form: Form, bound: dict[str, list[Span]]) -> str:
+        unit, named = call.name.unit, form.function.fullmatch(call.function)
+        new = form.new.replace(
+            "FUNCTION", (named and named.lastindex and named[1]) or call.function
+        )
+        if pointwise := _POINTWISE.fullmatch(new):
+            if pointwise[2] and unit.spelling(bound["r"][0]) == unit.spelling(bound["a"][0]):
+                return f"$a.{pointwise[2]}_{pointwise[3]}"
+            return f"$r.resize_as_($a).copy_({pointwise[1]})"
+        if new.startswith("$r = ") and not self._is_only_handle(call, bound["r"][0]):
+            return f"$r.set_({new.removeprefix('$r = ')})"
+        if new == "$t.dim()":
+            return dimension_form(unit, call.span)
+        if new.endswith(".data_ptr<$T>()"):
+            given = self._values.of(unit, call.operands[0])
+            dtypes = {call.family.dtype, given.dtype if isinstance(given, Family) else ""} - {""}
+            if len(dtypes) > 1 or call.family.dtype in self._punned:
+                new = f"static_cast<$T*>({new.replace('<$T>', '')})"
+            if target := numbers.other_pointee(self._values, call):
+                return f"reinterpret_cast<{target}*>({new})"
+        return new
+
+    def _parts(self, call: Call, new: str, bound: dict[str, list[Span]]) -> list[Part]:
+        unit, values = call.name.unit, self._values
+        spellings = numbers.spellings(unit, call.family)
+        pieces = _VARIABLE.split(new)
+        parts: list[Part] = [pieces[0]]
+        for key, text in zip(pieces[1::2], pieces[2::2], strict=True):
+            spans = bound.get(key, [])
+            if key in spellings:
+                parts.append(spellings[key])
+            elif key in _SCALARS:
+                parts += numbers.scalar(values, unit, spans[0], call.family)
+            elif key == "sizes":
+                parts += numbers.integers(values, unit, numbers.without_absent(unit, spans))
+            elif key == "indices" or key[-1].isdigit():
+                parts += numbers.integers(values, unit, spans)
+            elif text.startswith("."):
+                parts += receiver(unit, spans[0])
+            else:
+                parts.append(Span(spans[0].start, spans[-1].end))
+            parts.append(text)
+        return parts
+
+    def _is_pure(self, unit: Unit, span: Span) -> bool:
+        call = as_call(unit, span)
+        if call is not None and call.function in ("size", "stride", "nElement", "storage"):
+            return all(self._is_pure(unit, operand) for operand in call.operands)
+        return not has_side_effects(unit, span)
+
+    def _is_only_handle(self, call: Call, target: Span) -> bool:
+        """Whether assigning to the variable re-points all that can see its tensor."""
+        unit = call.name.unit
+        declaration = self._values.variable(unit, target)
+        if declaration is None or declaration.unit is not unit or declaration.scope is None:
+            return False
+        if not is_automatic(declaration) or declaration.decorations != "*":
+            return False
+        if not starts_statement(unit, call.span.start) or not _starts_fresh(declaration):
+            return False
+        scope = span_of(declaration.scope)
+        if _COPIES_VARIABLES.search(unit.code, *scope):
+            return False
+        word = declaration.name.word
+        uses = (Name(unit, word, offset) for offset in unit.occurrences(word))
+        return all(
+            use == declaration.name or use.after == "->" or _is_api_argument(use)
+            for use in uses
+            if scope.contains(use.offset) or unit.macro_at(use.offset)
+        )
+
+    def _delete(self, call: Call) -> None:
+        unit = call.name.unit
+        semicolon = semicolon_after(unit, call.span)
+        if semicolon is None or not starts_statement(unit, call.span.start):
+            self._port.replace(unit, call.span, "(void)0")
+            return
+        edit = delete_statement(unit, Span(call.span.start, semicolon.end))
+        self._port.replace(unit, Span(edit.start, edit.end), edit.text)
+
+    def _check_in_variadic_macro(self, call: Call, argument: Span) -> None:
+        """The state and the count are arguments of the project's macro, and go from its uses."""
+        unit, project = call.name.unit, self._values.project
+        macro = unit.macro_at(argument.start)
+        if (
+            macro is None
+            or unit.spelling(argument) != "__VA_ARGS__"
+            or len(macro.parameters or ()) != 1
+            or unit.spelling(macro.body).count("__VA_ARGS__") != 1
+        ):
+            raise Unfixable("Give checkGPU its state, its count and its tensors directly.")
+        self._port.replace(unit, call.span, "migrate_thc::on_current_device(", argument, ")")
+        for use in project.uses(project.neighbours(unit), macro.name):
+            items = use.arguments.items if use.arguments else []
+            with self._port.guarded(use.unit, use.span):
+                if len(items) < 3:
+                    raise Unfixable("Give this macro the state, a count and the tensors directly.")
+                self._port.replace(use.unit, Span(items[0].start, items[2].start), "")
+
+
+def dimension_form(unit: Unit, span: Span) -> str:
+    """Up to 0.4 an empty tensor had no dimensions, and any other had at least one."""
+    code = unit.view(span.start)
+    before, after = token_before(code, span.start), token_after(code, span.end)
+    number, found = token_after(code, after[1].end)
+    is_alone = before[0] in ("(", ",", "&&", "||", "return", "=")
+    if is_alone and number.isdigit() and token_after(code, found.end)[0] in _ENDS_TEST:
+        if number == "0" and after[0] in ("==", "!=", ">"):
+            return "$t.numel()"
+        if int(number) > 1 and after[0] in ("==", "!="):
+            return "$t.dim()"
+    is_condition = before[0] == "(" and token_before(code, before[1].start)[0] in ("if", "while")
+    if before[0] == "!" or (is_condition and after[0] in (")", "&&", "||")):
+        return "$t.numel()"
+    return "migrate_thc::legacy_dim($t)"
+
+
+def _tensor_of_storage(unit: Unit, span: Span) -> Span:
+    call, name = as_call(unit, span), as_name(unit, span)
+    if call is not None and call.function == "storage" and call.operands:
+        return call.operands[0]
+    is_field = name is not None and name.word == "storage" and name.through_pointer
+    return (name.receiver if name and is_field else None) or span
+
+
+def _starts_fresh(declaration: Declaration) -> bool:
+    value = declaration.value and as_call(declaration.unit, span_of(declaration.value))
+    return bool(value and value.function.startswith("new") and value.function != "newContiguous")
+
+
+def _is_api_argument(use: Name) -> bool:
+    call = call_around(use.unit, use.span)
+    if call is None or use.span not in call.operands:
+        return False
+    return call.function in _KEEPS_NO_HANDLE

@@ -1,0 +1,85 @@
+"""`t->size[i]` and the other fields of the structs."""
+
+from migrator.cxx.calls import Name
+from migrator.cxx.editing import Part
+from migrator.cxx.lexical import closing_bracket, follows_operand, token_after, token_before
+from migrator.fixes import Span, Unfixable
+from migrator.rewrites.th_tensor.calls import dimension_form
+from migrator.rewrites.th_tensor.names import Family
+from migrator.rewrites.th_tensor.numbers import spellings
+from migrator.rewrites.th_tensor.port import Port, receiver
+from migrator.rewrites.th_tensor.values import Other, Values
+
+FIELDS = ("size", "stride", "nDimension", "storageOffset", "storage", "data")
+_WRITES = ("=", "+=", "-=", "*=", "/=", "++", "--")
+_OF_TENSOR = {
+    "size": "$t.sizes().data()",
+    "stride": "$t.strides().data()",
+    "storageOffset": "$t.storage_offset()",
+    "storage": "migrate_thc::whole_storage($t)",
+}
+
+
+def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) -> None:
+    unit, code, owner = field.unit, field.code, field.receiver
+    if owner is None or not field.through_pointer or field.arguments is not None:
+        return
+    family = _owner(values, field, owner, tensor_words)
+    if family is None:
+        return
+    span = field.whole
+    following, bracket = token_after(code, span.end)
+    closing = closing_bracket(code, bracket.start) if following == "[" else None
+    parts: list[Part]
+    if not family.is_storage and field.word in ("size", "stride") and closing:
+        span = Span(span.start, closing + 1)
+        parts = [*receiver(unit, owner), f".{field.word}(", Span(bracket.end, closing), ")"]
+    else:
+        head, _, tail = _form(field, family).partition("$t")
+        parts = [head, *(receiver(unit, owner) if tail[0] == "." else [owner]), tail]
+    before, after = token_before(code, span.start), token_after(code, span.end)[0]
+    is_addressed = before[0] == "&" and not follows_operand(code, before[1].start)
+    is_element = field.word == "data" and closing
+    if not is_element and (after in _WRITES or before[0] in ("++", "--") or is_addressed):
+        raise Unfixable("A tensor's fields can no longer be written. Use resize_ or as_strided_.")
+    port.replace(unit, span, *parts)
+
+
+def _form(field: Name, family: Family) -> str:
+    if family.is_storage and field.word == "data":
+        return f"$t.data_ptr<{spellings(field.unit, family)['T']}>()"
+    if family.is_storage and field.word == "size":
+        return "migrate_thc::whole_storage($t).numel()"
+    if field.word == "nDimension":
+        return dimension_form(field.unit, field.whole)
+    if family.is_storage or field.word not in _OF_TENSOR:
+        raise Unfixable(f"at::Tensor has nothing like `{field.word}`. Port this use by hand.")
+    if field.word in ("size", "stride") and not _is_read_only(field):
+        raise Unfixable(f"The array is read-only now. Copy it with `{field.word}s().vec()`.")
+    return _OF_TENSOR[field.word]
+
+
+def _is_read_only(field: Name) -> bool:
+    """Whether the whole array goes into a pointer to const."""
+    statement = field.code[: field.whole.start].rpartition(";")[2].rpartition("{")[2]
+    return field.before == "=" and statement.split()[0] == "const"
+
+
+def _owner(values: Values, field: Name, owner: Span, tensor_words: set[str]) -> Family | None:
+    unit = field.unit
+    value = values.of(unit, owner)
+    if isinstance(value, Family):
+        return value
+    is_telling = field.word in ("nDimension", "storageOffset") or (
+        field.word in ("size", "stride") and field.after == "["
+    )
+    if value is Other.NO_TENSOR or not (is_telling or value is Other.MIXED):
+        return None
+    has_rival = any(d.is_member for d in values.project.declarations(unit, field.word))
+    is_likely = unit.macro_at(field.offset) or unit.spelling(owner) in tensor_words
+    if value is Other.PORTED or (value is Other.UNKNOWN and is_likely and not has_rival):
+        return Family("")
+    raise Unfixable(
+        f"Whether `{unit.spelling(owner)}` is always a TH tensor is not evident. "
+        "Put it into a variable whose type is spelled out, and run again."
+    )
