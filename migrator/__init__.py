@@ -4,9 +4,11 @@ from migrator.api import migrate
 from migrator.errors import MigrateError
 from migrator.model import (
     Build,
+    ExtensionFiles,
     FileChange,
     Finding,
     LeftAlone,
+    Reason,
     Related,
     Result,
     Severity,
@@ -15,10 +17,12 @@ from migrator.model import (
 
 __all__ = [
     "Build",
+    "ExtensionFiles",
     "FileChange",
     "Finding",
     "LeftAlone",
     "MigrateError",
+    "Reason",
     "Related",
     "Result",
     "Severity",

@@ -60,6 +60,18 @@ class LeftAlone:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Why some lines of a file changed. The ranges hold line numbers, and either may be empty."""
+
+    rule: str
+    severity: Severity
+    message: str
+    unsafe: bool
+    before: range
+    after: range
+
+
+@dataclass(frozen=True)
 class FileChange:
     path: str
     location: Path
@@ -69,6 +81,18 @@ class FileChange:
     """None for a file that is deleted."""
     moved_from: "FileChange | None" = None
     """For a renamed file, which is listed as new, the deletion of its old self."""
+    reasons: tuple[Reason, ...] = ()
+    """For the edits that rules made. The includes and helpers that those need have none."""
+
+
+@dataclass(frozen=True)
+class ExtensionFiles:
+    """One extension, or a folder of sources that no build script claims."""
+
+    folder: str
+    script: str | None
+    paths: tuple[str, ...]
+    """The files that were checked or created, under their old and new names."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +150,7 @@ class Result:
     verification: Verification | None = None
     rules: "Mapping[str, Rule]" = field(default_factory=_built_in_rules, repr=False, compare=False)
     """Every rule that the run knew, the user's own too, by name."""
+    extensions: tuple[ExtensionFiles, ...] = ()
 
     @property
     def remaining(self) -> tuple[Finding, ...]:

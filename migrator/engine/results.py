@@ -2,13 +2,15 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from migrator.engine.catalogue import Rule
-from migrator.engine.planner import Plan, Record
+from migrator.engine.reasons import reasons_by_file
+from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place
 from migrator.fixes import Note
-from migrator.model import FileChange, Finding, LeftAlone, Related, Result
+from migrator.model import ExtensionFiles, FileChange, Finding, LeftAlone, Related, Result
 from migrator.sources.discovery import Discovery, shown
 from migrator.sources.extensions import Extension
 from migrator.sources.source import Source
@@ -23,7 +25,8 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
     left_alone += [
         LeftAlone(shown(path), 0, reason) for path, reason in plan.workspace.skipped.items()
     ]
-    changes = tuple(_changes(plan))
+    reasons = reasons_by_file(plan, by_name)
+    changes = tuple(replace(c, reasons=reasons.get(c.location, ())) for c in _changes(plan))
     return Result(
         findings=tuple(sorted(set(findings), key=in_reading_order)),
         changes=changes,
@@ -32,6 +35,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         files_checked=len(found.selected),
         build_commands=_build_commands({plan.workspace.extensions[c.location] for c in changes}),
         errors=tuple(plan.errors.values()),
+        extensions=tuple(_extensions(plan, changes)),
     )
 
 
@@ -111,6 +115,16 @@ def _changes(plan: Plan) -> Iterator[FileChange]:
     yield from gone.values()
 
 
+def _extensions(plan: Plan, changes: Sequence[FileChange]) -> Iterator[ExtensionFiles]:
+    files = plan.workspace
+    by_root: dict[Path, list[Path]] = {}
+    for path in sorted(files.selected | {change.location for change in changes}):
+        by_root.setdefault(files.extensions[path].root, []).append(path)
+    for root, paths in sorted(by_root.items()):
+        script = next(filter(None, (files.extensions[path].script for path in paths)), None)
+        yield ExtensionFiles(shown(root), script and shown(script), tuple(map(shown, paths)))
+
+
 def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
     commands = set()
     for extension in extensions:
@@ -121,6 +135,8 @@ def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
             # pip takes a bare name for a package on PyPI.
             folder = folder if folder.startswith((".", "/")) else f"./{folder}"
             commands.add(f"python -m pip install --no-build-isolation -e {shlex.quote(folder)}")
+        elif "script_args" in extension.script_text:
+            commands.add(f"python {shlex.quote(shown(extension.script))}")
         else:
             commands.add(
                 f"# {shlex.quote(shown(extension.script))} builds it when it is first used"
