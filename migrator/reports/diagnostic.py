@@ -16,7 +16,7 @@ def diagnostic(finding: Finding, style: Style) -> Iterator[str]:
     yield f"{label}: {style(finding.message, 'bold')}"
     yield f"{margin}{style('-->', 'blue')} {style(finding.path)}:{finding.line}:{finding.column}"
     if finding.source_line.strip():
-        lead, marked, rest = (style(part.replace("\t", "    ")) for part in _parts(finding))
+        lead, marked, rest = (style(part.replace("\t", "    ")) for part in marked_line(finding))
         bar = style("|", "blue")
         carets = style("^" * max(width(marked), 1), "bold", colour)
         yield f"{margin} {bar}"
@@ -33,7 +33,7 @@ def diagnostic(finding: Finding, style: Style) -> Iterator[str]:
         yield f"{style('note:', 'bold')} --unsafe-fixes has a fix for this, which changes behaviour"
 
 
-def _parts(finding: Finding) -> tuple[str, str, str]:
+def marked_line(finding: Finding) -> tuple[str, str, str]:
     """The text before, under and after the carets. A very long line is cut around them."""
     line = finding.source_line.rstrip()
     start = max(finding.column - 1, 0)

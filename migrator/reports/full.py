@@ -14,7 +14,7 @@ from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, counte
 from migrator.reports.verdict import conclusion, nothing_to_do
 from migrator.sources.encoding import Codec, detect
 
-_GROUPS = {
+GROUPS = {
     "Still blocking": (Severity.BLOCKER,),
     "Hazards": (Severity.HAZARD,),
     "Other findings": (Severity.DEPRECATED, Severity.STYLE),
@@ -31,10 +31,10 @@ def render(result: Result, view: View) -> str:
 def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
     style = view.style
     if not result.applied:
-        yield from (_diff(change, style) for change in result.files_changed)
+        yield from (file_diff(change, style) for change in result.files_changed)
     if result.changes:
         yield _changed(result, style)
-    for title, severities in _GROUPS.items():
+    for title, severities in GROUPS.items():
         if findings := [f for f in result.remaining if f.severity in severities]:
             yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severities[0]])]
             common = {rule.name for rule in result.rules.values() if rule.common}
@@ -62,7 +62,7 @@ def _folded(
         yield [style("--output-format concise lists each of these with its line.", "dim")]
 
 
-def _diff(change: FileChange, style: Style) -> Iterator[str]:
+def file_diff(change: FileChange, style: Style) -> Iterator[str]:
     origin = change.moved_from or change
     try:
         codec = detect(origin.before or change.after or b"")
@@ -88,7 +88,7 @@ def _changed(result: Result, style: Style) -> Iterator[str]:
     for finding in planned:
         by_file[finding.path][finding.rule].append(finding)
     summaries = {rule.name: rule.summary for rule in result.rules.values()}
-    fates = {change.path: _fate(change) for change in result.files_changed}
+    fates = {change.path: fate(change) for change in result.files_changed}
     renamed = {c.moved_from.path: c.path for c in result.changes if c.moved_from}
     by_file = {renamed.get(path, path): found for path, found in by_file.items()}
     name_width = max((len(finding.rule) for finding in planned), default=0)
@@ -106,7 +106,7 @@ def _changed(result: Result, style: Style) -> Iterator[str]:
             yield f"  {len(findings):>4}  {name}  {summary}{warning}"
 
 
-def _fate(change: FileChange) -> str:
+def fate(change: FileChange) -> str:
     if change.moved_from:
         return f"was {change.moved_from.path}"
     return "new file" if change.before is None else "deleted" if change.after is None else ""

@@ -19,7 +19,7 @@ class Hunk(Generic[_Line]):
     """Each line with its sign: a space, `-` or `+`."""
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     """`old[start:end]` becomes `new[new_start:new_end]`."""
 
     start: int
@@ -29,8 +29,8 @@ class _Block(NamedTuple):
 
 
 def hunks(old: Sequence[_Line], new: Sequence[_Line], context: int = 3) -> Iterator[Hunk[_Line]]:
-    groups: list[list[_Block]] = []
-    for block in _blocks(old, new):
+    groups: list[list[Block]] = []
+    for block in changed_blocks(old, new):
         if not groups or block.start - groups[-1][-1].end > 2 * context:
             groups.append([])
         groups[-1].append(block)
@@ -55,7 +55,7 @@ def _range(start: int, end: int) -> str:
     return str(end) if length == 1 else f"{start + 1 if length else start},{length}"
 
 
-def _blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[_Block]:
+def changed_blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[Block]:
     # A line found on one side only cannot match. Most edits of a codemod are such lines, so that
     # little is left to search.
     shared = set(old) & set(new)
@@ -63,11 +63,11 @@ def _blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[_Block]:
     in_new = [index for index, line in enumerate(new) if line in shared]
     pairs = _matches([old[index] for index in in_old], [new[index] for index in in_new])
     matched = [(in_old[x], in_new[y]) for x, y in pairs]
-    blocks: list[_Block] = []
+    blocks: list[Block] = []
     start = new_start = 0
     for end, new_end in [*matched, (len(old), len(new))]:
         if (start, new_start) != (end, new_end):
-            block = _Block(start, end, new_start, new_end)
+            block = Block(start, end, new_start, new_end)
             if blocks and (joined := _joined(blocks[-1], block, old, new)):
                 blocks[-1] = joined
             else:
@@ -77,14 +77,14 @@ def _blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[_Block]:
 
 
 def _joined(
-    first: _Block, second: _Block, old: Sequence[_Line], new: Sequence[_Line]
-) -> _Block | None:
+    first: Block, second: Block, old: Sequence[_Line], new: Sequence[_Line]
+) -> Block | None:
     """One block for two, where the lines between them can as well be matched after the second."""
     gap = second.start - first.end
     end, new_end = second.end - gap, second.new_end - gap
     if old[end : second.end] != new[new_end : second.new_end]:
         return None
-    return _Block(first.start, end, first.new_start, new_end)
+    return Block(first.start, end, first.new_start, new_end)
 
 
 def _matches(old: Sequence[_Line], new: Sequence[_Line]) -> list[tuple[int, int]]:

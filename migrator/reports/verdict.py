@@ -32,7 +32,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
         yield [verification.heading(done, view.style), *rows]
     is_idle = not result.findings and not result.changes
     if not is_idle:
-        yield [_verdict(result, view.style)]
+        yield [verdict(result, view.style)]
     elif done is None or done.passed:
         yield [nothing_to_do(result, view.style)]
     steps = list(_steps(result, view))
@@ -47,7 +47,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
         yield ["Nothing was built or run: only a build and your own tests can confirm the port."]
 
 
-def _verdict(result: Result, style: Style) -> str:
+def verdict(result: Result, style: Style) -> str:
     fixes = counted(sum(finding.planned for finding in result.findings), "fix", "fixes")
     files = counted(len(result.files_changed), "file")
     if not result.changes:
