@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from migrator.cxx.project import Project
@@ -20,8 +20,15 @@ _LUA_HEADERS = frozenset({"luaT.h", "lua.h", "lua.hpp", "lauxlib.h"})
 
 
 class Permissions:
-    def __init__(self, project: Project, workspace: Workspace, folders: Sequence[Path]) -> None:
-        """New files may be made only in `folders`."""
+    def __init__(
+        self,
+        project: Project,
+        workspace: Workspace,
+        folders: Sequence[Path],
+        held: Collection[Path] = (),
+    ) -> None:
+        """New files may be made only in `folders`. An ffi extension compiles those in `held`."""
+        self._held = held
         self._project = project
         self._workspace = workspace
         self._folders = folders
@@ -66,7 +73,8 @@ class Permissions:
     def _against_file(self, path: Path) -> str:
         if path not in self._by_file:
             document = self._workspace.documents[path]
-            reason = PART_OF_FFI if self._workspace.extensions[path].uses_ffi else ""
+            is_held = self._workspace.extensions[path].uses_ffi or path in self._held
+            reason = PART_OF_FFI if is_held else ""
             if not reason and isinstance(document, Unit):
                 reason = self._against_aten(document)
             self._by_file[path] = reason or self._against_writing(document)

@@ -2,52 +2,57 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.project import Project
-from migrator.engine import helpers
+from migrator.engine import helpers, ports
 from migrator.engine.catalogue import Catalogue, Rule
 from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
 from migrator.engine.includes import Includes
-from migrator.engine.permissions import Permissions
+from migrator.engine.permissions import PART_OF_FFI, Permissions
+from migrator.engine.records import Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
 from migrator.engine.workspace import Place, Workspace
 from migrator.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
+from migrator.model import Severity
 from migrator.sources.discovery import Discovery, shown
 
 MAX_PASSES = 40
 _TOO_DEEP = "The code is nested too deeply to finish in one run. Run again."
 
 
-@dataclass(frozen=True)
-class Record:
-    match: Match
-    version: int
-    """The workspace version that the match's offsets refer to."""
-    planned: bool = False
-
-
-@dataclass
-class Plan:
-    workspace: Workspace
-    records: list[Record] = field(default_factory=list)
-    errors: dict[Path, str] = field(default_factory=dict)
-
-
 def plan(
     found: Discovery, catalogue: Catalogue, rules: Sequence[Rule], *, unsafe_fixes: bool = False
 ) -> Plan:
+    runner = Runner(catalogue, rules)
+    blockers = {rule.name for rule in rules if rule.severity is Severity.BLOCKER}
+    refused: dict[Path, ports.Refusal] = {}
     with contextlib.closing(ClangWorker()) as clang:
-        return _Planner(found, Runner(catalogue, rules), clang, unsafe_fixes).run()
+        while True:
+            planner = _Planner(found, runner, clang, unsafe_fixes, refused)
+            planned = planner.run()
+            unfinished = ports.refusals(planned, planner.project(), blockers)
+            if not unfinished:
+                break
+            refused |= unfinished
+    return replace(planned, records=list(ports.only_obstacles(planned, refused, blockers)))
 
 
 class _Planner:
-    def __init__(self, found: Discovery, runner: Runner, clang: ClangWorker, unsafe: bool) -> None:
+    def __init__(
+        self,
+        found: Discovery,
+        runner: Runner,
+        clang: ClangWorker,
+        unsafe: bool,
+        refused: Mapping[Path, ports.Refusal],
+    ) -> None:
+        self._refused = refused
         self._found = found
         self._runner = runner
         self._clang = clang
@@ -61,8 +66,9 @@ class _Planner:
     def run(self) -> Plan:
         stale = set(self._workspace.documents)
         stale_for_late = set(stale)
+        ports.set_strays_aside(self.project(), self._workspace)
         for passes_left in reversed(range(MAX_PASSES)):
-            project = self._project()
+            project = self.project()
             self._examine(project, stale, late=False)
             selection = self._next_step(project, passes_left)
             if selection.is_empty:
@@ -71,8 +77,14 @@ class _Planner:
                 selection = self._next_step(project, passes_left)
             if selection.is_empty:
                 break
+            before = set(self._workspace.extensions.values())
             self._workspace.commit(selection.trials, selection.operations)
             stale = self._affected(project, selection)
+            if any(e.uses_ffi for e in before) and before != set(
+                self._workspace.extensions.values()
+            ):
+                ports.set_strays_aside(self.project(), self._workspace)
+                stale |= self._held_back()
             stale_for_late |= stale
             # A fix that had to wait has offsets into files that are about to change.
             for (path, late), records in self._open.items():
@@ -81,7 +93,9 @@ class _Planner:
             self._open = {
                 (path, late): records
                 for (path, late), records in self._open.items()
-                if path in self._workspace.documents and not (late and path in stale_for_late)
+                if path in self._workspace.documents
+                and path in self._workspace.selected
+                and not (late and path in stale_for_late)
             }
         self._plan.records += [
             self._without_fix(record, _TOO_DEEP) if self._is_wanted(record.match.fix) else record
@@ -92,6 +106,14 @@ class _Planner:
             matches = chains_into(project, self._workspace.selected, self._runner)
             self._plan.records += [Record(match, self._workspace.version) for match in matches]
         return self._plan
+
+    def _held_back(self) -> set[Path]:
+        """The files with a fix that was withheld until an ffi extension would be ported."""
+        return {
+            path
+            for (path, _), records in self._open.items()
+            if any(record.match.help == PART_OF_FFI for record in records)
+        }
 
     def _affected(self, project: Project, selection: Selection) -> set[Path]:
         """The files in which a rule may now find something else."""
@@ -107,7 +129,7 @@ class _Planner:
         selection = self._select(last=False) if passes_left > 1 else Selection()
         return self._finish(project) if not selection.fixes and passes_left else selection
 
-    def _project(self) -> Project:
+    def project(self) -> Project:
         files = self._workspace
         return Project(
             files.units,
@@ -119,7 +141,8 @@ class _Planner:
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
-        permissions = Permissions(project, self._workspace, self._found.folders)
+        held = {path for refusal in self._refused.values() for path in refusal.files}
+        permissions = Permissions(project, self._workspace, self._found.folders, held)
         documents = self._workspace.documents
         for path in sorted(stale & self._workspace.selected & set(documents)):
             self._open[path, late] = []
@@ -135,9 +158,10 @@ class _Planner:
 
     def _record(self, match: Match, permissions: Permissions) -> Record:
         record = Record(match, self._workspace.version)
-        objection = (
-            permissions.objection(match.fix, is_port=match.rule == "torch-ffi") if match.fix else ""
-        )
+        is_port = match.rule == ports.PORT_RULE
+        if is_port and match.fix and match.path in self._refused:
+            return self._without_fix(record, self._refused[match.path].reason)
+        objection = permissions.objection(match.fix, is_port=is_port) if match.fix else ""
         return self._without_fix(record, objection) if objection else record
 
     def _is_wanted(self, fix: Fix | None) -> bool:
@@ -156,6 +180,10 @@ class _Planner:
             self._plan.records += [
                 replace(r, planned=True) for r in records if r.match.fix in chosen
             ]
+            if any(r.match.rule == ports.PORT_RULE and r.match.fix in chosen for r in records):
+                # No later pass can find again what the port has to say about itself.
+                said = [r for r in records if r.match.rule in ports.PORT_RULES and not r.match.fix]
+                self._plan.records += said
             self._open[key] = [
                 self._without_fix(record, selection.refused[record.match.fix])
                 if record.match.fix in selection.refused

@@ -1,6 +1,9 @@
 """The files of a run, in memory: as they were read, as they are now, and the steps between."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from migrator.engine.edits import OffsetMap, tidied
 from migrator.errors import UnreadableSource
 from migrator.fixes import Create, Delete, Edit, FileOperation, Move
 from migrator.sources.discovery import Discovery, python_files_under
-from migrator.sources.extensions import Extension, described
+from migrator.sources.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
 from migrator.sources.scripts import Language, Script, language_of
 from migrator.sources.source import Source
@@ -39,10 +42,14 @@ class Workspace:
         self.selected = set(found.selected)
         self.unreadable = dict(found.unreadable)
         self.skipped = dict(found.skipped)
+        self._aside: set[Path] = set()
         self._steps: list[_Step] = []
         self._python_folders: dict[Path, list[Path]] = {}
         for path in sorted(found.files):
             self._read(path)
+        for extension in set(found.files.values()):
+            if extension.uses_ffi and extension.script in self.selected:
+                self._read_cffi_wrappers(extension)
 
     @property
     def version(self) -> int:
@@ -50,7 +57,8 @@ class Workspace:
 
     @property
     def units(self) -> dict[Path, Unit]:
-        return {path: doc for path, doc in self.documents.items() if isinstance(doc, Unit)}
+        documents = self.documents.items()
+        return {p: doc for p, doc in documents if isinstance(doc, Unit) and p not in self._aside}
 
     @property
     def scripts(self) -> dict[Path, Script]:
@@ -74,6 +82,13 @@ class Workspace:
         self.documents[path] = _document(Source(path, text))
         self.extensions[path] = extension
         self.selected.add(path)
+
+    def set_aside(self, path: Path, reason: str) -> None:
+        """From now on no rule sees the file. The report gives `reason`, if there is one."""
+        if reason and path in self.selected:
+            self.skipped[path] = reason
+        self._aside.add(path)
+        self.selected.discard(path)
 
     def trial(self, path: Path, edits: Sequence[Edit]) -> Trial:
         document = self.documents[path]
@@ -120,6 +135,17 @@ class Workspace:
                 (self.skipped if is_shell else self.unreadable)[path] = str(reason)
         else:
             self.documents[path], self.originals[path] = document, document.source
+
+    def _read_cffi_wrappers(self, extension: Extension) -> None:
+        """An earlier build may have left them in a folder that git ignores."""
+        for name in re.findall(r"""["'](\w+(?:\.\w+)*)["']""", extension.script_text):
+            path = extension.root.joinpath(*name.split("."), "__init__.py")
+            if path not in self.documents and os.path.realpath(path) == str(path):
+                with suppress(UnreadableSource):
+                    if is_cffi_wrapper(Source.read(path).text):
+                        self.extensions[path] = extension
+                        self.selected.add(path)
+                        self._read(path)
 
     def _perform(self, operation: FileOperation) -> None:
         extension = self.extensions[getattr(operation, "beside", operation.path)]

@@ -24,7 +24,8 @@ _TAKEN = re.compile(
 )
 _CHECKED = """\
 // at::Tensor says nothing of device and dtype, which the C code takes for granted.
-at::Tensor checked(at::Tensor tensor, const char* name, at::DeviceType device, at::ScalarType dtype) {
+at::Tensor checked(at::Tensor tensor, const char* name, at::DeviceType device,
+                   at::ScalarType dtype) {
   if (tensor.device().type() != device || tensor.scalar_type() != dtype) {
     throw py::type_error(c10::str(name, " must be a ", device, " tensor of ", dtype, ", not a ",
                                   tensor.device().type(), " tensor of ", tensor.scalar_type()));
@@ -33,7 +34,8 @@ at::Tensor checked(at::Tensor tensor, const char* name, at::DeviceType device, a
 }
 """
 _CHECKED_OR_NONE = """\
-at::Tensor checked_or_none(py::object value, const char* name, at::DeviceType device, at::ScalarType dtype) {
+at::Tensor checked_or_none(py::object value, const char* name, at::DeviceType device,
+                           at::ScalarType dtype) {
   return value.is_none() ? at::Tensor() : checked(value.cast<at::Tensor>(), name, device, dtype);
 }
 """

@@ -8,7 +8,7 @@ from migrator.cxx.unit import Unit
 from migrator.ffi.bindings import Binder, Bound
 from migrator.ffi.obstacle import Obstacle
 from migrator.ffi.prototypes import Prototype, Variable, prototypes_in
-from migrator.fixes import Match
+from migrator.fixes import Edit, Match
 from migrator.sources.discovery import shown
 
 _PASTES_NAMES = re.compile(r"##|\bTH_CONCAT_\d|\bTHC?Tensor_\(")
@@ -20,8 +20,7 @@ class Exports:
     def __init__(
         self, project: Project, compiled: Sequence[Unit], binder: Binder, *, links_libraries: bool
     ) -> None:
-        self.foreign: set[str] = set()
-        """What no source defines, and so a linked library must."""
+        self.edits: list[Edit] = []
         self.unbound: list[Match] = []
         self._project, self._binder, self._links_libraries = project, binder, links_libraries
         self._units = list(dict.fromkeys(u for root in compiled for u in project.closure(root)))
@@ -34,17 +33,25 @@ class Exports:
         return [bound for prototype in declared.values() if (bound := self._bound(prototype))]
 
     def _bound(self, prototype: Prototype) -> Bound | None:
-        name, definition = prototype.name, self._definitions.get(prototype.name)
+        definition = self._definitions.get(prototype.name)
         if kind := self._binder.unbindable(prototype):
             self._leave_out(prototype, f"Python has no value for its `{kind}`")
             return None
+        if definition is not None and self._differ(prototype, definition):
+            line = definition.unit.source.position(definition.span.start)[0]
+            place = f"{shown(definition.unit.path)}:{line}"
+            self._leave_out(prototype, f"{place} defines it with other parameters")
+            return None
         if definition is not None:
-            self._compare(prototype, definition)
             return Bound(prototype, frozenset(self._tested_for_null(definition, depth=3)))
         if any(_may_define(unit, prototype) for unit in self._units):
             return Bound(prototype, frozenset())
         if self._links_libraries:
-            self.foreign.add(name)
+            if not prototype.has_c_linkage:
+                # No source defines it, so a C library must.
+                start, text = prototype.start, prototype.unit.text
+                end = start + len("extern ") * text.startswith("extern ", start)
+                self.edits.append(Edit(prototype.unit.path, start, end, 'extern "C" '))
             return Bound(prototype, frozenset())
         self._leave_out(prototype, "no source of the build defines it")
         return None
@@ -60,22 +67,14 @@ class Exports:
                 raise Obstacle(path, prototype.span, message, help)
         self.unbound.append(Match(path, prototype.span, message, kept=True))
 
-    def _compare(self, prototype: Prototype, definition: Prototype) -> None:
-        """C linked the two by name alone. C++ would take them for different functions."""
+    def _differ(self, prototype: Prototype, definition: Prototype) -> bool:
+        """C linked the two by name alone, and the function then read the wrong values."""
         declared, defined = (
             [self._number(p) for p in function.parameters] for function in (prototype, definition)
         )
-        differ = len(declared) != len(defined) or any(
+        return len(declared) != len(defined) or any(
             a and b and a != b for a, b in zip(declared, defined, strict=True)
         )
-        if differ:
-            line = definition.unit.source.position(definition.span.start)[0]
-            raise Obstacle(
-                prototype.unit.path,
-                prototype.span,
-                f"`{prototype.name}` is defined with other parameters",
-                f"Make it agree with {shown(definition.unit.path)}:{line}, and run again.",
-            )
 
     def _number(self, variable: Variable) -> str:
         name = self._binder.resolved(variable)
@@ -104,7 +103,8 @@ def _tests(body: str, name: str) -> bool:
     null = r"(?:NULL|nullptr|0)\b"
     return bool(
         re.search(
-            rf"(?:\bif ?\(|&&|\|\||!) ?{name} ?(?:\)|&&|\|\|)|(?<![\w.>*]){name} ?(?:\?|[=!]= ?{null})"
+            rf"(?:\bif ?\(|&&|\|\||!) ?{name} ?(?:\)|&&|\|\|)"
+            rf"|(?<![\w.>*]){name} ?(?:\?|[=!]= ?{null})"
             rf"|\b{null} ?[=!]= ?{name}\b(?! ?->)",
             body,
         )

@@ -11,6 +11,8 @@ from migrator.sources.discovery import shown
 from migrator.sources.extensions import is_cffi_wrapper
 
 _IMPORT_TORCH = "import torch  # noqa: F401 - loads the libraries that the binary needs\n\n"
+# Not empty, since a plain patch cannot create an empty file.
+_PARENT = '"""Holds the compiled extension."""\n'
 _PUBLIC = "from .{0} import *  # noqa: F403\n"
 _ALL = (
     "from . import {0}\n\n"
@@ -34,7 +36,7 @@ def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Ite
         yield Create(path, text, recipe.script.path)
     for folder in recipe.package.parents[: recipe.name.count(".")]:
         if not os.path.lexists(folder / "__init__.py"):
-            yield Create(folder / "__init__.py", "", recipe.script.path)
+            yield Create(folder / "__init__.py", _PARENT, recipe.script.path)
 
 
 def old_binaries(recipe: Recipe) -> list[Path]:

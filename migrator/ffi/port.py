@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from migrator.ffi.bindings import Binder, Header, constants
 from migrator.ffi.build_script import BuildScript
 from migrator.ffi.exports import Exports
 from migrator.ffi.kernels import Kernel, Kernels
-from migrator.ffi.linkage import agreeing_linkage
 from migrator.ffi.obstacle import Obstacle
 from migrator.ffi.package import old_binaries, package_files
 from migrator.ffi.python_text import PythonText
@@ -28,6 +28,11 @@ _TOOLKIT_LIBRARY = re.compile(r".*/cuda[^/]*/lib(64)?/.*")
 
 
 def check(file: ScriptFile) -> list[Match]:
+    rule = file.catalogue.named("torch-ffi")
+    return [replace(match, rule=match.rule or rule.name) for match in _matches(file, rule.message)]
+
+
+def _matches(file: ScriptFile, removed: str) -> list[Match]:
     script = file.script
     extension = file.project.extension(script)
     call = FFI_CALL.search(script.text)
@@ -36,7 +41,7 @@ def check(file: ScriptFile) -> list[Match]:
     span = Span(*call.span(1))
     if not extension.uses_ffi:
         help = "Another script of this folder uses cpp_extension. Delete this one, or port it too."
-        return [Match(script.path, span, file.rule.message, help=help)]
+        return [Match(script.path, span, removed, help=help)]
     if script.path != extension.script:
         return []
     port = _Port(file.project, script.path)
@@ -49,7 +54,7 @@ def check(file: ScriptFile) -> list[Match]:
         Match(script.path, span, f".gitignore hides the new {shown(path)}", rule="ffi-ignored-file")
         for path in _ignored(extension.root, fix)
     ]
-    return [Match(script.path, span, file.rule.message, fix), *hidden, *port.notes]
+    return [Match(script.path, span, removed, fix), *hidden, *port.notes]
 
 
 class _Port:
@@ -80,8 +85,8 @@ class _Port:
                 self._changes += edits
             elif edits:
                 self._note(f"{shown(script.path)} is outside this run and still calls nvcc")
-        self._changes += [Move(old, new) for old, new in self._renamed.items()]
-        return Fix(tuple(dict.fromkeys(self._changes)))
+        moves = [Move(old, new) for old, new in self._renamed.items()]
+        return Fix((*dict.fromkeys(self._changes), *moves))
 
     def _port_script(self, text: PythonText, packages: list[Path]) -> None:
         script = BuildScript(text)
@@ -116,10 +121,11 @@ class _Port:
             n for h in bound for n in (*constants(h.unit), *(f.prototype.name for f in h.functions))
         ]
         has_private = any(name.startswith("_") for name in names)
+        beside = (unit.path for unit in sources if unit.path.parent == path.parent)
         self._changes += [
-            Create(path, binder.text(bound), recipe.script.path),
+            Create(path, binder.text(bound), next(beside, recipe.script.path)),
             *package_files(self._project, recipe, has_private=has_private),
-            *agreeing_linkage(self._project, compiled, list(headers), exports.foreign),
+            *exports.edits,
         ]
         self.notes += exports.unbound
         for binary in old_binaries(recipe):

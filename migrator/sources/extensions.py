@@ -11,7 +11,8 @@ from migrator.sources.ignores import repository_root
 FFI_CALL = re.compile(r"^(?!\s*def\b)[^#\n]*\b(create_extension)\s*\(", re.MULTILINE)
 _FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
 _CFFI_WRAPPER = re.compile(
-    r"from torch\.utils\.ffi import _wrap_function\nfrom \S+ import lib as _lib, ffi as _ffi\n"
+    r"from torch\.utils\.ffi import _wrap_function\n(import imp\n|\w+ = imp\.load_dynamic\(.*\n)*"
+    r"from \S+ import lib as _lib, ffi as _ffi\n"
     r"__all__ = \[\]\ndef _import_symbols\(locals\):\n_import_symbols\(locals\(\)\)"
 )
 
@@ -67,7 +68,7 @@ def is_ffi_script(text: str) -> bool:
 
 
 def is_cffi_wrapper(text: str) -> bool:
-    """Whether this is the `__init__.py` that `create_extension` wrote, with nothing added."""
+    """Whether this is the `__init__.py` that `create_extension` wrote, with no code added."""
     code = "\n".join(line for line in text.splitlines() if line.strip() and line[0] not in " \t#")
     return bool(_CFFI_WRAPPER.fullmatch(code))
 

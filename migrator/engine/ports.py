@@ -1,0 +1,118 @@
+"""All or nothing: an ffi extension is ported whole, or else left as it is with its obstacles."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from migrator.cxx.project import Project
+from migrator.engine.permissions import PART_OF_FFI
+from migrator.engine.records import Plan, Record
+from migrator.engine.workspace import Place, Workspace
+from migrator.fixes import Match, Span
+
+PORT_RULE = "torch-ffi"
+PORT_RULES = (PORT_RULE, "ffi-ignored-file")
+_LEGACY = re.compile(r"\bTHC?(?:[A-Z][a-z]|\.h|/)")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    files: frozenset[Path]
+    """What the extension compiles, which may lie outside its folder."""
+    obstacles: tuple[Match, ...]
+    """At their places in the files as they were read."""
+
+    @property
+    def reason(self) -> str:
+        count = len(self.obstacles)
+        places = "1 place" if count == 1 else f"{count} places"
+        return (
+            f"No file of this extension changes, because {places} cannot be ported. "
+            "Deal with the blockers that are listed for it, and run again."
+        )
+
+
+def set_strays_aside(project: Project, workspace: Workspace) -> bool:
+    """Whether a ported extension has files that no build compiles, which are now left alone."""
+    ported = [e for e in set(workspace.extensions.values()) if "_bindings.cpp" in e.script_text]
+    if not ported:
+        return False
+    from migrator.ffi.reach import reach_of
+
+    strays = [path for extension in ported for path in reach_of(project, extension).stray]
+    for path in strays:
+        is_legacy = _LEGACY.search(project.units[path].code)
+        workspace.set_aside(path, "no build compiles it" if is_legacy else "")
+    return bool(strays)
+
+
+def refusals(plan: Plan, project: Project, blockers: Collection[str]) -> dict[Path, Refusal]:
+    """The ports that would leave a blocker in a compiled file, by the path of their script."""
+    files, found = plan.workspace, {}
+    scripts = [r.match.path for r in plan.records if r.planned and r.match.rule == PORT_RULE]
+    for script in scripts:
+        from migrator.ffi.reach import reach_of
+
+        compiled = reach_of(project, files.extensions[script]).compiled
+        obstacles = [
+            _as_read(files, record, script)
+            for record in plan.records
+            if record.match.rule in blockers and not record.planned and not record.match.kept
+            if files.to_current(Place(record.match.path, 0), record.version).path in compiled
+        ]
+        failures = {path: f"not examined: {why}" for path, why in files.unreadable.items()}
+        failures |= {
+            path: "this is compiled into an ffi extension, and the run leaves it out"
+            for path in compiled - files.selected
+            if _LEGACY.search(project.units[path].code)
+        }
+        for path, message in (failures | plan.errors).items():
+            if path in compiled:
+                match = Match(path, Span(0, 0), message, rule=PORT_RULE)
+                obstacles.append(_as_read(files, Record(match, files.version), script))
+        if obstacles:
+            paths = (files.to_original(Place(path, 0), files.version).path for path in compiled)
+            found[script] = Refusal(frozenset(paths), tuple(dict.fromkeys(obstacles)))
+    return found
+
+
+def only_obstacles(
+    plan: Plan, refused: Mapping[Path, Refusal], blockers: Collection[str]
+) -> Iterator[Record]:
+    """The records, without all that a port will mend once nothing stands in its way."""
+    extensions = plan.workspace.extensions
+    ports = (r.match for r in plan.records if r.match.rule == PORT_RULE and not r.match.kept)
+    stopped = {extensions[match.path] for match in ports if extensions[match.path].uses_ffi}
+    tried = {extensions[script] for script in refused}
+    held = {path for refusal in refused.values() for path in refusal.files}
+    for record in plan.records:
+        match = record.match
+        extension = extensions[match.path]
+        if extension not in stopped and match.path not in held:
+            yield record
+        elif match.rule in PORT_RULES:
+            if match.rule == PORT_RULE and not match.kept:
+                yield record
+        elif match.help != PART_OF_FFI and not match.kept:
+            # Without a trial, the findings that have no fix are the best list there is.
+            is_known = extension in tried or match.path in held
+            if match.rule not in blockers or not is_known:
+                yield record
+    for refusal in refused.values():
+        yield from (Record(match, 0) for match in refusal.obstacles)
+
+
+def _as_read(files: Workspace, record: Record, script: Path) -> Match:
+    match, version = record.match, record.version
+    start = files.to_original(Place(match.path, match.span.start), version)
+    end = files.to_original(Place(match.path, match.span.end), version, is_end=True)
+    if start.path not in files.originals:
+        message = f"in the new {start.path.name}: {match.message}"
+        return replace(match, path=script, span=Span(0, 0), message=message, notes=())
+    places = ((n, files.to_original(Place(n.path, n.offset), version)) for n in match.notes)
+    notes = (
+        replace(n, path=p.path, offset=p.offset) for n, p in places if p.path in files.originals
+    )
+    span = Span(start.offset, max(start.offset, end.offset))
+    return replace(match, path=start.path, span=span, notes=tuple(notes))
