@@ -19,6 +19,7 @@ from migrator.cxx.per_type import is_under_type_macro
 from migrator.cxx.preprocessor import Include
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
+from migrator.engine.helpers import include_name
 from migrator.fixes import Edit, NeedsInclude
 
 _ABOUT_CUDA = re.compile(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
@@ -102,7 +103,8 @@ class Includes:
             yield NeedsInclude(unit.path, offset, header)
             return
         for other, include in includers:
-            yield from self._unmet(other, include.span.start, header, (*chain, unit))
+            named = _as_named_in(other, header, unit)
+            yield from self._unmet(other, include.span.start, named, (*chain, unit))
 
     def _is_met(
         self, unit: Unit, offset: int, header: str, known: _Conditions, chain: tuple[Unit, ...]
@@ -222,6 +224,12 @@ def _cuda_switches(conditions: Iterable[str]) -> tuple[str, ...]:
 
 def _at_file_scope(unit: Unit, offset: int) -> bool:
     return enclosing_bracket(unit.view(offset), offset) is None
+
+
+def _as_named_in(includer: Unit, header: str, unit: Unit) -> str:
+    """A quoted header is relative to `unit`, which may be in another folder."""
+    is_own = header.startswith('"')
+    return include_name(unit.path.parent / header.strip('"'), includer.path) if is_own else header
 
 
 def _suits_header(unit: Unit, offset: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.cxx.editing import replace
-from migrator.cxx.lexical import WORD, closing_bracket, enclosing_bracket, token_after
+from migrator.cxx.lexical import WORD, closing_bracket, enclosing_bracket, follows_operand, token_after
 from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
@@ -24,7 +24,6 @@ _FOREIGN = (
         "Declare the parameters between the parentheses.",
     ),
 )
-_CONDITION = re.compile(r"\b(if|while|for|switch)\s*\Z")
 _EXTENT = re.compile(r"\b(\w+)\s*\[([^\]]+)\]((?:\s*\[[^\]]+\])*)")
 _PARAMETERS = re.compile(r"[\w*]\s*\b\w+\s*(\()")
 _QUALIFIERS = frozenset({"static", "const", "restrict", "__restrict__", "__restrict"})
@@ -39,9 +38,7 @@ def constructs(file: File) -> Iterator[Match]:
             is_definition = advice.startswith("Declare")
             if is_definition and enclosing_bracket(code, found.start()) is not None:
                 continue
-            if not (
-                found.group().startswith("(") and _CONDITION.search(code[: found.start()][-20:])
-            ):
+            if not (found.group().startswith("(") and follows_operand(code, found.start())):
                 yield Match(unit.path, Span(*found.span()), file.rule.message, help=advice)
     yield from _array_parameters(file, code)
     yield from _designators(file)

@@ -1,5 +1,6 @@
 """A `goto` or `case` may pass an initialisation in C, and may not in C++."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,9 @@ def jumps(file: File) -> Iterator[Match]:
 
 
 def _is_tensor(variable: Declaration) -> bool:
-    return variable.unit.text_of(variable.type_node) == "at::Tensor" and not variable.decorations
+    """Or a pointer that is about to become one."""
+    written = variable.unit.text_of(variable.type_node) + variable.decorations
+    return bool(re.fullmatch(r"at::Tensor|TH\w*Tensor\*", written))
 
 
 def _is_initialised(variable: Declaration) -> bool:
@@ -94,7 +97,9 @@ def _for_goto(unit: Unit, node: "Node", variables: list[Declaration]) -> list[Ed
         raise Unfixable(_BY_HAND)
     assignments = _assignments(unit, variables)
     rest = replace(unit, span_of(node), assignments) if assignments else None
-    hoisted = insert_statement(unit, between.start, f"at::Tensor {', '.join(words)};")
+    listed = ", ".join(variable.decorations + variable.name.word for variable in variables)
+    bare = f"{unit.text_of(variables[0].type_node)} {listed};"
+    hoisted = insert_statement(unit, between.start, bare)
     return [hoisted, rest or delete_line(unit, span_of(node))]
 
 

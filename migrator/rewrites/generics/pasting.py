@@ -1,14 +1,32 @@
 """`TH_CONCAT_*`, which builds the name of each type's function."""
 
+from collections.abc import Iterator
+
 from migrator.cxx.editing import replace
 from migrator.engine.helpers import HEADER_NAME
-from migrator.engine.site import Site
-from migrator.fixes import Match, NeedsHelper, Unfixable
+from migrator.engine.site import File
+from migrator.fixes import Fix, Match, NeedsHelper
+
+_HELPERS = {
+    f"TH_CONCAT_{kind}{count}": f"PASTE_{kind}{count}"
+    for kind in ("", "STRING_")
+    for count in (2, 3, 4)
+}
 
 
-def concatenation(site: Site) -> Match:
-    unit, helper = site.unit, site.word.replace("TH_CONCAT", "PASTE")
-    if any(other.path.name != HEADER_NAME for other, _ in site.project.macros(unit, helper)):
-        raise Unfixable(f"The project has its own `{helper}`. Rename that and run again.")
-    need = NeedsHelper(unit.path, site.name.offset, helper)
-    return site.fixed([replace(unit, site.name.span, helper), need])
+def concatenations(file: File) -> Iterator[Match]:
+    """By file, not by name: `int TH_CONCAT_2(a, b)() {}` would pass for the name's definition."""
+    project, unit = file.project, file.unit
+    for word, helper in _HELPERS.items():
+        if word not in unit.words or project.macros(unit, word):
+            continue
+        is_taken = any(other.path.name != HEADER_NAME for other, _ in project.macros(unit, helper))
+        for name in project.uses([unit], word):
+            message = f"`{word}` was removed"
+            if is_taken:
+                advice = f"The project has its own `{helper}`. Rename that and run again."
+                yield Match(unit.path, name.span, message, help=advice)
+            else:
+                need = NeedsHelper(unit.path, name.offset, helper)
+                fix = Fix((replace(unit, name.span, helper), need))
+                yield Match(unit.path, name.span, message, fix)
