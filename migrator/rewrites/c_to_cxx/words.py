@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from migrator.cxx.calls import Name, names
 from migrator.cxx.declarations import declared_in
 from migrator.cxx.editing import delete_line, replace
-from migrator.cxx.lexical import skip_space
+from migrator.cxx.lexical import skip_space, token_after
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.includes import Includes
@@ -33,7 +33,8 @@ _RESERVED = re.compile(
 )
 _OPERATOR_WORDS = re.compile(r"and|or|not|xor|compl|bitand|bitor")
 _COMPLEX = re.compile(r"complex|I|_Complex_I|c(real|imag|abs|arg|exp|log|pow|sqrt|onj)[fl]?")
-_DIRECTIVE_WORD = re.compile(r"[ \t]*#[ \t]*(define|undef|if\w*|elif|pragma[ \t]+omp)\b")
+_ABOUT_MACROS = re.compile(r"[ \t]*#[ \t]*(define|undef|if\w*|elif)\b")
+_OPENMP = re.compile(r"[ \t]*#[ \t]*pragma[ \t]+omp\b")
 
 
 @for_former_c
@@ -83,16 +84,16 @@ def _is_exported(project: Project, unit: Unit, word: str) -> bool:
 
 
 def _spans(unit: Unit, word: str) -> list[Span]:
-    """The uses in code, and as the name or parameter of a macro."""
-    return [
-        Span(*use.span())
-        for use in re.finditer(rf"\b{word}\b", unit.code)
-        if is_live(unit, use.start())
-        and (
-            unit.is_code(use.start())
-            or _DIRECTIVE_WORD.match(unit.code, unit.code.rfind("\n", 0, use.start()) + 1)
-        )
-    ]
+    uses = (Span(*use.span()) for use in re.finditer(rf"\b{word}\b", unit.code))
+    return [use for use in uses if is_live(unit, use.start) and _is_a_name(unit, use)]
+
+
+def _is_a_name(unit: Unit, span: Span) -> bool:
+    """In code, or of a macro or its parameter. In a pragma, `private(...)` is a clause."""
+    line = unit.code.rfind("\n", 0, span.start) + 1
+    if _OPENMP.match(unit.code, line):
+        return token_after(unit.code, span.end)[0] != "("
+    return unit.is_code(span.start) or bool(_ABOUT_MACROS.match(unit.code, line))
 
 
 @for_former_c

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrator.cxx.calls import names
 from migrator.cxx.editing import delete_line, replace
 from migrator.cxx.per_type import GENERIC_FILE, is_generic
 from migrator.cxx.preprocessor import Include
@@ -14,6 +15,11 @@ from migrator.fixes import Change, Edit, Fix, Match, NeedsInclude, Span, Unfixab
 from migrator.rewrites.generics.element_types import generated_by
 
 _SWITCH = re.compile(r"\bTHC?_(REAL_IS_[A-Z]+)\b")
+_PER_TYPE = {
+    "THInf": "std::numeric_limits<real>::max()",
+    "TH_CONVERT_REAL_TO_ACCREAL": "static_cast<accreal>",
+    "TH_CONVERT_ACCREAL_TO_REAL": "static_cast<real>",
+}
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 
 
@@ -88,12 +94,22 @@ def _fix(project: Project, generic: Unit) -> Fix:
             )
         changes: list[Change] = [*_without_guard(generic)]
         for unit in project.closure(generic):
-            changes += [replace(unit, Span(*m.span()), m[1]) for m in _SWITCH.finditer(unit.code)]
+            changes += _without_th_names(project, unit)
         for inclusion in inclusions:
             changes += _spelled_out(project, inclusion)
         return Fix(tuple(changes))
 
     return project.remember(("generic fix", generic), build)
+
+
+def _without_th_names(project: Project, unit: Unit) -> Iterator[Change]:
+    """The other macros that TH defined for each type."""
+    yield from (replace(unit, Span(*m.span()), m[1]) for m in _SWITCH.finditer(unit.code))
+    for word, text in _PER_TYPE.items():
+        for name in [] if project.macros(unit, word) else names(unit, word):
+            yield replace(unit, name.span, text)
+            if "numeric_limits" in text:
+                yield NeedsInclude(unit.path, name.offset, "limits")
 
 
 def _without_guard(generic: Unit) -> list[Edit]:
@@ -149,6 +165,7 @@ def _words_reached(project: Project, inclusion: _Inclusion) -> set[str]:
         for unit in project.visible(inclusion.unit)
         for macro in unit.directives.macros
     ]
+    bodies += [(word, re.findall(r"\w+", text)) for word, text in _PER_TYPE.items()]
     while more := {word for name, body in bodies if name in words for word in body} - words:
         words |= more
     return words

@@ -13,6 +13,7 @@ SAME_IN_BOTH = [
     "int f(int n) { int a[n]; long b[] = {n, -1}; float c[] = {1, 0.5}; return a[0]; }",
     "int f(int n) { if (n) goto end; { int m = 2; n = m; } end: return n; }",
     "struct p { int x, y; };\nstruct p origin = {.x = 0, .y = 0};",
+    "void f(int i) {\n#pragma omp parallel private(i)\n  i = 0;\n}",
     "static int g(int a[3]) { return a[0]; }",
     "// a new class\nconst char* name = \"this\";",
 ]

@@ -57,7 +57,7 @@ accreal op_(sum)(real x) {
 #if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
   x = sqrt(x);
 #endif
-  return (accreal)x + x;
+  return x < THInf ? TH_CONVERT_REAL_TO_ACCREAL(x) + x : 0;
 }
 int op_(touch)(real x) { printf("%s ", TH_CONCAT_STRING_2(Real, Tensor)); }
 """
