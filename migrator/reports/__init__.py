@@ -11,6 +11,11 @@ FORMATS = {
     "full": "migrator.reports.full",
     "concise": "migrator.reports.concise",
     "json": "migrator.reports.json",
+    "sarif": "migrator.reports.sarif",
+    "github": "migrator.reports.github",
+    "rdjson": "migrator.reports.rdjson",
+    "markdown": "migrator.reports.markdown",
+    "html": "migrator.reports.html",
 }
 
 

@@ -1,0 +1,76 @@
+"""Workflow commands, which GitHub Actions shows as annotations.
+
+Every line is a command: in any other line, the runner would act on a `##[...]` from the sources.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from migrator.model import Finding, Result, Severity
+from migrator.reports import View, review
+from migrator.reports.review import TOOL, Repository
+from migrator.reports.style import Style
+
+_LEVELS = {Severity.BLOCKER: "error", Severity.HAZARD: "warning"}
+
+
+@dataclass(frozen=True)
+class _Annotation:
+    level: str
+    lines: Iterable[str]
+    title: str = TOOL
+    place: dict[str, str | int] = field(default_factory=dict)
+
+
+def render(result: Result, view: View) -> str:
+    style = Style(encoding=view.style.encoding)
+    return "".join(_command(annotation, style) for annotation in _annotations(result))
+
+
+def _annotations(result: Result) -> Iterator[_Annotation]:
+    """By importance: GitHub shows the first ten of each level."""
+    repository = Repository.of(result)
+    if result.findings or result.changes:
+        yield _Annotation("notice", [review.headline(result)])
+    if result.errors:
+        yield _Annotation("error", result.errors, f"{TOOL}: internal error")
+    if done := result.verification:
+        level = "notice" if done.passed else "error"
+        yield _Annotation(level, review.verification_lines(result), f"{TOOL}: verification")
+    for change in result.files_changed:
+        if sentence := review.file_operation(change, result, repository):
+            path = review.path_on_disk(change, result)
+            yield _Annotation(
+                "notice", [sentence], place={"file": repository.path(path)} if path else {}
+            )
+    yield from (_finding(finding, repository) for finding in review.open_findings(result))
+
+
+def _finding(finding: Finding, repository: Repository) -> _Annotation:
+    place: dict[str, str | int] = {"file": repository.path(finding.path)}
+    place |= {"line": finding.line, "endLine": finding.end_line}
+    if finding.line == finding.end_line:
+        place |= {"col": finding.column, "endColumn": finding.end_column}
+    # The log shows only the message, so it repeats the place.
+    first = f"{place['file']}:{finding.line}:{finding.column}: {finding.message}"
+    lines = [first, *review.chain(finding, repository), *review.advice(finding)]
+    title = f"{TOOL}: {finding.severity}[{finding.rule}]"
+    return _Annotation(_LEVELS.get(finding.severity, "notice"), lines, title, place)
+
+
+def _command(annotation: _Annotation, style: Style) -> str:
+    given = {"title": annotation.title, **annotation.place}
+    properties = ",".join(f"{key}={_property(str(value), style)}" for key, value in given.items())
+    message = _escaped("\n".join(map(style, annotation.lines)))
+    return f"::{annotation.level} {properties}::{message}\n"
+
+
+def _property(value: str, style: Style) -> str:
+    # Line ends have an escape of their own, which keeps a file's real name.
+    visible = re.sub(r"[^\r\n]+", lambda match: style(match[0]), value)
+    return _escaped(visible).replace(":", "%3A").replace(",", "%2C")
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

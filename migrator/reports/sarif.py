@@ -1,0 +1,131 @@
+"""SARIF 2.1.0, within what GitHub code scanning accepts."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import quote
+
+from migrator.model import Finding, Related, Result, Severity
+from migrator.reports import View, review
+from migrator.reports.review import TOOL, Repository
+from migrator.reports.style import Style, counted
+
+MAX_RESULTS = 25_000
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = {Severity.BLOCKER: "error", Severity.HAZARD: "warning"}
+_MAX_DESCRIPTION = 1024
+
+_Json = dict[str, object]
+
+
+def render(result: Result, view: View) -> str:
+    repository = Repository.of(result)
+    findings = review.open_findings(result)
+    kept = findings[:MAX_RESULTS]
+    fingerprints = _fingerprints(findings, repository)
+    samples = {finding.rule: finding for finding in kept}
+    rules = [_rule(samples[name], result) for name in sorted(samples)]
+    notifications = list(_notifications(result, repository, cut=len(findings) - len(kept)))
+    run: _Json = {
+        "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [
+            {"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}
+        ],
+        "results": [_result(finding, fingerprints[finding], repository) for finding in kept],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(sample: Finding, result: Result) -> _Json:
+    rule = result.rules.get(sample.rule)
+    summary = " ".join(rule.summary.split()) if rule else sample.rule
+    why = " ".join(rule.why.split()) if rule else summary
+    paragraphs = [why, rule.help if rule else "", f"See `{TOOL} --explain {sample.rule}`."]
+    return {
+        "id": sample.rule,
+        "shortDescription": _message([summary[:_MAX_DESCRIPTION]]),
+        "fullDescription": _message([why[:_MAX_DESCRIPTION]]),
+        "help": _message("\n\n".join(filter(None, paragraphs)).split("\n")),
+        "defaultConfiguration": {"level": _LEVELS.get(sample.severity, "note")},
+        "properties": {"tags": [sample.severity.value]},
+    }
+
+
+def _result(finding: Finding, fingerprint: str, repository: Repository) -> _Json:
+    region = {"startLine": finding.line, "startColumn": finding.column}
+    region |= {"endLine": finding.end_line, "endColumn": finding.end_column}
+    location = _location(repository.path(finding.path), region)
+    entry: _Json = {
+        "ruleId": finding.rule,
+        "level": _LEVELS.get(finding.severity, "note"),
+        "message": _message([finding.message, *review.advice(finding)]),
+        "locations": [location],
+        "partialFingerprints": {"migrateThc/v1": fingerprint},
+        "properties": {"severity": finding.severity.value, "fix": finding.fix},
+    }
+    if steps := [_step(related, repository) for related in finding.related]:
+        entry["relatedLocations"] = [{"id": n, **step} for n, step in enumerate(steps, 1)]
+        if finding.severity is Severity.HAZARD:
+            flow = [location | {"message": _message([finding.message])}, *steps]
+            entry["codeFlows"] = [{"threadFlows": [{"locations": [{"location": s} for s in flow]}]}]
+    return entry
+
+
+def _step(related: Related, repository: Repository) -> _Json:
+    region = {"startLine": related.line} if related.line else None
+    location = _location(repository.path(related.path), region)
+    return location | {"message": _message([related.message])}
+
+
+def _location(path: str, region: dict[str, int] | None = None) -> _Json:
+    if Path(path).is_absolute():
+        artifact = {"uri": Path(path).as_uri()}
+    else:
+        artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+    physical: _Json = {"artifactLocation": artifact}
+    return {"physicalLocation": physical | ({"region": region} if region else {})}
+
+
+def _fingerprints(findings: Iterable[Finding], repository: Repository) -> dict[Finding, str]:
+    """From the line's text, not its number or the message, which may quote other lines' numbers."""
+    seen: Counter[str] = Counter()
+    fingerprints = {}
+    for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
+        identity = [
+            finding.rule,
+            repository.path(finding.path),
+            "".join(finding.source_line.split()),
+        ]
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+        seen[digest] += 1
+        fingerprints[finding] = f"{digest}:{seen[digest]}"
+    return fingerprints
+
+
+def _notifications(result: Result, repository: Repository, *, cut: int) -> Iterator[_Json]:
+    yield from ({"level": "error", "message": _message([error])} for error in result.errors)
+    if cut:
+        text = f"Left out {counted(cut, 'finding')}: code scanning takes {MAX_RESULTS:,} at most."
+        yield {"level": "warning", "message": _message([text])}
+    if done := result.verification:
+        level = "note" if done.passed else "error"
+        yield {"level": level, "message": _message(review.verification_lines(result))}
+    for change in result.files_changed:
+        if sentence := review.file_operation(change, result, repository):
+            path = review.path_on_disk(change, result)
+            locations = [_location(repository.path(path))] if path else []
+            yield {"level": "note", "message": _message([sentence]), "locations": locations}
+
+
+def _message(lines: Iterable[str]) -> _Json:
+    """Even in plain text, SARIF reads `{0}` as a placeholder and `[text](target)` as a link."""
+    text = "\n".join(map(Style(), lines)).replace("{", "{{").replace("}", "}}")
+    return {"text": re.sub(r"[][\\]", r"\\\g<0>", text) if "](" in text else text}
