@@ -64,16 +64,21 @@ def _folded(
 
 def file_diff(change: FileChange, style: Style) -> Iterator[str]:
     origin = change.moved_from or change
+    yield style("--- /dev/null" if origin.before is None else f"--- a/{origin.path}", "bold")
+    yield style("+++ /dev/null" if change.after is None else f"+++ b/{change.path}", "bold")
+    for hunk in hunks(*compared_lines(change)):
+        yield style(hunk.header, "cyan")
+        yield from (style(sign + line, SIGN_COLOURS[sign]) for sign, line in hunk.lines)
+
+
+def compared_lines(change: FileChange) -> tuple[list[str], list[str]]:
+    origin = change.moved_from or change
     try:
         codec = detect(origin.before or change.after or b"")
         old, new = (codec.decode(data or codec.mark) for data in (origin.before, change.after))
     except (UnreadableSource, UnicodeError):
         old, new = (Codec().decode(data or b"") for data in (origin.before, change.after))
-    yield style("--- /dev/null" if origin.before is None else f"--- a/{origin.path}", "bold")
-    yield style("+++ /dev/null" if change.after is None else f"+++ b/{change.path}", "bold")
-    for hunk in hunks(_lines(old), _lines(new)):
-        yield style(hunk.header, "cyan")
-        yield from (style(sign + line, SIGN_COLOURS[sign]) for sign, line in hunk.lines)
+    return _lines(old), _lines(new)
 
 
 def _lines(text: str) -> list[str]:

@@ -35,7 +35,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
         yield [verdict(result, view.style)]
     elif done is None or done.passed:
         yield [nothing_to_do(result, view.style)]
-    steps = list(_steps(result, view))
+    steps = list(next_steps(result, view))
     lines = [view.style("Next:", "bold")] if steps else []
     for number, (advice, *commands) in enumerate(steps, 1):
         lines.append(f"  {number}. {advice}")
@@ -73,7 +73,7 @@ def _failures(result: Result) -> str:
     return f"{counted(len(result.errors), 'internal error')} left code unchecked"
 
 
-def _steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
+def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     """Each step is a sentence and the commands that carry it out."""
     if result.changes and not result.applied:
         yield "Write the changes:", _command(view, "--apply")

@@ -1,0 +1,82 @@
+"""What is left for a person: the findings by rule, and the code that was kept on purpose."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from migrator.model import Finding, LeftAlone, Result
+from migrator.reports.diagnostic import marked_line
+from migrator.reports.html.graph import graph, steps
+from migrator.reports.html.markup import Markup, badge, place, prose, tag
+from migrator.reports.style import counted
+
+_MAX_OPEN = 12
+
+
+def by_rule(result: Result) -> Iterator[Markup]:
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    common = {name for name, rule in result.rules.items() if rule.common}
+    for finding in sorted(result.remaining, key=lambda f: (f.severity.rank, f.rule in common)):
+        groups[finding.rule].append(finding)
+    for name, findings in groups.items():
+        rule, first = result.rules.get(name), findings[0]
+        share_help = len(findings) > 1 and all(other.help == first.help for other in findings)
+        heading = tag(
+            "summary",
+            badge(first.severity),
+            tag("h3", tag("code", name)),
+            tag("span.about", prose(rule.summary if rule else "")),
+            tag("span.count", len(findings)),
+        )
+        why = tag("p.dim", prose(" ".join(rule.why.split()))) if rule and rule.why else ""
+        advice = _help(first) if share_help else ""
+        yield tag(
+            "details.card",
+            heading,
+            tag("div.note", why, advice) if why or advice else "",
+            (_finding(finding, with_help=not share_help) for finding in findings),
+            open=len(findings) <= _MAX_OPEN and name not in common,
+            data_group=True,
+        )
+
+
+def left_alone(entries: Sequence[LeftAlone]) -> Iterator[Markup]:
+    by_reason: dict[str, list[LeftAlone]] = defaultdict(list)
+    for entry in entries:
+        by_reason[entry.reason].append(entry)
+    for reason, kept in by_reason.items():
+        count = tag("span.count", counted(len(kept), "place"))
+        places = tag("ul.note", (tag("li", place(entry.path, entry.line)) for entry in kept))
+        yield tag("details.card", tag("summary", tag("span.about", prose(reason)), count), places)
+
+
+def _finding(finding: Finding, *, with_help: bool) -> Markup:
+    lead, marked, rest = marked_line(finding)
+    source = tag("pre", lead.lstrip(), tag("mark", marked), rest)
+    unsafe = prose("`--unsafe-fixes` has a fix for this, which changes behaviour.")
+    return tag(
+        f"article.finding.{finding.severity}",
+        tag("p", place(finding.path, finding.line)),
+        tag("p.message", prose(finding.message)),
+        source if finding.source_line.strip() else "",
+        _chain(finding) if finding.related else "",
+        _help(finding) if with_help else "",
+        tag("p.dim", unsafe) if finding.fix == "unsafe" else "",
+        data_rule=finding.rule,
+        data_severity=finding.severity.value,
+    )
+
+
+def _chain(finding: Finding) -> Iterator[Markup]:
+    is_drawn = finding.rule == "init-order"
+    chain = steps(finding) if is_drawn else finding.related
+    if is_drawn:
+        yield graph(chain)
+    items = (tag("li", prose(step.message), " ", place(step.path, step.line)) for step in chain)
+    yield tag("ol.chain.drawn" if is_drawn else "ol.chain", items)
+
+
+def _help(finding: Finding) -> Markup | str:
+    if not finding.help.strip():
+        return ""
+    first, *more = finding.help.strip().split("\n")
+    return tag("p.help", tag("b", "help: "), prose(first), (tag("span", prose(x)) for x in more))

@@ -1,0 +1,92 @@
+"""The top of the page: the verdict, each extension's numbers, the builds and the next steps."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from migrator.model import ExtensionFiles, Finding, Result, Severity, Verification
+from migrator.reports import View, verification
+from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag
+from migrator.reports.verdict import next_steps, nothing_to_do, verdict
+
+_COLUMNS = ("Files checked", "Files changed", "Fixes", "Blockers left", "Hazards left", "Others")
+
+
+def headline(result: Result) -> Markup:
+    left = {finding.severity for finding in result.remaining}
+    has_failed = result.verification is not None and not result.verification.passed
+    if has_failed or result.errors or Severity.BLOCKER in left:
+        tone = "blocker"
+    else:
+        tone = "hazard" if Severity.HAZARD in left or not result.files_checked else "good"
+    if result.findings or result.changes:
+        text = verdict(result, PLAIN)
+    else:
+        text = "" if has_failed else nothing_to_do(result, PLAIN)
+    unbuilt = "Nothing was built or run: only a build and your own tests can confirm the port."
+    return tag(
+        f"div.verdict.{tone}",
+        tag("h1", "Verification failed. " if has_failed else "", text),
+        tag("p.dim", verification.NUMBERS_UNCHECKED if result.verification else unbuilt),
+        (tag("p", tag("b", "error: "), error) for error in result.errors),
+    )
+
+
+def extensions(result: Result) -> Markup:
+    owners = {path: extension for extension in result.extensions for path in extension.paths}
+    changed = Counter(owners.get(change.path) for change in result.files_changed)
+    created = Counter(owners.get(c.path) for c in result.changes if c.before is None)
+    found: dict[ExtensionFiles | None, list[Finding]] = {each: [] for each in result.extensions}
+    for finding in result.findings:
+        found.setdefault(owners.get(finding.path), []).append(finding)
+    rows = [
+        _row(each, len(each.paths) - created[each] if each else 0, changed[each], findings)
+        for each, findings in found.items()
+    ]
+    titles = tag("tr", (tag("th", title, scope="col") for title in ("Extension", *_COLUMNS)))
+    return tag("div.card", tag("table", tag("thead", titles), tag("tbody", rows)))
+
+
+def builds(done: Verification) -> Markup:
+    tone = "good" if done.passed else "blocker"
+    missing = [
+        *(path for build in done.builds for path in build.cuda_missing),
+        *done.cuda_not_built,
+    ]
+    return tag(
+        "div.card.note",
+        tag(f"p.outcome.{tone}", verification.heading(done, PLAIN)),
+        tag(
+            "ul",
+            (tag("li", row) for row in verification.rows(done, PLAIN)),
+            (tag("li", "Not compiled: ", place(path)) for path in missing),
+        ),
+        tag("p.dim", "The builds ran in a temporary copy, now removed."),
+    )
+
+
+def advice(result: Result, view: View) -> Iterator[Markup]:
+    for sentence, *commands in next_steps(result, view):
+        yield tag("li", prose(sentence), (tag("pre", command) for command in commands))
+
+
+def _row(
+    extension: ExtensionFiles | None, checked: int, changed: int, findings: Sequence[Finding]
+) -> Markup:
+    left = Counter(finding.severity for finding in findings if not finding.planned)
+    blockers, hazards = left[Severity.BLOCKER], left[Severity.HAZARD]
+    fixes, others = len(findings) - left.total(), left.total() - blockers - hazards
+    numbers = (checked, changed, fixes, blockers, hazards, others)
+    tones = ("plain", "plain", "good", "blocker", "hazard", "plain")
+    cells = (
+        tag(f"td.{tone if number else 'dim'}", number, data_title=title)
+        for title, number, tone in zip(_COLUMNS, numbers, tones, strict=True)
+    )
+    return tag("tr", tag("th", _name(extension), scope="row"), cells)
+
+
+def _name(extension: ExtensionFiles | None) -> list[str]:
+    if extension is None:
+        return ["Other files"]
+    script = extension.script.rpartition("/")[2] if extension.script else "no build script"
+    name = "The working folder" if extension.folder == "." else place(extension.folder)
+    return [name, " ", tag("small.dim", script)]
