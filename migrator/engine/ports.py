@@ -84,7 +84,6 @@ def only_obstacles(
     extensions = plan.workspace.extensions
     ports = (r.match for r in plan.records if r.match.rule == PORT_RULE and not r.match.kept)
     stopped = {extensions[match.path] for match in ports if extensions[match.path].uses_ffi}
-    tried = {extensions[script] for script in refused}
     held = {path for refusal in refused.values() for path in refusal.files}
     for record in plan.records:
         match = record.match
@@ -94,11 +93,8 @@ def only_obstacles(
         elif match.rule in PORT_RULES:
             if match.rule == PORT_RULE and not match.kept:
                 yield record
-        elif match.help != PART_OF_FFI and not match.kept:
-            # Without a trial, the findings that have no fix are the best list there is.
-            is_known = extension in tried or match.path in held
-            if match.rule not in blockers or not is_known:
-                yield record
+        elif match.rule not in blockers and match.help != PART_OF_FFI and not match.kept:
+            yield record
     for refusal in refused.values():
         yield from (Record(match, 0) for match in refusal.obstacles)
 

@@ -67,6 +67,8 @@ class Kernels:
                     doomed.append(step.span)
         if doomed and script.language is Language.MAKE:
             doomed += _prerequisites(script, built)
+        elif doomed:
+            doomed += _round_trips(steps_of(script), doomed)
         return [Edit(script.path, *span, _filler(script, span, doomed)) for span in doomed]
 
     def _compiled_by(self, step: Step, built: Path) -> Kernel | None:
@@ -118,6 +120,18 @@ def _announcement(step: Step | None) -> list[Span]:
     if step and step.program == "echo" and step.stands_alone:
         return [step.span] if _ANNOUNCES.search(" ".join(step.words)) else []
     return []
+
+
+def _round_trips(steps: Sequence[Step], doomed: list[Span]) -> list[Span]:
+    """Each `cd` into a folder and straight back, with only doomed steps between."""
+    left = [(index, step) for index, step in enumerate(steps) if step.span not in doomed]
+    trips = []
+    for (first, there), (second, back), (_, after) in zip(left, left[1:], left[2:], strict=False):
+        are_moves = all(step.program == "cd" and step.stands_alone for step in (there, back))
+        is_remembered = any(step.words == ("cd", "-") for step in steps[second + 1 :])
+        if are_moves and second > first + 1 and after.folder == there.folder and not is_remembered:
+            trips += [there.span, back.span]
+    return trips
 
 
 def _filler(script: Script, span: Span, doomed: list[Span]) -> str:

@@ -12,7 +12,7 @@ with_cuda = torch.cuda.is_available()
 if with_cuda:
     headers.append('src/row_affine_cuda.h')
     sources.append('src/row_affine_cuda.c')
-    objects.append(os.path.abspath('src/kernel.cu.o'))
+    objects.append(os.path.join(os.path.dirname(os.path.abspath(__file__)), 'src/kernel.cu.o'))
     defines.append(('WITH_CUDA', None))
 
 ffi = create_extension(

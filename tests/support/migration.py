@@ -43,5 +43,6 @@ def migrated(folder, files, **options):
     result = migrate(folder, apply=True, **options)
     assert result.errors == ()
     assert migrate(folder, **options).changes == ()
-    texts = {name: Path(folder, name).read_bytes().decode(errors="replace") for name in files}
+    kept = [name for name in files if Path(folder, name).exists()]
+    texts = {name: Path(folder, name).read_bytes().decode(errors="replace") for name in kept}
     return Outcome(result, texts)

@@ -1,0 +1,76 @@
+import re
+
+import pytest
+
+from tests.support.ffi import extension, ported, refused, script
+
+
+def bindings(folder, header, source, **more):
+    result, files = ported(folder, extension({"src/lib.h": header, "src/lib.c": source, **more}))
+    return " ".join(files["src/lib_bindings.cpp"].split()), result, files
+
+
+def test_what_is_commented_out_disabled_or_not_an_integer_is_not_bound(tmp_path):
+    header = (
+        "// int a(int);\n/* int b(int); */\n#if 0\nint c(int);\n#endif\n#define PI 3.14\n"
+        "#define SIZE 0x10\ntypedef int (*callback)(int);\nenum mode { SUM, MAX = 4 };\nint d(int);\n"
+    )
+    text, _, _ = bindings(tmp_path, header, "int d(int x) { return x; }\n")
+    assert re.findall(r'm\.\w+\("(\w+)"', text) == ["SIZE", "SUM", "MAX", "d"]
+
+
+_UNBOUND = [
+    ("int f(int x);", "", "no source of the build defines it"),
+    ("int f(void *x);", "int f(void *x) { return 0; }", "`void*`"),
+    ("float *f(void);", "float *f(void) { return 0; }", "`float*`"),
+    ("int f(float x);", "int f(double x) { return 0; }", "other parameters"),
+]
+
+
+@pytest.mark.parametrize(("header", "source", "reason"), _UNBOUND)
+def test_a_function_that_cannot_be_bound_is_listed(tmp_path, header, source, reason):
+    text, result, _ = bindings(tmp_path, f"\n{header}\n", f"{source}\n")
+    assert "m.def" not in text
+    (note,) = result.left_alone
+    assert (note.line, reason in note.reason) == (2, True)
+
+
+@pytest.mark.parametrize(("header", "source", "reason"), _UNBOUND)
+def test_and_refuses_the_port_if_python_calls_it(tmp_path, header, source, reason):
+    files = {"src/lib.h": header, "src/lib.c": source, "use.py": "lib.f(1)\n"}
+    (finding,) = refused(tmp_path, extension(files))
+    assert finding.path.endswith("lib.h")
+    assert reason in finding.message
+
+
+def test_a_function_of_a_linked_library_gets_c_linkage(tmp_path):
+    more = {"build.py": script("libraries=['z']")}
+    text, _, files = bindings(tmp_path, "extern int level(int x);\n", "", **more)
+    assert 'm.def("level"' in text
+    assert files["src/lib.h"] == 'extern "C" int level(int x);\n'
+
+
+def test_each_tensor_is_checked_for_its_own_type(tmp_path):
+    head = "void f(THCudaTensor *a, THCudaLongTensor *b, const THByteTensor *new)"
+    text, _, _ = bindings(tmp_path, f"{head};\n", f"#include <THC/THC.h>\n{head} {{}}\n")
+    assert re.findall(r'checked\((\w+), "\w+", at::k(\w+), at::k(\w+)\)', text) == [
+        ("a", "CUDA", "Float"),
+        ("b", "CUDA", "Long"),
+        ("new_", "CPU", "Byte"),
+    ]
+
+
+def test_none_is_accepted_only_where_null_is_tested(tmp_path):
+    head = "int f(THFloatTensor *a, THFloatTensor *b, THFloatTensor *c)"
+    source = (
+        "#include <TH/TH.h>\nstatic int has(THFloatTensor *t) { return t != NULL; }\n"
+        f"{head} {{ if (!b) return THFloatTensor_nElement(a); return has(c); }}\n"
+    )
+    text, _, _ = bindings(tmp_path, f"{head};\n", source)
+    assert "[](at::Tensor a, py::object b, py::object c)" in text
+
+
+def test_a_name_with_an_underscore_is_exported_too(tmp_path):
+    _, _, files = bindings(tmp_path, "int _f(void);\n", "int _f(void) { return 1; }\n")
+    assert "import *" not in files["_ext/lib/__init__.py"]
+    assert "vars(_lib)" in files["_ext/lib/__init__.py"]

@@ -1,0 +1,70 @@
+"""A small `torch.utils.ffi` extension, to be varied by a test."""
+
+from pathlib import Path
+from textwrap import dedent
+
+from migrator import Severity, migrate
+from tests.support.migration import write_files
+
+OLD_WRAPPER = """
+from torch.utils.ffi import _wrap_function
+from ._lib import lib as _lib, ffi as _ffi
+
+__all__ = []
+def _import_symbols(locals):
+    for symbol in dir(_lib):
+        locals[symbol] = _wrap_function(getattr(_lib, symbol), _ffi)
+
+_import_symbols(locals())
+"""
+KERNEL = '__global__ void fill() {}\nextern "C" void launch() { fill<<<1, 1>>>(); }\n'
+
+
+def script(arguments="", above="", name="_ext.lib"):
+    lists = "headers = ['src/lib.h']\nsources = ['src/lib.c']\n"
+    return (
+        f"import os\nfrom torch.utils.ffi import create_extension\n\n{lists}{dedent(above)}\n"
+        f"ffi = create_extension('{name}', headers, sources, relative_to=__file__, {arguments})\n\n"
+        "if __name__ == '__main__':\n    ffi.build()\n"
+    )
+
+
+def extension(changed=()):
+    return {
+        "build.py": script(),
+        "src/lib.h": "int rank(THFloatTensor *x);\n",
+        "src/lib.c": "#include <TH/TH.h>\n"
+        "int rank(THFloatTensor *x) { return THFloatTensor_nElement(x); }\n",
+        **dict(changed),
+    }
+
+
+def contents(folder):
+    paths = (p for p in Path(folder).rglob("*") if p.is_file() and ".git" not in p.parts)
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in paths}
+
+
+def blockers(result):
+    return [finding for finding in result.remaining if finding.severity is Severity.BLOCKER]
+
+
+def ported(folder, files, **options):
+    """The result and all files, after a port that leaves no blocker and nothing to change."""
+    options.setdefault("ignore", ["hazard"])
+    write_files(folder, files)
+    result = migrate(folder, apply=True, **options)
+    again = migrate(folder, **options)
+    assert (result.errors, blockers(result)) == ((), [])
+    assert (again.changes, blockers(again)) == ((), [])
+    assert any(finding.rule == "torch-ffi" and finding.applied for finding in result.findings)
+    return result, contents(folder)
+
+
+def refused(folder, files, **options):
+    """The blockers of a run that changes nothing."""
+    write_files(folder, files)
+    before = contents(folder)
+    result = migrate(folder, apply=True, ignore=["hazard"], **options)
+    assert result.errors == ()
+    assert contents(folder) == before
+    return blockers(result)
