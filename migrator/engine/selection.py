@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from migrator.cxx.unit import Unit
 from migrator.engine.edits import EditSet, consistent
 from migrator.engine.workspace import Document, Trial, Workspace
 from migrator.errors import UnreadableSource
@@ -79,6 +80,9 @@ def _breaks_syntax(before: Document, edits: Sequence[Edit], trial: Trial) -> boo
     after, offsets = trial
     # Where the parser was lost already, its count of errors says nothing about the edit.
     sound = [edit.start for edit in edits if before.parses_around(edit.start)]
+    if isinstance(before, Unit):
+        # Once a directive is deleted, its offset is that of the code below, which was not asked.
+        sound = list(filter(before.is_code, sound))
     try:
         return not all(after.parses_around(offsets.forward(start)) for start in sound)
     except UnreadableSource:

@@ -11,6 +11,7 @@ from migrator.cxx.unit import Unit
 
 HEADER_NAME = "migrate_thc_helpers.h"
 PREAMBLE = "#pragma once\n"
+_ATEN = "#include <ATen/ATen.h>\n"
 _NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 
 
@@ -26,6 +27,8 @@ def missing_text(header_text: str, helpers: Iterable[str]) -> str:
         if f" {helper}(" not in header_text + added:
             text = resources.files(__package__).joinpath(f"{helper}.h").read_text("ascii")
             added += missing_text(header_text + added, _NEEDS.findall(text))
+            if _ATEN in header_text + added:
+                text = text.replace(_ATEN, "")
             added += "\n" + _NEEDS.sub("", text).lstrip()
     return added
 

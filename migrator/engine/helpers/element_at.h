@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // One element as a tensor, on any device. The indices are checked, and do not wrap.

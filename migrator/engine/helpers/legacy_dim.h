@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // As TH counted: an empty tensor has no dimensions, and any other has at least one.

@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // Missing and empty tensors are on no device. This needs none of CUDA's headers.

@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // A view of the storage of `t`, which grows if it must. A negative stride is a contiguous one.

@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // Resizes `out` in place, so that every holder of it sees the result.

@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 namespace migrate_thc {
 
 // All of the memory that `t` is a view of, as one row.

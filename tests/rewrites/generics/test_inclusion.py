@@ -41,6 +41,12 @@ def test_a_file_that_is_named_by_a_define(tmp_path):
     assert outcome.text.startswith('#define real float\n#define accreal float\n#include "op.h"\n')
 
 
+def test_a_first_function_that_the_parser_cannot_read(tmp_path):
+    body = "void op_(run)(real x) { EACH(real, x, if (x) { break; }) }\n"
+    outcome = migrated(tmp_path, {"a.cpp": GENERATE, "generic/op.c": generic(body)})
+    assert outcome.files["generic/op.c"] == body
+
+
 def test_no_header_is_included_while_real_is_a_macro(tmp_path):
     body = 'void check(real x) { THArgCheck(x > 0, 1, "positive"); }\n'
     outcome = migrated(tmp_path, {"a.cpp": GENERATE, "generic/op.c": generic(body)})
