@@ -1,7 +1,9 @@
 """The one entry point, shared by the command line and by Python callers."""
 
+import gc
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from migrator.errors import MigrateError
@@ -45,7 +47,8 @@ def migrate(
     rules = catalogue.selected(*map(_listed, (select, extend_select, ignore)))
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = discover([Path(path) for path in named], _listed(exclude), force_exclude=force_exclude)
-    planned = plan(found, catalogue, rules, unsafe_fixes=unsafe_fixes)
+    with _rare_collections():
+        planned = plan(found, catalogue, rules, unsafe_fixes=unsafe_fixes)
     result = build_result(planned, found, rules, applied=apply)
     if verify:
         from migrator.verify.run import verified
@@ -65,6 +68,17 @@ def migrate(
 
         write(result.changes)
     return result
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, 5, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _listed(values: Sequence[str]) -> Sequence[str]:

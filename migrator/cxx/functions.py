@@ -1,6 +1,7 @@
 """The functions that a file defines, and the calls that they make."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ _OPENS_BODY = re.compile(r"\{")
 _QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|mutable\b|->[^;{}()]*)*")
 _INITIALISER_LIST = re.compile(r"\s*:(?!:)")
 _CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
-_HEAD_START = re.compile(r"[;{}]|\b(?:public|private|protected)\s*:")
+_ACCESS_LABEL = re.compile(r"\b(?:public|private|protected)\s*:")
 _DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
 _PARAMETER_NAME = re.compile(
     r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
@@ -46,10 +47,15 @@ class Function:
     def head(self) -> str:
         """All that stands before the name: template parameters, specifiers and the result."""
         text = self.name.code[max(0, self.name.offset - 1000) : self.name.qualified_span.start]
-        return " ".join(_HEAD_START.split(text)[-1].split())
+        text = text[max(map(text.rfind, ";{}")) + 1 :]
+        return " ".join(_ACCESS_LABEL.split(text)[-1].split())
+
+    @cached_property
+    def _specifiers(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.head))
 
     def has_specifier(self, *words: str) -> bool:
-        return not set(words).isdisjoint(re.findall(r"\w+", self.head))
+        return not self._specifiers.isdisjoint(words)
 
     @property
     def is_kernel(self) -> bool:
@@ -96,7 +102,7 @@ class Function:
 
     def uses(self, word: str) -> list[Name]:
         """Where the body names `word`, other than as a member."""
-        offsets = (o for o in self.unit.occurrences(word) if self.body.contains(o))
+        offsets = self.unit.occurrences_in(self.body, word)
         names = (Name(self.unit, word, offset) for offset in offsets)
         return [name for name in names if name.access is None and not name.scopes]
 
@@ -113,7 +119,9 @@ def functions_in(unit: Unit) -> list[Function]:
 
 
 def function_at(unit: Unit, offset: int) -> Function | None:
-    return next((f for f in functions_in(unit) if f.body.contains(offset)), None)
+    functions = functions_in(unit)
+    index = bisect_right(functions, offset, key=lambda function: function.body.start) - 1
+    return functions[index] if index >= 0 and functions[index].body.contains(offset) else None
 
 
 def calls_in(unit: Unit, span: Span) -> Iterator[Name]:

@@ -28,6 +28,7 @@ _TOKEN = re.compile(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
 _NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
 _SPACE = re.compile(r"\s*")
 _BRACKET = re.compile(r"[()\[\]{}\x01]")
+_STRIDE = 512
 _SEPARATOR = re.compile(r"[(\[{,<]")
 _NOT_IN_TEMPLATE_ARGUMENTS = re.compile(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
 _LAUNCH = re.compile(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
@@ -101,27 +102,27 @@ def token_before(code: str, offset: int) -> tuple[str, Span]:
 def closing_bracket(code: str, opening: int) -> int | None:
     depth = 0
     for match in _BRACKET.finditer(code, opening):
-        if match.group() == BOUNDARY:
+        bracket = match[0]
+        if bracket == BOUNDARY:
             break
-        depth += 1 if match.group() in "([{" else -1
+        depth += 1 if bracket in "([{" else -1
         if depth == 0:
-            return match.start() if code[opening] + match.group() in ("()", "[]", "{}") else None
+            return match.start() if code[opening] + bracket in ("()", "[]", "{}") else None
     return None
 
 
 def enclosing_bracket(code: str, offset: int) -> int | None:
     """The innermost bracket that is open at `offset`."""
     depth = 0
-    for index in range(offset - 1, -1, -1):
-        character = code[index]
-        if character in ")]}":
-            depth += 1
-        elif character in "([{":
-            if depth == 0:
-                return index
-            depth -= 1
-        elif character == BOUNDARY:
-            break
+    for end in range(offset, 0, -_STRIDE):
+        # A pattern cannot search backwards, so the text is turned round, a piece at a time.
+        for match in _BRACKET.finditer(code[max(0, end - _STRIDE) : end][::-1]):
+            bracket = match[0]
+            if bracket == BOUNDARY:
+                return None
+            depth += 1 if bracket in ")]}" else -1
+            if depth < 0:
+                return end - match.end()
     return None
 
 
@@ -185,17 +186,24 @@ def split_arguments(code: str, opening: int, closing: int, *, types: bool = Fals
 def split_at(code: str, start: int, operator: str, until: tuple[str, ...]) -> list[Span]:
     """The operands of a chain of one operator, up to the first of the tokens `until`."""
     operands = []
+    while True:
+        operands.append(operand := up_to(code, start, (operator, *until)))
+        token, span = token_after(code, operand.end)
+        if token != operator:
+            return operands
+        start = span.end
+
+
+def up_to(code: str, start: int, until: tuple[str, ...]) -> Span:
+    """The code before the first of the tokens `until` that stands outside brackets."""
     position = start
     while True:
         token, span = token_after(code, position)
         position = span.end
         if token in ("(", "[", "{"):
             position = (closing_bracket(code, span.start) or span.start) + 1
-        elif token in (operator, "", *until):
-            operands.append(trimmed(code, start, span.start))
-            if token != operator:
-                return operands
-            start = position
+        elif not token or token in until:
+            return trimmed(code, start, span.start)
 
 
 def postfix_start(code: str, end: int) -> int:

@@ -1,6 +1,8 @@
 """Name lookup on the tree: what a name refers to, and which function and namespaces surround it."""
 
 import re
+from bisect import bisect_right
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from migrator.cxx.calls import Name
@@ -32,8 +34,8 @@ def lookup(project: Project, name: Name, kinds: tuple[Kind, ...] = VALUES) -> li
         return []
     local = [
         declaration
-        for declaration in declared_in(unit, name.word)
-        if declaration.kind in kinds and not name.scopes and _is_in_scope(declaration, name)
+        for declaration in (() if name.scopes else _declared_around(name))
+        if declaration.kind in kinds and _is_in_scope(declaration, name)
     ]
     if local:
         innermost = max(_scope_start(declaration) for declaration in local)
@@ -143,6 +145,18 @@ def _usings(
 
 def _parts(path: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+", path))
+
+
+def _declared_around(name: Name) -> list[Declaration]:
+    """The local declarations of the word, without most of those whose scope is elsewhere."""
+
+    def by_scope() -> tuple[list[Declaration], list[int], list[int]]:
+        local = sorted((d for d in declared_in(name.unit, name.word) if d.scope), key=_scope_start)
+        ends = (d.scope.end_byte for d in local if d.scope)
+        return local, list(map(_scope_start, local)), list(accumulate(ends, max))
+
+    local, starts, reaches = name.unit.remember(("by scope", name.word), by_scope)
+    return local[bisect_right(reaches, name.offset) : bisect_right(starts, name.offset)]
 
 
 def _is_in_scope(declaration: Declaration, name: Name) -> bool:

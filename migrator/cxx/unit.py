@@ -7,7 +7,7 @@ whole statements. A conditional that splits a statement gets a view for each bra
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -31,6 +31,8 @@ T = TypeVar("T")
 _MACRO_WRAPPER = "void _(){"
 _WHOLE_WORD = re.compile(r"\w+", re.ASCII)
 _PASTING = re.compile(r"\s*##\s*|#\s*")
+_LAST_STATEMENT = re.compile(r"(;\s*\w+)\s(?=\s*\})")
+"""A parameter that stands for a block's last statements, and so has no semicolon."""
 _CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
 _Choices = tuple[Branch, ...]
 
@@ -101,6 +103,10 @@ class Unit:
             found = self._offsets_by_word.get(name, ()) if name in self.words else ()
             self._occurrences[name] = list(filter(self.is_code, found))
         return self._occurrences[name]
+
+    def occurrences_in(self, span: Span, name: str) -> list[int]:
+        offsets = self.occurrences(name)
+        return offsets[bisect_left(offsets, span.start) : bisect_left(offsets, span.end)]
 
     def macro_at(self, offset: int) -> Macro | None:
         index = bisect_right(self._macro_bounds, offset)
@@ -238,7 +244,7 @@ class Unit:
     def _macro_tree(self, macro: Macro) -> "Tree":
         if macro not in self._trees:
             body = self.code[macro.body.start : macro.body.end]
-            body = _PASTING.sub(_as_identifier, body)
+            body = _LAST_STATEMENT.sub(r"\1;", _PASTING.sub(_as_identifier, body))
             start = macro.body.start - len(_MACRO_WRAPPER)
             self._trees[macro] = syntax.parse(f"{_MACRO_WRAPPER}{body};}}", start)
         return self._trees[macro]

@@ -62,7 +62,7 @@ def governed(code: str, start: int) -> Span:
     token, span = token_after(code, start)
     if token == "{":
         return Span(span.start, (closing_bracket(code, span.start) or span.start) + 1)
-    statement = lexical.split_at(code, start, ";", (lexical.BOUNDARY,))[0]
+    statement = lexical.up_to(code, start, (";", lexical.BOUNDARY))
     token, semicolon = token_after(code, statement.end)
     return Span(span.start, semicolon.end if token == ";" else statement.end)
 

@@ -75,13 +75,8 @@ def note(name: Name, message: str) -> Note:
 
 
 def is_live(unit: Unit, offset: int) -> bool:
-    def dead_branches() -> list[Span]:
-        branches = unit.directives.branches
-        is_dead = (unit.is_disabled, unit.is_for_old_torch)
-        return [Span(b.start, b.end) for b in branches if any(test(b.start) for test in is_dead)]
-
-    dead = unit.remember("dead branches", dead_branches)
-    return unit.is_code(offset) and not any(span.contains(offset) for span in dead)
+    is_dead = unit.is_disabled(offset) or unit.is_for_old_torch(offset)
+    return not is_dead and unit.is_code(offset)
 
 
 def reachable(
@@ -156,9 +151,9 @@ class Graph:
         if routine not in self._callers:
             words = {_called_as(routine.function) if routine.function else routine.name.word}
             words |= {"apply"} if "forward" in words else set()
-            uses = [
-                n for u in self.units for word in sorted(words & u.words) for n in names(u, word)
-            ]
+            naming = {index for word in words for index in self._naming.get(word, ())}
+            units = (self.units[index] for index in sorted(naming))
+            uses = [n for unit in units for word in sorted(words) for n in names(unit, word)]
             self._callers[routine] = [
                 Call(caller, use, routine)
                 for use in uses
@@ -177,7 +172,9 @@ class Graph:
         entries, word = self.entries(routine.unit), _called_as(function)
         if not entries or routine in entries or word.isupper() or function.may_be_member:
             return False
-        uses = (use for unit in self.units if word in unit.words for use in names(unit, word))
+        uses = (
+            use for index in self._naming.get(word, ()) for use in names(self.units[index], word)
+        )
         return all(use == routine.name for use in uses)
 
     def above(self, routine: Routine) -> list[Routine]:
@@ -203,6 +200,15 @@ class Graph:
         if name.arguments is not None or (passed_to and passed_to[0].word.isupper()):
             functions += [f for binary in linked for f in callees(self.project, binary, name)]
         return list(dict.fromkeys(map(Routine.of, functions)))
+
+    @cached_property
+    def _naming(self) -> dict[str, list[int]]:
+        """For each word, the indices of the units that have it."""
+        naming = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for word in unit.words:
+                naming[word].append(index)
+        return naming
 
     @cached_property
     def _words(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The `<<<...>>>` launches of a file."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -37,12 +38,10 @@ def launches_in(unit: Unit) -> list[Launch]:
 
 def launches_of(routine: Routine) -> list[Launch]:
     unit = routine.unit
-    return [
-        launch
-        for launch in launches_in(unit)
-        if routine.body.contains(launch.start)
-        and unit.macro_at(launch.start) == unit.macro_at(routine.body.start)
-    ]
+    launches = launches_in(unit)
+    first, end = (bisect_left(launches, at, key=lambda launch: launch.start) for at in routine.body)
+    macro = unit.macro_at(routine.body.start)
+    return [launch for launch in launches[first:end] if unit.macro_at(launch.start) == macro]
 
 
 def host_launches(file: File) -> Iterator[tuple[Graph, Routine, Launch]]:

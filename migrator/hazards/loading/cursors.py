@@ -26,7 +26,8 @@ def kind(node: Any) -> str:
 
 def place_at(location: Any) -> Place | None:
     """None outside the project's own files."""
-    file = TranslationUnit.file_index(location.file.name) if location.file else None
+    found = location.file
+    file = TranslationUnit.file_index(found.name) if found else None
     return None if file is None else Place(file, location.offset)
 
 

@@ -7,7 +7,7 @@ from migrator.cxx import editing
 from migrator.cxx.calls import Arguments, Name, as_name
 from migrator.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.cxx.functions import function_at
-from migrator.cxx.lexical import closing_bracket, split_at, token_after, token_before, trimmed
+from migrator.cxx.lexical import closing_bracket, token_after, token_before, trimmed, up_to
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import lookup
 from migrator.cxx.syntax import ancestors, span_of
@@ -120,7 +120,7 @@ def _as_pointer(hook: _Hook) -> list[Edit] | None:
     for use in hook.uses:
         token, span = token_after(use.code, use.span.end)
         if token == "=" and use.before in (";", "{", "}", "(", ")", ",", "else"):
-            values.append((use.unit, split_at(use.code, span.end, ";", (")", ",", "\x01"))[0]))
+            values.append((use.unit, up_to(use.code, span.end, (";", ")", ",", "\x01"))))
         elif not _is_call_or_test(use):
             return None
     edits = []

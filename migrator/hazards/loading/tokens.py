@@ -6,15 +6,17 @@ As in libclang's locations, all that comes out of a macro has the offset of the 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from migrator.cxx.lexical import mask
-from migrator.cxx.preprocessor import scan_directives
+from migrator.cxx.preprocessor import Directives, scan_directives
 from migrator.fixes import Span
 from migrator.hazards.loading.facts import Place, Words
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
+# Translation units have many headers in common.
+_SHARED_FILES = 64
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 
@@ -36,8 +38,7 @@ class Tokens:
 
     def of_file(self, file: int) -> list[Token]:
         if file not in self._files:
-            found = _TOKEN.finditer(self._live[0][file])
-            self._files[file] = self._expanded([Token(m[0], m.start()) for m in found], ())
+            self._files[file] = self._expanded(_tokens(self._live[0][file]), ())
         return self._files[file]
 
     def find(self, place: Place, word: str = "") -> int | None:
@@ -58,8 +59,7 @@ class Tokens:
     def _live(self) -> tuple[list[str], dict[str, _Macro]]:
         codes, macros = [], {}
         for file, text in enumerate(self._texts):
-            code, skipped = mask(text)[0], self._skipped(file)
-            directives = scan_directives(text, code)
+            (code, directives), skipped = _scanned(text), self._skipped(file)
             for macro in directives.macros:
                 if not any(span.contains(macro.name_span.start) for span in skipped):
                     macros[macro.name] = _Macro(macro.parameters, code[slice(*macro.body)])
@@ -85,6 +85,17 @@ class Tokens:
             replaced = [Token(text, token.offset) for text in _substituted(macro, arguments)]
             result += self._expanded(replaced, (*active, token.text))
         return result
+
+
+@lru_cache(_SHARED_FILES)
+def _scanned(text: str) -> tuple[str, Directives]:
+    code = mask(text)[0]
+    return code, scan_directives(text, code)
+
+
+@lru_cache(_SHARED_FILES)
+def _tokens(code: str) -> list[Token]:
+    return [Token(match[0], match.start()) for match in _TOKEN.finditer(code)]
 
 
 def _substituted(macro: _Macro, arguments: list[list[Token]]) -> list[str]:

@@ -168,7 +168,7 @@ def _widened(unit: Unit, span: Span) -> Span:
         return found[0].whole
     before = token_before(code, span.start)[0]
     if token_after(code, span.end)[0] in ("+", "-") and before in ("=", "(", ",", "?", ":"):
-        offset = lexical.split_at(code, span.end, ";", (*",)]}:?<>", "==", "!=", BOUNDARY))[0]
+        offset = lexical.up_to(code, span.end, (*";,)]}:?<>", "==", "!=", BOUNDARY))
         return Span(span.start, offset.end)
     return regions.with_conditional(unit, span)
 

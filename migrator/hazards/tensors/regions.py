@@ -32,7 +32,7 @@ class Variable:
     def uses(self) -> list[Name]:
         unit = self.unit
         macro = unit.macro_at(self.scope.start)
-        offsets = (o for o in unit.occurrences(self.word) if self.scope.contains(o))
+        offsets = unit.occurrences_in(self.scope, self.word)
         found = (Name(unit, self.word, o) for o in offsets if unit.macro_at(o) == macro)
         return [
             name
@@ -112,8 +112,8 @@ def captures(project: Project, variable: Variable) -> list[tuple[Name, Variable]
     unit, word = variable.unit, variable.word
     found = []
     for other in project.visible(unit):
-        for macro in dict.fromkeys(map(other.macro_at, other.occurrences(word))):
-            if macro is not None and word not in (macro.parameters or ()):
+        for macro in other.directives.macros if word in other.words else ():
+            if word not in (macro.parameters or ()) and other.occurrences_in(macro.body, word):
                 uses = Variable(unit, macro.name, variable.scope).uses
                 found += [(use, Variable(other, word, macro.body, "&")) for use in uses]
     return found
@@ -160,7 +160,7 @@ def with_conditional(unit: Unit, span: Span) -> Span:
     while (found := token_before(code, start))[0] not in (*_STARTS_STATEMENT, *"(,=[", "return"):
         is_group = found[0] in (")", "]")
         start = (is_group and lexical.enclosing_bracket(code, found[1].start)) or found[1].start
-    end = lexical.split_at(code, span.end, ";", (",", ")", "]", "}", BOUNDARY))[0].end
+    end = lexical.up_to(code, span.end, (";", ",", ")", "]", "}", BOUNDARY)).end
     whole = lexical.trimmed(code, start, max(end, span.end))
     return whole if "?" in code[whole.start : span.start] else span
 
@@ -170,7 +170,7 @@ def plain_name(unit: Unit, span: Span) -> Name | None:
 
 
 def statement_end(name: Name) -> int:
-    return lexical.split_at(name.code, name.offset, ";", ("}", BOUNDARY))[0].end
+    return lexical.up_to(name.code, name.offset, (";", "}", BOUNDARY)).end
 
 
 def precedes(first: Name, second: Name) -> bool:
