@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint docs
+.PHONY: demo test quick lint docs bench
 
 demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
@@ -21,6 +21,10 @@ lint: $(VENV)/.test
 
 docs: $(VENV)/.tool
 	$(BIN)/python -m migrator.reports.reference > docs/rules.md
+
+bench: $(VENV)/.test
+	$(if $(FOLDER),,$(error Name a folder of checkouts: make bench FOLDER=path))
+	$(BIN)/python benchmarks/speed.py "$(FOLDER)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

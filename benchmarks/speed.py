@@ -1,0 +1,190 @@
+"""Times migrate-thc against yardsticks measured in the same run: `make bench FOLDER=checkouts`.
+
+FOLDER holds one checkout in each subfolder. They are copied, and none of their code is run.
+Needs PyTorch, for hipify. ast-grep is timed too if it is installed (PyPI's ast-grep-cli).
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+TOOL = (sys.executable, "-m", "migrator")
+# hipify gives its own time, so that importing PyTorch is left out.
+HIPIFY = """
+import contextlib, os, sys, time
+from torch.utils.hipify.hipify_python import hipify
+wall, cpu = time.perf_counter(), time.process_time()
+with open(os.devnull, "w") as quiet, contextlib.redirect_stdout(quiet):
+    hipify(sys.argv[1], output_directory=sys.argv[1], is_pytorch_extension=True,
+           show_progress=False)
+print(time.perf_counter() - wall, time.process_time() - cpu)
+"""
+AST_GREP_CONFIG = 'ruleDirs: []\nlanguageGlobs: {cpp: ["*.cu", "*.cuh", "*.h", "*.c"]}\n'
+SETUP = """from glob import glob
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+setup(ext_modules=[CUDAExtension("ops", glob("*.cu"))], cmdclass={"build_ext": BuildExtension})
+"""
+LEGACY_HEAD = "#include <ATen/ATen.h>\n#include <THC/THC.h>\n"
+LEGACY_OPERATOR = """
+__global__ void scale_kernel_NUMBER(float* values, int count) {
+  int index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index < count) values[index] *= 2;
+}
+
+at::Tensor scale_NUMBER(at::Tensor input) {
+  AT_CHECK(input.type().is_cuda(), "input must be on a GPU");
+  at::Tensor output = input.contiguous().clone();
+  int count = output.numel();
+  scale_kernel_NUMBER<<<THCCeilDiv(count, 256), 256>>>(output.data<float>(), count);
+  THCudaCheck(cudaGetLastError());
+  return output;
+}
+"""
+MODERN = """#include <ATen/ATen.h>
+
+at::Tensor doubled(const at::Tensor& input) {
+  TORCH_CHECK(input.is_floating_point(), "input must hold floats");
+  return input * 2;
+}
+"""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float = 0.0
+    """The peak of the largest process."""
+
+    def __str__(self) -> str:
+        memory = f" {self.megabytes:5.0f} MB" if self.megabytes else ""
+        return f"{self.wall:7.2f} s wall {self.cpu:7.2f} s CPU{memory}"
+
+    def against(self, other: "Cost") -> str:
+        return f"{self.wall / other.wall:.1f}x wall, {self.cpu / other.cpu:.1f}x CPU"
+
+
+def measured(command: Sequence[str], folder: Path) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    # A dry run with changes to make exits 1, and so does a search that finds nothing.
+    if process.returncode not in (0, 1):
+        sys.exit(f"`{' '.join(command)}` exited with {process.returncode} in {folder}")
+    per_megabyte = 1 << (20 if sys.platform == "darwin" else 10)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
+
+
+def best(measure: Callable[[], Cost], repeats: int) -> Cost:
+    return Cost(*map(min, zip(*(measure() for _ in range(repeats)), strict=True)))
+
+
+def show(label: str, cost: Cost, remark: str = "") -> None:
+    print(f"  {label:<28}{cost!s:<40}{remark}".rstrip(), flush=True)
+
+
+def hipified(tree: Path) -> Cost:
+    command = [sys.executable, "-P", "-c", HIPIFY, str(tree)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"hipify failed:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()[-2:]))
+
+
+def prepare_for_hipify(tree: Path) -> None:
+    """It writes through links, and stops at the first source that is not UTF-8."""
+    for path in sorted([tree, *tree.rglob("*")]):
+        if path.is_symlink():
+            path.unlink()
+            continue
+        path.chmod(path.stat().st_mode | 0o200)
+        is_source = path.suffix in (".cu", ".cuh", ".c", ".cc", ".cpp", ".h", ".in", ".hpp")
+        if is_source and path.is_file():
+            path.write_bytes(path.read_bytes().decode(errors="replace").encode())
+
+
+def dry_run(folder: Path, scratch: Path) -> None:
+    tree = scratch / "checkouts"
+    shutil.copytree(folder, tree, symlinks=True)
+    print(f"A dry run of {folder}")
+    ours = measured([*TOOL, tree.name], scratch)
+    search = None
+    beside = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    if ast_grep := shutil.which("ast-grep", path=beside):
+        (scratch / "sgconfig.yml").write_text(AST_GREP_CONFIG)
+        pattern = ["--lang", "cpp", "--pattern", "AT_CHECK($$$ARGUMENTS);"]
+        search = measured([ast_grep, "run", *pattern, tree.name], scratch)
+    # Last, since it changes the tree.
+    prepare_for_hipify(tree)
+    yardstick = hipified(tree)
+    show("hipify, without its import", yardstick)
+    show("migrate-thc", ours, f"{ours.against(yardstick)} (target: 2x, 500 MB)")
+    if search:
+        show("ast-grep, one pattern", search, search.against(yardstick))
+    else:
+        print("  ast-grep is not installed")
+
+
+def extension(folder: Path, *, files: int, operators: int) -> Path:
+    folder.mkdir()
+    (folder / "setup.py").write_text(SETUP)
+    for file in range(files):
+        bodies = (LEGACY_OPERATOR.replace("NUMBER", f"{file}_{n}") for n in range(operators))
+        (folder / f"ops_{file}.cu").write_text(LEGACY_HEAD + "".join(bodies))
+    return folder
+
+
+def hook(scratch: Path, repeats: int) -> None:
+    legacy = extension(scratch / "legacy", files=20, operators=5)
+    modern = extension(scratch / "modern", files=0, operators=0)
+    (modern / "ops.cu").write_text(MODERN)
+    print(f"The hook, best of {repeats}")
+    bare = best(lambda: measured([sys.executable, "-c", "pass"], scratch), repeats)
+    show("python -c pass", bare)
+    idle = best(lambda: measured([*TOOL, "ops.cu"], modern), repeats)
+    show("a file with nothing to do", idle, f"{idle.against(bare)} (target: 6x)")
+    busy = best(lambda: measured([*TOOL, "ops_0.cu"], legacy), repeats)
+    show("one legacy file of 20", busy, f"{busy.against(bare)} (target: 25x)")
+
+
+def scaling(scratch: Path) -> None:
+    print("Ten times the input; linear growth is 10x or less")
+    for sizes in ([(20, 5), (200, 5)], [(1, 100), (1, 1000)]):
+        costs: list[Cost] = []
+        for files, operators in sizes:
+            folder = extension(scratch / f"{files}x{operators}", files=files, operators=operators)
+            costs.append(cost := measured(TOOL, folder))
+            growth = f"{cost.against(costs[0])}, {cost.megabytes / costs[0].megabytes:.1f}x memory"
+            show(f"{files} x {operators} operators", cost, growth if costs[1:] else "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--repeats", type=int, default=7, help="for the hook (default: 7)")
+    options = parser.parse_args()
+    if not options.folder.is_dir() or options.repeats < 1:
+        parser.error("FOLDER must be a folder, and --repeats 1 or more")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        # An installed tool has its bytecode, whatever this shell says.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        measured(TOOL, extension(scratch / "warm-up", files=1, operators=1))
+        hook(scratch, options.repeats)
+        scaling(scratch)
+        dry_run(options.folder, scratch)
+
+
+if __name__ == "__main__":
+    main()
