@@ -108,10 +108,13 @@ class Calls:
         for index, parameter in enumerate(form.parameters):
             is_rest = parameter.endswith("...")
             bound[parameter.rstrip(".")] = operands[index : None if is_rest else index + 1]
-        for key in set(_TENSORS) & set(bound):
+        for key in filter(bound.__contains__, _TENSORS):
             (span,) = bound[key]
             if is_null(unit, span) or self._values.of(unit, span) is Other.NO_TENSOR:
                 raise Unfixable(f"`{unit.spelling(span)}` is no TH tensor. Pass an at::Tensor.")
+        for key in filter(bound.__contains__, _SCALARS):
+            if isinstance(self._values.of(unit, bound[key][0]), Family):
+                raise Unfixable("The arguments are not in the order of 1.0. Port this by hand.")
         if "s" in bound:
             bound["s"] = [_tensor_of_storage(unit, bound["s"][0])]
         return bound

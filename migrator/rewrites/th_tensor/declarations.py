@@ -45,7 +45,8 @@ def port_type(port: Port, values: Values, name: Name) -> list[Name]:
         return []
     if is_cast and following == "*":
         raise Unfixable(_OWNS_NOTHING)
-    space = "" if following in (",", ")", ">", "*", "&", "[") else " "
+    is_spaced = following in ("*", "&") and code[name.span.end] == " "
+    space = " " if is_spaced or following not in (",", ")", ">", "*", "&", "[") else ""
     end = lexical.skip_space_back(code, star.end())
     if unit.text[end : star.end()].strip() or code[star.end()] in ("\n", BOUNDARY):
         port.replace(unit, Span(start, end), "at::Tensor")  # a comment or a line end follows

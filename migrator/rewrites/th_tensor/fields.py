@@ -1,5 +1,7 @@
 """`t->size[i]` and the other fields of the structs."""
 
+import re
+
 from migrator.cxx.calls import Name
 from migrator.cxx.editing import Part
 from migrator.cxx.lexical import closing_bracket, follows_operand, token_after, token_before
@@ -11,6 +13,7 @@ from migrator.rewrites.th_tensor.port import Port, receiver
 from migrator.rewrites.th_tensor.values import Other, Values
 
 FIELDS = ("size", "stride", "nDimension", "storageOffset", "storage", "data")
+_ASSIGNED = re.compile(r"(\w+(?:\s*##\s*\w+)*)\s*=\s*\Z")
 _WRITES = ("=", "+=", "-=", "*=", "/=", "++", "--")
 _OF_TENSOR = {
     "size": "$t.sizes().data()",
@@ -46,6 +49,8 @@ def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) 
 
 
 def _form(field: Name, family: Family) -> str:
+    if family.is_storage and field.word == "data" and family.varies:
+        return f"static_cast<decltype({_assigned_pointer(field)})>($t.data_ptr())"
     if family.is_storage and field.word == "data":
         return f"$t.data_ptr<{spellings(field.unit, family)['T']}>()"
     if family.is_storage and field.word == "size":
@@ -57,6 +62,13 @@ def _form(field: Name, family: Family) -> str:
     if field.word in ("size", "stride") and not _is_read_only(field):
         raise Unfixable(f"The array is read-only now. Copy it with `{field.word}s().vec()`.")
     return _OF_TENSOR[field.word]
+
+
+def _assigned_pointer(field: Name) -> str:
+    target = _ASSIGNED.search(field.code, max(0, field.whole.start - 200), field.whole.start)
+    if target is None or field.after not in ("+", ";"):
+        raise Unfixable("The element type varies with the macro's use. Write data_ptr<T>() here.")
+    return target[1]
 
 
 def _is_read_only(field: Name) -> bool:

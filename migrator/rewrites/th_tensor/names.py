@@ -28,6 +28,8 @@ class Family:
     """As in `at::kFloat`; empty in generic code."""
     is_cuda: bool = False
     is_storage: bool = False
+    varies: bool = False
+    """A macro is given tensors of several element types."""
 
     @property
     def is_floating(self) -> bool:

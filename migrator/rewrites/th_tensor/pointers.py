@@ -20,6 +20,7 @@ _CHECKS = re.compile(
 )
 _ENDS = (";", ",", ")", "}", "]", BOUNDARY)
 _ENDS_COMPARISON = (*_ENDS, "&&", "||", "?", ":")
+_PER_TYPE = re.compile(r"_\((\w+)\)\s*\([^()]*\bTH\w*Tensor\b")
 _LIBRARIES = (("std",), ("at",), ("migrate_thc",))
 _AS_POINTER = "The tensor is used as a raw pointer here. Make what receives it an at::Tensor."
 
@@ -34,6 +35,8 @@ class Pointers:
     def declare(self, name: Name) -> None:
         """The initialiser of a variable, or what a function returns."""
         unit, code = name.unit, name.code
+        if re.search(r"(\*\s*\*|>\s*\*)[\s&]*\Z", code[max(0, name.offset - 20) : name.offset]):
+            return  # it stays a pointer
         family = self._declared_family(name)
         token, span = token_after(code, _after_subscripts(code, name.span.end))
         if token == "=":
@@ -45,13 +48,16 @@ class Pointers:
                 self._receive(unit, _value_after(code, match.end()), family)
 
     def use(self, name: Name) -> None:
+        if not name.is_pasted and declaration_at(name) is None:
+            self.value(name.unit, self._designator(name))
+
+    def _designator(self, name: Name) -> Span:
+        """`p[i]` or `*p`, where `p` holds several tensors."""
         unit, code = name.unit, name.code
-        if name.is_pasted or declaration_at(name) is not None:
-            return
         span = Span(name.whole.start, _after_subscripts(code, name.whole.end))
         if not isinstance(self._values.of(unit, span), Family) and name.before == "*":
             span = Span(token_before(code, span.start)[1].start, span.end)
-        self.value(unit, span)
+        return span
 
     def value(self, unit: Unit, span: Span) -> None:
         """Port the surroundings of `span`, if it is a tensor."""
@@ -153,8 +159,10 @@ class Pointers:
             declaration = declaration_at(target) if target else None
             if declaration is not None:
                 value = self._values.of_declaration(declaration)
+            elif target is not None:
+                value = self._values.of(unit, self._designator(target))
             else:
-                value = self._values.of(unit, target.whole) if target else Other.UNKNOWN
+                value = Other.UNKNOWN
             is_fine = value is not Other.NO_TENSOR
         elif before == "return":
             function = function_at(unit, span.start)
@@ -163,9 +171,10 @@ class Pointers:
             cast = code[lexical.enclosing_bracket(code, left.start) or 0 : left.end]
             is_fine = bool(re.search(r"Tensor|Storage|\(\s*void\s*\)", cast))
         elif before in ("?", ":"):
-            if after == ":" and is_null(unit, other := _value_after(code, right.end)):
-                self._receive(unit, other, family)
-            elif before == ":" and is_null(unit, other := token_before(code, left.start)[1]):
+            other = (
+                _value_after(code, right.end) if after == ":" else token_before(code, left[0])[1]
+            )
+            if is_null(unit, other):
                 self._receive(unit, other, family)
             is_fine = True
         elif found := enclosing_call(unit, span):
@@ -189,12 +198,20 @@ class Pointers:
         declared = [d for u in project.neighbours(unit) for d in declared_in(u, callee.word)]
         functions = [d for d in declared if d.kind is Kind.FUNCTION]
         if not functions:
-            return bool(declared) or callee.scopes[:1] in _LIBRARIES
+            return bool(declared) or callee.scopes[:1] in _LIBRARIES or self._is_per_type(callee)
         return any(
             d.is_template or re.search(r"Tensor|Storage", d.unit.spelling(item))
             for d in functions
             for item in (d.name.arguments.items[index : index + 1] if d.name.arguments else ())
         ) and not any(d.has_specifier("__global__") for d in functions)
+
+    def _is_per_type(self, callee: Name) -> bool:
+        """Whether generic code defines it: `op_(sum)(THTensor *t)` for `op_sum_Long`."""
+        return any(
+            stem in callee.word
+            for unit in self._values.project.neighbours(callee.unit)
+            for stem in _PER_TYPE.findall(unit.code)
+        )
 
 
 def tensor_parameters(function: Name) -> list[Family | None]:

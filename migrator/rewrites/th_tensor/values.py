@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
@@ -136,7 +137,7 @@ def of_type(found: CType | None) -> Value:
 
 
 def _storage(family: Family) -> Family:
-    return Family(family.dtype, family.is_cuda, is_storage=True)
+    return replace(family, is_storage=True)
 
 
 def _agreed(values: Iterable[Value]) -> Value:
@@ -148,4 +149,6 @@ def _agreed(values: Iterable[Value]) -> Value:
         return Other.UNKNOWN
     if distinct & {Other.NO_TENSOR, Other.MIXED} or len({f.is_storage for f in families}) > 1:
         return Other.MIXED
-    return Family("", is_storage=families[0].is_storage)
+    return Family(
+        "", is_storage=families[0].is_storage, varies=len(families) > 1 or families[0].varies
+    )

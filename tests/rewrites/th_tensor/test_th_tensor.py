@@ -1,0 +1,177 @@
+import pytest
+
+from tests.support.migration import migrated
+
+HEAD = "#include <ATen/ATen.h>\n"
+PARAMETERS = "THFloatTensor *x, THFloatTensor *y, THIntTensor *k, THCudaTensor *g, size_t n"
+
+
+def ported(folder, source, **others):
+    outcome = migrated(folder, {"a.cpp": HEAD + source, **others}, select=["th-tensor"])
+    lines = outcome.text.splitlines(keepends=True)
+    return "".join(line for line in lines if not line.startswith("#include")), outcome
+
+
+def in_function(body):
+    return f"void f({PARAMETERS}) {{\n{body}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "struct THFloatTensor { long size[2]; };\nlong f(THFloatTensor *t) { return t->size[0]; }\n",
+        "#if TORCH_VERSION_MAJOR < 1\nvoid f(THFloatTensor *t);\n#endif\n",
+        "#if 0\nvoid f(THFloatTensor *t);\n#endif\n",
+        '// THFloatTensor *t\nconst char *text = "THFloatTensor_new()";\n',
+    ],
+)
+def test_left_alone(tmp_path, source):
+    text, outcome = ported(tmp_path, source)
+    assert (text, outcome.blockers) == (source, [])
+
+
+def test_fields_and_null_tests_of_other_structs_stay(tmp_path):
+    other = (
+        "struct Box { long size[2]; };\n#define WIDTH(b) b->size[1]\n"
+        "long area(Box *x) { return x != NULL && x ? x->size[0] * WIDTH(x) : 0; }\n"
+    )
+    text, outcome = ported(tmp_path, other + "long rows(THFloatTensor *x) { return x->size[0]; }\n")
+    assert text == other + "long rows(at::Tensor x) { return x.size(0); }\n"
+    assert outcome.blockers == []
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        (in_function("x->size[0] = 2;"), "no longer be written"),
+        (in_function("long *sizes = x->size;"), "read-only"),
+        (in_function("x->refcount++;"), "nothing like `refcount`"),
+        (in_function("if (x->storage) return;"), "has a storage now"),
+        (in_function("void *p = x;"), "raw pointer"),
+        (in_function("bool given = x;"), "raw pointer"),
+        (in_function('printf("%p", (void *)x);'), "raw pointer"),
+        (in_function("library_call(x);"), "raw pointer"),
+        (in_function("THFloatTensor **all = (THFloatTensor **)malloc(8);"), "malloc"),
+        (in_function("THFloatTensor_conv2Dmv(x, 0, 1, x, y, 1, 1, a, b);"), "No faithful"),
+        (in_function("THFloatTensor_addmm(x, x, y, y, 1, 1);"), "no TH tensor"),
+        (in_function("THFloatTensor_resize2d(x, 3, 0);"), "ended the shape"),
+        (in_function("THFloatTensor_copy(next(), y);"), "into a variable"),
+        (in_function("goto end;\nTHFloatTensor *t;\nend: return;"), "jump"),
+        ("float *f() { THFloatTensor *t = THFloatTensor_newWithSize1d(2);\n"
+         "float *p = THFloatTensor_data(t); return p; }\n", "never freed"),
+        ("struct S { THFloatTensor *t; };\nvoid *f() { return malloc(sizeof(S)); }\n", "`new`"),
+        ("long f(at::Tensor t) { return THFloatTensor_size(t.unsafeGetTensorImpl(), 0); }\n",
+         "autograd"),
+        ('extern "C" void f(THFloatTensor *t) { THFloatTensor_zero(t); }\n', "C linkage"),
+        ('extern "C" void g(THFloatTensor *);\nvoid f(THFloatTensor *t) { g(t); }\n', "C linkage"),
+        ("__global__ void f(THCudaTensor *t) {}\n", "Device code"),
+        ("typedef THFloatTensor Matrix;\n", "Only a pointer"),
+        ("#define AT(t, size) THFloatTensor_size(t, size)\n", "Rename that parameter"),
+        ("#define GIVEN(p) (p != NULL)\n" + in_function("int *i; GIVEN(x); GIVEN(i);"), "Split"),
+    ],
+)  # fmt: skip
+def test_an_obstacle_keeps_every_file_as_it_is(tmp_path, source, advice):
+    other = HEAD + "long count(THFloatTensor *t) { return THFloatTensor_nElement(t); }\n"
+    text, outcome = ported(tmp_path, source, **{"b.cpp": other, "setup.py": ""})
+    assert (text, outcome.files["b.cpp"]) == (source, other)
+    assert any(advice in finding.help for finding in outcome.blockers)
+    assert {finding.path[-5:] for finding in outcome.blockers} == {"a.cpp", "b.cpp"}
+
+
+def test_c_is_reported(tmp_path):
+    source = "void f(THFloatTensor *t) {}\n"
+    outcome = migrated(tmp_path, {"a.c": source})
+    assert outcome.text == source
+    assert "Rename the file" in outcome.blockers[0].help
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("THFloatTensor *a = NULL, *b, **c = NULL;", "at::Tensor a = at::Tensor(), b, *c = NULL;"),
+        ("const THFloatTensor* a = x; a = y;", "at::Tensor a = x; a = y;"),
+        ("THFloatTensor *const a = (THFloatTensor *)x;", "at::Tensor const a = x;"),
+        ("THFloatTensor *all[] = {x, NULL}; if (all[1]) n = all[0]->size[1];",
+         "at::Tensor all[] = {x, at::Tensor()}; if (all[1].defined()) n = all[0].size(1);"),
+        ("auto *a = x; if (!a) return;", "auto a = x; if (!a.defined()) return;"),
+        ("if (x && NULL != y || k == 0) x = n ? y : NULL;",
+         "if (x.defined() && y.defined() || !k.defined()) x = n ? y : at::Tensor();"),
+        ("if (x != y) assert(x);", "if (!x.is_same(y)) assert(x.defined());"),
+        ("f(x, NULL, k, g, 0);", "f(x, at::Tensor(), k, g, 0);"),
+        ("n = x->stride[y->size[0]];", "n = x.stride(y.size(0));"),
+        ("if (x->nDimension == 0 || y->nDimension != 4) n = x->nDimension;",
+         "if (x.numel() == 0 || y.dim() != 4) n = migrate_thc::legacy_dim(x);"),
+        ("if (x->nDimension == 1) return;", "if (migrate_thc::legacy_dim(x) == 1) return;"),
+        ("THFloatTensor_resize3d(x, n, 2, -1);", "x.resize_({static_cast<int64_t>(n), 2});"),
+        ("THIntTensor_fill(k, 1.5);", "k.fill_(static_cast<int>(1.5));"),
+        ("THCudaTensor_copyFloat(state, g, x);", "g.copy_(x.reshape_as(g));"),
+        ("THFloatTensor_copyCuda(state, x, g);", "x.copy_(g.reshape_as(x));"),
+        ("g = THCudaTensor_newWithSize1d(state, THCudaTensor_size(state, g, 0));",
+         "g = at::empty({g.size(0)}, at::dtype(at::kFloat).device(at::kCUDA));"),
+        ("if (n) THFloatTensor_free(x); else n = 1;", "if (n) {} else n = 1;"),
+        ("THFloatTensor_select(x, y, 0, 1);", "x.set_(y.select(0, 1));"),
+        ("THFloatTensor *r = THFloatTensor_newClone(x); THFloatTensor_select(r, y, 0, 1);",
+         "at::Tensor r = x.clone(at::MemoryFormat::Contiguous); r = y.select(0, 1);"),
+        ("unsigned *p = THIntTensor_data(k);",
+         "unsigned *p = reinterpret_cast<unsigned*>(k.data_ptr<int>());"),
+        ("int *p = THIntTensor_data(x);", "int *p = static_cast<int*>(x.data_ptr());"),
+        ("float *p = x->storage->data + x->storageOffset;",
+         "float *p = migrate_thc::whole_storage(x).data_ptr<float>() + x.storage_offset();"),
+        ("THFloatStorage_fill(THFloatTensor_storage(x), -1);",
+         "migrate_thc::whole_storage(x).fill_(-1);"),
+        ("THFloatTensor_zero(/* all */ x);", "x.zero_() /* all */;"),
+    ],
+)  # fmt: skip
+def test_statements(tmp_path, before, after):
+    text, outcome = ported(tmp_path, in_function(before))
+    assert text.splitlines()[1] == after
+    assert outcome.blockers == []
+
+
+def test_generic_code_keeps_its_own_functions(tmp_path):
+    macro = "#define THTensor_(NAME) PASTE(Real, NAME)\n"
+    text, outcome = ported(
+        tmp_path,
+        macro + "real THTensor_(first)(THTensor *t) { return *THTensor_(data)(t); }\n"
+        "real twice(THTensor *t) { return 2 * THTensor_(first)(t); }\n",
+    )
+    assert text == (
+        macro + "real THTensor_(first)(at::Tensor t) { return *t.data_ptr<real>(); }\n"
+        "real twice(at::Tensor t) { return 2 * THTensor_(first)(t); }\n"
+    )
+    assert outcome.blockers == []
+
+
+def test_macros(tmp_path):
+    text, outcome = ported(
+        tmp_path,
+        "#define SAME(...) assert(THCudaTensor_checkGPU(__VA_ARGS__))\n"
+        "#define ROWS(t) (t ? t->size[0] : y->size[0])\n"
+        "#define START(t) t##_p = t->storage->data + 1\n"
+        + in_function("SAME(state, 2, g, g); n = ROWS(x) + ROWS(k); START(x); START(k);"),
+    )
+    assert [*text.splitlines()[:3], text.splitlines()[4]] == [
+        "#define SAME(...) assert(migrate_thc::on_current_device(__VA_ARGS__))",
+        "#define ROWS(t) ((t).defined() ? (t).size(0) : y.size(0))",
+        "#define START(t) t##_p = "
+        "static_cast<decltype(t##_p)>(migrate_thc::whole_storage(t).data_ptr()) + 1",
+        "SAME(g, g); n = ROWS(x) + ROWS(k); START(x); START(k);",
+    ]
+    assert outcome.blockers == []
+
+
+def test_a_tensor_that_c_let_pass_as_another_type_is_not_checked(tmp_path):
+    bits = "int *bits(THIntTensor *t) { return THIntTensor_data(t); }\n"
+    assert "t.data_ptr<int>()" in ported(tmp_path, bits + in_function("bits(k);"))[0]
+    assert "(t.data_ptr())" in ported(tmp_path, bits + in_function("bits(x);"))[0]
+
+
+def test_a_header_changes_with_both_sides(tmp_path):
+    header = 'typedef struct THCudaTensor THCudaTensor;\nextern "C" void clear(THCudaTensor*);\n'
+    body = '#include "k.h"\nvoid clear(THCudaTensor* t) { THCudaTensor_zero(state, t); }\n'
+    caller = '#include "k.h"\nvoid f() { clear(NULL); }\n'
+    text, outcome = ported(tmp_path, caller, **{"k.h": header, "k.cu": body})
+    assert text == "void f() { clear(at::Tensor()); }\n"
+    assert outcome.files["k.h"].endswith('\nextern "C" void clear(at::Tensor);\n')
+    assert "THC" not in outcome.files["k.h"] + outcome.files["k.cu"]
+    assert outcome.blockers == []
