@@ -20,7 +20,7 @@ def extension(files):
     files = {"lib.c": files} if isinstance(files, str) else dict(files)
     files = {name: dedent(text).lstrip("\n") for name, text in files.items()}
     files["lib.c"] += "int version(void) { return 1; }\n"
-    sources = [name for name in files if name.endswith(".c") and "/" not in name]
+    sources = [name for name in files if name.endswith((".c", ".cpp")) and "/" not in name]
     return {"lib.h": "int version(void);\n", "build.py": BUILD.format(sources=sources), **files}
 
 
