@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from migrator.engine.catalogue import Rule
-from migrator.engine.planner import Plan
+from migrator.engine.records import Plan
 from migrator.engine.workspace import Place, Workspace
 from migrator.fixes import Create, Delete, Edit, Fix, Match
 from migrator.model import Reason

@@ -122,7 +122,9 @@ def _extensions(plan: Plan, changes: Sequence[FileChange]) -> Iterator[Extension
         by_root.setdefault(files.extensions[path].root, []).append(path)
     for root, paths in sorted(by_root.items()):
         script = next(filter(None, (files.extensions[path].script for path in paths)), None)
-        yield ExtensionFiles(shown(root), script and shown(script), tuple(map(shown, paths)))
+        yield ExtensionFiles(
+            shown(root), shown(script) if script else None, tuple(map(shown, paths))
+        )
 
 
 def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:

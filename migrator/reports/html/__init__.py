@@ -10,6 +10,7 @@ from migrator.model import Result, Severity
 from migrator.reports import View
 from migrator.reports.html import changes, findings, overview
 from migrator.reports.html.markup import Content, Markup, badge, tag
+from migrator.reports.style import counted
 
 
 def render(result: Result, view: View) -> str:
@@ -83,13 +84,8 @@ def _anchor(title: str) -> str:
 
 def _filters(result: Result) -> Markup:
     """Hidden until the script, which makes them work, shows them."""
-    severities = Counter(finding.severity for finding in result.findings)
     rules = Counter(finding.rule for finding in result.findings)
-    boxes = (
-        tag("label", tag("input", type="checkbox", value=s, checked=True), badge(s), severities[s])
-        for s in Severity
-        if severities[s]
-    )
+    boxes = (_checkbox(severity, result) for severity in Severity)
     options = (tag("option", f"{name} ({rules[name]})", value=name) for name in sorted(rules))
     return tag(
         "form",
@@ -104,3 +100,11 @@ def _filters(result: Result) -> Markup:
         autocomplete="off",
         hidden=True,
     )
+
+
+def _checkbox(severity: Severity, result: Result) -> str:
+    planned = Counter(f.planned for f in result.findings if f.severity is severity)
+    counts = [counted(planned[True], "fix", "fixes")] if planned[True] else []
+    counts += [f"{planned[False]} left"] if planned[False] else []
+    box = tag("input", type="checkbox", value=severity, checked=True)
+    return tag("label", box, badge(severity), " ", ", ".join(counts)) if counts else ""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from migrator.model import Reason
@@ -110,3 +110,8 @@ def _attach(reasons: Sequence[Reason], rows: list[Row]) -> None:
             hit = {min(changed, key=lambda index: abs(index - near))}
         for index in hit:
             rows[index].reasons.append(reason)
+    # A blank line comes or goes with the code above it.
+    for above, row in pairwise(rows):
+        is_blank = not any(line.text.strip() for line in (row.old, row.new) if line)
+        if row.is_changed and is_blank and not row.reasons:
+            row.reasons = above.reasons

@@ -27,13 +27,13 @@ def by_rule(result: Result) -> Iterator[Markup]:
             tag("span.about", prose(rule.summary if rule else "")),
             tag("span.count", len(findings)),
         )
-        why = tag("p.dim", prose(" ".join(rule.why.split()))) if rule and rule.why else ""
-        advice = _help(first) if share_help else ""
+        why = " ".join(rule.why.split()) if rule else ""
         yield tag(
             "details.card",
             heading,
-            tag("div.note", why, advice) if why or advice else "",
+            tag("div.note", _help(first)) if share_help and first.help else "",
             (_finding(finding, with_help=not share_help) for finding in findings),
+            tag("p.background.dim", prose(why)) if why else "",
             open=len(findings) <= _MAX_OPEN and name not in common,
             data_group=True,
         )

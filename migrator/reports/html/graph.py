@@ -1,6 +1,5 @@
 """An initialisation-order hazard as a picture: a lane for each file, a box for each step."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,13 +29,16 @@ def steps(finding: Finding) -> list[Related]:
 def graph(chain: Sequence[Related]) -> Markup:
     """For the eye only: the list beside it says the same to a screen reader."""
     files = list(dict.fromkeys(step.path for step in chain))
+    folder = files[0][: files[0].rfind("/") + 1]
+    while not all(path.startswith(folder) for path in files):
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
     lanes = {path: index * (_LANE + _GUTTER) for index, path in enumerate(files)}
     boxes = [_Box(lanes[s.path] + _INSET, _HEADER + row * _STEP) for row, s in enumerate(chain)]
     width, height = lanes[files[-1]] + _LANE, boxes[-1].y + _BOX_HEIGHT + _INSET
     links = list(pairwise(boxes))
     picture = tag(
         "svg",
-        (_lane(path, x, height) for path, x in lanes.items()),
+        (_lane(path, folder, x, height) for path, x in lanes.items()),
         (tag("g.call", _arrow(*link)) for link in links[:-1]),
         tag("g.race", _arrow(*links[-1]), _warning(*links[-1])),
         (_box(s, box, is_last=box is boxes[-1]) for s, box in zip(chain, boxes, strict=True)),
@@ -48,8 +50,8 @@ def graph(chain: Sequence[Related]) -> Markup:
     return tag("div.graph", picture)
 
 
-def _lane(path: str, x: int, height: int) -> Markup:
-    name = PLAIN(path)
+def _lane(path: str, folder: str, x: int, height: int) -> Markup:
+    name = PLAIN(path.removeprefix(folder))
     name = name if len(name) <= _CHARACTERS else "…" + name[1 - _CHARACTERS :]
     frame = tag("rect", x=x, y=0, width=_LANE, height=height, rx=10)
     return tag("g.lane", tag("title", path), frame, tag("text", name, x=x + _INSET, y=26))
@@ -57,7 +59,7 @@ def _lane(path: str, x: int, height: int) -> Markup:
 
 def _box(step: Related, box: _Box, *, is_last: bool) -> Markup:
     label = PLAIN(step.message.replace("`", ""))
-    short = textwrap.wrap(label, _CHARACTERS - 1)[0] + "…" if len(label) > _CHARACTERS else label
+    short = label if len(label) <= _CHARACTERS else label[: _CHARACTERS - 1] + "…"
     return tag(
         "g.step.late" if is_last else "g.step",
         tag("title", label),

@@ -46,7 +46,8 @@ def badge(severity: Severity) -> Markup:
 def place(path: str, line: int = 0) -> Markup:
     """A path with its folder toned down."""
     folder, slash, name = path.rpartition("/")
-    return tag("span.path", tag("span.dim", folder, slash), name, f":{line}" if line else "")
+    end = tag("span.name", name, f":{line}" if line else "")
+    return tag("span.path", tag("span.dim", folder, slash), end)
 
 
 def _piece(content: Content) -> str:

@@ -88,5 +88,4 @@ def _name(extension: ExtensionFiles | None) -> list[str]:
     if extension is None:
         return ["Other files"]
     script = extension.script.rpartition("/")[2] if extension.script else "no build script"
-    name = "The working folder" if extension.folder == "." else place(extension.folder)
-    return [name, " ", tag("small.dim", script)]
+    return [tag("code", f"{extension.folder}/"), " ", tag("small.dim", script)]

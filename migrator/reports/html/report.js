@@ -19,7 +19,6 @@ function setUpFilters(form) {
   const all = (selector) => [...form.parentElement.querySelectorAll(selector)];
   const items = all("[data-rule]");
   const groups = all("[data-group]");
-  const folds = all("details");
   const select = form.querySelector("select");
 
   function apply() {
@@ -40,7 +39,7 @@ function setUpFilters(form) {
     form.querySelector("output").textContent = isFiltered ? status : "";
   }
 
-  const unfold = (open) => folds.forEach((fold) => (fold.open = open && !fold.hidden));
+  const unfold = (open) => all("details:not([hidden])").forEach((fold) => (fold.open = open));
   form.addEventListener("change", (event) => {
     apply();
     if (event.target === select && select.value) unfold(true);
