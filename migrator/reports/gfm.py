@@ -14,7 +14,7 @@ from migrator.reports.style import Style
 _WORD = re.compile(r"(?:`[^`]+`|[^ ])+")
 _PUNCTUATED = re.compile(r"""(\(?)(.*?)((?:'s)?[.,:;)]{0,3})""")
 _QUOTED = re.compile(r"`([^`]+)`")
-_INERT = re.compile(r"""(?!.*(?:www\.|gh-\d))(?:[^\W_]|[-.,;'"()/+=?%])*""", re.IGNORECASE)
+_INERT = re.compile(r"""(?!.*(?:www|gh-\d))(?:[^\W_]|[-.,;'"()/+=?%])*""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

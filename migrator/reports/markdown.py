@@ -17,6 +17,7 @@ MAX_SIZE = 65_536
 _ROOM_FOR_TITLES_AND_CUTS = 4_000
 _MAX_TEXT = 1_000
 _MAX_PLACES = 10
+_MAX_UNFOLDED = 5
 _MAX_NAMED = 5
 _MAX_NAME = 200
 
@@ -109,16 +110,18 @@ def _verification(result: Result, markup: Markup) -> Iterator[_Item]:
 
 
 def _findings(findings: Sequence[Finding], result: Result, markup: Markup) -> Iterator[_Item]:
-    common: dict[str, list[Finding]] = defaultdict(list)
+    counts = Counter(finding.rule for finding in findings)
+    folded: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
-        if (rule := result.rules.get(finding.rule)) and rule.common:
-            common[finding.rule].append(finding)
+        rule = result.rules.get(finding.rule)
+        if rule and rule.common and counts[rule.name] > _MAX_UNFOLDED:
+            folded[rule.name].append(finding)
         else:
             yield _Item(_finding(finding, markup))
-    for name, found in common.items():
+    for name, found in folded.items():
         rule = result.rules[name]
-        counts = Counter(finding.path for finding in found)
-        places = _places([f"{path} ({count})" for path, count in counts.items()], markup)
+        files = Counter(finding.path for finding in found)
+        places = _places([f"{path} ({count})" for path, count in files.items()], markup)
         title = f"**{rule.severity}** {markup.code(name)}: {_prose(rule.summary, markup)}"
         text = f"{title}\n\nIn {places}.\n\n{_help([rule.help], markup)}"
         yield _Item(text, weight=len(found))
