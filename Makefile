@@ -8,7 +8,7 @@ demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
 	$(BIN)/migrate-thc sample_repos/box_ops || test $$? -eq 1
 
-test: lint
+test: lint $(VENV)/linters
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 quick: lint
@@ -36,3 +36,8 @@ $(VENV)/.tool: pyproject.toml | $(BIN)/python
 $(VENV)/.test: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e ".[test]"
 	touch $@ $(VENV)/.tool
+
+# For the GitHub workflows. Without micromamba the tests look on PATH, and skip outside CI.
+$(VENV)/linters: | $(BIN)/python
+	-if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes -p "$(abspath $@)" -c conda-forge actionlint shellcheck; fi
