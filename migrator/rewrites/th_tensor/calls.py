@@ -20,6 +20,7 @@ from migrator.rewrites.th_tensor.values import Other, Values, as_call, is_automa
 _KEY = re.compile(r"(?:(floating|cuda|storage) )?(\S+)\(([^()]*)\)")
 _VARIABLE = re.compile(r"\$(\w+)")
 _POINTWISE = re.compile(r"\$r <- (\$a\.(\w+)(\(.*\))|.*)")
+_RESHAPED = re.compile(r"(\$(\w+)\.reshape_as\(\$(\w+)\))")
 _TENSORS = ("t", "r", "a", "b", "c", "src", "s")
 _ENDS_TEST = (")", ",", ";", "&&", "||", "?")
 _COPIES_VARIABLES = re.compile(r"#\s*pragma\s+omp|\[\s*=")
@@ -124,6 +125,9 @@ class Calls:
         new = form.new.replace(
             "FUNCTION", (named and named.lastindex and named[1]) or call.function
         )
+        for flat, first, second in _RESHAPED.findall(new):
+            if unit.spelling(bound[first][0]) == unit.spelling(bound[second][0]):
+                new = new.replace(flat, f"${first}")  # a second view would count as an overlap
         if pointwise := _POINTWISE.fullmatch(new):
             if pointwise[2] and unit.spelling(bound["r"][0]) == unit.spelling(bound["a"][0]):
                 return f"$a.{pointwise[2]}_{pointwise[3]}"

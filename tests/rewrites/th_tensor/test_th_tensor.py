@@ -119,6 +119,7 @@ def test_c_is_reported(tmp_path):
          "float *p = migrate_thc::whole_storage(x).data_ptr<float>() + x.storage_offset();"),
         ("THFloatStorage_fill(THFloatTensor_storage(x), -1);",
          "migrate_thc::whole_storage(x).fill_(-1);"),
+        ("THFloatTensor_cmul(x, x, x);", "x.mul_(x);"),
         ("THFloatTensor_zero(/* all */ x);", "x.zero_() /* all */;"),
     ],
 )  # fmt: skip
