@@ -4,10 +4,17 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from migrator.errors import MigrateError
-from migrator.model import Result
+from migrator.errors import MigrateError, did_you_mean
+from migrator.model import Result, Severity
+
+if TYPE_CHECKING:
+    from migrator.adoption.baseline import Baseline
+    from migrator.adoption.branch import Branch
+    from migrator.engine.catalogue import Catalogue
 
 PathLike = str | os.PathLike[str]
 
@@ -16,49 +23,91 @@ def migrate(
     paths: PathLike | Iterable[PathLike] = ".",
     *,
     apply: bool = False,
-    unsafe_fixes: bool = False,
+    unsafe_fixes: bool | None = None,
     select: Sequence[str] = (),
     extend_select: Sequence[str] = (),
     ignore: Sequence[str] = (),
     exclude: Sequence[str] = (),
-    force_exclude: bool = False,
+    force_exclude: bool | None = None,
+    fail_on: str | None = None,
+    baseline: PathLike | None = None,
+    write_baseline: PathLike | None = None,
+    changed_since: str | None = None,
+    rules: PathLike | Iterable[PathLike] = (),
+    config: PathLike | None = None,
+    isolated: bool = False,
     verify: bool = False,
     python: PathLike | None = None,
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
+    on_file: Callable[[str, int, int], None] | None = None,
 ) -> Result:
     """Plan the migration of `paths`, and write it if `apply` is set.
 
-    The options mean what the command's flags mean. Paths in the result are relative to the working
-    folder. Raises `MigrateError` for a missing path, an unknown rule or a failed write.
+    The options mean what the command's flags mean, and the settings file fills in those that are
+    left out. Paths in the result are relative to the working folder. Raises `MigrateError` for a
+    missing path, an unknown rule, a broken settings, baseline or rule file, or a failed write.
+    `on_file` is told the stage, how many of its files are done, and how many it has.
 
     `verify` runs the project's own build scripts, in a temporary copy, and tells `progress` what it
     is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
     """
     # Imported here so that `--help` and `--version` stay quick.
+    from migrator.adoption.acceptance import Acceptance
+    from migrator.adoption.choice import chosen_rules, known_rules
+    from migrator.config import load_settings
     from migrator.engine.catalogue import load_catalogue
     from migrator.engine.planner import plan
+    from migrator.engine.records import Hooks
     from migrator.engine.results import build_result
     from migrator.sources.discovery import discover
 
     if jobs is not None and jobs < 1:
         raise MigrateError("jobs must be 1 or more")
-    catalogue = load_catalogue()
-    rules = catalogue.selected(*map(_listed, (select, extend_select, ignore)))
-    named = [paths] if isinstance(paths, str | os.PathLike) else paths
-    found = discover([Path(path) for path in named], _listed(exclude), force_exclude=force_exclude)
+    if write_baseline is not None and (apply or verify or changed_since is not None):
+        other = "--apply" if apply else "--verify" if verify else "--changed-since"
+        raise MigrateError(f"--write-baseline cannot be combined with {other}; run them in turn")
+    named = _paths(paths)
+    settings = load_settings(named, config, isolated=isolated)
+    threshold = settings.fail_on if fail_on is None else _severity(fail_on)
+    catalogue = known_rules(settings, _paths(rules))
+    chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
+    known = _baseline(
+        catalogue, settings.baseline if baseline is None else baseline, write_baseline
+    )
+    found = discover(
+        named,
+        _listed(exclude) if exclude else settings.exclude,
+        force_exclude=settings.force_exclude if force_exclude is None else force_exclude,
+        exclude_from=settings.path.parent if settings.path and not exclude else None,
+    )
+    if branch := _branch(named, changed_since):
+        branch.narrow(found)
+
+    acceptance = Acceptance(catalogue, known)
+    hooks = Hooks(acceptance.veto, on_file or (lambda *_: None))
+    unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
     with _rare_collections():
-        planned = plan(found, catalogue, rules, unsafe_fixes=unsafe_fixes)
-    result = build_result(planned, found, rules, applied=apply)
+        planned = plan(found, load_catalogue(), chosen, unsafe_fixes=unsafe, hooks=hooks)
+    if branch:
+        branch.limit(planned, chosen)
+    acceptance.settle(planned, found.selected, chosen)
+    result = replace(
+        build_result(planned, found, chosen, applied=apply),
+        rules={rule.name: rule for rule in catalogue.rules},
+        fail_on=threshold,
+        accepted=acceptance.count,
+    )
     if verify:
         from migrator.verify.run import verified
 
+        # --select chooses what to migrate, and must not hide why a build failed.
+        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
         result = verified(
             result,
             planned.workspace,
             folders=found.folders,
-            # --select chooses what to migrate, and must not hide why a build failed.
-            reported={rule.name for rule in catalogue.selected(ignore=_listed(ignore))},
+            reported={rule.name for rule in reported},
             python=None if python is None else os.fspath(python),
             jobs=jobs,
             progress=progress or (lambda _: None),
@@ -67,7 +116,35 @@ def migrate(
         from migrator.engine.writer import write
 
         write(result.changes)
+    if known and write_baseline is not None and not result.errors:
+        known.write()
     return result
+
+
+def _baseline(
+    catalogue: "Catalogue", to_read: PathLike | None, to_write: PathLike | None
+) -> "Baseline | None":
+    if (path := to_read if to_write is None else to_write) is None:
+        return None
+    from migrator.adoption.baseline import Baseline
+
+    if to_write is not None:
+        return Baseline.to_write(Path(path))
+    return Baseline.read(Path(path), {rule.name for rule in catalogue.rules})
+
+
+def _branch(paths: Sequence[Path], ref: str | None) -> "Branch | None":
+    if ref is None:
+        return None
+    from migrator.adoption.branch import Branch
+
+    return Branch(paths, ref)
+
+
+def _severity(name: str) -> Severity:
+    if name not in list(Severity):
+        raise MigrateError(f"unknown severity '{name}'.{did_you_mean(name, map(str, Severity))}")
+    return Severity(name)
 
 
 @contextmanager
@@ -79,6 +156,10 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
 def _listed(values: Sequence[str]) -> Sequence[str]:

@@ -4,9 +4,8 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,15 +14,23 @@ from migrator.errors import ExitStatus, MigrateError
 from migrator.model import Result, Severity
 from migrator.reports import FORMATS, View, render
 from migrator.reports.output import Output, open_output, tell
+from migrator.reports.progress import ProgressBar
+from migrator.reports.style import counted
+
+if TYPE_CHECKING:
+    from migrator.config import Settings
 
 _NAME = "migrate-thc"
 _ARGUMENTS = "migrator.arguments"
+_FOR_PEOPLE = ("full", "concise")
+_FILE = click.Path(readable=False)
 _EPILOG = """\b
 Exit status:
   0  nothing to do, or all done
   1  a dry run has a change to make, a finding at or above --fail-on remains,
      or --verify failed
-  2  bad usage, an internal error, or --verify lacks PyTorch or a compiler
+  2  bad usage or configuration, an internal error,
+     or --verify lacks PyTorch or a compiler
 """
 
 
@@ -31,21 +38,39 @@ Exit status:
 class _Options:
     paths: tuple[str, ...]
     apply: bool
-    unsafe_fixes: bool
+    unsafe_fixes: bool | None
     diff: bool
-    output_format: str
+    output_format: str | None
     output_file: str | None
     select: tuple[str, ...]
     extend_select: tuple[str, ...]
     ignore: tuple[str, ...]
     exclude: tuple[str, ...]
-    force_exclude: bool
-    fail_on: str
+    force_exclude: bool | None
+    fail_on: str | None
+    baseline: str | None
+    write_baseline: str | None
+    changed_since: str | None
+    rules: tuple[str, ...]
+    config: str | None
+    isolated: bool
     verify: bool
     python: str | None
     jobs: int | None
     explain: str | None
     list_rules: bool
+
+
+def _complete_rule(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    from migrator.adoption.completion import completions
+
+    return completions(typed, context.params.get("rules") or (), is_list=option.multiple)
+
+
+def _rules_option(flag: str, help: str) -> Any:
+    return click.option(
+        flag, multiple=True, metavar="RULES", shell_complete=_complete_rule, help=help
+    )
 
 
 class _Command(click.Command):
@@ -61,28 +86,27 @@ class _Command(click.Command):
     epilog=_EPILOG,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=_FILE, metavar="[PATH]...")
 @click.option("--apply", "--fix", "apply", is_flag=True, help="Write the safe fixes.")
 @click.option(
-    "--unsafe-fixes", is_flag=True, help="Include fixes that change behaviour on purpose."
+    "--unsafe-fixes/--no-unsafe-fixes",
+    default=None,
+    help="Include fixes that change behaviour on purpose.",
 )
 @click.option("--diff", is_flag=True, help="Print only the patch, fit for `git apply`.")
 @click.option(
     "--output-format",
     type=click.Choice(list(FORMATS)),
-    default="full",
-    show_default=True,
-    help="The form of the report.",
+    help="The form of the report.  [default: full]",
 )
-@click.option("-o", "--output-file", metavar="FILE", help="Write to FILE and not to stdout.")
 @click.option(
-    "--select",
-    multiple=True,
-    metavar="RULES",
-    help="Run only these rule names, families or severities, separated by commas.",
+    "-o", "--output-file", type=_FILE, metavar="FILE", help="Write to FILE and not to stdout."
 )
-@click.option("--extend-select", multiple=True, metavar="RULES", help="Run these as well.")
-@click.option("--ignore", multiple=True, metavar="RULES", help="Do not run these.")
+@_rules_option(
+    "--select", "Run only these rule names, families or severities, separated by commas."
+)
+@_rules_option("--extend-select", "Run these as well.")
+@_rules_option("--ignore", "Do not run these.")
 @click.option(
     "--exclude",
     multiple=True,
@@ -90,15 +114,33 @@ class _Command(click.Command):
     help="Leave out files and folders that match these patterns, separated by commas.",
 )
 @click.option(
-    "--force-exclude", is_flag=True, help="Apply --exclude to paths that are named directly too."
+    "--force-exclude/--no-force-exclude",
+    default=None,
+    help="Apply --exclude to paths that are named directly too.",
 )
 @click.option(
     "--fail-on",
     type=click.Choice([severity.value for severity in Severity]),
-    default=Severity.BLOCKER.value,
-    show_default=True,
-    help="Exit 1 if a finding at or above this severity remains.",
+    help="Exit 1 if a finding at or above this severity remains.  [default: blocker]",
 )
+@click.option("--baseline", type=_FILE, metavar="FILE", help="Accept the findings listed in FILE.")
+@click.option(
+    "--write-baseline", type=_FILE, metavar="FILE", help="List all present findings in FILE."
+)
+@click.option(
+    "--changed-since",
+    metavar="REF",
+    help="Keep to the files that were touched since the merge base with the git revision REF.",
+)
+@click.option(
+    "--rules",
+    multiple=True,
+    type=click.Path(readable=False, file_okay=False),
+    metavar="DIR",
+    help="Add your own rules, from the TOML files in DIR.",
+)
+@click.option("--config", type=_FILE, metavar="FILE", help="Take the settings from FILE.")
+@click.option("--isolated", is_flag=True, help="Read no settings file.")
 @click.option(
     "--verify",
     is_flag=True,
@@ -111,7 +153,12 @@ class _Command(click.Command):
     metavar="N",
     help="How many compilers --verify runs at once.  [default: what cores and memory allow]",
 )
-@click.option("--explain", metavar="RULE", help="Describe one rule, with examples.")
+@click.option(
+    "--explain",
+    metavar="RULE",
+    shell_complete=_complete_rule,
+    help="Describe one rule, with examples.",
+)
 @click.option("--list-rules", is_flag=True, help="List every rule.")
 @click.version_option(package_name=_NAME, message=f"{_NAME} %(version)s")
 @click.pass_context
@@ -145,7 +192,7 @@ def _check_usage(options: _Options) -> None:
     }
     chosen = [flag for flag, is_on in modes.items() if is_on]
     # These print text of their own, which a program that asked for JSON could not read.
-    if not options.apply and options.output_format not in ("full", "concise"):
+    if not options.apply and options.output_format not in (None, *_FOR_PEOPLE):
         chosen.append(f"--output-format {options.output_format}")
     if len(chosen) > 1:
         raise click.UsageError(f"{chosen[0]} cannot be combined with {chosen[1]}.")
@@ -156,64 +203,96 @@ def _check_usage(options: _Options) -> None:
     if "" in options.paths:
         # An unset shell variable must not stand for the working folder.
         raise click.UsageError("PATH is empty.")
+    if "" in (*options.rules, options.config, options.baseline, options.write_baseline):
+        raise click.UsageError("The name of a FILE or DIR is empty.")
 
 
 def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitStatus:
     if options.list_rules or options.explain is not None:
-        _describe_rules(options.explain, output)
+        _describe_rules(options, output)
         return ExitStatus.CLEAN
 
-    result = migrate(
-        options.paths or ".",
-        apply=options.apply,
-        unsafe_fixes=options.unsafe_fixes,
-        select=_split(options.select),
-        extend_select=_split(options.extend_select),
-        ignore=_split(options.ignore),
-        exclude=_split(options.exclude),
-        force_exclude=options.force_exclude,
-        verify=options.verify,
-        python=options.python,
-        jobs=options.jobs,
-        progress=partial(tell, "verify"),
-    )
-    threshold = Severity(options.fail_on).rank
-    failing = [finding for finding in result.remaining if finding.severity.rank <= threshold]
+    output_format = options.output_format or _settings(options).output_format
+    result = _migrate(options)
     if options.diff:
         from migrator.reports import concise, diff
 
         output.write(diff.patch(result.changes))
         stderr = Output(sys.stderr)
-        stderr.write(concise.lines(failing, stderr.style) + concise.builds(result, stderr.style))
+        stderr.write(
+            concise.lines(result.failing, stderr.style) + concise.builds(result, stderr.style)
+        )
         if caveat := diff.caveat(result.changes, Path.cwd()):
             tell("note", caveat)
     else:
         view = View(output.style, _program(), arguments)
-        output.write(render(options.output_format, result, view))
+        output.write(render(output_format, result, view))
     for error in result.errors:
         tell("error", error)
-    return _status(result, is_failing=bool(failing))
+    if options.write_baseline is not None and not result.errors:
+        tell("note", f"wrote {counted(result.accepted, 'finding')} to {options.write_baseline}")
+    return _status(result)
 
 
-def _status(result: Result, *, is_failing: bool) -> ExitStatus:
+def _migrate(options: _Options) -> Result:
+    bar = ProgressBar(sys.stderr)
+
+    def tell_of_verify(message: str) -> None:
+        bar.clear()
+        tell("verify", message)
+
+    try:
+        return migrate(
+            options.paths or ".",
+            apply=options.apply,
+            unsafe_fixes=options.unsafe_fixes,
+            select=_split(options.select),
+            extend_select=_split(options.extend_select),
+            ignore=_split(options.ignore),
+            exclude=_split(options.exclude),
+            force_exclude=options.force_exclude,
+            fail_on=options.fail_on,
+            baseline=options.baseline,
+            write_baseline=options.write_baseline,
+            changed_since=options.changed_since,
+            rules=options.rules,
+            config=options.config,
+            isolated=options.isolated,
+            verify=options.verify,
+            python=options.python,
+            jobs=options.jobs,
+            progress=tell_of_verify,
+            on_file=bar.update,
+        )
+    finally:
+        bar.clear()
+
+
+def _settings(options: _Options) -> "Settings":
+    from migrator.config import load_settings
+
+    return load_settings(map(Path, options.paths or "."), options.config, isolated=options.isolated)
+
+
+def _status(result: Result) -> ExitStatus:
     if result.errors:
         return ExitStatus.ERROR
     if result.verification and not result.verification.passed:
         return ExitStatus.WORK_REMAINS
-    if is_failing or (result.changes and not result.applied):
+    if result.failing or (result.changes and not result.applied):
         return ExitStatus.WORK_REMAINS
     return ExitStatus.CLEAN
 
 
-def _describe_rules(name: str | None, output: Output) -> None:
-    from migrator.engine.catalogue import load_catalogue
+def _describe_rules(options: _Options, output: Output) -> None:
+    from migrator.adoption.choice import known_rules
     from migrator.reports.explain import explain, list_rules
 
-    catalogue = load_catalogue()
-    if name is None:
+    catalogue = known_rules(_settings(options), map(Path, options.rules))
+    if options.explain is None:
         output.write(list_rules(catalogue.rules, output.style))
     else:
-        output.write(explain(catalogue.named(name), output.style))
+        output.write(explain(catalogue.named(options.explain), output.style))
 
 
 def _split(values: tuple[str, ...]) -> list[str]:

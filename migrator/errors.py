@@ -18,8 +18,12 @@ class UnreadableSource(Exception):
     """One file cannot be analysed. The message says why; the other files go on."""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word, list(choices), n=1)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return next(iter(get_close_matches(word, list(choices), n=1)), None)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    found = nearest(word, choices)
+    return f" Did you mean '{found}'?" if found else ""

@@ -151,6 +151,14 @@ class Result:
     rules: "Mapping[str, Rule]" = field(default_factory=_built_in_rules, repr=False, compare=False)
     """Every rule that the run knew, the user's own too, by name."""
     extensions: tuple[ExtensionFiles, ...] = ()
+    fail_on: Severity = Severity.BLOCKER
+    accepted: int = 0
+    """How many findings a comment or the baseline silenced. They are listed in `left_alone`."""
+
+    @property
+    def failing(self) -> tuple[Finding, ...]:
+        """The remaining findings at or above `fail_on`."""
+        return tuple(f for f in self.remaining if f.severity.rank <= self.fail_on.rank)
 
     @property
     def remaining(self) -> tuple[Finding, ...]:

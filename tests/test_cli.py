@@ -4,6 +4,7 @@ import pty
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -37,7 +38,7 @@ def engine(monkeypatch):
             calls.append({"paths": paths, **options})
             if isinstance(outcome, BaseException):
                 raise outcome
-            return outcome
+            return replace(outcome, fail_on=Severity(options["fail_on"] or "blocker"))
 
         monkeypatch.setattr(cli, "migrate", migrate)
         return calls
@@ -66,7 +67,10 @@ class TestOptions:
     def test_they_reach_the_engine(self, engine):
         calls = engine(result())
         line = "x y --fix --unsafe-fixes --select a,b --select c --extend-select d --ignore e,"
-        line += " --verify --python py --jobs 3"
+        line += " --verify --python py --jobs 3 --fail-on hazard --baseline b --write-baseline w"
+        line += (
+            " --changed-since main --rules r --rules s --config c --isolated --output-format json"
+        )
         invoke(*line.split(), "--exclude", "my dir, *.h", "--force-exclude")
         assert calls == [
             {
@@ -78,10 +82,18 @@ class TestOptions:
                 "ignore": ["e"],
                 "exclude": ["my dir", "*.h"],
                 "force_exclude": True,
+                "fail_on": "hazard",
+                "baseline": "b",
+                "write_baseline": "w",
+                "changed_since": "main",
+                "rules": ("r", "s"),
+                "config": "c",
+                "isolated": True,
                 "verify": True,
                 "python": "py",
                 "jobs": 3,
                 "progress": ANY,
+                "on_file": ANY,
             }
         ]
 

@@ -92,6 +92,8 @@ class Rule:
     forms: Mapping[str, str] = field(default_factory=dict)
     """Call templates in a notation that `function` reads."""
     examples: tuple[Example, ...] = ()
+    is_own: bool = False
+    """From the user's `--rules`."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ def load_catalogue() -> Catalogue:
     files = sorted(resources.files("migrator.rules").iterdir(), key=lambda file: file.name)
     return Catalogue(
         tuple(
-            _rule(file.name.removesuffix(".toml"), entry)
+            rule_from(file.name.removesuffix(".toml"), entry)
             for file in files
             if file.name.endswith(".toml")
             for entry in tomllib.loads(file.read_text("utf-8"))["rule"]
@@ -152,7 +154,7 @@ def load_catalogue() -> Catalogue:
     )
 
 
-def _rule(family: str, entry: Mapping[str, Any]) -> Rule:
+def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:
     fields = _frozen(entry)
     tables = {"rewrites": Rewrite, "headers": HeaderMove, "removed": Removed, "examples": Example}
     for key, kind in tables.items():

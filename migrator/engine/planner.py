@@ -4,6 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from migrator.cxx.clang.worker import ClangWorker
@@ -14,7 +15,7 @@ from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
 from migrator.engine.includes import Includes
 from migrator.engine.permissions import PART_OF_FFI, Permissions
-from migrator.engine.records import Plan, Record
+from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
 from migrator.engine.workspace import Place, Workspace
@@ -27,14 +28,19 @@ _TOO_DEEP = "The code is nested too deeply to finish in one run. Run again."
 
 
 def plan(
-    found: Discovery, catalogue: Catalogue, rules: Sequence[Rule], *, unsafe_fixes: bool = False
+    found: Discovery,
+    catalogue: Catalogue,
+    rules: Sequence[Rule],
+    *,
+    unsafe_fixes: bool = False,
+    hooks: Hooks | None = None,
 ) -> Plan:
     runner = Runner(catalogue, rules)
     blockers = {rule.name for rule in rules if rule.severity is Severity.BLOCKER}
     refused: dict[Path, ports.Refusal] = {}
     with contextlib.closing(ClangWorker()) as clang:
         while True:
-            planner = _Planner(found, runner, clang, unsafe_fixes, refused)
+            planner = _Planner(found, runner, clang, unsafe_fixes, refused, hooks or Hooks())
             planned = planner.run()
             unfinished = ports.refusals(planned, planner.project(), blockers)
             if not unfinished:
@@ -51,7 +57,9 @@ class _Planner:
         clang: ClangWorker,
         unsafe: bool,
         refused: Mapping[Path, ports.Refusal],
+        hooks: Hooks,
     ) -> None:
+        self._hooks = hooks
         self._refused = refused
         self._found = found
         self._runner = runner
@@ -94,7 +102,7 @@ class _Planner:
                 (path, late): records
                 for (path, late), records in self._open.items()
                 if path in self._workspace.documents
-                and path in self._workspace.selected
+                and (path in self._workspace.selected or path in self._found.watched)
                 and not (late and path in stale_for_late)
             }
         self._plan.records += [
@@ -144,7 +152,10 @@ class _Planner:
         held = {path for refusal in self._refused.values() for path in refusal.files}
         permissions = Permissions(project, self._workspace, self._found.folders, held)
         documents = self._workspace.documents
-        for path in sorted(stale & self._workspace.selected & set(documents)):
+        paths = sorted(stale & (self._workspace.selected | self._found.watched) & set(documents))
+        stage = "Hazards" if late else f"Pass {self._workspace.version + 1}"
+        for done, path in enumerate(paths):
+            self._hooks.on_file(stage, done, len(paths))
             self._open[path, late] = []
             try:
                 matches = self._runner.examine(project, documents[path], late=late)
@@ -161,6 +172,8 @@ class _Planner:
         is_port = match.rule == ports.PORT_RULE
         if is_port and match.fix and match.path in self._refused:
             return self._without_fix(record, self._refused[match.path].reason)
+        # The user's own rules bring no ATen, so they may edit C as a port does.
+        is_port |= match.rule in self._runner.own_rules
         objection = permissions.objection(match.fix, is_port=is_port) if match.fix else ""
         return self._without_fix(record, objection) if objection else record
 
@@ -174,7 +187,9 @@ class _Planner:
             for record in records
             if (fix := record.match.fix) and self._is_wanted(fix) and fix.last == last
         )
-        selection = select(self._workspace, offered)
+        vetoed = self._hooks.veto(self._workspace, chain.from_iterable(self._open.values()))
+        selection = select(self._workspace, (fix for fix in offered if fix not in vetoed))
+        selection.refused |= vetoed
         chosen = set(selection.fixes)
         for key, records in self._open.items():
             self._plan.records += [

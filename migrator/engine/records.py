@@ -1,10 +1,11 @@
-"""What the planner returns."""
+"""What the planner returns, and how a caller takes part in its work."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.engine.workspace import Workspace
-from migrator.fixes import Match
+from migrator.fixes import Fix, Match
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,11 @@ class Plan:
     workspace: Workspace
     records: list[Record] = field(default_factory=list)
     errors: dict[Path, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    veto: Callable[[Workspace, Iterable[Record]], Mapping[Fix, str]] = lambda *_: {}
+    """Given the open findings, the fixes that must not be made, each with the reason."""
+    on_file: Callable[[str, int, int], None] = lambda *_: None
+    """Told the stage, how many of its files are done, and how many it has."""

@@ -14,20 +14,24 @@ from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
 from migrator.engine.catalogue import Catalogue, Removed, Rule
 from migrator.engine.ownership import Owner, owner_of
+from migrator.engine.patterns import parse_pattern
 from migrator.engine.site import File, ScriptFile, Site
-from migrator.engine.templates import apply_templates, parse_pattern
+from migrator.engine.templates import apply_templates
 from migrator.fixes import Match, Unfixable
 from migrator.sources.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
+_OWN = "adoption.own_matches:own_matches"
 # Of the names that have a rule, these need no PyTorch include to vouch for them.
 _ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_)\w*|AT_CHECK")
 
 
 class Runner:
     def __init__(self, catalogue: Catalogue, rules: Sequence[Rule]) -> None:
+        """`catalogue` holds the built-in rules. `rules` may hold the user's own as well."""
         self._catalogue = catalogue
+        self.own_rules = {rule.name: rule for rule in rules if rule.is_own}
         self._enabled = {rule.name for rule in rules}
         # A function that serves several rules runs once, if any of them is selected.
         by_function: dict[str, Rule] = {}
@@ -80,6 +84,8 @@ class Runner:
             if rule.late == late:
                 found = _function(rule.function)(File(project, self._catalogue, rule, unit))
                 matches += _labelled(found, rule)
+        for rule in () if late else self.own_rules.values():
+            matches += _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
         words = unit.remember(self, lambda: sorted(filter(self._handlers_of, unit.words)))
         for word in () if late else words:
             if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):

@@ -1,50 +1,17 @@
-"""The catalogue's renames and call templates.
-
-at::IntList                    a name; the scope may be spelled at, c10 or torch, or be opened
-F<$T>($state, $rest...)        a call; `...` takes all remaining arguments
-$tensor.toCFloat()             a method; the receiver's name gives its type
-"""
+"""Applies the catalogue's renames and call templates; patterns.py has their notation."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
 
 from migrator.cxx import ctype
 from migrator.cxx.calls import Arguments
 from migrator.cxx.editing import Part, has_side_effects, replace, splice
 from migrator.engine.catalogue import Rewrite
+from migrator.engine.patterns import VARIABLE, Pattern, parse_pattern
 from migrator.engine.site import Site
 from migrator.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
 from migrator.rewrites.cuda_init import initialise_before
 
-_PATTERN = re.compile(
-    r"(?:\$(?P<receiver>\w+)\.)?(?P<scopes>(?:\w+::)*)(?P<word>\w+)"
-    r"(?:<(?P<types>[^>]*)>)?(?:\((?P<arguments>.*)\))?"
-)
-_VARIABLE = re.compile(r"\$(\w+(?:\.\.\.)?)")
-_RECEIVERS = {"tensor": ctype.TENSOR, "event": ctype.EVENT, "context": ctype.CONTEXT}
-
-
-@dataclass(frozen=True)
-class Pattern:
-    receiver: str | None
-    scopes: tuple[str, ...]
-    word: str
-    types: tuple[str, ...] | None
-    arguments: tuple[str, ...] | None
-
-
-@cache
-def parse_pattern(text: str) -> Pattern:
-    match = _PATTERN.fullmatch(text)
-    if match is None:
-        raise ValueError(f"'{text}' is neither a name nor a call template")
-    types, arguments = (
-        None if listed is None else tuple(_VARIABLE.findall(listed))
-        for listed in match.group("types", "arguments")
-    )
-    scopes = tuple(match["scopes"].split("::")[:-1])
-    return Pattern(match["receiver"], scopes, match["word"], types, arguments)
+RECEIVERS = {"tensor": ctype.TENSOR, "event": ctype.EVENT, "context": ctype.CONTEXT}
 
 
 def apply_templates(site: Site) -> Match | None:
@@ -53,7 +20,7 @@ def apply_templates(site: Site) -> Match | None:
         pattern = parse_pattern(rewrite.old)
         if pattern.word != site.word:
             continue
-        bound = _bind(site, pattern)
+        bound = bind(site, pattern)
         if pattern.receiver and bound is None:
             continue
         if not _names_old_api(site, pattern):
@@ -68,13 +35,13 @@ def _names_old_api(site: Site, pattern: Pattern) -> bool:
     if pattern.receiver == "context":
         return site.types.of_receiver(site.name) == ctype.CONTEXT
     if pattern.receiver:
-        return site.is_member_of(_RECEIVERS[pattern.receiver])
+        return site.is_member_of(RECEIVERS[pattern.receiver])
     if pattern.scopes:
         return site.is_in(*pattern.scopes[1:])
     return site.name.access is None and not site.name.scopes
 
 
-def _bind(site: Site, pattern: Pattern) -> dict[str, Span] | None:
+def bind(site: Site, pattern: Pattern) -> dict[str, Span] | None:
     types = _bind_list(pattern.types, site.name.template_arguments)
     arguments = _bind_list(pattern.arguments, site.name.arguments)
     if pattern.arguments is not None and pattern.types is None and site.name.template_arguments:
@@ -116,7 +83,7 @@ def _edits(site: Site, new: str, pattern: Pattern, bound: dict[str, Span]) -> li
         bound = bound | {pattern.receiver: name.receiver}
     if pattern.arguments is None:
         return [replace(site.unit, Span(start, name.span.end), new)]
-    pieces = _VARIABLE.split(new)
+    pieces = VARIABLE.split(new)
     for variable, span in bound.items():
         if variable not in pieces[1::2] and has_side_effects(site.unit, span):
             dropped = site.unit.spelling(span)

@@ -38,6 +38,8 @@ class Discovery:
     """Every file to read, by its real path."""
     selected: set[Path] = field(default_factory=set)
     """The files that may be edited and reported on."""
+    watched: set[Path] = field(default_factory=set)
+    """Examined like those, but never edited."""
     skipped: dict[Path, str] = field(default_factory=dict)
     """What the user may expect to be migrated and is not, with the reason."""
     unreadable: dict[Path, str] = field(default_factory=dict)
@@ -46,12 +48,17 @@ class Discovery:
 
 
 def discover(
-    paths: Sequence[Path], exclude: Sequence[str] = (), *, force_exclude: bool = False
+    paths: Sequence[Path],
+    exclude: Sequence[str] = (),
+    *,
+    force_exclude: bool = False,
+    exclude_from: Path | None = None,
 ) -> Discovery:
+    """Patterns start from `exclude_from`, or else from the working folder and each named one."""
     for path in paths:
         if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on some bad names
             raise MigrateError(f"{path}: no such file or folder")
-    finder = _Finder(exclude)
+    finder = _Finder(exclude, exclude_from)
     for path in paths:
         finder.add_named(path.resolve(), force_exclude=force_exclude)
     finder.add_context()
@@ -65,13 +72,14 @@ def python_files_under(folder: Path) -> list[Path]:
 
 
 class _Finder:
-    def __init__(self, exclude: Sequence[str]) -> None:
+    def __init__(self, exclude: Sequence[str], base: Path | None) -> None:
+        self._base = base
         self.found = Discovery()
         self._extensions = Extensions()
         patterns = [pattern.removeprefix("./") for pattern in exclude]
         self._exclude = compile_patterns(patterns) if patterns else None
         self._excluded_paths = [
-            Path(os.path.realpath(pattern))
+            Path(os.path.realpath(Path(base or "", pattern)))
             for pattern in exclude
             if pattern.startswith("../") or Path(pattern).is_absolute()
         ]
@@ -124,6 +132,8 @@ class _Finder:
             if any(p == excluded or p.match(str(excluded)) for p in (path, *path.parents)):
                 return True
         bases = [base for base in (Path.cwd(), named) if path.is_relative_to(base)]
+        if self._base and path.is_relative_to(self._base):
+            bases = [self._base]
         names = [path.relative_to(base).as_posix() for base in bases] or [path.as_posix()]
         tail = "/" if os.path.isdir(path) else ""  # noqa: PTH112
         return any(self._exclude.match_file(name + tail) for name in names)

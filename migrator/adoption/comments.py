@@ -1,0 +1,63 @@
+"""Suppression comments, as they stand in one file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.cxx.lexical import mask
+from migrator.fixes import Span
+from migrator.sources.scripts import Language, language_of
+from migrator.sources.source import Source
+
+MARK = "migrate-thc:"
+FORMS = ("ignore", "ignore-file")
+_DIRECTIVE = re.compile(rf"{MARK}[ \t]*(?P<form>[\w-]+)(?:[ \t]*\[(?P<rules>[^\]\n]*)\])?")
+_RULE = re.compile(r"[^,\s]+")
+_DOUBLE_QUOTED = r'"(?:\\.|[^"\\])*+"'
+# Each skips what may hold a `#` that opens no comment.
+_SCANNERS = {
+    Language.PYTHON: r"""(?P<q>'''|\"\"\")(?:\\.|[^\\])*?(?P=q)
+        | (?P<p>['"])(?:\\.|[^\\\n])*?(?P=p) | (?P<comment>\#[^\n]*)""",
+    Language.CMAKE: rf"""(?P<comment>\#\[(?P<c>=*)\[.*?\](?P=c)\] | \#[^\n]*)
+        | \[(?P<b>=*)\[.*?\](?P=b)\] | {_DOUBLE_QUOTED} | \\.""",
+    Language.SHELL: rf"""(?<![^\s;&|(])(?P<comment>\#[^\n]*) | '[^']*' | {_DOUBLE_QUOTED} | \\.
+        | (?<!<)<<-?[ \t]*['"\\]?(?P<end>[A-Za-z_]\w*).*?\n\t*(?P=end)(?![^\n])""",
+    Language.MAKE: r"""(?P<comment>\#[^\n]*) | '[^'\n]*' | "[^"\n]*" | \\.""",
+}
+
+
+@dataclass(frozen=True)
+class Suppression:
+    """One rule of one comment."""
+
+    form: str
+    rule: str
+    """Empty if the comment names none."""
+    span: Span
+    line: int
+
+    def covers(self, first_line: int, last_line: int) -> bool:
+        return self.form == "ignore-file" or first_line <= self.line <= last_line
+
+
+def suppressions_in(source: Source) -> Iterator[Suppression]:
+    for comment in _comments(source) if MARK in source.text else ():
+        for found in _DIRECTIVE.finditer(source.text, *comment):
+            form, (line, _) = found["form"], source.position(found.start())
+            if found["rules"] is None and not form.startswith("ignore"):
+                continue  # prose about the tool
+            rules = (
+                list(_RULE.finditer(source.text, *found.span("rules"))) if found["rules"] else []
+            )
+            if form not in FORMS or not rules:
+                yield Suppression(form, "", Span(*found.span()), line)
+            else:
+                yield from (Suppression(form, r[0], Span(*r.span()), line) for r in rules)
+
+
+def _comments(source: Source) -> list[Span]:
+    language = language_of(source.path)
+    if language is None:
+        return mask(source.text)[1]
+    found = re.finditer(_SCANNERS[language], source.text, re.VERBOSE | re.DOTALL)
+    return [Span(*match.span()) for match in found if match["comment"]]
