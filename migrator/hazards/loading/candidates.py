@@ -19,6 +19,7 @@ _INERT = re.compile(
     rf"|extern [^=(]*|{_SCALAR}\w+ ?(?:\[\w*\] ?)*(?:={_LITERAL})?"
     rf"|[^=(]*[\w>*&][\s*&]+[\w:]+ ?\((?:{_PARAMETER} ?(?:,|(?=\))))*+ ?\)[\w ]*|"
 )
+_OPENS_VALUE = re.compile(rf"{_SCALAR}\w+ ?(?:\[\w*\] ?)*=?")
 _OPENS_SCOPE = re.compile(r'(?:inline )?namespace\b[\w: ]*|extern " *"')
 _OPENS_CLASS = re.compile(r"[^=(]*\b(?:struct|class|union|enum)\b[^=(]*|template ?<.*")
 _STATIC = re.compile(r"\b(?:static|thread_local)\b[^;{]*")
@@ -63,6 +64,8 @@ def _declares_object(code: str) -> bool:
                 return True
         elif not _OPENS_SCOPE.fullmatch(text):
             depth = 1
+            if _OPENS_VALUE.fullmatch(text) and "(" in code[position : code.find(";", position)]:
+                return True
             is_function = (text.endswith("()") and "=" not in text) or "operator" in text
             if not (is_function or _OPENS_CLASS.fullmatch(text) or _is_inert(text)):
                 return True

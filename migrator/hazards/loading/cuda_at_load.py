@@ -11,7 +11,7 @@ from migrator.hazards.loading.program import Program, title
 _STARTS_CUDA = re.compile(
     r"cuda(?!GetErrorString|GetErrorName|CreateChannelDesc|RuntimeGetVersion)"
     r"(Malloc|Free|Mem|Host|Get|Set|Device|Stream|Event|Func|Launch|Occupancy|Graph|Create)\w*"
-    r"(?<!_t)(?<!Prop)(?<!Attributes)"
+    r"(?<!_t)(?<!Prop)(?<!Attributes)(?<!Kind)"
     r"|cu(Init|Ctx\w+|DeviceGet\w*|DevicePrimaryCtx\w+|MemAlloc\w*|ModuleLoad\w*)"
     r"|(cublas|cublasLt|cudnn|cusparse|cusolverDn|cusolverSp)Create(_v2)?|curandCreateGenerator"
     r"|cufftPlan(\dd|Many)|ncclCommInit\w+|THCudaInit"

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Container, Iterator
 
+from migrator.cxx.calls import Name, names
+from migrator.cxx.declarations import declaration_at
+from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
 from migrator.fixes import Match, Note
 from migrator.hazards.loading.facts import Definition, StaticObject, Storage, last_word
@@ -24,6 +27,8 @@ def exposed(program: Program, in_a_race: Container[StaticObject]) -> Iterator[Ma
     for root, found in program.objects:
         if found.storage is Storage.LOCAL or found in in_a_race or "const" in found.type[:2]:
             continue
+        if "inline" in found.type:
+            continue  # each file that defines it constructs it before its own objects
         is_callback = is_hook(program, root, found)
         if (is_callback or _is_registry(program, root, found)) and is_dynamic(program, root, found):
             if way := _way_in(program, root, found, must_be_named=not is_callback):
@@ -69,7 +74,8 @@ def _way_in(
     pending: list[tuple[str, list[Note]]] = [(found.name, [])]
     seen = {found.name}
     for name, chain in pending:
-        for user in _users(program, root, last_word(name)):
+        is_global = not chain and found.storage is Storage.NAMESPACE
+        for user in _users(program, root, last_word(name), is_global=is_global):
             longer = [program.note(root, user.place, f"`{user.name}` uses `{name}`"), *chain]
             if user.is_external and (notes := elsewhere(user.name)) is not None:
                 return [*notes, *longer]
@@ -79,8 +85,13 @@ def _way_in(
     return []
 
 
-def _users(program: Program, root: Unit, word: str) -> Iterator[Definition]:
+def _users(program: Program, root: Unit, word: str, *, is_global: bool) -> Iterator[Definition]:
+    def is_namesake(use: Name) -> bool:
+        declared = [declaration_at(use), *lookup(program.project, use)]
+        return use.access is not None or any(d and d.scope is not None for d in declared)
+
     for function in program.survey(root).functions:
-        offsets = program.unit(root, function.place).occurrences(word)
-        if any(function.place.offset < offset < function.end for offset in offsets):
+        uses = names(program.unit(root, function.place), word)
+        inside = (use for use in uses if function.place.offset < use.offset < function.end)
+        if any(not (is_global and is_namesake(use)) for use in inside):
             yield function

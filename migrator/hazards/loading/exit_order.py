@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrator.cxx.bindings import entry_points
+from migrator.cxx.functions import function_at
+from migrator.cxx.lexical import WORD
 from migrator.cxx.unit import Unit
 from migrator.fixes import Match, Note
 from migrator.hazards.loading.facts import StaticObject, Storage, last_word
-from migrator.hazards.loading.holdings import SMART_POINTER, TENSOR, Holding, holdings
+from migrator.hazards.loading.holdings import CALLBACK, SMART_POINTER, TENSOR, Holding, holdings
 from migrator.hazards.loading.program import Frame, Program
 
 _CUDA = "CUDA may have shut down by then, so the call fails, and may abort the process"
@@ -15,7 +18,7 @@ _PYTHON = "the interpreter has gone by then, so the process may crash or hang"
 _TORCH = "freeing it may need CUDA or Python, which have gone by then: a crash or a hang"
 _OWNERS = {
     TENSOR: _TORCH,
-    re.compile(r"(at|c10|torch)::(Storage|DataPtr)"): _TORCH,
+    re.compile(r"(at|c10|torch)::(Storage|DataPtr|jit::(script::)?Module)"): _TORCH,
     re.compile(r"((at|c10)::)?(cuda::)?(CUDAEvent|CUDAGraph)|thrust::device_vector"): _CUDA,
     re.compile(
         r"(py|pybind11)::(object|function|module_?|dict|list|tuple|set|str|bytes|array(_t)?"
@@ -31,6 +34,7 @@ _RELEASES = {
     ): _CUDA,
     re.compile(r"Py_(X?DECREF|CLEAR|DecRef)"): _PYTHON,
 }
+_PYTHON_PARAMETER = re.compile(r"\b(py|pybind11)::(function|object)\b")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ def _releases(program: Program, root: Unit, found: StaticObject) -> Iterator[_Re
         for pattern, outcome in _OWNERS.items():
             if part.is_a(pattern):
                 yield _Release(f"destroys its `{part.component.name}`", outcome, part.chain)
+    if held[0].is_a(CALLBACK):
+        yield from _python_callbacks(program, root, found)
     if held[0].is_a(SMART_POINTER):
         # The deleter is named in the type or the initialiser, or is a lambda there.
         for word in (*found.type, *found.value):
@@ -74,6 +80,26 @@ def _releases(program: Program, root: Unit, found: StaticObject) -> Iterator[_Re
                 yield _Release(f"calls `{word}`", outcome, ())
         for word in found.value[found.value.index(",") :] if "," in found.value else ():
             yield from _in_function(program, root, word, ())
+
+
+def _python_callbacks(program: Program, root: Unit, found: StaticObject) -> Iterator[_Release]:
+    """Assignments of a parameter that is a Python object, or a callback that comes from Python."""
+    project = program.project
+    files = program.binary.files if found.is_external else project.closure(root)
+    for use in project.uses(files, last_word(found.name)):
+        setter = function_at(use.unit, use.offset) if use.after == "=" else None
+        if setter is None:
+            continue
+        assigned = WORD.findall(use.code, use.span.end, use.code.find(";", use.offset))
+        for name, item in zip(setter.parameter_names, setter.parameters.items, strict=False):
+            written = use.unit.spelling(item)
+            if name is None or name.word not in assigned:
+                continue
+            if _PYTHON_PARAMETER.search(written) or (
+                "function<" in written and setter in entry_points(project, program.binary)
+            ):
+                stored = Note(use.unit.path, use.offset, f"`{name.word}` comes from Python")
+                yield _Release("destroys a Python callback", _PYTHON, (stored,))
 
 
 def _in_destructor(program: Program, root: Unit, part: Holding) -> Iterator[_Release]:

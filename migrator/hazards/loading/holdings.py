@@ -9,6 +9,7 @@ from migrator.fixes import Note
 from migrator.hazards.loading.facts import NamedType, StaticObject, Words, last_word, may_name
 from migrator.hazards.loading.program import Program
 from migrator.hazards.loading.typenames import Component, components
+from migrator.hazards.tensors.vocabulary import METADATA, TYPE_QUERIES
 
 ASSOCIATIVE = re.compile(r"(std::)?(unordered_)?(multi)?(map|set)|ska::flat_hash_(map|set)")
 SEQUENCE = re.compile(r"(std::)?(vector|list|deque|queue|stack|priority_queue)|c10::SmallVector")
@@ -20,7 +21,7 @@ _AGGREGATE = re.compile(r"(std::)?(array|pair|tuple|variant)")
 _CONSTRUCTED = (ASSOCIATIVE, SEQUENCE, CALLBACK, TENSOR, re.compile(r"(std::)?string"))
 _MAKER = re.compile(r"std::make_(unique|shared)|c10::make_(intrusive)")
 _RUNS_AT_LOAD = re.compile(r"(std::)?(getenv|rand|malloc|time)|(torch|thrust)::.*|cuda[A-Z].*")
-_GIVES_UP_OBJECT = frozenset({"release", "ptr", "cast", "item", "data_ptr", "numel", "options"})
+_GIVES_UP_OBJECT = {"release", "ptr", "cast", "item", "data_ptr", *METADATA, *TYPE_QUERIES}
 _MAX_DEPTH = 12
 
 
@@ -98,9 +99,21 @@ def _type_of(found: StaticObject) -> Words:
     name = "".join(made).partition("<")[0]
     if maker := _MAKER.fullmatch(name):
         return (f"{maker[1] or maker[2]}_ptr", *made[3:])
-    if not _GIVES_UP_OBJECT.isdisjoint(found.value):
+    if not _GIVES_UP_OBJECT.isdisjoint(_outside_brackets(found.value)):
         return found.type
-    if re.fullmatch(r"(at|torch)::(zeros|ones|empty|full|randn?|arange|tensor|eye)", name):
+    if re.fullmatch(
+        r"(at|torch)::((zeros|ones|empty|full|randn?)(_like)?|arange|tensor|eye)", name
+    ):
         return ("at", "::", "Tensor")
+    if name == "torch::jit::load":
+        return ("torch", "::", "jit", "::", "Module")
     is_import = name.startswith(("py::", "pybind11::")) and last_word(name) == "import"
     return ("py", "::", "object") if is_import else made
+
+
+def _outside_brackets(value: Words) -> Iterator[str]:
+    depth = 0
+    for word in value:
+        depth += (word == "(") - (word == ")")
+        if not depth:
+            yield word

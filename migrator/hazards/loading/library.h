@@ -42,6 +42,8 @@ struct once_flag {};
 }  // namespace std
 
 namespace at { MIGRATE_CONSTRUCTED(Tensor); }
+// Or `std::vector<int> v(at::cuda::device_count());` would declare a function.
+namespace at { namespace cuda { int device_count(); int getNumGPUs(); } }
 namespace c10 { using namespace at; }
 namespace torch { using namespace at; struct Library; }
 namespace pybind11 { struct module_; }

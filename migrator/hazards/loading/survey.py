@@ -89,6 +89,8 @@ class _Surveyor:
         if index is None:
             return tuple(re.findall(r"\w+|::|\S", cursor.type.spelling)), ()
         head, value = declaration_around(self._tokens.of_file(place.file), index)
+        if not head and kind(cursor) == "VAR_DECL":  # it follows the definition of its class
+            head = tuple(re.findall(r"\w+|::|\S", cursor.type.spelling))
         return head, words(value)
 
     def _add_class(self, cursor: Cursor, place: Place) -> None:
