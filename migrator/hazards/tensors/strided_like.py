@@ -1,19 +1,22 @@
 """`zeros_like` and `clone` gave contiguous tensors until 1.5; now they copy the strides."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.cxx import editing
+from migrator.cxx import editing, lexical
 from migrator.cxx.bindings import entry_points
 from migrator.cxx.calls import Name
 from migrator.engine.site import File
-from migrator.fixes import Fix, Match, Note
+from migrator.fixes import Fix, Match, Note, Span
 from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.arguments import arguments_of, first_raw_use, heeds_strides
-from migrator.hazards.tensors.flow import RECEIVER, Flow, Use, Via, flows, note
+from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, flows, note
 from migrator.hazards.tensors.pointers import Access, access
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
+_VIEWED = "viewed"
+_ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,9 @@ class _Model:
     origin: Note
     uses: tuple[Use, ...]
     has_raw_sibling: bool = False
-    """Another argument is read raw as it came, and may well have the same strides."""
+    """Another tensor is read raw as it came, and may well lie in memory in the same order."""
+    is_permuted_raw: bool = False
+    """The tensor that was transposed is read raw, as channels-last code does."""
 
 
 def strided_like(file: File) -> Iterator[Match]:
@@ -57,10 +62,14 @@ def _transposed(flow: Flow) -> Iterator[_Model]:
             if _undoes_another(call, calls):
                 continue
             uses = flow.of_result(call)
-            if call.word.endswith("_") and call.receiver:
-                holder = regions.plain_name(unit, call.receiver)
-                uses += flow.of_variable(regions.rest_of(holder, call.whole.end)) if holder else ()
-            yield _Model("a transposed tensor", note(call, "transposed here"), uses)
+            holder = regions.plain_name(unit, call.receiver) if call.receiver else None
+            later = flow.of_variable(regions.rest_of(holder, call.whole.end)) if holder else ()
+            origin = note(call, "transposed here")
+            if call.word.endswith("_"):
+                yield _Model("a transposed tensor", origin, uses + later)
+            else:
+                is_raw = call.word == "permute" and first_raw_use(flow, later) is not None
+                yield _Model("a transposed tensor", origin, uses, is_permuted_raw=is_raw)
 
 
 def _undoes_another(call: Name, calls: list[Name]) -> bool:
@@ -83,7 +92,7 @@ def _from_python(flow: Flow) -> Iterator[_Model]:
                 f"the argument `{argument.name.word}`, which may not be contiguous",
                 note(argument.name, "comes from Python in any layout"),
                 argument.uses,
-                any(other.raw_use for other in arguments),
+                any(other.raw_use or _computed_raw(flow, other.uses) for other in arguments),
             )
 
 
@@ -107,14 +116,36 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
         items = call.arguments.items
         offset, comma = (items[-1].end, ", ") if items else (call.arguments.opening + 1, "")
         edit = editing.insert(call.unit, offset, comma + _CONTIGUOUS)
+        is_in_step = what != _VIEWED and model.is_permuted_raw
+        fix: Fix | None = Fix((edit,), safe=not (model.has_raw_sibling or is_in_step))
+        cure, notes = f"Pass {_CONTIGUOUS}.", use.notes(f"{what} here")
+        if twin := _computed_raw(flow, model.uses):
+            fix, cure = None, "Make the source contiguous, so that all that is made from it is."
+            notes += twin.notes("a tensor with the same strides is read here")
         yield Match(
             call.unit.path,
             call.span,
             f"`{call.word}` keeps the strides of {model.description}, and its result is {what}",
-            Fix((edit,), safe=not model.has_raw_sibling),
-            f"Until PyTorch 1.5 the result was contiguous. Now {consequence}. Pass {_CONTIGUOUS}.",
-            (model.origin, *like.chain, *use.notes(f"{what} here")),
+            fix,
+            f"Until PyTorch 1.5 the result was contiguous. Now {consequence}. {cure}",
+            (model.origin, *like.chain, *notes),
         )
+
+
+def _computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
+    """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
+    for use in (use for use in uses if use.keeps_layout):
+        name = use.name
+        results: tuple[Use, ...] = ()
+        if use.word in vocabulary.ELEMENTWISE:
+            results = flow.of_result(name)
+        elif use.index == ELSEWHERE:
+            value = _ARITHMETIC.match(name.code, max(0, name.code.rfind("=", 0, use.span.start)))
+            if value and Span(*value.span(1)).contains(use.span.start):
+                results = flow.of_result(name, lexical.trimmed(name.code, *value.span(1)))
+        if raw := first_raw_use(flow, results):
+            return raw
+    return None
 
 
 def _copies_strides(use: Use) -> bool:
@@ -133,7 +164,7 @@ def _needs_contiguity(flow: Flow, uses: tuple[Use, ...]) -> tuple[Use, str, str]
     kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
     for use in kept:
         if use.word in vocabulary.VIEWS:
-            return use, "viewed", "`view` throws, unless the shape happens to fit the strides"
+            return use, _VIEWED, "`view` throws, unless the shape happens to fit the strides"
         if use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape":
             return None
     if raw := first_raw_use(flow, uses):

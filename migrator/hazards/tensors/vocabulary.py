@@ -35,6 +35,11 @@ COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_
     "new_zeros nonzero norm pow prod repeat rsqrt sigmoid softmax sort sqrt sub sum tanh topk where"
 )
 """They read their operands, and give a tensor that shares no memory with them."""
+ELEMENTWISE = COMPARISONS | _words(
+    "abs add clamp clamp_max clamp_min cos div erf exp log log1p masked_fill mul neg pow "
+    "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
+)
+"""Their results have the strides of their operands."""
 
 
 def gives_pointer(method: Name) -> bool:

@@ -39,8 +39,25 @@ def test_left_alone(body, tmp_path):
     assert outcome_of(tmp_path, body).rules == set()
 
 
-def test_unsafe_where_another_argument_may_share_the_strides(tmp_path):
-    body = "auto z = at::empty_like(x); map(y.data_ptr(), z.data_ptr(), x.numel());"
+@pytest.mark.parametrize("value", ["x * 2", "1 - x", "at::sigmoid(x)", "x.exp()"])
+def test_no_fix_where_a_computed_tensor_has_the_same_strides(value, tmp_path):
+    body = f"auto a = {value}; auto z = at::empty_like(x);"
+    body += "map(a.data_ptr(), z.data_ptr(), x.numel());"
+    result = outcome_of(tmp_path, body).result
+    assert result.changes == ()
+    assert "Make the source contiguous" in result.findings[0].help
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "auto z = at::empty_like(x); map(y.data_ptr(), z.data_ptr(), x.numel());",
+        "auto z = at::empty_like(x); auto a = y * 2; map(a.data_ptr(), z.data_ptr(), x.numel());",
+        "auto a = x.contiguous(); auto z = at::empty_like(a.permute({0, 3, 1, 2}));\n"
+        "map(a.data_ptr(), z.data_ptr());",
+    ],
+)
+def test_unsafe_where_another_tensor_may_share_the_strides(body, tmp_path):
     result = outcome_of(tmp_path, body).result
     assert result.changes == ()
     assert [finding.fix for finding in result.findings] == ["unsafe"]
