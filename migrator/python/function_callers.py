@@ -13,6 +13,7 @@ from migrator.python.tree import Tree, find, is_literal, last_name
 
 BIND = "bind"
 """The class method that stands in for the constructor where the call comes later."""
+_BARE_HOME, _BARE = "torch.autograd.function", "FunctionCtx"
 _ONLY_CALLS_IT = ("gradcheck", "gradgradcheck", "checkpoint")
 
 
@@ -25,6 +26,13 @@ class Instance:
     def call(self) -> ast.Call | None:
         """The second call of `F(options)(inputs)`."""
         return self.tree.call_of(self.made)
+
+    @property
+    def direct_call(self) -> ast.Call | None:
+        """The second call of `F(options).forward(inputs)`."""
+        parent = self.tree.parent(self.made)
+        is_forward = self.tree.member_of(self.made) == "forward"
+        return self.tree.call_of(parent) if parent and is_forward else None
 
     @property
     def has_arguments(self) -> bool:
@@ -63,8 +71,36 @@ class Instance:
 
     def as_one_call(self, function: FunctionClass, options: list[str]) -> list[Edit] | None:
         """`F.apply(inputs, options)`, unless moving the options could change or lose something."""
-        tree, call = self.tree, self.call
-        if call is None or call.keywords or len(call.args) + len(options) == 0:
+        added = self._options_after(self.call, function, options) if self.call else None
+        return [self.as_apply(), added] if added else None
+
+    def as_direct_call(self, function: FunctionClass) -> list[Edit] | None:
+        """`F.forward(FunctionCtx(), inputs, options)`, which stays out of the graph as it did."""
+        tree, call = self.tree, self.direct_call
+        if call is None or len(call.args) != len(function.inputs):
+            return None
+        added = self._options_after(call, function, function.options)
+        imports = (s for s in tree.root.body if isinstance(s, ast.Import | ast.ImportFrom))
+        first = next((s for s in imports if "__future__" not in tree.text(s)), None)
+        if added is None or first is None or first.lineno >= call.lineno:
+            return None
+        origins = [tree.imported(b) for b in tree.bindings(_BARE, call) if isinstance(b, ast.alias)]
+        if origins != [f"{_BARE_HOME}.{_BARE}"] * len(tree.bindings(_BARE, call)):
+            return None
+        opening = tree.script.text.index("(", tree.span(call.func).end) + 1
+        head = f".forward({_BARE}()," + " " * (tree.script.text[opening] != "\n")
+        line = "" if origins else f"from {_BARE_HOME} import {_BARE}\n"
+        return [
+            tree.insert(tree.lines(first).end, line),
+            tree.replace(Span(self._name_end, opening), head),
+            added,
+        ]
+
+    def _options_after(
+        self, call: ast.Call, function: FunctionClass, options: list[str]
+    ) -> Edit | None:
+        tree = self.tree
+        if call.keywords or len(call.args) + len(options) == 0:
             return None
         is_nested = any(isinstance(c.func, ast.Call) for c in find(ast.Call, self.made))
         is_reordered = len(find(ast.Call, self.made)) > 1 and bool(find(ast.Call, *call.args))
@@ -83,8 +119,7 @@ class Instance:
             return None
         span = tree.span(call)
         inside = tree.script.text[span.start : span.end - 1].rstrip().removesuffix(",")
-        added = tree.insert(span.start + len(inside), "".join(f", {value}" for value in values))
-        return [self.as_apply(), added]
+        return tree.insert(span.start + len(inside), "".join(f", {value}" for value in values))
 
     def _in_order(self, function: FunctionClass, options: list[str]) -> list[str] | None:
         tree, made = self.tree, self.made

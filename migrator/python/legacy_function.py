@@ -9,6 +9,7 @@ from migrator.fixes import Edit, Fix, Match, Note, Span
 from migrator.python.function_callers import Instance
 from migrator.python.function_class import FunctionClass, Obstacle, function_classes, positional
 from migrator.python.function_methods import Conversion
+from migrator.python.function_results import detached_outputs
 from migrator.python.function_state import require_no_carried_state
 from migrator.python.references import Reference, References, references
 from migrator.python.repository import Repository
@@ -97,11 +98,16 @@ class _Usage:
         conversion = Conversion(function)
         conversion.check()
         self._require_all_uses_seen()
-        if any(instance.call is None for instance in self._instances):
+        if any(not (instance.call or instance.direct_call) for instance in self._instances):
             require_no_carried_state(function)
-        edits = []
+        edits: list[Edit] = []
         needs_bind = False
         for instance in self._instances:
+            # A detached output would cut the graph that a direct call's own operations build.
+            direct = instance.as_direct_call(function)
+            if direct and not any(detached_outputs(function)):
+                edits += [edit for edit in direct if edit not in edits]
+                continue
             instance.require_only_called(self._repository)
             is_complete = instance.call and len(instance.call.args) == len(function.inputs)
             if not function.options and instance.has_arguments:

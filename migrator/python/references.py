@@ -104,7 +104,10 @@ class _Resolver:
 
     def _import(self, tree: Tree, dotted: str) -> Iterator[_Meaning]:
         module, name = _split(dotted)
-        members = [m for owner in self._modules(tree, module) for m in self._member(owner, name)]
+        owners = self._modules(tree, module)
+        if not owners and not self._modules(tree, dotted):
+            owners = self._repository.moved_module(module)
+        members = [m for owner in owners for m in self._member(owner, name)]
         yield from members or self._modules(tree, dotted) or [_UNKNOWN]
 
     def _member(self, module: Script, name: str) -> Iterator[_Meaning]:

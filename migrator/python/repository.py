@@ -17,6 +17,7 @@ _BUILDS = re.compile(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_
 _DEFINES_FUNCTION = re.compile(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
 _DECLARED_MODULE = re.compile(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
 _PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
+_USUAL_FOLDERS = ("functions", "modules", "layers", "lib", "libs", "ops", "src")
 _NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
 
@@ -54,6 +55,13 @@ class Repository:
             if near := [path for path in paths if path.is_relative_to(folder)]:
                 return [self._by_module[path] for path in near]
         return []
+
+    def moved_module(self, dotted: str) -> list[Script]:
+        """For an import of the project's own that no longer resolves: the one file of that name."""
+        first, *rest = dotted.split(".")
+        paths = self._by_name.get(rest[-1], []) if rest else []
+        is_own = not first or first in _USUAL_FOLDERS or first in self._by_name
+        return [self._by_module[paths[0]]] if is_own and len(paths) == 1 else []
 
     def is_loaded(self, script: Script) -> bool:
         """Whether building an extension, or importing its wrapper, runs the file."""

@@ -62,6 +62,13 @@ REFUSED = {
     "class attribute": (SCALE, IMPORT + "class Net:\n    f = Scale(2)\n", "become a method"),
     "by string": (SCALE, "import op\ngetattr(op, 'Scale')(2)\n", "not evident whether"),
     "unknown module": (SCALE, "from lib.op2 import Scale\nScale(2)(1)\n", "not evident whether"),
+    "a library's": (SCALE, "from vision.op import Scale\nScale(2)(1)\n", "not evident whether"),
+    "kept, then forward": (SCALE, IMPORT + "f = Scale(2)\nf.forward(1)\n", "bypasses autograd"),
+    "forward of a kept output": (
+        SCALE.replace("return x * self.k", "self.y = x * 2; return self.y"),
+        IMPORT + "Scale(2).forward(1)\n",
+        "bypasses autograd",
+    ),
     "unreadable caller": (SCALE, IMPORT + "exec 'Scale'\n", "user.py may use it"),
     "forward called": (STATIC, IMPORT + "Scale().forward(1)\n", "bypasses autograd"),
     "also applied": (SCALE, IMPORT + "Scale(2)(1)\nScale.apply(1)\n", "through `apply`"),
@@ -111,6 +118,12 @@ def test_state_cannot_be_carried_by_an_instance_that_is_called_at_once(tmp_path)
 def test_callers(before, after, tmp_path):
     outcome = migrated(tmp_path, {"user.py": f"{IMPORT}{before}\n", "op.py": SCALE})
     assert outcome.text == f"{IMPORT}{after}\n"
+
+
+def test_a_caller_whose_import_names_a_folder_that_is_gone(tmp_path):
+    user = "from functions.op import Scale\nScale(2)(x)\n"
+    outcome = migrated(tmp_path, {"ext/user.py": user, "ext/op.py": SCALE})
+    assert outcome.text.endswith("Scale.apply(x, 2)\n")
 
 
 def test_namesakes_keep_their_own_callers(tmp_path):

@@ -49,6 +49,16 @@ CASES = {
             return ops.Affine(2, shift=1.0)(x) + Other(3, 2)(y) + module.Affine(k=5)(Line(2)(x))
         def expected(x, y): return 12 * x + 1 + 9 * y
         """,
+    "forward_called_directly": """
+        from ops import Affine
+        class Square(Function):
+            def forward(self, x):
+                self.save_for_backward(x)
+                return x * x
+            def backward(self, grad): return grad * 0
+        def run(x, y): return Affine(2, shift=1.0).forward(x) + Square().forward(y)
+        def expected(x, y): return 2 * x + 1 + y * y
+        """,
     "kept": """
         from ops import Affine
         class Net(torch.nn.Module):

@@ -98,3 +98,10 @@ def test_the_old_names_are_gone_and_the_new_ones_exist():
     command = [sys.executable, "-c", script, *VALUES, *MOVED, *GONE, *MOVED.values()]
     found = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert set(found.split()) == set(MOVED.values())
+
+
+def test_a_method_that_mirrors_cuda_is_renamed_with_its_callers(tmp_path):
+    text = WRAPPER + "class Batch:\n    def cuda(self, async=False):\n"
+    text += "        self.x = self.x.cuda(async=async)\nBatch().cuda(async=True)\n"
+    outcome = migrated(tmp_path, {"op.py": text})
+    assert (outcome.text, outcome.blockers) == (text.replace("async", "non_blocking"), [])
