@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from migrator.cxx import ctype
 from migrator.cxx.calls import Name, as_name, without_parentheses
-from migrator.cxx.editing import operand, replace
+from migrator.cxx.editing import Part, operand, replace, splice
 from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
 from migrator.engine.site import Site
-from migrator.fixes import Edit, Match, Span
+from migrator.fixes import Edit, Match, Span, Unfixable
 
 _EXTRA_TYPES = re.compile(r".*_AND(\d?)")
+_SCALAR_TYPE = re.compile(r"(\w*::)*(ScalarType::\w+|k[A-Z]\w+)")
 _MAX_MACRO_DEPTH = 8
 
 
@@ -27,6 +28,27 @@ def dispatch(site: Site) -> Iterator[Match]:
     if index + 1 < len(items) and _varies(site, items[index + 1]):
         message = f"`{site.word}` needs a name that is known at compile time"
         yield site.reported(message, "Pass a string literal.")
+
+
+def private_case(site: Site) -> Match:
+    """Later releases put the kernel's name before the ScalarType, the C++ type and the body."""
+    items = site.arguments(at_least=3)
+    unit = site.unit
+    index = next((i for i in (0, 1) if _SCALAR_TYPE.fullmatch(unit.spelling(items[i]))), None)
+    if index is None or len(items) < index + 3:
+        raise Unfixable(site.rule.help)
+    label, element, body = items[index], items[index + 1], items[index + 2]
+    call = Span(body.start, items[-1].end)
+    parts: list[Part] = [
+        "case ",
+        label,
+        ": { using scalar_t = ",
+        element,
+        "; return ",
+        call,
+        "(); }",
+    ]
+    return site.fixed(splice(unit, site.name.whole, parts))
 
 
 def _to_scalar_type(
