@@ -37,6 +37,7 @@ _REMOVED_MODULES = {
     "pip.download": "Read the requirements file line by line.",
     "imp": "Use `importlib.util`, or build with Python 3.11 or older.",
 }
+_PARSE_VERSION = re.compile(r"from +pkg_resources +import +parse_version(?: +as +(\w+))?")
 _OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
 _OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
 
@@ -114,7 +115,8 @@ def check_tools(module: Module) -> Iterator[Match]:
         for name in imported:
             if name in _REMOVED_MODULES:
                 message = f"`{name}` is gone from current Python installations"
-                yield Match(path, module.span(node), message, help=_REMOVED_MODULES[name])
+                fix = _version_parser(module, node) if name == "pkg_resources" else None
+                yield Match(path, module.span(node), message, fix, _REMOVED_MODULES[name])
     for string in module.find(cst.SimpleString):
         text = literal(string) or ""
         if _OLD_TORCH.match(text) and isinstance(module.parent(string), cst.Element):
@@ -123,3 +125,16 @@ def check_tools(module: Module) -> Iterator[Match]:
         elif _OLD_COMPILER.fullmatch(text):
             help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
             yield Match(path, module.span(string), f"`{text}` is too old for C++20", help=help)
+
+
+def _version_parser(module: Module, node: cst.CSTNode) -> Fix | None:
+    """`parse_version` was that of `packaging`, a copy of which setuptools puts on the path."""
+    found = _PARSE_VERSION.fullmatch(module.text(node))
+    before = module.script.text[: module.span(node).start]
+    indent = before.rpartition("\n")[2]
+    if found is None or indent.strip():
+        return None
+    text = f"from packaging.version import parse as {found[1] or 'parse_version'}"
+    if not re.search(r"(?m)^(from|import) (setuptools|torch\.utils\.cpp_extension)\b", before):
+        text = f"import setuptools  # provides `packaging`\n{indent}{text}"
+    return Fix((module.replace(node, text),))

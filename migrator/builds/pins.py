@@ -22,6 +22,8 @@ _SHARED = (
     "An extension that does not use PyTorch takes the same flags. Give the PyTorch extension a "
     "list of its own, without this one."
 )
+_BY_POSITION = r"""(\[["']\w+["']\])?(\[\s*[-\d:]|\.(remove|index|pop)\((?!["']\w))"""
+_PICKED_FROM = "The script picks from this list later. Remove the flag, and adjust that code."
 _NO_BUILD_EXTENSION = (
     "Pass `cmdclass={'build_ext': torch.utils.cpp_extension.BuildExtension}` to `setup`, which "
     "chooses this flag, and run again."
@@ -144,6 +146,8 @@ class _Pins:
     def _objection(self, rule: str, node: cst.CSTNode) -> str:
         if node in self._foreign:
             return _SHARED
+        if _is_picked_from(self._nodes.get(node, self._module), node):
+            return _PICKED_FROM
         is_replaced = rule in (flags.STANDARD, flags.ARCHITECTURE)
         return _NO_BUILD_EXTENSION if is_replaced and not self._is_managed else ""
 
@@ -172,6 +176,13 @@ class _Pins:
             node = self._entries[node]
         path, span = self._module.script.path, self._module.span(node)
         return Match(path, span, flags.MESSAGES[rule], fix, help, tuple(notes), rule)
+
+
+def _is_picked_from(module: Module, item: cst.CSTNode) -> bool:
+    """Whether `flags[1:]` or `flags.remove(...)` would mean something else without the item."""
+    statement = next((a for a in module.ancestors(item) if isinstance(a, cst.Assign)), None)
+    name = last_name(statement.targets[0].target) if statement else ""
+    return bool(name and re.search(rf"\b{name}{_BY_POSITION}", module.script.text))
 
 
 def _has_build_command(project: Project, module: Module) -> bool:

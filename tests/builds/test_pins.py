@@ -131,3 +131,10 @@ def test_any_layout_keeps_the_other_flags_and_the_comments(seed, tmp_path):
     assert list(flags) == [flag for group in groups if group in KEPT for flag in group]
     assert re.findall("# note.*", outcome.text) == re.findall("# note.*", code)
     assert not outcome.blockers
+
+
+@pytest.mark.parametrize("use", ["flags = flags[1:]", "flags.remove('-std=c++11')"])
+def test_a_list_that_is_picked_from_later_keeps_its_pin(use, tmp_path):
+    outcome = run(tmp_path, f"flags = ['-std=c++11', '-g']\nif WINDOWS:\n    {use}\n")
+    assert outcome.result.changes == ()
+    assert "picks from this list" in outcome.blockers[0].help
