@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 
 from migrator.cxx.editing import replace
-from migrator.cxx.lexical import WORD, closing_bracket, enclosing_bracket, follows_operand, token_after
+from migrator.cxx.lexical import (
+    WORD,
+    closing_bracket,
+    enclosing_bracket,
+    follows_operand,
+    token_after,
+)
 from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File

@@ -25,9 +25,15 @@ _GIVES_VOID_POINTER = re.compile(
 )
 _VOID_POINTER = CType("void", pointers=1)
 _ALIASES = {
-    "int8_t": "signed char", "uint8_t": "unsigned char", "int16_t": "short",
-    "uint16_t": "unsigned short", "int64_t": "long", "ptrdiff_t": "long", "ssize_t": "long",
-    "uint64_t": "unsigned long", "size_t": "unsigned long",
+    "int8_t": "signed char",
+    "uint8_t": "unsigned char",
+    "int16_t": "short",
+    "uint16_t": "unsigned short",
+    "int64_t": "long",
+    "ptrdiff_t": "long",
+    "ssize_t": "long",
+    "uint64_t": "unsigned long",
+    "size_t": "unsigned long",
 }
 _WIDENINGS = {("int", "long"), ("int", "long long"), ("long", "long long"), ("float", "double")}
 _SMALL_NUMBER = re.compile(r"\d\d?|'c'")

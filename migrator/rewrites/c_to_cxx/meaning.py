@@ -8,14 +8,14 @@ from migrator.cxx import ctype
 from migrator.cxx.calls import Name, enclosing_call, names
 from migrator.cxx.declarations import declaration_at
 from migrator.cxx.editing import indentation, insert, replace
-from migrator.cxx.functions import Function, functions_in
-from migrator.cxx.lexical import skip_space_back, token_before
-from migrator.cxx.syntax import span_of
+from migrator.cxx.functions import functions_in
+from migrator.cxx.lexical import closing_bracket, skip_space_back, token_before
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Edit, Match, Span
 from migrator.rewrites.c_to_cxx.conversions import cast
 from migrator.rewrites.c_to_cxx.origin import as_read, for_former_c, mended
+from migrator.rewrites.c_to_cxx.symbols import is_global
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,6 +30,7 @@ _WITH_EXPONENT = ("ldexp", "scalbn", "frexp")
 _SIZE_OF_CHARACTER = re.compile(r"\bsizeof\s*(\(\s*'c'\s*\)|'c')")
 _LEAVES = re.compile(r"(THError|AT_ERROR|exit|abort)\s*\(|TORCH_CHECK\s*\(\s*false\b")
 _SPECIFIERS = re.compile(r'\b(static|inline|extern|__inline(__)?)\b|"\s*"')
+_MADE_NAME = re.compile(r"(?:\A|(?<=[;{}]))([\w\s*:]+?)\b\w+\s*\([^()]*\)\s*\([^;{}]*\)\s*\{")
 _ENDS_IN_RETURN = re.compile(r"[;{}]\s*(return)\b[^;]*;[\s;]*\}\Z")
 
 
@@ -102,23 +103,13 @@ def missing_returns(file: File) -> Iterator[Match]:
 
 def _bodies(unit: Unit) -> Iterator[tuple[str, Span]]:
     """Each function's result type and body, also where a macro makes its name: `f_(name)(...)`."""
-    plain: list[Function] = functions_in(unit)
-    yield from ((function.head, function.body) for function in plain)
+    found = {function.body: function.head for function in functions_in(unit)}
     code = unit.view(0)
-    for found in re.finditer(r"(?:\A|[;}])([\w\s*:]+?)\b\w+\(\w+\)\s*\([^;{}]*\)\s*\{", code):
-        brace = found.end() - 1
-        if not any(function.body.contains(brace) for function in plain):
-            node = unit.node_around(Span(brace, brace + 1))
-            if node and node.type == "compound_statement" and node.start_byte == brace:
-                if _is_outermost(node):
-                    yield found[1], span_of(node)
-
-
-def _is_outermost(block: "Node") -> bool:
-    parent = block.parent
-    while parent is not None and parent.type != "compound_statement":
-        parent = parent.parent
-    return parent is None
+    for head in _MADE_NAME.finditer(code):
+        if closing := closing_bracket(code, head.end() - 1):
+            found.setdefault(Span(head.end() - 1, closing + 1), head[1])
+    # Inside such a function, `LOOP(i) { }` looks like another.
+    return ((head, body) for body, head in found.items() if is_global(unit, body.start))
 
 
 def _is_void(file: File, word: str) -> bool:

@@ -99,7 +99,8 @@ def has_c_linkage(project: Project, symbol: Symbol) -> bool:
 def _symbols(unit: Unit) -> Iterator[Symbol]:
     functions = functions_in(unit)
     defined = {function.name.offset for function in functions}
-    yield from (Symbol(f.name, f.parameters, is_definition=True) for f in functions)
+    outermost = (function for function in functions if is_global(unit, function.body.start))
+    yield from (Symbol(f.name, f.parameters, is_definition=True) for f in outermost)
     for name in calls_in(unit, Span(0, len(unit.code))):
         if name.offset in defined or name.arguments is None or name.after != ";":
             continue
@@ -113,7 +114,12 @@ def _symbols(unit: Unit) -> Iterator[Symbol]:
         if in_block:
             if "extern" in symbol.specifiers and declaration_at(name):
                 yield symbol
-        elif (opening := enclosing_bracket(name.code, name.offset)) is None or (
-            name.code[:opening].rstrip().endswith('"')
-        ):
+        elif is_global(unit, name.offset):
             yield symbol
+
+
+def is_global(unit: Unit, offset: int) -> bool:
+    """In no bracket, or only in that of `extern "C"`."""
+    code = unit.view(offset)
+    opening = enclosing_bracket(code, offset)
+    return opening is None or code[:opening].rstrip().endswith('"')

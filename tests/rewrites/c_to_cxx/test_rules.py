@@ -14,8 +14,9 @@ SAME_IN_BOTH = [
     "int f(int n) { if (n) goto end; { int m = 2; n = m; } end: return n; }",
     "struct p { int x, y; };\nstruct p origin = {.x = 0, .y = 0};",
     "void f(int i) {\n#pragma omp parallel private(i)\n  i = 0;\n}",
+    "void op_(clear)(int* x) { if (x) EACH(i) { x[i] = 0; } }",
     "static int g(int a[3]) { return a[0]; }",
-    "// a new class\nconst char* name = \"this\";",
+    '// a new class\nconst char* name = "this";',
 ]
 
 
