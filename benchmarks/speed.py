@@ -26,6 +26,10 @@ with open(os.devnull, "w") as quiet, contextlib.redirect_stdout(quiet):
            show_progress=False)
 print(time.perf_counter() - wall, time.process_time() - cpu)
 """
+IMPORT_ALL = """
+import clang.cindex, compileall, libcst.metadata, migrator, pathspec
+compileall.compile_dir(migrator.__path__[0], quiet=1)
+"""
 AST_GREP_CONFIG = 'ruleDirs: []\nlanguageGlobs: {cpp: ["*.cu", "*.cuh", "*.h", "*.c"]}\n'
 SETUP = """from glob import glob
 from setuptools import setup
@@ -180,6 +184,7 @@ def main() -> None:
         # An installed tool has its bytecode, whatever this shell says.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        subprocess.run([sys.executable, "-c", IMPORT_ALL], cwd=scratch, check=True)
         measured(TOOL, extension(scratch / "warm-up", files=1, operators=1))
         hook(scratch, options.repeats)
         scaling(scratch)
