@@ -35,7 +35,9 @@ def reasons_by_file(plan: Plan, rules: Mapping[str, Rule]) -> dict[Path, tuple[R
             if isinstance(change, Edit):
                 before, after = _edited_lines(files, change, version)
             else:
-                before = after = range(1, 2)
+                document = files.documents.get(change.path)
+                before = _all_lines(files.originals.get(change.path))
+                after = _all_lines(document.source if document else None)
             reason = Reason(rule.name, rule.severity, message, not fix.safe, before, after)
             found[files.to_current(place, version).path][reason] = None
     return {path: tuple(reasons) for path, reasons in found.items()}
@@ -59,3 +61,7 @@ def _lines(source: Source | None, *ends: Place) -> range:
     start, end = sorted(place.offset for place in ends)
     first = source.position(start)[0]
     return range(first, source.position(end - 1)[0] + 1 if start < end else first)
+
+
+def _all_lines(source: Source | None) -> range:
+    return range(1, source.text.removesuffix("\n").count("\n") + 2) if source else range(0)
