@@ -111,7 +111,8 @@ def _fingerprints(findings: Iterable[Finding], repository: Repository) -> dict[F
 
 
 def _notifications(result: Result, repository: Repository, *, cut: int) -> Iterator[_Json]:
-    yield from ({"level": "error", "message": _message([error])} for error in result.errors)
+    for error in result.errors:
+        yield {"level": "error", "message": _message([error])}
     if cut:
         text = f"Left out {counted(cut, 'finding')}: code scanning takes {MAX_RESULTS:,} at most."
         yield {"level": "warning", "message": _message([text])}

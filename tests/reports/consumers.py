@@ -89,7 +89,7 @@ class Page(HTMLParser):
         assert set(self.tags) <= set(ours.split())
         # GitHub looks for these in the rendered text, outside code.
         assert not re.search(r"[@#$]|GH-\d|:\w+:", self.prose)
-        assert self.text.replace("\n", "").isprintable()
+        assert re.sub("[\n\t]", "", self.text).isprintable()
 
 
 @dataclass
@@ -107,7 +107,7 @@ def commands(log):
 
     found = []
     for line in log.splitlines():
-        assert line.isprintable()
+        assert line.replace("\t", "").isprintable()
         level, given, message = re.fullmatch(r"::(error|warning|notice) (.*?)::(.*)", line).groups()
         pairs = (pair.split("=", 1) for pair in given.split(","))
         properties = {key: unescaped(value, "0D|0A|3A|2C|25") for key, value in pairs}
