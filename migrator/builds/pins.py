@@ -24,6 +24,13 @@ _SHARED = (
 )
 _BY_POSITION = r"""(\[["']\w+["']\])?(\[\s*[-\d:]|\.(remove|index|pop)\((?!["']\w))"""
 _PICKED_FROM = "The script picks from this list later. Remove the flag, and adjust that code."
+_AS_VALUE = r"""(-Xcompiler|--compiler-options)["']\s*(\]\s*\+\s*|,\s*["'][ ,]["']\.join\()"""
+_OPTION_NEEDS_IT = "`-Xcompiler` takes its value from this list. Remove the option with the flag."
+_ONE_GPU_ONLY = re.compile(r"(sm|compute)_\d+[af]\b")
+_DROPPED_GPU = re.compile(r"(sm|compute)_([1-6]\d|7[0-2])\b")
+_KEEP_THE_OTHERS = (
+    "Remove only those below 7.5. PyTorch adds no architectures beside one like `sm_90a`."
+)
 _NO_BUILD_EXTENSION = (
     "Pass `cmdclass={'build_ext': torch.utils.cpp_extension.BuildExtension}` to `setup`, which "
     "chooses this flag, and run again."
@@ -63,6 +70,9 @@ class _Pins:
         self._foreign = {node for flow in foreign for node in flow.nodes}
         self._libraries = {node for build in ours for node in build.flow("libraries").nodes}
         self._is_managed = all(b.is_jit for b in ours) or _has_build_command(project, module)
+        self._keeps_an_architecture = any(
+            _ONE_GPU_ONLY.search(literal(node) or "") for node in self._nodes
+        )
         self._removals: dict[tuple[str, Module], _Removal] = {}
         self._handled: set[tuple[str, cst.CSTNode]] = set()
 
@@ -146,8 +156,10 @@ class _Pins:
     def _objection(self, rule: str, node: cst.CSTNode) -> str:
         if node in self._foreign:
             return _SHARED
-        if _is_picked_from(self._nodes.get(node, self._module), node):
-            return _PICKED_FROM
+        if rule == flags.ARCHITECTURE and self._keeps_an_architecture:
+            return _KEEP_THE_OTHERS
+        if reason := _later_use(self._nodes.get(node, self._module), node):
+            return reason
         is_replaced = rule in (flags.STANDARD, flags.ARCHITECTURE)
         return _NO_BUILD_EXTENSION if is_replaced and not self._is_managed else ""
 
@@ -162,6 +174,9 @@ class _Pins:
                 if (rule, node) in self._handled or not any(map(trace.search, _texts(owner, node))):
                     continue
                 if rule == flags.ARCHITECTURE and is_for_this_gpu(self._project, owner, node):
+                    continue
+                is_needed = rule == flags.ARCHITECTURE and self._keeps_an_architecture
+                if is_needed and not any(map(_DROPPED_GPU.search, _texts(owner, node))):
                     continue
                 line = next(a for a in owner.ancestors(node) if isinstance(a, cst.BaseStatement))
                 if (rule, line) not in seen:
@@ -178,11 +193,18 @@ class _Pins:
         return Match(path, span, flags.MESSAGES[rule], fix, help, tuple(notes), rule)
 
 
-def _is_picked_from(module: Module, item: cst.CSTNode) -> bool:
-    """Whether `flags[1:]` or `flags.remove(...)` would mean something else without the item."""
+def _later_use(module: Module, item: cst.CSTNode) -> str:
+    """Why `flags[1:]` or the like would mean something else without the item, if it would."""
     statement = next((a for a in module.ancestors(item) if isinstance(a, cst.Assign)), None)
     name = last_name(statement.targets[0].target) if statement else ""
-    return bool(name and re.search(rf"\b{name}{_BY_POSITION}", module.script.text))
+    if statement is None or not name:
+        return ""
+    if re.search(rf"\b{name}{_BY_POSITION}", module.script.text):
+        return _PICKED_FROM
+    items = statement.value.elements if isinstance(statement.value, Display) else ()
+    option = re.search(rf"{_AS_VALUE}{name}\b", module.script.text)
+    is_value = option and items and items[0].value is item and (len(items) == 1 or "+" in option[2])
+    return _OPTION_NEEDS_IT if is_value else ""
 
 
 def _has_build_command(project: Project, module: Module) -> bool:

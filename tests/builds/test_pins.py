@@ -138,3 +138,19 @@ def test_a_list_that_is_picked_from_later_keeps_its_pin(use, tmp_path):
     outcome = run(tmp_path, f"flags = ['-std=c++11', '-g']\nif WINDOWS:\n    {use}\n")
     assert outcome.result.changes == ()
     assert "picks from this list" in outcome.blockers[0].help
+
+
+@pytest.mark.parametrize(
+    "use", ["['-Xcompiler'] + host + ['-O2']", "['-Xcompiler', ','.join(host)]"]
+)
+def test_an_option_is_not_left_without_its_value(use, tmp_path):
+    outcome = run(tmp_path, f"host = ['-std=c++11']\nflags = {use}\n")
+    assert outcome.result.changes == ()
+    assert "takes its value" in outcome.blockers[0].help
+
+
+@pytest.mark.parametrize(("other", "count"), [(80, 0), (60, 1)])
+def test_architectures_stay_beside_one_that_pytorch_would_not_choose(other, count, tmp_path):
+    pins = [f"-gencode=arch=compute_{gpu},code=sm_{gpu}" for gpu in (other, "90a")]
+    result = run(tmp_path, f"flags = {pins}\n").result
+    assert (result.changes, len(result.findings)) == ((), count)
