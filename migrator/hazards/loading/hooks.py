@@ -111,6 +111,8 @@ def _as_pointer(hook: _Hook) -> list[Edit] | None:
     signatures = [_signature(hook.project, found) for found in (definition, *hook.externs)]
     if None in signatures or (signature := signatures[0]) is None:
         return None
+    if any("bad_function_call" in unit.words for unit in hook.project.neighbours(definition.unit)):
+        return None  # calling a null pointer throws nothing
     values = []
     if definition.value is not None:
         span = span_of(definition.value)

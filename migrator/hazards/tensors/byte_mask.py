@@ -23,6 +23,9 @@ _INDIFFERENT |= {"contiguous", "zero_", "nonzero", "resize_"}
 _OPERATORS = ("<", ">", "<=", ">=", "==", "!=")
 _INITIALISED = re.compile(r"\b(?:auto|Tensor)\s+\w+\s*=([^;{}#]+);")
 _COMPARES = re.compile(r"\s(?:[<>]=?|[=!]=)\s|[<>=!]=")
+_REQUIRES_TYPE = re.compile(
+    r"(?:CHECK|ASSERTM?)\s*\(\s*(\w+)\.(?:scalar_type|dtype|type\(\)\.scalarType)\(\)\s*==\s*\Z"
+)
 _OUT_FORMS = frozenset(f"{word}_out" for word in vocabulary.COMPARISONS)
 
 
@@ -35,6 +38,7 @@ def byte_mask(file: File) -> Iterator[Match]:
     found: dict[int, Match] = {}
     for flow in flows(file.project, unit):
         matches = [_byte_tensor(flow, t) for word in _BYTE_TYPES for t in names(unit, word)]
+        matches += [_required(flow, t) for word in _BYTE_TYPES for t in names(unit, word)]
         matches += [_comparison(flow, *comparison) for comparison in _comparisons(file)]
         for match in filter(None, matches):
             if match.span.start not in found or match.fix is None:
@@ -63,6 +67,21 @@ def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
         cure = "Make it a bool tensor."
     message = f"this uint8 tensor is the mask of `{mask.word}`, which {effect}"
     return Match(byte.unit.path, byte.span, message, fix, f"Masks are bool now. {cure}", notes)
+
+
+def _required(flow: Flow, byte: Name) -> Match | None:
+    """A mask that a check lets through only as uint8."""
+    start = byte.qualified_span.start
+    check = _REQUIRES_TYPE.search(byte.code, max(0, start - 120), start)
+    if check is None or byte.after not in (",", ")") or not regions.is_live(byte.unit, start):
+        return None
+    uses = flow.of_variable(regions.rest_of(Name(byte.unit, check[1], check.start(1)), start))
+    mask = next((u for u in _same_type(uses) if _is_mask(u) and u.word != "where"), None)
+    if mask is None:
+        return None
+    message = f"`{check[1]}` has to be uint8 here, and then `{mask.word}` throws on it"
+    cure = "Masks are bool now. Accept a bool tensor, and pass `.to(at::kBool)` as the mask."
+    return Match(byte.unit.path, byte.span, message, None, cure, mask.notes("used as a mask here"))
 
 
 def _maker(byte: Name) -> Name | None:

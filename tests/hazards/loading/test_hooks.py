@@ -29,6 +29,11 @@ def test_accessor_for_what_no_pointer_holds(value, tmp_path):
     assert f"hook() = {value};" in text
 
 
+def test_accessor_where_the_call_of_an_empty_hook_is_caught(tmp_path):
+    text = fixed(tmp_path, "void run() { try { hook(1); } catch (std::bad_function_call&) {} }")
+    assert "hook()(1);" in text
+
+
 def test_a_lambda_is_given_the_result_type_of_the_pointer(tmp_path):
     assert fixed(tmp_path, "void set() { hook = [](long x) { return x; }; }") == (
         "int (*hook)(long) = nullptr;\nvoid set() { hook = [](long x) -> int { return x; }; }"

@@ -71,3 +71,17 @@ def test_fixed(before, after, tmp_path):
 def test_where_is_said_to_warn(tmp_path):
     (finding,) = outcome_of(tmp_path, f"{BYTES} return at::where(m, x, x);").result.findings
     assert "warns" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("rest", "count"),
+    [
+        ("); x.masked_fill_(m, 0);", 1),
+        ("); x.masked_fill_(m.to(at::kBool), 0);", 0),
+        (" || m.dtype() == at::kBool); x.masked_fill_(m, 0);", 0),
+    ],
+)
+def test_an_argument_that_has_to_be_uint8(rest, count, tmp_path):
+    text = f"{TORCH}void run(at::Tensor x, at::Tensor m) {{"
+    text += f"TORCH_CHECK(m.dtype() == at::kByte{rest} }}"
+    assert len(migrated(tmp_path, text, select=["byte-mask"]).result.remaining) == count
