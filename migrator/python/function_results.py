@@ -27,6 +27,8 @@ def padded_gradients(function: FunctionClass) -> Iterator[Edit]:
         nones = ", None" * count
         if value is None:
             yield tree.insert(end, f" None{nones}")
+        elif isinstance(value, ast.Constant) and value.value is None:
+            yield tree.insert(end, ", None" * (len(function.inputs) + len(function.options) - 1))
         elif isinstance(value, ast.Tuple) and value.elts:
             missing = len(function.inputs) + len(function.options) - len(value.elts)
             is_counted = not any(isinstance(item, ast.Starred) for item in value.elts)

@@ -145,3 +145,8 @@ def test_a_class_waits_for_a_caller_that_was_not_named(tmp_path):
 def test_checkouts_side_by_side_do_not_hinder_each_other(tmp_path):
     files = {"a/op.py": SCALE, "a/README": "", "b/old.py": "exec 'Scale'\n", "b/LICENSE": ""}
     assert migrated(tmp_path, files).blockers == []
+
+
+def test_a_lone_none_stands_for_every_gradient(tmp_path):
+    text = SCALE.replace("self, x", "self, x, y").replace("grad * self.k", "None")
+    assert migrated(tmp_path, {"op.py": text}).text.endswith("return None, None, None, None\n")
