@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ from migrator.reports.style import counted
 if TYPE_CHECKING:
     from migrator.config import Settings
 
+_Callback = Callable[..., None]
 _NAME = "migrate-thc"
 _ARGUMENTS = "migrator.arguments"
 _FOR_PEOPLE = ("full", "concise")
@@ -67,7 +69,7 @@ def _complete_rule(context: click.Context, option: click.Parameter, typed: str) 
     return completions(typed, context.params.get("rules") or (), is_list=option.multiple)
 
 
-def _rules_option(flag: str, help: str) -> Any:
+def _rules_option(flag: str, help: str) -> Callable[[_Callback], _Callback]:
     return click.option(
         flag, multiple=True, metavar="RULES", shell_complete=_complete_rule, help=help
     )

@@ -107,7 +107,7 @@ def _checked(path: Path, table: dict[str, Any]) -> Settings:
         table["rules"] = [table["rules"]]
     misplaced = {"tool": f"outside {_PYPROJECT} the keys stand at the top, in no table."}
     check_table(where, table, _KEYS, refused=_FLAGS_ONLY | misplaced)
-    fields = {
+    fields: dict[str, Any] = {
         key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
         for key, value in table.items()
     }

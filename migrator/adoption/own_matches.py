@@ -125,8 +125,9 @@ def _is_in(site: Site, scopes: tuple[str, ...]) -> bool:
         return False
     if own := declaration_at(name):
         return (own.scope is None or own.is_member) and (*_home(own), *name.scopes) == scopes
-    if any(found.scope is not None and _home(found) != scopes for found in _meanings(site)):
-        return False
+    for found in lookup(site.project, name, tuple(Kind)):
+        if found.scope is not None and not (found.is_member and _home(found) == scopes):
+            return False
     declared = site.project.declarations(site.unit, site.word)
     homes = {_home(found) for found in declared if found.scope is None and not found.name.scopes}
     around = _namespaces(site.unit, name.offset)
@@ -140,10 +141,6 @@ def _is_in(site: Site, scopes: tuple[str, ...]) -> bool:
         rival = "::".join((*min(rivals), site.word))
         raise Unfixable(f"This may mean `{rival}`. Qualify the name and run again.")
     return True
-
-
-def _meanings(site: Site) -> list[Declaration]:
-    return lookup(site.project, site.name, tuple(Kind))
 
 
 def _home(declaration: Declaration) -> tuple[str, ...]:

@@ -19,6 +19,8 @@ def nothing_to_do(result: Result, style: Style) -> str:
         line = style(f"Nothing to do: checked {checked}.", "bold", "green")
     else:
         line = style("Nothing to do: found no sources to check.", "bold", "yellow")
+    if result.accepted:
+        line += style(f" Comments or the baseline accept {counted(result.accepted, 'finding')}.")
     if skipped := [entry.path for entry in result.left_alone if not entry.line]:
         more = f" and {len(skipped) - _MAX_NAMED} more" if len(skipped) > _MAX_NAMED else ""
         names = ", ".join(skipped[:_MAX_NAMED]) + more
