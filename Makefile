@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint docs pictures bench
+.PHONY: demo test quick lint docs pictures bench browser
 
 demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
 	$(BIN)/migrate-thc sample_repos/box_ops || test $$? -eq 1
 
-test: lint $(VENV)/linters
+test: lint browser $(VENV)/linters
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 quick: lint
@@ -28,6 +28,11 @@ bench: $(VENV)/.test
 
 pictures: $(VENV)/.test
 	$(BIN)/python -m scripts.pictures
+
+# Only CI installs a system package. Elsewhere the browser tests skip without Chromium.
+browser:
+	-if [ "$$CI" = true ] && ! command -v chromium >/dev/null; then \
+		apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; fi
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
