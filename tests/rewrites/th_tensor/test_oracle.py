@@ -11,7 +11,7 @@ from tests.support.migration import migrated
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("th-tensor")]
 
 # TH's fill and zero took a few views with gaps for dense ones, and wrote beside their elements.
-FAULTS_OF_TH = {"Double select", "Int newClone", "Long fill"}
+FAULTS_OF_TH = {"Double newWithTensor", "Double select", "Int newClone", "Long fill"}
 
 
 @pytest.fixture(scope="module")

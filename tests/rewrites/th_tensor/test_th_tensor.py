@@ -19,7 +19,7 @@ def in_function(body):
 @pytest.mark.parametrize(
     "source",
     [
-        "struct THFloatTensor { long size[2]; };\nlong f(THFloatTensor *t) { return t->size[0]; }\n",
+        "struct THFloatTensor { int size[2]; };\nint f(THFloatTensor *t) { return t->size[0]; }\n",
         "#if TORCH_VERSION_MAJOR < 1\nvoid f(THFloatTensor *t);\n#endif\n",
         "#if 0\nvoid f(THFloatTensor *t);\n#endif\n",
         '// THFloatTensor *t\nconst char *text = "THFloatTensor_new()";\n',
