@@ -69,7 +69,8 @@ class Kernels:
             doomed += _prerequisites(script, built)
         elif doomed:
             doomed += _round_trips(steps_of(script), doomed)
-        return [Edit(script.path, *span, _filler(script, span, doomed)) for span in doomed]
+        edits = [Edit(script.path, *span, _filler(script, span, doomed)) for span in doomed]
+        return edits + list(_copies_for_moves(script, kept))
 
     def _compiled_by(self, step: Step, built: Path) -> Kernel | None:
         words = _joined(step.words)
@@ -120,6 +121,16 @@ def _announcement(step: Step | None) -> list[Span]:
     if step and step.program == "echo" and step.stands_alone:
         return [step.span] if _ANNOUNCES.search(" ".join(step.words)) else []
     return []
+
+
+def _copies_for_moves(script: Script, kept: Sequence[Path]) -> Iterator[Edit]:
+    """A package that was moved away after each build is now a source, and has to stay."""
+    for step in steps_of(script):
+        is_move = step.program == "mv" and len(step.words) == 3 and step.stands_alone
+        if is_move and any(path.is_relative_to(step.path(step.words[1])) for path in kept):
+            start = script.text.find("mv ", *step.span)
+            if start >= 0 and not script.text[step.span.start : start].strip(" \t@-"):
+                yield Edit(script.path, start, start + len("mv"), "cp -r")
 
 
 def _round_trips(steps: Sequence[Step], doomed: list[Span]) -> list[Span]:

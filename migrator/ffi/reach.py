@@ -27,7 +27,7 @@ def reach_of(project: Project, extension: Extension) -> Reach:
     scripts = [s for s in project.scripts.values() if project.extension(s) == extension]
     builders = (s for s in scripts if s.path.parent == extension.root and "_bindings" in s.text)
     listed = [path for script in builders for path in _sources(script)]
-    roots = [project.units[path] for path in listed if path in project.units]
+    roots = [project.units[path] for path in listed if path and path in project.units]
     if None in listed or not any(unit.text.startswith(BANNER) for unit in roots):
         return Reach(frozenset(unit.path for unit in own), frozenset())
     compiled = _with_includes(project, roots, own)

@@ -13,7 +13,8 @@ def bindings(folder, header, source, **more):
 def test_what_is_commented_out_disabled_or_not_an_integer_is_not_bound(tmp_path):
     header = (
         "// int a(int);\n/* int b(int); */\n#if 0\nint c(int);\n#endif\n#define PI 3.14\n"
-        "#define SIZE 0x10\ntypedef int (*callback)(int);\nenum mode { SUM, MAX = 4 };\nint d(int);\n"
+        "#define SIZE 0x10\ntypedef int (*callback)(int);\n"
+        "enum mode { SUM, MAX = 4 };\nint d(int);\n"
     )
     text, _, _ = bindings(tmp_path, header, "int d(int x) { return x; }\n")
     assert re.findall(r'm\.\w+\("(\w+)"', text) == ["SIZE", "SUM", "MAX", "d"]

@@ -114,8 +114,8 @@ def test_the_cpu_branch_stays_and_takes_no_kernel(tmp_path, run):
     arguments = "with_cuda=gpu, extra_objects=objects, extra_compile_args=['-std=c99', '-fopenmp']"
     files = {
         "build.py": script(arguments + ", include_dirs=['src']", above),
-        "make.sh": "cd src\nnvcc -c -o old.cu.o gpu.cu \\\n  -D N=2 -I ../inc -I$TORCH -arch=sm_30\n"
-        "cd ..\npython build.py\n",
+        "make.sh": "cd src\nnvcc -c -o old.cu.o gpu.cu \\\n  -D N=2 -I ../inc -I$TORCH"
+        " -arch=sm_30\ncd ..\npython build.py\n",
         "inc/n.h": "",
         "src/gpu.h": "void go(void);\n",
         "src/gpu.c": "void launch(void);\nvoid go(void) { launch(); }\n",
@@ -171,6 +171,12 @@ def test_a_script_outside_the_run_is_read_and_not_edited(tmp_path):
     assert "['src/impl.cu']" in after["build.py"]
     assert (tmp_path / "make.sh").read_text() == _two_extensions()["make.sh"]
     assert any("still calls nvcc" in note.reason for note in result.left_alone)
+
+
+def test_no_script_takes_the_new_package_away(tmp_path):
+    steps = "rm -rf build\nrm -rf _ext\npython build.py\nmv _ext ../out\nmv log ..\n"
+    _, after = ported(tmp_path, extension({"make.sh": steps}))
+    assert after["make.sh"] == "rm -rf build\npython build.py\ncp -r _ext ../out\nmv log ..\n"
 
 
 def test_two_scripts_of_one_folder_share_a_source(tmp_path, run):

@@ -18,7 +18,8 @@ _NUMBERS = """
     torch.manual_seed(0)
     x, scale, bias = torch.randn(300, 5).t(), torch.randn(5), torch.randn(5)
     x, scale, bias = (t.to("{device}") for t in (x, scale, bias))
-    torch.testing.assert_close(row_affine(x, scale, bias, 2), 2 * scale[:, None] * x + bias[:, None])
+    expected = 2 * scale[:, None] * x + bias[:, None]
+    torch.testing.assert_close(row_affine(x, scale, bias, 2), expected)
     torch.testing.assert_close(row_affine(x, scale), scale[:, None] * x)
 """
 
