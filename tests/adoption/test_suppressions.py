@@ -62,9 +62,8 @@ def test_other_rules_and_files_are_not_silenced(tmp_path):
 def test_a_script(tmp_path):
     line = "import blur_cuda\nblur_cuda.forward(x.cuda(async=True))"
     assert migrated(tmp_path, {"a.py": f"{line}\n"}).text != f"{line}\n"
-    write_files(tmp_path, {"a.py": f"{line}\n"})
-    [finding] = migrate(tmp_path).findings
-    outcome = migrated(tmp_path, {"a.py": f"{line}  # migrate-thc: ignore[{finding.rule}]\n"})
+    comment = "# migrate-thc: ignore[async-argument, python-syntax]"
+    outcome = migrated(tmp_path, {"a.py": f"{line}  {comment}\n"})
     assert (outcome.result.findings, outcome.result.changes) == ((), ())
 
 
