@@ -44,12 +44,14 @@ def printf_message(site: Site) -> Match | None:
     items = site.name.arguments.items if site.name.arguments else []
     message = items[_FIRST_MESSAGE_ARGUMENT[site.word] :]
     found = conversions(site, message[0]) if len(message) > 1 else None
-    if not found or len(found) != len(message) - 1:
+    if not found or len(found) < len(message) - 1:
         return None
     if not all(map(_PLAIN_DIRECTIVE.fullmatch, found)):
         return None
     if _PERCENT_IN_TEXT.search(site.unit.slice(message[0])):
         return None
+    if len(found) > len(message) - 1:
+        raise Unfixable("The format has more directives than values. Put each between the pieces.")
     parts, changes = message_parts(site, message, was_printf=False)
     edits = splice(site.unit, Span(message[0].start, message[-1].end), parts)
     return site.fixed([*edits, *changes])

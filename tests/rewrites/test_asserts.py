@@ -11,7 +11,6 @@ KEPT = {
     "a remainder": 'TORCH_CHECK(n, "n%size must be 0, got ", n);',
     "a spaced remainder": 'TORCH_CHECK(n, "n %size must be 0, got ", n);',
     "not a directive": 'TORCH_CHECK(n, "a %b must be 0, got ", n);',
-    "too few values": 'AT_ERROR("%d of %d", n);',
     "a default after a macro": 'switch (n) { CASE(1) default: AT_ERROR("no"); }',
 }
 
@@ -22,6 +21,7 @@ def test_kept(case, tmp_path):
 
 
 REPORTED = {
+    "too few values": ("printf-message", 'AT_ERROR("%d of %d", n);'),
     "printf cannot take the value": (
         "printf-message",
         'TORCH_CHECK(n, "got %.2f", x);',
