@@ -151,7 +151,7 @@ def _severity(name: str) -> Severity:
 def _rare_collections() -> Iterator[None]:
     """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
     usual = gc.get_threshold()
-    gc.set_threshold(100_000, 5, 5)
+    gc.set_threshold(20_000, 2, 2)
     try:
         yield
     finally:
