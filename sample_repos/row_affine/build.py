@@ -21,7 +21,7 @@ ffi = create_extension(
     sources=sources,
     extra_objects=objects,
     define_macros=defines,
-    extra_compile_args=['-std=c99', '-O1'],
+    extra_compile_args=['-std=c99', '-O0', '-g0'],
     with_cuda=with_cuda,
     relative_to=__file__,
 )
