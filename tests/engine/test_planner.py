@@ -101,11 +101,11 @@ def test_a_header_stays_while_a_file_that_is_not_named_relies_on_it():
 def test_positions_refer_to_the_file_on_disk(apply, line_end):
     source = (
         f"{TORCH}#include <THC/THC.h>\n\nextern THCState* state;\n\n"
-        'void f(at::Tensor x) { AT_CHECK(*x.data<int>(), "é"); THFloatBlas_dot(); }\n'
+        'void f(at::Tensor x) { AT_CHECK(*x.data<int>(), "é"); THFloatBlas_axpy(); }\n'
     )
     write_files(".", {"a.cpp": source.replace("\n", line_end).encode()})
     [finding] = migrate(".", apply=apply).remaining
     line = Path("a.cpp").read_text("utf-8").splitlines()[finding.line - 1]
     assert finding.line == (3 if apply else 6)
-    assert line[finding.column - 1 : finding.end_column - 1] == "THFloatBlas_dot"
+    assert line[finding.column - 1 : finding.end_column - 1] == "THFloatBlas_axpy"
     assert finding.source_line == line
