@@ -15,6 +15,7 @@ from migrator.fixes import Create, Delete, Edit, FileOperation, Move
 from migrator.sources.discovery import Discovery, python_files_under
 from migrator.sources.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
+from migrator.sources.limits import check_cxx, check_script
 from migrator.sources.scripts import Language, Script, language_of
 from migrator.sources.source import Source
 
@@ -127,7 +128,9 @@ class Workspace:
         try:
             document = _document(Source.read(path))
             if isinstance(document, Unit):
-                document.directives  # noqa: B018 - an unclosed comment shows here
+                check_cxx(document.code)
+            else:
+                check_script(document.text, is_python=document.language is Language.PYTHON)
         except UnreadableSource as reason:
             if path in self.selected:
                 # A shell file may well be an installer with an archive inside.
