@@ -17,6 +17,7 @@ _OPAQUE = re.compile(
     r"""//(?:\\[ \t]*\n|[^\n])*
       | /\*(?:.*?\*/)?
       | "(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?\)(?P=tag)"
+      | "(?<=\bR")(?P<unclosed>[^\s()\\"]{0,16}\()
       | "(?:\\.|[^"\\\n])*"
       | '(?:\\.|[^'\\\n]){1,8}'
       | \\[ \t]*\n""",
@@ -49,9 +50,10 @@ def mask(text: str) -> tuple[str, list[Span]]:
         if first == "'" and _NUMBER_BEFORE.search(text, max(0, start - 40), start):
             search_from = start + 1
             continue
-        if match.group() == "/*":
+        if match.group() == "/*" or match["unclosed"]:
             line = text.count("\n", 0, start) + 1
-            raise UnreadableSource(f"the comment that opens on line {line} is never closed")
+            kind = "comment" if first == "/" else "raw string"
+            raise UnreadableSource(f"the {kind} that opens on line {line} is never closed")
         if first == "/":
             comments.append(Span(start, end))
         pieces += [text[position:start], _blank(first, end - start)]

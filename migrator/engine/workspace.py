@@ -125,17 +125,18 @@ class Workspace:
         return self.originals.get(self.to_original(Place(path, 0), self.version).path)
 
     def _read(self, path: Path) -> None:
+        document = None
         try:
             document = _document(Source.read(path))
             if isinstance(document, Unit):
                 check_cxx(document.code)
             else:
-                check_script(document.text, is_python=document.language is Language.PYTHON)
+                check_script(document.source, is_python=document.language is Language.PYTHON)
         except UnreadableSource as reason:
             if path in self.selected:
                 # A shell file may well be an installer with an archive inside.
-                is_shell = language_of(path) is Language.SHELL
-                (self.skipped if is_shell else self.unreadable)[path] = str(reason)
+                is_harmless = language_of(path) is Language.SHELL or _is_unrelated(document)
+                (self.skipped if is_harmless else self.unreadable)[path] = str(reason)
         else:
             self.documents[path], self.originals[path] = document, document.source
 
@@ -171,6 +172,13 @@ class Workspace:
         }
         if old.script in scripts and (new := described(old.root, scripts)):
             self.extensions = {p: new if e == old else e for p, e in self.extensions.items()}
+
+
+def _is_unrelated(document: Document | None) -> bool:
+    """Such as a generated table in Python, which no rule would have looked at."""
+    return isinstance(document, Script) and not re.search(
+        r"(?i)torch|nvcc|cuda|setup\(", document.text
+    )
 
 
 def _document(source: Source) -> Document:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.sources.ignores import repository_root
+from migrator.sources.limits import MAX_SCRIPT_BYTES
 
 FFI_CALL = re.compile(r"^(?!\s*def\b)[^#\n]*\b(create_extension)\s*\(", re.MULTILINE)
 _FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
@@ -85,7 +86,8 @@ def _read_extension(folder: Path) -> Extension | None:
     texts = {}
     for script in folder.glob("*.py"):
         try:
-            texts[script] = script.read_bytes().decode("latin-1") if script.is_file() else ""
+            is_read = script.is_file() and script.stat().st_size <= MAX_SCRIPT_BYTES
+            texts[script] = script.read_bytes().decode("latin-1") if is_read else ""
         except OSError:
             continue
     return described(folder, texts)

@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from migrator.errors import UnreadableSource
+from migrator.sources.source import Source
 
 MAX_DEPTH = 100
 MAX_BRANCHES = 500
 MAX_OPERATORS = 1000
-MAX_SCRIPT_CHARACTERS = 1 << 20
+MAX_SCRIPT_BYTES = 1 << 20
 
 _BRACKETS = "()[]{}"
 _STEP = {ord(bracket): 1 if bracket in "([{" else -1 for bracket in _BRACKETS}
@@ -25,6 +26,7 @@ _PYTHON_OPAQUE = re.compile(
     re.MULTILINE,
 )
 _PYTHON_TOKEN = re.compile(r"""[()\[\]{},;\n"]|\\\n|[-+*/%|&^@~.]+|\b(?:and|or|not|if|lambda)\b""")
+_PYTHON_STATEMENT = re.compile(r"\n *+(?:(?:def|class|import|return) |[\w.]++ = )")
 _PYTHON_BRANCH = re.compile(r"^([ \t]*)(if|elif)\b", re.MULTILINE)
 
 
@@ -38,16 +40,30 @@ def check_cxx(code: str) -> None:
         _check_operators(len(_CXX_LINK.findall(piece)))
 
 
-def check_script(text: str, *, is_python: bool) -> None:
-    if len(text) > MAX_SCRIPT_CHARACTERS:
-        raise UnreadableSource(f"it is a script of more than {MAX_SCRIPT_CHARACTERS >> 20} MiB")
-    if is_python:
+def check_script(source: Source, *, is_python: bool) -> None:
+    text = source.text
+    if len(source.data) > MAX_SCRIPT_BYTES:
+        raise UnreadableSource(f"it is a script of more than {MAX_SCRIPT_BYTES >> 20} MiB")
+    if is_python and _may_be_extreme(text):
         _check_python(_PYTHON_OPAQUE.sub(lambda found: "" if found[0][0] == "#" else '"', text))
 
 
-def _check_brackets(code: str) -> None:
+def _may_be_extreme(python: str) -> bool:
+    """Spares most files the full check: no limit can be passed within short statements."""
+    return python.count("elif") > MAX_BRANCHES or any(
+        len(piece) > MAX_OPERATORS or _depth(piece) > MAX_DEPTH
+        for piece in _PYTHON_STATEMENT.split(python)
+        if len(piece) > MAX_DEPTH
+    )
+
+
+def _depth(code: str) -> int:
     brackets = code.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
-    if max(accumulate(map(_STEP.__getitem__, brackets)), default=0) > MAX_DEPTH:
+    return max(accumulate(map(_STEP.__getitem__, brackets)), default=0)
+
+
+def _check_brackets(code: str) -> None:
+    if _depth(code) > MAX_DEPTH:
         raise UnreadableSource(f"its brackets are nested more than {MAX_DEPTH} deep")
 
 
