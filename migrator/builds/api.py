@@ -49,6 +49,10 @@ def check_api(module: Module) -> Iterator[Match]:
             span = module.span(call.func)
             if name in _REMOVED:
                 yield Match(path, span, f"`{name}` was removed", help=_REMOVED[name])
+            elif name == "BuildExtension" and _has_ffi_arguments(call):
+                message = "`BuildExtension` is a setuptools command, and takes no sources"
+                help = "Restore the call of `create_extension`, and run again to port it."
+                yield Match(path, span, message, help=help)
             elif name in ("include_paths", "library_paths"):
                 if edits := _device_type(module, call):
                     message = f"`{name}` takes a device type, and no longer `cuda`"
@@ -56,6 +60,10 @@ def check_api(module: Module) -> Iterator[Match]:
             elif name in _OLD_PARAMETERS and (edits := _keywords(module, call, name)):
                 message = f"`{name}` has new parameters in front of these positional arguments"
                 yield Match(path, span, message, Fix(edits))
+
+
+def _has_ffi_arguments(call: cst.Call) -> bool:
+    return any(arg.keyword and arg.keyword.value in ("headers", "sources") for arg in call.args)
 
 
 def _device_type(module: Module, call: cst.Call) -> tuple[Edit, ...]:

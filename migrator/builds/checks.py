@@ -24,7 +24,9 @@ _PIN = re.compile(
 _BUILDS = re.compile(r"cpp_extension|\bExtension\(")
 _IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""")
-_API = re.compile(r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|\bload(?:_inline)?\b")
+_API = re.compile(
+    r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|\bload(?:_inline)?\b|BuildExtension\("
+)
 _TOOLS = re.compile(r"pkg_resources|pip\.|\bimp\b|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d")
 
 

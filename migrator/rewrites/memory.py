@@ -4,7 +4,7 @@ import re
 
 from migrator.cxx import ctype
 from migrator.cxx.calls import Name, as_name, enclosing_call, without_parentheses
-from migrator.cxx.declarations import declaration_at
+from migrator.cxx.declarations import Kind, declaration_at
 from migrator.cxx.editing import Part, has_side_effects, operand, replace, splice
 from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.scopes import enclosing_function, lookup
@@ -96,7 +96,23 @@ def _stored(site: Site, address: Span, call: list[Part]) -> list[Part]:
             if written != "auto":
                 stars = "*" * found[0].decorations.count("*")
                 return [f"{match[1]} = static_cast<{written}{stars}>(", *call, ")"]
+    if _is_never_set(site, address):
+        raise Unfixable(
+            f"`{unit.spelling(address)}` points nowhere, so the old call wrote through a wild "
+            f"pointer. Assign the result of {_ALLOCATOR}::raw_alloc to a plain pointer."
+        )
     return [f"*{operand(unit, address)} = ", *call]
+
+
+def _is_never_set(site: Site, address: Span) -> bool:
+    """A local with no initialiser, which nothing names between its declaration and here."""
+    name = as_name(site.unit, address)
+    found = lookup(site.project, name) if name and name.whole == name.span else []
+    if len(found) != 1 or found[0].kind is not Kind.VARIABLE or found[0].scope is None:
+        return False
+    declared = found[0].name
+    between = site.unit.occurrences_in(Span(declared.span.end, address.start), declared.word)
+    return declared.after in (";", ",") and not between
 
 
 def host_alloc(site: Site) -> Match:

@@ -1,13 +1,14 @@
 """`tensor.type()`, rewritten according to what is done with it."""
 
 import re
+from collections.abc import Iterator
 
 from migrator.cxx import aten, ctype
-from migrator.cxx.calls import Name, as_name, enclosing_call, with_parentheses
+from migrator.cxx.calls import Name, as_name, enclosing_call, names, with_parentheses
 from migrator.cxx.editing import copied, has_side_effects, operand, replace, splice
 from migrator.cxx.scopes import enclosing_function, surroundings
 from migrator.cxx.syntax import span_of
-from migrator.engine.site import Site
+from migrator.engine.site import File, Site
 from migrator.fixes import Edit, Match, Span, Unfixable
 
 _QUERIES = {
@@ -26,6 +27,7 @@ _SURVIVING_MEMBERS = {
 _PRINTF = re.compile(r"\w*printf|THError|THArgCheck|THAssertMsg")
 _MESSAGE_MACROS = re.compile(r"(AT|TORCH)_(CHECK|ASSERTM?|ERROR|WARN|INTERNAL_ASSERT)")
 _SETS_DEVICE = re.compile(r"\b(cudaSetDevice|set_device|set_index|AutoGPU|\w*(CUDA|Device)Guard)\b")
+_QUERY_OF_SCALAR_TYPE = re.compile(r"scalar_type\s*\(\s*\)\s*\.")
 _BLOCKER = "aten-type"
 
 
@@ -163,3 +165,19 @@ def _as_options(site: Site, span: Span) -> str | None:
     return (
         f"{operand(unit, span)}.options()" if site.type_of(span) == ctype.TYPE_PROPERTIES else None
     )
+
+
+def scalar_type_query(file: File) -> Iterator[Match]:
+    """What is left when every `.type()` has been replaced by `.scalar_type()` as text."""
+    unit = file.unit
+    if not unit.findall(_QUERY_OF_SCALAR_TYPE, "scalar_type") or not file.project.uses_torch(unit):
+        return
+    for name in names(unit, "scalar_type"):
+        site = Site(file.project, file.catalogue, file.rule, unit, name)
+        member = name.next_member if name.receiver and name.arguments else None
+        if member is None or member.word not in _QUERIES or member.arguments is None:
+            continue
+        found = site.types.of_receiver(name)
+        if found == ctype.TENSOR or (found is None and not site.has_rival):
+            both = Span(name.offset, member.whole.end)
+            yield site.fixed(splice(unit, both, [_QUERIES[member.word]]))

@@ -130,3 +130,20 @@ def _without_base(site: Site) -> Match:
         raise Unfixable("Drop the base class, and declare the typedefs that are used in its place.")
     clause = Span(skip_space_back(code, span.start), site.name.head_end)
     return site.fixed(splice(site.unit, clause, []))
+
+
+def namespace_macros(file: File) -> Iterator[Match]:
+    unit, project = file.unit, file.project
+    if "CUB_NS_PREFIX" not in unit.words or not is_in_extension(file):
+        return
+    linked = project.neighbours(unit)
+    if "CUB_NS_QUALIFIER" in project.extension(unit).script_text or any(
+        "CUB_NS_QUALIFIER" in other.words or vendored_library(file, other) == "cub"
+        for other in linked
+    ):
+        return
+    includes_cub = any(header.startswith("cub/") for header in project.external_headers(unit))
+    for macro in unit.directives.macros if includes_cub else ():
+        if macro.name == "CUB_NS_PREFIX" and is_compiled_now(unit, macro.line.start):
+            if not unit.conditions_at(macro.line.start):
+                yield Match(unit.path, macro.name_span, file.rule.message)

@@ -73,6 +73,7 @@ def _blind_guards(file: File) -> Iterator[Match]:
 @for_each_name(f"(?:{_OLD})_sync", DEVICE_PASSES)
 def active_mask(site: Site) -> Match | None:
     given = site.name.arguments.items if site.name.arguments else []
-    if not given or site.unit.spelling(given[0]) != "__activemask()":
-        return None
-    return site.reported()
+    mask = site.unit.spelling(given[0]) if given else ""
+    if re.fullmatch(r"0[xX]?0*[uU]?", mask) and is_toolkit_name(site):
+        return site.reported(f"The mask of `{site.word}` names no thread, not even its caller")
+    return site.reported() if mask == "__activemask()" else None
