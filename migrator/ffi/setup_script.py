@@ -50,6 +50,10 @@ def _port_call(script: PythonText, call: ast.Call) -> None:
     value = value if isinstance(modules.value, ast.List) else f"[{value}]"
     cmdclass = f"cmdclass={{{script.quoted('build_ext')}: BuildExtension}}"
     script.replace(modules, f"ext_modules={value}{script.separator(modules)}{cmdclass}")
+    # cffi's recipe passes "", which setuptools would put before the module's name, with a dot.
+    package = given["ext_package"].value if "ext_package" in given else None
+    if isinstance(package, ast.Constant) and package.value == "":
+        script.replace(package, "None")
 
 
 def _drop_requirement(script: PythonText) -> None:

@@ -146,6 +146,7 @@ class _Walk:
         self._root = root
         self._record = record
         self._ignores = GitIgnores(root)
+        self._extensions = Extensions()
 
     def __iter__(self) -> Iterator[Path]:
         pending = [(self._root, False)]
@@ -177,8 +178,18 @@ class _Walk:
     def _reason_to_skip(self, path: Path, *, is_folder: bool, inherited: bool) -> str:
         if is_folder and self._is_build_output(path):
             return "build output"
-        ignored = inherited or self._ignores.matches(path, is_folder=is_folder)
+        ignored = inherited or (
+            self._ignores.matches(path, is_folder=is_folder) and not self._is_listed(path)
+        )
         return "ignored by .gitignore" if ignored else ""
+
+    def _is_listed(self, path: Path) -> bool:
+        """An archive has no index to say that `*.c` was committed in spite of the pattern."""
+        if path.suffix.lower() not in COMPILED_SUFFIXES:
+            return False
+        extension = self._extensions.around(path.parent)
+        listed = rf"""['"/]{re.escape(path.name)}['"]"""
+        return extension is not None and bool(re.search(listed, extension.script_text))
 
     def _is_build_output(self, folder: Path) -> bool:
         if folder.name == "dist":

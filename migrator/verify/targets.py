@@ -37,11 +37,21 @@ def find_targets(workspace: Workspace) -> list[Target]:
     """The scripts that were named, and those of the extensions whose files were."""
     named = workspace.selected & workspace.documents.keys()
     roots = {workspace.extensions[path].root for path in named & workspace.units.keys()}
-    return [
+    targets = [
         target
         for path, script in sorted(workspace.scripts.items())
         if script.language is Language.PYTHON and (path in named or path.parent in roots)
         if (target := _target(script, workspace.extensions[path].script_text))
+    ]
+    # A setup.py that takes its extensions from the script beside it builds them in the same folder.
+    setups = {t.script: workspace.documents[t.script].text for t in targets}
+    return [
+        target
+        for target in targets
+        if not re.search(
+            rf"run_path\(.*['\"/]{re.escape(target.script.name)}['\"]",
+            setups.get(target.script.with_name("setup.py"), ""),
+        )
     ]
 
 

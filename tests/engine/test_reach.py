@@ -26,3 +26,10 @@ def test_a_folder_below_an_ignored_one_is_migrated_when_named(tmp_path):
     write_files(tmp_path, files)
     assert migrate(tmp_path).changes == ()
     assert len(migrate(tmp_path / "vendor/ext").changes) == 1
+
+
+def test_an_ignored_source_is_migrated_if_the_build_lists_it(tmp_path):
+    script = "from torch.utils.cpp_extension import load\nload('m', ['src/a.cpp'])\n"
+    files = {".gitignore": "*.cpp\n", "setup.py": script, "src/a.cpp": LEGACY, "src/b.cpp": LEGACY}
+    write_files(tmp_path, files)
+    assert [change.location.name for change in migrate(tmp_path).changes] == ["a.cpp"]

@@ -51,3 +51,10 @@ def test_a_module_runs_as_far_as_its_last_load(tmp_path):
     text = LOAD + "def inner(): load('a', [])\ndef outer(): inner()\nouter()\ntrain()\n"
     (target,) = targets(tmp_path, {"ops.py": text})
     assert (target.statements, target.calls) == (4, ((2, "inner()"),))
+
+
+def test_a_script_that_setup_py_runs_is_not_built_twice(tmp_path):
+    own = setup_script(["CppExtension('a', ['a.cpp'])"], more="script_args=['build_ext'],")
+    outer = setup_script(["runpy.run_path(os.path.abspath('build.py'))['ffi']"])
+    found = targets(tmp_path, {"build.py": own, "setup.py": outer})
+    assert [target.script.name for target in found] == ["setup.py"]
