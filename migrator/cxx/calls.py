@@ -43,9 +43,11 @@ class Name:
     def __new__(cls, unit: Unit, word: str, offset: int) -> "Name":
         name = unit.names.get((word, offset))
         if name is None:
-            name = unit.names[word, offset] = super().__new__(cls)
+            name = super().__new__(cls)
             name.unit, name.word, name.offset = unit, word, offset
             name.span = Span(offset, offset + len(word))
+            # Last, so that a RecursionError leaves no half-made name behind.
+            unit.names[word, offset] = name
         return name
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ from migrator.cxx.declarations import (
     declared_in,
 )
 from migrator.cxx.project import Project
-from migrator.cxx.syntax import ancestors, span_of
+from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
@@ -79,7 +79,13 @@ def base_classes(project: Project, unit: Unit, owner: str) -> list[str]:
 def surroundings(unit: Unit, offset: int) -> list["Node"]:
     """The nodes around `offset`, innermost first."""
     node = unit.node_around(Span(offset, offset + 1))
-    return [node, *ancestors(node)] if node else []
+    if node is None:
+        return []
+    # From the top, since tree-sitter finds each parent by a new walk from the root.
+    found = [unit.tree(offset).root_node]
+    while found[-1] != node and (child := found[-1].child_with_descendant(node)):
+        found.append(child)
+    return found[::-1]
 
 
 def enclosing_function(unit: Unit, offset: int) -> "Node | None":

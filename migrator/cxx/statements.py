@@ -12,6 +12,7 @@ from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
 _CONTINUES_EXPRESSION = re.compile(r"[,)\]:?.=<>|^%/+\-&]|->|<<|&&|\|\||.=")
+_LONGEST_LOOP_HEAD = 2000
 _LABEL = re.compile(r"(?:\bcase\b[^;{}?\x01]*|\bdefault|(?:[;{}\x01]|(?<!:):(?!:)|\A)\s*\w+)\s*\Z")
 
 
@@ -26,8 +27,10 @@ def starts_statement(unit: Unit, offset: int) -> bool:
         word = token_before(code, opening)[0] if opening else ""
         return bool(WORD.fullmatch(word)) and word not in lexical.KEYWORDS_BEFORE_OPERAND
     if token == ";":
-        opening = lexical.enclosing_bracket(code, max(0, offset))
-        return opening is None or token_before(code, opening)[0] != "for"
+        # Only the head of a loop matters, so a long function is not read back to its start.
+        near = code[max(0, offset - _LONGEST_LOOP_HEAD) : max(0, offset)]
+        opening = lexical.enclosing_bracket(near, len(near))
+        return opening is None or token_before(near, opening)[0] != "for"
     return token in ("", "{", "}", "else", "do", BOUNDARY) or token.isupper()
 
 

@@ -1,5 +1,6 @@
 """`default-stream`. Work that the default stream kept in order moves together, or not at all."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.engine.site import File
@@ -54,10 +55,21 @@ def _group(graph: Graph, routine: Routine) -> frozenset[Routine]:
 
 
 def _has_work(graph: Graph, routine: Routine) -> bool:
-    return graph.project.remember(
-        ("has default stream work", graph, routine),
-        lambda: any(default_stream_work(graph, other) for other in graph.below(routine)),
-    )
+    known: dict[Routine, bool] = graph.project.remember(("has default stream work", graph), dict)
+    if routine not in known:
+        # One walk settles all that lies below, so that a long chain of calls is not quadratic.
+        callers = defaultdict(list)
+
+        def callees(member: Routine) -> Iterator[Routine]:
+            for call in () if member in known else graph.calls(member):
+                callers[call.callee].append(member)
+                yield call.callee
+
+        below = reachable([routine], callees)
+        working = (m for m in below if known.get(m) or default_stream_work(graph, m))
+        found = set(reachable(working, callers.__getitem__))
+        known |= {member: member in found for member in below}
+    return known[routine]
 
 
 def _bare_transfers(graph: Graph, routine: Routine) -> set[Routine]:
