@@ -8,7 +8,9 @@ from typing import TypeVar, cast
 import libcst as cst
 from libcst.metadata import CodePosition, CodeRange, MetadataWrapper, PositionProvider
 
+from migrator.errors import UnreadableSource
 from migrator.fixes import Edit, Span
+from migrator.sources.limits import check_for_libcst
 from migrator.sources.scripts import Script
 
 N = TypeVar("N", bound=cst.CSTNode)
@@ -99,7 +101,10 @@ class Module:
 def _parse(script: Script) -> Module | SyntaxError:
     text = _LONE_SURROGATE.sub("_", _ASYNC_ARGUMENT.sub(ASYNC_KEYWORD, script.text))
     try:
+        check_for_libcst(text)
         tree = cst.parse_module(text)
+    except UnreadableSource as reason:
+        return SyntaxError(str(reason), ("", 1, 1, ""))
     except cst.ParserSyntaxError as error:
         return SyntaxError("it is not valid Python 3", ("", error.raw_line, 1, ""))
     except cst.CSTValidationError:

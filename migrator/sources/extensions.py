@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrator.sources.ignores import repository_root
-from migrator.sources.limits import MAX_SCRIPT_BYTES
+from migrator.sources.limits import MAX_SCRIPT_SIZE
 
 FFI_CALL = re.compile(r"^(?!\s*def\b)[^#\n]*\b(create_extension)\s*\(", re.MULTILINE)
 _FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
@@ -86,7 +86,7 @@ def _read_extension(folder: Path) -> Extension | None:
     texts = {}
     for script in folder.glob("*.py"):
         try:
-            is_read = script.is_file() and script.stat().st_size <= MAX_SCRIPT_BYTES
+            is_read = script.is_file() and script.stat().st_size <= MAX_SCRIPT_SIZE
             texts[script] = script.read_bytes().decode("latin-1") if is_read else ""
         except OSError:
             continue

@@ -11,22 +11,23 @@ from migrator.errors import UnreadableSource
 from migrator.sources.source import Source
 
 MAX_DEPTH = 100
-MAX_BRANCHES = 500
+MAX_BRANCHES = 250
 MAX_OPERATORS = 1000
-MAX_SCRIPT_BYTES = 1 << 20
+MAX_SCRIPT_SIZE = 1 << 20
+MAX_BUILD_SCRIPT_SIZE = 256 << 10
 
 _BRACKETS = "()[]{}"
 _STEP = {ord(bracket): 1 if bracket in "([{" else -1 for bracket in _BRACKETS}
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEP)
 _CONDITIONAL = re.compile(r"#[ \t]*(if|elif|endif)")
 _LONG_PIECE = re.compile(rf"[;{{}},#][^;{{}},#]{{{MAX_OPERATORS},}}")
-_CXX_LINK = re.compile(r"[-+*/%|&^?<]+|\.(?!\d)|\b(?:if|for|while)\b")
+_CXX_LINK = re.compile(r"[-+*/%|&^?<=!~(]|\.(?!\d)|\b(?:if|for|while)\b")
 _PYTHON_OPAQUE = re.compile(
     r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
     re.MULTILINE,
 )
-_PYTHON_TOKEN = re.compile(r"""[()\[\]{},;\n"]|\\\n|[-+*/%|&^@~.]+|\b(?:and|or|not|if|lambda)\b""")
-_PYTHON_STATEMENT = re.compile(r"\n *+(?:(?:def|class|import|return) |[\w.]++ = )")
+_PYTHON_TOKEN = re.compile(r"""[()\[\]{},;\n"]|\\\n|[-+*/%|&^@~.]|\b(?:and|or|not|if|lambda)\b""")
+_SIGNS_OF_A_BUILD = ("cpp_extension", "Extension(", "create_extension", "setuptools", "distutils")
 _PYTHON_BRANCH = re.compile(r"^([ \t]*)(if|elif)\b", re.MULTILINE)
 
 
@@ -41,29 +42,23 @@ def check_cxx(code: str) -> None:
 
 
 def check_script(source: Source, *, is_python: bool) -> None:
-    text = source.text
-    if len(source.data) > MAX_SCRIPT_BYTES:
-        raise UnreadableSource(f"it is a script of more than {MAX_SCRIPT_BYTES >> 20} MiB")
-    if is_python and _may_be_extreme(text):
-        _check_python(_PYTHON_OPAQUE.sub(lambda found: "" if found[0][0] == "#" else '"', text))
+    if len(source.raw) > MAX_SCRIPT_SIZE:
+        raise UnreadableSource(f"it is a script of more than {MAX_SCRIPT_SIZE >> 20} MiB")
+    # Other Python goes only to Python's own parser, which has limits of its own.
+    if is_python and any(sign in source.text for sign in _SIGNS_OF_A_BUILD):
+        check_for_libcst(source.text)
 
 
-def _may_be_extreme(python: str) -> bool:
-    """Spares most files the full check: no limit can be passed within short statements."""
-    return python.count("elif") > MAX_BRANCHES or any(
-        len(piece) > MAX_OPERATORS or _depth(piece) > MAX_DEPTH
-        for piece in _PYTHON_STATEMENT.split(python)
-        if len(piece) > MAX_DEPTH
-    )
-
-
-def _depth(code: str) -> int:
-    brackets = code.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
-    return max(accumulate(map(_STEP.__getitem__, brackets)), default=0)
+def check_for_libcst(python: str) -> None:
+    if len(python) > MAX_BUILD_SCRIPT_SIZE:
+        size = MAX_BUILD_SCRIPT_SIZE >> 10
+        raise UnreadableSource(f"it is a build script of more than {size} KiB")
+    _check_python(_PYTHON_OPAQUE.sub(lambda found: "" if found[0][0] == "#" else '"', python))
 
 
 def _check_brackets(code: str) -> None:
-    if _depth(code) > MAX_DEPTH:
+    brackets = code.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
+    if max(accumulate(map(_STEP.__getitem__, brackets)), default=0) > MAX_DEPTH:
         raise UnreadableSource(f"its brackets are nested more than {MAX_DEPTH} deep")
 
 

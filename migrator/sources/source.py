@@ -12,7 +12,7 @@ from migrator.errors import UnreadableSource
 from migrator.fixes import Edit
 from migrator.sources.encoding import Codec, detect
 
-MAX_FILE_BYTES = 8 * 1024 * 1024
+MAX_FILE_BYTES = 4 * 1024 * 1024
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
