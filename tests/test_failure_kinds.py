@@ -31,7 +31,7 @@ if __name__ == "__main__":
 """
 FFI_SOURCES = {
     "ops.h": "int count(THFloatTensor* x);\n",
-    "ops.c": "#include <TH/TH.h>\nint count(THFloatTensor* x) { return THFloatTensor_size(x, 0); }\n",
+    "ops.c": "#include <TH/TH.h>\nint count(THFloatTensor* x) { return x->size[0]; }\n",
 }
 FUNCTION = """\
 import ops
@@ -248,7 +248,8 @@ REPORTED = {
     "an operator is registered before its class": (
         "init-order",
         cuda(
-            'struct Pool : torch::CustomClassHolder {};\nstatic auto pool = torch::class_<Pool>("ops", "Pool");',
+            "struct Pool : torch::CustomClassHolder {};\n"
+            'static auto pool = torch::class_<Pool>("ops", "Pool");',
             "struct Pool;\nvoid drain(c10::intrusive_ptr<Pool> pool) {}\n"
             'TORCH_LIBRARY(ops, m) { m.def("drain", &drain); }',
         ),
@@ -257,7 +258,8 @@ REPORTED = {
         "init-order",
         cuda(
             "std::function<int()> source;",
-            "extern std::function<int()> source;\nstatic bool set = (source = [] { return 1; }, true);",
+            "extern std::function<int()> source;\n"
+            "static bool set = (source = [] { return 1; }, true);",
         ),
     ),
     "the driver is gone at exit": (
@@ -267,7 +269,8 @@ REPORTED = {
     "the static was only moved into a function": (
         "exit-order",
         cuda(
-            "struct Buffer { void* p; ~Buffer() { cudaFree(p); } };\nBuffer& get() { static Buffer b; return b; }"
+            "struct Buffer { void* p; ~Buffer() { cudaFree(p); } };\n"
+            "Buffer& get() { static Buffer b; return b; }"
         ),
     ),
     "a tensor outlives the interpreter": (
@@ -285,7 +288,8 @@ REPORTED = {
     "CUB's old namespace macros break": (
         "cub-namespace",
         cuda(
-            "#define CUB_NS_PREFIX namespace own {\n#define CUB_NS_POSTFIX }\n#include <cub/cub.cuh>"
+            "#define CUB_NS_PREFIX namespace own {\n#define CUB_NS_POSTFIX }\n"
+            "#include <cub/cub.cuh>"
         ),
     ),
     "a shuffle names no lanes": (

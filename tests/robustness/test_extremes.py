@@ -57,3 +57,9 @@ def test_is_migrated_or_named(case, capped, tmp_path):
         assert not any(legacy in after[name] for legacy in (b"THC", b"c++14", b"D 14", b"Run()("))
     else:
         assert not any(word in case for word in MIGRATED)
+
+
+def test_a_macro_bomb_is_kept_from_libclang(tmp_path):
+    write_files(tmp_path, EXTENSION | CASES["macro bomb in an initialiser"]())
+    [failure] = [f for f in migrate(tmp_path).findings if f.rule == "analysis-failed"]
+    assert "`M0` expands to more than" in failure.message

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
+from migrator.cxx.clang.expansion import check_expansions
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
@@ -78,6 +79,7 @@ def parse(
     """
     from clang import cindex
 
+    check_expansions(source.texts)
     headers = [
         (PRELUDE, prelude or _own_header("prelude.h")),
         (f"{_FOLDER}language.h", _own_header("language.h")),

@@ -90,6 +90,8 @@ def serve() -> None:
             return
         try:
             outcome = job(argument)
+        except ClangFailure as failure:
+            outcome = failure
         except Exception as error:
             outcome = ClangFailure(f"libclang failed: {type(error).__name__}: {error}")
         pickle.dump(outcome, replies)

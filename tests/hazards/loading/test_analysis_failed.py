@@ -6,12 +6,12 @@ from migrator import migrate
 from migrator.cxx.clang.worker import ClangWorker
 from tests.support.migration import TORCH, write_files
 
-DEEP = "int pick(int x) { if (x) return 0;\n" + "else if (x) return 1;\n" * 30000 + "}\n"
+DEEP = "int size = " + "sizeof " * 30000 + "1;\n"
 DOUBLINGS = "".join(f"#define M{n + 1} M{n}+M{n}\n" for n in range(40))
 BOMB = f"#define M0 1\n{DOUBLINGS}#if M40\n#endif\n"
 
 
-@pytest.mark.parametrize("code", [DEEP, BOMB], ids=["crash", "hang"])
+@pytest.mark.parametrize("code", [DEEP, BOMB], ids=["crash", "macro bomb"])
 def test_a_failure_costs_only_the_analysis_of_its_file(code, tmp_path, monkeypatch):
     monkeypatch.setattr("migrator.engine.planner.ClangWorker", partial(ClangWorker, 8))
     kept = TORCH + "static at::Tensor kept = torch::zeros(1);\n"
