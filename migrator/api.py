@@ -1,9 +1,7 @@
 """The one entry point, shared by the command line and by Python callers."""
 
-import gc
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,13 +51,9 @@ def migrate(
     is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
     """
     # Imported here so that `--help` and `--version` stay quick.
-    from migrator.adoption.acceptance import Acceptance
     from migrator.adoption.choice import chosen_rules, known_rules
     from migrator.config import load_settings
-    from migrator.engine.catalogue import load_catalogue
-    from migrator.engine.planner import plan
-    from migrator.engine.records import Hooks
-    from migrator.engine.results import build_result
+    from migrator.engine.parts import Task, run_in_parts
     from migrator.sources.discovery import discover
 
     if jobs is not None and jobs < 1:
@@ -84,28 +78,19 @@ def migrate(
     if branch := _branch(named, changed_since):
         branch.narrow(found)
 
-    acceptance = Acceptance(catalogue, known)
-    hooks = Hooks(acceptance.veto, on_file or (lambda *_: None))
     unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
-    with _rare_collections():
-        planned = plan(found, load_catalogue(), chosen, unsafe_fixes=unsafe, hooks=hooks)
-    if branch:
-        branch.limit(planned, chosen)
-    acceptance.settle(planned, found.selected, chosen)
-    result = replace(
-        build_result(planned, found, chosen, applied=apply),
-        rules={rule.name: rule for rule in catalogue.rules},
-        fail_on=threshold,
-        accepted=acceptance.count,
-    )
+    task = Task(catalogue, chosen, known, branch, unsafe, applied=apply, keep_workspace=verify)
+    result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))
+    result = replace(result, rules={rule.name: rule for rule in catalogue.rules}, fail_on=threshold)
     if verify:
         from migrator.verify.run import verified
 
+        assert workspace is not None
         # --select chooses what to migrate, and must not hide why a build failed.
         reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
         result = verified(
             result,
-            planned.workspace,
+            workspace,
             folders=found.folders,
             reported={rule.name for rule in reported},
             python=None if python is None else os.fspath(python),
@@ -145,17 +130,6 @@ def _severity(name: str) -> Severity:
     if name not in list(Severity):
         raise MigrateError(f"unknown severity '{name}'.{did_you_mean(name, map(str, Severity))}")
     return Severity(name)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(20_000, 2, 2)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -153,7 +153,7 @@ class _Command(click.Command):
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
-    help="How many compilers --verify runs at once.  [default: what cores and memory allow]",
+    help="How many checkouts are analysed, or compilers run, at once.  [default: the cores]",
 )
 @click.option(
     "--explain",

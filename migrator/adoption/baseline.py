@@ -77,6 +77,10 @@ class Baseline:
             seen.add(offset)
         return offset in seen
 
+    def absorb(self, copy: "Baseline") -> None:
+        """Take over what a copy has seen in other files."""
+        self._seen.update(copy._seen)
+
     def write(self) -> None:
         entries = [key._asdict() | {"count": len(seen)} for key, seen in sorted(self._seen.items())]
         content = {"tool": _TOOL, "version": VERSION, "findings": entries}

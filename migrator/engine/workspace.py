@@ -84,6 +84,13 @@ class Workspace:
         self.extensions[path] = extension
         self.selected.add(path)
 
+    def absorb(self, other: "Workspace") -> None:
+        """Take over the files of another part as they are now, without their history."""
+        self.documents |= other.documents
+        self.extensions |= other.extensions
+        self.selected |= other.selected
+        self._aside |= other._aside
+
     def set_aside(self, path: Path, reason: str) -> None:
         """From now on no rule sees the file. The report gives `reason`, if there is one."""
         if reason and path in self.selected:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from migrator.cxx.project import Project
+from migrator.sources.checkouts import is_project
 from migrator.sources.scripts import Script
 
 # Imports are read from the text, so that a file that does not parse has them too.
@@ -16,7 +17,6 @@ _IMPORTED_NAME = re.compile(r"(?:^|[,(])\s*([\w.]+)")
 _BUILDS = re.compile(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_library")
 _DEFINES_FUNCTION = re.compile(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
 _DECLARED_MODULE = re.compile(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
-_PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
 _USUAL_FOLDERS = ("functions", "modules", "layers", "lib", "libs", "ops", "src")
 _NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
@@ -134,16 +134,9 @@ def _checkouts(scripts: list[Script]) -> list[list[Script]]:
     groups = defaultdict(list)
     for script in scripts if scripts[1:] else ():
         groups[script.path.parts[len(root.parts)]].append(script)
-    if groups and not _is_project(root) and all(_is_project(root / name) for name in groups):
+    if groups and not is_project(root) and all(is_project(root / name) for name in groups):
         return list(groups.values())
     return [scripts]
-
-
-def _is_project(folder: Path) -> bool:
-    try:
-        return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
-    except OSError:
-        return False
 
 
 def _module_path(path: Path) -> Path:
