@@ -89,7 +89,9 @@ def _link_cublas(build: Build) -> list[Edit]:
             line and module.parent(line) is module.tree and "CUDAExtension" in module.text(line)
             for line in imports
         )
-        if isinstance(cuda, cst.Name) and not is_global:
+        if isinstance(build.call.func, cst.IfExp) and build.call.func.body is cuda:
+            condition = module.text(build.call.func.test)
+        elif isinstance(cuda, cst.Name) and not is_global:
             condition = f"{operand(module, build.call.func)}.__name__ == "
             condition += quoted(module, "CUDAExtension")
         else:

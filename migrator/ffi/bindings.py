@@ -20,7 +20,7 @@ _INTEGER = re.compile(r"-?(0[xX][\da-fA-F]+|\d+)[uUlL]*")
 _TAKEN = re.compile(
     r"new|delete|this|class|template|typename|operator|private|public|protected|friend|virtual"
     r"|namespace|using|try|catch|throw|export|explicit|mutable|and|or|not|xor|concept|requires"
-    r"|checked|checked_or_none|below_autograd"
+    r"|checked|checked_or_none|below_autograd|Numbers"
 )
 _CHECKED = """\
 // at::Tensor says nothing of device and dtype, which the C code takes for granted.
@@ -38,6 +38,25 @@ at::Tensor checked_or_none(py::object value, const char* name, at::DeviceType de
                            at::ScalarType dtype) {
   return value.is_none() ? at::Tensor() : checked(value.cast<at::Tensor>(), name, device, dtype);
 }
+"""
+_NUMBERS = """\
+// As in cffi: a list is copied for the call, and memory from ffi.new() is used in place.
+template <typename T>
+struct Numbers {
+  Numbers(py::object value, const char* type) {
+    if (py::isinstance<py::list>(value) || py::isinstance<py::tuple>(value)) {
+      copy = value.cast<std::vector<T>>();
+      data = copy.data();
+      return;
+    }
+    py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
+    py::object holder = ffi.attr("new")(c10::str(type, "**"), value);  // checks the type
+    py::int_ address(ffi.attr("cast")("uintptr_t", holder[py::int_(0)]));
+    data = reinterpret_cast<T*>(address.cast<uintptr_t>());
+  }
+  std::vector<T> copy;
+  T* data;
+};
 """
 
 
@@ -84,6 +103,7 @@ class Binder:
         includes = _guarded([(h.switch, f'#include "{h.include}"\n') for h in headers])
         body = _guarded([(h.switch, "".join(self._entries(h))) for h in headers])
         helpers = [_CHECKED] * ("checked" in body) + [_CHECKED_OR_NONE] * ("_or_none(" in body)
+        helpers += [_NUMBERS] * ("Numbers<" in body)
         parts = [
             f"{BANNER} from the headers that cffi read.\n"
             "// Calls run below autograd, which never saw the C code's writes either.\n"
@@ -139,8 +159,7 @@ class Binder:
         if meant == "char":
             return "std::string", f"&{name}[0]"
         if _NUMBER.fullmatch(meant) and meant != "bool":
-            # As in cffi, a list is copied to an array that lasts for the call.
-            return "py::list", f"{name}.cast<std::vector<{meant}>>().data()"
+            return "py::object", f'Numbers<{meant}>({name}, "{meant}").data'
         return ()
 
 

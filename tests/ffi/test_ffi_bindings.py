@@ -75,3 +75,11 @@ def test_a_name_with_an_underscore_is_exported_too(tmp_path):
     _, _, files = bindings(tmp_path, "int _f(void);\n", "int _f(void) { return 1; }\n")
     assert "import *" not in files["_ext/lib/__init__.py"]
     assert "vars(_lib)" in files["_ext/lib/__init__.py"]
+
+
+def test_a_pointer_to_numbers_takes_memory_from_cffi_too(tmp_path):
+    head = "void f(int *count)"
+    text, _, _ = bindings(tmp_path, f"{head};\n", f"{head} {{ *count = 1; }}\n")
+    assert "[](py::object count)" in text
+    assert '::f(Numbers<int>(count, "int").data)' in text
+    assert "struct Numbers {" in text

@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from migrator.cxx import lexical
 from migrator.cxx.calls import Name, names
 from migrator.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.cxx.functions import function_at, functions_in
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import surroundings
-from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Unfixable
-from migrator.rewrites.th_tensor.names import Call, call_around
-from migrator.rewrites.th_tensor.values import Values, is_automatic
+from migrator.rewrites.th_tensor.values import is_automatic
 
 _UNWRAPPING = ("unsafeGetTensorImpl", "unsafeReleaseTensorImpl", "unsafeGetTH", "cdata")
 _BINDINGS = frozenset({"PYBIND11_MODULE", "TORCH_LIBRARY"})
@@ -80,48 +77,6 @@ def check_function(project: Project, units: list[Unit], function: Name) -> None:
             f"`{word}` has C linkage, and the other side would still pass or expect a pointer. "
             "Bind it with pybind11, or port both sides to at::Tensor by hand."
         )
-
-
-def check_data_lifetime(values: Values, call: Call) -> None:
-    """A tensor that was never freed kept its data alive. Now the data ends with the variable."""
-    unit, code = call.name.unit, call.name.code
-    tensor = values.variable(unit, call.operands[0]) if call.operands else None
-    if tensor is None or tensor.unit is not unit or not is_automatic(tensor):
-        return
-    uses = _uses(tensor)
-    calls = [found.function for use in uses if (found := call_around(unit, use.span))]
-    is_made = re.search(rf"\b{tensor.name.word}\s*=\s*TH\w+_\(?new", _scope_text(tensor))
-    if not is_made or "free" in calls or any(use.before in ("=", "return") for use in uses):
-        return
-    before, span = lexical.token_before(code, call.span.start)
-    if before == ")":  # a cast
-        before, span = lexical.token_before(code, lexical.enclosing_bracket(code, span.start) or 0)
-    target = Name.ending_at(unit, span.start, call.name.offset) if before == "=" else None
-    escapes = before == "return"
-    if target is not None:
-        pointer = declaration_at(target) or values.variable(unit, target.whole)
-        is_local = pointer is not None and is_automatic(pointer) and pointer.scope is not None
-        escapes = (
-            pointer is None
-            or not is_local
-            or _scope_text(pointer) not in _scope_text(tensor)
-            or any(use.before == "return" and use.after == ";" for use in _uses(pointer))
-        )
-    if escapes:
-        raise Unfixable(
-            f"`{tensor.name.word}` was never freed, so its data outlived it. Keep the tensor in a "
-            "variable that lives as long as this pointer, and run again."
-        )
-
-
-def _scope_text(declaration: Declaration) -> str:
-    return declaration.unit.text_of(declaration.scope)
-
-
-def _uses(declaration: Declaration) -> list[Name]:
-    scope = span_of(declaration.scope or declaration.node)
-    found = names(declaration.unit, declaration.name.word)
-    return [use for use in found if scope.contains(use.offset) and use != declaration.name]
 
 
 def _is_jumped_over(declaration: Declaration) -> bool:

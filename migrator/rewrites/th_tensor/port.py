@@ -39,11 +39,10 @@ class Port:
         changes: list[Change] = []
         for unit, replacements in self._replacements.items():
             renderer = _Renderer(unit, replacements)
-            for span in renderer.outermost(Span(0, len(unit.text))):
-                changes.append(Edit(unit.path, *span, renderer.replacement(span)))
             needs: dict[str, Change] = {}
-            for span in sorted(replacements):
-                text = _new_text(replacements[span])
+            for span in renderer.outermost(Span(0, len(unit.text))):
+                text = renderer.replacement(span)
+                changes.append(Edit(unit.path, *span, text))
                 if "at::" in text:
                     needs.setdefault("", NeedsInclude(unit.path, span.start, "ATen/ATen.h"))
                 for helper in _HELPER.findall(text):

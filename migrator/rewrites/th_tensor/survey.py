@@ -15,9 +15,11 @@ from migrator.rewrites.th_tensor import boundaries
 from migrator.rewrites.th_tensor.calls import Calls, read_forms
 from migrator.rewrites.th_tensor.declarations import port_type
 from migrator.rewrites.th_tensor.fields import FIELDS, port_field
+from migrator.rewrites.th_tensor.lifetimes import check_data_lifetime
 from migrator.rewrites.th_tensor.names import TH_NAME, Call, Family, call_at, is_type
 from migrator.rewrites.th_tensor.pointers import Pointers, tensor_parameters
 from migrator.rewrites.th_tensor.port import Port
+from migrator.rewrites.th_tensor.threads import ONLY_LOOKS, guard_parallel_blocks
 from migrator.rewrites.th_tensor.values import Values
 
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
@@ -45,8 +47,10 @@ class Survey:
         types, calls = self._find_sites()
         if self.sites:
             self._follow(self._declare(types), calls)
-            self._port_functions(types)
+            own_calls = self._port_functions(types)
             self._port_calls(calls, table)
+            operations = [call.name for call in calls if not ONLY_LOOKS.fullmatch(call.function)]
+            guard_parallel_blocks(self.port, operations + own_calls)
         self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
 
     def _find_sites(self) -> tuple[list[Name], list[Call]]:
@@ -123,8 +127,9 @@ class Survey:
                 words.add(match[2])
         return words
 
-    def _port_functions(self, types: list[Name]) -> None:
-        """The project's own functions that take tensors: their linkage, and what they are given."""
+    def _port_functions(self, types: list[Name]) -> list[Name]:
+        """The project's own functions that take tensors. Returns their calls."""
+        found_calls = []
         signatures: dict[str, list[list[Family | None]]] = defaultdict(list)
         for function in dict.fromkeys(filter(None, map(_function_around, types))):
             signatures[function.word].append(tensor_parameters(function))
@@ -141,13 +146,15 @@ class Survey:
                 ]
                 with self.port.guarded(use.unit, use.span):
                     self._pointers.call(use, agreed)
+                found_calls.append(use)
+        return found_calls
 
     def _port_calls(self, calls: list[Call], table: Mapping[str, str]) -> None:
         rewriter = Calls(self.port, self._values, read_forms(table), self._pointers.punned)
         for call in calls:
             with self.port.guarded(call.name.unit, call.name.span):
                 if call.function == "data":
-                    boundaries.check_data_lifetime(self._values, call)
+                    check_data_lifetime(self._values, call)
                 rewriter.rewrite(call)
 
 

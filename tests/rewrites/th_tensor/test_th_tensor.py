@@ -176,3 +176,63 @@ def test_a_header_changes_with_both_sides(tmp_path):
     assert outcome.files["k.h"].endswith('\nextern "C" void clear(at::Tensor);\n')
     assert "THC" not in outcome.files["k.h"] + outcome.files["k.cu"]
     assert outcome.blockers == []
+
+
+NEW = "THFloatTensor_newClone(y)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"float first = THFloatTensor_data({NEW})[0];",
+        f"consume(THFloatTensor_data({NEW}));",
+        "float *p = THFloatTensor_data(THFloatTensor_newSelect(x, 0, 1));",
+        "x = THFloatTensor_newContiguous(x); float *p = THFloatTensor_data(x); p[0] = 1;",
+        f"float *p = THFloatTensor_data(x); x = {NEW}; p = THFloatTensor_data(x); p[0] = 1;",
+    ],
+)
+def test_data_that_lives_long_enough(tmp_path, body):
+    assert ported(tmp_path, in_function(body))[1].blockers == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        in_function("float *p = THFloatTensor_data(THFloatTensor_newContiguous(x));"),
+        in_function(f"int *p; p = (int *)THFloatTensor_data({NEW});"),
+        in_function(f"x = {NEW}; float *p = THFloatTensor_data(x); x = {NEW}; *p = 1;"),
+        in_function(f"float *p[2]; while (n--) {{ x = {NEW}; p[n] = THFloatTensor_data(x); }}"),
+        f"float *f(THFloatTensor *y) {{ y = {NEW}; return THFloatTensor_data(y); }}\n",
+    ],
+)
+def test_data_that_would_dangle(tmp_path, source):
+    text, outcome = ported(tmp_path, source)
+    assert text == source
+    assert any("lives as long" in finding.help for finding in outcome.blockers)
+
+
+@pytest.mark.parametrize(
+    ("loop", "guarded"),
+    [
+        ("for (i = 0; i < 2; i++) { THFloatTensor_data(x)[i] = 0; }", None),
+        ("for (i = 0; i < 2; i++) n++;\n{ THFloatTensor_zero(x); }", None),
+        ("for (i = 0; i < 2; i++) {\n  THFloatTensor_zero(x);\n  if (i) { f(x, y, k, g, 0); }\n}",
+         "i++) {\n  GUARD\n  x.zero_();"),
+        ("for (i = 0; i < 2; i++) { for (j = 0; j < 2; j++) { f(x, y, k, g, 0); } }",
+         "j++) { GUARD f("),
+    ],
+)  # fmt: skip
+def test_openmp_threads_stay_below_autograd(tmp_path, loop, guarded):
+    text, _ = ported(tmp_path, in_function(f"#pragma omp parallel for private(j)\n{loop}"))
+    text = text.replace("at::AutoDispatchBelowADInplaceOrView below_autograd;", "GUARD")
+    assert "THFloatTensor" not in text
+    assert text.count("GUARD") == bool(guarded)
+    assert (guarded or "") in text
+
+
+def test_no_helper_is_written_for_code_that_goes(tmp_path):
+    body = "y = THFloatTensor_newWithStorage1d(x->storage, 0, 2, 1);"
+    ported(tmp_path, in_function(body))
+    helpers = (tmp_path / "migrate_thc_helpers.h").read_text()
+    assert "storage_view" in helpers
+    assert "whole_storage" not in helpers
