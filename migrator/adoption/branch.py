@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from migrator.engine.catalogue import Rule
+from migrator.engine.ports import PORT_RULE
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place
 from migrator.errors import MigrateError, did_you_mean
@@ -45,9 +46,13 @@ class Branch:
     def limit(self, plan: Plan, rules: Collection[Rule]) -> None:
         files = plan.workspace
         hazards = {rule.name for rule in rules if rule.severity is Severity.HAZARD}
+        changed = {files.extensions[path] for path in files.units if self.touches(path)}
 
         def counts(record: Record) -> bool:
             match = record.match
+            # The finding in the build script stands for all that its port would mend.
+            if match.rule == PORT_RULE and files.extensions.get(match.path) in changed:
+                return True
             chain = match.notes if match.rule in hazards and not match.kept else ()
             paths = (match.path, *(note.path for note in chain))
             origins = (files.to_original(Place(path, 0), record.version).path for path in paths)

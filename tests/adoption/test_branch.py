@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from migrator import MigrateError, migrate
+from tests.support.ffi import extension
 from tests.support.migration import TORCH, write_files
 
 LEGACY = f'{TORCH}static void f() {{ AT_CHECK(1, ""); }}\n'
@@ -94,3 +95,13 @@ def test_a_shallow_clone():
     git("clone", "--depth=1", "--no-single-branch", Path.cwd().as_uri(), "../clone")
     with pytest.raises(MigrateError, match=r"no merge base.*fetch-depth: 0"):
         migrate("../clone", changed_since="origin/main")
+
+
+def test_an_ffi_extension_is_reported_only_if_a_source_is_touched():
+    files = {f"ext/{name}": text for name, text in extension().items()}
+    commit(files)
+    write_files(".", {"notes.py": "x = 1\n", "ext/use.py": "x = 1\n"})
+    assert migrate(changed_since="HEAD").findings == ()
+    write_files(".", {"ext/src/lib.c": files["ext/src/lib.c"] + "\n"})
+    result = migrate(changed_since="HEAD")
+    assert ([f.rule for f in result.remaining], result.changes) == (["torch-ffi"], ())
