@@ -83,3 +83,12 @@ def test_a_pointer_to_numbers_takes_memory_from_cffi_too(tmp_path):
     assert "[](py::object count)" in text
     assert '::f(Numbers<int>(count, "int").data)' in text
     assert "struct Numbers {" in text
+
+
+def test_the_remark_on_the_state_goes_with_it(tmp_path):
+    source = (
+        "#include <THC/THC.h>\n// Counts.\n// this symbol is resolved from PyTorch libs\n"
+        "extern THCState *state;\nint f(void) { return 1; }\n"
+    )
+    text = bindings(tmp_path, "int f(void);\n", source)[2]["src/lib.cpp"]
+    assert text.endswith("// Counts.\nint f(void) { return 1; }\n")

@@ -17,6 +17,8 @@ from migrator.fixes import Change, Edit, Fix, Note, Span, Unfixable
 
 _FORWARD = re.compile(r"typedef\s+struct\s+THCState\s+THCState\s*;|(struct|class)\s+THCState\s*;")
 _ACCESSOR = re.compile(r"\{ ?((static )?(THCState|auto)\b[^;{}]*; ?)?return [^;{}]*; ?\}")
+# PyTorch's own ffi example put this line above `extern THCState *state;`, and it was widely copied.
+_ABOUT_THE_STATE = re.compile(r"(?mi)^[ \t]*// *(this )?symbol [\w ]*resolved[\w ]* libs\.? *\n\Z")
 _MAY_FILL = re.compile(r"\s*(>|\{|\w+\s*(\[[^\]]*\]\s*)?(=?\s*\{\s*[^}\s]|\())")
 _UNTYPED_LIST_WITH_NULL = re.compile(r"[(,=]\s*\{(?:[^{};]*,)?\s*(NULL|nullptr|0)\s*,")
 _MAX_NOTES = 5
@@ -84,7 +86,9 @@ def delete_declaration(declaration: Declaration) -> Edit:
         span = Span(span.start, min(span.end, macro.body.end))
     elif unit.code[span.end - 1] not in ";}":
         raise Unfixable("declared in a way that cannot simply be deleted")
-    return delete_statement(unit, span)
+    edit = delete_statement(unit, span)
+    remark = _ABOUT_THE_STATE.search(unit.text, max(0, edit.start - 200), edit.start)
+    return replace(unit, Span(remark.start(), edit.end), edit.text) if remark else edit
 
 
 def is_accessor(function: Declaration) -> bool:
