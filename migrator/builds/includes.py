@@ -1,5 +1,6 @@
 """Include folders: relative ones, which ninja looks for in its own folder, and those of TH."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -61,7 +62,23 @@ def _th_folders(build: Build) -> Iterator[tuple[cst.CSTNode, Match]]:
 
 
 def _is_relative(build: Build, node: cst.CSTNode) -> bool:
-    return any(map(_RELATIVE.fullmatch, build.evaluator.texts(node)))
+    texts = build.evaluator.texts(node)
+    return any(_RELATIVE.fullmatch(text) and not _is_never_searched(build, text) for text in texts)
+
+
+def _is_never_searched(build: Build, name: str) -> bool:
+    """The folder holds the sources, and each finds its headers beside itself anyway."""
+    script = build.module.script
+    folder = script.path.parent / name
+    units = [
+        u for path, u in build.project.units.items() if path.is_relative_to(script.path.parent)
+    ]
+    return any(unit.path.is_relative_to(folder) for unit in units) and not any(
+        os.path.lexists(folder / include.header)
+        and not (include.quoted and os.path.lexists(unit.path.parent / include.header))
+        for unit in units
+        for include in unit.directives.includes
+    )
 
 
 def _abspath(module: Module) -> str:

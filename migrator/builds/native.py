@@ -15,6 +15,8 @@ _USES_TORCH = re.compile(
     r"|libtorch|-ltorch\b|torch/(?:lib/)?include"
 )
 _COMMENT_OR_MESSAGE = re.compile(r"(?:^|(?<=\s))#.*|^\s*@?\s*(?:echo|printf|message)\b.*", re.M)
+_CI_FOLDERS = frozenset({".github", ".circleci", ".gitlab", ".jenkins", ".ci"})
+_PER_TOOLKIT = re.compile(r"\bcu\d{2,3}\b|\$\{?CUD?A?_VERSION\b")
 _START, _END = r"""(?<![^\s"'(;=])""", r"""(?![^\s"');])"""
 _GAP = r"(?:[ \t]|\\\n)+"
 _ARCH = f"(?:{flags.PINS[flags.ARCHITECTURE]})"
@@ -62,6 +64,13 @@ def check(file: ScriptFile) -> Iterator[Match]:
     builds_extension = any("cpp_extension" in other.text for other in below)
     # The steps of a torch.utils.ffi extension go when that is ported.
     if extension.uses_ffi or _depth(below, "torch.utils.ffi") < _depth(below, "cpp_extension"):
+        return
+    # A release script for one toolkit, or for each of several, chooses its flags on purpose.
+    is_for_releases = script.language is Language.SHELL and (
+        _PER_TOOLKIT.search(f"{script.path.name} {code}")
+        or not _CI_FOLDERS.isdisjoint(set(folder) - set(extension.root.parts))
+    )
+    if is_for_releases:
         return
     if builds_extension or _uses_torch(file, code):
         yield from _architectures(script, code)

@@ -15,13 +15,15 @@ def run(folder, files):
     "files",
     [
         {"make.sh": NVCC},
+        {".github/make.sh": 'export TORCH_CUDA_ARCH_LIST="6.0"\n', "setup.py": SETUP},
+        {"cu102-make.sh": 'export TORCH_CUDA_ARCH_LIST="6.0"\n', "setup.py": SETUP},
         {"make.sh": NVCC + "python -c 'import torch'\n", "build.py": FFI},
         {"make.sh": f"# {NVCC}echo {NVCC}python train.py --arch resnet\n", "setup.py": SETUP},
         {"make.sh": "g++ -std=c++11 tool.cc\nnvcc -arch=sm_80 a.cu\n", "setup.py": SETUP},
     ],
 )
 def test_left_alone(files, tmp_path):
-    assert not [f for f in run(tmp_path, files).result.findings if f.path.name == "make.sh"]
+    assert not [f for f in run(tmp_path, files).result.findings if f.path.endswith("make.sh")]
 
 
 @pytest.mark.parametrize(
@@ -63,3 +65,13 @@ def test_reported(text, tmp_path):
     outcome = run(tmp_path, {"CMakeLists.txt": text, "binding/setup.py": SETUP})
     assert outcome.text == text
     assert [finding.rule for finding in outcome.blockers] == ["pinned-arch"]
+
+
+@pytest.mark.parametrize(("include", "is_needed"), [('"../a.h"', False), ('"a.h"', True)])
+def test_an_include_folder_is_mended_only_if_a_header_depends_on_it(tmp_path, include, is_needed):
+    script = (
+        "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
+        "CppExtension('a', ['src/cpu/a.cpp'], include_dirs=['src'])\n"
+    )
+    files = {"setup.py": script, "src/a.h": "", "src/cpu/a.cpp": f"#include {include}\n"}
+    assert ("abspath" in run(tmp_path, files).text) == is_needed
