@@ -1,5 +1,7 @@
 """The `migrate-thc` command."""
 
+import atexit
+import gc
 import os
 import shutil
 import sys
@@ -170,6 +172,8 @@ def main(context: click.Context, /, **given: Any) -> None:
     Each PATH is a folder or a file; the default is the working folder. Without --apply this is a
     dry run: it shows the diff and the report, and changes nothing.
     """
+    # Spares the interpreter a last search for garbage in all that was read.
+    atexit.register(gc.freeze)
     options = _Options(**given)
     _check_usage(options)
     status = ExitStatus.ERROR

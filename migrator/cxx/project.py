@@ -21,7 +21,12 @@ from migrator.sources.scripts import Script
 from migrator.sources.source import Source
 
 T = TypeVar("T")
-_TORCH_NAMESPACE = re.compile(r"\b(?:at|torch|c10)::|\bAT_[A-Z]|namespace (?:at|torch)\b")
+# A pattern that starts with plain text is searched for many times faster than one with `\b`.
+_TORCH_NAMESPACE = (
+    *(re.compile(rf"{scope}::(?<!\w{scope}::)") for scope in ("at", "torch", "c10")),
+    re.compile(r"AT_(?<!\wAT_)[A-Z]"),
+    re.compile(r"namespace (?:at|torch)\b"),
+)
 
 
 class Project:
@@ -154,7 +159,7 @@ class Project:
 
     def uses_torch(self, unit: Unit) -> bool:
         def decide() -> bool:
-            if unit.remember(_TORCH_NAMESPACE, lambda: _names_torch(unit)):
+            if unit.remember("names torch", lambda: _names_torch(unit)):
                 return True
             # A header that TensorFlow and PyTorch code share must not drag the former in.
             above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
@@ -256,8 +261,7 @@ def is_compiled(unit: Unit) -> bool:
 
 
 def _names_torch(unit: Unit) -> bool:
-    may_name = "AT_" in unit.code or not unit.words.isdisjoint(("at", "torch", "c10"))
-    return may_name and bool(_TORCH_NAMESPACE.search(unit.code))
+    return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
 
 
 def _reachable(start: Unit, successors: Callable[[Unit], list[Unit]]) -> list[Unit]:

@@ -1,12 +1,13 @@
 """The rule catalogue: the TOML files in rules/, read into plain data."""
 
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import resources
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from migrator.engine.toml_cache import parsed
 from migrator.errors import MigrateError, did_you_mean
 from migrator.model import Severity
 
@@ -82,6 +83,8 @@ class Rule:
     """`module:function` under `migrator`, for a rule that needs logic."""
     names: tuple[str, ...] = ()
     """Regular expressions. `function` is called for each name that matches, or else each file."""
+    only_if: tuple[str, ...] = ()
+    """Plain texts. For a file that has none of them, `function` is neither imported nor called."""
     languages: tuple[str, ...] = ()
     """For a rule about scripts. `function` is called for each one in which a name occurs."""
     rewrites: tuple[Rewrite, ...] = ()
@@ -143,15 +146,9 @@ def _selectors(rule: Rule) -> tuple[str, ...]:
 
 @cache
 def load_catalogue() -> Catalogue:
-    files = sorted(resources.files("migrator.rules").iterdir(), key=lambda file: file.name)
-    return Catalogue(
-        tuple(
-            rule_from(file.name.removesuffix(".toml"), entry)
-            for file in files
-            if file.name.endswith(".toml")
-            for entry in tomllib.loads(file.read_text("utf-8"))["rule"]
-        )
-    )
+    [folder] = import_module("migrator.rules").__path__
+    files = sorted(Path(folder).glob("*.toml"))
+    return Catalogue(tuple(rule_from(f.stem, entry) for f in files for entry in parsed(f)["rule"]))
 
 
 def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:

@@ -40,21 +40,22 @@ class Runner:
         by_name = {rule.function for rule in catalogue.rules if rule.names}
         self._file_rules = [r for f, r in by_function.items() if f and f not in by_name]
         self._script_rules = [rule for rule in rules if rule.languages]
-        triggers: list[tuple[str, Rule, Handler]] = []
+        triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
         for rule in catalogue.rules:
             if rule.names and not rule.languages:
-                triggers.append(("|".join(rule.names), rule, partial(_call, rule.function)))
+                triggers.append((rule.names, rule, partial(_call, rule.function)))
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
-                triggers.append(("|".join(sorted(words)), rule, apply_templates))
+                triggers.append((tuple(sorted(words)), rule, apply_templates))
         self._triggers = triggers
         self._removed = [
             (removed.pattern, rule, removed)
             for rule in sorted(catalogue.rules, key=lambda rule: rule.name == "th-name")
             for removed in rule.removed
         ]
-        patterns = [entry[0] for entry in (*self._triggers, *self._removed)]
-        self._any_trigger = re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+        patterns = [name for listed, _, _ in triggers for name in listed]
+        patterns += [pattern for pattern, _, _ in self._removed]
+        self._is_trigger = _matcher(tuple(patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
     def narrowed_to(self, names: frozenset[str]) -> "Runner":
@@ -81,7 +82,7 @@ class Runner:
     def _examine_unit(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
         matches: list[Match] = []
         for rule in self._file_rules:
-            if rule.late == late:
+            if rule.late == late and _may_concern(rule, unit):
                 found = _function(rule.function)(File(project, self._catalogue, rule, unit))
                 matches += _labelled(found, rule)
         for rule in () if late else self.own_rules.values():
@@ -106,15 +107,13 @@ class Runner:
 
     def _handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
         if word not in self._handlers:
-            self._handlers[word] = self._find(word) if self._any_trigger.fullmatch(word) else []
+            self._handlers[word] = self._find(word) if self._is_trigger(word) else []
         return self._handlers[word]
 
     def _find(self, word: str) -> list[tuple[Rule, Handler]]:
-        found = [
-            (r, call) for pattern, r, call in self._triggers if _compiled(pattern).fullmatch(word)
-        ]
+        found = [(r, call) for listed, r, call in self._triggers if _matcher(listed)(word)]
         for pattern, rule, removed in self._removed:
-            if _compiled(pattern).fullmatch(word) and (removed.scope or not found):
+            if _matcher((pattern,))(word) and (removed.scope or not found):
                 found.append((rule, _reporter(removed)))
         return [(rule, call) for rule, call in found if self._may_report(rule)]
 
@@ -124,6 +123,10 @@ class Runner:
             for other in self._catalogue.rules
             if other is rule or (rule.function and other.function == rule.function)
         )
+
+
+def _may_concern(rule: Rule, unit: Unit) -> bool:
+    return not rule.only_if or any(text in unit.text for text in rule.only_if)
 
 
 def _is_triggered(rule: Rule, script: Script) -> bool:
@@ -192,7 +195,18 @@ def _unless_dead(project: Project, match: Match) -> Match:
     return match
 
 
-_compiled = cache(re.compile)
+@cache
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Tests a whole word. Most patterns list plain names, which are not worth compiling."""
+    plain: set[str] = set()
+    others = []
+    for pattern in patterns:
+        if all(map(str.isidentifier, listed := pattern.split("|"))):
+            plain.update(listed)
+        else:
+            others.append(f"(?:{pattern})")
+    expression = re.compile("|".join(others))
+    return lambda word: word in plain or bool(expression.fullmatch(word))
 
 
 def _call(path: str, site: Site) -> Match | Iterable[Match] | None:

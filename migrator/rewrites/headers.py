@@ -62,7 +62,8 @@ def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
             for rule in file.catalogue.rules
             for move in rule.headers
             for pattern in move.old
-            if fnmatchcase(name, pattern)
+            # Each pattern that is tried has to be compiled.
+            if all(piece in name for piece in pattern.split("*")) and fnmatchcase(name, pattern)
         ]
         return max(fitting, key=lambda entry: entry[0])[1:] if fitting else None
 

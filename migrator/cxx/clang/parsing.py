@@ -1,9 +1,8 @@
 """Hands a translation unit to libclang with no headers but the project's own and our prelude."""
 
-import ctypes
 import re
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrator.cxx.clang.expansion import check_expansions
@@ -95,6 +94,8 @@ def parse(
 
 def skipped_ranges(parsed: Any, file: int) -> list[Span]:
     """Runs in the worker. The `#if` branches not taken, which the bindings have no call for."""
+    import ctypes
+
     from clang import cindex
 
     class Ranges(ctypes.Structure):
@@ -110,4 +111,4 @@ def skipped_ranges(parsed: Any, file: int) -> list[Span]:
 
 
 def _own_header(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text("ascii")
+    return Path(__file__).with_name(name).read_text("ascii")

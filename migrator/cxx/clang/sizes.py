@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from migrator.cxx.clang.parsing import PRELUDE, TranslationUnit, parse
@@ -37,7 +37,7 @@ def layouts(query: SizeQuery) -> dict[str, Layout]:
     lines = [root, "", *(f"using namespace {name};" for name in query.namespaces)]
     for number, spelling in enumerate(query.types):
         lines.append(f"struct {_PROBE}{number} {{ {spelling} value; }};")
-    known = resources.files(__package__).joinpath("layouts.h").read_text("ascii")
+    known = Path(__file__).with_name("layouts.h").read_text("ascii")
     source = TranslationUnit(("\n".join(lines), *headers, known))
     parsed = parse(source, ("-include", source.file_name(len(headers) + 1), "-D__CUDACC__"))
     declarations = _Declarations(parsed)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from importlib import resources
 from pathlib import Path
 
 from migrator.cxx.project import Project
@@ -25,7 +24,7 @@ def missing_text(header_text: str, helpers: Iterable[str]) -> str:
     added = ""
     for helper in sorted(set(helpers)):
         if f" {helper}(" not in header_text + added:
-            text = resources.files(__package__).joinpath(f"{helper}.h").read_text("ascii")
+            text = Path(__file__).with_name(f"{helper}.h").read_text("ascii")
             added += missing_text(header_text + added, _NEEDS.findall(text))
             if _ATEN in header_text + added:
                 text = text.replace(_ATEN, "")

@@ -21,13 +21,14 @@ _USES_CURRENT_DEVICE = {
         ("getCurrentCUDABlasHandle", "getCurrentCUDASparseHandle", "getCudnnHandle"), "belongs to"
     ),
 }
-_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
+_TENSOR_TYPES = ("Tensor", "TensorList", "Variable")
+_TENSORS = re.compile(rf"\b({'|'.join(_TENSOR_TYPES)})\b")
 _NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
 
 
 def missing_device_guard(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if not _TENSORS.search(unit.code) or not _has_gpu_work(file):
+    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(file):
         return
     graph = Graph.around(project, unit)
     for entry in graph.entries(unit):

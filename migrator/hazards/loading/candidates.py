@@ -2,7 +2,10 @@
 
 import re
 
+from migrator.cxx.clang.worker import ClangFailure
 from migrator.cxx.functions import functions_in
+from migrator.cxx.linking import Binary
+from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 
 _SCALAR = (
@@ -24,6 +27,15 @@ _OPENS_SCOPE = re.compile(r'(?:inline )?namespace\b[\w: ]*|extern " *"')
 _OPENS_CLASS = re.compile(r"[^=(]*\b(?:struct|class|union|enum)\b[^=(]*|template ?<.*")
 _STATIC = re.compile(r"\b(?:static|thread_local)\b[^;{]*")
 _BREAK = re.compile(r"[;{}]")
+
+
+def candidate_roots(project: Project, binary: Binary) -> list[Unit]:
+    return [r for r in binary.roots if any(map(may_run_at_load_or_exit, project.closure(r)))]
+
+
+def failures(project: Project) -> dict[Unit, ClangFailure]:
+    """The translation units that libclang gave up on. None of them is tried twice."""
+    return project.remember("loading failures", dict)
 
 
 def may_run_at_load_or_exit(unit: Unit) -> bool:

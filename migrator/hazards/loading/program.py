@@ -13,7 +13,7 @@ from migrator.cxx.linking import Binary, definitions
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Match, Note, Span
-from migrator.hazards.loading.candidates import may_run_at_load_or_exit
+from migrator.hazards.loading.candidates import candidate_roots, failures
 from migrator.hazards.loading.facts import (
     Body,
     Call,
@@ -56,8 +56,7 @@ class Program:
     @cached_property
     def roots(self) -> list[Unit]:
         """The translation units that may have static objects."""
-        closure = self.project.closure
-        return [r for r in self.binary.roots if any(map(may_run_at_load_or_exit, closure(r)))]
+        return candidate_roots(self.project, self.binary)
 
     @cached_property
     def objects(self) -> list[tuple[Unit, StaticObject]]:
@@ -204,11 +203,6 @@ class Program:
             except ClangFailure as failure:
                 failures(self.project)[root] = failure
         return None
-
-
-def failures(project: Project) -> dict[Unit, ClangFailure]:
-    """The translation units that libclang gave up on. None of them is tried twice."""
-    return project.remember("loading failures", dict)
 
 
 def title(start: Body) -> str:

@@ -9,12 +9,7 @@ from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Match
-from migrator.hazards.loading import init_order
-from migrator.hazards.loading.cuda_at_load import touches_at_load
-from migrator.hazards.loading.custom_classes import operators_apart
-from migrator.hazards.loading.dynamic_global import exposed
-from migrator.hazards.loading.exit_order import late_releases
-from migrator.hazards.loading.program import Program, failures
+from migrator.hazards.loading.candidates import candidate_roots, failures
 
 
 def examine(file: File) -> Iterator[Match]:
@@ -30,6 +25,15 @@ def examine(file: File) -> Iterator[Match]:
 
 
 def _analysed(project: Project, binary: Binary) -> list[Match]:
+    if not candidate_roots(project, binary):
+        return []
+    from migrator.hazards.loading import init_order
+    from migrator.hazards.loading.cuda_at_load import touches_at_load
+    from migrator.hazards.loading.custom_classes import operators_apart
+    from migrator.hazards.loading.dynamic_global import exposed
+    from migrator.hazards.loading.exit_order import late_releases
+    from migrator.hazards.loading.program import Program
+
     program = Program(project, binary)
     races = init_order.races(program)
     return [

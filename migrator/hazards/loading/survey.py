@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache, partial
-from importlib import resources
+from pathlib import Path
 
 from migrator.cxx.clang.parsing import TranslationUnit, parse, skipped_ranges
 from migrator.hazards.loading import cursors
@@ -43,7 +43,7 @@ class _Surveyor:
     def __init__(self, source: TranslationUnit) -> None:
         switches = {name for text in source.texts for name in _WITH_CUDA.findall(text)}
         flags = tuple(f"-D{name}" for name in sorted(switches))
-        prelude = resources.files(__package__).joinpath("library.h").read_text("ascii")
+        prelude = Path(__file__).with_name("library.h").read_text("ascii")
         self._parsed = parse(source, flags, prelude=prelude, keep_skipped=True)
         self._tokens = Tokens(source.texts, partial(skipped_ranges, self._parsed))
         self._not_constant = []

@@ -5,13 +5,16 @@ The files of an extension hand tensors to each other, so they change in one fix 
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from migrator.cxx.unit import Unit
 from migrator.engine.runner import OLD_SIDE
 from migrator.engine.site import File
 from migrator.fixes import Match, Note, Span
-from migrator.rewrites.th_tensor.boundaries import is_c
-from migrator.rewrites.th_tensor.survey import Survey, th_names
+from migrator.rewrites.th_tensor.names import th_names
+
+if TYPE_CHECKING:
+    from migrator.rewrites.th_tensor.survey import Survey
 
 _IN_C = "C has no at::Tensor. Rename the file to .cpp, in the build script too, and run again."
 _WAITS = "The extension's tensors are ported together, once the other findings are dealt with."
@@ -21,6 +24,8 @@ def tensors(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     if not any(map(th_names, project.visible(unit))):
         return
+    from migrator.rewrites.th_tensor.boundaries import is_c
+
     if is_c(project, unit):
         yield from (_match(unit, name.span, help=_IN_C) for name in th_names(unit)[:1])
         return
@@ -45,7 +50,10 @@ def tensors(file: File) -> Iterator[Match]:
         yield Match(unit.path, sites[0], message, help=_WAITS, notes=notes[:3])
 
 
-def _survey(file: File) -> Survey:
+def _survey(file: File) -> "Survey":
+    from migrator.rewrites.th_tensor.boundaries import is_c
+    from migrator.rewrites.th_tensor.survey import Survey
+
     project, unit = file.project, file.unit
     if project.is_unused_header(unit):
         return Survey(project, [unit], file.rule.forms)

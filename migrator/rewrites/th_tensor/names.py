@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from migrator.cxx.calls import Arguments, Name
+from migrator.cxx.calls import Arguments, Name, names
 from migrator.cxx.lexical import enclosing_bracket, token_after, token_before
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
@@ -91,3 +91,12 @@ def call_around(unit: Unit, span: Span) -> Call | None:
         opening = enclosing_bracket(code, last[1].start)
     name = Name.ending_at(unit, opening, span.start) if opening else None
     return call_at(name) if name else None
+
+
+def th_names(unit: Unit) -> list[Name]:
+    def find() -> list[Name]:
+        words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
+        found = (name for word in words for name in names(unit, word))
+        return sorted((n for n in found if n.access is None), key=lambda name: name.offset)
+
+    return unit.remember("th names", find) if "TH" in unit.text else []

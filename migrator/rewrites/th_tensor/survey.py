@@ -16,22 +16,13 @@ from migrator.rewrites.th_tensor.calls import Calls, read_forms
 from migrator.rewrites.th_tensor.declarations import port_type
 from migrator.rewrites.th_tensor.fields import FIELDS, port_field
 from migrator.rewrites.th_tensor.lifetimes import check_data_lifetime
-from migrator.rewrites.th_tensor.names import TH_NAME, Call, Family, call_at, is_type
+from migrator.rewrites.th_tensor.names import Call, Family, call_at, is_type, th_names
 from migrator.rewrites.th_tensor.pointers import Pointers, tensor_parameters
 from migrator.rewrites.th_tensor.port import Port
 from migrator.rewrites.th_tensor.threads import ONLY_LOOKS, guard_parallel_blocks
 from migrator.rewrites.th_tensor.values import Values
 
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
-
-
-def th_names(unit: Unit) -> list[Name]:
-    def find() -> list[Name]:
-        words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
-        found = (name for word in words for name in names(unit, word))
-        return sorted((n for n in found if n.access is None), key=lambda name: name.offset)
-
-    return unit.remember("th names", find) if "TH" in unit.text else []
 
 
 class Survey:
