@@ -4,6 +4,7 @@
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,10 @@ def headers_of(release: str) -> Path:
 
 def passes(release: str) -> bool:
     print(f"PyTorch {release}", flush=True)
+    if release == "1.11.0":
+        # Its own pybind11 does not compile against Python 3.11.
+        newer = headers_of("1.13.1") / "pybind11"
+        shutil.copytree(newer, headers_of(release) / "pybind11", dirs_exist_ok=True)
     chosen = {
         "MIGRATE_THC_TORCH_INCLUDE": str(headers_of(release)),
         # The oldest standard that CUDA 13's own headers accept.
