@@ -104,14 +104,14 @@ class Project:
         """The file and all that it includes."""
         return self.remember(
             ("closure", unit),
-            lambda: _reachable(unit, lambda u: [t for _, t in self.includes(u) if t is not None]),
+            lambda: _reachable([unit], self._included),
         )
 
     def roots(self, unit: Unit) -> list[Unit]:
         """The translation units that hold the file; itself, if nothing includes it."""
 
         def collect() -> list[Unit]:
-            above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
+            above = _reachable([unit], self._including)
             compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
             return compiled or [u for u in above if not self.includers(u)] or [unit]
 
@@ -158,14 +158,8 @@ class Project:
         return self.remember(("unused", unit), decide)
 
     def uses_torch(self, unit: Unit) -> bool:
-        def decide() -> bool:
-            if unit.remember("names torch", lambda: _names_torch(unit)):
-                return True
-            # A header that TensorFlow and PyTorch code share must not drag the former in.
-            above = _reachable(unit, lambda u: [includer for includer, _ in self.includers(u)])
-            return any(self._includes_torch(other) for other in above)
-
-        return self.remember(("torch", unit), decide)
+        names_torch = unit.remember("names torch", lambda: _names_torch(unit))
+        return names_torch or unit in self._beside_torch_headers
 
     def declarations(self, unit: Unit, word: str) -> list[Declaration]:
         """The declarations of `word` in the files that this one sees, its own first."""
@@ -232,12 +226,22 @@ class Project:
             return declaration.scope is None and not declaration.has_specifier("extern")
         return declaration.kind in (Kind.CLASS, Kind.ENUMERATOR)
 
-    def _includes_torch(self, unit: Unit) -> bool:
-        return any(
-            TORCH_HEADER.fullmatch(include.header)
-            for other in self.closure(unit)
-            for include in other.directives.includes
-        )
+    @cached_property
+    def _beside_torch_headers(self) -> set[Unit]:
+        """A header that TensorFlow and PyTorch code share is one; its other users are not."""
+        direct = [
+            unit
+            for unit in self.units.values()
+            if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes)
+        ]
+        above = _reachable(direct, self._including)
+        return set(_reachable(above, self._included))
+
+    def _including(self, unit: Unit) -> list[Unit]:
+        return [includer for includer, _ in self.includers(unit)]
+
+    def _included(self, unit: Unit) -> list[Unit]:
+        return [target for _, target in self.includes(unit) if target is not None]
 
     @cached_property
     def _by_name(self) -> dict[str, list[Unit]]:
@@ -264,9 +268,9 @@ def _names_torch(unit: Unit) -> bool:
     return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
 
 
-def _reachable(start: Unit, successors: Callable[[Unit], list[Unit]]) -> list[Unit]:
-    found = [start]
-    seen = {start}
+def _reachable(starts: list[Unit], successors: Callable[[Unit], list[Unit]]) -> list[Unit]:
+    found = list(starts)
+    seen = set(starts)
     for unit in found:
         for successor in successors(unit):
             if successor not in seen:

@@ -22,9 +22,9 @@ def was_c(project: Project, unit: Unit) -> bool:
     """True for a renamed source, and for a header that no C++ file included before."""
 
     def decide() -> bool:
-        old = [root for root in project.roots(unit) if project.original(root.path)]
-        if not project.original(unit.path) or not is_ported(project, unit):
+        if not is_ported(project, unit) or not project.original(unit.path):
             return False
+        old = [root for root in project.roots(unit) if project.original(root.path)]
         return all(is_renamed(project, root) for root in old)
 
     return project.remember(("was C", unit), decide)

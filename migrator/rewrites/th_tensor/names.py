@@ -95,8 +95,10 @@ def call_around(unit: Unit, span: Span) -> Call | None:
 
 def th_names(unit: Unit) -> list[Name]:
     def find() -> list[Name]:
+        if "TH" not in unit.text:
+            return []
         words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
         found = (name for word in words for name in names(unit, word))
         return sorted((n for n in found if n.access is None), key=lambda name: name.offset)
 
-    return unit.remember("th names", find) if "TH" in unit.text else []
+    return unit.remember("th names", find)
