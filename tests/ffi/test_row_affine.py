@@ -5,7 +5,8 @@ import pytest
 from migrator import migrate
 from tests.support import toolchain
 
-pytestmark = pytest.mark.build
+# One worker runs them all, so that the sample is built once.
+pytestmark = [pytest.mark.build, pytest.mark.xdist_group("row_affine")]
 
 _BUILD_FROM_ELSEWHERE = """
     import runpy, torch

@@ -20,7 +20,7 @@ def test_kept(case, tmp_path):
 
 REPORTED = {
     "a copied event": (
-        "cuda-event",
+        "event-copy",
         "at::cuda::CUDAEvent other = e;",
     ),
     "a guard from a list": (

@@ -66,6 +66,9 @@ def build_environment():
         env["TORCH_CUDA_ARCH_LIST"] = ARCHITECTURE
     workers = int(env.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     env.setdefault("MAX_JOBS", str(max(1, (os.cpu_count() or 1) // workers)))
+    # Optimising and debug information only slow the builds down.
+    env.setdefault("CFLAGS", "-O0 -g0")
+    env.setdefault("CXXFLAGS", "-O0 -g0")
     # It would append a backtrace to the error messages that tests compare.
     env.pop("TORCH_SHOW_CPP_STACKTRACES", None)
     return env
