@@ -120,6 +120,10 @@ class Unit:
         disabled = self._disabled_branches
         return bool(disabled) and any(branch.start <= offset < branch.end for branch in disabled)
 
+    def is_live(self, offset: int) -> bool:
+        """Whether a build with current PyTorch may compile the code at `offset`."""
+        return not self.is_for_old_torch(offset) and not self.is_disabled(offset)
+
     def conditions_at(self, offset: int) -> list[str]:
         """The `#if` conditions that a build with current PyTorch still has to decide."""
         conditions = self.directives.conditions_at(offset)

@@ -2,13 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Sequence
 
 from migrator.engine.edits import consistent
 from migrator.ffi.obstacle import Obstacle
 from migrator.fixes import Edit, Span
-from migrator.sources.scripts import Script
+from migrator.sources.scripts import Script, parse_python
 
 Node = ast.expr | ast.stmt | ast.keyword
 _COMMA = re.compile(r"\s*,[ \t]*")
@@ -19,8 +18,7 @@ class PythonText:
         self.path, self.text = script.path, script.text
         self.edits: list[Edit] = []
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(self.text.encode(errors="replace").decode())
+            self.tree = parse_python(self.text)
         except (SyntaxError, ValueError) as error:
             raise Obstacle(
                 self.path, Span(0, 0), "the script is not valid Python 3", "Port it to Python 3."

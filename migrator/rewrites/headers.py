@@ -145,7 +145,7 @@ def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
                 and includes.unmet(NeedsInclude(unit.path, use.start(), header))
                 for use in uses
                 if use.group().isupper() and any(line.contains(use.start()) for line in tests)
-                if _is_compiled(unit, use.start())
+                if unit.is_live(use.start())
             ):
                 yield header
 
@@ -188,13 +188,9 @@ def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
     }
 
 
-def _is_compiled(unit: Unit, offset: int) -> bool:
-    return not unit.is_for_old_torch(offset) and not unit.is_disabled(offset)
-
-
 def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
     offset = use.start()
-    if not unit.is_code(offset) or not _is_compiled(unit, offset):
+    if not unit.is_code(offset) or not unit.is_live(offset):
         return False
     if not WORD.fullmatch(use.group()):
         return True

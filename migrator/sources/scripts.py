@@ -34,6 +34,12 @@ def language_of(path: Path) -> Language | None:
     return next((kind for kind, name in _NAMES.items() if name.fullmatch(path.name)), None)
 
 
+def parse_python(text: str) -> ast.Module:
+    """Without warnings about the user's code, and with undecodable bytes replaced."""
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text.encode(errors="replace").decode())
+
+
 class Script:
     """One version of one such file."""
 
@@ -58,9 +64,8 @@ class Script:
 
     @cached_property
     def _is_valid_python(self) -> bool:
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                ast.parse(self.text.encode(errors="replace").decode())
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                return False
+        try:
+            parse_python(self.text)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
         return True

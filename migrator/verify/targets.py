@@ -2,13 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.engine.workspace import Workspace
-from migrator.sources.scripts import Language, Script
+from migrator.sources.scripts import Language, Script, parse_python
 
 _BUILD_API = re.compile(r"\bcpp_extension\b|\btorch\.utils\.ffi\b")
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
@@ -80,8 +79,7 @@ def _target(script: Script, scripts_beside: str) -> Target | None:
 
 def _loader(script: Script, *, names_cuda: bool) -> Target | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(script.text.encode(errors="replace").decode())
+        tree = parse_python(script.text)
     except (SyntaxError, ValueError, RecursionError):
         # Running it gives the error, and the line.
         return Target(script.path, names_cuda, statements=0)

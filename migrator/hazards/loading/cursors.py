@@ -61,8 +61,3 @@ def is_reference(type_: Any) -> bool:
 
 def is_pointer(type_: Any) -> bool:
     return kind(type_.get_canonical()) == "POINTER"
-
-
-def block_of(function: Cursor) -> Cursor:
-    blocks = ("COMPOUND_STMT", "CXX_TRY_STMT")
-    return next((child for child in function.get_children() if kind(child) in blocks), None)

@@ -48,7 +48,7 @@ def byte_mask(file: File) -> Iterator[Match]:
 
 def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
     is_type = byte.word != "Byte" or byte.scopes[-1:] == ("ScalarType",)
-    maker = _maker(byte) if is_type and regions.is_live(byte.unit, byte.offset) else None
+    maker = _maker(byte) if is_type and byte.unit.is_live(byte.offset) else None
     uses = _same_type(flow.of_result(maker)) if maker else []
     masks = sorted(filter(_is_mask, uses), key=lambda use: use.word == "where")
     if maker is None or not masks:
@@ -73,7 +73,7 @@ def _required(flow: Flow, byte: Name) -> Match | None:
     """A mask that a check lets through only as uint8."""
     start = byte.qualified_span.start
     check = _REQUIRES_TYPE.search(byte.code, max(0, start - 120), start)
-    if check is None or byte.after not in (",", ")") or not regions.is_live(byte.unit, start):
+    if check is None or byte.after not in (",", ")") or not byte.unit.is_live(start):
         return None
     uses = flow.of_variable(regions.rest_of(Name(byte.unit, check[1], check.start(1)), start))
     mask = next((u for u in _same_type(uses) if _is_mask(u) and u.word != "where"), None)
@@ -148,7 +148,7 @@ def _comparisons(file: File) -> list[tuple[Name, Span]]:
         if is_method or (call.scopes and vocabulary.is_torch_call(call)):
             found.append((call, call.whole))
     for match in _INITIALISED.finditer(unit.code):
-        if not _COMPARES.search(match[1]) or not regions.is_live(unit, match.start()):
+        if not _COMPARES.search(match[1]) or not unit.is_live(match.start()):
             continue
         whole = lexical.trimmed(unit.code, *match.span(1))
         span = without_parentheses(unit, whole)

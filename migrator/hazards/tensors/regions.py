@@ -40,17 +40,13 @@ class Variable:
             if name.access is None
             and not name.scopes
             and not name.is_pasted
-            and is_live(unit, name.offset)
+            and unit.is_live(name.offset)
         ]
-
-
-def is_live(unit: Unit, offset: int) -> bool:
-    return not unit.is_for_old_torch(offset) and not unit.is_disabled(offset)
 
 
 def live_calls(unit: Unit, words: frozenset[str]) -> list[Name]:
     found = (name for word in sorted(words & unit.words) for name in names(unit, word))
-    return [name for name in found if name.arguments and is_live(unit, name.offset)]
+    return [name for name in found if name.arguments and unit.is_live(name.offset)]
 
 
 def body_at(unit: Unit, offset: int) -> Span | None:

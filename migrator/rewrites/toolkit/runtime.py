@@ -27,7 +27,6 @@ _WITHOUT_ATTRIBUTE = {
     "isManaged": "Test `type == cudaMemoryTypeManaged`.",
 }
 _OF_POINTERS = ("memoryType", "isManaged")
-_LOCALS = (Kind.VARIABLE, Kind.PARAMETER)
 _WRITES = re.compile(r"\+\+|--|[-+*/%&|^]?=")
 
 
