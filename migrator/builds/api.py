@@ -1,13 +1,12 @@
-"""What has changed in `torch.utils.cpp_extension`, and in the tools that build scripts import."""
+"""What has changed in `torch.utils.cpp_extension`."""
 
-import re
 from collections.abc import Iterator
 
 import libcst as cst
 
 from migrator.builds.calls import api_names
 from migrator.builds.editing import operand, outer_span, quoted
-from migrator.builds.names import Names, dotted, last_name, literal
+from migrator.builds.names import Names, dotted, last_name
 from migrator.fixes import Edit, Fix, Match, Span
 from migrator.python.module import Module
 
@@ -31,15 +30,6 @@ _REMOVED = {
         "Use `get_compiler_abi_compatibility_and_version(compiler)[0]`."
     ),
 }
-_REMOVED_MODULES = {
-    "pkg_resources": "Use `importlib.metadata` and `packaging`, or build with `setuptools<81`.",
-    "pip.req": "Read the requirements file line by line.",
-    "pip.download": "Read the requirements file line by line.",
-    "imp": "Use `importlib.util`, or build with Python 3.11 or older.",
-}
-_PARSE_VERSION = re.compile(r"from +pkg_resources +import +parse_version(?: +as +(\w+))?")
-_OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
-_OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
 
 
 def check_api(module: Module) -> Iterator[Match]:
@@ -107,42 +97,3 @@ def _keywords(module: Module, call: cst.Call, function: str) -> tuple[Edit, ...]
         return ()
     moved = list(zip(order, positional, strict=False))[unmoved:]
     return tuple(module.insert(outer_span(module, a.value).start, f"{name}=") for name, a in moved)
-
-
-def check_tools(module: Module) -> Iterator[Match]:
-    path = module.script.path
-    for node in (*module.find(cst.Import), *module.find(cst.ImportFrom)):
-        if any(isinstance(above, cst.Try) for above in module.ancestors(node)):
-            continue
-        if isinstance(node, cst.Import):
-            imported = [alias.evaluated_name for alias in node.names]
-        elif isinstance(node, cst.ImportFrom) and node.module and not node.relative:
-            imported = [dotted(node.module)]
-        else:
-            continue
-        for name in imported:
-            if name in _REMOVED_MODULES:
-                message = f"`{name}` is gone from current Python installations"
-                fix = _version_parser(module, node) if name == "pkg_resources" else None
-                yield Match(path, module.span(node), message, fix, _REMOVED_MODULES[name])
-    for string in module.find(cst.SimpleString):
-        text = literal(string) or ""
-        if _OLD_TORCH.match(text) and isinstance(module.parent(string), cst.Element):
-            help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
-            yield Match(path, module.span(string), f"`{text}` excludes current PyTorch", help=help)
-        elif _OLD_COMPILER.fullmatch(text):
-            help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
-            yield Match(path, module.span(string), f"`{text}` is too old for C++20", help=help)
-
-
-def _version_parser(module: Module, node: cst.CSTNode) -> Fix | None:
-    """`parse_version` was that of `packaging`, a copy of which setuptools puts on the path."""
-    found = _PARSE_VERSION.fullmatch(module.text(node))
-    before = module.script.text[: module.span(node).start]
-    indent = before.rpartition("\n")[2]
-    if found is None or indent.strip():
-        return None
-    text = f"from packaging.version import parse as {found[1] or 'parse_version'}"
-    if not re.search(r"(?m)^(from|import) (setuptools|torch\.utils\.cpp_extension)\b", before):
-        text = f"import setuptools  # provides `packaging`\n{indent}{text}"
-    return Fix((module.replace(node, text),))

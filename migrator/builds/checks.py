@@ -12,6 +12,7 @@ from migrator.cxx.project import is_compiled
 from migrator.cxx.unit import Unit
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Match
+from migrator.python.tree import Tree
 from migrator.sources.scripts import Language
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""
 _API = re.compile(
     r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|\bload(?:_inline)?\b|BuildExtension\("
 )
-_TOOLS = re.compile(r"pkg_resources|pip\.|\bimp\b|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d")
+_TOOLS = re.compile(
+    r"\bpip\b|pep425tags|\bimp\b|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d"
+)
 
 
 def flags(file: ScriptFile) -> Iterable[Match]:
@@ -64,12 +67,20 @@ def api(file: ScriptFile) -> Iterable[Match]:
 
 
 def tools(file: ScriptFile) -> Iterable[Match]:
-    text = file.script.text
-    if "setup(" in text and _TOOLS.search(text) and (module := _parsed(file)):
-        from migrator.builds.api import check_tools
+    script = file.script
+    is_setup = "setup(" in script.text and "cpp_extension" in script.text
+    matches: list[Match] = []
+    if is_setup and _TOOLS.search(script.text) and (tree := Tree.of(script)):
+        from migrator.builds.tools import check
 
-        return file.script.remember("tools", lambda: list(check_tools(module)))
-    return ()
+        matches += script.remember("tools", lambda: list(check(tree)))
+    if "pkg_resources" in script.text and (importer := Tree.of(script)):
+        from migrator.python import pkg_resources
+        from migrator.python.repository import Repository
+
+        if is_setup or Repository.around(file.project, script).is_loaded(script):
+            matches += pkg_resources.check(importer)
+    return matches
 
 
 def cublas(file: ScriptFile) -> Iterable[Match]:

@@ -60,6 +60,9 @@ class Tree:
         parent = self.parent(node)
         return parent.attr if isinstance(parent, ast.Attribute) else ""
 
+    def is_in_try(self, node: ast.AST) -> bool:
+        return any(isinstance(above, ast.Try) for above in self.ancestors(node))
+
     def scope(self, node: ast.AST) -> ast.AST:
         return next(self._scopes(node))
 
