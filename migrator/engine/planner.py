@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from migrator.builds.unbuilt import unless_unbuilt
 from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.project import Project
 from migrator.engine import helpers, ports
@@ -160,14 +161,14 @@ class _Planner:
             try:
                 matches = self._runner.examine(project, documents[path], late=late)
                 matches.sort(key=lambda match: match.span)
-                self._open[path, late] = [self._record(match, permissions) for match in matches]
+                self._open[path, late] = [self._record(project, m, permissions) for m in matches]
             except RecursionError:
                 self._workspace.unreadable[path] = "it is nested too deeply"
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
 
-    def _record(self, match: Match, permissions: Permissions) -> Record:
+    def _record(self, project: Project, match: Match, permissions: Permissions) -> Record:
         record = Record(match, self._workspace.version)
         is_port = match.rule == ports.PORT_RULE
         if is_port and match.fix and match.path in self._refused:
@@ -175,6 +176,8 @@ class _Planner:
         # The user's own rules bring no ATen, so they may edit C as a port does.
         is_port |= match.rule in self._runner.own_rules
         objection = permissions.objection(match.fix, is_port=is_port) if match.fix else ""
+        if objection:
+            record = replace(record, match=unless_unbuilt(project, match))
         return self._without_fix(record, objection) if objection else record
 
     def _is_wanted(self, fix: Fix | None) -> bool:

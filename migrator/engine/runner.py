@@ -7,6 +7,7 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, cast
 
+from migrator.builds.unbuilt import unless_unbuilt
 from migrator.cxx.calls import Name, names
 from migrator.cxx.declarations import declaration_at
 from migrator.cxx.project import Project
@@ -192,7 +193,7 @@ def _unless_dead(project: Project, match: Match) -> Match:
         return replace(match, message="legacy code under `#if 0`", kept=True)
     if project.is_unused_header(unit):
         return replace(match, message="legacy code in a header that nothing includes", kept=True)
-    return match
+    return unless_unbuilt(project, match)
 
 
 @cache
