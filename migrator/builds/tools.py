@@ -15,6 +15,10 @@ _REMOVED = {
     r"pip\.(commands|exceptions|index|locations|operations|utils|wheel)": (
         "Run `python -m pip` in a subprocess, or use `importlib.metadata`."
     ),
+    r"setuptools\.extern": "Import the package itself.",
+    r"setuptools\.dep_util": "Use `setuptools.modified`.",
+    r"setuptools\.convert_path": "Use `os.path.normpath`.",
+    r"setuptools\.(Feature|command\.upload|package_index|sandbox)": "Delete it, with its uses.",
     r"imp": "Use `importlib.util`, or build with Python 3.11 or older.",
 }
 _OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
@@ -29,9 +33,10 @@ def check(tree: Tree) -> Iterator[Match]:
 
 
 def _removed_names(tree: Tree) -> Iterator[Match]:
-    for node in (*find(ast.Import, tree.root), *find(ast.ImportFrom, tree.root)):
-        names = [a.name if isinstance(node, ast.Import) else tree.imported(a) for a in node.names]
-        yield from _reported(tree, node, names)
+    for plain in find(ast.Import, tree.root):
+        yield from _reported(tree, plain, [alias.name for alias in plain.names])
+    for statement in find(ast.ImportFrom, tree.root):
+        yield from _reported(tree, statement, list(map(tree.imported, statement.names)))
     for attribute in find(ast.Attribute, tree.root):
         if not _removed(tree.full_name(attribute.value)):
             yield from _reported(tree, attribute, [tree.full_name(attribute)])

@@ -34,13 +34,23 @@ _FFT = "Use torch.fft, which takes and returns complex tensors."
 GONE = {
     "torch._six": "Use the standard library's equivalent.",
     "torch._thnn": _THNN,
+    "torch.nn._functions.rnn": (
+        "Use torch.lstm_cell, gru_cell, rnn_relu_cell or rnn_tanh_cell, or the layers in torch.nn."
+    ),
+    "torch.nn._functions.thnn.rnnFusedPointwise": (
+        "Use torch.ops.aten._thnn_fused_lstm_cell or _thnn_fused_gru_cell, which also return a "
+        "workspace, or write the gates out."
+    ),
     "torch.nn._functions": _THNN,
     "torch.nn.backends.thnn.backend": _THNN,
     "torch.legacy": "Use the layer in torch.nn.",
     "torch.utils.serialization.load_lua": "Read the file with the torchfile package.",
     "torch.utils.trainer": "Write the training loop yourself.",
     "torch.distributed.deprecated": "Use torch.distributed.",
-    "torch.onnx.symbolic_registry": "Use torch.onnx.register_custom_op_symbolic.",
+    "torch.onnx.symbolic_registry": (
+        'Use torch.onnx.register_custom_op_symbolic(f"{domain}::{name}", function, opset), '
+        "which only an export with dynamo=False heeds."
+    ),
     "torch.autograd.gradcheck.zero_gradients": "Set each tensor's `grad` to None.",
     "torch.rfft": _FFT,
     "torch.irfft": _FFT,
