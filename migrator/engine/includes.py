@@ -27,6 +27,7 @@ _ON_DEVICE = re.compile(r"(defined\(__CUDA_ARCH__\)|__CUDA_ARCH__( ?[>=]=? ?\d+)
 _SET_BY_HEADER_OR_PASS = re.compile(r"VERSION|__CUDA_ARCH__")
 _NVCC = "defined(__CUDACC__)"
 _PREAMBLE = re.compile(r"\s*#\s*pragma\s+once")
+_INCLUDE_LINE = re.compile(r"([ \t]*)#[ \t]*include\b")
 _Conditions = frozenset[str]
 
 
@@ -270,10 +271,17 @@ def _edits(unit: Unit, additions: list[_Addition]) -> Iterator[Edit]:
         block = [_directive(header) for header in sorted(headers, key=_torch_first)]
         lines[offset] += [*map(_opening, conditions), *block, *["#endif"] * len(conditions)]
     for offset, block in lines.items():
-        text = "".join(f"{line}\n" for line in block)
+        text = "".join(f"{_indent_at(unit, offset)}{line}\n" for line in block)
         if offset == len(unit.text) and not unit.text.endswith("\n"):
             text = "\n" + text.removesuffix("\n")
         yield Edit(unit.path, offset, offset, text)
+
+
+def _indent_at(unit: Unit, offset: int) -> str:
+    """That of the include which stands here, or else of the one just above."""
+    above = unit.text.rfind("\n", 0, max(offset - 1, 0)) + 1
+    include = _INCLUDE_LINE.match(unit.text, offset) or _INCLUDE_LINE.match(unit.text, above)
+    return include[1] if include else ""
 
 
 def _torch_first(header: str) -> tuple[bool, bool, str]:

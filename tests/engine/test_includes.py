@@ -170,3 +170,10 @@ def test_a_macro_that_cpu_code_sees_gets_its_cuda_header_where_it_is_used(tmp_pa
     }
     outcome = migrated(tmp_path, files)
     assert [name for name, text in outcome.files.items() if NEW in text] == ["a.cu"]
+
+
+def test_a_new_include_is_indented_as_the_one_that_it_replaces(tmp_path):
+    before = (
+        '#ifdef GPU\n  #include "THC.h"\nvoid f() { THCudaCheck(cudaGetLastError()); }\n#endif\n'
+    )
+    assert migrated(tmp_path, before).text.startswith(f"#ifdef GPU\n  {NEW}")
