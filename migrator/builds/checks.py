@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from migrator.builds import native
 from migrator.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRARY, may_be_local
-from migrator.builds.uses import cublas_use, device_lambda
+from migrator.builds.uses import cublas_use, device_lambda, torch_cuda_includes
 from migrator.cxx.project import is_compiled
 from migrator.cxx.unit import Unit
 from migrator.engine.site import ScriptFile
@@ -98,6 +98,14 @@ def lambdas(file: ScriptFile) -> Iterable[Match]:
         from migrator.builds.needs import check_lambdas
 
         return check_lambdas(file.project, module)
+    return ()
+
+
+def cuda_headers(file: ScriptFile) -> Iterable[Match]:
+    if any(map(torch_cuda_includes, _nearby(file))) and (module := _parsed(file)):
+        from migrator.builds.cuda_headers import check
+
+        return check(file.project, module)
     return ()
 
 

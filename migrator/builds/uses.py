@@ -22,6 +22,18 @@ def device_lambda(unit: Unit) -> int | None:
     return _first(unit, DEVICE_LAMBDA) if "__device__" in unit.text else None
 
 
+def torch_cuda_includes(unit: Unit) -> list[int]:
+    # nvcc finds its own headers.
+    if unit.path.suffix == ".cu":
+        return []
+    return [
+        include.span.start
+        for include in unit.directives.includes
+        if include.header.startswith(("ATen/cuda/", "c10/cuda/"))
+        and not unit.is_for_old_torch(include.span.start)
+    ]
+
+
 def _first(unit: Unit, pattern: re.Pattern[str]) -> int | None:
     def search() -> int | None:
         offsets = (found.start() for found in pattern.finditer(unit.code))

@@ -40,6 +40,11 @@ def test_left_alone(files, tmp_path):
             "FLAGS = -std=c++11 -D_GLIBCXX_USE_CXX11_ABI=0 -I$(TORCH)/include/TH -ltorch\n",
             "FLAGS = -std=c++20 -ltorch\n",
         ),
+        (
+            "Makefile",
+            "LIBS := c10 caffe2 torch caffe2_gpu\nLINK := -ltorch -lcaffe2\n",
+            "LIBS := c10 torch_cpu torch torch_cuda c10_cuda\nLINK := -ltorch -ltorch_cpu -lc10\n",
+        ),
         ("make.sh", NVCC * 2, NVCC.replace("sm_52", "native") * 2),
         (
             "make.sh",
@@ -54,17 +59,102 @@ def test_fixed(name, before, after, tmp_path):
     assert not outcome.blockers
 
 
+def gencode(number):
+    return f"-gencode arch=compute_{number},code=sm_{number}"
+
+
+def add(flags):
+    return f'set(FLAGS "${{FLAGS}} {flags}")\n'
+
+
+OLD, NATIVE = add(gencode(35)), add("-arch=native")
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("before", "after"),
     [
-        "set(CMAKE_CUDA_ARCHITECTURES 60 80)\n",
-        'set(CUDA_NVCC_FLAGS "${CUDA_NVCC_FLAGS} -gencode arch=compute_30,code=sm_30")\n' * 2,
+        (
+            OLD + add(f"{gencode(50)} -O2") + add(gencode(80)),
+            NATIVE + add("-O2") + add(gencode(80)),
+        ),
+        (
+            f"{OLD}\nif(A)\n# old\nif(B)\n{OLD}else()\n{OLD}endif()\nendif()\n\nf()\n",
+            f"{NATIVE}\nf()\n",
+        ),
+        (f"{OLD}if(A)\n{OLD}message(a)\nendif()\n", f"{NATIVE}if(A)\nmessage(a)\nendif()\n"),
+        (f"if(A)\n{OLD}else()\n{OLD}endif()\n", f"if(A)\n{NATIVE}else()\n{NATIVE}endif()\n"),
+        (f"{OLD}set(FLAGS -O2)\n{OLD}", f"{NATIVE}set(FLAGS -O2)\n{NATIVE}"),
+        (f"{OLD}set(OTHER {gencode(50)})\n", f"{NATIVE}set(OTHER -arch=native)\n"),
+        (
+            f"set(FLAGS\n  {gencode(50)}\n  -g # why\n  {gencode(60)})\n",
+            "set(FLAGS\n  -arch=native\n  -g # why\n  )\n",
+        ),
+        (
+            f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{OLD}",
+            f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{NATIVE}",
+        ),
+        ("set(CMAKE_CUDA_ARCHITECTURES 60 70 80)\n", "set(CMAKE_CUDA_ARCHITECTURES 75 80)\n"),
+        ('set(CMAKE_CUDA_ARCHITECTURES "52-real;75")\n', 'set(CMAKE_CUDA_ARCHITECTURES "75")\n'),
     ],
 )
-def test_reported(text, tmp_path):
+def test_architectures_over_several_cmake_statements(before, after, tmp_path):
+    outcome = run(tmp_path, {"CMakeLists.txt": before, "binding/setup.py": SETUP})
+    assert outcome.text == after
+    assert not outcome.blockers
+
+
+def test_architectures_over_several_make_statements(tmp_path):
+    before = f"GPUS := {gencode(35)}\nifdef NEW\nGPUS += {gencode(70)}\nendif\nall:\n"
+    outcome = run(tmp_path, {"Makefile": before, "setup.py": SETUP})
+    assert outcome.text == "GPUS := -arch=native\nall:\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (OLD + add(gencode("${GPU}")), "pinned-arch"),
+        (OLD + add("-arch=compute_80 -code=sm_80"), "pinned-arch"),
+        (f"{OLD}list(REMOVE_ITEM FLAGS {gencode(35)})\n", "pinned-arch"),
+        ("find_package(Torch)\ncmake_policy(VERSION 2.6)\nget_property(A LOCATION)\n", "old-cmake"),
+        ("install(DIRECTORY build/lib.linux-x86_64-3.6)\n", "pinned-build-folder"),
+    ],
+)
+def test_reported(text, rule, tmp_path):
     outcome = run(tmp_path, {"CMakeLists.txt": text, "binding/setup.py": SETUP})
     assert outcome.text == text
-    assert [finding.rule for finding in outcome.blockers] == ["pinned-arch"]
+    assert [finding.rule for finding in outcome.blockers] == [rule]
+
+
+@pytest.mark.parametrize(("header", "standard"), [("thrust/sort.h", 17), ("cuda_fp16.h", 11)])
+def test_a_library_gets_the_standard_that_thrust_needs(header, standard, tmp_path):
+    text = "set(CUDA_NVCC_FLAGS --std=c++11)\ncuda_add_library(loss loss.cu)\n"
+    files = {"CMakeLists.txt": text, "loss.cu": f"#include <{header}>\n", "py/setup.py": SETUP}
+    assert run(tmp_path, files).text == text.replace("11", str(standard))
+
+
+@pytest.mark.parametrize(("linked", "version"), [("loss", "2.8...3.5"), ("other", "2.8")])
+def test_cmake_4_matters_for_a_library_that_the_extension_links(linked, version, tmp_path):
+    text = "cmake_minimum_required(VERSION 2.8)\nadd_library(loss loss.cpp)\n"
+    setup = f"{SETUP}CUDAExtension('a', ['a.cpp'], libraries=['{linked}'])\n"
+    outcome = run(tmp_path, {"CMakeLists.txt": text, "py/setup.py": setup})
+    assert outcome.text == text.replace("2.8", version)
+
+
+@pytest.mark.parametrize(
+    ("source", "folders", "builder"),
+    [
+        ("a.cpp", "[]", "CUDAExtension"),
+        ("a.cpp", "['/usr/local/cuda/include']", "CppExtension"),
+        ("a.cu", "[]", "CppExtension"),
+    ],
+)
+def test_cuda_headers_need_the_toolkit(source, folders, builder, tmp_path):
+    script = (
+        "from torch.utils import cpp_extension\n"
+        f"cpp_extension.CppExtension('a', ['{source}'], include_dirs={folders})\n"
+    )
+    files = {"setup.py": script, source: "#include <ATen/cuda/CUDAContext.h>\n"}
+    assert run(tmp_path, files).text == script.replace("CppExtension", builder)
 
 
 @pytest.mark.parametrize(("include", "is_needed"), [('"../a.h"', False), ('"a.h"', True)])

@@ -1,0 +1,80 @@
+"""Reading CMake, make and shell files as text, and what they have to do with an extension."""
+
+import math
+import re
+
+from migrator.builds import flags
+from migrator.engine.site import ScriptFile
+from migrator.fixes import Edit, Fix, Match, Span
+from migrator.sources.scripts import Language, Script
+
+START, END = r"""(?<![^\s"'(;=])""", r"""(?![^\s"');])"""
+GAP = r"(?:[ \t]|\\\n)+"
+_USES_TORCH = re.compile(
+    r"(?i:find_package\s*\(\s*Torch\b)|cpp_extension|import torch\b|\bTORCH_(?:INCLUDE|LIBRAR|API)"
+    r"|libtorch|-ltorch\b|torch/(?:lib/)?include"
+)
+_COMMENT_OR_MESSAGE = re.compile(r"(?:^|(?<=\s))#.*|^\s*@?\s*(?:echo|printf|message)\b.*", re.M)
+_CI_FOLDERS = frozenset({".github", ".circleci", ".gitlab", ".jenkins", ".ci"})
+_PER_TOOLKIT = re.compile(r"\bcu\d{2,3}\b|\$\{?CUD?A?_VERSION\b")
+
+
+def code_of(script: Script) -> str:
+    def blank() -> str:
+        return _COMMENT_OR_MESSAGE.sub(lambda m: re.sub(r"[^\n]", " ", m[0]), script.text)
+
+    return script.remember("code", blank)
+
+
+def line_at(code: str, offset: int) -> str:
+    return code[code.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
+
+
+def found(script: Script, rule: str, span: Span, new: str | None, help: str = "") -> Match:
+    fix = None if new is None else Fix((Edit(script.path, span.start, span.end, new),))
+    return Match(script.path, span, flags.MESSAGES[rule], fix, help, rule=rule)
+
+
+def extensions_below(file: ScriptFile) -> list[Script]:
+    """The Python files in this one's folder, or under it, that build with `cpp_extension`."""
+    return _python_below(file, "cpp_extension")
+
+
+def is_left_alone(file: ScriptFile) -> bool:
+    script = file.script
+    extension = file.project.extension(script)
+    # The steps of a torch.utils.ffi extension go when that is ported.
+    if extension.uses_ffi or _depth(file, "torch.utils.ffi") < _depth(file, "cpp_extension"):
+        return True
+    # A release script for one toolkit, or for each of several, chooses its flags on purpose.
+    return script.language is Language.SHELL and bool(
+        _PER_TOOLKIT.search(f"{script.path.name} {code_of(script)}")
+        or not _CI_FOLDERS.isdisjoint(set(script.path.parent.parts) - set(extension.root.parts))
+    )
+
+
+def uses_torch(file: ScriptFile) -> bool:
+    code = code_of(file.script)
+    if _USES_TORCH.search(code):
+        return True
+    # A folder's CMake file inherits the package that was found above it.
+    above = (file.project.scripts.get(p / "CMakeLists.txt") for p in file.script.path.parents)
+    return (
+        file.script.language is Language.CMAKE
+        and "torch" in code.lower()
+        and any(other and _USES_TORCH.search(code_of(other)) for other in above)
+    )
+
+
+def _python_below(file: ScriptFile, word: str) -> list[Script]:
+    def holding() -> list[Script]:
+        scripts = file.project.scripts.values()
+        return [s for s in scripts if s.language is Language.PYTHON and word in s.text]
+
+    folder = file.script.path.parent.parts
+    holders = file.project.remember(("python with", word), holding)
+    return [script for script in holders if script.path.parts[: len(folder)] == folder]
+
+
+def _depth(file: ScriptFile, word: str) -> float:
+    return min((len(script.path.parts) for script in _python_below(file, word)), default=math.inf)

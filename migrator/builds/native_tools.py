@@ -1,0 +1,57 @@
+"""What CMake, make and shell files assume about CMake and setuptools."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.builds.native_text import code_of, extensions_below, is_left_alone, uses_torch
+from migrator.engine.site import ScriptFile
+from migrator.fixes import Edit, Fix, Match, Span
+from migrator.sources.scripts import Language
+
+_OLD_CMAKE = re.compile(
+    r"(?i:cmake_minimum_required|cmake_policy)\s*\(\s*VERSION\s+"
+    r"((?:2\.\d+|3\.[0-4])(?:\.\d+)*)(?![\d.])"
+)
+# What the policies up to 3.5 turn into errors.
+_NEEDS_OLD_POLICIES = re.compile(
+    r"\bLOCATION\b|\bCMP00(?:[0-5]\d|6[0-5])\s+OLD\b"
+    r"|(?i:add_(?:custom_target|executable))\s*\(\s*(?:all|clean|help|install|test|package)[\s)]"
+)
+_LIBRARY = re.compile(r"(?i:add_library)\s*\(\s*([\w-]+)")
+_BUILD_FOLDER = re.compile(r"\bbuild/lib\.linux-\w+-([23]\.\d+)\b")
+_COPIES = re.compile(r"[\s@-]*(?:mv|cp)(?:\s+-\w+)*\s+[\w./]*")
+
+
+def cmake_version(file: ScriptFile) -> Iterator[Match]:
+    script, code = file.script, code_of(file.script)
+    versions = list(_OLD_CMAKE.finditer(code))
+    if not versions or is_left_alone(file) or not (uses_torch(file) or _is_linked(file)):
+        return
+    for version in versions:
+        end = version.end()
+        edit = Edit(script.path, end, end, "...3.5")
+        fix = None if _NEEDS_OLD_POLICIES.search(code) else Fix((edit,))
+        message = f"CMake 4 rejects a project that is written for {version[1]}"
+        yield Match(script.path, Span(*version.span(1)), message, fix)
+
+
+def build_folder(file: ScriptFile) -> Iterator[Match]:
+    script, code = file.script, code_of(file.script)
+    if is_left_alone(file) or not extensions_below(file):
+        return
+    for folder in _BUILD_FOLDER.finditer(code):
+        # The shell expands a wildcard only outside quotes, and only for files that exist.
+        is_source = _COPIES.fullmatch(code, code.rfind("\n", 0, folder.start()) + 1, folder.start())
+        edit = Edit(script.path, *folder.span(1), "*")
+        fix = Fix((edit,)) if is_source and script.language is not Language.CMAKE else None
+        message = f"setuptools no longer builds in `{folder[0]}`"
+        yield Match(script.path, Span(*folder.span()), message, fix)
+
+
+def _is_linked(file: ScriptFile) -> bool:
+    """Whether an extension names a library that this file builds."""
+    return any(
+        re.search(rf"""(?:["']|-l|\blib){name}["'.]""", script.text)
+        for name in _LIBRARY.findall(code_of(file.script))
+        for script in extensions_below(file)
+    )
