@@ -4,6 +4,7 @@ import math
 import re
 
 from migrator.builds import flags
+from migrator.cxx.project import Project
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Span
 from migrator.sources.scripts import Language, Script
@@ -37,7 +38,7 @@ def found(script: Script, rule: str, span: Span, new: str | None, help: str = ""
 
 def extensions_below(file: ScriptFile) -> list[Script]:
     """The Python files in this one's folder, or under it, that build with `cpp_extension`."""
-    return _python_below(file, "cpp_extension")
+    return python_below(file.project, file.script, "cpp_extension")
 
 
 def is_left_alone(file: ScriptFile) -> bool:
@@ -66,15 +67,16 @@ def uses_torch(file: ScriptFile) -> bool:
     )
 
 
-def _python_below(file: ScriptFile, word: str) -> list[Script]:
+def python_below(project: Project, above: Script, word: str) -> list[Script]:
     def holding() -> list[Script]:
-        scripts = file.project.scripts.values()
+        scripts = project.scripts.values()
         return [s for s in scripts if s.language is Language.PYTHON and word in s.text]
 
-    folder = file.script.path.parent.parts
-    holders = file.project.remember(("python with", word), holding)
+    folder = above.path.parent.parts
+    holders = project.remember(("python with", word), holding)
     return [script for script in holders if script.path.parts[: len(folder)] == folder]
 
 
 def _depth(file: ScriptFile, word: str) -> float:
-    return min((len(script.path.parts) for script in _python_below(file, word)), default=math.inf)
+    scripts = python_below(file.project, file.script, word)
+    return min((len(script.path.parts) for script in scripts), default=math.inf)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from migrator.builds.libraries import is_linked
 from migrator.builds.native_text import code_of, extensions_below, is_left_alone, uses_torch
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Span
@@ -17,7 +18,6 @@ _NEEDS_OLD_POLICIES = re.compile(
     r"\bLOCATION\b|\bCMP00(?:[0-5]\d|6[0-5])\s+OLD\b"
     r"|(?i:add_(?:custom_target|executable))\s*\(\s*(?:all|clean|help|install|test|package)[\s)]"
 )
-_LIBRARY = re.compile(r"(?i:add_library)\s*\(\s*([\w-]+)")
 _BUILD_FOLDER = re.compile(r"\bbuild/lib\.linux-\w+-([23]\.\d+)\b")
 _COPIES = re.compile(r"[\s@-]*(?:mv|cp)(?:\s+-\w+)*\s+[\w./]*")
 
@@ -25,7 +25,8 @@ _COPIES = re.compile(r"[\s@-]*(?:mv|cp)(?:\s+-\w+)*\s+[\w./]*")
 def cmake_version(file: ScriptFile) -> Iterator[Match]:
     script, code = file.script, code_of(file.script)
     versions = list(_OLD_CMAKE.finditer(code))
-    if not versions or is_left_alone(file) or not (uses_torch(file) or _is_linked(file)):
+    is_needed = versions and (uses_torch(file) or is_linked(file.project, script))
+    if not is_needed or is_left_alone(file):
         return
     for version in versions:
         end = version.end()
@@ -46,12 +47,3 @@ def build_folder(file: ScriptFile) -> Iterator[Match]:
         fix = Fix((edit,)) if is_source and script.language is not Language.CMAKE else None
         message = f"setuptools no longer builds in `{folder[0]}`"
         yield Match(script.path, Span(*folder.span()), message, fix)
-
-
-def _is_linked(file: ScriptFile) -> bool:
-    """Whether an extension names a library that this file builds."""
-    return any(
-        re.search(rf"""(?:["']|-l|\blib){name}["'.]""", script.text)
-        for name in _LIBRARY.findall(code_of(file.script))
-        for script in extensions_below(file)
-    )

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import wraps
 
+from migrator.builds.libraries import library_sources
 from migrator.cxx.calls import Name, names
 from migrator.cxx.headers import TORCH_HEADER
 from migrator.cxx.linking import binaries
+from migrator.cxx.scopes import surroundings
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File, Site
 from migrator.fixes import Match, Unfixable
@@ -17,6 +19,7 @@ FileRule = Callable[[File], Iterable[Match]]
 _LIBRARIES = frozenset(
     {"eigen", "eigen3", "cub", "thrust", "cccl", "pybind11", "cutlass", "moderngpu", "boost", "glm"}
 )
+_ON_ANY_GPU = re.compile(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
 _OTHER_FRAMEWORK = re.compile(r"(tensorflow|caffe2?|mxnet|paddle|parrots)/|onnxruntime")
 
 
@@ -53,12 +56,19 @@ def _within_reach(site: Site, match: Match) -> Iterator[Match]:
         return
     if library := vendored_library(site, site.unit):
         # A library has switches of its own, so only what is always compiled is certain to matter.
-        if site.rule.severity == "blocker" and not site.unit.conditions_at(match.span.start):
+        if site.rule.severity == "blocker" and _is_always_compiled(site.unit, match.span.start):
             yield replace(match, fix=None, help=f"Update this copy of {library}.")
     elif match.fix and site.name.is_pasted:
         yield replace(match, fix=None)
     else:
         yield match
+
+
+def _is_always_compiled(unit: Unit, offset: int) -> bool:
+    """nvcc does not look up the names in a template that nothing instantiates."""
+    return all(map(_ON_ANY_GPU.fullmatch, unit.conditions_at(offset))) and not any(
+        node.type == "template_declaration" for node in surroundings(unit, offset)
+    )
 
 
 def is_in_extension(file: File) -> bool:
@@ -68,7 +78,9 @@ def is_in_extension(file: File) -> bool:
         return True
     if all(_serves_other_framework(file, root) for root in roots):
         return False
-    return project.extension(unit).uses_ffi or bool(binaries(project, unit))
+    if project.extension(unit).uses_ffi or not library_sources(project).keys().isdisjoint(roots):
+        return True
+    return bool(binaries(project, unit))
 
 
 def vendored_library(file: File, unit: Unit) -> str:
@@ -81,7 +93,11 @@ def vendored_library(file: File, unit: Unit) -> str:
 
 def is_seen_by_nvcc(file: File) -> bool:
     roots = file.project.roots(file.unit)
-    return any(root.path.suffix.lower() in (".cu", ".cuh") for root in roots)
+    listed = library_sources(file.project)
+    return any(
+        root.path.suffix.lower() in (".cu", ".cuh") or ".cu" in listed.get(root, ())
+        for root in roots
+    )
 
 
 def own_definitions(site: Site) -> list[Name]:

@@ -39,3 +39,18 @@ def test_kernels_of_an_ffi_extension_count(tmp_path):
     script = "from torch.utils.ffi import create_extension\ncreate_extension('ops')\n"
     outcome = migrated(tmp_path, {"src/kernel.cu": OLD, "build.py": script}, select=["toolkit"])
     assert "cuda-thread-function" in outcome.rules
+
+
+@pytest.mark.parametrize(("linked", "is_ported"), [("loss", True), ("other", False)])
+def test_a_library_that_the_extension_links_counts(linked, is_ported, tmp_path):
+    files = {
+        "src/loss.cu": f'#include "moderngpu/scan.h"\n{OLD}',
+        "src/moderngpu/scan.h": "#if __CUDA_ARCH__ >= 300\nint up() { return __any(1); }\n#endif\n"
+        "template <int N> int unused() { return __all(N); }\n",
+        "CMakeLists.txt": "cuda_add_library(loss SHARED ${PROJECT_SOURCE_DIR}/src/loss.cu)\n",
+        "py/setup.py": "from torch.utils.cpp_extension import CUDAExtension\n"
+        f"CUDAExtension('a', ['a.cpp'], libraries=['{linked}'])\n",
+    }
+    outcome = migrated(tmp_path, files, select=["toolkit"])
+    assert ("cudaDeviceSynchronize" in outcome.text) == is_ported
+    assert [f.help for f in outcome.blockers] == ["Update this copy of moderngpu."] * is_ported
