@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import libcst as cst
@@ -13,6 +12,7 @@ from migrator.builds.names import Names, argument, last_name
 from migrator.builds.values import UNKNOWN, Evaluator, is_known
 from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
+from migrator.memo import cached_property
 from migrator.python.module import Module
 
 API = "torch.utils.cpp_extension."

@@ -26,7 +26,8 @@ _BUILDS = re.compile(r"cpp_extension|\bExtension\(")
 _IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""")
 _API = re.compile(
-    r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|\bload(?:_inline)?\b|BuildExtension\("
+    r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|(?<!torch\.)(?<!json\.)\bload(?:_inline)?\b"
+    r"|BuildExtension\("
 )
 _TOOLS = re.compile(
     r"\bpip\b|pep425tags|\bimp\b|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d"

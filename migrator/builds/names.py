@@ -8,6 +8,10 @@ from libcst.helpers import get_full_name_for_node
 
 from migrator.python.module import Module
 
+_BINDERS = frozenset(
+    {cst.Assign, cst.AnnAssign, cst.AugAssign, cst.For, cst.Call, cst.Param, cst.FunctionDef}
+    | {cst.Import, cst.ImportFrom}
+)
 _ADDERS = frozenset({"append", "extend", "insert", "update", "add", "setdefault"})
 
 
@@ -63,7 +67,8 @@ class Names:
         self._order = {node: index for index, node in enumerate(nodes)}
         self._writes: dict[tuple[cst.CSTNode, str], list[Write]] = defaultdict(list)
         additions: list[tuple[cst.CSTNode, Write]] = []
-        for node in self._order:
+        # `isinstance` is slow for libcst's abstract classes.
+        for node in (node for node in nodes if type(node) in _BINDERS):
             self._note(node, additions)
         for target, write in additions:
             key = write.key
@@ -78,7 +83,7 @@ class Names:
         return module.script.remember("build names", lambda: Names(module))
 
     def scope(self, node: cst.CSTNode) -> cst.CSTNode:
-        functions = (a for a in self.module.ancestors(node) if isinstance(a, cst.FunctionDef))
+        functions = (a for a in self.module.ancestors(node) if type(a) is cst.FunctionDef)
         return next(functions, self.module.tree)
 
     def globals(self, name: str) -> list[Write]:

@@ -52,8 +52,11 @@ def _is_never_built(project: Project, unit: Unit) -> bool:
             return False
         top = _top(extension.root)
         texts = project.remember(("all texts", top), lambda: _texts(project, top))
-        others = (item for item in texts.items() if item[0] != unit.path)
-        return bool(texts) and not any(_may_build(path, text, unit) for path, text in others)
+        name = unit.path.name
+        if not texts or any(name in text and path != unit.path for path, text in texts.items()):
+            return False
+        builders = project.remember(("builders", top), lambda: _builders(texts))
+        return not any(_may_build(builder, unit) for builder in builders)
 
     return project.remember(("never built", unit), decide)
 
@@ -90,28 +93,30 @@ def _text(path: Path) -> str:
         return "" if b"\0" in head else (head + stream.read()).decode("latin-1")
 
 
-def _may_build(path: Path, text: str, unit: Unit) -> bool:
-    if unit.path.name in text or _OTHER_BUILD_FILE.fullmatch(path.name):
+def _builders(texts: dict[Path, str]) -> list[Script | None]:
+    """The Python build scripts; or None alone, if some file may compile what it does not name."""
+    if any(_compiles_unnamed(path, text) for path, text in texts.items()):
+        return [None]
+    python = (path for path in texts if language_of(path) is Language.PYTHON)
+    return [Script(Source(p, texts[p])) for p in python if _PYTHON_BUILD.search(texts[p])]
+
+
+def _compiles_unnamed(path: Path, text: str) -> bool:
+    if _OTHER_BUILD_FILE.fullmatch(path.name):
         return True
     language = language_of(path)
     if language is Language.PYTHON:
-        return _python_may_build(Script(Source(path, text)), unit)
+        return bool(_RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text))
     if language or text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):
         return bool(_COMPILES.search(text))
-    return ".c" in text and bool(_COMPILES_UNNAMED.search(text))
+    return any(_COMPILES_UNNAMED.search(line) for line in text.split("\n") if ".c" in line)
 
 
-def _python_may_build(script: Script, unit: Unit) -> bool:
-    text = script.text
-    if _RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text):
+def _may_build(script: Script | None, unit: Unit) -> bool:
+    if script is None or (starts := _listed_names(script)) is None:
         return True
-    if not _PYTHON_BUILD.search(text):
-        return False
-    starts = _listed_names(script)
-    return (
-        starts is None
-        or bool(re.search(rf"\b{re.escape(unit.path.stem)}\b", text))
-        or any(part.startswith(start) for start in starts for part in unit.path.parts)
+    return bool(re.search(rf"\b{re.escape(unit.path.stem)}\b", script.text)) or any(
+        part.startswith(start) for start in starts for part in unit.path.parts
     )
 
 

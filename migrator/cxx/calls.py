@@ -1,12 +1,12 @@
 """A name in the code, with its qualifier, receiver and argument list."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from migrator.cxx import lexical
 from migrator.cxx.lexical import WORD, token_after, token_before
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
+from migrator.memo import cached_property
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Name:
     def __new__(cls, unit: Unit, word: str, offset: int) -> "Name":
         name = unit.names.get((word, offset))
         if name is None:
-            name = super().__new__(cls)
+            name = object.__new__(cls)
             name.unit, name.word, name.offset = unit, word, offset
             name.span = Span(offset, offset + len(word))
             # Last, so that a RecursionError leaves no half-made name behind.
@@ -123,7 +123,7 @@ class Name:
             token, span = token_after(self.code, launch.end)
         return Arguments.at(self.code, span.start) if token == "(" else None
 
-    @property
+    @cached_property
     def whole(self) -> Span:
         """From the receiver or qualifier to the end of the argument list."""
         start = self.receiver.start if self.receiver else self.qualified_span.start

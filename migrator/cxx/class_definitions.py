@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from migrator.cxx.calls import Name
 from migrator.cxx.functions import Function, function_at, functions_in
 from migrator.cxx.lexical import closing_bracket, token_before
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
+from migrator.memo import cached_property
 
 _CLASS = re.compile(
     r"\b(?:struct|class|union)\s+(?:[A-Z0-9]+_[A-Z0-9_]+\s+(?!final)|(?:alignas|__align__)\([^)]*\)\s*)?"

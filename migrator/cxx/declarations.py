@@ -1,9 +1,10 @@
 """The declarations of a name in one file, found from the name's own occurrences."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from migrator.cxx.calls import Name
@@ -11,6 +12,7 @@ from migrator.cxx.lexical import token_before
 from migrator.cxx.syntax import ancestors, span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
+from migrator.memo import cached_property
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -52,6 +54,7 @@ _BLOCKS = (
     *("compound_statement", "for_statement", "for_range_loop"),
     *("if_statement", "while_statement", "switch_statement"),
 )
+_OFFSET = attrgetter("name.offset")
 _NEVER_BEFORE_DECLARATOR = frozenset({".", "->", "=", "+", "-", "/", "<", "!", "?", "return"})
 
 
@@ -138,7 +141,8 @@ def declared_in(unit: Unit, word: str) -> list[Declaration]:
 
 def declaration_at(name: Name) -> Declaration | None:
     candidates = declared_in(name.unit, name.word)
-    return next((found for found in candidates if found.name.offset == name.offset), None)
+    index = bisect_left(candidates, name.offset, key=_OFFSET)
+    return candidates[index] if index < len(candidates) and candidates[index].name is name else None
 
 
 def class_name(unit: Unit, node: "Node") -> str:

@@ -4,12 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from migrator.cxx.calls import Arguments, Name
 from migrator.cxx.lexical import CONTROL_KEYWORDS, closing_bracket, token_after, token_before
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
+from migrator.memo import cached_property
 
 _OPENS_BODY = re.compile(r"\{")
 _QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|mutable\b|->[^;{}()]*)*")

@@ -30,6 +30,12 @@ _NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
 _SPACE = re.compile(r"\s*")
 _BRACKET = re.compile(r"[()\[\]{}\x01]")
 _STRIDE = 512
+_WINDOW = 64
+_WORD_CHARACTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_IN_WORD = frozenset(_WORD_CHARACTERS)
+_PAIRS = frozenset({"::", "->", "<<", "&&", "||", "++", "--", *(f"{c}=" for c in "=!<>+-*/%&|^")})
+# A NamedTuple's own constructor is a Python function, and these are the hottest calls of a run.
+_new = tuple.__new__
 _SEPARATOR = re.compile(r"[(\[{,<]")
 _NOT_IN_TEMPLATE_ARGUMENTS = re.compile(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
 _LAUNCH = re.compile(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
@@ -76,29 +82,31 @@ def skip_space(code: str, offset: int) -> int:
 
 def skip_space_back(code: str, offset: int) -> int:
     while offset > 0 and code[offset - 1].isspace():
-        offset -= 1
+        start = offset - _WINDOW if offset > _WINDOW else 0
+        offset = start + len(code[start:offset].rstrip())
     return offset
 
 
 def trimmed(code: str, start: int, end: int) -> Span:
     start = min(skip_space(code, start), end)
-    return Span(start, max(start, skip_space_back(code, end)))
+    return _new(Span, (start, max(start, skip_space_back(code, end))))
 
 
 def token_after(code: str, offset: int) -> tuple[str, Span]:
     if match := _NEXT_TOKEN.match(code, offset):
-        return match[1], Span(match.start(1), match.end())
+        return match[1], _new(Span, match.span(1))
     end = skip_space(code, offset)
     return "", Span(end, end)
 
 
 def token_before(code: str, offset: int) -> tuple[str, Span]:
     end = start = skip_space_back(code, offset)
-    while start > 0 and (code[start - 1].isalnum() or code[start - 1] == "_"):
-        start -= 1
+    while start > 0 and code[start - 1] in _IN_WORD:
+        first = start - _WINDOW if start > _WINDOW else 0
+        start = first + len(code[first:start].rstrip(_WORD_CHARACTERS))
     if start == end > 0:
-        start = end - (2 if end > 1 and _TOKEN.fullmatch(code, end - 2, end) else 1)
-    return code[start:end], Span(start, end)
+        start = end - (2 if end > 1 and code[end - 2 : end] in _PAIRS else 1)
+    return code[start:end], _new(Span, (start, end))
 
 
 def closing_bracket(code: str, opening: int) -> int | None:

@@ -8,12 +8,12 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from migrator.cxx.functions import Function, functions_in
 from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
+from migrator.memo import cached_property
 from migrator.sources.source_lists import is_called, sources_of
 
 _BINDING = re.compile(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")

@@ -3,10 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 from migrator.cxx.calls import Name, names
 from migrator.cxx.clang.worker import ClangWorker
@@ -15,12 +13,12 @@ from migrator.cxx.headers import TORCH_HEADER
 from migrator.cxx.per_type import is_generic, is_under_type_macro
 from migrator.cxx.preprocessor import Include, Macro
 from migrator.cxx.unit import Unit
+from migrator.memo import Remembering, cached_property
 from migrator.sources.discovery import COMPILED_SUFFIXES
 from migrator.sources.extensions import Extension
 from migrator.sources.scripts import Script
 from migrator.sources.source import Source
 
-T = TypeVar("T")
 # A pattern that starts with plain text is searched for many times faster than one with `\b`.
 _TORCH_NAMESPACE = (
     *(re.compile(rf"{scope}::(?<!\w{scope}::)") for scope in ("at", "torch", "c10")),
@@ -29,7 +27,7 @@ _TORCH_NAMESPACE = (
 )
 
 
-class Project:
+class Project(Remembering):
     """One version of all files. The planner makes a new one for each pass."""
 
     def __init__(
@@ -41,6 +39,7 @@ class Project:
         python_around: Callable[[Path], list[Script]] = lambda _: [],
         original: Callable[[Path], Source | None] = lambda _: None,
     ) -> None:
+        super().__init__()
         self.units = units
         self.scripts = scripts or {}
         self.python_around = python_around
@@ -49,12 +48,6 @@ class Project:
         """A file as this run read it, under its name of that time. None for a new file."""
         self.clang = clang
         self._extensions = extensions
-        self._memo: dict[Hashable, Any] = {}
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return cast("T", self._memo[key])
 
     def extension(self, unit: Unit | Script) -> Extension:
         return self._extensions[unit.path]

@@ -30,7 +30,7 @@ def parse(code: str, start: int = 0) -> "Tree":
 
 
 def span_of(node: "Node") -> Span:
-    return Span(node.start_byte, node.end_byte)
+    return tuple.__new__(Span, node.byte_range)
 
 
 def ancestors(node: "Node") -> Iterator["Node"]:

@@ -9,16 +9,15 @@ whole statements. A conditional that splits a statement gets a view for each bra
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any
 
 from migrator.cxx import syntax
 from migrator.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
 from migrator.cxx.lexical import BOUNDARY, WORD, mask
 from migrator.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 from migrator.fixes import Span
+from migrator.memo import Remembering, cached_property
 from migrator.sources.source import Source
 
 if TYPE_CHECKING:
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from migrator.cxx.calls import Name
     from migrator.cxx.declarations import Declaration
 
-T = TypeVar("T")
 _MACRO_WRAPPER = "void _(){"
 _WHOLE_WORD = re.compile(r"\w+", re.ASCII)
 _PASTING = re.compile(r"\s*##\s*|#\s*")
@@ -37,8 +35,9 @@ _CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
 _Choices = tuple[Branch, ...]
 
 
-class Unit:
+class Unit(Remembering):
     def __init__(self, source: Source) -> None:
+        super().__init__()
         self.source = source
         self.path: Path = source.path
         self.text = source.text
@@ -46,16 +45,9 @@ class Unit:
         """A cache for `declarations.declared_in`."""
         self.names: dict[tuple[str, int], Name] = {}
         """A cache for `calls.Name`."""
-        self._memo: dict[Hashable, Any] = {}
         self._occurrences: dict[str, list[int]] = {}
         self._views: dict[_Choices, str] = {}
         self._trees: dict[_Choices | Macro, Tree] = {}
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """For what depends on this file alone, and so outlives a pass."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return cast("T", self._memo[key])
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -131,7 +123,9 @@ class Unit:
 
     def view(self, offset: int) -> str:
         """Masked text without directives, in which `offset` is live."""
-        return self._macro_view if self.macro_at(offset) else self._view(self._choices(offset))
+        if bisect_right(self._macro_bounds, offset) % 2:
+            return self._macro_view
+        return self._view(self._choices(offset)) if self._alternatives else self._without_directives
 
     def tree(self, offset: int) -> "Tree":
         macro = self.macro_at(offset)
@@ -147,7 +141,7 @@ class Unit:
     def node_at(self, span: Span) -> "Node | None":
         """The node that covers exactly `span`, if the parser saw one there."""
         node = self.node_around(span)
-        return node if node is not None and syntax.span_of(node) == span else None
+        return node if node is not None and node.byte_range == span else None
 
     def parses_around(self, offset: int) -> bool:
         """Whether the outermost statement or declaration at `offset` has no syntax error."""

@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
+from migrator.cxx.clang.worker import ClangWorker
 from migrator.engine.catalogue import Catalogue, Rule, load_catalogue
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 # Planning this much C++ takes about as long as starting a worker and importing the rules.
 BYTES_FOR_A_WORKER = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 OnFile = Callable[[str, int, int], None]
 
 
@@ -46,13 +49,14 @@ class Task(NamedTuple):
     applied: bool
     keep_workspace: bool
 
-    def run(self, found: Discovery, on_file: OnFile = lambda *_: None) -> Outcome:
+    def run(
+        self, found: Discovery, clang: ClangWorker, on_file: OnFile = lambda *_: None
+    ) -> Outcome:
         acceptance = Acceptance(self.catalogue, self.baseline)
         hooks = Hooks(acceptance.veto, on_file)
-        with _rare_collections():
-            planned = plan(
-                found, load_catalogue(), self.rules, unsafe_fixes=self.unsafe_fixes, hooks=hooks
-            )
+        planned = plan(
+            found, load_catalogue(), self.rules, clang, unsafe_fixes=self.unsafe_fixes, hooks=hooks
+        )
         if self.branch:
             self.branch.limit(planned, self.rules)
         acceptance.settle(planned, found.selected, self.rules)
@@ -60,18 +64,24 @@ class Task(NamedTuple):
         workspace = planned.workspace if self.keep_workspace else None
         return Outcome(replace(result, accepted=acceptance.count), self.baseline, workspace)
 
-    def run_and_free(self, found: Discovery) -> Outcome:
-        outcome = self.run(found)
-        # Files and their memos refer to each other.
-        gc.collect()
+    def run_and_free(self, found: Discovery, clang: ClangWorker) -> Outcome:
+        with _rare_collections():
+            outcome = self.run(found, clang)
+            clang.forget()
+            # Files and their memos refer to each other. All of them are still young.
+            gc.collect(1)
         return outcome._replace(result=replace(outcome.result, rules={}))
+
+    def run_in_worker(self, found: Discovery) -> Outcome:
+        return self.run_and_free(found, _clang_of_worker())
 
 
 def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile) -> Outcome:
     """The parts do not depend on `jobs`, so the outcome does not."""
     parts = independent_parts(found)
     if len(parts) == 1:
-        return task.run(parts[0], on_file)
+        with closing(ClangWorker()) as clang, _rare_collections():
+            return task.run(parts[0], clang, on_file)
     # The largest go first, so that no worker is left with one at the end.
     sized = sorted(((_size(part), part) for part in parts), key=lambda pair: -pair[0])
     parts = [part for _, part in sized]
@@ -93,11 +103,18 @@ def _outcomes(
 ) -> Generator[tuple[int, Outcome], None, None]:
     # Syntax trees cannot leave their process.
     if workers == 1 or task.keep_workspace:
-        yield from enumerate(map(task.run_and_free, parts))
+        with closing(ClangWorker()) as clang:
+            yield from enumerate(task.run_and_free(part, clang) for part in parts)
     else:
         from migrator.engine.workers import side_by_side
 
-        yield from side_by_side(task.run_and_free, parts, workers)
+        yield from side_by_side(task.run_in_worker, parts, workers)
+
+
+@cache
+def _clang_of_worker() -> ClangWorker:
+    """It ends with the worker, whose pipe it reads."""
+    return ClangWorker()
 
 
 def _joined(task: Task, outcomes: Sequence[Outcome]) -> Outcome:
@@ -142,7 +159,7 @@ def _cores() -> int:
 def _rare_collections() -> Iterator[None]:
     """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
     usual = gc.get_threshold()
-    gc.set_threshold(20_000, 2, 2)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1000, 1000)
     try:
         yield
     finally:

@@ -1,6 +1,5 @@
 """Runs the rules and applies their fixes in memory, pass after pass, until nothing changes."""
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +31,7 @@ def plan(
     found: Discovery,
     catalogue: Catalogue,
     rules: Sequence[Rule],
+    clang: ClangWorker,
     *,
     unsafe_fixes: bool = False,
     hooks: Hooks | None = None,
@@ -39,14 +39,13 @@ def plan(
     runner = Runner(catalogue, rules)
     blockers = {rule.name for rule in rules if rule.severity is Severity.BLOCKER}
     refused: dict[Path, ports.Refusal] = {}
-    with contextlib.closing(ClangWorker()) as clang:
-        while True:
-            planner = _Planner(found, runner, clang, unsafe_fixes, refused, hooks or Hooks())
-            planned = planner.run()
-            unfinished = ports.refusals(planned, planner.project(), blockers)
-            if not unfinished:
-                break
-            refused |= unfinished
+    while True:
+        planner = _Planner(found, runner, clang, unsafe_fixes, refused, hooks or Hooks())
+        planned = planner.run()
+        unfinished = ports.refusals(planned, planner.project(), blockers)
+        if not unfinished:
+            break
+        refused |= unfinished
     return replace(planned, records=list(ports.only_obstacles(planned, refused, blockers)))
 
 

@@ -66,11 +66,7 @@ class Runner:
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
             return self._examine_unit(project, document, late=late)
-        triggered = {
-            rule.function: rule
-            for rule in reversed(self._script_rules)
-            if rule.late == late and _is_triggered(rule, document)
-        }
+        triggered = {r.function: r for r in reversed(self._concerned(document, late=late))}
         return [
             match
             for function, rule in triggered.items()
@@ -80,12 +76,17 @@ class Runner:
             if match.rule in self._enabled
         ]
 
+    def _concerned(self, document: Unit | Script, *, late: bool) -> list[Rule]:
+        rules = self._file_rules if isinstance(document, Unit) else self._script_rules
+        return document.remember(
+            (self, late), lambda: [r for r in rules if r.late == late and _may_concern(r, document)]
+        )
+
     def _examine_unit(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
         matches: list[Match] = []
-        for rule in self._file_rules:
-            if rule.late == late and _may_concern(rule, unit):
-                found = _function(rule.function)(File(project, self._catalogue, rule, unit))
-                matches += _labelled(found, rule)
+        for rule in self._concerned(unit, late=late):
+            found = _function(rule.function)(File(project, self._catalogue, rule, unit))
+            matches += _labelled(found, rule)
         for rule in () if late else self.own_rules.values():
             matches += _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
         words = unit.remember(self, lambda: sorted(filter(self._handlers_of, unit.words)))
@@ -126,14 +127,18 @@ class Runner:
         )
 
 
-def _may_concern(rule: Rule, unit: Unit) -> bool:
-    return not rule.only_if or any(text in unit.text for text in rule.only_if)
+def _may_concern(rule: Rule, document: Unit | Script) -> bool:
+    text = document.text
+    if rule.only_if and not any(needed in text for needed in rule.only_if):
+        return False
+    if isinstance(document, Unit):
+        return True
+    return document.language in rule.languages and any(_search(n)(text) for n in rule.names)
 
 
-def _is_triggered(rule: Rule, script: Script) -> bool:
-    return script.language in rule.languages and script.remember(
-        ("triggers", rule.name), lambda: any(re.search(name, script.text) for name in rule.names)
-    )
+@cache
+def _search(pattern: str) -> Callable[[str], object]:
+    return re.compile(pattern).search
 
 
 def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:

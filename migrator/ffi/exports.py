@@ -60,7 +60,7 @@ class Exports:
         path, name = prototype.unit.path, prototype.name
         message = f"`{name}` gets no binding: {reason}"
         use = re.compile(rf"(?m)^[^#\n]*\.{name}\b")
-        for script in self._project.scripts.values():
+        for script in (s for s in self._project.scripts.values() if f".{name}" in s.text):
             is_near = self._project.extension(script) == self._project.extension(prototype.unit)
             if is_near and script.path.suffix == ".py" and use.search(script.text):
                 help = f"{shown(script.path)} uses it. Mend or remove it, and run again."

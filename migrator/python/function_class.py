@@ -1,9 +1,9 @@
 """The parts of a subclass of `torch.autograd.Function`."""
 
 import ast
-from functools import cached_property
 
 from migrator.fixes import Note, Unfixable
+from migrator.memo import cached_property
 from migrator.python.tree import Located, Tree, bound_name, find, last_name
 
 _BASES = ("Function", "InplaceFunction")

@@ -1,15 +1,16 @@
 """A parsed Python file. The tree finds the sites; edits go to the original text."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import TypeVar, cast
 
 import libcst as cst
-from libcst.metadata import CodePosition, CodeRange, MetadataWrapper, PositionProvider
 
 from migrator.errors import UnreadableSource
 from migrator.fixes import Edit, Span
+from migrator.memo import cached_property
+from migrator.python.layout import Layout
 from migrator.sources.limits import check_for_libcst
 from migrator.sources.scripts import Script
 
@@ -22,10 +23,10 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Module:
-    def __init__(self, script: Script, tree: cst.Module) -> None:
+    def __init__(self, script: Script, tree: cst.Module, layout: Layout) -> None:
         self.script = script
         self.tree = tree
-        self._children: dict[cst.CSTNode, Sequence[cst.CSTNode]] = {}
+        self._parents, self._spans = layout.parents, layout.spans
         self._by_kind: dict[type, list[cst.CSTNode]] = {}
 
     @staticmethod
@@ -43,9 +44,7 @@ class Module:
 
     def children(self, node: cst.CSTNode) -> Sequence[cst.CSTNode]:
         """`node.children`, which libcst works out anew each time."""
-        if node not in self._children:
-            self._children[node] = node.children
-        return self._children[node]
+        return self._children.get(node, ())
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None:
         return self._parents.get(node)
@@ -57,8 +56,9 @@ class Module:
 
     def span(self, node: cst.CSTNode) -> Span:
         """Without the node's own parentheses, and without the space around it."""
-        found = self._ranges[node]
-        return Span(self._offset(found.start), self._offset(found.end))
+        start, end = self._spans[node]
+        # libcst ends the last line, even where the file does not.
+        return Span(min(start, len(self.script.text)), min(end, len(self.script.text)))
 
     def text(self, node: cst.CSTNode) -> str:
         return self.script.slice(self.span(node))
@@ -71,31 +71,15 @@ class Module:
         return Edit(self.script.path, offset, offset, text)
 
     @cached_property
-    def _parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
-        parents = {}
-        pending: list[tuple[cst.CSTNode, cst.CSTNode]] = [
-            (child, self.tree) for child in reversed(self.tree.children)
-        ]
-        while pending:
-            node, parents[node] = pending.pop()
-            pending += [(child, node) for child in reversed(self.children(node))]
-        return parents
+    def _children(self) -> dict[cst.CSTNode, list[cst.CSTNode]]:
+        children = defaultdict(list)
+        for node, parent in self._parents.items():
+            children[parent].append(node)
+        return children
 
     @cached_property
     def _kinds(self) -> set[type]:
         return set(map(type, self._parents))
-
-    @cached_property
-    def _ranges(self) -> Mapping[cst.CSTNode, CodeRange]:
-        return MetadataWrapper(self.tree, unsafe_skip_copy=True).resolve(PositionProvider)
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        text = self.script.text
-        return [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
-
-    def _offset(self, position: CodePosition) -> int:
-        return self._line_starts[position.line - 1] + position.column
 
 
 def _parse(script: Script) -> Module | SyntaxError:
@@ -110,6 +94,7 @@ def _parse(script: Script) -> Module | SyntaxError:
     except cst.CSTValidationError:
         return SyntaxError("it is not valid Python 3", ("", 1, 1, ""))
     # Positions come from printing the tree, so they hold only if that gives the text back.
-    if tree.code.rstrip() != text.rstrip():
+    layout = Layout(tree)
+    if layout.text.rstrip() != text.rstrip():
         return SyntaxError("libcst does not keep its layout", ("", 1, 1, ""))
-    return Module(script, tree)
+    return Module(script, tree, layout)

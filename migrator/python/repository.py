@@ -4,10 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from migrator.cxx.project import Project
+from migrator.memo import cached_property
 from migrator.sources.checkouts import is_project
 from migrator.sources.scripts import Script
 

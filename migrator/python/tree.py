@@ -7,10 +7,10 @@ import symtable
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import TypeVar
 
 from migrator.fixes import Edit, Span
+from migrator.memo import cached_property
 from migrator.sources.scripts import Script
 
 T = TypeVar("T")
@@ -127,7 +127,13 @@ class Tree:
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in ast.walk(self.root) for child in ast.iter_child_nodes(node)}
+        parents: dict[ast.AST, ast.AST] = {}
+        nodes: list[ast.AST] = [self.root]
+        for node in nodes:
+            for child in _children(node):
+                parents[child] = node
+                nodes.append(child)
+        return parents
 
     @cached_property
     def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
@@ -159,7 +165,26 @@ class Tree:
 
 
 def find(kind: type[N], *within: ast.AST) -> list[N]:
-    return [node for root in within for node in ast.walk(root) if isinstance(node, kind)]
+    return [node for root in within for node in _walk(root) if isinstance(node, kind)]
+
+
+def _walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, which spends most of its time in three generators."""
+    nodes = [root]
+    for node in nodes:
+        nodes += _children(node)
+    return nodes
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    children: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if isinstance(value, ast.AST):
+            children.append(value)
+        elif isinstance(value, list):
+            children += [item for item in value if isinstance(item, ast.AST)]
+    return children
 
 
 def bound_name(node: ast.AST) -> str:

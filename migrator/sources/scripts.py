@@ -3,16 +3,12 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable, Hashable
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 from migrator.fixes import Span
+from migrator.memo import Remembering, cached_property
 from migrator.sources.source import Source
-
-T = TypeVar("T")
 
 
 class Language(StrEnum):
@@ -40,20 +36,15 @@ def parse_python(text: str) -> ast.Module:
         return ast.parse(text.encode(errors="replace").decode())
 
 
-class Script:
+class Script(Remembering):
     """One version of one such file."""
 
     def __init__(self, source: Source) -> None:
+        super().__init__()
         self.source = source
         self.path = source.path
         self.text = source.text
         self.language = language_of(source.path)
-        self._memo: dict[Hashable, Any] = {}
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return cast("T", self._memo[key])
 
     def slice(self, span: Span) -> str:
         return self.text[span.start : span.end]

@@ -5,11 +5,11 @@ import stat
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from migrator.errors import UnreadableSource
 from migrator.fixes import Edit
+from migrator.memo import cached_property
 from migrator.sources.encoding import Codec, detect
 
 MAX_FILE_BYTES = 4 * 1024 * 1024

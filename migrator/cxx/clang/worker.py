@@ -36,6 +36,9 @@ class ClangWorker:
             raise outcome
         return cast("R", outcome)
 
+    def forget(self) -> None:
+        self._results.clear()
+
     def close(self) -> None:
         if self._process is not None:
             child.end(self._process)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from migrator.cxx.bindings import callees, entry_points
 from migrator.cxx.calls import Name, enclosing_call, names
@@ -14,6 +13,7 @@ from migrator.cxx.preprocessor import Macro
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Note, Span
+from migrator.memo import cached_property
 
 
 @dataclass(frozen=True)

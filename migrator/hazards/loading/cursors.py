@@ -14,14 +14,20 @@ FUNCTIONS = (
     *("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD"),
     *("CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION"),
 )
+_KIND_NAMES: dict[tuple[type, int], str] = {}
 
 
 def kind(node: Any) -> str:
     """Of a cursor or a type."""
-    try:
-        return "" if node is None else str(node.kind.name)
-    except ValueError:  # a kind that the bindings do not know
+    if node is None:
         return ""
+    key = type(node), node._kind_id
+    if key not in _KIND_NAMES:
+        try:
+            _KIND_NAMES[key] = node.kind.name
+        except ValueError:  # a kind that the bindings do not know
+            _KIND_NAMES[key] = ""
+    return _KIND_NAMES[key]
 
 
 def place_at(location: Any) -> Place | None:

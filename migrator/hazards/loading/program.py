@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 from migrator.cxx.clang.parsing import TranslationUnit, translation_unit
@@ -27,6 +26,7 @@ from migrator.hazards.loading.facts import (
     may_name,
 )
 from migrator.hazards.loading.survey import bodies_from, survey
+from migrator.memo import cached_property
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,13 +6,14 @@ As in libclang's locations, all that comes out of a macro has the offset of the 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from migrator.cxx.lexical import mask
 from migrator.cxx.preprocessor import Directives, scan_directives
 from migrator.fixes import Span
 from migrator.hazards.loading.facts import Place, Words
+from migrator.memo import cached_property
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
 # Translation units have many headers in common.

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from migrator.cxx.calls import Name
 from migrator.cxx.ctype import TENSOR
@@ -12,6 +11,7 @@ from migrator.cxx.types import Types
 from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.flow import ELSEWHERE, Flow, Use, Via
 from migrator.hazards.tensors.pointers import Access, access
+from migrator.memo import cached_property
 
 _ONLY_READS = vocabulary.METADATA | vocabulary.TYPE_QUERIES | vocabulary.COMPUTATIONS
 _FOLLOWED_METHODS = (

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from migrator.cxx.calls import Arguments, Name
 from migrator.cxx.declarations import Declaration, Kind
@@ -14,6 +13,7 @@ from migrator.cxx.project import Project
 from migrator.cxx.statements import semicolon_after
 from migrator.cxx.syntax import span_of
 from migrator.fixes import Change, Edit, Fix, Note, Span, Unfixable
+from migrator.memo import cached_property
 
 _FORWARD = re.compile(r"typedef\s+struct\s+THCState\s+THCState\s*;|(struct|class)\s+THCState\s*;")
 _ACCESSOR = re.compile(r"\{ ?((static )?(THCState|auto)\b[^;{}]*; ?)?return [^;{}]*; ?\}")
