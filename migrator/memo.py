@@ -36,3 +36,7 @@ class Remembering:
         if value is self:
             value = self._memo[key] = compute()
         return value
+
+    def forget(self) -> None:
+        """What is remembered refers back to this, so only a slow search would find it garbage."""
+        self._memo.clear()

@@ -13,6 +13,12 @@ from migrator.cxx.project import Project
 from migrator.python.module import Module
 from migrator.sources.scripts import Script
 
+# Most nodes are of these kinds, and matching libcst's abstract classes is slow.
+_LEAVES = frozenset(
+    {cst.SimpleWhitespace, cst.ParenthesizedWhitespace, cst.SimpleString, cst.Comma}
+    | {cst.LeftSquareBracket, cst.RightSquareBracket, cst.LeftParen, cst.RightParen}
+)
+
 
 class Step(NamedTuple):
     module: Module
@@ -49,6 +55,8 @@ class Flow:
 
     def _sources(self, step: Step, entry: cst.CSTNode | None) -> Iterable[Step]:
         module, node, key = step
+        if type(node) in _LEAVES:
+            return ()
         names = Names.of(module)
         parts: Iterable[cst.CSTNode]
         match node:

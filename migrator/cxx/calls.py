@@ -1,6 +1,6 @@
 """A name in the code, with its qualifier, receiver and argument list."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from migrator.cxx import lexical
 from migrator.cxx.lexical import WORD, token_after, token_before
@@ -9,8 +9,7 @@ from migrator.fixes import Span
 from migrator.memo import cached_property
 
 
-@dataclass(frozen=True)
-class Arguments:
+class Arguments(NamedTuple):
     """A bracketed, comma-separated list."""
 
     opening: int

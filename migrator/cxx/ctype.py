@@ -1,7 +1,8 @@
 """A C++ type, reduced to what the rules ask about."""
 
 import re
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from migrator.cxx.lexical import closing_angle, split_arguments
 
@@ -32,8 +33,7 @@ _NARROW_INTEGERS = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class CType:
+class CType(NamedTuple):
     """`at`, `c10` and `torch` are all spelled `at`. Constness and references are dropped."""
 
     name: str
@@ -42,20 +42,21 @@ class CType:
     is_opaque: bool = False
     """A template parameter, or another name that could stand for anything."""
 
-    @classmethod
-    def parse(cls, spelling: str) -> "CType":
+    @staticmethod
+    @lru_cache(4096)
+    def parse(spelling: str) -> "CType":
         text = " ".join(_NOISE.sub(" ", spelling).split())
         head, arguments, tail = text, [], text
         opening = text.find("<")
         if opening > 0 and (closing := closing_angle(text, opening)):
             spans = split_arguments(text, opening, closing, types=True)
-            arguments = [cls.parse(text[start:end]) for start, end in spans]
+            arguments = [CType.parse(text[start:end]) for start, end in spans]
             head, tail = text[:opening], text[closing + 1 :]
             if "::" in tail:
-                return cls(text, is_opaque=True)
+                return CType(text, is_opaque=True)
         name = re.sub(r" ?:: ?", "::", head.replace("*", " ").strip()).removeprefix("::")
         name = _TORCH_SCOPE.sub("at::", name, count=1) if _TORCH_SCOPE.match(name) else name
-        return cls(_SYNONYMS.get(name, name), tuple(arguments), tail.count("*"))
+        return CType(_SYNONYMS.get(name, name), tuple(arguments), tail.count("*"))
 
     def with_pointers(self, more: int) -> "CType":
         return CType(self.name, self.arguments, self.pointers + more, self.is_opaque)

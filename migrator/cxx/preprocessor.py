@@ -7,6 +7,7 @@ from migrator.cxx.lexical import trimmed
 from migrator.fixes import Span
 
 _DIRECTIVE = re.compile(r"^[ \t]*(#)[ \t]*(\w*)(.*)", re.MULTILINE)
+_NOT_A_DIRECTIVE = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 _HEADER_NAME = re.compile(r'<([^>\n]+)>|"([^"\n]+)"')
 _DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?")
 
@@ -139,4 +140,4 @@ def _mark_include_guard(found: Directives, code: str) -> None:
 
 
 def _has_code(code: str) -> bool:
-    return bool(_DIRECTIVE.sub("", code).strip())
+    return bool(_NOT_A_DIRECTIVE.search(code))

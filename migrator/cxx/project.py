@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 from migrator.cxx.calls import Name, names
@@ -58,7 +59,11 @@ class Project(Remembering):
 
         def collect() -> list[Unit]:
             own = (other for other in self.units.values() if self.extension(other) == extension)
-            return _unique(seen for other in own for seen in self.visible(other))
+            found: dict[Unit, None] = {}
+            for top in (top for other in own for top in (other, *self.roots(other))):
+                if top not in found:
+                    found |= dict.fromkeys(self.closure(top))
+            return list(found)
 
         return self.remember(("neighbours", extension), collect)
 
@@ -68,15 +73,20 @@ class Project(Remembering):
         namesakes = [u for u in self._by_name.get(header.rpartition("/")[2], ()) if u is not unit]
         if not namesakes:
             return None
-        beside = self.units.get(Path(os.path.realpath(unit.path.parent / header)))
-        if beside is not None and beside is not unit and include.quoted:
-            return beside
+        if include.quoted:
+            beside = self.units.get(
+                unit.remember(("beside", header), lambda: _beside(unit, header))
+            )
+            if beside is not None and beside is not unit:
+                return beside
         tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
         candidates = [other for other in namesakes if other.path.as_posix().endswith(tail)]
         if TORCH_HEADER.fullmatch(header) or not include.quoted:
             # Another extension's copy of a well-known header is not on this one's include path.
             root = self.extension(unit).root
             candidates = [other for other in candidates if other.path.is_relative_to(root)]
+        if len(candidates) == 1:
+            return candidates[0]
         return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
 
     def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:
@@ -122,15 +132,26 @@ class Project(Remembering):
         """Every file that shares a translation unit with this one, itself first."""
         return self.remember(
             ("visible", unit),
-            lambda: _unique(u for root in (unit, *self.roots(unit)) for u in self.closure(root)),
+            lambda: _unique(chain.from_iterable(map(self.closure, (unit, *self.roots(unit))))),
         )
 
+    def sees(self, unit: Unit, test: Callable[[Unit], object]) -> bool:
+        """`any(map(test, visible(unit)))`, asked once for each translation unit."""
+        answers: dict[Unit, bool] = self.remember(test, dict)
+        for root in self.roots(unit):
+            if root not in answers:
+                answers[root] = any(map(test, self.closure(root)))
+            if answers[root]:
+                return True
+        return False
+
     def external_headers(self, unit: Unit) -> frozenset[str]:
+        roots = tuple(self.roots(unit))
         return self.remember(
-            ("external", unit),
+            ("external", roots),
             lambda: frozenset(
                 include.header
-                for other in self.visible(unit)
+                for other in set(chain.from_iterable(map(self.closure, roots)))
                 for include, target in self.includes(other)
                 if target is None
             ),
@@ -161,6 +182,7 @@ class Project(Remembering):
             lambda: [
                 declaration
                 for other in self.visible(unit)
+                if word in other.words
                 for declaration in declared_in(other, word)
                 if not other.is_for_old_torch(declaration.name.offset)
             ],
@@ -172,6 +194,7 @@ class Project(Remembering):
             lambda: [
                 (other, macro)
                 for other in self.visible(unit)
+                if word in other.words
                 for macro in other.directives.macros
                 if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
             ],
@@ -255,6 +278,10 @@ class Project(Remembering):
 
 def is_compiled(unit: Unit) -> bool:
     return unit.path.suffix.lower() in COMPILED_SUFFIXES
+
+
+def _beside(unit: Unit, header: str) -> Path:
+    return Path(os.path.realpath(unit.path.parent / header))
 
 
 def _names_torch(unit: Unit) -> bool:

@@ -49,6 +49,11 @@ class Unit(Remembering):
         self._views: dict[_Choices, str] = {}
         self._trees: dict[_Choices | Macro, Tree] = {}
 
+    def forget(self) -> None:
+        super().forget()
+        self.declarations.clear()
+        self.names.clear()
+
     @cached_property
     def words(self) -> frozenset[str]:
         """Every word, those in comments too: a cheap test for whether a name can occur."""

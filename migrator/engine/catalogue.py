@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from migrator.engine.toml_cache import parsed
 from migrator.errors import MigrateError, did_you_mean
+from migrator.memo import cached_property
 from migrator.model import Severity
 
 
@@ -99,6 +101,9 @@ class Rule:
     """From the user's `--rules`."""
 
 
+_Entry = tuple[Rule, HeaderMove]
+
+
 @dataclass(frozen=True)
 class Catalogue:
     rules: tuple[Rule, ...]
@@ -108,6 +113,19 @@ class Catalogue:
             if rule.name == name:
                 return rule
         raise MigrateError(f"unknown rule '{name}'.{did_you_mean(name, self._names)}")
+
+    def header_move(self, header: str) -> tuple[Rule, HeaderMove] | None:
+        """The entry that names the header exactly, or else the one with the longest pattern."""
+        named, patterns = self._header_moves
+        return named.get(header) or next(
+            (
+                entry
+                for pattern, longest_piece, entry in patterns
+                # Each pattern that is tried has to be compiled.
+                if longest_piece in header and fnmatchcase(header, pattern)
+            ),
+            None,
+        )
 
     def selected(
         self,
@@ -125,6 +143,13 @@ class Catalogue:
             return (selector := next(decisive, None)) is not None and selector not in unwanted
 
         return tuple(filter(is_on, self.rules))
+
+    @cached_property
+    def _header_moves(self) -> tuple[dict[str, _Entry], list[tuple[str, str, _Entry]]]:
+        listed = [(old, (r, move)) for r in self.rules for move in r.headers for old in move.old]
+        listed.sort(key=lambda pair: -len(pair[0]))
+        patterns = [(old, max(old.split("*"), key=len), e) for old, e in listed if "*" in old]
+        return dict(reversed(listed)), patterns
 
     @property
     def _names(self) -> list[str]:

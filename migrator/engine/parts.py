@@ -61,6 +61,7 @@ class Task(NamedTuple):
             self.branch.limit(planned, self.rules)
         acceptance.settle(planned, found.selected, self.rules)
         result = build_result(planned, found, self.rules, applied=self.applied)
+        planned.workspace.forget()
         workspace = planned.workspace if self.keep_workspace else None
         return Outcome(replace(result, accepted=acceptance.count), self.baseline, workspace)
 
@@ -68,7 +69,7 @@ class Task(NamedTuple):
         with _rare_collections():
             outcome = self.run(found, clang)
             clang.forget()
-            # Files and their memos refer to each other. All of them are still young.
+            # Whatever cycles are left are still young.
             gc.collect(1)
         return outcome._replace(result=replace(outcome.result, rules={}))
 

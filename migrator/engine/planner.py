@@ -46,6 +46,7 @@ def plan(
         if not unfinished:
             break
         refused |= unfinished
+        planned.workspace.forget()
     return replace(planned, records=list(ports.only_obstacles(planned, refused, blockers)))
 
 
@@ -88,6 +89,7 @@ class _Planner:
             before = set(self._workspace.extensions.values())
             self._workspace.commit(selection.trials, selection.operations)
             stale = self._affected(project, selection)
+            project.forget()
             if any(e.uses_ffi for e in before) and before != set(
                 self._workspace.extensions.values()
             ):
@@ -113,6 +115,7 @@ class _Planner:
         if not self._found.folders:
             matches = chains_into(project, self._workspace.selected, self._runner)
             self._plan.records += [Record(match, self._workspace.version) for match in matches]
+        project.forget()
         return self._plan
 
     def _held_back(self) -> set[Path]:

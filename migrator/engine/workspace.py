@@ -91,6 +91,10 @@ class Workspace:
         self.selected |= other.selected
         self._aside |= other._aside
 
+    def forget(self) -> None:
+        for document in self.documents.values():
+            document.forget()
+
     def set_aside(self, path: Path, reason: str) -> None:
         """From now on no rule sees the file. The report gives `reason`, if there is one."""
         if reason and path in self.selected:
@@ -104,7 +108,9 @@ class Workspace:
         return _document(document.source.edited(final)), OffsetMap(final)
 
     def commit(self, trials: Mapping[Path, Trial], operations: Sequence[FileOperation]) -> None:
-        self.documents |= {path: document for path, (document, _) in trials.items()}
+        for path, (document, _) in trials.items():
+            self.documents[path].forget()
+            self.documents[path] = document
         self._steps.append(_Step({path: offsets for path, (_, offsets) in trials.items()}))
         for operation in operations:
             self._perform(operation)

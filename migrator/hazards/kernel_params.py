@@ -28,9 +28,9 @@ LIMIT = 4096
 LIMIT_SINCE_CUDA_12_1 = 32764
 _POINTER = Layout(8, 8)
 _LIBRARY_ARRAYS = frozenset({"array", "Array", "TensorInfo"})
-_TYPEDEF = re.compile(r"\btypedef\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
-_UNNAMED_STRUCT = re.compile(r"\btypedef\s+(?:struct|union)\b[^;{}]*\{")
-_USING = re.compile(r"\busing\s+(\w+)\s*=([^;]*)")
+_TYPEDEF = re.compile(r"typedef(?<!\wtypedef)\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
+_UNNAMED_STRUCT = re.compile(r"typedef(?<!\wtypedef)\s+(?:struct|union)\b[^;{}]*\{")
+_USING = re.compile(r"using(?<!\wusing)\s+(\w+)\s*=([^;]*)")
 # Fewer packed accessors than this, of up to 12 dimensions each, cannot reach the limit.
 _MANY_PARAMETERS = 20
 

@@ -59,6 +59,7 @@ def _try_block(caught: Name) -> Span | None:
 
 
 def _bodies(units: list[Unit], word: str) -> list[_Region]:
+    units = [unit for unit in units if word in unit.words]
     functions = [
         (unit, span_of(declaration.body))
         for unit in units

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from migrator.cxx.calls import Name
 from migrator.cxx.editing import delete_line
@@ -53,21 +52,8 @@ def lost_includes(file: File) -> Iterator[Match]:
 
 
 def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
-    """The entry that names the header exactly, or else the one with the longest pattern."""
-
-    def find() -> tuple[Rule, HeaderMove] | None:
-        name = _INSTALLED_TORCH.sub("", header)
-        fitting = [
-            ((pattern == name, len(pattern)), rule, move)
-            for rule in file.catalogue.rules
-            for move in rule.headers
-            for pattern in move.old
-            # Each pattern that is tried has to be compiled.
-            if all(piece in name for piece in pattern.split("*")) and fnmatchcase(name, pattern)
-        ]
-        return max(fitting, key=lambda entry: entry[0])[1:] if fitting else None
-
-    return file.project.remember(("header entry", header), find)
+    name = _INSTALLED_TORCH.sub("", header) if "include/" in header else header
+    return file.catalogue.header_move(name)
 
 
 def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Match:

@@ -1,6 +1,6 @@
 """One binary's translation units, linked: which definition a call or a use leads to."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -109,7 +109,7 @@ class Program:
 
     def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
         """The definitions that `name` may mean in `root`: its own, or else the binary's."""
-        if own := [(root, f) for f in self.survey(root).functions if may_name(name, f.name)]:
+        if own := [(root, function) for function in self._defined(root, name)]:
             return own
         word = last_word(name).lstrip("~")
         if not self._is_declared(root, word):
@@ -120,8 +120,8 @@ class Program:
             for other in self.binary.roots
             if not holders.isdisjoint(self.project.closure(other))
             or (not holders and other in self.roots)  # a macro may define it
-            for function in self.survey(other).functions
-            if function.is_external and may_name(name, function.name)
+            for function in self._defined(other, name)
+            if function.is_external
         ]
 
     def object_of(self, root: Unit, use: Use) -> tuple[Unit, StaticObject] | None:
@@ -177,6 +177,16 @@ class Program:
         # Guessing among overloads or classes would make up a chain.
         if len({(self.unit(other, f.place), f.place.offset) for other, f in found}) == 1:
             yield found[0][0], found[0][1].key
+
+    def _defined(self, root: Unit, name: str) -> list[Definition]:
+        def index() -> dict[str, list[Definition]]:
+            by_word = defaultdict(list)
+            for function in self.survey(root).functions:
+                by_word[last_word(function.name)].append(function)
+            return by_word
+
+        namesakes = self.project.remember(("defined", root), index).get(last_word(name), ())
+        return [function for function in namesakes if may_name(name, function.name)]
 
     def _is_declared(self, root: Unit, word: str) -> bool:
         return any(word in unit.words for unit in self.project.closure(root))

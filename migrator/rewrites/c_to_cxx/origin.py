@@ -43,7 +43,8 @@ def is_renamed(project: Project, unit: Unit) -> bool:
     if old is None or old.path.suffix != ".c" or unit.path.suffix == ".c" or not is_compiled(unit):
         return False
     written = as_read(project, unit)
-    return not any(is_live(written, found.start()) for found in _ONLY_CXX.finditer(written.code))
+    signs = _ONLY_CXX.finditer(written.code)
+    return unit.remember("renamed", lambda: not any(is_live(written, s.start()) for s in signs))
 
 
 def as_read(project: Project, unit: Unit) -> Unit:
@@ -72,15 +73,15 @@ def for_former_c(rule: Callable[[File], Iterable[Match]]) -> Callable[[File], li
 def nodes(unit: Unit, *kinds: str) -> Iterator["Node"]:
     """The nodes of these kinds, in macro bodies too."""
 
-    def walk() -> list["Node"]:
+    def walk() -> list[tuple[str, "Node"]]:
         bodies = [macro.body for macro in unit.directives.macros]
         trees = [unit.main_tree, *(unit.tree(start) for start, end in bodies if start < end)]
         found = [tree.root_node for tree in trees]
         for node in found:
             found += node.named_children
-        return found
+        return [(node.type, node) for node in found]
 
-    return (node for node in unit.remember("nodes", walk) if node.type in kinds)
+    return (node for kind, node in unit.remember("nodes", walk) if kind in kinds)
 
 
 def mended(unit: Unit, span: Span, message: str, changes: Iterable[Change]) -> Match:

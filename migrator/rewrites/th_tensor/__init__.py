@@ -22,7 +22,7 @@ _WAITS = "The extension's tensors are ported together, once the other findings a
 
 def tensors(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if not any(map(th_names, project.visible(unit))):
+    if not project.sees(unit, th_names):
         return
     from migrator.rewrites.th_tensor.boundaries import is_c
 
@@ -62,7 +62,7 @@ def _survey(file: File) -> "Survey":
         units = [
             other
             for other in project.neighbours(unit)
-            if any(map(th_names, project.visible(other)))
+            if project.sees(other, th_names)
             and not is_c(project, other)
             and not project.is_unused_header(other)
         ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from migrator.cxx.ctype import TENSOR, CType
 from migrator.cxx.syntax import span_of
+from migrator.cxx.unit import Unit
 from migrator.engine.site import File, Site
 from migrator.fixes import Match
 from migrator.rewrites.toolkit.guards import is_compiled_now
@@ -76,7 +77,7 @@ def half_arithmetic(file: File) -> Iterator[Match]:
         "-U__CUDA_NO_HALF" in t for t in (extension.script_text, *scripts)
     ):
         return
-    if any(_SUPPLIES_OPERATORS.search(other.code) for other in project.visible(unit)):
+    if project.sees(unit, _supplies_operators):
         return
     pending = [unit.main_tree.root_node]
     while pending:
@@ -87,6 +88,10 @@ def half_arithmetic(file: File) -> Iterator[Match]:
         elif is_compiled_now(unit, operator.start_byte) and is_in_extension(file):
             message = file.rule.message.replace("{name}", unit.text_of(operator))
             yield Match(unit.path, span_of(operator), message)
+
+
+def _supplies_operators(unit: Unit) -> bool:
+    return unit.remember("half operators", lambda: bool(_SUPPLIES_OPERATORS.search(unit.code)))
 
 
 def _half_operator(file: File, node: "Node") -> "Node | None":
