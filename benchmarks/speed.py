@@ -5,17 +5,21 @@ Needs PyTorch, for hipify. ast-grep is timed too if it is installed (PyPI's ast-
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
+import venv
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-TOOL = (sys.executable, "-m", "migrator")
+PROJECT = Path(__file__).resolve().parents[1]
+LIBRARIES = "import click, dataclasses, pathlib"
 # hipify gives its own time, so that importing PyTorch is left out.
 HIPIFY = """
 import contextlib, os, sys, time
@@ -25,10 +29,6 @@ with open(os.devnull, "w") as quiet, contextlib.redirect_stdout(quiet):
     hipify(sys.argv[1], output_directory=sys.argv[1], is_pytorch_extension=True,
            show_progress=False)
 print(time.perf_counter() - wall, time.process_time() - cpu)
-"""
-IMPORT_ALL = """
-import clang.cindex, compileall, libcst.metadata, migrator, pathspec
-compileall.compile_dir(migrator.__path__[0], quiet=1)
 """
 AST_GREP_CONFIG = 'ruleDirs: []\nlanguageGlobs: {cpp: ["*.cu", "*.cuh", "*.h", "*.c"]}\n'
 SETUP = """from glob import glob
@@ -117,11 +117,26 @@ def prepare_for_hipify(tree: Path) -> None:
             path.write_bytes(path.read_bytes().decode(errors="replace").encode())
 
 
-def dry_run(folder: Path, scratch: Path) -> None:
+def installed(folder: Path) -> str:
+    """An interpreter that has the tool as a user does.
+
+    The hooks of an editable install double the time of `python -c pass`, which flatters a ratio.
+    """
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    shutil.copytree(PROJECT / "migrator", packages / "migrator")
+    shutil.copytree(PROJECT / "rules", packages / "migrator" / "rules")
+    compileall.compile_dir(packages, quiet=1)
+    return str(folder / "bin" / "python")
+
+
+def dry_run(tool: Sequence[str], folder: Path, scratch: Path) -> None:
     tree = scratch / "checkouts"
     shutil.copytree(folder, tree, symlinks=True)
     print(f"A dry run of {folder}")
-    ours = measured([*TOOL, tree.name], scratch)
+    ours = measured([*tool, tree.name], scratch)
+    fixes = measured([*tool, "--ignore", "hazard", tree.name], scratch)
     search = None
     beside = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     if ast_grep := shutil.which("ast-grep", path=beside):
@@ -133,6 +148,7 @@ def dry_run(folder: Path, scratch: Path) -> None:
     yardstick = hipified(tree)
     show("hipify, without its import", yardstick)
     show("migrate-thc", ours, f"{ours.against(yardstick)} (target: 2x, 500 MB)")
+    show("the same, --ignore hazard", fixes, fixes.against(yardstick))
     if search:
         show("ast-grep, one pattern", search, search.against(yardstick))
     else:
@@ -148,26 +164,28 @@ def extension(folder: Path, *, files: int, operators: int) -> Path:
     return folder
 
 
-def hook(scratch: Path, repeats: int) -> None:
+def hook(tool: Sequence[str], scratch: Path, repeats: int) -> None:
     legacy = extension(scratch / "legacy", files=20, operators=5)
     modern = extension(scratch / "modern", files=0, operators=0)
     (modern / "ops.cu").write_text(MODERN)
     print(f"The hook, best of {repeats}")
-    bare = best(lambda: measured([sys.executable, "-c", "pass"], scratch), repeats)
+    bare = best(lambda: measured([tool[0], "-c", "pass"], scratch), repeats)
     show("python -c pass", bare)
-    idle = best(lambda: measured([*TOOL, "ops.cu"], modern), repeats)
+    floor = best(lambda: measured([tool[0], "-c", LIBRARIES], scratch), repeats)
+    show("importing its libraries", floor, floor.against(bare))
+    idle = best(lambda: measured([*tool, "ops.cu"], modern), repeats)
     show("a file with nothing to do", idle, f"{idle.against(bare)} (target: 6x)")
-    busy = best(lambda: measured([*TOOL, "ops_0.cu"], legacy), repeats)
+    busy = best(lambda: measured([*tool, "ops_0.cu"], legacy), repeats)
     show("one legacy file of 20", busy, f"{busy.against(bare)} (target: 25x)")
 
 
-def scaling(scratch: Path) -> None:
+def scaling(tool: Sequence[str], scratch: Path) -> None:
     print("Ten times the input; linear growth is 10x or less")
     for sizes in ([(20, 5), (200, 5)], [(1, 100), (1, 1000)]):
         costs: list[Cost] = []
         for files, operators in sizes:
             folder = extension(scratch / f"{files}x{operators}", files=files, operators=operators)
-            costs.append(cost := measured(TOOL, folder))
+            costs.append(cost := measured(tool, folder))
             growth = f"{cost.against(costs[0])}, {cost.megabytes / costs[0].megabytes:.1f}x memory"
             show(f"{files} x {operators} operators", cost, growth if costs[1:] else "")
 
@@ -183,12 +201,11 @@ def main() -> None:
         scratch = Path(name)
         # An installed tool has its bytecode, whatever this shell says.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
-        subprocess.run([sys.executable, "-c", IMPORT_ALL], cwd=scratch, check=True)
-        measured(TOOL, extension(scratch / "warm-up", files=1, operators=1))
-        hook(scratch, options.repeats)
-        scaling(scratch)
-        dry_run(options.folder, scratch)
+        tool = (installed(scratch / "venv"), "-m", "migrator")
+        measured(tool, extension(scratch / "warm-up", files=1, operators=1))
+        hook(tool, scratch, options.repeats)
+        scaling(tool, scratch)
+        dry_run(tool, options.folder, scratch)
 
 
 if __name__ == "__main__":

@@ -87,6 +87,8 @@ class Rule:
     """Regular expressions. `function` is called for each name that matches, or else each file."""
     only_if: tuple[str, ...] = ()
     """Plain texts. For a file that has none of them, `function` is neither imported nor called."""
+    former_c: bool = False
+    """`function` is only about code that this run turns from C into C++."""
     languages: tuple[str, ...] = ()
     """For a rule about scripts. `function` is called for each one in which a name occurs."""
     rewrites: tuple[Rewrite, ...] = ()

@@ -10,6 +10,7 @@ from typing import Any, cast
 from migrator.builds.unbuilt import unless_unbuilt
 from migrator.cxx.calls import Name, names
 from migrator.cxx.declarations import declaration_at
+from migrator.cxx.former_c import is_live, was_c
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
@@ -85,8 +86,11 @@ class Runner:
     def _examine_unit(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
         matches: list[Match] = []
         for rule in self._concerned(unit, late=late):
-            found = _function(rule.function)(File(project, self._catalogue, rule, unit))
-            matches += _labelled(found, rule)
+            if rule.former_c and not was_c(project, unit):
+                continue
+            file = File(project, self._catalogue, rule, unit)
+            found = _labelled(_function(rule.function)(file), rule)
+            matches += (m for m in found if not rule.former_c or is_live(unit, m.span.start))
         for rule in () if late else self.own_rules.values():
             matches += _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
         words = unit.remember(self, lambda: sorted(filter(self._handlers_of, unit.words)))

@@ -15,7 +15,7 @@ from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Match, Span
-from migrator.rewrites.c_to_cxx.origin import for_former_c, mended, nodes
+from migrator.rewrites.c_to_cxx.sites import mended, nodes
 
 _FOREIGN = (
     (r"\b_Generic\b", "Use overloads."),
@@ -35,7 +35,6 @@ _PARAMETERS = re.compile(r"[\w*]\s*\b\w+\s*(\()")
 _QUALIFIERS = frozenset({"static", "const", "restrict", "__restrict__", "__restrict"})
 
 
-@for_former_c
 def constructs(file: File) -> Iterator[Match]:
     unit = file.unit
     code = unit.view(0)

@@ -14,7 +14,7 @@ from migrator.cxx.syntax import ancestors, span_of
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Change, Edit, Match, NeedsInclude, Span
-from migrator.rewrites.c_to_cxx.origin import for_former_c, mended, nodes
+from migrator.rewrites.c_to_cxx.sites import mended, nodes
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -51,7 +51,6 @@ def cast(unit: Unit, span: Span, target: str, kind: str = "static_cast") -> list
     return [insert(unit, span.start, f"{kind}<{target}>("), insert(unit, span.end, ")")]
 
 
-@for_former_c
 def conversions(file: File) -> Iterator[Match]:
     unit = file.unit
     for value, target in _stores(file):

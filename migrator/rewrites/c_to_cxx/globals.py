@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from migrator.cxx.declarations import Declaration, Kind
 from migrator.cxx.editing import insert
+from migrator.cxx.former_c import was_c
 from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Match
 from migrator.rewrites.c_to_cxx.conversions import declared_by
-from migrator.rewrites.c_to_cxx.origin import for_former_c, mended, nodes, was_c
+from migrator.rewrites.c_to_cxx.sites import mended, nodes
 
 
-@for_former_c
 def global_variables(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     for variable in _variables(unit):

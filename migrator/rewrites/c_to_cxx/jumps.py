@@ -11,7 +11,7 @@ from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Edit, Match, Span, Unfixable
 from migrator.rewrites.c_to_cxx.conversions import declared_by
-from migrator.rewrites.c_to_cxx.origin import for_former_c, mended, nodes
+from migrator.rewrites.c_to_cxx.sites import mended, nodes
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -20,7 +20,6 @@ _MESSAGE = "a jump passes this initialisation"
 _BY_HAND = "Declare this before the jump, or put it in a block of its own."
 
 
-@for_former_c
 def jumps(file: File) -> Iterator[Match]:
     unit = file.unit
     if unit.words.isdisjoint(("goto", "case")):

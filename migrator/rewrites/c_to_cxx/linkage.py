@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from migrator.cxx.editing import insert, replace
+from migrator.cxx.former_c import is_ported, is_renamed, was_c
 from migrator.cxx.functions import functions_in
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Match, Span
-from migrator.rewrites.c_to_cxx.origin import for_former_c, is_ported, is_renamed, mended, was_c
+from migrator.rewrites.c_to_cxx.sites import mended
 from migrator.rewrites.c_to_cxx.symbols import (
     Symbol,
     has_c_linkage,
@@ -119,7 +120,6 @@ def _is_from_library(project: Project, symbol: Symbol) -> bool:
     return is_called and not word.startswith(tuple(stems)) and not word.endswith(tuple(stems))
 
 
-@for_former_c
 def implicit_declarations(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     around = symbols_around(project, unit)

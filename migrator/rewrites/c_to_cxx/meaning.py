@@ -8,13 +8,14 @@ from migrator.cxx import ctype
 from migrator.cxx.calls import Name, enclosing_call, names
 from migrator.cxx.declarations import declaration_at
 from migrator.cxx.editing import indentation, insert, replace
+from migrator.cxx.former_c import as_read
 from migrator.cxx.functions import functions_in
 from migrator.cxx.lexical import closing_bracket, skip_space_back, token_before
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Edit, Match, Span
 from migrator.rewrites.c_to_cxx.conversions import cast
-from migrator.rewrites.c_to_cxx.origin import as_read, for_former_c, mended
+from migrator.rewrites.c_to_cxx.sites import mended
 from migrator.rewrites.c_to_cxx.symbols import is_global
 
 if TYPE_CHECKING:
@@ -34,7 +35,6 @@ _MADE_NAME = re.compile(r"(?:\A|(?<=[;{}]))([\w\s*:]+?)\b\w+\s*\([^()]*\)\s*\([^
 _ENDS_IN_RETURN = re.compile(r"[;{}]\s*(return)\b[^;]*;[\s;]*\}\Z")
 
 
-@for_former_c
 def overloads(file: File) -> Iterator[Match]:
     unit = file.unit
     for found in _SIZE_OF_CHARACTER.finditer(unit.code):
@@ -82,7 +82,6 @@ def _is_only_converted(call: Name) -> bool:
     return outer is not None and outer[0].word in ("fminf", "fmaxf")
 
 
-@for_former_c
 def missing_returns(file: File) -> Iterator[Match]:
     unit = file.unit
     for head, body in _bodies(unit):

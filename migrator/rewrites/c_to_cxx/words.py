@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from migrator.cxx.calls import Name, names
 from migrator.cxx.declarations import declared_in
 from migrator.cxx.editing import delete_line, replace
+from migrator.cxx.former_c import as_read, is_live, was_c
 from migrator.cxx.lexical import skip_space, token_after
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.includes import Includes
 from migrator.engine.site import File
 from migrator.fixes import Fix, Match, Span
-from migrator.rewrites.c_to_cxx.origin import as_read, for_former_c, is_live, mended, was_c
+from migrator.rewrites.c_to_cxx.sites import mended
 from migrator.rewrites.headers import lacking
 
 _SPELLINGS = {
@@ -37,7 +38,6 @@ _ABOUT_MACROS = re.compile(r"[ \t]*#[ \t]*(define|undef|if\w*|elif)\b")
 _OPENMP = re.compile(r"[ \t]*#[ \t]*pragma[ \t]+omp\b")
 
 
-@for_former_c
 def keywords(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     written = as_read(project, unit)
@@ -96,7 +96,6 @@ def _is_a_name(unit: Unit, span: Span) -> bool:
     return unit.is_code(span.start) or bool(_ABOUT_MACROS.match(unit.code, line))
 
 
-@for_former_c
 def headers(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     for include, own in project.includes(unit):

@@ -1,17 +1,10 @@
 """Which files were compiled as C before this run, and are C++ after it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import wraps
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
-from migrator.engine.site import File
-from migrator.fixes import Change, Fix, Match, Span
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _ONLY_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<\s*(class|typename)|\bnamespace\s+\w+\s*[{;]")
 _FOR_CXX = re.compile(r"(?<!!)defined\((__cplusplus|__CUDACC__)\)|^__cplusplus")
@@ -32,6 +25,13 @@ def was_c(project: Project, unit: Unit) -> bool:
 
 def is_ported(project: Project, unit: Unit) -> bool:
     """Whether this run turns a C source of the file's extension into C++."""
+
+    def is_new_name(path: Path) -> bool:
+        old = project.original(path)
+        return old is not None and old.path != path
+
+    if not project.remember("any renamed", lambda: any(map(is_new_name, project.units))):
+        return False
     return project.remember(
         ("ported", project.extension(unit)),
         lambda: any(is_renamed(project, other) for other in project.neighbours(unit)),
@@ -58,31 +58,3 @@ def is_live(unit: Unit, offset: int) -> bool:
     tests = unit.directives.conditions_at(offset)
     is_chosen = any(_FOR_CXX.search(test) or _FOR_C.fullmatch(test) for test in tests)
     return not is_chosen and not unit.is_disabled(offset) and not unit.is_for_old_torch(offset)
-
-
-def for_former_c(rule: Callable[[File], Iterable[Match]]) -> Callable[[File], list[Match]]:
-    @wraps(rule)
-    def screened(file: File) -> list[Match]:
-        if not was_c(file.project, file.unit):
-            return []
-        return [match for match in rule(file) if is_live(file.unit, match.span.start)]
-
-    return screened
-
-
-def nodes(unit: Unit, *kinds: str) -> Iterator["Node"]:
-    """The nodes of these kinds, in macro bodies too."""
-
-    def walk() -> list[tuple[str, "Node"]]:
-        bodies = [macro.body for macro in unit.directives.macros]
-        trees = [unit.main_tree, *(unit.tree(start) for start, end in bodies if start < end)]
-        found = [tree.root_node for tree in trees]
-        for node in found:
-            found += node.named_children
-        return [(node.type, node) for node in found]
-
-    return (node for kind, node in unit.remember("nodes", walk) if kind in kinds)
-
-
-def mended(unit: Unit, span: Span, message: str, changes: Iterable[Change]) -> Match:
-    return Match(unit.path, span, message, Fix(tuple(changes)))
