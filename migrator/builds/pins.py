@@ -199,12 +199,13 @@ def _later_use(module: Module, item: cst.CSTNode) -> str:
     name = last_name(statement.targets[0].target) if statement else ""
     if statement is None or not name:
         return ""
-    if re.search(rf"\b{name}{_BY_POSITION}", module.script.text):
+    if re.search(rf"{name}(?<!\w{name}){_BY_POSITION}", module.script.text):
         return _PICKED_FROM
     items = statement.value.elements if isinstance(statement.value, Display) else ()
+    if not items or items[0].value is not item:
+        return ""
     option = re.search(rf"{_AS_VALUE}{name}\b", module.script.text)
-    is_value = option and items and items[0].value is item and (len(items) == 1 or "+" in option[2])
-    return _OPTION_NEEDS_IT if is_value else ""
+    return _OPTION_NEEDS_IT if option and (len(items) == 1 or "+" in option[2]) else ""
 
 
 def _has_build_command(project: Project, module: Module) -> bool:

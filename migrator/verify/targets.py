@@ -113,9 +113,15 @@ def _names_of_load(tree: ast.Module) -> set[str]:
 
 
 def _calls(scope: ast.AST, names: set[str]) -> Iterator[ast.Call]:
-    for node in ast.walk(scope):
+    nodes = [scope]
+    for node in nodes:
         if isinstance(node, ast.Call) and ast.unparse(node.func) in names:
             yield node
+        if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
+            # `if True:` is how a script switches a spare `load` off.
+            nodes += node.body if node.test.value else node.orelse
+        else:
+            nodes += ast.iter_child_nodes(node)
 
 
 def _ways_to_call(function: _Function, tree: ast.Module) -> list[tuple[int, str]]:

@@ -22,6 +22,7 @@ def targets(folder, files, named="."):
         ("setup.py", "from setuptools import setup\nsetup(ext_modules=cythonize('a.pyx'))\n"),
         ("env.py", "from torch.utils.cpp_extension import CUDA_HOME\ntorch.load('weights')\n"),
         ("unused.py", LOAD),
+        ("spare.py", LOAD + "if True:\n    import ops\nelse:\n    ops = load('ops', ['a.cpp'])\n"),
     ],
 )
 def test_what_builds_no_pytorch_extension_is_not_run(tmp_path, name, text):

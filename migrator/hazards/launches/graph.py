@@ -75,8 +75,7 @@ def note(name: Name, message: str) -> Note:
 
 
 def is_live(unit: Unit, offset: int) -> bool:
-    is_dead = unit.is_disabled(offset) or unit.is_for_old_torch(offset)
-    return not is_dead and unit.is_code(offset)
+    return unit.is_live(offset) and unit.is_code(offset)
 
 
 def reachable(
