@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from migrator.fixes import Edit, Unfixable
 
@@ -56,20 +56,27 @@ def tidied(text: str, edits: Sequence[Edit]) -> list[Edit]:
             merged[-1] = replace(merged[-1], end=edit.end)
         else:
             merged.append(edit)
-    for index, edit in enumerate(merged):
-        floor = merged[index - 1].end if index else -1
-        ceiling = merged[index + 1].start if index + 1 < len(merged) else len(text) + 1
-        if edit.text or floor == edit.start or text[edit.start - 1 : edit.start] not in ("", "\n"):
-            continue
-        blank = _BLANK_LINE.match(text, edit.end)
-        above = text[max(0, edit.start - 200) : edit.start]
-        if edit.end == len(text) and not text.endswith("\n") and edit.start:
-            merged[index] = replace(edit, start=edit.start - 1)
-        elif text[edit.end - 1] != "\n" or not blank or blank.end() > ceiling:
-            continue
-        elif not above or _ENDS_PARAGRAPH.search(above):
-            merged[index] = replace(edit, end=blank.end())
-    return merged
+    result: list[Edit] = []
+    for edit, following in zip_longest(merged, merged[1:]):
+        # The blank line that one deletion took may be all that parted it from the next.
+        if result and result[-1].end == edit.start and not edit.text and not result[-1].text:
+            edit = replace(edit, start=result.pop().start)
+        if not result or result[-1].end != edit.start:
+            edit = _with_blank_line(text, edit, following.start if following else len(text) + 1)
+        result.append(edit)
+    return result
+
+
+def _with_blank_line(text: str, edit: Edit, ceiling: int) -> Edit:
+    if edit.text or text[edit.start - 1 : edit.start] not in ("", "\n"):
+        return edit
+    if edit.end == len(text) and not text.endswith("\n") and edit.start:
+        return replace(edit, start=edit.start - 1)
+    blank = _BLANK_LINE.match(text, edit.end)
+    if text[edit.end - 1] != "\n" or not blank or blank.end() > ceiling:
+        return edit
+    above = text[max(0, edit.start - 200) : edit.start]
+    return replace(edit, end=blank.end()) if not above or _ENDS_PARAGRAPH.search(above) else edit
 
 
 class OffsetMap:

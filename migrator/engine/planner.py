@@ -10,6 +10,7 @@ from migrator.builds.unbuilt import unless_unbuilt
 from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.project import Project
 from migrator.engine import helpers, ports
+from migrator.engine.alignment import realign
 from migrator.engine.catalogue import Catalogue, Rule
 from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
@@ -116,6 +117,7 @@ class _Planner:
             matches = chains_into(project, self._workspace.selected, self._runner)
             self._plan.records += [Record(match, self._workspace.version) for match in matches]
         project.forget()
+        realign(self._workspace)
         return self._plan
 
     def _held_back(self) -> set[Path]:
