@@ -250,8 +250,9 @@ class _Planner:
         includes = []
         for extension, listed in by_extension.items():
             names = [need.helper for need in listed]
-            header = helpers.existing_header(project, project.units[listed[0].path])
-            path = header.path if header else listed[0].path.with_name(helpers.HEADER_NAME)
+            callers = [project.units[need.path] for need in listed]
+            header = helpers.existing_header(project, callers[0])
+            path = header.path if header else helpers.place(project, callers, self._found.folders)
             if header is None:
                 text = helpers.PREAMBLE + helpers.missing_text("", names)
                 self._workspace.create(path, text, extension)

@@ -34,6 +34,13 @@ def test_the_header_holds_what_is_used_and_grows_later(tmp_path):
     assert "cpu_ger" in second
 
 
+@pytest.mark.parametrize(("other", "folder"), [("src/ops.h", "src"), ("src/b/ops.h", "src/a")])
+def test_the_header_goes_in_the_common_folder_if_that_holds_sources(tmp_path, other, folder):
+    files = {"setup.py": "", other: "", "src/a/a.cpp": TORCH + DOT, "src/b/b.cpp": TORCH + DOT}
+    migrated(tmp_path, files)
+    assert list(tmp_path.rglob(HEADER)) == [tmp_path / folder / HEADER]
+
+
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     toolchain.require_nvcc()

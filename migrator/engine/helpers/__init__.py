@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from migrator.cxx.project import Project
@@ -17,6 +17,22 @@ _NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 def existing_header(project: Project, unit: Unit) -> Unit | None:
     found = (other for other in project.neighbours(unit) if other.path.name == HEADER_NAME)
     return next(found, None)
+
+
+def place(project: Project, callers: Sequence[Unit], named_folders: Iterable[Path]) -> Path:
+    """Where a new header goes: in the callers' common folder, or else beside the first of them."""
+    common = Path(os.path.commonpath([unit.path.parent for unit in callers]))
+    extension = project.extension(callers[0])
+    # A folder without sources may be left out of the package, where a build would miss the header.
+    holds_sources = any(
+        unit.path.parent == common and project.extension(unit) == extension
+        for unit in project.neighbours(callers[0])
+    )
+    is_named = any(map(common.is_relative_to, named_folders))
+    is_free = not os.path.lexists(common / HEADER_NAME) and os.access(common, os.W_OK)
+    return (
+        common if holds_sources and is_named and is_free else callers[0].path.parent
+    ) / HEADER_NAME
 
 
 def missing_text(header_text: str, helpers: Iterable[str]) -> str:
