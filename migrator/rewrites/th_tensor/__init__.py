@@ -29,6 +29,9 @@ def tensors(file: File) -> Iterator[Match]:
     if is_c(project, unit):
         yield from (_match(unit, name.span, help=_IN_C) for name in th_names(unit)[:1])
         return
+    if _is_left_from_cffi(file):
+        yield from (_match(unit, name.span) for name in th_names(unit)[:1])
+        return
     survey = _survey(file)
     for name in th_names(unit):
         if unit.is_for_old_torch(name.offset):
@@ -48,6 +51,13 @@ def tensors(file: File) -> Iterator[Match]:
         )
         message = f"`{unit.spelling(sites[0])}` was removed"
         yield Match(unit.path, sites[0], message, help=_WAITS, notes=notes[:3])
+
+
+def _is_left_from_cffi(file: File) -> bool:
+    """Bare prototypes that nothing reads any more. To port them would only lengthen the diff."""
+    project, unit = file.project, file.unit
+    is_named = unit.path.name in project.extension(unit).script_text
+    return not unit.directives.includes and not is_named and project.is_unused_header(unit)
 
 
 def _survey(file: File) -> "Survey":

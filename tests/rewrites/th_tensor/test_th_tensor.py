@@ -236,3 +236,12 @@ def test_no_helper_is_written_for_code_that_goes(tmp_path):
     helpers = (tmp_path / "migrate_thc_helpers.h").read_text()
     assert "storage_view" in helpers
     assert "whole_storage" not in helpers
+
+
+def test_bare_prototypes_that_nothing_includes_are_left_alone(tmp_path):
+    header = "int scale(THFloatTensor *x);\n"
+    source = "#include <TH/TH.h>\nlong rows(THFloatTensor *x) { return x->size[0]; }\n"
+    outcome = migrated(tmp_path, {"old.h": header, "setup.py": "", "a.cpp": source})
+    assert "at::Tensor x" in outcome.files["a.cpp"]
+    assert outcome.text == header and outcome.blockers == []
+    assert [left.path.rpartition("/")[2] for left in outcome.result.left_alone] == ["old.h"]
