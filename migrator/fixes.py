@@ -31,6 +31,8 @@ class NeedsInclude:
     path: Path
     offset: int
     header: str
+    lost_at: tuple[tuple[Path, int], ...] = ()
+    """The ends of the includes that brought it. Nothing is lost if it is in effect at each."""
 
 
 @dataclass(frozen=True)

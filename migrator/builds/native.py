@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.builds import flags
+from migrator.builds.cmake_graph import linked_by, with_modules, with_parents
 from migrator.builds.native_gpus import arch_lists, architectures
 from migrator.builds.native_text import (
     END,
@@ -14,6 +15,7 @@ from migrator.builds.native_text import (
     found,
     is_left_alone,
     line_at,
+    torch_folders,
     uses_torch,
 )
 from migrator.engine.site import ScriptFile
@@ -21,12 +23,17 @@ from migrator.fixes import Edit, Fix, Match, Span
 from migrator.sources.scripts import Language, Script
 
 _TORCH_STANDARD = "20"
-_THRUST_STANDARD = "17"
+_THRUST_STANDARD = _INLINE_STANDARD = "17"
 _THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
 _STANDARD = re.compile(
     r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
     rf"({flags.OLD_STANDARD})\b"
 )
+_SETS_STANDARD = re.compile(r"CXX_STANDARD\s|\bcxx_std_")
+_FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|definitions))")
+_ASKS_FOR_ABI = re.compile(r"compiled_with_cxx11_abi|_C\._GLIBCXX_USE_CXX11_ABI")
+_OPENS = re.compile(r"(?im)^\s*if(?:n?eq|n?def)?\b")
+_CLOSES = re.compile(r"(?im)\b(?:endif|fi)\b")
 _REMOVABLE = {
     flags.ABI: re.compile(rf"{START}{flags.PINS[flags.ABI]}{END}"),
     flags.TH_INCLUDE: re.compile(
@@ -60,7 +67,10 @@ def check(file: ScriptFile) -> Iterator[Match]:
     if builds_extension or with_torch or is_in_extension:
         yield from arch_lists(script, code)
     if with_torch:
-        yield from _torch_flags(script, code)
+        yield from _torch_flags(script, _without_chosen_abi(file, code))
+    elif inherited := _inherited_standards(file, code):
+        yield from inherited
+        return
     elif builds_extension and script.language is not Language.CMAKE and "setup.py" in code:
         # setuptools adds these variables to the flags of every extension.
         lines = (line if "FLAGS" in line else " " * len(line) for line in code.split("\n"))
@@ -74,6 +84,44 @@ def _standards(code: str) -> Iterator[Span]:
         line = line_at(code, standard.start())
         if not re.search(r"(?i)check_\w+_flag|\b(el)?if(n?eq)?\b", line):
             yield Span(*standard.span(1))
+
+
+def _inherited_standards(file: ScriptFile, code: str) -> list[Match]:
+    """The pins that reach a folder which builds against PyTorch, or a library that it links."""
+    project, script = file.project, file.script
+    folders = torch_folders(project) if script.language is Language.CMAKE else []
+    spans = [s for s in _standards(code) if _FOR_SUBFOLDERS.search(line_at(code, s.start))]
+    if spans and any(_sets_standard_of(file, folder) for folder in folders):
+        return [found(script, flags.STANDARD, span, _TORCH_STANDARD) for span in spans]
+    libraries = (other for folder in folders for other in linked_by(project, folder))
+    if not spans or not any(_sets_standard_of(file, library) for library in libraries):
+        return []
+    # C++17 made static constexpr members inline, and a definition from before then clashes.
+    message = "A library that the extension links is built as C++14 or older, and may not link"
+    return [
+        Match(script.path, span, message, Fix((edit,)), "Use C++17.", rule=flags.STANDARD)
+        for span in spans
+        if script.slice(span) not in (_INLINE_STANDARD, "1z")
+        for edit in [Edit(script.path, *span, _INLINE_STANDARD)]
+    ]
+
+
+def _sets_standard_of(file: ScriptFile, folder: Script) -> bool:
+    for script in with_parents(file.project, folder):
+        if script is file.script or _SETS_STANDARD.search(code_of(script)):
+            return script is file.script
+    return False
+
+
+def _without_chosen_abi(file: ScriptFile, code: str) -> str:
+    """A file that asks PyTorch, and has a branch for each answer, pins nothing."""
+    scope = with_modules(file.project, file.script)
+    if "CXX11_ABI=1" in code and any(_ASKS_FOR_ABI.search(code_of(other)) for other in scope):
+        for pin in _REPORTED[flags.ABI][0].finditer(code):
+            before = code[: pin.start()]
+            if len(_OPENS.findall(before)) > len(_CLOSES.findall(before)):
+                code = _blanked(code, pin)
+    return code
 
 
 def _thrust_standard(file: ScriptFile, code: str) -> Iterator[Match]:

@@ -4,6 +4,7 @@ import math
 import re
 
 from migrator.builds import flags
+from migrator.builds.cmake_graph import LISTS, cmake_files, with_modules, with_parents
 from migrator.cxx.project import Project
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Span
@@ -45,7 +46,9 @@ def is_left_alone(file: ScriptFile) -> bool:
     script = file.script
     extension = file.project.extension(script)
     # The steps of a torch.utils.ffi extension go when that is ported.
-    if extension.uses_ffi or _depth(file, "torch.utils.ffi") < _depth(file, "cpp_extension"):
+    if extension.uses_ffi or _depth(ffi_below(file.project, script)) < _depth(
+        extensions_below(file)
+    ):
         return True
     # A release script for one toolkit, or for each of several, chooses its flags on purpose.
     return script.language is Language.SHELL and bool(
@@ -56,15 +59,30 @@ def is_left_alone(file: ScriptFile) -> bool:
 
 def uses_torch(file: ScriptFile) -> bool:
     code = code_of(file.script)
-    if _USES_TORCH.search(code):
+    if _finds_torch(file.project, file.script):
         return True
     # A folder's CMake file inherits the package that was found above it.
-    above = (file.project.scripts.get(p / "CMakeLists.txt") for p in file.script.path.parents)
+    above = (file.project.scripts.get(p / LISTS) for p in file.script.path.parents)
     return (
         file.script.language is Language.CMAKE
         and "torch" in code.lower()
-        and any(other and _USES_TORCH.search(code_of(other)) for other in above)
+        and any(other and _finds_torch(file.project, other) for other in above)
     )
+
+
+def torch_folders(project: Project) -> list[Script]:
+    """The CMakeLists.txt files that look for PyTorch."""
+    lists = (script for script in cmake_files(project) if script.path.name == LISTS)
+    return project.remember("torch folders", lambda: [s for s in lists if _finds_torch(project, s)])
+
+
+def torch_builds(project: Project) -> list[Script]:
+    """Those, and the files that add their folders."""
+    return [above for script in torch_folders(project) for above in with_parents(project, script)]
+
+
+def _finds_torch(project: Project, script: Script) -> bool:
+    return any(_USES_TORCH.search(code_of(other)) for other in with_modules(project, script))
 
 
 def python_below(project: Project, above: Script, word: str) -> list[Script]:
@@ -77,6 +95,11 @@ def python_below(project: Project, above: Script, word: str) -> list[Script]:
     return [script for script in holders if script.path.parts[: len(folder)] == folder]
 
 
-def _depth(file: ScriptFile, word: str) -> float:
-    scripts = python_below(file.project, file.script, word)
+def ffi_below(project: Project, above: Script) -> list[Script]:
+    """Not the wrappers that an ffi build left behind, which build nothing."""
+    scripts = python_below(project, above, "torch.utils.ffi")
+    return [script for script in scripts if "create_extension" in script.text]
+
+
+def _depth(scripts: list[Script]) -> float:
     return min((len(script.path.parts) for script in scripts), default=math.inf)

@@ -3,8 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from migrator.builds.cmake_graph import build_from
 from migrator.builds.libraries import is_linked
-from migrator.builds.native_text import code_of, extensions_below, is_left_alone, uses_torch
+from migrator.builds.native_text import (
+    code_of,
+    extensions_below,
+    is_left_alone,
+    torch_builds,
+    uses_torch,
+)
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Span
 from migrator.sources.scripts import Language
@@ -25,7 +32,11 @@ _COPIES = re.compile(r"[\s@-]*(?:mv|cp)(?:\s+-\w+)*\s+[\w./]*")
 def cmake_version(file: ScriptFile) -> Iterator[Match]:
     script, code = file.script, code_of(file.script)
     versions = list(_OLD_CMAKE.finditer(code))
-    is_needed = versions and (uses_torch(file) or is_linked(file.project, script))
+    is_needed = versions and (
+        uses_torch(file)
+        or is_linked(file.project, script)
+        or script in build_from(file.project, torch_builds(file.project))
+    )
     if not is_needed or is_left_alone(file):
         return
     for version in versions:

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from migrator.builds.cmake_sources import cmake_build, may_compile
 from migrator.cxx.project import Project, is_compiled
 from migrator.cxx.unit import Unit
 from migrator.fixes import Match
@@ -37,28 +38,69 @@ _RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
 def unless_unbuilt(project: Project, match: Match) -> Match:
     """For a match without a fix."""
     unit = project.units.get(match.path)
-    if unit is not None and is_compiled(unit) and _is_never_built(project, unit):
+    if unit is not None and is_never_built(project, unit):
         return replace(match, message="legacy code in a file that no build compiles", kept=True)
     return match
 
 
-def _is_never_built(project: Project, unit: Unit) -> bool:
+def is_never_built(project: Project, unit: Unit) -> bool:
+    """A header is never built if that holds for all the files that include it."""
+
+    def decide() -> bool:
+        if not all(is_compiled(root) and _is_unlisted(project, root) for root in roots):
+            return False
+        holders = [unit]
+        for held in () if is_compiled(unit) else holders:
+            holders += {other for other, _ in project.includers(held)}.difference(holders)
+        paths = {holder.path for holder in holders}
+        return not any(_is_named(project, holder, paths) for holder in holders)
+
+    roots = project.roots(unit)
+    return project.remember(("never built", unit), decide)
+
+
+def _is_unlisted(project: Project, unit: Unit) -> bool:
     def decide() -> bool:
         extension = project.extension(unit)
         if extension.script is None or unit.path.name in extension.script_text:
             return False
+        if cmake := cmake_build(project, extension):
+            return not any(may_compile(project, script, unit) for script in cmake) and not any(
+                _compiles_unnamed(path, text)
+                for path, text in _texts_around(project, unit).items()
+                if language_of(path) in (Language.MAKE, Language.SHELL)
+                and unit.path.is_relative_to(path.parent)
+            )
         own = project.scripts.get(extension.script)
         if own is None or not _listed_names(own):
             return False
-        top = _top(extension.root)
-        texts = project.remember(("all texts", top), lambda: _texts(project, top))
-        name = unit.path.name
-        if not texts or any(name in text and path != unit.path for path, text in texts.items()):
-            return False
-        builders = project.remember(("builders", top), lambda: _builders(texts))
+        texts = _texts_around(project, unit)
+        builders = project.remember(("builders", _top(extension.root)), lambda: _builders(texts))
         return not any(_may_build(builder, unit) for builder in builders)
 
-    return project.remember(("never built", unit), decide)
+    return project.remember(("unlisted", unit), decide)
+
+
+def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
+    """Whether a file that is not in `unbuilt` may mean this one. It need not be C++ or a script."""
+    texts, name = _texts_around(project, unit), unit.path.name
+    is_by_cmake = bool(cmake_build(project, project.extension(unit)))
+
+    def is_explained(path: Path) -> bool:
+        if path.parent.suffix == ".egg-info" or path in unbuilt:
+            return True
+        if language_of(path) is Language.CMAKE:
+            return is_by_cmake and is_compiled(unit)
+        means_namesake = path.with_name(name) in texts and path.parent != unit.path.parent
+        return means_namesake and texts[path].count(name) == texts[path].count(f'include "{name}"')
+
+    return not texts or any(name in text and not is_explained(path) for path, text in texts.items())
+
+
+def _texts_around(project: Project, unit: Unit) -> dict[Path, str]:
+    root = project.extension(unit).root
+    top = project.remember(("top", root), lambda: _top(root))
+    return project.remember(("all texts", top), lambda: _texts(project, top))
 
 
 def _top(folder: Path) -> Path:

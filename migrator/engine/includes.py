@@ -57,6 +57,11 @@ class Includes:
 
     def unmet(self, need: NeedsInclude) -> list[NeedsInclude]:
         """Where the header has to be added: here, nowhere, or in files that include this one."""
+        if need.lost_at and all(
+            self._is_met(self._project.units[path], end, canonical(need.header), frozenset(), ())
+            for path, end in need.lost_at
+        ):
+            return []
         places = [(self._project.units[need.path], need.offset)]
         found: list[NeedsInclude] = []
         for unit, offset in places:
@@ -266,7 +271,8 @@ def _edits(unit: Unit, additions: list[_Addition]) -> Iterator[Edit]:
     lines: dict[int, list[str]] = defaultdict(list)
     groups: dict[tuple[int, tuple[str, ...]], set[str]] = defaultdict(set)
     for added in additions:
-        groups[added.offset, added.wrapped_in].add(added.header)
+        if not any(_makes_needless(unit, other, added) for other in additions):
+            groups[added.offset, added.wrapped_in].add(added.header)
     for (offset, conditions), headers in sorted(groups.items()):
         block = [_directive(header) for header in sorted(headers, key=_torch_first)]
         lines[offset] += [*map(_opening, conditions), *block, *["#endif"] * len(conditions)]
@@ -275,6 +281,14 @@ def _edits(unit: Unit, additions: list[_Addition]) -> Iterator[Edit]:
         if offset == len(unit.text) and not unit.text.endswith("\n"):
             text = "\n" + text.removesuffix("\n")
         yield Edit(unit.path, offset, offset, text)
+
+
+def _makes_needless(unit: Unit, first: _Addition, second: _Addition) -> bool:
+    """A use in an `#else` puts the header above the `#if` that got it for an earlier use."""
+    if first.header != second.header or first.offset >= second.offset or first.wrapped_in:
+        return False
+    above, below = (set(unit.directives.branches_at(a.offset - 1)) for a in (first, second))
+    return above <= below
 
 
 def _indent_at(unit: Unit, offset: int) -> str:

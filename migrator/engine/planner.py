@@ -14,6 +14,7 @@ from migrator.engine.alignment import realign
 from migrator.engine.catalogue import Catalogue, Rule
 from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
+from migrator.engine.emptied import emptied_conditionals
 from migrator.engine.includes import Includes
 from migrator.engine.permissions import PART_OF_FFI, Permissions
 from migrator.engine.records import Hooks, Plan, Record
@@ -238,6 +239,9 @@ class _Planner:
         )
         for edit in Includes(project, leaving).edits_for(wanted):
             edits[edit.path].append(edit)
+        for path in {path for path, _ in leaving}:
+            offsets = (offset for other, offset in leaving if other == path)
+            edits[path] += emptied_conditionals(project.units[path], edits[path], offsets)
         trials = {path: self._workspace.trial(path, in_order(e)) for path, e in edits.items()}
         return Selection(trials=trials)
 

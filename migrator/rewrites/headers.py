@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from migrator.builds.unbuilt import is_never_built
 from migrator.cxx.calls import Name
 from migrator.cxx.editing import delete_line
 from migrator.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
@@ -107,7 +109,11 @@ def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsI
 def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
     def find() -> list[tuple[NeedsInclude, Span]]:
         includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
-        return list(lacking(file, unit, includes))
+        found = list(lacking(file, unit, includes))
+        losses = _losses(file, unit) if found else []
+        places = tuple((other.path, include.span.end) for other, include in losses)
+        needs = [(replace(need, lost_at=places), span) for need, span in found if places]
+        return [(need, span) for need, span in needs if includes.unmet(need)]
 
     return file.project.remember(("lost includes", unit), find)
 
@@ -164,14 +170,31 @@ def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
     return {
         other
         for root in project.roots(unit)
-        if any(
-            include.header in _ONCE_BROUGHT_THC or _entry(file, include.header)
-            for seen in project.closure(root)
-            for include, own in project.includes(seen)
-            if own is None
-        )
+        if _legacy_includes_of(file, root)
         for other in project.closure(root)
     }
+
+
+def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
+    """The legacy includes beside the file. A source that is never built loses only for itself."""
+    project = file.project
+    roots = [root for root in project.roots(unit) if _legacy_includes_of(file, root)]
+    if not is_never_built(project, unit):
+        roots = [root for root in roots if not is_never_built(project, root)]
+    return list(dict.fromkeys(loss for root in roots for loss in _legacy_includes_of(file, root)))
+
+
+def _legacy_includes_of(file: File, root: Unit) -> list[tuple[Unit, Include]]:
+    project = file.project
+    return project.remember(
+        ("legacy includes", root),
+        lambda: [
+            (seen, include)
+            for seen in project.closure(root)
+            for include, own in project.includes(seen)
+            if own is None and (include.header in _ONCE_BROUGHT_THC or _entry(file, include.header))
+        ],
+    )
 
 
 def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:

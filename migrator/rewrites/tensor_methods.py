@@ -84,3 +84,14 @@ def destination_type(site: Site) -> ctype.CType | None:
     if declaration is None or declaration.kind is not Kind.VARIABLE:
         return None
     return site.types.of_declaration(declaration)
+
+
+def is_integral_type(site: Site) -> Match | None:
+    """Its argument's type finds it from any namespace, so a bare name counts too."""
+    name = site.name
+    if name.access or name.arguments is None or len(name.arguments.items) != 1:
+        return None
+    if name.scopes and not site.is_in():
+        return None
+    end = name.arguments.items[0].end
+    return site.fixed([insert(site.unit, end, ", /*includeBool=*/false")])

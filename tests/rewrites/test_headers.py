@@ -123,3 +123,38 @@ def test_a_header_with_no_faithful_successor_blocks(tmp_path, header, code):
     outcome = migrated(tmp_path, {"a.cu": f"{ATEN}#include <{header}>\n{code}\n"})
     assert header in headers(outcome.text)
     assert any(header in finding.message and finding.help for finding in outcome.blockers)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"#if GPU\n{THC}#endif // GPU\n", ""),
+        (f"#if GPU\n\n#ifndef HIP\n{THC}#endif\n#include <TH/TH.h>\n#endif\n", ""),
+        (f"#if GPU\n{THC}// for later\n#endif\n", "#if GPU\n// for later\n#endif\n"),
+        (f"#if GPU\n{THC}#else\nint cpu;\n#endif\n", "#if GPU\n#else\nint cpu;\n#endif\n"),
+        (f"#if GPU\n#endif\n{THC}", "#if GPU\n#endif\n"),
+    ],
+)
+def test_a_conditional_goes_with_all_that_it_held(tmp_path, before, after):
+    assert migrated(tmp_path, f"{TORCH}{before}int x;\n").text == f"{TORCH}{after}int x;\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "needed"),
+    [
+        (f"#if GPU\n{ATEN}{THC}#endif\n", []),
+        (f"#if GPU\n{THC}void check() {{ THCudaCheck(cudaGetLastError()); }}\n#endif\n", []),
+        (f"#if GPU\n{ATEN}#endif\n{THC}", ["cstdint"]),
+        (f"#if GPU\n{ATEN}{THC}#else\n#include <TH/TH.h>\n#endif\n", ["cstdint"]),
+    ],
+)
+def test_a_shared_header_gets_only_what_is_really_lost(tmp_path, head, needed):
+    shared = '#include "shared.h"\n'
+    files = {"shared.h": "int32_t count();\n", "a.cpp": head + shared, "other.cpp": shared}
+    assert headers(migrated(tmp_path, files).text) == needed
+
+
+def test_a_header_that_both_branches_need_is_added_once(tmp_path):
+    shared = "#if FAST\n#include <map>\n#endif\n#if FAST\nint32_t a;\n#else\nint32_t b;\n#endif\n"
+    files = {"shared.h": shared, "a.cpp": THC + '#include "shared.h"\n'}
+    assert headers(migrated(tmp_path, files).text) == ["cstdint", "map"]

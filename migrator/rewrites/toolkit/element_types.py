@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from migrator.builds.cmake_sources import cmake_build
 from migrator.cxx.ctype import TENSOR, CType
 from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
@@ -29,6 +30,7 @@ _NOT_EXPORTED = {
 }
 _ABOUT_PLATFORM = re.compile(r"WIN(32|64|DOWS)|_MSC_VER|__APPLE__|(?i:linux)")
 _RAW_HALVES = ("half", "__half", "half2", "__half2")
+_PASSES_FLAGS = re.compile(r"__CUDA_NO_HALF|COMMON_NVCC_FLAGS")
 _OPERATOR = re.compile(r"[-+*/<>]=?|[=!]=")
 _SUPPLIES_OPERATORS = re.compile(
     r"#\s*undef\s+__CUDA_NO_HALF|\busing\s+namespace\s+(at|c10|torch)\s*;"
@@ -76,6 +78,9 @@ def half_arithmetic(file: File) -> Iterator[Match]:
     if extension.uses_ffi or any(
         "-U__CUDA_NO_HALF" in t for t in (extension.script_text, *scripts)
     ):
+        return
+    cmake = cmake_build(project, extension)
+    if cmake and not any(_PASSES_FLAGS.search(script.text) for script in cmake):
         return
     if project.sees(unit, _supplies_operators):
         return
