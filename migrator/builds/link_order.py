@@ -1,0 +1,29 @@
+"""A project's own Gloo, linked after the one that PyTorch's library exports."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.builds.cmake_graph import commands, linked_by
+from migrator.builds.native_text import code_of, uses_torch
+from migrator.engine.site import ScriptFile
+from migrator.fixes import Edit, Fix, Match, Span
+
+_TORCH = r"\$\{\w*(?i:torch)_LIBRARIES\}"
+_APPENDED = re.compile(r"(?i:list)\s*\(\s*(APPEND\s+(\w+))\s+(gloo)\s*\)")
+_IN_ONE_COMMAND = re.compile(rf"{_TORCH}[^()]*\s(gloo)(?=[\s)])")
+
+
+def own_gloo(file: ScriptFile) -> Iterator[Match]:
+    script, code = file.script, code_of(file.script)
+    if not uses_torch(file) or not any(
+        name == "add_library" and words[:1] == ["gloo"]
+        for library in linked_by(file.project, script)
+        for name, words in commands(library)
+    ):
+        return
+    for late in _APPENDED.finditer(code):
+        if re.search(rf"\b{late[2]}\s[^()]*{_TORCH}", code[: late.start()]):
+            edit = Edit(script.path, *late.span(1), f"INSERT {late[2]} 0")
+            yield Match(script.path, Span(*late.span(3)), file.rule.message, Fix((edit,)))
+    for late in _IN_ONE_COMMAND.finditer(code):
+        yield Match(script.path, Span(*late.span(1)), file.rule.message)
