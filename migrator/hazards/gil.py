@@ -1,0 +1,20 @@
+"""A bound function that waits for another thread, and holds the GIL while it does."""
+
+import re
+
+from migrator.cxx.functions import function_at
+from migrator.engine.site import Site
+from migrator.fixes import Match
+
+_RELEASES = frozenset({"gil_scoped_release", "AutoNoGIL", "Py_BEGIN_ALLOW_THREADS"})
+
+
+def waits_with_gil(site: Site) -> Match | None:
+    unit, name = site.unit, site.name
+    if name.scopes[-1:] != ("this_thread",) or not _RELEASES.isdisjoint(unit.words):
+        return None
+    function = function_at(unit, name.offset)
+    if function is None or "Tensor" not in unit.words or not function.uses("while"):
+        return None
+    bound = rf"\.def\s*\([^,;]*,\s*&?\s*(?:\w+::)*{re.escape(function.name.word)}\s*[,)]"
+    return site.reported() if re.search(bound, unit.code) else None
