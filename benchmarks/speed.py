@@ -53,6 +53,11 @@ at::Tensor scale_NUMBER(at::Tensor input) {
   return output;
 }
 """
+HEADER = """#pragma once
+#include <vector>
+
+inline size_t count_NUMBER(const std::vector<float>& values) { return values.size(); }
+"""
 MODERN = """#include <ATen/ATen.h>
 
 at::Tensor doubled(const at::Tensor& input) {
@@ -164,6 +169,19 @@ def extension(folder: Path, *, files: int, operators: int) -> Path:
     return folder
 
 
+def with_library(folder: Path, *, headers: int) -> Path:
+    """Every source includes all headers of a vendored library."""
+    extension(folder, files=5, operators=1)
+    (folder / "library").mkdir()
+    for number in range(headers):
+        (folder / f"library/part_{number}.h").write_text(HEADER.replace("NUMBER", str(number)))
+    includes = (f'#include "library/part_{number}.h"\n' for number in range(headers))
+    (folder / "library.h").write_text("".join(includes))
+    for source in folder.glob("*.cu"):
+        source.write_text('#include "library.h"\n' + source.read_text())
+    return folder
+
+
 def hook(tool: Sequence[str], scratch: Path, repeats: int) -> None:
     legacy = extension(scratch / "legacy", files=20, operators=5)
     modern = extension(scratch / "modern", files=0, operators=0)
@@ -181,13 +199,18 @@ def hook(tool: Sequence[str], scratch: Path, repeats: int) -> None:
 
 def scaling(tool: Sequence[str], scratch: Path) -> None:
     print("Ten times the input; linear growth is 10x or less")
-    for sizes in ([(20, 5), (200, 5)], [(1, 100), (1, 1000)]):
-        costs: list[Cost] = []
-        for files, operators in sizes:
-            folder = extension(scratch / f"{files}x{operators}", files=files, operators=operators)
-            costs.append(cost := measured(tool, folder))
-            growth = f"{cost.against(costs[0])}, {cost.megabytes / costs[0].megabytes:.1f}x memory"
-            show(f"{files} x {operators} operators", cost, growth if costs[1:] else "")
+    inputs: dict[str, tuple[int, Callable[[Path, int], Path]]] = {
+        "files": (20, lambda folder, n: extension(folder, files=n, operators=5)),
+        "operators in a file": (100, lambda folder, n: extension(folder, files=1, operators=n)),
+        "shared headers": (200, lambda folder, n: with_library(folder, headers=n)),
+    }
+    for what, (count, make) in inputs.items():
+        small, large = (
+            measured(tool, make(scratch / f"{n} {what}", n)) for n in (count, count * 10)
+        )
+        show(f"{count} {what}", small)
+        growth = f"{large.against(small)}, {large.megabytes / small.megabytes:.1f}x memory"
+        show(f"{count * 10} {what}", large, growth)
 
 
 def main() -> None:
