@@ -122,6 +122,16 @@ def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
     """The headers that the file lacks for the macros that its `#if` lines test."""
 
     def find() -> Iterator[str]:
+        tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
+        tested = [
+            (header, use)
+            for header, uses in _provided_uses(file, unit).items()
+            for use in uses
+            if use.group().isupper() and any(line.contains(use.start()) for line in tests)
+            if unit.is_live(use.start()) and not file.project.macros(unit, use.group())
+        ]
+        if not tested:
+            return
         within = _beside_legacy_headers(file, unit)
         leaving = {
             (other.path, include.span.start)
@@ -130,18 +140,11 @@ def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
             if own is None and _entry(file, include.header)
         }
         includes = Includes(file.project, leaving, within)
-        tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
-        for header, uses in _provided_uses(file, unit).items():
-            if any(
-                not file.project.macros(unit, use.group())
-                and includes.unmet(NeedsInclude(unit.path, use.start(), header))
-                for use in uses
-                if use.group().isupper() and any(line.contains(use.start()) for line in tests)
-                if unit.is_live(use.start())
-            ):
+        for header, use in tested:
+            if includes.unmet(NeedsInclude(unit.path, use.start(), header)):
                 yield header
 
-    return file.project.remember(("lost to conditionals", unit), lambda: list(find()))
+    return file.project.remember(("lost to conditionals", unit), lambda: [*dict.fromkeys(find())])
 
 
 def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
@@ -150,7 +153,7 @@ def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
     def scan() -> dict[str, list[re.Match[str]]]:
         provides = file.catalogue.named("lost-include").provides
         names = {header: rf"(?:{'|'.join(listed)})\b" for header, listed in provides.items()}
-        any_name = rf"\b(?=\w)(?<!\.)(?<!->)(?={'|'.join(names.values())})"
+        any_name = rf"\b(?=[A-Za-z_])(?<!\.)(?<!->)(?={'|'.join(names.values())})"
         starts = [found.start() for found in re.finditer(any_name, unit.code)]
         uses: dict[str, list[re.Match[str]]] = {}
         for header, name in names.items() if starts else ():
@@ -167,12 +170,11 @@ def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
 def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
     """The files of those translation units that lose something. The others built without it."""
     project = file.project
-    return {
-        other
-        for root in project.roots(unit)
-        if _legacy_includes_of(file, root)
-        for other in project.closure(root)
-    }
+    roots = tuple(root for root in project.roots(unit) if _legacy_includes_of(file, root))
+    return project.remember(
+        ("beside legacy headers", roots),
+        lambda: {other for root in roots for other in project.closure(root)},
+    )
 
 
 def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
