@@ -25,6 +25,7 @@ from migrator.sources.source_lists import sources_of
 _TAKES_ANY_SOURCE = re.compile(r"aux_source_directory|externalproject_add|fetchcontent_\w+")
 _NAMES_SOURCES = re.compile(r"(?i)src|source|files")
 _SUFFIX = re.compile("|".join(rf"{re.escape(suffix)}\Z" for suffix in COMPILED_SUFFIXES), re.I)
+_UNREAD_MODULE = re.compile(r"\$|\.(?!cmake\Z)\w+\Z")
 _WILDCARD = re.compile(r"[*?]|\[.*\]")
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS", "LIST_DIRECTORIES", "RELATIVE")
 
@@ -88,7 +89,11 @@ def _computes_sources(name: str, words: list[str]) -> bool:
     if name == "file" and words[:1] in (["READ"], ["STRINGS"]):
         return any(map(_NAMES_SOURCES.search, words[2:3]))
     if name == "include":
-        return any("$" in word.rpartition("/")[2] for word in words[:1])
+        return any(_UNREAD_MODULE.search(word.rpartition("/")[2]) for word in words[:1])
+    if name == "string" and "REPLACE" in words[:2]:
+        return any(map(_SUFFIX.search, words))
+    if name == "list" and words[:1] == ["TRANSFORM"]:
+        return "PREPEND" not in words[2:3] or not any(word.endswith("/") for word in words[3:4])
     return bool(_TAKES_ANY_SOURCE.fullmatch(name))
 
 

@@ -24,6 +24,13 @@ def own_gloo(file: ScriptFile) -> Iterator[Match]:
     for late in _APPENDED.finditer(code):
         if re.search(rf"\b{late[2]}\s[^()]*{_TORCH}", code[: late.start()]):
             edit = Edit(script.path, *late.span(1), f"INSERT {late[2]} 0")
-            yield Match(script.path, Span(*late.span(3)), file.rule.message, Fix((edit,)))
+            fix = Fix((edit,)) if _starts_with_torch(code[: late.start()], late[2]) else None
+            yield Match(script.path, Span(*late.span(3)), file.rule.message, fix)
     for late in _IN_ONE_COMMAND.finditer(code):
         yield Match(script.path, Span(*late.span(1)), file.rule.message)
+
+
+def _starts_with_torch(code: str, variable: str) -> bool:
+    """What stands before it may be a keyword such as PRIVATE, or an archive that needs Gloo."""
+    values = re.findall(rf"(?<![\w{{]){variable}\s+([^\s()]+)", code)
+    return all(re.fullmatch(_TORCH, value.strip('"')) for value in values[:1])

@@ -168,7 +168,8 @@ def _torch_flags(script: Script, code: str) -> Iterator[Match]:
                 code = _blanked(code, flag)
     for library in _CAFFE2.finditer(code):
         line, prefix = line_at(code, library.start()), library[1] or ""
-        if prefix or _LISTS_LIBRARIES.match(line):
+        is_own = re.search(rf"(?i:add_library)\s*\(\s*{library[2]}\s", code)
+        if not is_own and (prefix or _LISTS_LIBRARIES.match(line)):
             base, successor = (prefix + name for name in _SUCCESSORS[library[2]])
             new = successor if base in re.split(r"""[\s"'=()]""", line) else f"{successor} {base}"
             yield found(script, flags.LIBRARY, Span(*library.span()), new)

@@ -21,6 +21,7 @@ _TRACE = re.compile(r"gencode|(?:sm|compute)_(?![A-Za-z])")
 _NOT_GENCODE = re.compile(r"(?<!\w)--?(?:arch|code|gpu-)")
 _CMAKE_GPU = r"\d+[af]?(?:-real|-virtual)?\b"
 _CMAKE_GPUS = re.compile(rf"""CUDA_ARCHITECTURES[ \t="']+({_CMAKE_GPU}(?:[; ]+{_CMAKE_GPU})*)""")
+_TAKES_FROM_LIST = re.compile(r"(?i:list)\s*\(\s*(?:REMOVE_\w+|FIND)\s+\w*\Z")
 _ARCH_LIST = re.compile(r"""TORCH_CUDA_ARCH_LIST[ \t:?=]+(?:"([^"$\n]*)"|'([^'\n]*)'|([\w.+]+))""")
 _TOOLKIT_TEST = re.compile(
     r'(NOT\s+)?[${"]*\w*CUDA\w*_VERSION\w*[}"]*\s+(?:VERSION_)?(LESS|GREATER|EQUAL)(?:_EQUAL)?'
@@ -35,6 +36,8 @@ _HELP = (
 def architectures(script: Script, code: str) -> Iterator[Match]:
     yield from _nvcc_flags(script, code)
     for listed in _CMAKE_GPUS.finditer(code):
+        if _TAKES_FROM_LIST.search(code, 0, listed.start()):
+            continue
         gpus = re.split(r"[; ]+", listed[1])
         # A bare number brings PTX too, so the oldest one serves all that the dropped ones did.
         kept = dict.fromkeys(_OLDEST if re.match(_DROPPED, gpu) else gpu for gpu in gpus)

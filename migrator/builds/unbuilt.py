@@ -32,6 +32,7 @@ _OTHER_BUILD_FILE = re.compile(
 _COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
 _COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
 _COMPILES_UNNAMED = re.compile(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
+_GLOBS_SOURCES = re.compile(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
 _RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
 
 
@@ -67,14 +68,14 @@ def _is_unlisted(project: Project, unit: Unit) -> bool:
         if cmake := cmake_build(project, extension):
             return not any(may_compile(project, script, unit) for script in cmake) and not any(
                 _compiles_unnamed(path, text)
-                for path, text in _texts_around(project, unit).items()
+                for path, text in texts_around(project, unit).items()
                 if language_of(path) in (Language.MAKE, Language.SHELL)
                 and unit.path.is_relative_to(path.parent)
             )
         own = project.scripts.get(extension.script)
         if own is None or not _listed_names(own):
             return False
-        texts = _texts_around(project, unit)
+        texts = texts_around(project, unit)
         builders = project.remember(("builders", _top(extension.root)), lambda: _builders(texts))
         return not any(_may_build(builder, unit) for builder in builders)
 
@@ -83,7 +84,7 @@ def _is_unlisted(project: Project, unit: Unit) -> bool:
 
 def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
     """Whether a file that is not in `unbuilt` may mean this one. It need not be C++ or a script."""
-    texts, name = _texts_around(project, unit), unit.path.name
+    texts, name = texts_around(project, unit), unit.path.name
     is_by_cmake = bool(cmake_build(project, project.extension(unit)))
 
     def is_explained(path: Path) -> bool:
@@ -97,7 +98,7 @@ def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
     return not texts or any(name in text and not is_explained(path) for path, text in texts.items())
 
 
-def _texts_around(project: Project, unit: Unit) -> dict[Path, str]:
+def texts_around(project: Project, unit: Unit) -> dict[Path, str]:
     root = project.extension(unit).root
     top = project.remember(("top", root), lambda: _top(root))
     return project.remember(("all texts", top), lambda: _texts(project, top))
@@ -147,6 +148,8 @@ def _compiles_unnamed(path: Path, text: str) -> bool:
     if _OTHER_BUILD_FILE.fullmatch(path.name):
         return True
     language = language_of(path)
+    if (language is Language.PYTHON or path.suffix == ".ipynb") and _GLOBS_SOURCES.search(text):
+        return True
     if language is Language.PYTHON:
         return bool(_RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text))
     if language or text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):

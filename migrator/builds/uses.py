@@ -30,6 +30,7 @@ def torch_cuda_includes(unit: Unit) -> list[int]:
         include.span.start
         for include in unit.directives.includes
         if include.header.startswith(("ATen/cuda/", "c10/cuda/"))
+        and not include.header.endswith(("/CUDAMacros.h", "/CUDAConfig.h", "_cmake_macros.h"))
         and not unit.is_for_old_torch(include.span.start)
     ]
 

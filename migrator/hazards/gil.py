@@ -7,6 +7,7 @@ from migrator.engine.site import Site
 from migrator.fixes import Match
 
 _RELEASES = frozenset({"gil_scoped_release", "AutoNoGIL", "Py_BEGIN_ALLOW_THREADS"})
+_ASKS_GPU = re.compile(r"\bcu(?:da)?(?:Event|Stream)Query\b|(?:\.|->)query\(\)")
 
 
 def waits_with_gil(site: Site) -> Match | None:
@@ -15,6 +16,8 @@ def waits_with_gil(site: Site) -> Match | None:
         return None
     function = function_at(unit, name.offset)
     if function is None or "Tensor" not in unit.words or not function.uses("while"):
+        return None
+    if _ASKS_GPU.search(unit.code, *function.body):
         return None
     bound = rf"\.def\s*\([^,;]*,\s*&?\s*(?:\w+::)*{re.escape(function.name.word)}\s*[,)]"
     return site.reported() if re.search(bound, unit.code) else None

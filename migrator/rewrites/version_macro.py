@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.builds.native_text import code_of
+from migrator.builds.unbuilt import texts_around
 from migrator.cxx.calls import Name
 from migrator.cxx.editing import insert
 from migrator.cxx.headers import provided_by
@@ -17,6 +18,9 @@ _DEFINING_HEADERS = frozenset({"torch/all.h", "torch/version.h"})
 _MENTION = re.compile(rf"(?:\b|(?<=-D)){_OLD}\b")
 _TESTED = re.compile(r"\s*#\s*(?:el)?if\b(?!.*\bdefined[\s(]*\Z)", re.DOTALL)
 _NAMED = re.compile(r"\s*#\s*(?:(?:el)?if|(?:define|undef)\s+\Z)")
+_IN_OTHER_FILE = re.compile(rf"-D{_OLD}\b|#\s*(?:(?:el)?if|(?:cmake)?define).*\b{_OLD}\b")
+_UNDEFINED = re.compile(rf"#\s*undef\s+{_OLD}\b")
+_AS_STRING = re.compile(rf'#\s*define\s+{_OLD}[\s\\]+"')
 
 
 def version_macro(file: File) -> Iterator[Match]:
@@ -26,11 +30,20 @@ def version_macro(file: File) -> Iterator[Match]:
         for name in _uses(unit)
         if _TESTED.match(_line_before(name)) and unit.is_live(name.offset)
     ]
-    if tests and any(
+    if not tests or _is_taken_back(unit, tests[0]):
+        return
+    if any(
         not _DEFINING_HEADERS.isdisjoint(provided_by(header))
         for header in file.project.external_headers(unit)
     ):
         yield Match(unit.path, tests[0].span, file.rule.message, _renaming(file))
+
+
+def _is_taken_back(unit: Unit, test: Name) -> bool:
+    """By an `#undef` between the last include and the test."""
+    ends = (i.span.end for i in unit.directives.includes if i.span.end <= test.offset)
+    found = _UNDEFINED.finditer(unit.code, max(ends, default=test.offset), test.offset)
+    return any(not unit.conditions_at(undef.start()) for undef in found)
 
 
 def _renaming(file: File) -> Fix | None:
@@ -42,6 +55,8 @@ def _renaming(file: File) -> Fix | None:
     new = _PREFIX + _OLD
     if any(new in unit.code for unit in units) or any(f"-D{new}" in s.text for s in scripts):
         return None
+    if any(_AS_STRING.search(unit.code) for unit in units) or _is_used_out_of_reach(file):
+        return None
     uses = [name for unit in units for name in _uses(unit)]
     mentions = [(s, found) for s in scripts if _OLD in s.text for found in _mentions(s)]
     if not mentions or not all(_NAMED.match(_line_before(use)) for use in uses):
@@ -51,6 +66,18 @@ def _renaming(file: File) -> Fix | None:
     edits = [insert(use.unit, use.offset, _PREFIX) for use in uses]
     edits += [Edit(script.path, m.start(), m.start(), _PREFIX) for script, m in mentions]
     return Fix(tuple(edits))
+
+
+def _is_used_out_of_reach(file: File) -> bool:
+    """In a template or another tool's build file, which no fix edits."""
+    project = file.project
+    root = project.extension(file.unit).root
+    return any(
+        _OLD in text and _IN_OTHER_FILE.search(text)
+        for path, text in texts_around(project, file.unit).items()
+        if path not in project.units and path not in project.scripts
+        if path.is_relative_to(root) and path.suffix not in (".md", ".rst")
+    )
 
 
 def _uses(unit: Unit) -> list[Name]:

@@ -59,6 +59,9 @@ def test_a_source_that_cmake_does_not_list_blocks_nothing(tmp_path, beside):
         "aux_source_directory(. more)",
         "add_subdirectory(${more})",
         "include(${more})",
+        "include(sources.txt)",
+        'string(REPLACE ".cu" ".cc" more ${kernels})',
+        "list(TRANSFORM more PREPEND spa)",
     ],
 )
 def test_a_command_that_may_reach_it_keeps_the_blocker(tmp_path, line):
@@ -136,3 +139,22 @@ def test_an_abi_that_pytorch_chooses_is_no_pin(tmp_path, asks):
         'else()\n  set(F "${F} -D_GLIBCXX_USE_CXX11_ABI=0")\nendif()\n'
     )
     assert ("pinned-abi" not in run(tmp_path, {"cmake/FindFramework.cmake": module}).rules) == asks
+
+
+@pytest.mark.parametrize("first", ["PRIVATE", "libneeds_gloo.a"])
+def test_gloo_does_not_go_before_what_leads_the_list(tmp_path, first):
+    lists = f"{BINDING}set(LIBS {first} ${{TORCH_LIBRARIES}})\nlist(APPEND LIBS gloo)\n"
+    files = {
+        "CMakeLists.txt": TOP + "add_subdirectory(gloo)\n",
+        "gloo/CMakeLists.txt": "add_library(gloo context.cc)\n",
+        "binding/CMakeLists.txt": lists,
+    }
+    outcome = run(tmp_path, files)
+    assert outcome.files["binding/CMakeLists.txt"] == lists
+    assert [finding.rule for finding in outcome.blockers] == ["gloo-link-order"]
+
+
+def test_a_target_of_the_project_that_is_called_caffe2_stays(tmp_path):
+    lists = f"{BINDING}add_library(caffe2 glue.cc)\nset(LIBS caffe2 torch)\n"
+    outcome = run(tmp_path, {"binding/CMakeLists.txt": lists})
+    assert outcome.files["binding/CMakeLists.txt"] == lists

@@ -93,6 +93,7 @@ OLD, NATIVE = add(gencode(35)), add("-arch=native")
             f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{OLD}",
             f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{NATIVE}",
         ),
+        ("list(REMOVE_ITEM CMAKE_CUDA_ARCHITECTURES 35 50)\n",) * 2,
         ("set(CMAKE_CUDA_ARCHITECTURES 60 70 80)\n", "set(CMAKE_CUDA_ARCHITECTURES 75 80)\n"),
         ('set(CMAKE_CUDA_ARCHITECTURES "52-real;75")\n', 'set(CMAKE_CUDA_ARCHITECTURES "75")\n'),
     ],

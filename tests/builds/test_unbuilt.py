@@ -57,6 +57,8 @@ def test_a_script_that_may_reach_it_keeps_the_blocker(tmp_path, more):
         {"Makefile": "all: $(wildcard ext/src/*.c)\n"},
         {"make.sh": "for f in ext/src/*; do gcc -c $f; done\n"},
         {"Dockerfile": "RUN gcc -c ext/src/*.c\n"},
+        {"jit.ipynb": '{"source": ["load(name, glob(\'ext/src/*.c\'))"]}'},
+        {"jit.py": "from util import load\nload('all', glob('ext/src/*.c'))\n"},
         {"sources.txt": "old_op.c\n"},
         {"ext/src/all.cpp": '#include "old_op.c"\n'},
         {"jit.py": IMPORTS + "load('all', glob.glob('ext/src/*'))\n"},

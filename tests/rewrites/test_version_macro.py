@@ -29,6 +29,9 @@ def test_the_macro_is_renamed_everywhere(tmp_path, build):
         {"setup.py": DEFINES + "number = os.environ['TORCH_VERSION']\n"},
         {"setup.py": DEFINES, "b.cpp": TORCH + "auto built_for = TORCH_VERSION;\n"},
         {"setup.py": DEFINES, "b.cpp": "int PYTORCH_VERSION;\n"},
+        {"setup.py": DEFINES, "config.h.in": TEST},
+        {"setup.py": DEFINES, "BUILD": 'copts = ["-DTORCH_VERSION=1"]\n'},
+        {"setup.py": DEFINES, "copy/version.h": '#define TORCH_VERSION "1.8.0"\n'},
         {"CMakeLists.txt": "add_definitions(-DTORCH_VERSION=${TORCH_VERSION})\n"},
     ],
 )
@@ -41,3 +44,8 @@ def test_a_mention_that_may_mean_something_else_blocks(tmp_path, beside):
 def test_without_the_header_that_defines_it_nothing_clashes(tmp_path):
     files = {"a.cpp": "#include <ATen/ATen.h>\n" + TEST, "setup.py": DEFINES}
     assert migrated(tmp_path, files).files == files
+
+
+def test_a_macro_that_is_taken_back_does_not_clash(tmp_path):
+    text = TORCH + "#undef TORCH_VERSION\n#define TORCH_VERSION 2000\n" + TEST
+    assert not migrated(tmp_path, text).rules

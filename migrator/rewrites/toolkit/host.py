@@ -38,6 +38,9 @@ def flexible_member(site: Site) -> Match | None:
     following = _NEXT_MEMBER.match(code, name.span.end)
     if opening is None or following is None or not is_toolkit_name(site):
         return None
+    # C allows it.
+    if all(root.path.suffix == ".c" for root in site.project.roots(unit)):
+        return None
     word, keyword = token_before(code, opening)
     if "struct" not in (word, token_before(code, keyword.start)[0]):
         return None
