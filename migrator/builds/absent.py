@@ -20,7 +20,7 @@ _WRITES = re.compile(
     r"\b(?:subprocess|shutil|tarfile|zipfile|urllib|runpy)\b"
     r"|\b(?:system|popen|spawn|exec|write\w*|copy_\w+|symlink\w*|rename)\("
 )
-_COMPUTED_NAME = re.compile(r"""(?:[}"']|%s|\$\w+)\w*\.c(?:c|pp|xx|u)?\b""")
+_COMPUTED_NAME = re.compile(r"""(?:\}|\+\s*["']|["'](?=[._])|%s|\$\w+)\w*\.c(?:c|pp|xx|u)?\b""")
 _SUBMODULE = re.compile(r"(?m)^\s*path\s*=\s*(.*\S)")
 _CORRECT = "Correct the path, or delete the script if another one has taken its place."
 

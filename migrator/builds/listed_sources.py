@@ -8,10 +8,11 @@ from pathlib import Path
 
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Match
-from migrator.python.tree import Tree, find
+from migrator.python.tree import Tree, find, last_name
 from migrator.sources.discovery import COMPILED_SUFFIXES, shown
 
 _PLAIN_PATH = re.compile(r"(?!/)(?:\./)?(?:[\w-][\w.-]*/)*([\w-][\w.-]*)")
+_OF_A_TOOLKIT = re.compile(r"cu|nv|nccl|mpi|mkl|omp\.|(math|string|time|signal|memory)\.")
 _MAKES_FILES = re.compile(r"\b(system|urlretrieve|extractall|download\w*)\(|submodule")
 _OLD_NUMPY_TYPE = re.compile(r"(?m)^[^#\n]*?\b(c?np|numpy)\.(u?(?:int|long)_t)\b")
 
@@ -30,6 +31,35 @@ def missing(file: ScriptFile) -> Iterator[Match]:
         for node, name in listed.items():
             if name.endswith(".cu") and not _may_appear(file, name):
                 yield Match(file.script.path, tree.span(node), f"There is no `{name}`")
+
+
+def missing_headers(file: ScriptFile) -> Iterator[Match]:
+    """A source's own header, which an archive leaves out unless its manifest names it."""
+    wanted = _own_headers(file)
+    tree = Tree.of(file.script) if wanted else None
+    if tree is None or _MAKES_FILES.search(file.script.text):
+        return
+    for call in find(ast.Call, tree.root):
+        # With any further argument it may be a library's header of the same name.
+        is_bare = len(call.args) <= 2 and all(k.arg in ("name", "sources") for k in call.keywords)
+        if not is_bare or not last_name(call.func).endswith("Extension"):
+            continue
+        for node, name in _names([*find(ast.Constant, call)]).items():
+            if name in wanted and len(_files(file).get(name, ())) == 1:
+                message = f"There is no `{wanted[name]}`, which `{name}` includes"
+                yield Match(file.script.path, tree.span(node), message)
+
+
+def _own_headers(file: ScriptFile) -> dict[str, str]:
+    """For each source that the script names, the absent header of its stem that it includes."""
+    return {
+        path.name: include.header
+        for path, unit in file.project.units.items()
+        if path.name in file.script.text and not _OF_A_TOOLKIT.match(path.name)
+        for include, own in file.project.includes(unit)
+        if own is None and include.quoted and include.header.rpartition(".")[0] == path.stem
+        if not unit.conditions_at(include.span.start) and not _may_appear(file, include.header)
+    }
 
 
 def cython_types(file: ScriptFile) -> Iterator[Match]:

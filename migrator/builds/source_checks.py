@@ -21,15 +21,16 @@ _OLD_NUMPY_NAME = re.compile(
 
 
 def missing(file: ScriptFile) -> Iterable[Match]:
+    yield from listed_sources.missing_headers(file)
     if not _names_unread_source(file):
-        return ()
+        return
     # This test needs no whole path, only the name of a CUDA file.
     found = {match.span: match for match in listed_sources.missing(file)}
     if module := _parsed(file):
         from migrator.builds.absent import check
 
         found |= {match.span: match for match in check(file.project, module)}
-    return found.values()
+    yield from found.values()
 
 
 def old_cython(file: ScriptFile) -> Iterable[Match]:

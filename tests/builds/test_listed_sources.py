@@ -39,6 +39,26 @@ def test_an_absent_source_is_reported(tmp_path, lines):
     assert (finding.rule, finding.message) == ("missing-source", "There is no `src/gone.cpp`")
 
 
+def test_a_generator_of_other_files_does_not_excuse_an_absent_source(tmp_path):
+    generator = {"generate.py": 'open("tables.cu", "w").write("")\n'}
+    assert [finding.rule for finding in blockers(tmp_path, GONE, generator)] == ["missing-source"]
+
+
+@pytest.mark.parametrize(
+    ("options", "files", "messages"),
+    [
+        ("", {}, ["There is no `scan.h`, which `scan.cu` includes"]),
+        ("", {"include/scan.h": ""}, []),
+        ("", {"scan.h.in": ""}, []),
+        (", include_dirs=['/opt/scan']", {}, []),
+    ],
+)
+def test_a_source_whose_own_header_is_absent(tmp_path, options, files, messages):
+    lines = f'modules.append(CUDAExtension("more", ["scan.cu"]{options}))'
+    found = blockers(tmp_path, lines, {"scan.cu": '#include "scan.h"\n'} | files)
+    assert [finding.message for finding in found] == messages
+
+
 def test_a_source_that_moved_is_pointed_to(tmp_path):
     newer = HEAD.replace("ops.cpp", "../src/cpu/gone.cpp")
     [finding] = blockers(tmp_path, GONE, {"src/cpu/gone.cpp": TORCH, "new/setup.py": newer})
