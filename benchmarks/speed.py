@@ -70,6 +70,7 @@ at::Tensor doubled(const at::Tensor& input) {
 class Cost(NamedTuple):
     wall: float
     cpu: float
+    """Leaves out the libclang processes of workers, which nobody waits for."""
     megabytes: float = 0.0
     """The peak of the largest process."""
 
