@@ -44,7 +44,7 @@ def _pins(file: ScriptFile) -> Iterable[Match]:
     text = file.script.text
     may_import = bool(re.search(r"extra_c|define_macros|[,(]\s*\*\*\w", text))
     imports_flags = may_import and any(map(may_be_local, _IMPORTED.findall(text)))
-    if (imports_flags or _PIN.search(text)) and (module := _parsed(file)):
+    if (imports_flags or _PIN.search(text)) and (module := parsed(file)):
         from migrator.builds.pins import check
 
         return check(file.project, module)
@@ -52,7 +52,7 @@ def _pins(file: ScriptFile) -> Iterable[Match]:
 
 
 def _includes(file: ScriptFile) -> Iterable[Match]:
-    if _INCLUDES.search(file.script.text) and (module := _parsed(file)):
+    if _INCLUDES.search(file.script.text) and (module := parsed(file)):
         from migrator.builds.includes import check
 
         return check(file.project, module)
@@ -60,7 +60,7 @@ def _includes(file: ScriptFile) -> Iterable[Match]:
 
 
 def api(file: ScriptFile) -> Iterable[Match]:
-    if _API.search(file.script.text) and (module := _parsed(file)):
+    if _API.search(file.script.text) and (module := parsed(file)):
         from migrator.builds.api import check_api
 
         return file.script.remember("api", lambda: list(check_api(module)))
@@ -86,7 +86,7 @@ def tools(file: ScriptFile) -> Iterable[Match]:
 
 def cublas(file: ScriptFile) -> Iterable[Match]:
     is_used = any(cublas_use(unit) is not None for unit in _nearby(file))
-    if (is_used or CUBLAS_CALL.search(file.script.text)) and (module := _parsed(file)):
+    if (is_used or CUBLAS_CALL.search(file.script.text)) and (module := parsed(file)):
         from migrator.builds.needs import check_cublas
 
         return check_cublas(file.project, module)
@@ -95,7 +95,7 @@ def cublas(file: ScriptFile) -> Iterable[Match]:
 
 def lambdas(file: ScriptFile) -> Iterable[Match]:
     is_used = any(device_lambda(unit) is not None for unit in _nearby(file))
-    if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (module := _parsed(file)):
+    if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (module := parsed(file)):
         from migrator.builds.needs import check_lambdas
 
         return check_lambdas(file.project, module)
@@ -103,7 +103,7 @@ def lambdas(file: ScriptFile) -> Iterable[Match]:
 
 
 def cuda_headers(file: ScriptFile) -> Iterable[Match]:
-    if any(map(torch_cuda_includes, _nearby(file))) and (module := _parsed(file)):
+    if any(map(torch_cuda_includes, _nearby(file))) and (module := parsed(file)):
         from migrator.builds.cuda_headers import check
 
         return check(file.project, module)
@@ -112,14 +112,14 @@ def cuda_headers(file: ScriptFile) -> Iterable[Match]:
 
 def objects(file: ScriptFile) -> Iterable[Match]:
     stems = Counter(unit.path.stem for unit in _nearby(file) if is_compiled(unit))
-    if max(stems.values(), default=0) > 1 and (module := _parsed(file)):
+    if max(stems.values(), default=0) > 1 and (module := parsed(file)):
         from migrator.builds.objects import check
 
         return check(file.project, module)
     return ()
 
 
-def _parsed(file: ScriptFile) -> "Module | None":
+def parsed(file: ScriptFile) -> "Module | None":
     """`python-syntax` reports a script that does not parse."""
     from migrator.python.module import Module
 

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from migrator.builds import listed_sources
+from migrator.builds.checks import parsed
 from migrator.cxx.unit import Unit
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Match
-
-if TYPE_CHECKING:
-    from migrator.python.module import Module
 
 _SOURCE = re.compile(r"""["'](?:\.+/)*([\w./-]*\.(?:c|cc|cpp|cxx|cu))["']""")
 _OLD_NUMPY_NAME = re.compile(
@@ -26,7 +23,7 @@ def missing(file: ScriptFile) -> Iterable[Match]:
         return
     # This test needs no whole path, only the name of a CUDA file.
     found = {match.span: match for match in listed_sources.missing(file)}
-    if module := _parsed(file):
+    if module := parsed(file):
         from migrator.builds.absent import check
 
         found |= {match.span: match for match in check(file.project, module)}
@@ -34,7 +31,7 @@ def missing(file: ScriptFile) -> Iterable[Match]:
 
 
 def old_cython(file: ScriptFile) -> Iterable[Match]:
-    if _names_unread_source(file) and (module := _parsed(file)):
+    if _names_unread_source(file) and (module := parsed(file)):
         from migrator.builds.beside_torch import check_cython
 
         return check_cython(file.project, module)
@@ -47,7 +44,7 @@ def numpy_names(file: ScriptFile) -> Iterable[Match]:
         used = {unit: sorted(filter(_OLD_NUMPY_NAME.fullmatch, unit.words)) for unit in units}
         return {unit: words for unit, words in used.items() if words}
 
-    if (used := file.project.remember("old NumPy names", collect)) and (module := _parsed(file)):
+    if (used := file.project.remember("old NumPy names", collect)) and (module := parsed(file)):
         from migrator.builds.beside_torch import check_numpy
 
         return check_numpy(file.project, module, used)
@@ -61,10 +58,3 @@ def _names_unread_source(file: ScriptFile) -> bool:
     )
     tails = _SOURCE.findall(file.script.text)
     return any(f"/{tail.lstrip('/')}\n" not in paths for tail in tails)
-
-
-def _parsed(file: ScriptFile) -> "Module | None":
-    from migrator.python.module import Module
-
-    module = Module.of(file.script)
-    return module if isinstance(module, Module) else None
