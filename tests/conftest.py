@@ -6,6 +6,22 @@ import pytest
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_repos"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_state(tmp_path_factory):
+    """For the fixtures that outlive one test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """Where --apply keeps the old bytes, in this process and in those that it starts."""
+    home = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(home))
+    return home / "migrate-thc"
+
+
 @pytest.fixture(scope="session")
 def copy_sample(tmp_path_factory):
     """A function from a sample's name to a fresh copy of it."""
