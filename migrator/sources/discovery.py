@@ -18,7 +18,7 @@ SOURCE_SUFFIXES = COMPILED_SUFFIXES | {
     *(".inl", ".inc", ".ipp", ".tpp", ".tcc", ".icc"),
 }
 _NEVER_SOURCES = re.compile(
-    r"\.(git|hg|svn|eggs|tox|nox|ipynb_checkpoints)|__pycache__|node_modules"
+    r"\.(git|hg|svn|eggs|tox|nox|ipynb_checkpoints)|__pycache__|__MACOSX|node_modules"
     r"|(site|dist)-packages|.*\.egg-info"
 )
 _BUILD_OUTPUT = re.compile(r"_?build|CMakeFiles|cmake-build-.*")
@@ -87,7 +87,7 @@ class _Finder:
 
     def add_named(self, path: Path, *, force_exclude: bool) -> None:
         folder = path if path.is_dir() else path.parent
-        if force_exclude and self._is_excluded(path, Path.cwd()):
+        if _is_apple_double(path) or (force_exclude and self._is_excluded(path, Path.cwd())):
             return
         if not path.is_dir() and not _is_source(path):
             self.found.skipped[path] = "not a C, C++, CUDA, Python or build file"
@@ -218,7 +218,13 @@ class _Walk:
 
 
 def _is_source(path: Path) -> bool:
-    return path.suffix.lower() in SOURCE_SUFFIXES or language_of(path) is not None
+    has_suffix = path.suffix.lower() in SOURCE_SUFFIXES or language_of(path) is not None
+    return has_suffix and not _is_apple_double(path)
+
+
+def _is_apple_double(path: Path) -> bool:
+    """macOS keeps the attributes of NAME in `._NAME`, in archives and on other file systems."""
+    return path.name.startswith("._") and not os.path.isdir(path)  # noqa: PTH112
 
 
 def _may_hold_sources(folder: Path) -> bool:

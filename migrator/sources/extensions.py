@@ -84,7 +84,7 @@ def is_shared(folder: Path) -> bool:
 
 def _read_extension(folder: Path) -> Extension | None:
     texts = {}
-    for script in folder.glob("*.py"):
+    for script in folder.glob("[!.]*.py"):
         try:
             is_read = script.is_file() and script.stat().st_size <= MAX_SCRIPT_SIZE
             texts[script] = script.read_bytes().decode("latin-1") if is_read else ""

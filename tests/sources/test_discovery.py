@@ -203,3 +203,17 @@ def test_a_gitignore_that_lists_what_to_keep(patterns):
     legacy_files("src/ops/a.cpp", "src/ops/b.cu")
     write_files(".", {".gitignore": patterns})
     assert (changed(), list(left_alone())) == (["src/ops/a.cpp"], ["src/ops/b.cu"])
+
+
+APPLE_DOUBLE = b"\0\5\x16\7\0\2\0\0Mac OS X        \0\2\0\0ATTR/tmp/torch/cpp_extension\xff"
+
+
+def test_macos_attribute_files_are_not_sources():
+    legacy_files("src/a.cpp")
+    names = ["._setup.py", "src/._a.cpp", "src/._a.py", "._make.sh", "__MACOSX/src/._a.cpp"]
+    write_files(".", dict.fromkeys(names, APPLE_DOUBLE))
+    for paths in (["."], ["src/a.cpp", *names]):
+        result = migrate(paths)
+        assert [change.path for change in result.changes] == ["src/a.cpp"]
+        assert (result.remaining, result.left_alone, result.files_checked) == ((), (), 1)
+        assert [extension.script for extension in result.extensions] == [None]
