@@ -12,15 +12,24 @@ from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
 _BINDERS = ("def", "def_static", "impl", "op", "RegisterOperators")
+_BOUND_NAME = re.compile(r'"(?:\w+::)?(\w+)')
 _NAMED_BY_MACRO = re.compile(r'"|#|TORCH_SELECTIVE_|(\w+::)*schema\b')
 
 
 def entry_points(project: Project, binary: Binary) -> list[Function]:
     """What `m.def`, `TORCH_LIBRARY` or `RegisterOperators` binds. A lambda is named `def`."""
+    return list(python_names(project, binary))
 
-    def collect() -> list[Function]:
-        bound = (f for unit in binary.files for f in _bound_in(project, binary, unit))
-        return list(dict.fromkeys(bound))
+
+def python_names(project: Project, binary: Binary) -> dict[Function, list[str]]:
+    """Each entry point, with the names under which Python finds it."""
+
+    def collect() -> dict[Function, list[str]]:
+        found: dict[Function, list[str]] = {}
+        for unit in binary.files:
+            for function, name in _bound_in(project, binary, unit):
+                found.setdefault(function, []).append(name)
+        return found
 
     return project.remember(("entry points", binary), collect)
 
@@ -47,6 +56,7 @@ def callees(project: Project, binary: Binary, call: Name) -> list[Function]:
 
 def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
     found = [f for f in definitions(project, binary, name.word) if f.name != name]
+    found = found or _pasted(project, binary, name)
     if not found:
         return []
     visible = project.visible(name.unit)
@@ -58,6 +68,13 @@ def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
     return [f for f in found if f.is_internal] or found
 
 
+def _pasted(project: Project, binary: Binary, name: Name) -> list[Function]:
+    """The definitions like `int nn_(add)(...)`, in TH's generic style, that `name` may mean."""
+    suffixes = (name.word[i + 1 :] for i, letter in enumerate(name.word) if letter == "_")
+    found = ([f for f in definitions(project, binary, s) if f.has_pasted_name] for s in suffixes)
+    return next(filter(None, found), [])
+
+
 def _has_defaults(project: Project, call: Name) -> bool:
     return any(
         use != call and use.arguments and re.search(r"\w\s*=[^=]", use.unit.spelling(use.whole))
@@ -65,16 +82,18 @@ def _has_defaults(project: Project, call: Name) -> bool:
     )
 
 
-def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[Function]:
+def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[tuple[Function, str]]:
     for binder in sorted((n for word in _BINDERS for n in names(unit, word)), key=lambda n: n.span):
         if unit.is_disabled(binder.offset) or unit.is_for_old_torch(binder.offset):
             continue
         items = _binder_arguments(binder)
         if len(items) < 2 or not _NAMED_BY_MACRO.match(unit.code, items[0].start):
             continue
+        written = _BOUND_NAME.search(unit.text, *items[0])
         # The older `impl` takes a dispatch key before the function.
         for item in items[1 : 3 if binder.word == "impl" else 2]:
-            yield from _functions_of(project, binary, binder, item)
+            for function in _functions_of(project, binary, binder, item):
+                yield function, written[1] if written else function.name.word
 
 
 def _binder_arguments(binder: Name) -> list[Span]:

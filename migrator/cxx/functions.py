@@ -17,6 +17,7 @@ _INITIALISER_LIST = re.compile(r"\s*:(?!:)")
 _CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
 _ACCESS_LABEL = re.compile(r"\b(?:public|private|protected)\s*:")
 _DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
+_PASTED = re.compile(r"\(\s*(\w+)\s*\)\s*\(")
 _PARAMETER_NAME = re.compile(
     r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
     r"(?!(?:const|int|long|short|char|float|double)\b)([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
@@ -56,6 +57,11 @@ class Function:
 
     def has_specifier(self, *words: str) -> bool:
         return not self._specifiers.isdisjoint(words)
+
+    @property
+    def has_pasted_name(self) -> bool:
+        """Whether a macro makes its real name from `name`, as in `int nn_(add)(...)`."""
+        return self.head.endswith("_(")
 
     @property
     def is_kernel(self) -> bool:
@@ -143,6 +149,8 @@ def _definitions(unit: Unit) -> Iterator[Function]:
         opening = position - 1 if match[1] else name.arguments and name.arguments.opening
         if not opening or name.access or unit.is_for_old_torch(start):
             continue
+        if word.endswith("_") and (pasted := _PASTED.match(unit.code, opening)):
+            name, opening = Name(unit, pasted[1], pasted.start(1)), pasted.end() - 1
         function = function_from(name, opening)
         if function is not None and not unit.is_disabled(start):
             yield function

@@ -1,6 +1,6 @@
 import pytest
 
-from migrator.cxx.bindings import callees, entry_points
+from migrator.cxx.bindings import callees, entry_points, python_names
 from migrator.cxx.clang.worker import ClangWorker
 from migrator.cxx.linking import Binary
 from migrator.cxx.project import Project
@@ -62,3 +62,13 @@ def test_callees(tmp_path, call, expected):
     project, binary = linked(tmp_path, {"a.cpp": caller, "b.cpp": FUNCTIONS + others})
     (run,) = entry_points(project, binary)
     assert paths(callees(project, binary, run.calls[0])) == expected
+
+
+def test_a_function_whose_name_a_macro_pastes_is_found(tmp_path):
+    text = """
+        int nn_(add)(at::Tensor x) { return 1; }
+        int nn_(scaled_add)(at::Tensor x) { return 2; }
+        PYBIND11_MODULE(a, m) { m.def("lib::sum(Tensor x) -> int", &nn_Float_scaled_add); }
+    """
+    names = python_names(*linked(tmp_path, {"a.cpp": text}))
+    assert {f.name.word: listed for f, listed in names.items()} == {"scaled_add": ["sum"]}
