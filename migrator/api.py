@@ -21,6 +21,7 @@ def migrate(
     paths: PathLike | Iterable[PathLike] = ".",
     *,
     apply: bool = False,
+    undo: bool = False,
     unsafe_fixes: bool | None = None,
     select: Sequence[str] = (),
     extend_select: Sequence[str] = (),
@@ -39,18 +40,37 @@ def migrate(
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
     on_file: Callable[[str, int, int], None] | None = None,
+    on_note: Callable[[str], None] | None = None,
 ) -> Result:
     """Plan the migration of `paths`, and write it if `apply` is set.
 
     The options mean what the command's flags mean, and the settings file fills in those that are
     left out. Paths in the result are relative to the working folder. Raises `MigrateError` for a
     missing path, an unknown rule, a broken settings, baseline or rule file, or a failed write.
-    `on_file` is told the stage, how many of its files are done, and how many it has.
+    `on_file` is told the stage, how many of its files are done, and how many it has. `on_note` is
+    told what the command prints as a note, such as that a killed run was rolled back.
+
+    `undo` takes back the last `apply` under `paths`, and the result's `changes` say how. It raises
+    `MigrateError` if there is none, or if a file was edited since.
 
     `verify` runs the project's own build scripts, in a temporary copy, and tells `progress` what it
     is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
     """
     # Imported here so that `--help` and `--version` stay quick.
+    from migrator.engine.undo import recover, take_back, write_with_record
+
+    named = _paths(paths)
+    on_note = on_note or (lambda _: None)
+    if undo:
+        others: dict[str, object] = {"apply": apply, "verify": verify}
+        others |= {"write-baseline": write_baseline}
+        # An undo is whole, so it cannot honour what would narrow it.
+        others |= {"select": select, "extend-select": extend_select, "ignore": ignore}
+        others |= {"exclude": exclude, "changed-since": changed_since}
+        if other := next((name for name, given in others.items() if given), None):
+            raise MigrateError(f"--undo cannot be combined with --{other}")
+        return take_back(named, on_note)
+
     from migrator.adoption.choice import chosen_rules, known_rules
     from migrator.config import load_settings
     from migrator.engine.parts import Task, run_in_parts
@@ -61,7 +81,7 @@ def migrate(
     if write_baseline is not None and (apply or verify or changed_since is not None):
         other = "--apply" if apply else "--verify" if verify else "--changed-since"
         raise MigrateError(f"--write-baseline cannot be combined with {other}; run them in turn")
-    named = _paths(paths)
+    recover(named, on_note)
     settings = load_settings(named, config, isolated=isolated)
     threshold = settings.fail_on if fail_on is None else _severity(fail_on)
     catalogue = known_rules(settings, _paths(rules))
@@ -98,9 +118,7 @@ def migrate(
             progress=progress or (lambda _: None),
         )
     if apply:
-        from migrator.engine.writer import write
-
-        write(result.changes)
+        write_with_record(result, on_note)
     if known and write_baseline is not None and not result.errors:
         known.write()
     return result

@@ -7,8 +7,9 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -33,7 +34,7 @@ Exit status:
   0  nothing to do, or all done
   1  a dry run has a change to make, a finding at or above --fail-on remains,
      or --verify failed
-  2  bad usage or configuration, an internal error,
+  2  bad usage or configuration, an internal error, --undo cannot be done,
      or --verify lacks PyTorch or a compiler
 """
 
@@ -42,6 +43,7 @@ Exit status:
 class _Options:
     paths: tuple[str, ...]
     apply: bool
+    undo: bool
     unsafe_fixes: bool | None
     diff: bool
     output_format: str | None
@@ -92,6 +94,7 @@ class _Command(click.Command):
 )
 @click.argument("paths", nargs=-1, type=_FILE, metavar="[PATH]...")
 @click.option("--apply", "--fix", "apply", is_flag=True, help="Write the safe fixes.")
+@click.option("--undo", is_flag=True, help="Take back the last --apply under these paths.")
 @click.option(
     "--unsafe-fixes/--no-unsafe-fixes",
     default=None,
@@ -192,13 +195,15 @@ def main(context: click.Context, /, **given: Any) -> None:
 def _check_usage(options: _Options) -> None:
     modes = {
         "--apply": options.apply,
+        "--undo": options.undo,
         "--diff": options.diff,
         "--explain": options.explain is not None,
         "--list-rules": options.list_rules,
     }
     chosen = [flag for flag, is_on in modes.items() if is_on]
     # These print text of their own, which a program that asked for JSON could not read.
-    if not options.apply and options.output_format not in (None, *_FOR_PEOPLE):
+    possible = (None, *_FOR_PEOPLE, "json") if options.undo else (None, *_FOR_PEOPLE)
+    if not options.apply and options.output_format not in possible:
         chosen.append(f"--output-format {options.output_format}")
     if len(chosen) > 1:
         raise click.UsageError(f"{chosen[0]} cannot be combined with {chosen[1]}.")
@@ -216,6 +221,15 @@ def _check_usage(options: _Options) -> None:
 def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitStatus:
     if options.list_rules or options.explain is not None:
         _describe_rules(options, output)
+        return ExitStatus.CLEAN
+
+    if options.undo:
+        from migrator.reports import undone
+
+        # No settings are read: broken ones must not stand in the way.
+        result, view = _migrate(options), View(output.style)
+        is_json = options.output_format == "json"
+        output.write(render("json", result, view) if is_json else undone.render(result, view))
         return ExitStatus.CLEAN
 
     output_format = options.output_format or _settings(options).output_format
@@ -243,14 +257,15 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
 def _migrate(options: _Options) -> Result:
     bar = ProgressBar(sys.stderr)
 
-    def tell_of_verify(message: str) -> None:
+    def say(kind: Literal["note", "verify"], message: str) -> None:
         bar.clear()
-        tell("verify", message)
+        tell(kind, message)
 
     try:
         return migrate(
             options.paths or ".",
             apply=options.apply,
+            undo=options.undo,
             unsafe_fixes=options.unsafe_fixes,
             select=_split(options.select),
             extend_select=_split(options.extend_select),
@@ -267,8 +282,9 @@ def _migrate(options: _Options) -> Result:
             verify=options.verify,
             python=options.python,
             jobs=options.jobs,
-            progress=tell_of_verify,
+            progress=partial(say, "verify"),
             on_file=bar.update,
+            on_note=partial(say, "note"),
         )
     finally:
         bar.clear()

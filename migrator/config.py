@@ -23,7 +23,7 @@ _KEYS: dict[str, object] = {
 # A dry run on a stranger's pull request reads this file, and must stay a dry run.
 _FLAGS_ONLY = {
     key: f"settings cannot write files or run programs. Give --{key} on the command line."
-    for key in ("apply", "fix", "verify", "python", "output-file", "write-baseline")
+    for key in ("apply", "fix", "undo", "verify", "python", "output-file", "write-baseline")
 }
 
 

@@ -18,6 +18,10 @@ class UnreadableSource(Exception):
     """One file cannot be analysed. The message says why; the other files go on."""
 
 
+def cause_of(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 

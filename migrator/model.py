@@ -154,6 +154,8 @@ class Result:
     fail_on: Severity = Severity.BLOCKER
     accepted: int = 0
     """How many findings a comment or the baseline silenced. They are listed in `left_alone`."""
+    undone: bool = False
+    """`changes` took back an earlier run's, and nothing was checked."""
 
     @property
     def failing(self) -> tuple[Finding, ...]:

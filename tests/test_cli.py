@@ -76,6 +76,7 @@ class TestOptions:
             {
                 "paths": ("x", "y"),
                 "apply": True,
+                "undo": False,
                 "unsafe_fixes": True,
                 "select": ["a", "b", "c"],
                 "extend_select": ["d"],
@@ -94,6 +95,7 @@ class TestOptions:
                 "jobs": 3,
                 "progress": ANY,
                 "on_file": ANY,
+                "on_note": ANY,
             }
         ]
 
@@ -101,6 +103,9 @@ class TestOptions:
         "arguments",
         [
             ["--diff", "--apply"],
+            ["--undo", "--apply"],
+            ["--undo", "--diff"],
+            ["--undo", "--output-format", "sarif"],
             ["--diff", "--output-format", "json"],
             ["--list-rules", "--apply"],
             ["--fail-on", "never"],

@@ -35,7 +35,7 @@ def test_what_is_not_ours_is_not_read():
 
 
 @pytest.mark.parametrize(
-    "key", ["apply", "fix", "verify", "python", "output-file", "write-baseline"]
+    "key", ["apply", "fix", "undo", "verify", "python", "output-file", "write-baseline"]
 )
 def test_settings_cannot_write_or_run(key):
     configure(f"{key} = true")

@@ -5,20 +5,42 @@ import secrets
 import signal
 import stat
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from migrator.errors import MigrateError
+from migrator.errors import MigrateError, cause_of
 from migrator.model import FileChange
 
+_HIDDEN = ".migrate-thc-"
 _STOP_SIGNALS = [sig for sig in signal.Signals if sig.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
 
 
-def write(changes: Sequence[FileChange]) -> None:
-    """Raises `MigrateError`, with every file as it was, if any change cannot be written."""
-    swaps = [_Swap(change) for change in changes]
-    with _signals_held() as received:
+class PartlyWritten(MigrateError):
+    """A write failed, and so did putting the files back."""
+
+
+class Access(NamedTuple):
+    mode: int
+    user: int
+    group: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Access":
+        status = path.stat()
+        return cls(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+
+
+def write(
+    changes: Sequence[FileChange], *, label: str = "", access: Mapping[Path, Access] | None = None
+) -> None:
+    """Raises `MigrateError`, with every file as it was, if any change cannot be written.
+
+    `label` is for `remove_leftovers`. `access` is for new files, which else follow the umask.
+    """
+    swaps = [_Swap(change, label, (access or {}).get(change.location)) for change in changes]
+    with signals_held() as received:
         try:
             # Whatever is likely to fail does so in the first pass, before any target is touched.
             for step in (_Swap.stage, _Swap.commit):
@@ -26,14 +48,14 @@ def write(changes: Sequence[FileChange]) -> None:
                     try:
                         step(swap)
                     except OSError as error:
-                        raise swap.failure((error.strerror or str(error)).lower()) from error
+                        raise swap.failure(cause_of(error)) from error
                     if received:
                         raise MigrateError("interrupted")
         except BaseException as error:
             stuck = [swap for swap in reversed(swaps) if not swap.undo()]
             if stuck:
                 cause = str(error) or "interrupted"
-                raise MigrateError("; ".join([cause, *map(_Swap.rescue_note, stuck)])) from error
+                raise PartlyWritten("; ".join([cause, *map(_Swap.rescue_note, stuck)])) from error
             if isinstance(error, MigrateError):
                 raise MigrateError(f"{error}; no file was changed") from error
             raise
@@ -42,15 +64,22 @@ def write(changes: Sequence[FileChange]) -> None:
                 swap.clean_up()
 
 
+def remove_leftovers(folder: Path, label: str) -> None:
+    """The temporary files of a write that was killed."""
+    for path in folder.glob(f"{_HIDDEN}{label}-*"):
+        path.unlink()
+
+
 class _Swap:
     """One target, with its new content and its old content waiting beside it."""
 
-    def __init__(self, change: FileChange) -> None:
+    def __init__(self, change: FileChange, label: str, access: Access | None) -> None:
         self._change = change
+        self._access = access
         is_new = change.before is None
         self._target = change.location if is_new else Path(os.path.realpath(change.location))
         # Not derived from the target's name, which may already be as long as a name can be.
-        stem = f".migrate-thc-{secrets.token_hex(8)}"
+        stem = f"{_HIDDEN}{label}-{secrets.token_hex(8)}"
         self._new = self._target.with_name(f"{stem}.new")
         self._old = self._target.with_name(f"{stem}.old")
         self._temporary = [self._new, self._old]
@@ -64,17 +93,17 @@ class _Swap:
                 folder.mkdir()
                 self._new_folders.append(folder)
             origin = self._change.moved_from
-            like = origin.location.stat() if origin else None
-            _create(self._new, self._change.after or b"", like=like)
+            like = self._access or (Access.of(origin.location) if origin else None)
+            create_file(self._new, self._change.after or b"", like=like)
             return
-        status = self._target.stat()
+        access = Access.of(self._target)
         if self._change.after is not None:
-            _create(self._new, self._change.after, like=status)
+            create_file(self._new, self._change.after, like=access)
         try:
             # A link lets an undo bring back the very same file, with its times and owner.
             os.link(self._target, self._old)
         except OSError:
-            _create(self._old, self._change.before, like=status)
+            create_file(self._old, self._change.before, like=access)
 
     def commit(self) -> None:
         self._check()
@@ -126,7 +155,7 @@ class _Swap:
             raise self.failure("it has changed since it was read")
 
 
-def _create(path: Path, data: bytes, like: os.stat_result | None) -> None:
+def create_file(path: Path, data: bytes, like: Access | None) -> None:
     # A private source must not be readable by others even for a moment.
     mode = 0o666 if like is None else 0o600
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
@@ -137,14 +166,14 @@ def _create(path: Path, data: bytes, like: os.stat_result | None) -> None:
         return
     if hasattr(os, "chown"):
         # One at a time: a user who cannot give a file away may still keep its group.
-        for owner in ((-1, like.st_gid), (like.st_uid, -1)):
+        for owner in ((-1, like.group), (like.user, -1)):
             with suppress(OSError):
                 os.chown(path, *owner)
-    path.chmod(stat.S_IMODE(like.st_mode))
+    path.chmod(like.mode)
 
 
 @contextmanager
-def _signals_held() -> Iterator[list[int]]:
+def signals_held() -> Iterator[list[int]]:
     """Collects requests to stop and delivers them at the end, so that none cuts an undo short."""
     received: list[int] = []
     in_main_thread = threading.current_thread() is threading.main_thread()

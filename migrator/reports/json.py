@@ -19,6 +19,8 @@ def render(result: Result, view: View) -> str:
         ],
         "changed_files": [change.path for change in result.changes],
     }
+    if result.undone:
+        report["undone"] = True
     if result.verification:
         report["verification"] = _verification(result.verification)
     # All ASCII, so it survives any stdout encoding and any file name.

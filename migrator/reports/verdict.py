@@ -34,7 +34,8 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
         yield [verification.heading(done, view.style), *rows]
     is_idle = not result.findings and not result.changes
     if not is_idle:
-        yield [verdict(result, view.style)]
+        undo = " --undo takes this back." if result.applied and result.changes else ""
+        yield [verdict(result, view.style) + undo]
     elif done is None or done.passed:
         yield [nothing_to_do(result, view.style)]
     steps = list(next_steps(result, view))

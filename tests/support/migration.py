@@ -46,3 +46,15 @@ def migrated(folder, files, **options):
     kept = [name for name in files if Path(folder, name).exists()]
     texts = {name: Path(folder, name).read_bytes().decode(errors="replace") for name in kept}
     return Outcome(result, texts)
+
+
+def tree(folder="."):
+    """The mode and the bytes of every file and folder, hidden ones too."""
+    return {
+        path.relative_to(folder).as_posix(): (
+            path.lstat().st_mode,
+            path.read_bytes() if path.is_file() else None,
+        )
+        for path in Path(folder).rglob("*")
+        if ".git" not in path.parts
+    }

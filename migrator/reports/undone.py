@@ -1,0 +1,22 @@
+"""What `--undo` did."""
+
+from migrator.model import FileChange, Result
+from migrator.reports import View
+from migrator.reports.style import counted
+
+
+def render(result: Result, view: View) -> str:
+    style, changes = view.style, result.files_changed
+    if not changes:
+        return "Nothing to undo: the files are already as they were before the last --apply.\n"
+    lines = [
+        style(f"Took back the last --apply ({counted(len(changes), 'file')})", "bold", "green")
+    ]
+    lines += [f"  {style(change.path, 'bold')} {style(_fate(change), 'dim')}" for change in changes]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _fate(change: FileChange) -> str:
+    if change.moved_from:
+        return f"(restored; was {change.moved_from.path})"
+    return "(removed)" if change.after is None else "(restored)"
