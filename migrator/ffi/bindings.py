@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from migrator.cxx.unit import Unit
+from migrator.ffi.binding_helpers import HELPERS
 from migrator.ffi.prototypes import Prototype, Variable
 
 BANNER = "// Python bindings, first written by migrate-thc"
@@ -20,44 +21,8 @@ _INTEGER = re.compile(r"-?(0[xX][\da-fA-F]+|\d+)[uUlL]*")
 _TAKEN = re.compile(
     r"new|delete|this|class|template|typename|operator|private|public|protected|friend|virtual"
     r"|namespace|using|try|catch|throw|export|explicit|mutable|and|or|not|xor|concept|requires"
-    r"|checked|checked_or_none|below_autograd|Numbers"
+    r"|checked|checked_or_none|as_in_cffi|ForeignCall|Pointer|cffi_result"
 )
-_CHECKED = """\
-// at::Tensor says nothing of device and dtype, which the C code takes for granted.
-at::Tensor checked(at::Tensor tensor, const char* name, at::DeviceType device,
-                   at::ScalarType dtype) {
-  if (tensor.device().type() != device || tensor.scalar_type() != dtype) {
-    throw py::type_error(c10::str(name, " must be a ", device, " tensor of ", dtype, ", not a ",
-                                  tensor.device().type(), " tensor of ", tensor.scalar_type()));
-  }
-  return tensor;
-}
-"""
-_CHECKED_OR_NONE = """\
-at::Tensor checked_or_none(py::object value, const char* name, at::DeviceType device,
-                           at::ScalarType dtype) {
-  return value.is_none() ? at::Tensor() : checked(value.cast<at::Tensor>(), name, device, dtype);
-}
-"""
-_NUMBERS = """\
-// As in cffi: a list is copied for the call, and memory from ffi.new() is used in place.
-template <typename T>
-struct Numbers {
-  Numbers(py::object value, const char* type) {
-    if (py::isinstance<py::list>(value) || py::isinstance<py::tuple>(value)) {
-      copy = value.cast<std::vector<T>>();
-      data = copy.data();
-      return;
-    }
-    py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
-    py::object holder = ffi.attr("new")(c10::str(type, "**"), value);  // checks the type
-    py::int_ address(ffi.attr("cast")("uintptr_t", holder[py::int_(0)]));
-    data = reinterpret_cast<T*>(address.cast<uintptr_t>());
-  }
-  std::vector<T> copy;
-  T* data;
-};
-"""
 
 
 @dataclass(frozen=True)
@@ -102,12 +67,9 @@ class Binder:
     def text(self, headers: Sequence[Header]) -> str:
         includes = _guarded([(h.switch, f'#include "{h.include}"\n') for h in headers])
         body = _guarded([(h.switch, "".join(self._entries(h))) for h in headers])
-        helpers = [_CHECKED] * ("checked" in body) + [_CHECKED_OR_NONE] * ("_or_none(" in body)
-        helpers += [_NUMBERS] * ("Numbers<" in body)
+        helpers = [text for use, text in HELPERS.items() if use in body]
         parts = [
-            f"{BANNER} from the headers that cffi read.\n"
-            "// Calls run below autograd, which never saw the C code's writes either.\n"
-            "#include <torch/extension.h>\n",
+            f"{BANNER} from the headers that cffi read.\n#include <torch/extension.h>\n",
             includes,
             "\n".join(["namespace {\n", *helpers, "}  // namespace\n"]) if helpers else "",
             f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{\n{body}}}\n",
@@ -133,11 +95,15 @@ class Binder:
             taken, passed = self._passed(parameter, name, optional=index in bound.optional)
             parameters.append(f"{taken} {name}")
             arguments.append(passed)
-        plus = "+" if self._is_enum(prototype.result) else ""
+        call, closing = f"::{prototype.name}(", ");"
+        if self._is_enum(prototype.result):
+            call = f"+{call}"
+        elif self.resolved(prototype.result) == "char":
+            call, closing = f"cffi_result({call}", "));"
         return (
             _wrapped(f'  m.def("{prototype.name}", [](', parameters, ") {")
-            + "    at::AutoDispatchBelowADInplaceOrView below_autograd;\n"
-            + _wrapped(f"    return {plus}::{prototype.name}(", arguments, ");")
+            + "    ForeignCall as_in_cffi;\n"
+            + _wrapped(f"    return {call}", arguments, closing)
             + "  });\n"
         )
 
@@ -156,11 +122,13 @@ class Binder:
             if optional:
                 return "py::object", f"checked_or_none{check}"
             return "at::Tensor", f"checked{check}"
-        if meant == "char":
-            return "std::string", f"&{name}[0]"
         if _NUMBER.fullmatch(meant) and meant != "bool":
-            return "py::object", f'Numbers<{meant}>({name}, "{meant}").data'
+            return "py::object", f'Pointer<{meant}>({name}, "{meant}").data'
         return ()
+
+
+def is_bindings(unit: Unit) -> bool:
+    return unit.text.startswith(BANNER)
 
 
 def constants(header: Unit) -> list[str]:

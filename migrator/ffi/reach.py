@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
-from migrator.ffi.bindings import BANNER
+from migrator.ffi.bindings import is_bindings
 from migrator.ffi.obstacle import Obstacle
 from migrator.ffi.python_text import PythonText
 from migrator.ffi.values import Evaluation, Items, Text
@@ -28,7 +28,7 @@ def reach_of(project: Project, extension: Extension) -> Reach:
     builders = (s for s in scripts if s.path.parent == extension.root and "_bindings" in s.text)
     listed = [path for script in builders for path in _sources(script)]
     roots = [project.units[path] for path in listed if path and path in project.units]
-    if None in listed or not any(unit.text.startswith(BANNER) for unit in roots):
+    if None in listed or not any(map(is_bindings, roots)):
         return Reach(frozenset(unit.path for unit in own), frozenset())
     compiled = _with_includes(project, roots, own)
     named = [u for u in own if u not in compiled and any(u.path.name in s.text for s in scripts)]

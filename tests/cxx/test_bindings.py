@@ -6,6 +6,7 @@ from migrator.cxx.linking import Binary
 from migrator.cxx.project import Project
 from migrator.engine.workspace import Workspace
 from migrator.sources.discovery import discover
+from tests.support.ffi import extension, ported
 from tests.support.migration import write_files
 
 FUNCTIONS = "void f(int n) {}\nnamespace cpu { void g() {} }\nnamespace gpu { void g() {} }\n"
@@ -72,3 +73,16 @@ def test_a_function_whose_name_a_macro_pastes_is_found(tmp_path):
     """
     names = python_names(*linked(tmp_path, {"a.cpp": text}))
     assert {f.name.word: listed for f, listed in names.items()} == {"scaled_add": ["sum"]}
+
+
+def test_the_functions_of_an_ffi_port_are_reached_from_its_entry_points(tmp_path):
+    heads = ["int f(THFloatTensor *x, THByteTensor *mask, int *n)", "char g(char *text)"]
+    source = "#include <TH/TH.h>\n" + "".join(f"{head} {{ return 1; }}\n" for head in heads)
+    ported(tmp_path, extension({"src/lib.h": ";\n".join([*heads, ""]), "src/lib.c": source}))
+    project, binary = linked(tmp_path, {})
+    reached = [
+        [f for call in entry.calls for f in callees(project, binary, call)]
+        for entry in entry_points(project, binary)
+    ]
+    in_c = [[f for f in found if f.unit.path.name == "lib.cpp"] for found in reached]
+    assert list(map(paths, in_c)) == [["f"], ["g"]]

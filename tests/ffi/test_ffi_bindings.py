@@ -81,8 +81,8 @@ def test_a_pointer_to_numbers_takes_memory_from_cffi_too(tmp_path):
     head = "void f(int *count)"
     text, _, _ = bindings(tmp_path, f"{head};\n", f"{head} {{ *count = 1; }}\n")
     assert "[](py::object count)" in text
-    assert '::f(Numbers<int>(count, "int").data)' in text
-    assert "struct Numbers {" in text
+    assert '::f(Pointer<int>(count, "int").data)' in text
+    assert "struct Pointer {" in text
 
 
 def test_the_remark_on_the_state_goes_with_it(tmp_path):

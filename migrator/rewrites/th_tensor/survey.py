@@ -10,6 +10,7 @@ from migrator.cxx.lexical import enclosing_bracket, token_after
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.ownership import Owner, owner_of
+from migrator.ffi.bindings import is_bindings
 from migrator.fixes import Fix, Span
 from migrator.rewrites.th_tensor import boundaries
 from migrator.rewrites.th_tensor.calls import Calls, read_forms
@@ -128,7 +129,7 @@ class Survey:
                 boundaries.check_function(self._project, self._units, function)
         for word, listed in signatures.items():
             for use in _live(self._project.uses(self._units, word)):
-                if use.arguments is None or declaration_at(use) is not None:
+                if use.arguments is None or declaration_at(use) or is_bindings(use.unit):
                     continue
                 fitting = [found for found in listed if len(found) >= len(use.arguments.items)]
                 agreed = [
