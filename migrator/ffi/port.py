@@ -20,8 +20,8 @@ from migrator.ffi.python_text import PythonText
 from migrator.ffi.recipe import Listed, Recipe, recipes_in
 from migrator.ffi.setup_script import port_setup
 from migrator.fixes import Change, Create, Fix, Match, Move, Span
+from migrator.sources.build_calls import ffi_call, is_ffi_script
 from migrator.sources.discovery import shown
-from migrator.sources.extensions import FFI_CALL, is_ffi_script
 from migrator.sources.ignores import GitIgnores
 
 _TOOLKIT_LIBRARY = re.compile(r".*/cuda[^/]*/lib(64)?/.*")
@@ -35,8 +35,8 @@ def check(file: ScriptFile) -> list[Match]:
 def _matches(file: ScriptFile, removed: str) -> list[Match]:
     script = file.script
     extension = file.project.extension(script)
-    call = FFI_CALL.search(script.text)
-    if call is None or not is_ffi_script(script.text):
+    call = ffi_call(script.text)
+    if call is None:
         return []
     span = Span(*call.span(1))
     if not extension.uses_ffi:

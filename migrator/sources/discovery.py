@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from migrator.errors import MigrateError
-from migrator.sources.extensions import Extension, Extensions
+from migrator.sources.build_calls import calls_setup, is_build_script
+from migrator.sources.extensions import Extension, Extensions, is_shared
 from migrator.sources.ignores import GitIgnores, compile_patterns, repository_root
 from migrator.sources.scripts import Language, language_of
+from migrator.sources.source_lists import spells_folder
 
 COMPILED_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".c++", ".cu"})
 SOURCE_SUFFIXES = COMPILED_SUFFIXES | {
@@ -29,6 +31,7 @@ _GENERATED = re.compile(
 _PLAINLY_LEGACY = re.compile(
     rb'[<"]THC?[/.]|\bTHCState\b|\bTHCuda[A-Z]|\bAT_CHECK\b|\.data<|\.type\(\)\.is_cuda'
 )
+_DEEP = re.compile(r"""\*\*/|['"]\*\*['"]|\b(?:rglob|walk)\(|(?i:cmake)""")
 _MAX_SKIPPED_ENTRIES = 200
 
 
@@ -92,33 +95,50 @@ class _Finder:
         if not path.is_dir() and not _is_source(path):
             self.found.skipped[path] = "not a C, C++, CUDA, Python or build file"
             return
-        extension = self._extensions.around(folder)
+        passed = Discovery()
+        files = list(_Walk(path, passed)) if path.is_dir() else []
+        extensions = Extensions(path) if self._stands_alone(path, files) else self._extensions
+        extension = extensions.around(folder)
         top = extension.root if extension else repository_root(folder) or folder
         if path != top:
             self._context[top] = None
         if not path.is_dir():
-            self._add(path, top, select=True)
+            self._add(path, top, extensions, select=True)
             return
         self.found.folders.append(path)
-        passed = Discovery()
-        for file in _Walk(path, passed):
-            self._add(file, top, select=not self._is_excluded(file, path))
+        for file in files:
+            self._add(file, top, extensions, select=not self._is_excluded(file, path))
         self.found.skipped |= self._not_excluded(passed.skipped, path)
         self.found.unreadable |= self._not_excluded(passed.unreadable, path)
 
     def add_context(self) -> None:
         for top in self._context:
             for file in _Walk(top, Discovery()):
-                self._add(file, top, select=False)
+                self._add(file, top, self._extensions, select=False)
 
-    def _add(self, file: Path, top: Path, *, select: bool) -> None:
+    def _stands_alone(self, folder: Path, files: Sequence[Path]) -> bool:
+        """Whether the scripts above a folder that is in no repository are only its neighbours."""
+        if not files or repository_root(folder):
+            return False
+        around = self._extensions.around
+        inside = filter(None, map(around, {file.parent for file in files}))
+        has_script = any(extension.root.is_relative_to(folder) for extension in inside)
+        parents = takewhile(lambda parent: not is_shared(parent), folder.parents)
+        for above in filter(None, map(around, parents)):
+            text, step = above.script_text, folder.relative_to(above.root).parts[0]
+            builds = is_build_script(text) or calls_setup(text)
+            if spells_folder(text, step) or (builds and (not has_script or _DEEP.search(text))):
+                return False
+        return True
+
+    def _add(self, file: Path, top: Path, extensions: Extensions, *, select: bool) -> None:
         if file in self.found.files and not select:
             return
         if _GENERATED.search(_head(file, 2048)):
             if select and _looks_legacy(file):
                 self.found.skipped[file] = "generated code"
             return
-        self.found.files[file] = self._extensions.around(file.parent) or Extension(top)
+        self.found.files[file] = extensions.around(file.parent) or Extension(top)
         if select:
             self.found.selected.add(file)
 

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from migrator.errors import UnreadableSource
+from migrator.sources.build_calls import ffi_call, is_build_script, uses_build_api
 from migrator.sources.ignores import repository_root
 from migrator.sources.limits import MAX_SCRIPT_SIZE
+from migrator.sources.scripts import python_code
+from migrator.sources.source import Source
 
-FFI_CALL = re.compile(r"^(?!\s*def\b)[^#\n]*\b(create_extension)\s*\(", re.MULTILINE)
-_FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
 _CFFI_WRAPPER = re.compile(
     r"from torch\.utils\.ffi import _wrap_function\n(import imp\n|\w+ = imp\.load_dynamic\(.*\n)*"
     r"from \S+ import lib as _lib, ffi as _ffi\n"
@@ -35,7 +37,9 @@ class Extension:
 class Extensions:
     """An extension is the nearest folder with a Python build script."""
 
-    def __init__(self) -> None:
+    def __init__(self, ceiling: Path | None = None) -> None:
+        """No script above `ceiling` counts."""
+        self._ceiling = ceiling
         self._by_folder: dict[Path, Extension | None] = {}
         self._around: dict[Path, Extension | None] = {}
 
@@ -54,7 +58,7 @@ class Extensions:
                 break
             if found := self._at(candidate):
                 return found
-            if candidate == top:
+            if candidate in (top, self._ceiling):
                 break
         return None
 
@@ -64,18 +68,10 @@ class Extensions:
         return self._by_folder[folder]
 
 
-def is_ffi_script(text: str) -> bool:
-    return "create_extension" in text and bool(_FFI_IMPORT.search(text) and FFI_CALL.search(text))
-
-
 def is_cffi_wrapper(text: str) -> bool:
     """Whether this is the `__init__.py` that `create_extension` wrote, with no code added."""
     code = "\n".join(line for line in text.splitlines() if line.strip() and line[0] not in " \t#")
     return bool(_CFFI_WRAPPER.fullmatch(code))
-
-
-def _builds(text: str) -> bool:
-    return "cpp_extension" in text or is_ffi_script(text)
 
 
 def is_shared(folder: Path) -> bool:
@@ -84,27 +80,29 @@ def is_shared(folder: Path) -> bool:
 
 def _read_extension(folder: Path) -> Extension | None:
     texts = {}
-    for script in folder.glob("[!.]*.py"):
+    for script in folder.glob("*.py"):
         try:
-            is_read = script.is_file() and script.stat().st_size <= MAX_SCRIPT_SIZE
-            texts[script] = script.read_bytes().decode("latin-1") if is_read else ""
-        except OSError:
-            continue
+            is_small = script.stat().st_size <= MAX_SCRIPT_SIZE
+            texts[script] = Source.read(script).text if is_small else ""
+        except (OSError, UnreadableSource):
+            texts[script] = ""
     return described(folder, texts)
 
 
 def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | None:
     """The extension that the Python files of `folder` build, if they build one."""
-    scripts = {
+    related = {
         path: python_files[path]
         for path in sorted(python_files, key=lambda path: (path.name != "setup.py", path))
-        if path.name == "setup.py" or _builds(python_files[path])
+        if path.name == "setup.py" or uses_build_api(python_files[path])
     }
+    scripts = [p for p, text in related.items() if p.name == "setup.py" or is_build_script(text)]
     if not scripts:
         return None
-    joined = "\n".join(scripts.values())
-    if "cpp_extension" not in joined:
-        for script, text in scripts.items():
-            if is_ffi_script(text) and (call := FFI_CALL.search(text)):
-                return Extension(folder, script, text.count("\n", 0, call.start()) + 1, joined)
-    return Extension(folder, next(iter(scripts)), script_text=joined)
+    joined = "\n".join(related.values())
+    if not any("cpp_extension" in python_code(related[script]) for script in scripts):
+        for script in scripts:
+            if call := ffi_call(related[script]):
+                line = related[script].count("\n", 0, call.start(1)) + 1
+                return Extension(folder, script, line, joined)
+    return Extension(folder, scripts[0], script_text=joined)

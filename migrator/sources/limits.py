@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from migrator.errors import UnreadableSource
+from migrator.sources.scripts import PYTHON_OPAQUE
 from migrator.sources.source import Source
 
 MAX_DEPTH = 100
@@ -22,10 +23,6 @@ _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEP)
 _CONDITIONAL = re.compile(r"#[ \t]*(if|elif|endif)")
 _LONG_PIECE = re.compile(rf"[;{{}},#][^;{{}},#]{{{MAX_OPERATORS},}}")
 _CXX_LINK = re.compile(r"[-+*/%|&^?<=!~(]|\.(?!\d)|\b(?:if|for|while)\b")
-_PYTHON_OPAQUE = re.compile(
-    r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
-    re.MULTILINE,
-)
 _PYTHON_TOKEN = re.compile(r"""[()\[\]{},;\n"]|\\\n|[-+*/%|&^@~.]|\b(?:and|or|not|if|lambda)\b""")
 _SIGNS_OF_A_BUILD = ("cpp_extension", "Extension(", "create_extension", "setuptools", "distutils")
 _PYTHON_BRANCH = re.compile(r"^([ \t]*)(if|elif)\b", re.MULTILINE)
@@ -53,7 +50,7 @@ def check_for_libcst(python: str) -> None:
     if len(python) > MAX_BUILD_SCRIPT_SIZE:
         size = MAX_BUILD_SCRIPT_SIZE >> 10
         raise UnreadableSource(f"it is a build script of more than {size} KiB")
-    _check_python(_PYTHON_OPAQUE.sub(lambda found: "" if found[0][0] == "#" else '"', python))
+    _check_python(PYTHON_OPAQUE.sub(lambda found: "" if found[0][0] == "#" else '"', python))
 
 
 def _check_brackets(code: str) -> None:

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from migrator.fixes import Span
@@ -24,6 +25,10 @@ _NAMES = {
     Language.MAKE: re.compile(r"(GNU)?makefile|.*\.mk", re.IGNORECASE | re.DOTALL),
     Language.SHELL: re.compile(r".*\.(ba)?sh", re.IGNORECASE | re.DOTALL),
 }
+PYTHON_OPAQUE = re.compile(
+    r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
+    re.MULTILINE,
+)
 
 
 def language_of(path: Path) -> Language | None:
@@ -34,6 +39,12 @@ def parse_python(text: str) -> ast.Module:
     """Without warnings about the user's code, and with undecodable bytes replaced."""
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text.encode(errors="replace").decode())
+
+
+@lru_cache(maxsize=64)
+def python_code(text: str) -> str:
+    """With its comments and strings blank, and every offset as it was."""
+    return PYTHON_OPAQUE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
 class Script(Remembering):

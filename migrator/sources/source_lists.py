@@ -43,6 +43,10 @@ def is_called(path: Path, name: str) -> bool:
     return path.parts[-len(parts) :] == parts
 
 
+def spells_folder(script: str, name: str) -> bool:
+    return any(name in re.split(r"[/\\]", literal) for literal in _LITERAL.findall(script))
+
+
 def _tail(literal: str) -> str:
     """The end of a path, which is all that is known without running the script."""
     return _UP_TO_PLACEHOLDER.sub("", literal.replace("\\", "/"))

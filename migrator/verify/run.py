@@ -32,7 +32,7 @@ def verified(
     progress: Progress,
 ) -> Result:
     """Call it before the changes are written. `reported` names the rules that may give findings."""
-    targets = find_targets(workspace)
+    targets = find_targets(workspace, folders, progress)
     if not targets:
         raise MigrateError(
             "--verify found nothing to run: no setup.py, build.py or call of `cpp_extension.load` "

@@ -2,17 +2,20 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrator.cxx.clang.worker import ClangWorker
+from migrator.cxx.project import Project
 from migrator.engine.workspace import Workspace
+from migrator.sources.build_calls import calls_setup, is_build_script, is_ffi_script, uses_build_api
+from migrator.sources.discovery import shown
 from migrator.sources.scripts import Language, Script, parse_python
+from migrator.verify.above import first_built
 
-_BUILD_API = re.compile(r"\bcpp_extension\b|\btorch\.utils\.ffi\b")
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
-_CALLS_SETUP = re.compile(r"^(?![^\n]*\bdef\b)[^#\n]*(?<!self\.)\bsetup\s*\(", re.MULTILINE)
-_CALLS_FFI = re.compile(r"^[^#\n]*\bcreate_extension\s*\(", re.MULTILINE)
 _NAMES_CUDA = re.compile(r"""^[^#\n]*(\.cu['"]|CUDAExtension\s*\()""", re.MULTILINE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -32,8 +35,12 @@ class Target:
         return self.statements is not None
 
 
-def find_targets(workspace: Workspace) -> list[Target]:
-    """The scripts that were named, and those of the extensions whose files were."""
+def find_targets(
+    workspace: Workspace,
+    folders: Collection[Path] = (),
+    progress: Callable[[str], None] = lambda _: None,
+) -> list[Target]:
+    """The scripts that were named or are in `folders`, and those above that build what is."""
     named = workspace.selected & workspace.documents.keys()
     roots = {workspace.extensions[path].root for path in named & workspace.units.keys()}
     targets = [
@@ -51,6 +58,9 @@ def find_targets(workspace: Workspace) -> list[Target]:
             rf"run_path\(.*['\"/]{re.escape(target.script.name)}['\"]",
             setups.get(target.script.with_name("setup.py"), ""),
         )
+        if target.script in named
+        or any(map(target.script.is_relative_to, folders))
+        or _is_called_for(target, workspace, progress)
     ]
 
 
@@ -62,19 +72,34 @@ def is_imported(target: Target, workspace: Workspace) -> bool:
     return any(statement.search(s.text) for s in workspace.python_around(path) if s.path != path)
 
 
+def _is_called_for(target: Target, workspace: Workspace, progress: Callable[[str], None]) -> bool:
+    with closing(ClangWorker()) as clang:
+        project = Project(workspace.units, workspace.extensions, clang, workspace.scripts)
+        source = first_built(project, workspace.scripts[target.script], workspace.selected)
+    outside = f"{shown(target.script)} is outside the named paths"
+    if source:
+        progress(f"{outside}, and will be run because it builds {shown(source)}")
+    else:
+        progress(f"{outside} and is not seen to build them, so it is not run unless you name it")
+    return source is not None
+
+
 def _target(script: Script, scripts_beside: str) -> Target | None:
     path, text = script.path, script.text
     names_cuda = bool(_NAMES_CUDA.search(text))
-    uses_api = bool(_BUILD_API.search(text))
+    uses_api = uses_build_api(text)
     if path.name == "setup.py":
-        uses_torch = uses_api or _IMPORTS_TORCH.search(text) or _BUILD_API.search(scripts_beside)
-        if uses_torch and re.search(r"ext_modules|Extension\b", text):
+        uses_torch = uses_api or _IMPORTS_TORCH.search(text) or uses_build_api(scripts_beside)
+        is_real = calls_setup(text) or is_build_script(text)
+        if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
             return Target(path, names_cuda, ("build_ext",))
-    elif uses_api and _CALLS_SETUP.search(text) and "ext_modules" in text:
+    elif uses_api and calls_setup(text) and "ext_modules" in text:
         return Target(path, names_cuda, () if "script_args" in text else ("build_ext",))
-    if uses_api and _CALLS_FFI.search(text):
+    if is_ffi_script(text):
         return Target(path, names_cuda)
-    return _loader(script, names_cuda=names_cuda) if uses_api and "load" in text else None
+    return (
+        _loader(script, names_cuda=names_cuda) if is_build_script(text) and "load" in text else None
+    )
 
 
 def _loader(script: Script, *, names_cuda: bool) -> Target | None:
