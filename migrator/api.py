@@ -83,12 +83,18 @@ def migrate(
         raise MigrateError(f"--write-baseline cannot be combined with {other}; run them in turn")
     recover(named, on_note)
     settings = load_settings(named, config, isolated=isolated)
+    rule_folders = _paths(rules)
     threshold = settings.fail_on if fail_on is None else _severity(fail_on)
-    catalogue = known_rules(settings, _paths(rules))
+    catalogue = known_rules(settings, rule_folders)
     chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
     known = _baseline(
         catalogue, settings.baseline if baseline is None else baseline, write_baseline
     )
+    if write_baseline is not None:
+        from migrator.adoption.inputs import refuse_input
+
+        given = [*filter(None, [settings.path]), *settings.rules, *rule_folders]
+        refuse_input("--write-baseline", Path(write_baseline), named, given)
     found = discover(
         named,
         _listed(exclude) if exclude else settings.exclude,

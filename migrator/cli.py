@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -181,6 +182,7 @@ def main(context: click.Context, /, **given: Any) -> None:
     _check_usage(options)
     status = ExitStatus.ERROR
     try:
+        _check_output(options)
         with open_output(options.output_file) as output:
             status = _run(options, context.meta[_ARGUMENTS], output)
     except MigrateError as error:
@@ -216,6 +218,21 @@ def _check_usage(options: _Options) -> None:
         raise click.UsageError("PATH is empty.")
     if "" in (*options.rules, options.config, options.baseline, options.write_baseline):
         raise click.UsageError("The name of a FILE or DIR is empty.")
+
+
+def _check_output(options: _Options) -> None:
+    if options.output_file is None or options.output_file == "-":
+        return
+    from migrator.adoption.inputs import refuse_input
+
+    names = (options.config, options.baseline, options.write_baseline, options.python)
+    given = [Path(name) for name in (*names, *options.rules) if name]
+    # The run itself reports broken settings.
+    with suppress(MigrateError):
+        settings = _settings(options)
+        given += filter(None, (settings.baseline, *settings.rules))
+    paths = [Path(path) for path in options.paths or "."]
+    refuse_input("-o", Path(options.output_file), paths, given)
 
 
 def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitStatus:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TextIO
 
-from migrator.errors import MigrateError
+from migrator.errors import MigrateError, cause_of
 from migrator.reports.style import Style
 
 
@@ -69,10 +69,6 @@ def open_output(name: str | None) -> Iterator[Output]:
     if name is None or name == "-":
         yield Output(sys.stdout)
         return
-    from migrator.sources.discovery import SOURCE_SUFFIXES
-
-    if Path(os.path.realpath(name)).suffix.lower() in SOURCE_SUFFIXES:
-        raise MigrateError(f"-o names the report, and {name} looks like a source file")
     is_new = not os.path.lexists(name)
     try:
         descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666)
@@ -110,4 +106,4 @@ def _discard(stream: TextIO) -> None:
 
 
 def _failure(name: str, error: OSError) -> MigrateError:
-    return MigrateError(f"cannot write {name}: {(error.strerror or str(error)).lower()}")
+    return MigrateError(f"cannot write {name}: {cause_of(error)}")

@@ -74,6 +74,18 @@ def python_files_under(folder: Path) -> list[Path]:
     return [path for path in _Walk(folder, Discovery()) if language_of(path) is Language.PYTHON]
 
 
+def sources_and_links_around(paths: Sequence[Path]) -> Iterator[Path]:
+    """All that a run on `paths` may take for a source, under the names that it would go by."""
+    found = discover(paths)
+    roots = {
+        repository_root(extension.root) or extension.root for extension in found.files.values()
+    }
+    for root in roots.union(found.folders):
+        walk = _Walk(root, Discovery())
+        yield from walk
+        yield from walk.links
+
+
 class _Finder:
     def __init__(self, exclude: Sequence[str], base: Path | None) -> None:
         self._base = base
@@ -165,6 +177,7 @@ class _Walk:
     def __init__(self, root: Path, record: Discovery) -> None:
         self._root = root
         self._record = record
+        self.links: list[Path] = []
         self._ignores = GitIgnores(root)
         self._extensions = Extensions()
 
@@ -181,6 +194,7 @@ class _Walk:
                 if reason and not self._ignores.is_tracked(path):
                     self._note_skipped(path, reason)
                 elif entry.is_symlink():
+                    self.links.append(path)
                     self._note_link(path)
                 elif is_folder:
                     pending.append((path, bool(reason)))
