@@ -100,7 +100,7 @@ class Permissions:
         return ""
 
     def _against_creating(self, path: Path, beside: Path) -> str:
-        if os.path.lexists(path) or path in self._workspace.documents:
+        if not self._workspace.is_free(path):
             return f"The fix would overwrite {shown(path)}. Move that file away and run again."
         if any(path.is_relative_to(folder) for folder in self._folders):
             return ""
@@ -112,7 +112,7 @@ class Permissions:
         if header is not None:
             is_complete = not helpers.missing_text(header.text, [need.helper])
             return "" if is_complete else self.objection(Fix((Edit(header.path, 0, 0, ""),)))
-        if os.path.lexists(unit.path.parent / helpers.HEADER_NAME):
+        if not self._workspace.is_free(unit.path.with_name(helpers.HEADER_NAME)):
             return (
                 f"The fix needs {helpers.HEADER_NAME}, which exists but is ignored or unreadable."
             )

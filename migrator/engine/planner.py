@@ -41,12 +41,16 @@ def plan(
     runner = Runner(catalogue, rules)
     blockers = {rule.name for rule in rules if rule.severity is Severity.BLOCKER}
     refused: dict[Path, ports.Refusal] = {}
+    taken: set[Path] = set()
     while True:
-        planner = _Planner(found, runner, clang, unsafe_fixes, refused, hooks or Hooks())
+        workspace = Workspace(found, taken)
+        planner = _Planner(found, workspace, runner, clang, unsafe_fixes, refused, hooks or Hooks())
         planned = planner.run()
         unfinished = ports.refusals(planned, planner.project(), blockers)
-        if not unfinished:
+        clashes = workspace.clashes() - taken
+        if not unfinished and not clashes:
             break
+        taken |= clashes
         refused |= unfinished
         planned.workspace.forget()
     return replace(planned, records=list(ports.only_obstacles(planned, refused, blockers)))
@@ -56,6 +60,7 @@ class _Planner:
     def __init__(
         self,
         found: Discovery,
+        workspace: Workspace,
         runner: Runner,
         clang: ClangWorker,
         unsafe: bool,
@@ -68,7 +73,7 @@ class _Planner:
         self._runner = runner
         self._clang = clang
         self._unsafe = unsafe
-        self._workspace = Workspace(found)
+        self._workspace = workspace
         self._plan = Plan(self._workspace)
         self._open: dict[tuple[Path, bool], list[Record]] = {}
         """What is not yet fixed, by file and by whether a late rule found it."""
@@ -256,7 +261,8 @@ class _Planner:
             names = [need.helper for need in listed]
             callers = [project.units[need.path] for need in listed]
             header = helpers.existing_header(project, callers[0])
-            path = header.path if header else helpers.place(project, callers, self._found.folders)
+            folders, is_free = self._found.folders, self._workspace.is_free
+            path = header.path if header else helpers.place(project, callers, folders, is_free)
             if header is None:
                 text = helpers.PREAMBLE + helpers.missing_text("", names)
                 self._workspace.create(path, text, extension)

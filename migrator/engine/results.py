@@ -109,7 +109,8 @@ def _changes(plan: Plan) -> Iterator[FileChange]:
         original = files.originals.get(path)
         if original is None:
             origin = gone.get(files.to_original(Place(path, 0), files.version).path)
-            yield FileChange(shown(path), path, None, document.source.data, origin)
+            if not files.is_on_disk(path):
+                yield FileChange(shown(path), path, None, document.source.data, origin)
         elif original.raw != document.source.raw:
             yield FileChange(shown(path), path, original.data, document.source.data)
     yield from gone.values()

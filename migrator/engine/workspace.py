@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -36,7 +36,9 @@ class _Step:
 
 
 class Workspace:
-    def __init__(self, found: Discovery) -> None:
+    def __init__(self, found: Discovery, taken: Collection[Path] = ()) -> None:
+        """`taken` holds the `clashes` of earlier attempts at a plan."""
+        self._taken = taken
         self.documents: dict[Path, Document] = {}
         self.originals: dict[Path, Source] = {}
         self.extensions = dict(found.files)
@@ -78,6 +80,26 @@ class Workspace:
         if repository_root(path.parent) is None:
             return list(scripts)
         return [script for script in scripts if script.path.is_relative_to(top)]
+
+    def is_free(self, path: Path) -> bool:
+        """Whether a file may be planned there.
+
+        An ignored file may be what an earlier run made, which `git clean` leaves. Only the
+        finished plan can tell, so it counts as absent until it has proved to be one of `clashes`.
+        """
+        if path in self.extensions or path in self._taken:
+            return False
+        return not os.path.lexists(path) or (path.is_file() and not path.is_symlink())
+
+    def clashes(self) -> set[Path]:
+        """The new files that would overwrite something else."""
+        new = self.documents.keys() - self.originals.keys()
+        return {path for path in new if os.path.lexists(path) and not self.is_on_disk(path)}
+
+    def is_on_disk(self, path: Path) -> bool:
+        with suppress(UnreadableSource):
+            return Source.read(path).data == self.documents[path].source.data
+        return False
 
     def create(self, path: Path, text: str, extension: Extension) -> None:
         self.documents[path] = _document(Source(path, text))

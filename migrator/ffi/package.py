@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from migrator.cxx.project import Project
+from migrator.errors import UnreadableSource
 from migrator.ffi.recipe import Recipe
 from migrator.fixes import Change, Create, Edit
 from migrator.sources.discovery import shown
 from migrator.sources.extensions import is_cffi_wrapper
+from migrator.sources.source import Source
 
 _IMPORT_TORCH = "import torch  # noqa: F401 - loads the libraries that the binary needs\n\n"
 # Not empty, since a plain patch cannot create an empty file.
@@ -24,9 +27,9 @@ def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Ite
     text = _IMPORT_TORCH + (_ALL if has_private else _PUBLIC).format(f"_{recipe.short_name}")
     path = recipe.package / "__init__.py"
     old = project.scripts.get(path)
-    if old and (is_cffi_wrapper(old.text) or not old.text.strip()):
+    if old and (is_cffi_wrapper(old.text) or old.text == text or not old.text.strip()):
         yield Edit(path, 0, len(old.text), text)
-    elif os.path.lexists(path):
+    elif old:
         raise recipe.script.obstacle(
             recipe.arguments["name"],
             f"the port would overwrite {shown(path)}, which cffi did not write",
@@ -35,8 +38,16 @@ def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Ite
     else:
         yield Create(path, text, recipe.script.path)
     for folder in recipe.package.parents[: recipe.name.count(".")]:
-        if not os.path.lexists(folder / "__init__.py"):
-            yield Create(folder / "__init__.py", _PARENT, recipe.script.path)
+        path = folder / "__init__.py"
+        if not os.path.lexists(path) or _is_left_by_port(project, path):
+            yield Create(path, _PARENT, recipe.script.path)
+
+
+def _is_left_by_port(project: Project, path: Path) -> bool:
+    """Git ignores it, and the report must say so again."""
+    with suppress(UnreadableSource):
+        return path not in project.scripts and Source.read(path).raw == _PARENT
+    return False
 
 
 def old_binaries(recipe: Recipe) -> list[Path]:

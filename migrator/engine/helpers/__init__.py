@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from migrator.cxx.project import Project
@@ -19,7 +19,12 @@ def existing_header(project: Project, unit: Unit) -> Unit | None:
     return next(found, None)
 
 
-def place(project: Project, callers: Sequence[Unit], named_folders: Iterable[Path]) -> Path:
+def place(
+    project: Project,
+    callers: Sequence[Unit],
+    named_folders: Iterable[Path],
+    is_free: Callable[[Path], bool],
+) -> Path:
     """Where a new header goes: in the callers' common folder, or else beside the first of them."""
     common = Path(os.path.commonpath([unit.path.parent for unit in callers]))
     extension = project.extension(callers[0])
@@ -29,9 +34,9 @@ def place(project: Project, callers: Sequence[Unit], named_folders: Iterable[Pat
         for unit in project.neighbours(callers[0])
     )
     is_named = any(map(common.is_relative_to, named_folders))
-    is_free = not os.path.lexists(common / HEADER_NAME) and os.access(common, os.W_OK)
+    has_room = is_free(common / HEADER_NAME) and os.access(common, os.W_OK)
     return (
-        common if holds_sources and is_named and is_free else callers[0].path.parent
+        common if holds_sources and is_named and has_room else callers[0].path.parent
     ) / HEADER_NAME
 
 
