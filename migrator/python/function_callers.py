@@ -1,20 +1,16 @@
 """The places that make an instance of a Function, and what they become."""
 
 import ast
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.fixes import Edit, Span
-from migrator.python.function_class import FunctionClass, Obstacle, defaults
-from migrator.python.references import Reference
-from migrator.python.repository import Repository
-from migrator.python.tree import Tree, find, is_literal, last_name
+from migrator.python.function_class import FunctionClass, defaults
+from migrator.python.function_results import each_value
+from migrator.python.tree import Tree, find, is_literal
 
 BIND = "bind"
-"""The class method that stands in for the constructor where the call comes later."""
-_BARE_HOME, _BARE = "torch.autograd.function", "FunctionCtx"
-_ONLY_CALLS_IT = ("gradcheck", "gradgradcheck", "checkpoint")
+"""The class method that stands in for the constructor of a class that is already static."""
+_MAKES_NUMBER = ("int", "float", "bool", "len")
 
 
 @dataclass(frozen=True)
@@ -28,73 +24,36 @@ class Instance:
         return self.tree.call_of(self.made)
 
     @property
-    def direct_call(self) -> ast.Call | None:
-        """The second call of `F(options).forward(inputs)`."""
-        parent = self.tree.parent(self.made)
-        is_forward = self.tree.member_of(self.made) == "forward"
-        return self.tree.call_of(parent) if parent and is_forward else None
-
-    @property
     def has_arguments(self) -> bool:
         return bool(self.made.args or self.made.keywords)
 
-    def uses(self, repository: Repository) -> list[Reference]:
-        """The expressions that stand for the instance: itself, or the name that it is kept in."""
-        match self.tree.parent(self.made):
-            case ast.Assign([ast.Name() | ast.Attribute() as holder]):
-                return list(_reads(repository, self.tree, holder))
-        return [Reference(self.tree, self.made)]
+    @property
+    def has_only_numbers(self) -> bool:
+        """Or other literals. Among the arguments of `apply`, a tensor would be an input."""
+        values = [*self.made.args, *(keyword.value for keyword in self.made.keywords)]
+        return all(self._is_number(value, set()) for value in values)
 
-    def require_only_called(self, repository: Repository) -> None:
-        for use in self.uses(repository):
-            tree, node = use.tree, use.node
-            member = tree.member_of(node)
-            if member in ("forward", "backward"):
-                reason = f"`{member}` is called directly, which bypasses autograd."
-            elif member:
-                reason = f"`{member}` of an instance is used from outside the class."
-            elif _is_called(use) or isinstance(tree.parent(node), ast.Compare):
-                continue
-            else:
-                reason = "An instance is handed on, so not all of its uses can be seen."
-            raise Obstacle(reason, tree, node)
+    def _is_number(self, value: ast.expr, seen: set[ast.expr]) -> bool:
+        if value in seen:
+            return False
+        match value:
+            case ast.Call(ast.Name(name)):
+                return name in _MAKES_NUMBER
+            case ast.Name():
+                return each_value(self.tree, value, lambda v: self._is_number(v, seen | {value}))
+        return is_literal(value)
 
     def as_apply(self) -> Edit:
         """For an instance without arguments."""
         return self.tree.replace(Span(self._name_end, self.tree.span(self.made).end), ".apply")
 
     def as_bind(self) -> Edit:
-        if isinstance(self.tree.scope(self.made), ast.ClassDef):
-            reason = "An instance is kept in a class, where a function would become a method."
-            raise Obstacle(reason, self.tree, self.made)
         return self.tree.insert(self._name_end, f".{BIND}")
 
     def as_one_call(self, function: FunctionClass, options: list[str]) -> list[Edit] | None:
         """`F.apply(inputs, options)`, unless moving the options could change or lose something."""
         added = self._options_after(self.call, function, options) if self.call else None
         return [self.as_apply(), added] if added else None
-
-    def as_direct_call(self, function: FunctionClass) -> list[Edit] | None:
-        """`F.forward(FunctionCtx(), inputs, options)`, which stays out of the graph as it did."""
-        tree, call = self.tree, self.direct_call
-        if call is None or len(call.args) != len(function.inputs):
-            return None
-        added = self._options_after(call, function, function.options)
-        imports = (s for s in tree.root.body if isinstance(s, ast.Import | ast.ImportFrom))
-        first = next((s for s in imports if "__future__" not in tree.text(s)), None)
-        if added is None or first is None or first.lineno >= call.lineno:
-            return None
-        origins = [tree.imported(b) for b in tree.bindings(_BARE, call) if isinstance(b, ast.alias)]
-        if origins != [f"{_BARE_HOME}.{_BARE}"] * len(tree.bindings(_BARE, call)):
-            return None
-        opening = tree.script.text.index("(", tree.span(call.func).end) + 1
-        head = f".forward({_BARE}()," + " " * (tree.script.text[opening] != "\n")
-        line = "" if origins else f"from {_BARE_HOME} import {_BARE}\n"
-        return [
-            tree.insert(tree.lines(first).end, line),
-            tree.replace(Span(self._name_end, opening), head),
-            added,
-        ]
 
     def _options_after(
         self, call: ast.Call, function: FunctionClass, options: list[str]
@@ -150,50 +109,3 @@ class Instance:
         """After the name, and after any parentheses around it."""
         end = self.tree.span(self.made.func).end
         return end + len(self.tree.script.text[end:].partition("(")[0].rstrip())
-
-
-def _is_called(use: Reference) -> bool:
-    match use.tree.parent(use.node):
-        case ast.Call(callee, arguments):
-            is_first = arguments[:1] == [use.node]
-            return callee is use.node or (is_first and last_name(callee) in _ONLY_CALLS_IT)
-    return False
-
-
-def _reads(repository: Repository, home: Tree, holder: ast.expr) -> Iterator[Reference]:
-    """Errs on the side of too many: an attribute is known by its name alone."""
-    word, scope = last_name(holder), home.scope(holder)
-    is_variable = isinstance(holder, ast.Name) and not isinstance(scope, ast.ClassDef)
-    is_global = any(word in statement.names for statement in find(ast.Global, scope))
-    for node in home.mentions(word):
-        if isinstance(getattr(node, "ctx", None), ast.Load) and (
-            isinstance(node, ast.Name) and (is_global or holder in home.bindings(word, node))
-            if is_variable
-            else isinstance(node, ast.Attribute)
-        ):
-            yield Reference(home, node)
-    if is_variable and scope is not home.root:
-        return
-    owners = (a.name for a in home.ancestors(holder) if isinstance(a, ast.ClassDef))
-    path = home.script.path
-    owner = next(owners, path.parent.name if path.stem == "__init__" else path.stem)
-    member = re.compile(rf"\.{word}\.\w")
-    for script in repository.scripts:
-        is_related = owner in script.text and word in script.text
-        if script is home.script or not (is_related or member.search(script.text)):
-            continue
-        tree = Tree.of(script)
-        for node in tree.mentions(word) if tree else ():
-            if tree and _is_same_holder(tree, node, is_variable, is_related):
-                yield Reference(tree, node)
-
-
-def _is_same_holder(tree: Tree, node: ast.expr, is_variable: bool, is_related: bool) -> bool:
-    if not isinstance(getattr(node, "ctx", None), ast.Load):
-        return False
-    if is_variable:
-        return is_related and bool(tree.full_name(node))
-    if not isinstance(node, ast.Attribute) or tree.full_name(node):
-        return False
-    # In a file that never names the owner, `self.f` is another class's.
-    return is_related or last_name(node.value) != "self"

@@ -18,8 +18,9 @@ class Obstacle(Unfixable):
 
 
 class FunctionClass:
-    def __init__(self, tree: Tree, node: ast.ClassDef) -> None:
+    def __init__(self, tree: Tree, node: ast.ClassDef, base: ast.expr) -> None:
         self.tree = tree
+        self.base = base
         self.node = node
         self.name = node.name
         self.methods = {m.name: m for m in node.body if isinstance(m, ast.FunctionDef)}
@@ -41,6 +42,11 @@ class FunctionClass:
     @property
     def is_static(self) -> bool:
         return all(is_static(m) for n, m in self.methods.items() if n in ("forward", "backward"))
+
+    @property
+    def has_instance_style(self) -> bool:
+        """Whether it may be one that is called as an instance; a bare base class may."""
+        return not self.is_static or bool(self.init) or "forward" not in self.methods
 
     @cached_property
     def setup(self) -> list[ast.stmt]:
@@ -79,12 +85,16 @@ class FunctionClass:
         return {bound_name(node) for node in find(ast.AST, *statements)} - {""}
 
     @property
+    def members(self) -> set[str]:
+        return {*self.methods, *self.constants}
+
+    @property
     def reads_setup(self) -> bool:
         """Whether the other methods depend on something that only `__init__` stores."""
         if self.init is None or not self.setup:
             return False
         others = [method for method in self.with_context if method is not self.init]
-        provided = self.stored_by(self.init) - self.stored_by(*others)
+        provided = self.stored_by(self.init) - self.stored_by(*others) - self.constants
         return any(a.attr in provided for method in others for a in self.attributes(method))
 
     @property
@@ -108,8 +118,23 @@ class FunctionClass:
     def returns(self, method: ast.FunctionDef) -> list[ast.Return]:
         return [node for node in find(ast.Return, method) if self.tree.scope(node) is method]
 
-    def obstacle(self, reason: str, node: Located) -> Obstacle:
-        return Obstacle(reason, self.tree, node)
+    def require_no_inner_graph(self) -> None:
+        """Until 0.4, a Variable made in `forward` or `backward` recorded a graph of its own."""
+        for method in self.with_context:
+            if method is self.init or "enable_grad" in map(last_name, find(ast.expr, method)):
+                continue
+            for call in find(ast.Call, method):
+                flags = [
+                    keyword.value for keyword in call.keywords if keyword.arg == "requires_grad"
+                ]
+                if last_name(call.func) == "Variable" and any(
+                    getattr(f, "value", 1) for f in flags
+                ):
+                    reason = "uses autograd, which is now off there without `enable_grad`."
+                    raise self.obstacle(f"`{method.name}` {reason}", call)
+
+    def obstacle(self, reason: str, node: Located, tree: Tree | None = None) -> Obstacle:
+        return Obstacle(reason, tree or self.tree, node)
 
 
 def function_classes(tree: Tree) -> list[FunctionClass]:
@@ -120,8 +145,8 @@ def function_classes(tree: Tree) -> list[FunctionClass]:
             return base.id in _BASES and "torch.autograd.*" in map(tree.imported, stars)
         return name.startswith("torch.autograd.") and name.rpartition(".")[2] in _BASES
 
-    classes = [c for c in find(ast.ClassDef, tree.root) if any(map(is_function, c.bases))]
-    return [f for f in (FunctionClass(tree, c) for c in classes) if "forward" in f.methods]
+    classes = find(ast.ClassDef, tree.root)
+    return [FunctionClass(tree, c, base) for c in classes for base in c.bases if is_function(base)]
 
 
 def positional(method: ast.FunctionDef) -> list[ast.arg]:

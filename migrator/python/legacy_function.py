@@ -1,4 +1,5 @@
-"""An instance-style `autograd.Function` is converted together with its callers, or not at all."""
+"""An instance-style `autograd.Function` becomes static if that changes nothing, and otherwise
+keeps its instances. A static one that is called as an instance gets its callers mended."""
 
 import ast
 import re
@@ -6,12 +7,13 @@ from collections.abc import Iterator
 
 from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Note, Span
+from migrator.memo import cached_property
 from migrator.python.function_callers import Instance
 from migrator.python.function_class import FunctionClass, Obstacle, function_classes, positional
 from migrator.python.function_methods import Conversion
-from migrator.python.function_results import detached_outputs
-from migrator.python.function_state import require_no_carried_state
-from migrator.python.references import Reference, References, references
+from migrator.python.function_stateful import kept_apply, with_new_base
+from migrator.python.function_uses import Use, uses_of
+from migrator.python.references import Reference, references
 from migrator.python.repository import Repository
 from migrator.python.tree import Tree, last_name
 from migrator.sources.discovery import shown
@@ -26,7 +28,7 @@ def convert(file: ScriptFile) -> Iterator[Match]:
     tree = Tree.of(file.script) if _may_need_work(file.script, repository) else None
     # python-syntax reports a file that has no tree.
     for function in function_classes(tree) if tree else ():
-        usage = _Usage(function, repository, references(repository, function.node))
+        usage = _Usage(function, repository)
         if not usage.is_legacy and not usage.called:
             continue
         start = file.script.text.index(function.name, function.tree.span(function.node).start + 5)
@@ -52,40 +54,72 @@ def _may_need_work(script: Script, repository: Repository) -> bool:
             continue
         end = re.compile(rf"\n{found['indent']}class ").search(script.text, found.end())
         methods = _METHOD.findall(script.text, found.end(), end.end() if end else len(script.text))
+        if not any(method == "forward" for _, method in methods):
+            return True
         if any(not decorator or method == "__init__" for decorator, method in methods):
             return True
-        # A call, or another name for the class.
-        use = re.compile(rf"{name}(?<!class {name})(\s*\(|\s+as\s|[ \t]*[#\n])")
-        if methods and any(name in s.text and use.search(s.text) for s in repository.scripts):
+        # A call, another name for the class, or a class derived from it.
+        use = re.compile(rf"{name}(?<!class {name})(\s*\(|\s+as\s|[ \t]*[#\n]|\):)")
+        if any(name in s.text and use.search(s.text) for s in repository.scripts):
             return True
     return False
 
 
 class _Usage:
-    def __init__(self, function: FunctionClass, repository: Repository, found: References) -> None:
+    def __init__(self, function: FunctionClass, repository: Repository) -> None:
         self._function = function
         self._repository = repository
-        self._found = found
-        calls = ((use.tree, use.tree.call_of(use.node)) for use in found.certain)
-        self._instances = [Instance(tree, call) for tree, call in calls if call]
-        self._applied = [use for use in found.certain if use.tree.member_of(use.node) == "apply"]
-        # `F().apply(x)` still works, with a warning.
-        self.called = [i for i in self._instances if not self._is_only_applied(i)]
+        self._family = [function]
+        self._named: list[Reference] = []
+        self._doubtful: list[Reference] = []
+        self._unreadable: list[Script] = []
+        for member in self._family:
+            found = references(repository, member.node)
+            self._named += found.certain
+            self._doubtful += found.doubtful
+            self._unreadable += found.unreadable
+            for use in found.certain:
+                derived = use.tree.parent(use.node)
+                if isinstance(derived, ast.ClassDef) and all(
+                    f.node is not derived for f in self._family
+                ):
+                    self._family.append(FunctionClass(use.tree, derived, use.node))
+        calls = ((use.tree, use.tree.call_of(use.node)) for use in self._named)
+        self._uses = {
+            Instance(tree, call): uses_of(repository, Reference(tree, call))
+            for tree, call in calls
+            if call
+        }
+        self._applied = [
+            use
+            for use in (*self._named, *(use for uses in self._uses.values() for use in uses))
+            if use.tree.member_of(use.node) == "apply"
+        ]
 
-    @property
+    @cached_property
     def is_legacy(self) -> bool:
         """Whether the class itself has to change."""
         function = self._function
-        if function.takes_options and self.called == self._instances:
+        defining = [f for f in self._family if "forward" in f.methods]
+        if function in defining and function.takes_options:
             return False
-        if function.reads_setup or (function.setup and self.called):
+        if function.reads_setup and function in defining:
             return True
-        if function.is_static:
-            return False
+        if all(f.is_static for f in defining):
+            return bool(defining and function.setup and self.called)
         # `apply` does not mind a missing @staticmethod.
-        is_in_use = bool(self._applied or self._instances)
-        has_self = [parameter.arg for parameter in positional(function.forward)[:1]] == ["self"]
+        is_in_use = bool(self._applied or self._uses)
+        has_self = any(p.arg == "self" for f in defining for p in positional(f.forward)[:1])
         return bool(self.called) or (has_self and not is_in_use)
+
+    @cached_property
+    def called(self) -> list[Instance]:
+        """`F().apply(x)` still works, with a warning."""
+        defining = [f for f in self._family if "forward" in f.methods]
+        if all(f.is_static for f in defining):
+            # Calling one never worked, so where its way is lost, it is taken to be applied.
+            return [i for i, uses in self._uses.items() if defining and self._is_misused(uses)]
+        return [i for i, uses in self._uses.items() if not self._is_only_applied(uses)]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -94,42 +128,32 @@ class _Usage:
         )
 
     def conversion(self) -> list[Edit]:
-        function = self._function
-        conversion = Conversion(function)
-        conversion.check()
-        self._require_all_uses_seen()
-        if any(not (instance.call or instance.direct_call) for instance in self._instances):
-            require_no_carried_state(function)
-        edits: list[Edit] = []
-        needs_bind = False
-        for instance in self._instances:
-            # A detached output would cut the graph that a direct call's own operations build.
-            direct = instance.as_direct_call(function)
-            if direct and not any(detached_outputs(function)):
-                edits += [edit for edit in direct if edit not in edits]
-                continue
-            instance.require_only_called(self._repository)
-            is_complete = instance.call and len(instance.call.args) == len(function.inputs)
-            if not function.options and instance.has_arguments:
-                raise Obstacle("It takes no such arguments.", instance.tree, instance.made)
-            if not function.options:
-                edits.append(instance.as_apply())
-            elif is_complete and (direct := instance.as_one_call(function, function.options)):
-                edits += direct
-            else:
-                needs_bind = True
-                edits.append(instance.as_bind())
-        return [*conversion.edits(needs_bind=needs_bind, is_applied=bool(self._applied)), *edits]
+        if (edits := self._static_form()) is not None:
+            return edits
+        for use in (*self._applied, *self._doubtful):
+            if use.tree.member_of(use.node) == "apply" and "apply" not in self._function.members:
+                reason = "It is also used through `apply`, which makes no instance."
+                raise Obstacle(reason, use.tree, use.node)
+        self._require_no_reads_through_graph()
+        uses = [use for uses in self._uses.values() for use in uses]
+        edits = with_new_base(self._family, uses)
+        return edits if self._uses else [*edits, *kept_apply(self._function)]
 
     def mended_callers(self) -> list[Edit]:
         """For a class that was made static while its callers were not."""
         function = self._function
+        if len(self._family) > 1 and any(
+            f.init or "forward" in f.methods for f in self._family[1:]
+        ):
+            raise function.obstacle(f"`{self._family[1].name}` is derived from it.", function.node)
         for instance in self.called:
-            instance.require_only_called(self._repository)
+            self._require_only_called(instance)
         if function.init and function.takes_options:
             self._require_all_uses_seen()
-            bind = Conversion(function).without_init(function.init, needs_bind=True)
-            return [bind, *(instance.as_bind() for instance in self.called)]
+            for instance in self._uses:
+                self._require_only_called(instance)
+            bind = Conversion(function).bind_for(function.init)
+            return [*bind, *(instance.as_bind() for instance in self._uses)]
         edits = []
         for instance in self.called:
             if not instance.has_arguments:
@@ -145,35 +169,97 @@ class _Usage:
             edits += direct
         return edits
 
-    def _is_only_applied(self, instance: Instance) -> bool:
-        members = {use.tree.member_of(use.node) for use in instance.uses(self._repository)}
-        is_left_over = not members and bool(self._applied)
-        return members == {"apply"} or is_left_over
+    def _static_form(self) -> list[Edit] | None:
+        """None unless every caller can be changed too, and all then compute the same."""
+        function, conversion = self._function, Conversion(self._function)
+        if self._family[1:] or not self.called or "forward" not in function.methods:
+            return None
+        if not conversion.is_faithful or (self._applied and function.options):
+            return None
+        try:
+            function.require_no_inner_graph()
+            self._require_all_uses_seen()
+            for instance in self.called:
+                self._require_only_called(instance)
+        except Obstacle:
+            return None
+        edits = list(conversion.edits(is_applied=bool(self._applied)))
+        for instance in self.called:
+            if instance.call is None and function.stored_by(*function.with_context):
+                return None
+            if not function.options and not instance.has_arguments:
+                edits.append(instance.as_apply())
+                continue
+            is_complete = instance.call and len(instance.call.args) == len(function.inputs)
+            direct = instance.as_one_call(function, function.options)
+            if not (is_complete and direct and instance.has_only_numbers):
+                return None
+            edits += direct
+        return edits
+
+    def _is_only_applied(self, uses: list[Use]) -> bool:
+        is_applied = any(use.member == "apply" for use in uses) or bool(self._applied)
+        return is_applied and not any(use.is_called or use.member == "forward" for use in uses)
+
+    def _is_misused(self, uses: list[Use]) -> bool:
+        """With `apply` among its uses, a call is of another value of the same variable."""
+        if any(use.member == "apply" for use in uses):
+            return any(use.is_called and self._holds_one_value(use) for use in uses)
+        return any(use.is_called or self._lacks_context(use) for use in uses)
+
+    def _holds_one_value(self, use: Use) -> bool:
+        tree, node = use.tree, use.node
+        sources = (
+            map(tree.parent, tree.bindings(node.id, node)) if isinstance(node, ast.Name) else ()
+        )
+        values = [getattr(source, "value", None) for source in sources]
+        return bool(values) and all(any(i.made is v for i in self._uses) for v in values)
+
+    def _lacks_context(self, use: Use) -> bool:
+        method = use.tree.parent(use.node)
+        call = use.tree.call_of(method) if method and use.member == "forward" else None
+        if call is None or call.keywords or "forward" not in self._function.methods:
+            return False
+        forward = self._function.forward
+        is_counted = not any(isinstance(argument, ast.Starred) for argument in call.args)
+        return is_counted and len(call.args) < len(positional(forward)) - len(forward.args.defaults)
+
+    def _require_only_called(self, instance: Instance) -> None:
+        for use in self._uses[instance]:
+            if use.member in ("forward", "backward"):
+                reason = f"`{use.member}` is called directly, which bypasses autograd."
+            elif use.member:
+                reason = f"`{use.member}` of an instance is used from outside the class."
+            elif use.is_called or isinstance(use.tree.parent(use.node), ast.Compare):
+                continue
+            else:
+                reason = "An instance is handed on, so not all of its uses can be seen."
+            raise Obstacle(reason, use.tree, use.node)
 
     def _require_all_uses_seen(self) -> None:
         function = self._function
-        for script in self._found.unreadable:
+        for script in self._unreadable:
             reason = f"{shown(script.path)} may use it, and is not valid Python 3."
             raise function.obstacle(reason, function.node)
-        for use in self._found.doubtful:
+        for use in self._doubtful:
             reason = "It is not evident whether a use of this name means this class."
             raise Obstacle(reason, use.tree, use.node)
-        for use in self._found.certain:
+        for use in self._named:
             parent, member = use.tree.parent(use.node), use.tree.member_of(use.node)
-            if isinstance(parent, ast.ClassDef):
-                reason = f"`{parent.name}` is derived from it."
-            elif member == "apply" and function.options and not function.takes_options:
-                reason = "It is also used through `apply`, without the constructor's arguments."
-            elif use.tree.call_of(use.node) or self._is_unaffected(use, member):
-                continue
-            else:
+            is_super = isinstance(parent, ast.Call) and last_name(parent.func) == "super"
+            is_kept = member in {"apply", "__name__", *function.members} - {"forward", "backward"}
+            if not (use.tree.call_of(use.node) or is_super or is_kept):
                 reason = "The class is handed on or looked into, so not all its uses can be seen."
-            raise Obstacle(reason, use.tree, use.node)
+                raise Obstacle(reason, use.tree, use.node)
 
-    def _is_unaffected(self, use: Reference, member: str) -> bool:
-        function = self._function
-        parent = use.tree.parent(use.node)
-        if isinstance(parent, ast.Call) and last_name(parent.func) == "super":
-            return True
-        static = set(function.methods) - {method.name for method in function.with_context}
-        return member in {"apply", "__name__", *function.constants, *static}
+    def _require_no_reads_through_graph(self) -> None:
+        """An output's `grad_fn` was the instance itself."""
+        stored = {name for f in self._family for name in f.stored_by(*f.with_context)}
+        for script in (s for s in self._repository.scripts if ".grad_fn." in s.text):
+            tree = Tree.of(script)
+            for node in tree.mentions("grad_fn") if tree else ():
+                if tree and (member := tree.member_of(node)) in stored - {"name"}:
+                    reason = (
+                        f"`{member}` is read through `grad_fn`, which is no longer the instance."
+                    )
+                    raise Obstacle(reason, tree, node)

@@ -1,4 +1,4 @@
-"""Every place that names a class, through imports, aliases and re-exports."""
+"""Every place that names a class or a function, through imports, aliases and re-exports."""
 
 import ast
 import re
@@ -32,7 +32,7 @@ class References:
     unreadable: list[Script] = field(default_factory=list)
 
 
-def references(repository: Repository, target: ast.ClassDef) -> References:
+def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -> References:
     found = References()
     words = [target.name]
     for word in words:
@@ -56,6 +56,17 @@ def references(repository: Repository, target: ast.ClassDef) -> References:
     return found
 
 
+def definitions(
+    repository: Repository, tree: Tree, node: ast.expr
+) -> list[tuple[Tree, ast.ClassDef | ast.FunctionDef]]:
+    """The repository's own classes and functions that the expression may name."""
+    resolver = _Resolver(repository)
+    meanings = resolver.expression(tree, node)
+    return [
+        (resolver.homes[m], m) for m in meanings if isinstance(m, ast.ClassDef | ast.FunctionDef)
+    ]
+
+
 def _alias_made_of(tree: Tree, node: ast.expr) -> str:
     match tree.parent(node):
         case ast.Assign([ast.Name(alias)]) if not isinstance(tree.scope(node), ast.ClassDef):
@@ -67,6 +78,7 @@ class _Resolver:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._seen: set[ast.AST] = set()
+        self.homes: dict[ast.AST, Tree] = {}
 
     def expression(self, tree: Tree, node: ast.expr) -> Iterator[_Meaning]:
         match node:
@@ -96,6 +108,7 @@ class _Resolver:
                 case _, ast.Assign([_], ast.Name() | ast.Attribute() as value):
                     yield from list(self.expression(tree, value)) or [binding]
                 case _:
+                    self.homes[binding] = tree
                     yield binding
         for star in self._unseen([] if bindings else tree.bindings("*", tree.root)):
             if isinstance(star, ast.alias):

@@ -63,6 +63,10 @@ class Tree:
     def is_in_try(self, node: ast.AST) -> bool:
         return any(isinstance(above, ast.Try) for above in self.ancestors(node))
 
+    def is_in_f_string(self, node: ast.AST) -> bool:
+        """Before Python 3.12, the place of such a node is not reliable."""
+        return any(isinstance(above, ast.JoinedStr) for above in self.ancestors(node))
+
     def scope(self, node: ast.AST) -> ast.AST:
         return next(self._scopes(node))
 
@@ -101,6 +105,16 @@ class Tree:
     def lines(self, node: Located) -> Span:
         """The whole lines that the node is on."""
         return Span(self._starts[node.lineno - 1], self._starts[node.end_lineno or node.lineno])
+
+    def above_comments(self, statement: ast.stmt) -> int:
+        """Where the statement starts, with its decorators and the comments right above it."""
+        decorators = getattr(statement, "decorator_list", [])
+        start = self.lines(decorators[0] if decorators else statement).start
+        for line in reversed(self.script.text[: start - 1].split("\n") if start else []):
+            if not line.lstrip().startswith("#"):
+                break
+            start -= len(line) + 1
+        return start
 
     def text(self, node: Located) -> str:
         return self.script.slice(self.span(node))

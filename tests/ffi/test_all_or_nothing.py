@@ -25,7 +25,7 @@ from torch.autograd import Function
 
 class Rank(Function):
     def forward(self, x):
-        return x
+        return x * 2
 
 def rank(x):
     return Rank()(x)

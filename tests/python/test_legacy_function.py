@@ -37,6 +37,18 @@ LEFT_ALONE = {
     "static": STATIC + "y = Scale.apply(1)\n",
     "applied through an instance": STATIC + "f = Scale()\ny = f.apply(1)\n",
     "an instance that nothing uses": STATIC + "f = Scale()\ny = Scale.apply(1)\n",
+    "applied by a helper": STATIC
+    + "def gradcheck(func, x):\n    return (lambda: func.apply(x))()\ngradcheck(Scale(), 1)\n",
+    "chosen, then applied": STATIC + "f = Scale() if flag else None\nf.apply(1)\n",
+    "applied from a table": STATIC + "ops = {'a': Scale()}\nops['a'].apply(1)\n",
+    "given to a library": STATIC + "import library\nlibrary.register(Scale())\n",
+    "applied unless it is a plain function": STATIC
+    + "def run(f):\n    return f.apply(1) if hasattr(f, 'apply') else f(1)\nrun(Scale())\n",
+    "a namesake in another class is called": STATIC
+    + "class A:\n    def __init__(self): self.f = Scale()\n    def go(self): self.f.apply(1)\n"
+    + "class B:\n    def __init__(self): self.f = abs\n    def go(self): self.f(1)\n",
+    "applied, with a constructor": STATIC
+    + "    def __init__(self, name):\n        self.tag = name\nf = Scale('a')\nf.apply(f.tag)\n",
     "applied without decorators": function("def forward(self, x): return x", "F.apply(1)\n"),
     "another library's": SCALE.replace("torch.autograd", "sympy") + "# not autograd's Function\n",
     "a parameter of that name": STATIC + "def run(Scale):\n    return Scale(3)(1)\n",
@@ -52,38 +64,18 @@ def test_what_works_is_left_alone(text, tmp_path):
 IMPORT = "from op import Scale\n"
 HOLDER = IMPORT + "class Net:\n    def __init__(self):\n        self.f = Scale(2)\n"
 REFUSED = {
-    "read outside": (SCALE, IMPORT + "f = Scale(2)\nprint(f.k)\n", "`k` of an instance"),
-    "set outside": (SCALE, HOLDER + "net = Net()\nnet.f.k = 3\n", "`k` of an instance"),
-    "read in a third file": (SCALE + HOLDER[len(IMPORT) :], "net.f.k\n", "`k` of an instance"),
-    "global read": (SCALE + "f = Scale(2)\n", "from op import f\nf.k\n", "`k` of an instance"),
-    "subclass": (SCALE, IMPORT + "class Twice(Scale): pass\n", "`Twice` is derived"),
-    "class handed on": (SCALE, IMPORT + "register(Scale)\n", "class is handed on"),
-    "instance handed on": (SCALE, IMPORT + "ops = [Scale(2)]\n", "instance is handed on"),
-    "class attribute": (SCALE, IMPORT + "class Net:\n    f = Scale(2)\n", "become a method"),
-    "by string": (SCALE, "import op\ngetattr(op, 'Scale')(2)\n", "not evident whether"),
-    "unknown module": (SCALE, "from lib.op2 import Scale\nScale(2)(1)\n", "not evident whether"),
-    "a library's": (SCALE, "from vision.op import Scale\nScale(2)(1)\n", "not evident whether"),
-    "kept, then forward": (SCALE, IMPORT + "f = Scale(2)\nf.forward(1)\n", "bypasses autograd"),
-    "forward of a kept output": (
-        SCALE.replace("return x * self.k", "self.y = x * 2; return self.y"),
-        IMPORT + "Scale(2).forward(1)\n",
-        "bypasses autograd",
-    ),
-    "unreadable caller": (SCALE, IMPORT + "exec 'Scale'\n", "user.py may use it"),
     "forward called": (STATIC, IMPORT + "Scale().forward(1)\n", "bypasses autograd"),
+    "called and handed on": (STATIC, IMPORT + "f = Scale()\nf(1)\nkeep(f)\n", "is handed on"),
+    "called and applied": (STATIC, IMPORT + "f = Scale()\nf(f.apply(1))\n", "`apply` of an"),
     "also applied": (SCALE, IMPORT + "Scale(2)(1)\nScale.apply(1)\n", "through `apply`"),
     "unnamed option": (STATIC, IMPORT + "Scale(size)(1)\n", "which parameters"),
-    "counter": (with_setup("self.n = 0", "self.n += 1"), "", "`n` may carry"),
-    "cache": (with_setup("self.c = None", "if not self.c: self.c = x"), "", "`c` may carry"),
-    "list": (with_setup("self.seen = []", "self.seen.append(x)"), "", "`seen` may carry"),
-    "buffer": (with_setup("self.b = torch.zeros(3)", "lib.run(x, self.b)"), "", "`b` may carry"),
-    "random": (with_setup("self.w = torch.randn(3)", "return x * self.w"), "", "every time"),
-    "self escapes": (with_setup("pass", "return run(self, x)"), "", "instance itself"),
-    "reserved": (with_setup("self.metadata = 1", "return x"), "", "stores `metadata`"),
-    "captured": (with_setup("self.k = x", "return x * self.k"), "", "`x` means one thing"),
     "inner graph": (with_setup("pass", "Variable(x, requires_grad=True)"), "", "enable_grad"),
-    "no return": (SCALE.replace("return grad", "if grad: return grad"), "", "without a `return`"),
-    "variadic": (SCALE.replace("self, x", "self, *x"), "", "`*` or `**`"),
+    "hook": (SCALE, HOLDER + "Net().f.register_hook(print)\n", "node of the graph"),
+    "through grad_fn": (SCALE, HOLDER + "Net().f(1).grad_fn.k\n", "through `grad_fn`"),
+    "type test": (SCALE, IMPORT + "isinstance(Scale(2), Function)\n", "tested for being"),
+    "destructor": (SCALE + "    def __del__(self): free(self.k)\n", HOLDER, "`__del__`"),
+    "tied": (with_setup("self.g = lambda: self.x", "self.x = x"), "", "ties `x`"),
+    "own weakref": (SCALE + "weakref = 1\n", HOLDER, "own meaning"),
 }
 
 
@@ -97,9 +89,49 @@ def test_a_refusal_says_why_and_changes_nothing(op, user, reason, tmp_path):
     assert blocker.related
 
 
-def test_state_cannot_be_carried_by_an_instance_that_is_called_at_once(tmp_path):
-    text = with_setup("self.n = 0", "self.n += 1").replace("f = F()", "F()(1)")
-    assert migrated(tmp_path, {"op.py": text}).text.endswith("F.apply(1)\n")
+KEPT_AS_INSTANCES = {
+    "no caller in the repository": "",
+    "kept": HOLDER,
+    "an option that may be a tensor": IMPORT + "def run(k): return Scale(k)(1)\n",
+    "starred options": IMPORT + "Scale(*options)(x)\n",
+    "class handed on": IMPORT + "Scale(2)(1)\nregister(Scale)\n",
+    "by string": "import op\nop.Scale(2)(1)\ngetattr(op, 'Scale')(2)\n",
+    "unknown module": "from lib.op2 import Scale\nScale(2)(1)\n",
+    "unreadable caller": IMPORT + "exec 'Scale'\n",
+}
+
+
+@pytest.mark.parametrize("user", KEPT_AS_INSTANCES.values(), ids=KEPT_AS_INSTANCES)
+def test_where_instances_stay_only_the_base_class_changes(user, tmp_path):
+    outcome = migrated(tmp_path, {"op.py": SCALE, "user.py": user}, select=["legacy-function"])
+    assert outcome.text.endswith(SCALE[len(HEAD) :].replace("(Function)", "(_StatefulFunction)"))
+    assert (outcome.files["user.py"], outcome.blockers) == (user, [])
+
+
+def test_the_new_base_is_written_once_and_in_the_layout_of_the_file(tmp_path):
+    text = (SCALE + "\n# The other.\n" + SCALE[len(HEAD) :].replace("Scale", "Other")).replace(
+        "    ", "\t"
+    )
+    result = migrated(tmp_path, {"op.py": text.replace("\n", "\r\n").encode()}).text
+    assert result.count("class _StatefulFunction") == 1
+    assert "\n " not in result
+    assert result.count("\n") == result.count("\r\n")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "def run(f): return f(1)\nrun(Scale())\n",
+        "def run(x, f): return f(x)\nrun(1, f=Scale())\n",
+        "def make(): return Scale()\nmake()(1)\n",
+        "for f in [Scale(), abs]: f(1)\n",
+        "f = Scale() if flag else abs\nf(1)\n",
+        "torch.autograd.gradcheck(Scale(), x)\n",
+    ],
+)
+def test_an_instance_of_a_static_function_is_followed_to_its_call(use, tmp_path):
+    outcome = migrated(tmp_path, {"op.py": STATIC + use})
+    assert outcome.text == STATIC + use.replace("Scale()", "Scale.apply")
 
 
 @pytest.mark.parametrize(
@@ -108,10 +140,8 @@ def test_state_cannot_be_carried_by_an_instance_that_is_called_at_once(tmp_path)
         ("Scale(2)(x)", "Scale.apply(x, 2)"),
         ("Scale(shift=1, k=2)(x,)", "Scale.apply(x, 2, 1,)"),
         ("'é' and Scale(2)(Scale(3)(x))", "'é' and Scale.apply(Scale.apply(x, 3), 2)"),
-        ("Scale(first())(second())", "Scale.bind(first())(second())"),
-        ("Scale(*options)(x)", "Scale.bind(*options)(x)"),
-        ("Scale(2,  # why\n  1)(x)", "Scale.bind(2,  # why\n  1)(x)"),
-        ("(Scale(2))(x)", "(Scale.bind(2))(x)"),
+        ("k = 2; Scale(k)(x)", "k = 2; Scale.apply(x, k)"),
+        ("Scale(float(k))(x)", "Scale.apply(x, float(k))"),
         ("print Scale(2)(x)", "print Scale.apply(x, 2)"),
     ],
 )
@@ -145,8 +175,3 @@ def test_a_class_waits_for_a_caller_that_was_not_named(tmp_path):
 def test_checkouts_side_by_side_do_not_hinder_each_other(tmp_path):
     files = {"a/op.py": SCALE, "a/README": "", "b/old.py": "exec 'Scale'\n", "b/LICENSE": ""}
     assert migrated(tmp_path, files).blockers == []
-
-
-def test_a_lone_none_stands_for_every_gradient(tmp_path):
-    text = SCALE.replace("self, x", "self, x, y").replace("grad * self.k", "None")
-    assert migrated(tmp_path, {"op.py": text}).text.endswith("return None, None, None, None\n")

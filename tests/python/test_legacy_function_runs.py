@@ -100,7 +100,7 @@ CASES = {
                 return x * self.k + (bias if self.has_bias else 0)
             def backward(self, grad):
                 return (grad * self.k, grad) if self.has_bias else grad * self.k
-        def run(x, y): return Shift(2)(x) + Shift(3)(x, bias=y) + Shift(4)(x, y)
+        def run(x, y): return Shift(2)(x) + Shift(3)(x, y) + Shift(4)(x, y)
         def expected(x, y): return 9 * x + 2 * y
         """,
     "stashed": """
@@ -118,7 +118,7 @@ CASES = {
                 return grad * self.output
         exp = Exp()
         def run(x, y):
-            freed = weakref.ref(exp(x))
+            freed = weakref.ref(Exp()(x))
             assert freed() is None
             return exp(x) * exp(y)
         def expected(x, y): return (x + y).exp()
@@ -171,6 +171,9 @@ CASES = {
         def expected(x, y): return 5 * x + 5 * y
         """,
     "static_with_old_constructor": """
+        import pickle
+        class Layer:
+            def __init__(self): self.f = Scale()
         class Scale(Function):
             def __init__(self, k=3):
                 self.k = k
@@ -181,7 +184,7 @@ CASES = {
             @staticmethod
             def backward(ctx, grad): return grad * ctx.factor, None
         def run(x, y):
-            thrice = Scale()
+            thrice = pickle.loads(pickle.dumps(Layer())).f
             return thrice(x) + Scale(4)(y) + Scale.apply(x, 2)
         def expected(x, y): return 5 * x + 4 * y
         """,
