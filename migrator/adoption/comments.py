@@ -6,24 +6,14 @@ from dataclasses import dataclass
 
 from migrator.cxx.lexical import mask
 from migrator.fixes import Span
-from migrator.sources.scripts import Language, language_of
+from migrator.sources.quoting import comments_and_strings
+from migrator.sources.scripts import language_of
 from migrator.sources.source import Source
 
 MARK = "migrate-thc:"
 FORMS = ("ignore", "ignore-file")
 _DIRECTIVE = re.compile(rf"{MARK}[ \t]*(?P<form>[\w-]+)(?:[ \t]*\[(?P<rules>[^\]\n]*)\])?")
 _RULE = re.compile(r"[^,\s]+")
-_DOUBLE_QUOTED = r'"(?:\\.|[^"\\])*+"'
-# Each skips what may hold a `#` that opens no comment.
-_SCANNERS = {
-    Language.PYTHON: r"""(?P<q>'''|\"\"\")(?:\\.|[^\\])*?(?P=q)
-        | (?P<p>['"])(?:\\.|[^\\\n])*?(?P=p) | (?P<comment>\#[^\n]*)""",
-    Language.CMAKE: rf"""(?P<comment>\#\[(?P<c>=*)\[.*?\](?P=c)\] | \#[^\n]*)
-        | \[(?P<b>=*)\[.*?\](?P=b)\] | {_DOUBLE_QUOTED} | \\.""",
-    Language.SHELL: rf"""(?<![^\s;&|(])(?P<comment>\#[^\n]*) | '[^']*' | {_DOUBLE_QUOTED} | \\.
-        | (?<!<)<<-?[ \t]*['"\\]?(?P<end>[A-Za-z_]\w*).*?\n\t*(?P=end)(?![^\n])""",
-    Language.MAKE: r"""(?P<comment>\#[^\n]*) | '[^'\n]*' | "[^"\n]*" | \\.""",
-}
 
 
 @dataclass(frozen=True)
@@ -59,5 +49,5 @@ def _comments(source: Source) -> list[Span]:
     language = language_of(source.path)
     if language is None:
         return mask(source.text)[1]
-    found = re.finditer(_SCANNERS[language], source.text, re.VERBOSE | re.DOTALL)
+    found = comments_and_strings(source.text, language)
     return [Span(*match.span()) for match in found if match["comment"]]

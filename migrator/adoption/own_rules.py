@@ -36,7 +36,9 @@ _REFUSED = {
         ("function", "helper", "names", "languages", "late", "forms", "needs_cuda"),
         "your own rules are data, and cannot name code or steer it.",
     ),
-    **dict.fromkeys(("provides", "only_for"), "it serves the built-in rules alone."),
+    **dict.fromkeys(
+        ("provides", "only_for", "any_file", "together"), "it serves the built-in rules alone."
+    ),
 }
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _HEADER = re.compile(r'[^\s<>"*?]+')

@@ -74,6 +74,8 @@ class Name:
             scope = Name.ending_at(self.unit, start, self.offset)
             if scope is None or scope.word in lexical.KEYWORDS_BEFORE_OPERAND:
                 break
+            if self.code[start - 1].isspace() and self.unit.bare_macro_before(start):
+                break
             scopes.insert(0, scope.word)
             start = scope.offset
         return tuple(scopes), start

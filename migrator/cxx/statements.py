@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.cxx import lexical
+from migrator.cxx.bare_macros import GOVERNS
 from migrator.cxx.calls import Name
 from migrator.cxx.lexical import BOUNDARY, CONTROL_KEYWORDS, WORD, token_after, token_before
 from migrator.cxx.project import Project
@@ -31,17 +32,22 @@ def starts_statement(unit: Unit, offset: int) -> bool:
         near = code[max(0, offset - _LONGEST_LOOP_HEAD) : max(0, offset)]
         opening = lexical.enclosing_bracket(near, len(near))
         return opening is None or token_before(near, opening)[0] != "for"
-    return token in ("", "{", "}", "else", "do", BOUNDARY) or token.isupper()
+    is_boundary = token in ("", "{", "}", "else", "do", BOUNDARY) or token.isupper()
+    return is_boundary or unit.bare_macro_before(offset) is not None
 
 
 def is_sole_body(unit: Unit, offset: int) -> bool:
     """Whether the statement at `offset` is all that an `if`, a loop or a label governs."""
     code = unit.view(offset)
+    while macro := unit.bare_macro_before(offset):
+        if GOVERNS.match(unit.text, macro.start):
+            return True
+        offset = macro.start
     token, span = token_before(code, offset)
     if token == ")":
         opening = lexical.enclosing_bracket(code, span.start)
         word = token_before(code, opening)[0] if opening else ""
-        return word in CONTROL_KEYWORDS or "LOOP" in word.upper() or "FOR" in word.upper()
+        return word in CONTROL_KEYWORDS or bool(GOVERNS.match(word))
     return token in ("else", "do", ":") and starts_statement(unit, offset)
 
 

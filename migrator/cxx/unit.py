@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrator.cxx import syntax
+from migrator.cxx.bare_macros import bare_macros, for_parser
 from migrator.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
-from migrator.cxx.lexical import BOUNDARY, WORD, mask
+from migrator.cxx.lexical import BOUNDARY, WORD, mask, skip_space_back
 from migrator.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 from migrator.fixes import Span
 from migrator.memo import Remembering, cached_property
@@ -132,6 +133,11 @@ class Unit(Remembering):
             return self._macro_view
         return self._view(self._choices(offset)) if self._alternatives else self._without_directives
 
+    def bare_macro_before(self, offset: int) -> Span | None:
+        """The macro with no semicolon that the statement at `offset` follows."""
+        view = self.view(offset)
+        return self._bare_macros(view).get(skip_space_back(view, offset))
+
     def tree(self, offset: int) -> "Tree":
         macro = self.macro_at(offset)
         return self._macro_tree(macro) if macro else self._tree(self._choices(offset))
@@ -230,8 +236,22 @@ class Unit(Remembering):
 
     def _tree(self, choices: _Choices) -> "Tree":
         if choices not in self._trees:
-            self._trees[choices] = syntax.parse(self._view(choices))
+            self._trees[choices] = syntax.parse(self._for_parser(self._view(choices)))
         return self._trees[choices]
+
+    def _for_parser(self, view: str) -> str:
+        macros = self._bare_macros(view).values()
+        return self.remember(("for parser", view), lambda: for_parser(view, self.text, macros))
+
+    def _bare_macros(self, view: str) -> dict[int, Span]:
+        """By where they end."""
+
+        def find() -> dict[int, Span]:
+            bodies = ((m.name, self.spelling(m.body)) for m in self.directives.macros)
+            statements = {name for name, body in bodies if body.endswith((";", "{", "}"))}
+            return {macro.end: macro for macro in bare_macros(view, self.text, statements)}
+
+        return self.remember(("bare macros", view), find)
 
     @cached_property
     def _macro_view(self) -> str:
@@ -246,7 +266,7 @@ class Unit(Remembering):
 
     def _macro_tree(self, macro: Macro) -> "Tree":
         if macro not in self._trees:
-            body = self.code[macro.body.start : macro.body.end]
+            body = self._for_parser(self._macro_view)[macro.body.start : macro.body.end]
             body = _LAST_STATEMENT.sub(r"\1;", _PASTING.sub(_as_identifier, body))
             start = macro.body.start - len(_MACRO_WRAPPER)
             self._trees[macro] = syntax.parse(f"{_MACRO_WRAPPER}{body};}}", start)

@@ -91,6 +91,10 @@ class Rule:
     """`function` is only about code that this run turns from C into C++."""
     languages: tuple[str, ...] = ()
     """For a rule about scripts. `function` is called for each one in which a name occurs."""
+    any_file: bool = False
+    """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
+    together: tuple[str, ...] = ()
+    """Regular expressions for TH names that are ported as a group, which one finding stands for."""
     rewrites: tuple[Rewrite, ...] = ()
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()

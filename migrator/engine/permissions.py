@@ -9,6 +9,7 @@ from pathlib import Path
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine import helpers
+from migrator.engine.conflicts import conflict_markers
 from migrator.engine.includes import Includes
 from migrator.engine.workspace import Document, Workspace
 from migrator.fixes import Change, Create, Edit, Fix, Move, NeedsHelper, NeedsInclude
@@ -93,6 +94,9 @@ class Permissions:
         path = document.path
         if path not in self._workspace.selected:
             return f"The fix also edits {shown(path)}. {self._wider_command(path)}"
+        if markers := conflict_markers(document):
+            line, _ = document.source.position(markers[0].start)
+            return f"Resolve the merge conflict at {shown(path)}:{line}, and run again."
         # A file is replaced by renaming, which writes to its folder.
         for target in (path, path.parent):
             if target.exists() and not _is_writable(target):

@@ -16,6 +16,7 @@ from migrator.engine.chains import chains_into
 from migrator.engine.edits import in_order
 from migrator.engine.emptied import emptied_conditionals
 from migrator.engine.includes import Includes
+from migrator.engine.leftovers import leftovers
 from migrator.engine.permissions import PART_OF_FFI, Permissions
 from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
@@ -119,12 +120,19 @@ class _Planner:
             for records in self._open.values()
             for record in records
         ]
+        self._plan.records += self._leftovers(project)
         if not self._found.folders:
             matches = chains_into(project, self._workspace.selected, self._runner)
             self._plan.records += [Record(match, self._workspace.version) for match in matches]
         project.forget()
         realign(self._workspace)
         return self._plan
+
+    def _leftovers(self, project: Project) -> list[Record]:
+        files = self._workspace
+        paths = (files.selected | self._found.watched) - {*self._plan.errors, *files.unreadable}
+        found = leftovers(project, files, self._runner, sorted(paths), self._plan.records)
+        return [Record(match, files.version) for match in found]
 
     def _held_back(self) -> set[Path]:
         """The files with a fix that was withheld until an ffi extension would be ported."""

@@ -20,13 +20,14 @@ from migrator.engine.patterns import parse_pattern
 from migrator.engine.site import File, ScriptFile, Site
 from migrator.engine.templates import apply_templates
 from migrator.fixes import Match, Unfixable
+from migrator.model import Severity
 from migrator.sources.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
 _OWN = "adoption.own_matches:own_matches"
 # Of the names that have a rule, these need no PyTorch include to vouch for them.
-_ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_)\w*|AT_CHECK")
+_ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
 
 
 class Runner:
@@ -34,12 +35,12 @@ class Runner:
         """`catalogue` holds the built-in rules. `rules` may hold the user's own as well."""
         self._catalogue = catalogue
         self.own_rules = {rule.name: rule for rule in rules if rule.is_own}
-        self._enabled = {rule.name for rule in rules}
+        self._enabled = {rule.name: rule for rule in rules}
         # A function that serves several rules runs once, if any of them is selected.
         by_function: dict[str, Rule] = {}
         for rule in rules:
             by_function.setdefault(rule.function, rule)
-        by_name = {rule.function for rule in catalogue.rules if rule.names}
+        by_name = {rule.function for rule in catalogue.rules if rule.names and not rule.any_file}
         self._file_rules = [r for f, r in by_function.items() if f and f not in by_name]
         self._script_rules = [rule for rule in rules if rule.languages]
         triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
@@ -61,8 +62,30 @@ class Runner:
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
     def narrowed_to(self, names: frozenset[str]) -> "Runner":
-        kept = self._enabled & names
+        kept = self._enabled.keys() & names
         return Runner(self._catalogue, [r for r in self._catalogue.rules if r.name in kept])
+
+    def is_blocker(self, rule: str) -> bool:
+        return self._enabled[rule].severity is Severity.BLOCKER
+
+    def rule_for_th_name(self, project: Project, unit: Unit, word: str) -> Rule | None:
+        """The rule that answers for a name of TH's, if that rule is selected."""
+        if not _ONLY_TORCH.fullmatch(word):
+            if not word.startswith(("TH", "_TH")) or not project.uses_torch(unit):
+                return None
+        rules = [rule for rule in self._catalogue.rules if rule.together]
+        rules = [rule for rule in rules if _matcher(rule.together)(word)]
+        rules += [rule for rule, _ in self._find(word)]
+        return self._enabled.get(rules[0].name) if rules else None
+
+    def rule_for_header(self, header: str) -> Rule | None:
+        """The rule that answers for a header that is gone, if that rule is selected."""
+        rule = (
+            self._enabled.get(entry[0].name)
+            if (entry := self._catalogue.header_move(header))
+            else None
+        )
+        return rule if rule and rule.severity is Severity.BLOCKER else None
 
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
@@ -98,7 +121,11 @@ class Runner:
             if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
                 for name in names(unit, word):
                     matches += self._examine_name(project, name)
-        return [_unless_dead(project, match) for match in matches if match.rule in self._enabled]
+        return [
+            match if self._enabled[match.rule].any_file else unless_dead(project, match)
+            for match in matches
+            if match.rule in self._enabled
+        ]
 
     def _examine_name(self, project: Project, name: Name) -> Iterator[Match]:
         if name.is_macro_parameter:
@@ -113,7 +140,8 @@ class Runner:
 
     def _handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
         if word not in self._handlers:
-            self._handlers[word] = self._find(word) if self._is_trigger(word) else []
+            found = self._find(word) if self._is_trigger(word) else []
+            self._handlers[word] = [(rule, call) for rule, call in found if self._may_report(rule)]
         return self._handlers[word]
 
     def _find(self, word: str) -> list[tuple[Rule, Handler]]:
@@ -121,7 +149,7 @@ class Runner:
         for pattern, rule, removed in self._removed:
             if _matcher((pattern,))(word) and (removed.scope or not found):
                 found.append((rule, _reporter(removed)))
-        return [(rule, call) for rule, call in found if self._may_report(rule)]
+        return found
 
     def _may_report(self, rule: Rule) -> bool:
         return any(
@@ -193,7 +221,7 @@ def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
     return [match if match.rule else replace(match, rule=rule.name) for match in matches]
 
 
-def _unless_dead(project: Project, match: Match) -> Match:
+def unless_dead(project: Project, match: Match) -> Match:
     """What no build compiles blocks nothing."""
     unit = project.units.get(match.path)
     if unit is None or match.fix or match.kept:

@@ -9,7 +9,7 @@ from migrator.cxx.editing import insert, insert_statement, replace
 from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import full_names, function_name, surroundings
-from migrator.cxx.statements import block_statement
+from migrator.cxx.statements import block_statement, whole_statement
 from migrator.cxx.unit import Unit
 from migrator.engine.site import Site
 from migrator.fixes import Change, Match, NeedsInclude, Span, Unfixable
@@ -87,7 +87,7 @@ def lazy_init(site: Site) -> Match | None:
     name = site.name
     if name.arguments is None or name.receiver is None:
         return None
-    if name.before not in (";", "{", "}", ")", "else") or name.after != ";":
+    if whole_statement(name) is None:
         return None
     if site.types.of_receiver(name) != ctype.CONTEXT:
         return None

@@ -152,3 +152,16 @@ def test_an_interruption_at_any_point_leaves_no_half_port(tmp_path, monkeypatch)
         with pytest.raises(KeyboardInterrupt):
             writer.write(changes)
         assert (contents(tmp_path), sorted(tmp_path.rglob("*"))) == before
+
+
+def test_a_name_that_its_rule_passes_over_stops_the_port(tmp_path):
+    text = extension()["src/lib.c"] + "void stop() { void THError(const char *, ...); }\n"
+    found = refused(tmp_path, extension({"src/lib.c": text}))
+    assert places(found) == [("build.py", 7, "torch-ffi"), ("lib.c", 3, "th-error")]
+
+
+def test_a_merge_conflict_stops_the_port(tmp_path):
+    text = extension()["src/lib.c"] + ">>>>>>> tuning\n"
+    (finding,) = refused(tmp_path, extension({"src/lib.c": text}))
+    assert "merge conflict" in finding.help
+    assert "lib.c:3" in finding.help
