@@ -13,6 +13,14 @@ from tests.support.ffi import extension
 from tests.support.migration import TORCH, tree, write_files
 
 BASELINE = '{"tool": "migrate-thc", "version": 1, "findings": []}'
+RULE = """
+[[rule]]
+name = "old-name"
+severity = "style"
+summary = "An old name"
+why = "It has a new one."
+rewrites = [{ old = "old_name", new = "new_name" }]
+"""
 # Most are empty, so that nothing in them tells them from an unused report.
 FILES = {
     ".git/info/exclude": "",
@@ -60,6 +68,7 @@ def test_an_input_inside_or_outside_the_named_path(flag, name):
 @pytest.mark.parametrize("link", [os.link, os.symlink])
 @pytest.mark.parametrize("name", ["ext/src/a.h", "callers/use.py", ".gitignore", "own/rules.toml"])
 def test_a_link_to_an_input(flag, link, name):
+    write_files(".", {"own/rules.toml": RULE})
     link(name, "report.txt")
     assert_refused("ext/src", "--rules", "own", flag, "report.txt")
 
