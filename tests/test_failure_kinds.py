@@ -173,6 +173,10 @@ FIXED = {
         entry("auto n = std::min(THCCeilDiv(x.numel(), 128L), 512L);"),
     ),
     "every type() became scalar_type()": ("scalar-type-query", entry("x.scalar_type().is_cuda();")),
+    "an expanded gradient is read as dense": (
+        "non-contiguous",
+        entry(f"{LAUNCH}(x.data_ptr<float>());", KERNEL),
+    ),
     "view throws a stride error": (
         "strided-like",
         entry("at::zeros_like(x.transpose(0, 1)).view({-1});"),
@@ -229,10 +233,6 @@ REPORTED = {
     "the launch check was deleted": ("unchecked-launch", entry(f"{LAUNCH}(nullptr);", KERNEL)),
     "the second GPU gets zeros": (
         "missing-device-guard",
-        entry(f"{LAUNCH}(x.data_ptr<float>());", KERNEL),
-    ),
-    "an expanded gradient is read as dense": (
-        "non-contiguous",
         entry(f"{LAUNCH}(x.data_ptr<float>());", KERNEL),
     ),
     "handles run out": ("leaked-handle", entry("cublasHandle_t handle;\n  cublasCreate(&handle);")),

@@ -45,12 +45,12 @@ def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -
             if re.search(rf"{word}\s+as\s", script.text):
                 aliases = [a.asname for a in find(ast.alias, tree.root) if a.name == word]
             for node in tree.mentions(word):
-                meanings = set(_Resolver(repository).expression(tree, node))
-                if meanings == {target} and (alias := _alias_made_of(tree, node)):
+                meant = set(meanings(repository, tree, node))
+                if meant == {target} and (alias := _alias_made_of(tree, node)):
                     aliases.append(alias)
-                elif meanings == {target}:
+                elif meant == {target}:
                     found.certain.append(Reference(tree, node))
-                elif target in meanings or (word == target.name and _UNKNOWN in meanings):
+                elif target in meant or (word == target.name and _UNKNOWN in meant):
                     found.doubtful.append(Reference(tree, node))
             words += {alias for alias in aliases if alias and alias not in words}
     return found
@@ -61,10 +61,13 @@ def definitions(
 ) -> list[tuple[Tree, ast.ClassDef | ast.FunctionDef]]:
     """The repository's own classes and functions that the expression may name."""
     resolver = _Resolver(repository)
-    meanings = resolver.expression(tree, node)
-    return [
-        (resolver.homes[m], m) for m in meanings if isinstance(m, ast.ClassDef | ast.FunctionDef)
-    ]
+    found = resolver.expression(tree, node)
+    return [(resolver.homes[m], m) for m in found if isinstance(m, ast.ClassDef | ast.FunctionDef)]
+
+
+def meanings(repository: Repository, tree: Tree, node: ast.expr) -> list[_Meaning]:
+    """The definitions and modules that an expression may stand for; None for a foreign one."""
+    return list(_Resolver(repository).expression(tree, node))
 
 
 def _alias_made_of(tree: Tree, node: ast.expr) -> str:

@@ -37,6 +37,14 @@ class Repository:
                 known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
         return known.get(script.path) or Repository([script])
 
+    @staticmethod
+    def holding(project: Project, path: Path) -> "Repository":
+        """The one that a C++ file is part of."""
+        scripts = project.python_around(path)
+        near = (s for folder in path.parents for s in scripts if folder in s.path.parents)
+        script = next(near, None)
+        return Repository.around(project, script) if script else Repository([])
+
     def modules(self, importer: Script, dotted: str) -> list[Script]:
         """The file that the import names; several where the search path would decide."""
         name = dotted.lstrip(".")

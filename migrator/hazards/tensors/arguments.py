@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from migrator.cxx.bindings import callees, python_names
 from migrator.cxx.calls import Name
-from migrator.cxx.ctype import TENSOR
+from migrator.cxx.ctype import TENSOR, CType
 from migrator.cxx.functions import Function
 from migrator.cxx.lexical import token_after, token_before, trimmed
+from migrator.cxx.linking import definitions
 from migrator.cxx.types import Types
+from migrator.fixes import Span
 from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.flow import ELSEWHERE, Flow, Use, Via
 from migrator.hazards.tensors.pointers import Access, access
@@ -18,10 +21,13 @@ _FOLLOWED_METHODS = (
     vocabulary.CONVERSIONS
     | vocabulary.RESHAPES
     | vocabulary.SLICES
+    | vocabulary.UNWRAPS
     | (vocabulary.RESTRIDES - vocabulary.RESTRIDES_IN_PLACE)
     | {"contiguous"}
 )
 _ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
+_ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
+_LISTS = ("TensorList", "variable_list", "tensor_list")
 _OPERATOR = re.compile(r"[-+*/<>]|[=!<>]=")
 
 
@@ -30,7 +36,9 @@ class Argument:
     flow: Flow
     entry: Function
     name: Name
+    index: int
     declared: str
+    type: CType
     uses: tuple[Use, ...]
 
     @cached_property
@@ -41,14 +49,14 @@ class Argument:
     @property
     def is_only_read(self) -> bool:
         """Whether a copy would serve as well: the caller sees no change, and nothing is kept."""
-        return all(self._only_reads(use) for use in self.uses if not use.via & Via.COPIED)
+        return all(self.only_reads(use) for use in self.uses if not use.via & Via.COPIED)
 
-    def _only_reads(self, use: Use) -> bool:
+    def only_reads(self, use: Use) -> bool:
         if use.is_raw:
             return not access(self.flow, use.name) & (Access.WRITES | Access.KEEPS)
         if use.index == ELSEWHERE:
             return self._is_operand(use)
-        if use.word in _FOLLOWED_METHODS:
+        if use.word in _FOLLOWED_METHODS or use.word == "data":
             return use.name.access is not None
         if use.word in _ONLY_READS:
             return vocabulary.is_torch_call(use.name)
@@ -77,8 +85,62 @@ def first_raw_use(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
     return next((use for use in raw if access(flow, use.name) & Access.SPANS), None)
 
 
+def computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
+    """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
+    for use in (use for use in uses if use.keeps_layout):
+        name = use.name
+        results: tuple[Use, ...] = ()
+        if use.word in vocabulary.ELEMENTWISE:
+            results = flow.of_result(name)
+        elif use.index == ELSEWHERE:
+            value = _ARITHMETIC.match(name.code, max(0, name.code.rfind("=", 0, use.span.start)))
+            if value and Span(*value.span(1)).contains(use.span.start):
+                results = flow.of_result(name, trimmed(name.code, *value.span(1)))
+            elif (group := regions.arithmetic_group(name.unit, use.span)) is not None:
+                results = flow.of_result(name, group)
+        if raw := first_raw_use(flow, results):
+            return raw
+        # Each step starts further on in the text, which ends the search.
+        later = tuple(r for r in results if r.name.unit is name.unit and r.span.end > use.span.end)
+        if raw := computed_raw(flow, tuple(r for r in later if not r.chain)):
+            return raw
+    return None
+
+
 def heeds_strides(uses: tuple[Use, ...]) -> bool:
     return any(use.word in vocabulary.STRIDES and use.keeps_layout for use in uses)
+
+
+def functions_given_tensors(flow: Flow) -> dict[Function, list[str]]:
+    """Those that Python or autograd calls with tensors of any layout, and their names in Python."""
+
+    def collect() -> dict[Function, list[str]]:
+        found: dict[Function, list[str]] = {}
+        for entry, names in python_names(flow.project, flow.binary).items():
+            for function in _behind_ffi_binding(flow, entry, names[0]) or [entry]:
+                found.setdefault(function, []).extend(names)
+        for backward in definitions(flow.project, flow.binary, "backward"):
+            if "AutogradContext" in backward.unit.spelling(backward.parameters.span):
+                found.setdefault(backward, [])
+        return found
+
+    return flow.project.remember(("given tensors", flow.binary), collect)
+
+
+def _behind_ffi_binding(flow: Flow, entry: Function, name: str) -> list[Function]:
+    """A port binds `f` with a lambda that checks the arguments and passes them to `::f`."""
+    calls = (c for c in entry.calls if c.word == name and c.code.endswith("::", 0, c.offset))
+    call = next((call for call in calls if not call.scopes), None)
+    is_lambda = entry.name.word == "def"
+    return callees(flow.project, flow.binary, call) if call and is_lambda else []
+
+
+def _holds_tensors(kind: CType) -> bool:
+    if kind.pointers:
+        return False
+    if kind.name in ("std::vector", "vector", "std::optional", "optional", "at::ArrayRef"):
+        return len(kind.arguments) == 1 and _holds_tensors(kind.arguments[0])
+    return kind == TENSOR or kind.name.rpartition("::")[2] in _LISTS
 
 
 def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
@@ -89,9 +151,10 @@ def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
             if name is None or variable is None:
                 continue
             written = trimmed(name.code, entry.parameters.items[index].start, name.offset)
-            if Types.of_project(flow.project).spelled(entry.unit, written) == TENSOR:
+            kind = Types.of_project(flow.project).spelled(entry.unit, written)
+            if kind is not None and _holds_tensors(kind):
                 uses = flow.of_variable(variable)
-                found.append(Argument(flow, entry, name, variable.declared, uses))
+                found.append(Argument(flow, entry, name, index, variable.declared, kind, uses))
         return found
 
     return flow.project.remember(("tensor arguments", flow.binary, entry), collect)

@@ -1,22 +1,20 @@
 """Follows a tensor forward: through views, variables, macros and the project's own functions."""
 
-import re
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Name, with_parentheses
-from migrator.cxx.lexical import WORD, token_after
+from migrator.cxx.lexical import WORD, token_after, token_before
 from migrator.cxx.linking import Binary, binaries
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Note, Span
-from migrator.hazards.tensors import regions, vocabulary
+from migrator.hazards.tensors import layout_checks, regions, vocabulary
 from migrator.hazards.tensors.regions import Variable
 
 RECEIVER = -1
 ELSEWHERE = -2
-_NAMES_A_CHECK = re.compile(r"(?i).*(check|assert).*contig.*|CHECK_\w*INPUT\w*")
 
 
 class Via(Flag):
@@ -28,10 +26,14 @@ class Via(Flag):
     """By `.contiguous()`."""
     REBOUND = auto()
     """By `x = x.contiguous()`, though perhaps not on every path."""
+    GUARDED = auto()
+    """By the helper that also writes the copy back."""
     RESTRIDED = auto()
     CONVERTED = auto()
     REPLACED = auto()
     """The variable may hold another tensor by now."""
+    ACCESSED = auto()
+    """Through an accessor."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,22 @@ class Use:
 
     @property
     def keeps_layout(self) -> bool:
-        return not self.via & ~Via.CONVERTED
+        return not self.via & ~(Via.CONVERTED | Via.ACCESSED)
 
     @property
     def is_raw(self) -> bool:
-        return self.index == RECEIVER and vocabulary.gives_pointer(self.name)
+        is_of_accessor = self.name.word == "data" and Via.ACCESSED in self.via
+        return self.index == RECEIVER and (is_of_accessor or vocabulary.gives_pointer(self.name))
+
+    @property
+    def is_returned(self) -> bool:
+        """Alone, or in a list or a tuple."""
+        unit, code = self.name.unit, self.name.code
+        is_alone = token_before(code, self.span.start)[0] in ("return", "{", "(", ",")
+        is_alone &= token_after(code, self.span.end)[0] in (";", "}", ")", ",")
+        if self.index == ELSEWHERE:
+            return is_alone and regions.is_in_return(unit, self.span.start)
+        return self.index >= 0 and self.word in vocabulary.COLLECTS
 
     def notes(self, message: str) -> tuple[Note, ...]:
         return (*self.chain, note(self.name, message))
@@ -120,13 +133,14 @@ class Flow:
             via = Via.NOTHING
             for marked, reach, mark in marks:
                 if reach.contains(name.offset) and regions.precedes(marked, name):
-                    via |= mark
+                    via |= mark if _always_holds(marked, name) else mark & Via.RESTRIDED
             for use in trace.uses:
                 key = use.name, use.index, use.via | via
                 uses.setdefault(key, replace(use, via=use.via | via))
             if trace.leaves:
                 marks.append((name, _reach(name, trace.leaves), trace.leaves))
-                leaves |= Via.NOTHING if regions.is_declared(name) else trace.leaves
+                if not regions.is_declared(name):
+                    leaves |= trace.leaves if _always_holds(name) else trace.leaves & Via.RESTRIDED
         return Trace(tuple(uses.values()), leaves)
 
     def _occurrence(self, name: Name) -> Trace:
@@ -150,9 +164,9 @@ class Flow:
             if token == "[" and (closing := lexical.closing_bracket(code, found.start)):
                 span = Span(span.start, closing + 1)
                 continue
-            method = _method_after(name, found.end) if token == "." else None
+            method = _method_after(name, found.end) if token in (".", "->") else None
             if method is None or method.arguments is None:
-                wider = regions.with_conditional(name.unit, span)
+                wider = regions.with_conditional(name.unit, _dereferenced(code, span))
                 if wider == span:
                     break
                 span = wider
@@ -163,14 +177,14 @@ class Flow:
             step = _step(method)
             if step is None:
                 is_rebound = holder and _target(name, span) == holder
-                return Trace(tuple(uses), leaves | Via.REPLACED if is_rebound else leaves)
+                return _trace(uses, leaves | Via.REPLACED if is_rebound else leaves)
             via |= step
         if holder and _target(name, span) == holder:
             rebound = Via.REBOUND if via & Via.COPIED else Via.NOTHING
-            return Trace(tuple(uses), leaves | rebound | (via & ~Via.COPIED))
+            return _trace(uses, leaves | rebound | (via & ~Via.COPIED))
         onward = self._destination(name, span)
         uses += [replace(use, via=use.via | via) for use in onward.uses]
-        return Trace(tuple(uses), leaves if via else leaves | onward.leaves)
+        return _trace(uses, leaves if via else leaves | onward.leaves)
 
     def _destination(self, name: Name, span: Span) -> Trace:
         unit = name.unit
@@ -181,14 +195,21 @@ class Flow:
             return Trace(uses if regions.is_declared(target) else (*uses, elsewhere))
         if regions.is_discarded(unit, span):
             return Trace()
+        if item := regions.loop_variable(unit, span):
+            return self._entered(name, item, f"`{item.word}` is one of them")
+        before, sign = token_before(name.code, span.start)
+        if before == "&":
+            return Trace((elsewhere, *self._destination(name, Span(sign.start, span.end)).uses))
         if (found := regions.call_taking(unit, span)) is None:
             return Trace((elsewhere,))
         call, index = found
+        if token_before(call.code, call.offset)[0] == vocabulary.GUARD:
+            return Trace(leaves=Via.GUARDED)
         if call.word == "tie" and call.after == "=":
             return Trace((Use(call, index, span),), Via.REPLACED)
         behind = regions.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
-            is_check = bool(_NAMES_A_CHECK.fullmatch(call.word))
+            is_check = layout_checks.names_a_check(call)
             return Trace((Use(call, index, span),), Via.CHECKED if is_check else Via.NOTHING)
         traces = [self._entered(call, variable) for variable in behind]
         leaves = Via.NOTHING
@@ -196,11 +217,33 @@ class Flow:
             leaves |= trace.leaves
         return Trace(tuple(use for trace in traces for use in trace.uses), leaves)
 
-    def _entered(self, call: Name, variable: Variable) -> Trace:
+    def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
         trace = self._trace(variable)
-        step = note(call, f"passed to `{call.word}`")
+        step = note(call, message or f"passed to `{call.word}`")
         uses = tuple(replace(use, chain=(step, *use.chain)) for use in trace.uses)
         return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
+
+
+def _trace(uses: list[Use], leaves: Via) -> Trace:
+    """What an accessor gives is a number, and of no interest, unless it is a pointer."""
+    return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
+
+
+def _always_holds(marked: Name, at: Name | None = None) -> bool:
+    """Whether no `if` lets a run skip `marked` on its way to `at`, or to the function's end."""
+    deciding = {
+        branch
+        for branch in regions.branches_around(marked)
+        if not layout_checks.skips_only_the_harmless(branch[0], marked.word)
+    }
+    return not deciding or (at is not None and deciding <= set(regions.branches_around(at)))
+
+
+def _dereferenced(code: str, span: Span) -> Span:
+    """`*x`, of an optional or a pointer."""
+    token, star = token_before(code, span.start)
+    is_unary = token == "*" and not lexical.follows_operand(code, star.start)
+    return Span(star.start, span.end) if is_unary else span
 
 
 def _reach(name: Name, mark: Via) -> Span:
@@ -222,7 +265,7 @@ def _method_after(name: Name, offset: int) -> Name | None:
 
 def _effect(method: Name) -> Via:
     """What calling the method does to the variable itself."""
-    if method.word in vocabulary.LAYOUT_CHECKS:
+    if layout_checks.is_enforced(method):
         return Via.CHECKED
     return Via.RESTRIDED if method.word in vocabulary.RESTRIDES_IN_PLACE else Via.NOTHING
 
@@ -235,12 +278,14 @@ def _step(method: Name) -> Via | None:
         return Via.COPIED
     if word in vocabulary.CONVERSIONS:
         return Via.CONVERTED
+    if word in vocabulary.ACCESSORS:
+        return Via.ACCESSED
     if word in vocabulary.SLICES:
         is_outermost = bool(items) and method.unit.spelling(items[0]) == "0"
         return Via.NOTHING if is_outermost else Via.RESTRIDED
     if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
         return Via.RESTRIDED
-    is_same = word in vocabulary.RESHAPES or word.endswith("_")
+    is_same = word in vocabulary.RESHAPES | vocabulary.UNWRAPS or word.endswith("_")
     return (
         Via.NOTHING
         if is_same or (word == "data" and not vocabulary.gives_pointer(method))

@@ -4,6 +4,7 @@ import re
 from enum import Flag, auto
 
 from migrator.cxx import lexical
+from migrator.cxx.bindings import entry_points
 from migrator.cxx.calls import Name, with_parentheses
 from migrator.cxx.functions import function_at
 from migrator.cxx.lexical import BOUNDARY, token_after, token_before
@@ -19,6 +20,10 @@ _DROPS_CONST = re.compile(r"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*[\w\s]*\
 _ASSIGNS = re.compile(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
 _BINDS_REFERENCE = re.compile(r"&\s*\w+\s*=\s*\Z")
 _COPIES = re.compile(r"memcpy|memmove|cudaMemcpy(Async)?")
+_FILLS = re.compile(r"mem(cpy|move|set)|cudaMem(cpy|set)\w*|(gpu)?[aA]tomic[A-Z]\w+")
+_INTEGER = r"(?:std::)?(?:u?int(?:64|ptr)_t|s?size_t|(?:unsigned )?long(?: long)?)"
+_C_CAST_TO_INTEGER = re.compile(rf"\(\s*{_INTEGER}\s*\)\s*\Z")
+_CAST_TO_INTEGER = re.compile(rf"\(\s*{_INTEGER}\s*\)|\w+_cast\s*<\s*{_INTEGER}\s*>")
 _COMPUTES = re.compile(r"cublas(?!Set|Lt)[A-Z]\w+|cblas_\w+|b?gemm|gemv")
 _CAST_TO_CONST = re.compile(r"(\w+_cast ?<|\() ?const\b[\w :]+\*")
 _TAKES_VALUES = re.compile(
@@ -34,11 +39,13 @@ class Access(Flag):
     """More than the first element may be touched, so the layout matters."""
     WRITES = auto()
     """Or may: all that cannot be proved to be a read is taken for a write."""
+    STORES = auto()
+    """A write was seen."""
     KEEPS = auto()
-    """The pointer may outlive the call."""
+    """The address is put where it outlives the call."""
     CASTS = auto()
     """A cast may drop `const`."""
-    ANY = SPANS | WRITES | KEEPS
+    UNKNOWN = SPANS | WRITES
 
 
 def access(flow: Flow, method: Name) -> Access:
@@ -59,6 +66,9 @@ class _Pointers:
             found |= Access.SPANS if token_after(code, span.end)[0] in ("+", "-") else Access.NONE
             span = wider
             found |= Access.CASTS if _DROPS_CONST.match(code, span.start) else Access.NONE
+            if _CAST_TO_INTEGER.match(code, span.start):
+                is_alignment = token_after(code, with_parentheses(unit, span).end)[0] in ("%", "&")
+                return found if is_alignment else Access.UNKNOWN | Access.KEEPS
         (before, left), (after, right) = token_before(code, span.start), token_after(code, span.end)
         if after == "[" and (closing := lexical.closing_bracket(code, right.start)):
             if code[right.end : closing].strip() != "0":
@@ -77,28 +87,52 @@ class _Pointers:
     def _destination(self, unit: Unit, span: Span) -> Access:
         if target := regions.assigned_to(unit, span):
             return self._assigned(target, span)
+        if holder := regions.holder_of(unit, span):
+            is_local = regions.is_on_stack(self._flow.project, holder)
+            return Access.UNKNOWN if is_local else Access.UNKNOWN | Access.KEEPS
         if (found := regions.call_taking(unit, span)) is None:
-            return Access.ANY
+            return Access.UNKNOWN
         call, index = found
+        if regions.makes_heap_object(call) or self._is_returned_blob(call):
+            return Access.UNKNOWN | Access.KEEPS
         if behind := self._parameters(call, index):
+            if call.scopes == ("migrate_thc",) and _TO_CONST.search(behind[0].declared):
+                return Access.SPANS
             return _union([self._variable(variable, variable.declared) for variable in behind])
+        if _FILLS.fullmatch(call.word) and index == 0:
+            return Access.UNKNOWN | Access.STORES
         if (_COPIES.fullmatch(call.word) and index == 1) or call.word == "__ldg":
             return Access.SPANS
         if _COMPUTES.fullmatch(call.word):
             is_const = _CAST_TO_CONST.match(unit.spelling(span))
-            return Access.SPANS if is_const else Access.SPANS | Access.WRITES
-        return Access.ANY
+            return Access.SPANS if is_const else Access.UNKNOWN
+        return Access.UNKNOWN
+
+    def _is_returned_blob(self, call: Name) -> bool:
+        """A tensor over the same memory that is given to Python."""
+        if call.word != "from_blob":
+            return False
+        owner = function_at(call.unit, call.offset)
+        return owner in entry_points(self._flow.project, self._flow.binary) and any(
+            use.is_returned for use in self._flow.of_result(call)
+        )
 
     def _assigned(self, target: Name, span: Span) -> Access:
         unit, code = target.unit, target.code
         if not regions.is_declared(target):
-            is_moved = token_after(code, span.start)[0] == target.word
-            return Access.SPANS if is_moved else Access.ANY
+            if token_after(code, span.start)[0] == target.word:
+                return Access.SPANS
+            if not regions.is_on_stack(self._flow.project, target):
+                return Access.UNKNOWN | Access.KEEPS
+            later = regions.rest_of(target, span.end)
+            return Access.UNKNOWN | (self._variable(later, "") if later else Access.NONE)
         start = max(code.rfind(bound, 0, target.offset) for bound in (*";{}(", BOUNDARY))
         declared = unit.spelling(Span(start + 1, target.offset))
         variable = regions.rest_of(target, span.end)
-        if variable is None or "static" in declared.split() or unit.macro_at(target.offset):
-            return Access.ANY
+        if "static" in declared.split():
+            return Access.UNKNOWN | Access.KEEPS
+        if variable is None or unit.macro_at(target.offset):
+            return Access.UNKNOWN
         return self._variable(variable, declared)
 
     def _variable(self, variable: Variable, declared: str) -> Access:
@@ -111,14 +145,15 @@ class _Pointers:
         uses = variable.uses
         found = _union([self._occurrence(name) for name in uses])
         if regions.captures(self._flow.project, variable):
-            found = Access.ANY
+            found |= Access.UNKNOWN
         function = function_at(variable.unit, variable.scope.start)
         if function is not None and _is_in_initialisers(variable, function.parameters.closing):
-            return Access.ANY
-        if function is not None and function.runs_on_device:
+            return Access.UNKNOWN
+        # What a constructor keeps lives only as long as its object.
+        if function is not None and (function.runs_on_device or not function.head):
             found &= ~Access.KEEPS
         if _TO_CONST.search(declared) and not found & Access.CASTS:
-            found &= ~Access.WRITES
+            found &= ~(Access.WRITES | Access.STORES)
         return found
 
     def _occurrence(self, name: Name) -> Access:
@@ -134,7 +169,9 @@ class _Pointers:
         (before, left), (after, _) = token_before(code, span.start), token_after(code, span.end)
         if before == "&":
             return Access.SPANS | self.expression(unit, Span(left.start, span.end))
-        if before in ("++", "--") or after in (".", "[") or _ASSIGNS.match(code, span.end):
+        if before in ("++", "--") or _ASSIGNS.match(code, span.end):
+            return Access.WRITES | Access.STORES
+        if after in (".", "["):
             return Access.WRITES
         if _BINDS_REFERENCE.search(code, max(0, span.start - 100), span.start):
             return Access.WRITES
@@ -157,7 +194,8 @@ class _Pointers:
 def _widened(unit: Unit, span: Span) -> Span:
     """The next larger expression that still points into the same memory."""
     code = unit.view(span.start)
-    if cast := _C_CAST.search(code, max(0, span.start - 80), span.start):
+    near = max(0, span.start - 80), span.start
+    if cast := _C_CAST.search(code, *near) or _C_CAST_TO_INTEGER.search(code, *near):
         if token_after(code, span.end)[0] != "[":
             return Span(cast.start(), span.end)
         return span

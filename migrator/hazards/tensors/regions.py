@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from migrator.cxx import lexical
 from migrator.cxx.bindings import callees
@@ -10,6 +11,7 @@ from migrator.cxx.functions import Function, calls_in, function_at
 from migrator.cxx.lexical import BOUNDARY, WORD, token_after, token_before
 from migrator.cxx.linking import Binary
 from migrator.cxx.project import Project
+from migrator.cxx.scopes import lookup, surroundings
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 
@@ -140,6 +142,32 @@ def assigned_to(unit: Unit, span: Span) -> Name | None:
     return target if is_declared(target) or target.before != "*" else None
 
 
+def holder_of(unit: Unit, span: Span) -> Name | None:
+    """`a` in `a = span;`, `a.b = span;`, `a->b = span;` and `a[i] = span;`."""
+    code = unit.view(span.start)
+    token, sign = token_before(code, span.start)
+    if token != "=":
+        return None
+    word, found = token_after(code, lexical.postfix_start(code, sign.start))
+    return Name(unit, word, found.start) if WORD.fullmatch(word) else None
+
+
+def is_on_stack(project: Project, holder: Name) -> bool:
+    """Whether what is assigned to `holder`, or to a part of it, is gone when the call ends."""
+    if is_declared(holder) or holder.unit.macro_at(holder.offset):
+        return True
+    if token_after(holder.code, holder.span.end)[0] == "->":
+        return False
+    found = lookup(project, holder)
+    return bool(found) and all(
+        d.scope is not None and not d.is_member and not d.has_specifier("static") for d in found
+    )
+
+
+def makes_heap_object(call: Name) -> bool:
+    return call.before == "new" or call.word in ("make_shared", "make_unique", "make_intrusive")
+
+
 def is_discarded(unit: Unit, span: Span) -> bool:
     code = unit.view(span.start)
     before, after = token_before(code, span.start)[0], token_after(code, span.end)[0]
@@ -159,6 +187,45 @@ def with_conditional(unit: Unit, span: Span) -> Span:
     end = lexical.up_to(code, span.end, (";", ",", ")", "]", "}", BOUNDARY)).end
     whole = lexical.trimmed(code, start, max(end, span.end))
     return whole if "?" in code[whole.start : span.start] else span
+
+
+def arithmetic_group(unit: Unit, span: Span) -> Span | None:
+    """`(span * 2)`, brackets included."""
+    code = unit.view(span.start)
+    if {token_before(code, span.start)[0], token_after(code, span.end)[0]}.isdisjoint("+-*/"):
+        return None
+    opening = lexical.enclosing_bracket(code, span.start)
+    if not opening or code[opening] != "(" or lexical.follows_operand(code, opening):
+        return None
+    closing = lexical.closing_bracket(code, opening)
+    return Span(opening, closing + 1) if closing else None
+
+
+def loop_variable(unit: Unit, span: Span) -> Variable | None:
+    """`t` in `for (auto& t : span)`."""
+    code = unit.view(span.start)
+    token, colon = token_before(code, span.start)
+    opening = lexical.enclosing_bracket(code, span.start) if token == ":" else None
+    if not opening or token_before(code, opening)[0] != "for":
+        return None
+    word, found = token_before(code, colon.start)
+    rest = Span(span.end, block_end(Name(unit, word, found.start)))
+    return Variable(unit, word, rest, code[opening + 1 : found.start])
+
+
+def branches_around(name: Name) -> list[tuple[str, bool]]:
+    """The test of each `if` that decides whether `name` is reached, and whether it is in `else`."""
+    return [
+        (name.unit.text_of(test), inner.type == "else_clause")
+        for inner, outer in pairwise(surroundings(name.unit, name.offset))
+        if outer.type == "if_statement"
+        and (test := outer.child_by_field_name("condition")) != inner
+    ]
+
+
+def is_in_return(unit: Unit, offset: int) -> bool:
+    code = unit.view(offset)
+    return bool(_LEAVES.search(code, code.rfind(";", 0, offset) + 1, offset))
 
 
 def plain_name(unit: Unit, span: Span) -> Name | None:

@@ -4,19 +4,26 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.cxx import editing, lexical
-from migrator.cxx.bindings import entry_points
+from migrator.cxx import editing
 from migrator.cxx.calls import Name
 from migrator.engine.site import File
-from migrator.fixes import Fix, Match, Note, Span
-from migrator.hazards.tensors import regions, vocabulary
-from migrator.hazards.tensors.arguments import arguments_of, first_raw_use, heeds_strides
-from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, flows, note
+from migrator.fixes import Fix, Match, Note
+from migrator.hazards.tensors import layout_checks, regions, vocabulary
+from migrator.hazards.tensors.arguments import (
+    Argument,
+    arguments_of,
+    computed_raw,
+    first_raw_use,
+    functions_given_tensors,
+    heeds_strides,
+)
+from migrator.hazards.tensors.flow import RECEIVER, Flow, Use, Via, flows, note
+from migrator.hazards.tensors.passed import passed_to
 from migrator.hazards.tensors.pointers import Access, access
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
 _VIEWED = "viewed"
-_ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
+_IS_ONE = re.compile(r"\s*==\s*1\s*[,)&]")
 
 
 @dataclass(frozen=True)
@@ -85,21 +92,25 @@ def _undoes_another(call: Name, calls: list[Name]) -> bool:
 
 
 def _from_python(flow: Flow) -> Iterator[_Model]:
-    for entry in entry_points(flow.project, flow.binary):
+    for entry in functions_given_tensors(flow):
         arguments = arguments_of(flow, entry)
-        for argument in (a for a in arguments if any(map(_suggests_dimensions, a.uses))):
+        copied = [a for a in arguments if any(map(_copies_strides, a.uses)) and not _is_vector(a)]
+        for argument in copied if copied and not passed_to(flow, entry).all_contiguous else ():
             yield _Model(
                 f"the argument `{argument.name.word}`, which may not be contiguous",
                 note(argument.name, "comes from Python in any layout"),
                 argument.uses,
-                any(other.raw_use or _computed_raw(flow, other.uses) for other in arguments),
+                any(other.raw_use or computed_raw(flow, other.uses) for other in arguments),
             )
 
 
-def _suggests_dimensions(use: Use) -> bool:
-    """The copy of a vector, such as a bias, is contiguous whatever its stride."""
-    items = use.name.arguments.items if use.word == "size" and use.name.arguments else []
-    return use.word == "numel" or any(use.name.unit.spelling(item) != "0" for item in items)
+def _is_vector(argument: Argument) -> bool:
+    """The copy of a vector is contiguous whatever its stride."""
+    ranks = (use.name for use in argument.uses if use.word in ("dim", "ndimension"))
+    return any(
+        _IS_ONE.match(rank.code, rank.whole.end) and layout_checks.is_in_check(rank)
+        for rank in ranks
+    )
 
 
 def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
@@ -119,7 +130,7 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
         is_in_step = what != _VIEWED and model.is_permuted_raw
         fix: Fix | None = Fix((edit,), safe=not (model.has_raw_sibling or is_in_step))
         cure, notes = f"Pass {_CONTIGUOUS}.", use.notes(f"{what} here")
-        if twin := _computed_raw(flow, model.uses):
+        if twin := computed_raw(flow, model.uses):
             fix, cure = None, "Make the source contiguous, so that all that is made from it is."
             notes += twin.notes("a tensor with the same strides is read here")
         yield Match(
@@ -130,22 +141,6 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
             f"Until PyTorch 1.5 the result was contiguous. Now {consequence}. {cure}",
             (model.origin, *like.chain, *notes),
         )
-
-
-def _computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
-    """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
-    for use in (use for use in uses if use.keeps_layout):
-        name = use.name
-        results: tuple[Use, ...] = ()
-        if use.word in vocabulary.ELEMENTWISE:
-            results = flow.of_result(name)
-        elif use.index == ELSEWHERE:
-            value = _ARITHMETIC.match(name.code, max(0, name.code.rfind("=", 0, use.span.start)))
-            if value and Span(*value.span(1)).contains(use.span.start):
-                results = flow.of_result(name, lexical.trimmed(name.code, *value.span(1)))
-        if raw := first_raw_use(flow, results):
-            return raw
-    return None
 
 
 def _copies_strides(use: Use) -> bool:

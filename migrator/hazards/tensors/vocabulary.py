@@ -15,7 +15,8 @@ METADATA = (
     | STRIDES
     | _words(
         "size sizes dim ndimension numel nbytes element_size itemsize defined device get_device "
-        "is_cuda is_cpu is_sparse is_same_size is_floating_point layout requires_grad device_of"
+        "is_cuda is_cpu is_sparse is_same_size is_floating_point layout requires_grad device_of "
+        "has_value empty"
     )
 )
 TYPE_QUERIES = _words("type dtype scalar_type options")
@@ -25,7 +26,14 @@ RESHAPES = VIEWS | _words("reshape reshape_as flatten squeeze unsqueeze detach")
 SLICES = _words("select narrow slice")
 TRANSPOSES = _words("t t_ transpose transpose_ permute movedim swapaxes swapdims")
 RESTRIDES = TRANSPOSES | _words("expand expand_as as_strided unfold diagonal")
-RESTRIDES_IN_PLACE = _words("t_ transpose_ resize_ resize_as_ as_strided_ set_")
+RESTRIDES_IN_PLACE = _words("t_ transpose_ as_strided_ set_")
+"""Not `resize_`: it keeps the strides of a tensor that has the shape already."""
+ACCESSORS = _words(
+    "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
+)
+UNWRAPS = _words("value value_or at front back")
+"""They give the tensor that an optional or a list holds."""
+COLLECTS = _words("make_tuple make_pair tuple pair tie move push_back emplace_back")
 LIKES = _words("zeros_like ones_like empty_like full_like rand_like randn_like clone")
 COMPARISONS = _words("eq ne lt le gt ge")
 MASKED = _words("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
@@ -40,6 +48,8 @@ ELEMENTWISE = COMPARISONS | _words(
     "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
 )
 """Their results have the strides of their operands."""
+GUARD = "ContiguousGuard"
+"""The generated helper that makes variables contiguous, and writes them back."""
 
 
 def gives_pointer(method: Name) -> bool:

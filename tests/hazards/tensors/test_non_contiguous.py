@@ -6,7 +6,7 @@ RULE = "non-contiguous"
 BINDING = 'PYBIND11_MODULE(ext, m) { m.def("run", &run); }\n'
 RAW = "use(x.data_ptr<float>());"
 COPY = "x = x.contiguous();"
-CHECK = 'TORCH_CHECK(x.is_contiguous(), "x must be contiguous");'
+GUARD = "migrate_thc::ContiguousGuard contiguous_guard(x);"
 HELPERS = """
 #define DENSE(t) TORCH_CHECK(t.is_contiguous(), #t)
 #define ON_GPU(t) TORCH_CHECK(t.is_cuda(), #t)
@@ -28,9 +28,9 @@ struct Holder { Holder(const float* p) : p_(p) {} const float* p_; };
 """
 
 
-def outcome_of(tmp_path, body, parameters="at::Tensor x", *, unsafe=True):
+def outcome_of(tmp_path, body, parameters="at::Tensor x"):
     text = f"{TORCH}{HELPERS}void run({parameters}) {{\n  {body}\n}}\n{BINDING}"
-    return migrated(tmp_path, {"source.cu": text}, select=[RULE], unsafe_fixes=unsafe)
+    return migrated(tmp_path, {"source.cu": text}, select=[RULE])
 
 
 def first_statement(outcome):
@@ -52,7 +52,14 @@ def first_statement(outcome):
         f"std::tie(x, order) = sorted(x); {RAW}",
         f"{{ auto x = at::zeros({{4}}); {RAW} }}",
         "use(x.contiguous().data_ptr<float>());",
-        "walk(x.data_ptr<float>(), x.stride(0));",
+        "TORCH_CHECK(x.stride(-1) == 1); walk(x.data_ptr<float>(), x.stride(0));",
+        "lapack(x.data_ptr<float>(), x.size(0), x.size(1), x.stride(1));",
+        "auto s = x.stride(0); TORCH_CHECK(s == 1); walk(x.data_ptr<float>(), x.size(1));",
+        f"TORCH_CHECK(x.is_contiguous(at::MemoryFormat::ChannelsLast)); {RAW}",
+        f"if (x.defined()) {{ DENSE(x); }} {RAW}",
+        f"if (!x.is_contiguous()) throw 1; {RAW}",
+        "x = x.contiguous(); fill(x.data_ptr<float>()); saved = x;",
+        "bool aligned = (uintptr_t)x.data_ptr() % 16 == 0;",
         "float* p = x.data_ptr<float>(); total = *p + p[0];",
         "if (x.data_ptr() == nullptr) return;",
         "auto a = x.accessor<float, 1>();",
@@ -68,10 +75,22 @@ def test_a_function_that_python_cannot_call(tmp_path):
     assert migrated(tmp_path, text, select=[RULE]).rules == set()
 
 
-def test_the_fix_is_not_made_unasked(tmp_path):
-    result = outcome_of(tmp_path, RAW, unsafe=False).result
+@pytest.mark.parametrize(
+    "body",
+    [
+        "keep(x.data_ptr<float>());",
+        "holder = new Holder(x.data_ptr<float>());",
+        "static const float* p = x.data_ptr<float>(); total = p[1];",
+        "Job* job = find(); job->data = x.data_ptr<float>();",
+        "address = (int64_t)x.data_ptr();",
+        f"{RAW} saved = x;",
+        "float* p = x.data_ptr<float>(); std::thread([=] { fill(p); }).detach();",
+    ],
+)
+def test_no_copy_where_it_would_not_last(body, tmp_path):
+    result = outcome_of(tmp_path, body).result
     assert result.changes == ()
-    assert [finding.fix for finding in result.findings] == ["unsafe"]
+    assert "would not last" in result.findings[0].help
 
 
 @pytest.mark.parametrize(
@@ -79,10 +98,16 @@ def test_the_fix_is_not_made_unasked(tmp_path):
     [
         "fill(x.data_ptr<float>());",
         "unknown(x.data_ptr<float>());",
-        "keep(x.data_ptr<float>());",
         "cheat(x.data_ptr<float>());",
-        "holder = new Holder(x.data_ptr<float>());",
-        "static const float* p = x.data_ptr<float>(); total = p[1];",
+        "Holder holder(x.data_ptr<float>()); Holder(x.data_ptr<float>());",
+        "Job job; job.data = x.data_ptr<float>(); start(job);",
+        "float* p; p = x.data_ptr<float>(); fill(p);",
+        "walk(x.data_ptr<float>(), x.stride(0));",
+        "x.resize_({2, 3}); fill(x.data_ptr<float>());",
+        "fill(x.contiguous().data_ptr<float>());",
+        "x = x.contiguous(); atomicAdd(x.data_ptr<float>() + 1, 2);",
+        "fill(x.accessor<float, 2>()[0].data());",
+        f"if (x.defined()) {RAW}",
         "bump(x.data_ptr<float>()[1]);",
         "SET(x.data_ptr<float>()[1]);",
         "float& r = x.data_ptr<float>()[1]; r = 0;",
@@ -103,12 +128,11 @@ def test_the_fix_is_not_made_unasked(tmp_path):
         f"{RAW} auto v = x.view(-1); v.add_(1);",
         f"{RAW} if (on) {COPY} x.zero_();",
         f"{RAW} at::mm_out(x, a, b);",
-        f"{RAW} saved = x;",
         f"{RAW} unknown(x);",
     ],
 )
-def test_what_may_be_written_or_kept_is_checked(body, tmp_path):
-    assert first_statement(outcome_of(tmp_path, body)) == CHECK
+def test_what_may_be_written_is_written_back(body, tmp_path):
+    assert first_statement(outcome_of(tmp_path, body)) == GUARD
 
 
 @pytest.mark.parametrize(
@@ -116,6 +140,12 @@ def test_what_may_be_written_or_kept_is_checked(body, tmp_path):
     [
         f"ON_GPU(x); {RAW}",
         f"pack_own(x); {RAW}",
+        f"assert(x.is_contiguous()); {RAW}",
+        f"if (!x.is_contiguous()) return; {RAW}",
+        f"if (on) {COPY} {RAW}",
+        "const float* p = x.contiguous().data_ptr<float>(); use(p);",
+        "auto y = x * 2; use(y.data_ptr<float>());",
+        "use((x + 1).exp().data_ptr<float>());",
         f"x.contiguous(); {RAW}",
         f"if (x.is_cuda()) {{ VALID(x); return; }} {RAW}",
         f"if (x.is_cuda()) {{ VALID(x); }} else {{ {RAW} }}",
@@ -140,12 +170,47 @@ def test_the_callers_variable_is_not_rebound(tmp_path):
 
 def test_a_reference_that_is_assigned_stays_a_reference(tmp_path):
     outcome = outcome_of(tmp_path, f"{RAW} x = at::zeros({{1}});", "at::Tensor& x")
-    assert first_statement(outcome) == CHECK
+    assert f"void run(at::Tensor& x) {{\n  {GUARD}\n" in outcome.text
 
 
-def test_an_undefined_tensor_still_passes(tmp_path):
-    outcome = outcome_of(tmp_path, f"if (x.defined()) {RAW}")
-    assert first_statement(outcome).startswith("TORCH_CHECK(!x.defined() || x.is_contiguous()")
+@pytest.mark.parametrize(
+    ("other", "statement"),
+    [
+        ("DENSE(y);", "y = y.contiguous();"),
+        ("fill(at::empty_like(y).data_ptr<float>());", "y = y.contiguous();"),
+        ("unknown(y);", GUARD.replace("(x)", "(y)")),
+        ("total = y.sum().item<float>();", RAW),
+    ],
+)
+def test_a_tensor_whose_layout_may_have_to_agree_goes_along(other, statement, tmp_path):
+    text = outcome_of(tmp_path, f"{RAW}\n  {other}", "at::Tensor x, at::Tensor y").text
+    assert f"{{\n  {COPY}\n  {statement}\n" in text
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "TORCH_CHECK(y.is_contiguous(at::MemoryFormat::ChannelsLast));",
+        "lapack(y.data_ptr<float>(), y.size(1), y.stride(1));",
+    ],
+)
+def test_no_fix_beside_a_tensor_that_is_wanted_in_another_order(other, tmp_path):
+    result = outcome_of(tmp_path, f"{RAW} {other}", "at::Tensor x, at::Tensor y").result
+    assert result.changes == ()
+    assert "another layout for `y`" in result.findings[0].help
+
+
+def test_no_fix_where_other_cxx_passes_a_transposed_view(tmp_path):
+    text = f"{TORCH}{HELPERS}void run(at::Tensor x) {{ {RAW} }}\n"
+    text += "void by_column(at::Tensor a) { auto t = a.contiguous().t(); run(t); }\n"
+    result = migrated(tmp_path, text + BINDING, select=[RULE]).result
+    assert result.changes == ()
+    assert result.findings[0].related[-1].message == "this transposed tensor is passed to `run`"
+
+
+def test_ignoring_hazards_leaves_the_code_as_it_is(tmp_path):
+    text = f"{TORCH}{HELPERS}void run(at::Tensor x) {{ {RAW} }}\n{BINDING}"
+    assert migrated(tmp_path, {"a.cu": text}, ignore=["hazard"]).result.changes == ()
 
 
 def test_the_chain_crosses_files(tmp_path):
@@ -156,4 +221,4 @@ def test_the_chain_crosses_files(tmp_path):
     }
     (finding,) = migrated(tmp_path, files, select=[RULE]).result.findings
     places = [(place.path.rpartition("/")[2], place.line) for place in (finding, *finding.related)]
-    assert places == [("binding.cpp", 3), ("binding.cpp", 4), ("kernel.cu", 3)]
+    assert places == [("binding.cpp", 4), ("binding.cpp", 6), ("kernel.cu", 3)]

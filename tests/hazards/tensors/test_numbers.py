@@ -61,15 +61,17 @@ int main() { RUN(before) RUN(after) }
 
 def test_the_fixes_give_the_right_numbers(tmp_path):
     toolchain.require_compiler()
-    fixed = migrated(tmp_path, HEADER + LEGACY, select=["tensors"], unsafe_fixes=True).text
+    fixed = migrated(tmp_path, HEADER + LEGACY, select=["tensors"]).text
     source = tmp_path / "both.cpp"
-    after = fixed.removeprefix(HEADER)
-    source.write_text(f"{HEADER}namespace before {{{LEGACY}}}\nnamespace after {{{after}}}{MAIN}")
+    includes, _, after = fixed.partition("\n\n")
+    source.write_text(
+        f"{includes}\nnamespace before {{{LEGACY}}}\nnamespace after {{\n{after}}}{MAIN}"
+    )
 
     program = toolchain.build_program(source)
     lines = subprocess.run([program], capture_output=True, text=True, check=True).stdout
 
     assert [line.split() for line in lines.splitlines()] == [
         ["throws", "1", "throws", "throws", "1", "0", "9", "3"],
-        ["3", "3", "9", "1", "3", "0", "9", "throws"],
+        ["3", "3", "9", "1", "3", "0", "9", "9"],
     ]

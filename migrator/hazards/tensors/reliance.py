@@ -1,0 +1,158 @@
+"""What a function takes for granted about the layout of a tensor that it is given."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.cxx.calls import Name
+from migrator.fixes import Note
+from migrator.hazards.tensors import layout_checks, regions, vocabulary
+from migrator.hazards.tensors.arguments import Argument, computed_raw, first_raw_use
+from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Use, Via, note
+from migrator.hazards.tensors.pointers import Access, access
+
+_MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
+_OTHER_FORMAT = re.compile(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
+_IS_ONE = re.compile(r"\s*[=!]=\s*1\b")
+_OUTLIVES_STATEMENT = re.compile(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
+_RUNS_LATER = re.compile(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
+_WAITS = re.compile(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Where a tensor that is not contiguous makes the code go wrong."""
+
+    message: str
+    use: Use
+    loses_writes: bool = False
+
+
+def fault_of(argument: Argument) -> Fault | None:
+    flow, word = argument.flow, f"`{argument.name.word}`"
+    uses = tuple(use for use in argument.uses if Via.GUARDED not in use.via)
+    if lost := _lost_write(argument, uses):
+        return Fault(f"{word} is written through `.contiguous()`, which may be a copy", lost, True)
+    if next(_other_orders(argument), None):
+        return None
+    spanning = (u for u in uses if u.is_raw and Access.SPANS in access(flow, u.name))
+    # A slice of an inner dimension is of use only with its strides.
+    ignored = Via.CONVERTED | Via.ACCESSED
+    ignored |= Via.RESTRIDED if any(u.word in vocabulary.STRIDES for u in uses) else Via.NOTHING
+    if raw := next((use for use in spanning if not use.via & ~ignored), None):
+        said = "reaches a raw pointer, and the C++ never makes sure that it is contiguous"
+        return Fault(f"{word} {said}", raw)
+    if raw := computed_raw(flow, uses):
+        return Fault(f"a tensor with the strides of {word} reaches a raw pointer", raw)
+    if dangling := next(filter(_dangles, uses), None):
+        return Fault(f"a pointer into the copy of {word} outlives that copy", dangling)
+    return None
+
+
+def may_follow_others(argument: Argument) -> bool:
+    """Whether one index may run over it and another tensor, so that their layouts must agree."""
+    for use in argument.uses:
+        if use.via & (_MADE_CONTIGUOUS | Via.GUARDED | Via.REPLACED):
+            continue
+        if use.is_raw and Access.SPANS in access(argument.flow, use.name):
+            return True
+        if use.word == "is_contiguous":
+            return True  # or the function would take one tensor in a layout, and refuse its twin
+        if use.word in vocabulary.LIKES and use.is_subject:
+            if first_raw_use(argument.flow, argument.flow.of_result(use.name)):
+                return True
+        elif use.index >= 0 and _is_opaque(use):
+            return True
+    return False
+
+
+def other_order(argument: Argument) -> Note | None:
+    """Where the C++ shows that it wants, or can take, a layout other than the contiguous one."""
+    return next(_other_orders(argument), None)
+
+
+def kept_at(argument: Argument) -> Note | None:
+    """Where the tensor or its address outlives the call, as a temporary copy would not."""
+    for use in (use for use in argument.uses if not use.via & (_MADE_CONTIGUOUS | Via.REPLACED)):
+        name = use.name
+        if use.is_raw and Access.KEEPS in access(argument.flow, name):
+            return note(name, "this address outlives the call")
+        holder = regions.holder_of(name.unit, use.span) if use.index == ELSEWHERE else None
+        if holder and name.code.startswith(";", use.span.end):
+            if not regions.is_on_stack(argument.flow.project, holder):
+                return note(name, "the tensor is stored here")
+        if use.index >= 0 and regions.makes_heap_object(name):
+            return note(name, "the tensor is stored here")
+    entry = argument.entry
+    later = _RUNS_LATER.search(entry.name.code, *entry.body)
+    if later and not _WAITS.search(entry.name.code, later.end(), entry.body.end):
+        return Note(entry.unit.path, later.start(), "this goes on after the call")
+    return None
+
+
+def _lost_write(argument: Argument, uses: tuple[Use, ...]) -> Use | None:
+    """A store into `x.contiguous()`, where nothing else becomes of that tensor."""
+    on_copy = [use for use in uses if use.via & _MADE_CONTIGUOUS and Via.REPLACED not in use.via]
+    is_copied = any(use.word == "contiguous" and use.keeps_layout for use in uses)
+    if not is_copied or not all(use.is_raw or _only_asks(use) for use in on_copy):
+        return None
+    raw = (use for use in on_copy if use.is_raw)
+    return next((use for use in raw if Access.STORES in access(argument.flow, use.name)), None)
+
+
+def _only_asks(use: Use) -> bool:
+    passes_on = vocabulary.RESHAPES | vocabulary.SLICES | {"contiguous", "zero_", "fill_"}
+    return use.word in vocabulary.METADATA | vocabulary.TYPE_QUERIES | passes_on
+
+
+def _dangles(use: Use) -> bool:
+    """`p = x.contiguous().data_ptr();`"""
+    pointer = use.name.next_member if use.word == "contiguous" and use.keeps_layout else None
+    if pointer is None or not vocabulary.gives_pointer(pointer):
+        return False
+    code, start = pointer.code, pointer.whole.start
+    statement = code[max(code.rfind(bound, 0, start) for bound in ";{}") + 1 : start]
+    return bool(_OUTLIVES_STATEMENT.search(statement))
+
+
+def _is_opaque(use: Use) -> bool:
+    """Given to a function that is neither PyTorch's nor in sight."""
+    call = use.name
+    is_torch = bool(call.scopes) and call.scopes[0] in ("at", "torch", "c10")
+    is_known = call.word in vocabulary.METADATA | vocabulary.COMPUTATIONS | vocabulary.COLLECTS
+    is_method = call.access is not None and (call.word.endswith(("_", "_as")) or is_known)
+    is_check = call.word.isupper() and re.search("CHECK|ASSERT", call.word)
+    return not (is_torch or is_known or is_method or is_check)
+
+
+def _other_orders(argument: Argument) -> Iterator[Note]:
+    as_given = [use for use in argument.uses if not use.via & ~(Via.CHECKED | Via.CONVERTED)]
+    for use in as_given:
+        if use.index == RECEIVER and _OTHER_FORMAT.search(use.name.unit.spelling(use.name.whole)):
+            yield note(use.name, "the code knows of other memory formats")
+    strides = {_dimension(use.name): use.name for use in as_given if use.word == "stride"}
+    sizes = {_dimension(use.name) for use in as_given if use.word == "size"}
+    last = max({*sizes, *strides} - {None}, default=0, key=lambda index: index or 0) or 0
+    for index, stride in strides.items():
+        if index is None:
+            continue
+        if _is_compared_with_one(stride):
+            if index != -1 and (index <= 0 or index < last):
+                yield note(stride, "a stride of 1 is expected here, and not in the last dimension")
+        elif index in (-1, last) and None not in strides and not layout_checks.is_compared(stride):
+            before = [-2] if index == -1 else range(last)
+            if any(earlier not in strides for earlier in before):
+                yield note(stride, "the last stride is read, and an earlier one is not")
+
+
+def _dimension(call: Name) -> int | None:
+    items = call.arguments.items if call.arguments else []
+    text = call.unit.spelling(items[0]) if len(items) == 1 else ""
+    return int(text) if re.fullmatch(r"-?\d", text) else None
+
+
+def _is_compared_with_one(stride: Name) -> bool:
+    holder = regions.assigned_to(stride.unit, stride.whole)
+    later = regions.rest_of(holder, stride.whole.end) if holder else None
+    ends = [stride.whole.end, *(use.span.end for use in (later.uses if later else ()))]
+    return any(_IS_ONE.match(stride.code, end) for end in ends)
