@@ -69,10 +69,19 @@ def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
 
 
 def _pasted(project: Project, binary: Binary, name: Name) -> list[Function]:
-    """The definitions like `int nn_(add)(...)`, in TH's generic style, that `name` may mean."""
-    suffixes = (name.word[i + 1 :] for i, letter in enumerate(name.word) if letter == "_")
-    found = ([f for f in definitions(project, binary, s) if f.has_pasted_name] for s in suffixes)
-    return next(filter(None, found), [])
+    """The definitions in TH's generic style that `name` may mean: `nn_(add)(...)`, or `nn_(...)`
+    where a macro completes the name."""
+    word = name.word
+    for cut in (i + 1 for i, letter in enumerate(word) if letter == "_"):
+        found = [f for f in definitions(project, binary, word[cut:]) if f.has_pasted_name]
+        found = found or [
+            function
+            for function in definitions(project, binary, word[:cut])
+            if any(m.parameters is None for _, m in project.macros(function.unit, word[:cut]))
+        ]
+        if found:
+            return found
+    return []
 
 
 def _has_defaults(project: Project, call: Name) -> bool:

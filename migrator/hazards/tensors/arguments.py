@@ -27,6 +27,7 @@ _FOLLOWED_METHODS = (
 )
 _ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
 _ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
+_BOUND_CLASS = re.compile(r"class_\s*<\s*(?:\w+::)*(\w+)")
 _LISTS = ("TensorList", "variable_list", "tensor_list")
 _OPERATOR = re.compile(r"[-+*/<>]|[=!<>]=")
 
@@ -122,6 +123,9 @@ def functions_given_tensors(flow: Flow) -> dict[Function, list[str]]:
         for backward in definitions(flow.project, flow.binary, "backward"):
             if "AutogradContext" in backward.unit.spelling(backward.parameters.span):
                 found.setdefault(backward, [])
+        for unit in flow.binary.files:
+            for bound in unit.findall(_BOUND_CLASS, "class_"):
+                found |= {f: [] for f in definitions(flow.project, flow.binary, bound)}
         return found
 
     return flow.project.remember(("given tensors", flow.binary), collect)

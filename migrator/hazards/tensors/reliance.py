@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.cxx.calls import Name
+from migrator.cxx.lexical import token_before
 from migrator.fixes import Note
 from migrator.hazards.tensors import layout_checks, regions, vocabulary
 from migrator.hazards.tensors.arguments import Argument, computed_raw, first_raw_use
-from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Use, Via, note
+from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, note
 from migrator.hazards.tensors.pointers import Access, access
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
@@ -44,6 +45,9 @@ def fault_of(argument: Argument) -> Fault | None:
         return Fault(f"{word} {said}", raw)
     if raw := computed_raw(flow, uses):
         return Fault(f"a tensor with the strides of {word} reaches a raw pointer", raw)
+    for holder in _holders(argument):
+        if raw := _raw_use_anywhere(argument.flow, holder.word):
+            return Fault(f"{word} is stored in `{holder.word}`, which reaches a raw pointer", raw)
     if dangling := next(filter(_dangles, uses), None):
         return Fault(f"a pointer into the copy of {word} outlives that copy", dangling)
     return None
@@ -77,17 +81,35 @@ def kept_at(argument: Argument) -> Note | None:
         name = use.name
         if use.is_raw and Access.KEEPS in access(argument.flow, name):
             return note(name, "this address outlives the call")
-        holder = regions.holder_of(name.unit, use.span) if use.index == ELSEWHERE else None
-        if holder and name.code.startswith(";", use.span.end):
-            if not regions.is_on_stack(argument.flow.project, holder):
-                return note(name, "the tensor is stored here")
         if use.index >= 0 and regions.makes_heap_object(name):
             return note(name, "the tensor is stored here")
+    if holder := next(_holders(argument), None):
+        return note(holder, "the tensor is stored here")
     entry = argument.entry
     later = _RUNS_LATER.search(entry.name.code, *entry.body)
     if later and not _WAITS.search(entry.name.code, later.end(), entry.body.end):
         return Note(entry.unit.path, later.start(), "this goes on after the call")
     return None
+
+
+def _holders(argument: Argument) -> Iterator[Name]:
+    """The members and globals that are given the tensor itself."""
+    entry, word = argument.entry, argument.name.word
+    initialiser = re.compile(rf"(\w+)\s*[({{]\s*(?:std::move\(\s*)?{word}\s*[)}}]")
+    for found in initialiser.finditer(entry.name.code, entry.parameters.closing, entry.body.start):
+        yield Name(entry.unit, found[1], found.start())
+    for use in argument.uses:
+        if use.index == ELSEWHERE and use.keeps_layout and use.name.code[use.span.end] == ";":
+            holder = regions.holder_of(use.name.unit, use.span)
+            if holder and not regions.is_on_stack(argument.flow.project, holder):
+                sign = token_before(holder.code, use.span.start)[1]
+                yield Name.ending_at(holder.unit, sign.start, holder.offset) or holder
+
+
+def _raw_use_anywhere(flow: Flow, word: str) -> Use | None:
+    mentions = (name for name in flow.project.uses(flow.binary.files, word) if name.after == ".")
+    outer = (m for m in mentions if m.access or not regions.is_on_stack(flow.project, m))
+    return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in outer)), None)
 
 
 def _lost_write(argument: Argument, uses: tuple[Use, ...]) -> Use | None:

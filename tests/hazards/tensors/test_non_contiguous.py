@@ -222,3 +222,40 @@ def test_the_chain_crosses_files(tmp_path):
     (finding,) = migrated(tmp_path, files, select=[RULE]).result.findings
     places = [(place.path.rpartition("/")[2], place.line) for place in (finding, *finding.related)]
     assert places == [("binding.cpp", 4), ("binding.cpp", 6), ("kernel.cu", 3)]
+
+
+@pytest.mark.parametrize(
+    ("method", "binding"),
+    [
+        ("Layer(at::Tensor x) : weight(std::move(x)) {}", "def(py::init<at::Tensor>())"),
+        ("void set(at::Tensor x) { this->weight = x; }", 'def("set", &Layer::set)'),
+    ],
+)
+def test_a_member_that_is_read_raw_is_reported(method, binding, tmp_path):
+    text = f"""{TORCH}{HELPERS}
+struct Layer {{
+  {method}
+  void run() {{ use(weight.data_ptr<float>()); }}
+  at::Tensor weight;
+}};
+PYBIND11_MODULE(ext, m) {{ py::class_<Layer>(m, "Layer").{binding}; }}
+"""
+    result = migrated(tmp_path, text, select=[RULE]).result
+    assert result.changes == ()
+    assert [f.message for f in result.findings] == [
+        "`x` is stored in `weight`, which reaches a raw pointer"
+    ]
+
+
+@pytest.mark.parametrize("name", ["op_(run)", "op_"])
+def test_an_ffi_port_is_fixed_in_its_own_function(name, tmp_path):
+    macro = "op_(name) op_Float_##name" if "(" in name else "op_ op_Float_run"
+    files = {
+        "a.c": f"#include <TH/TH.h>\n#define {macro}\n"
+        f"float {name}(THFloatTensor *x) {{\n  return THFloatTensor_data(x)[1];\n}}\n",
+        "a.h": "float op_Float_run(THFloatTensor *x);\n",
+        "build.py": "from torch.utils.ffi import create_extension\n"
+        "ffi = create_extension('_ext.a', headers=['a.h'], sources=['a.c'])\nffi.build()\n",
+    }
+    assert migrated(tmp_path, files).blockers == []
+    assert f"(at::Tensor x) {{\n  {COPY}\n" in (tmp_path / "a.cpp").read_text()
