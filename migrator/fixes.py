@@ -78,6 +78,8 @@ class Fix:
     safe: bool = True
     last: bool = False
     """Waits until no other fix is left, and is made together with the new includes."""
+    advice: str = ""
+    """What whoever builds the result has to know. The report ends with it."""
 
     def __hash__(self) -> int:
         # One fix can hold thousands of edits and be shared by as many matches.

@@ -156,6 +156,8 @@ class Result:
     """How many findings a comment or the baseline silenced. They are listed in `left_alone`."""
     undone: bool = False
     """`changes` took back an earlier run's, and nothing was checked."""
+    advice: tuple[str, ...] = ()
+    """What whoever builds the changed code has to know."""
 
     @property
     def failing(self) -> tuple[Finding, ...]:

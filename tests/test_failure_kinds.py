@@ -99,10 +99,6 @@ FIXED = {
     "the headers demand a newer standard": ("pinned-std", flags("-std=c++14")),
     "the standard was pinned one higher": ("pinned-std", flags("-std=c++17")),
     "nvcc rejects an architecture": ("pinned-arch", flags("-gencode=arch=compute_52,code=sm_52")),
-    "one more architecture was pinned": (
-        "pinned-arch",
-        flags("-gencode=arch=compute_86,code=sm_86"),
-    ),
     "atomicAdd for half came with THC": (
         "thc-stub-header",
         cuda("#include <THC/THCAtomics.cuh>\n__global__ void k(at::Half* p) { atomicAdd(p, *p); }"),
@@ -291,6 +287,10 @@ REPORTED = {
             "#define CUB_NS_PREFIX namespace own {\n#define CUB_NS_POSTFIX }\n"
             "#include <cub/cub.cuh>"
         ),
+    ),
+    "one more architecture was pinned": (
+        "missing-arch",
+        flags("-gencode=arch=compute_86,code=sm_86"),
     ),
     "a shuffle names no lanes": (
         "warp-mask",

@@ -23,6 +23,7 @@ _POSITIONS = {
 }
 _SETUPTOOLS_POSITIONS = ("name", "sources", "include_dirs", "define_macros")
 COMPILE_FLAGS = ("extra_compile_args", "extra_cflags", "extra_cuda_cflags", "define_macros")
+JIT_FLAGS = {"cxx": "extra_cflags", "nvcc": "extra_cuda_cflags"}
 LINK_FLAGS = ("libraries", "extra_link_args", "extra_ldflags")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]", UNKNOWN: ".*"}
 

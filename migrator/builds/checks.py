@@ -18,10 +18,8 @@ from migrator.sources.scripts import Language
 if TYPE_CHECKING:
     from migrator.python.module import Module
 
-_PIN = re.compile(
-    r"""(?:c|gnu)\+\+[\w{%"']|sm_|compute_|CXX11_ABI|TORCH_CUDA_ARCH_LIST"""
-    rf"""|(?:-l|["']){OLD_LIBRARY}\b"""
-)
+_PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|(?:-l|["']){OLD_LIBRARY}\b""")
+_ARCHITECTURE = re.compile(r"sm_|compute_")
 _BUILDS = re.compile(r"cpp_extension|\bExtension\(")
 _IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""")
@@ -37,14 +35,30 @@ _TOOLS = re.compile(
 def flags(file: ScriptFile) -> Iterable[Match]:
     if file.script.language is not Language.PYTHON:
         return native.check(file)
-    return [*_pins(file), *_includes(file)] if _BUILDS.search(file.script.text) else ()
+    if not _BUILDS.search(file.script.text):
+        return _architectures(file)
+    return [*_pins(file), *_architectures(file), *_includes(file)]
+
+
+def _imports_flags(text: str) -> bool:
+    may_import = bool(re.search(r"extra_c|define_macros|[,(]\s*\*\*\w", text))
+    return may_import and any(map(may_be_local, _IMPORTED.findall(text)))
+
+
+def _architectures(file: ScriptFile) -> Iterable[Match]:
+    text = file.script.text
+    has_flags = "cpp_extension" in text and (_ARCHITECTURE.search(text) or _imports_flags(text))
+    has_list = "CUDA_ARCH" in text and "torch" in text.lower()
+    if (has_flags or has_list) and (module := parsed(file)):
+        from migrator.builds.gpus.python import check
+
+        return check(file.project, module)
+    return ()
 
 
 def _pins(file: ScriptFile) -> Iterable[Match]:
     text = file.script.text
-    may_import = bool(re.search(r"extra_c|define_macros|[,(]\s*\*\*\w", text))
-    imports_flags = may_import and any(map(may_be_local, _IMPORTED.findall(text)))
-    if (imports_flags or _PIN.search(text)) and (module := parsed(file)):
+    if (_imports_flags(text) or _PIN.search(text)) and (module := parsed(file)):
         from migrator.builds.pins import check
 
         return check(file.project, module)

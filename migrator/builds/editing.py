@@ -1,7 +1,7 @@
 """Edits to lists, calls and statements that keep the layout and every comment."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import libcst as cst
 
@@ -33,7 +33,18 @@ def operand(module: Module, node: cst.BaseExpression) -> str:
     return f"({text})" if binds_loosely and not node.lpar else text
 
 
-def remove_items(module: Module, display: Display, doomed: Collection[int]) -> list[Edit]:
+def inside(module: Module, node: cst.CSTNode) -> Span:
+    """A literal without its quotes."""
+    start, end = module.span(node)
+    if isinstance(node, cst.SimpleString):
+        return Span(start + len(node.prefix) + len(node.quote), end - len(node.quote))
+    return Span(start, end)
+
+
+def remove_items(
+    module: Module, display: Display, doomed: Collection[int], others: Iterable[Edit] = ()
+) -> list[Edit]:
+    """The result replaces the whole list, and so has to make the `others` inside it too."""
     text = module.script.text
     whole = outer_span(module, display)
     spans = [outer_span(module, element.value) for element in display.elements]
@@ -45,12 +56,18 @@ def remove_items(module: Module, display: Display, doomed: Collection[int]) -> l
     if kept and not commas[-1] and not needs_comma and (comma := commas[kept[-1]]):
         cuts.append(Span(*comma.span(1)))
     marked = list(module.script.slice(whole))
+    for edit in others:
+        start, end = edit.start - whole.start, edit.end - whole.start
+        marked[start:end] = [edit.text, *[""] * (end - start - 1)]
     for start, end in cuts:
         marked[start - whole.start : end - whole.start] = _GONE * (end - start)
     if needs_comma and not commas[kept[0]]:
         marked[spans[kept[0]].end - whole.start - 1] += ","
     result = "".join(marked)
     result = re.sub(r"(?m)^[ \t]*\0[\0 \t]*\n", "", result)
+    # An item that was aligned with a lost first one moves up to the bracket.
+    column = whole.start - text.rfind("\n", 0, whole.start)
+    result = re.sub(rf"\A([\[(])\0[\0 \t]*\n {{{column}}}(?=[^\s#])", r"\1", result)
     result = re.sub(r"(?m)[ \t]*\0[\0 \t]*$", "", result)
     result = re.sub(r"(?<=[^\s\0])\0+(?=#)", "  ", result)
     # A closing bracket that has lost its line joins the line above, unless that has a comment.

@@ -62,6 +62,8 @@ class Flow:
         match node:
             case cst.Name() if writes := names.writes(node, later=True):
                 return _written(module, writes, key)
+            case cst.Attribute(value=cst.Call()):
+                parts = [node.value]
             case cst.Name() | cst.Attribute() if names.origins(node) or "*" in names.imports:
                 return self._imported(step, entry)
             case cst.Attribute():

@@ -95,8 +95,10 @@ class Names:
         for node in above:
             loop = node.for_in if isinstance(node, cst.BaseSimpleComp) else None
             while loop is not None:
-                if dotted(loop.target) == use.value and loop.iter not in (use, *above):
-                    return [Write(loop, loop.iter)]
+                parts = loop.target.elements if isinstance(loop.target, cst.Tuple) else ()
+                targets = [dotted(part.value) for part in parts] or [dotted(loop.target)]
+                if use.value in targets and loop.iter not in (use, *above):
+                    return [Write(loop, loop.iter, is_exact=not parts)]
                 loop = loop.inner_for_in
         owner = self._owner(use)
         found = sorted(self._writes.get((owner, use.value), []), key=lambda w: self._order[w.node])

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 from migrator.builds import flags
 from migrator.builds.cmake_graph import linked_by, with_modules, with_parents
-from migrator.builds.native_gpus import arch_lists, architectures
+from migrator.builds.gpus.native import Architectures
+from migrator.builds.gpus.spelling import LIST_NAME
 from migrator.builds.native_text import (
     END,
     GAP,
     START,
+    chooses_toolkit,
     code_of,
     extensions_below,
     found,
-    is_left_alone,
+    is_for_another_build,
     line_at,
     torch_folders,
     uses_torch,
@@ -22,12 +24,14 @@ from migrator.engine.site import ScriptFile
 from migrator.fixes import Edit, Fix, Match, Span
 from migrator.sources.scripts import Language, Script
 
-_TORCH_STANDARD = "20"
 _THRUST_STANDARD = _INLINE_STANDARD = "17"
 _THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
 _STANDARD = re.compile(
     r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
     rf"({flags.OLD_STANDARD})\b"
+)
+_FOR_HOST = re.compile(
+    r"""(?<=[\s=])(?:-Xcompiler|--compiler-options)[= ](?:["'][^"'\n]*|\S*)-std=(?:gnu|c)\+\+\Z"""
 )
 _SETS_STANDARD = re.compile(r"CXX_STANDARD\s|\bcxx_std_")
 _FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|definitions))")
@@ -57,15 +61,20 @@ _REPORTED = {
 
 
 def check(file: ScriptFile) -> Iterator[Match]:
-    if is_left_alone(file):
+    if is_for_another_build(file):
         return
     script, code = file.script, code_of(file.script)
     builds_extension, with_torch = bool(extensions_below(file)), uses_torch(file)
-    if builds_extension or with_torch:
-        yield from architectures(script, code)
+    is_step = builds_extension or with_torch
     is_in_extension = "cpp_extension" in file.project.extension(script).script_text
-    if builds_extension or with_torch or is_in_extension:
-        yield from arch_lists(script, code)
+    if re.search(r"sm_|compute_", code) and (
+        is_step or (is_in_extension and _is_build_step(file, code))
+    ):
+        yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
+    if (is_step or is_in_extension) and LIST_NAME.search(code):
+        yield from Architectures(file.project, script).in_lists()
+    if chooses_toolkit(script):
+        return
     if with_torch:
         yield from _torch_flags(script, _without_chosen_abi(file, code))
     elif inherited := _inherited_standards(file, code):
@@ -77,6 +86,19 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from _torch_flags(script, "\n".join(lines))
     if builds_extension and not with_torch:
         yield from _thrust_standard(file, code)
+
+
+def _is_build_step(file: ScriptFile, code: str) -> bool:
+    """Whether the extension above runs this file, or links what it makes."""
+    script = file.script
+    setup = file.project.extension(script).script_text
+    made = re.findall(r"([\w.-]+\.(?:o|a|so))\b|(?i:add_library)\s*\(\s*([\w-]+)", code)
+    names = {re.sub(r"^lib|\.(?:a|so)$", "", file or library) for file, library in made}
+    if script.language is Language.SHELL:
+        names.add(script.path.name)
+    elif re.search(r"""["']c?make\b""", setup):
+        names.add(script.path.parent.name)
+    return any(re.search(rf"""(?:["'/ ]|-l|lib){re.escape(n)}["'./ ]""", setup) for n in names)
 
 
 def _standards(code: str) -> Iterator[Span]:
@@ -92,7 +114,7 @@ def _inherited_standards(file: ScriptFile, code: str) -> list[Match]:
     folders = torch_folders(project) if script.language is Language.CMAKE else []
     spans = [s for s in _standards(code) if _FOR_SUBFOLDERS.search(line_at(code, s.start))]
     if spans and any(_sets_standard_of(file, folder) for folder in folders):
-        return [found(script, flags.STANDARD, span, _TORCH_STANDARD) for span in spans]
+        return [found(script, flags.STANDARD, span, flags.TORCH_STANDARD) for span in spans]
     libraries = (other for folder in folders for other in linked_by(project, folder))
     if not spans or not any(_sets_standard_of(file, library) for library in libraries):
         return []
@@ -157,7 +179,15 @@ def _compiles_thrust(file: ScriptFile, code: str) -> bool:
 
 def _torch_flags(script: Script, code: str) -> Iterator[Match]:
     for span in _standards(code):
-        yield found(script, flags.STANDARD, span, _TORCH_STANDARD)
+        edits = [Edit(script.path, *span, flags.TORCH_STANDARD)]
+        # nvcc and its host compiler have to agree.
+        host = _FOR_HOST.search(code, max(0, span.start - 200), span.start)
+        if host and not re.search(r"std[= ]c\+\+|CUDA_STANDARD", code.replace(host[0], "")):
+            edits.insert(
+                0, Edit(script.path, host.start(), host.start(), f"-std=c++{flags.TORCH_STANDARD} ")
+            )
+        message = flags.MESSAGES[flags.STANDARD]
+        yield Match(script.path, span, message, Fix(tuple(edits)), rule=flags.STANDARD)
     for rule, pattern in _REMOVABLE.items():
         for flag in pattern.finditer(code):
             before = code[: flag.start()]

@@ -16,9 +16,14 @@ _USES_TORCH = re.compile(
     r"(?i:find_package\s*\(\s*Torch\b)|cpp_extension|import torch\b|\bTORCH_(?:INCLUDE|LIBRAR|API)"
     r"|libtorch|-ltorch\b|torch/(?:lib/)?include"
 )
-_COMMENT_OR_MESSAGE = re.compile(r"(?:^|(?<=\s))#.*|^\s*@?\s*(?:echo|printf|message)\b.*", re.M)
+_COMMENT_OR_MESSAGE = re.compile(
+    r"""(?:^|(?<=\s))#.*|^\s*@?\s*(?:message\b.*"""
+    r"""|(?:echo|printf)\b(?:"[^"\n]*"|'[^'\n]*'|(?!&&)[^;\n])*)""",
+    re.M,
+)
 _CI_FOLDERS = frozenset({".github", ".circleci", ".gitlab", ".jenkins", ".ci"})
-_PER_TOOLKIT = re.compile(r"\bcu\d{2,3}\b|\$\{?CUD?A?_VERSION\b")
+_PER_TOOLKIT = re.compile(r"\bcu\d{2,3}\b")
+_ASKS_TOOLKIT = re.compile(r"\$\{?CUD?A?_VERSION\b")
 
 
 def code_of(script: Script) -> str:
@@ -42,7 +47,16 @@ def extensions_below(file: ScriptFile) -> list[Script]:
     return python_below(file.project, file.script, "cpp_extension")
 
 
+def chooses_toolkit(script: Script) -> bool:
+    """A release script for each of several toolkits has a branch with the flags of each."""
+    return script.language is Language.SHELL and bool(_ASKS_TOOLKIT.search(code_of(script)))
+
+
 def is_left_alone(file: ScriptFile) -> bool:
+    return is_for_another_build(file) or chooses_toolkit(file.script)
+
+
+def is_for_another_build(file: ScriptFile) -> bool:
     script = file.script
     extension = file.project.extension(script)
     # The steps of a torch.utils.ffi extension go when that is ported.
@@ -50,7 +64,7 @@ def is_left_alone(file: ScriptFile) -> bool:
         extensions_below(file)
     ):
         return True
-    # A release script for one toolkit, or for each of several, chooses its flags on purpose.
+    # A release script for one toolkit chooses its flags on purpose.
     return script.language is Language.SHELL and bool(
         _PER_TOOLKIT.search(f"{script.path.name} {code_of(script)}")
         or not _CI_FOLDERS.isdisjoint(set(script.path.parent.parts) - set(extension.root.parts))

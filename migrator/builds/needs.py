@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import libcst as cst
 
 from migrator.builds import flags
-from migrator.builds.calls import COMPILE_FLAGS, LINK_FLAGS, Build, builds_in
+from migrator.builds.calls import COMPILE_FLAGS, JIT_FLAGS, LINK_FLAGS, Build, builds_in
 from migrator.builds.editing import append, extend, import_os, operand, outer_span, quoted
 from migrator.builds.flow import Flow, Step
 from migrator.builds.names import key_of, last_name, literal
@@ -29,7 +29,7 @@ def check_lambdas(project: Project, module: Module) -> Iterator[Match]:
     for build, notes in _needing(project, module, device_lambda, flags.DEVICE_LAMBDA):
         given = build.flow(*COMPILE_FLAGS).strings
         if build.builders.keys() != {"CppExtension"} and "extended-lambda" not in " ".join(given):
-            yield _match(build, message, _allow_lambdas(build), notes)
+            yield _match(build, message, add_flag(build, "nvcc", "--extended-lambda"), notes)
 
 
 def _needing(
@@ -120,37 +120,45 @@ def _jit_uses_cuda(build: Build) -> str | None:
     return None if any(isinstance(n, cst.IfExp) for n in build.flow("sources").nodes) else ""
 
 
-def _allow_lambdas(build: Build) -> list[Edit]:
+def add_flag(build: Build, compiler: str, text: str) -> list[Edit]:
+    """One more flag for `cxx` or for `nvcc`, and not for the other."""
     module = build.module
-    flag, cxx, nvcc = (quoted(module, text) for text in ("--extended-lambda", "cxx", "nvcc"))
+    flag, key = quoted(module, text), quoted(module, compiler)
+
+    def table(own: str, other: str) -> str:
+        rows = (
+            f"{quoted(module, name)}: {own if name == compiler else other}" for name in JIT_FLAGS
+        )
+        return f"{{{', '.join(rows)}}}"
+
     if build.is_jit:
-        return _add(build, "extra_cuda_cflags", flag)
+        return _add(build, JIT_FLAGS[compiler], flag)
     given = build.argument("extra_compile_args")
     if given is None:
-        new = f"extra_compile_args={{{cxx}: [], {nvcc}: [{flag}]}}"
+        new = f"extra_compile_args={table(f'[{flag}]', '[]')}"
         return [] if build.has_hidden_arguments else [append(module, build.call, new)]
     nodes = Flow(build.project, [Step(module, given.value)]).nodes
-    for_nvcc = [n for n in nodes if isinstance(n, cst.BaseExpression) and _is_for_nvcc(module, n)]
-    if for_nvcc:
-        return [extend(module, value, flag) for value in for_nvcc]
+    lists = [
+        n for n in nodes if isinstance(n, cst.BaseExpression) and keyed_by(module, n) == compiler
+    ]
+    if lists:
+        return [extend(module, value, flag) for value in lists]
     if isinstance(given.value, cst.Dict):
-        return [append(module, given.value, f"{nvcc}: [{flag}]")]
+        return [append(module, given.value, f"{key}: [{flag}]")]
     if isinstance(given.value, cst.List | cst.Name) and build.evaluator.is_list(given.value):
-        # One list serves both compilers, and g++ rejects the flag.
+        # One list serves both compilers, and the other one rejects the flag.
         both = operand(module, given.value)
-        split = f"{{{cxx}: {both}, {nvcc}: [*{both}, {flag}]}}"
-        if isinstance(given.value, cst.List):
-            split = f"{{{cxx}: {both}, {nvcc}: {both} + [{flag}]}}"
-        return [module.replace(outer_span(module, given.value), split)]
+        own = f"{both} + [{flag}]" if isinstance(given.value, cst.List) else f"[*{both}, {flag}]"
+        return [module.replace(outer_span(module, given.value), table(own, both))]
     return []
 
 
-def _is_for_nvcc(module: Module, value: cst.CSTNode) -> bool:
+def keyed_by(module: Module, value: cst.CSTNode) -> str | None:
     match module.parent(value):
         case cst.DictElement(key=key):
-            return literal(key) == "nvcc"
+            return literal(key)
         case cst.Assign(targets=[target]):
-            return key_of(target.target) == "nvcc"
-        case cst.Arg(keyword=cst.Name(value="nvcc")):
-            return True
-    return False
+            return key_of(target.target)
+        case cst.Arg(keyword=cst.Name() as keyword):
+            return keyword.value
+    return None

@@ -1,4 +1,4 @@
-"""The assignments and conditional blocks of a CMake or make file whose comments are blank."""
+"""The statements and conditional blocks of a CMake, make or shell file whose comments are blank."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,11 +9,27 @@ from migrator.sources.scripts import Language
 
 _CMAKE_COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(", re.MULTILINE)
 _CMAKE_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[()]', re.DOTALL)
-_CMAKE_TARGET = re.compile(r'\s*(APPEND\s+)?(\w+)(\s+"?\$\{\2\})?')
+_CMAKE_TARGET = re.compile(r'\s*(?P<adds>APPEND\s+)?(?P<name>\w+)(?P<kept>\s+"?\$\{(?P=name)\})?')
 _CMAKE_BLOCKS = ("if", "foreach", "while", "function", "macro")
 _MAKE_LINE = re.compile(r"^(?:\\\n|.)+", re.MULTILINE)
-_MAKE_TARGET = re.compile(r"\s*(?:(?:export|override)\s+)?(\w+)\s*([:+?]?)=(\s*\$[({]\1[)}])?")
+_MAKE_TARGET = re.compile(
+    r"\s*(?:(?:export|override)\s+)?(?P<name>\w+)\s*(?:(?P<adds>\+)|:{0,2}|\?)="
+    r"(?P<kept>\s*\$[({](?P=name)[)}])?"
+)
 _MAKE_BLOCKS = ("ifeq", "ifneq", "ifdef", "ifndef", "define")
+_SHELL_PART = r""""(?:[^"\\]|\\.)*+"|'[^']*+'|\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|\\."""
+_SHELL_COMMAND = re.compile(
+    r";;|(?:then|do|else|fi|done|esac)(?![^\s;])|[^\s()=;]+\)(?=\s)|"
+    r"(?=[^\s;&|{])(?P<word>(?:if|elif|while|until|for|case)(?=\s))?"
+    # A test is read whole, and the commands of a chain one by one.
+    rf"(?P<rest>(?:{_SHELL_PART}|(?(word)|(?!&&|\|\|))[^;\n])++)",
+    re.DOTALL,
+)
+_SHELL_NAME = r"(?:(?:export|local|readonly|declare(?: -\w+)?)\s+)?(?P<name>\w+)(?P<adds>\+)?="
+_SHELL_ASSIGNMENT = re.compile(rf"{_SHELL_NAME}(?:{_SHELL_PART}|\S)*+\s*", re.DOTALL)
+_SHELL_TARGET = re.compile(rf'{_SHELL_NAME}(?P<kept>"?\$(?:(?P=name)\b|\{{(?P=name)\}}))?')
+_SHELL_BLOCKS = ("if", "case", "for", "while", "until")
+_LOOP = re.compile(r"\s*(\w+)(?:\s+(?:in|IN)\b)?")
 
 
 @dataclass(eq=False)
@@ -26,53 +42,70 @@ class Block:
 Branch = tuple[Block, int]
 
 
-@dataclass(frozen=True)
-class Assignment:
+@dataclass(frozen=True, eq=False)
+class Statement:
     span: Span
-    variable: str
-    value: Span
-    """What is added, if the variable keeps what it had."""
-    appends: bool
     branches: tuple[Branch, ...]
+    value: Span
+    """What a variable gets, without what it keeps; or else a command's arguments."""
+    variable: str = ""
+    """The one that is assigned, or that a loop counts with."""
+    appends: bool = False
 
-    def always_precedes(self, other: "Assignment") -> bool:
-        is_around = other.branches[: len(self.branches)] == self.branches
-        return is_around and self.span.start < other.span.start
 
-
-def assignments(code: str, language: Language | None) -> list[Assignment]:
+def statements(code: str, language: Language | None) -> list[Statement]:
     found = []
     branches: list[Branch] = []
-    is_cmake = language is Language.CMAKE
-    if not is_cmake and language is not Language.MAKE:
-        return []
-    openers = _CMAKE_BLOCKS if is_cmake else _MAKE_BLOCKS
-    closers = {f"end{word}" for word in _CMAKE_BLOCKS} if is_cmake else {"endif", "endef"}
-    for word, span, rest in _cmake_commands(code) if is_cmake else _make_lines(code):
+    if language is Language.CMAKE:
+        commands, openers, target_of = _cmake_commands(code), _CMAKE_BLOCKS, _cmake_target
+        closers = {f"end{word}" for word in _CMAKE_BLOCKS}
+    elif language is Language.MAKE:
+        commands, openers, target_of = _make_lines(code), _MAKE_BLOCKS, _make_target
+        closers = {"endif", "endef"}
+    else:
+        commands, openers, target_of = _shell_commands(code), _SHELL_BLOCKS, _shell_target
+        closers = {"fi", "esac", "done"}
+    for word, span, rest in commands:
         text = code[rest.start : rest.end].strip()
         if word in openers:
-            branches.append((Block(span, [text]), 0))
-        elif word in ("else", "elseif") and branches:
+            if target := _LOOP.match(code, *rest) if word.startswith("for") else None:
+                value = Span(target.end(), rest.end)
+                found.append(Statement(span, tuple(branches), value, target[1]))
+            is_make = language is Language.MAKE
+            branches.append((Block(span, [f"{word} {text}" if is_make else text]), 0))
+        elif word in ("else", "elseif", "elif", ";;") and branches:
             block, index = branches.pop()
-            block.tests.append("" if is_cmake and word == "else" else text)
+            block.tests.append("" if language is Language.CMAKE and word == "else" else text)
             branches.append((block, index + 1))
         elif word in closers and branches:
             block = branches.pop()[0]
             block.span = Span(block.span.start, span.end)
-        elif not is_cmake:
-            if target := _MAKE_TARGET.match(code, span.start, span.end):
-                appends = target[2] == "+" or bool(target[3])
-                value = Span(target.end(), span.end)
-                found.append(Assignment(span, target[1], value, appends, tuple(branches)))
-        elif target := _CMAKE_TARGET.match(code, rest.start, rest.end):
-            if word == "set" or (word in ("list", "string") and target[1]):
-                appends = bool(target[1] or target[3])
-                value = Span(target.end(), rest.end)
-                found.append(Assignment(span, target[2], value, appends, tuple(branches)))
+        elif target := target_of(code, word, span, rest):
+            end = rest.end if language is Language.CMAKE else span.end
+            appends = bool(target["adds"] or target["kept"])
+            value = Span(target.end(), end)
+            found.append(Statement(span, tuple(branches), value, target["name"], appends))
+        else:
+            found.append(Statement(span, tuple(branches), span))
     return found
 
 
-def deletions(code: str, text: str, statements: Collection[Assignment]) -> list[Span]:
+def _cmake_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
+    target = _CMAKE_TARGET.match(code, *rest)
+    is_assignment = word == "set" or (word in ("list", "string") and target and target["adds"])
+    return target if is_assignment else None
+
+
+def _make_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
+    return _MAKE_TARGET.match(code, *span)
+
+
+def _shell_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
+    """Not `NAME=value command`, which assigns nothing."""
+    return _SHELL_TARGET.match(code, *span) if _SHELL_ASSIGNMENT.fullmatch(code, *span) else None
+
+
+def deletions(code: str, text: str, statements: Collection[Statement]) -> list[Span]:
     """The lines of the statements, and of each block that would be left empty."""
     gone = {statement.span for statement in statements}
     blocks = {block for statement in statements for block, _ in statement.branches}
@@ -88,6 +121,8 @@ def deletions(code: str, text: str, statements: Collection[Assignment]) -> list[
     spans: list[Span] = []
     for span in sorted(gone, key=lambda span: span.start):
         start, end = span.start, span.end
+        line = code.rfind("\n", 0, start) + 1
+        start = start if code[line:start].strip() else line
         if tail := re.compile(r"[ \t]*(?:\n|\Z)").match(code, end):
             end = tail.end()
         if spans and not text[spans[-1].end : start].strip():
@@ -118,5 +153,12 @@ def _cmake_commands(code: str) -> Iterator[tuple[str, Span, Span]]:
 
 def _make_lines(code: str) -> Iterator[tuple[str, Span, Span]]:
     for line in _MAKE_LINE.finditer(code):
-        if word := re.match(r"\s*(\w+)", line[0]):
+        if word := re.match(r"\s*(\w*)", line[0]):
             yield word[1], Span(*line.span()), Span(line.start() + word.end(), line.end())
+
+
+def _shell_commands(code: str) -> Iterator[tuple[str, Span, Span]]:
+    for command in _SHELL_COMMAND.finditer(code):
+        start, end = command.span("rest") if command["rest"] else command.span()
+        word = command["word"] or ("" if command["rest"] else command[0])
+        yield word, Span(command.start("word") if command["word"] else start, end), Span(start, end)

@@ -140,6 +140,7 @@ def _joined(task: Task, outcomes: Sequence[Outcome]) -> Outcome:
         errors=tuple(error for result in results for error in result.errors),
         extensions=tuple(sorted(extensions, key=lambda extension: extension.folder.split("/"))),
         accepted=sum(result.accepted for result in results),
+        advice=tuple(sorted({line for result in results for line in result.advice})),
     )
     return Outcome(result, task.baseline, workspace)
 

@@ -27,6 +27,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
     ]
     reasons = reasons_by_file(plan, by_name)
     changes = tuple(replace(c, reasons=reasons.get(c.location, ())) for c in _changes(plan))
+    fixes = (record.match.fix for record in plan.records if record.planned)
     return Result(
         findings=tuple(sorted(set(findings), key=in_reading_order)),
         changes=changes,
@@ -36,6 +37,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         build_commands=_build_commands({plan.workspace.extensions[c.location] for c in changes}),
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
+        advice=tuple(sorted({fix.advice for fix in fixes if fix and fix.advice})),
     )
 
 

@@ -6,13 +6,16 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from migrator.builds.flags import OLD_STANDARD, TORCH_STANDARD
+from migrator.builds.gpus.commands import flags_for
 from migrator.ffi.kernels import Kernel
 from migrator.ffi.python_text import Node, PythonText
 from migrator.ffi.recipe import WRITE_IT_OUT, Listed, Recipe
 from migrator.ffi.values import Text
 from migrator.fixes import Span
 
-_OLD_FLAG = re.compile(r"-std=(c|gnu)(\d\d|\+\+(98|03|0x|11|14))")
+_OLD_FLAG = re.compile(rf"-std=(?:(?:c|gnu)\d\d|c\+\+{OLD_STANDARD})")
+_OLD_DIALECT = re.compile(rf"-std=gnu\+\+{OLD_STANDARD}")
 _ONLY_FOR_CFFI = ("verbose", "with_cuda", "package", "relative_to")
 _SCRIPT_FOLDER = "os.path.dirname(os.path.abspath(__file__))"
 
@@ -153,6 +156,15 @@ class BuildScript:
 
     def _drop_old_flags(self, recipe: Recipe) -> None:
         texts = [item.value for item in recipe.items("extra_compile_args")]
+        for text in texts:
+            if (
+                isinstance(text, Text)
+                and text.origin
+                and _OLD_DIALECT.fullmatch(str(text.origin.value))
+            ):
+                self._script.replace(
+                    text.origin, self._script.quoted(f"-std=gnu++{TORCH_STANDARD}")
+                )
         old = [t.origin for t in texts if isinstance(t, Text) and _OLD_FLAG.fullmatch(t.value)]
         for parent in dict.fromkeys(self._script.parents[node] for node in old if node):
             if isinstance(parent, ast.List):
@@ -169,11 +181,12 @@ class BuildScript:
                 "Give them the same flags, or move the `-D` flags into the files, and run again.",
             )
         host = recipe.arguments.get("extra_compile_args")
-        if not kernels or not (host or kernels[0].flags):
+        flags = [*kernels[0].flags, *flags_for([k.targets for k in kernels])] if kernels else []
+        if not kernels or not (host or flags):
             return {}
         # A plain list would go to nvcc too.
         cxx = f"{script.quoted('cxx')}: {script.rendered(host) if host else '[]'}"
-        nvcc = f"{script.quoted('nvcc')}: {script.listed(kernels[0].flags)}"
+        nvcc = f"{script.quoted('nvcc')}: {script.listed(flags)}"
         return {"extra_compile_args": f"{{{cxx}, {nvcc}}}"}
 
     def _include_dirs(self, recipe: Recipe, kernels: Sequence[Kernel]) -> dict[str, str]:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrator.builds.gpus.commands import working_targets
+from migrator.builds.gpus.targets import Target
 from migrator.cxx.project import Project
 from migrator.errors import UnreadableSource
 from migrator.ffi.steps import UNKNOWN, Makefile, Step, steps_of
@@ -29,6 +31,8 @@ class Kernel:
     source: Path
     flags: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()
+    targets: tuple[Target, ...] = ()
+    """The architectures that still work. Without any, PyTorch chooses."""
 
 
 class Kernels:
@@ -98,6 +102,7 @@ class Kernels:
             source,
             tuple(filter(_KEPT_FLAG.fullmatch, known)),
             tuple(f for f in folders if f.is_relative_to(top) and f.is_dir()),
+            working_targets(self._project, words),
         )
 
 

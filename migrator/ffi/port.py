@@ -7,6 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from migrator.builds.gpus.plan import NO_GPU_ADVICE
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.site import ScriptFile
@@ -64,6 +65,7 @@ class _Port:
         self._script, self._root = script, script.parent
         self._kernels = Kernels(project, self._root)
         self._changes: list[Change] = []
+        self._advice = ""
         self._built: list[Path] = []
         self._renamed: dict[Path, Path] = {}
 
@@ -86,7 +88,7 @@ class _Port:
             elif edits:
                 self._note(f"{shown(script.path)} is outside this run and still calls nvcc")
         moves = [Move(old, new) for old, new in self._renamed.items()]
-        return Fix((*dict.fromkeys(self._changes), *moves))
+        return Fix((*dict.fromkeys(self._changes), *moves), advice=self._advice)
 
     def _port_script(self, text: PythonText, packages: list[Path]) -> None:
         script = BuildScript(text)
@@ -102,6 +104,8 @@ class _Port:
         sources = [self._unit(recipe, listed) for listed in recipe.sources]
         headers = {self._unit(recipe, listed): listed for listed in recipe.headers}
         kernels = self._list_kernels(script, recipe)
+        if kernels and not any(kernel.targets for kernel in kernels):
+            self._advice = NO_GPU_ADVICE
         self._rename_sources(script, recipe, kernels)
         compiled = [*sources, *(self._project.units[kernel.source] for kernel in kernels)]
         path = self._bindings_path(recipe)

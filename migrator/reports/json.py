@@ -21,6 +21,8 @@ def render(result: Result, view: View) -> str:
     }
     if result.undone:
         report["undone"] = True
+    if result.advice:
+        report["advice"] = result.advice
     if result.verification:
         report["verification"] = _verification(result.verification)
     # All ASCII, so it survives any stdout encoding and any file name.

@@ -180,6 +180,7 @@ def _next_steps(result: Result) -> str:
     sentences = []
     if result.changes and not result.applied:
         sentences.append(f"To write the changes, run {APPLY} with the same paths and rules.")
+    sentences += result.advice
     if (result.findings or result.changes) and not result.verification:
         sentences.append("Nothing was built or run: only your own tests can confirm the port.")
     return " ".join(sentences)

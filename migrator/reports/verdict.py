@@ -89,6 +89,7 @@ def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     if hazards := counts[Severity.HAZARD]:
         risk = "such code builds, but may crash or give wrong numbers"
         yield (f"Review the {counted(hazards, 'hazard')} above: {risk}.",)
+    yield from ((advice,) for advice in result.advice)
     if result.build_commands:
         yield "Build against your PyTorch:", *result.build_commands
 

@@ -31,12 +31,6 @@ def test_left_alone(files, tmp_path):
     [
         (
             "Makefile",
-            "GPUS := -gencode arch=compute_52,code=sm_52 \\\n"
-            "\t-gencode=arch=compute_80,code=sm_80\n",
-            "GPUS := -arch=native\n",
-        ),
-        (
-            "Makefile",
             "FLAGS = -std=c++11 -D_GLIBCXX_USE_CXX11_ABI=0 -I$(TORCH)/include/TH -ltorch\n",
             "FLAGS = -std=c++20 -ltorch\n",
         ),
@@ -45,7 +39,7 @@ def test_left_alone(files, tmp_path):
             "LIBS := c10 caffe2 torch caffe2_gpu\nLINK := -ltorch -lcaffe2\n",
             "LIBS := c10 torch_cpu torch torch_cuda c10_cuda\nLINK := -ltorch -ltorch_cpu -lc10\n",
         ),
-        ("make.sh", NVCC * 2, NVCC.replace("sm_52", "native") * 2),
+        ("make.sh", NVCC * 2, NVCC.replace("sm_52", "sm_75") * 2),
         (
             "make.sh",
             'TORCH_CUDA_ARCH_LIST="6.0 8.0" python setup.py build\n',
@@ -59,63 +53,9 @@ def test_fixed(name, before, after, tmp_path):
     assert not outcome.blockers
 
 
-def gencode(number):
-    return f"-gencode arch=compute_{number},code=sm_{number}"
-
-
-def add(flags):
-    return f'set(FLAGS "${{FLAGS}} {flags}")\n'
-
-
-OLD, NATIVE = add(gencode(35)), add("-arch=native")
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        (
-            OLD + add(f"{gencode(50)} -O2") + add(gencode(80)),
-            NATIVE + add("-O2") + add(gencode(80)),
-        ),
-        (
-            f"{OLD}\nif(A)\n# old\nif(B)\n{OLD}else()\n{OLD}endif()\nendif()\n\nf()\n",
-            f"{NATIVE}\nf()\n",
-        ),
-        (f"{OLD}if(A)\n{OLD}message(a)\nendif()\n", f"{NATIVE}if(A)\nmessage(a)\nendif()\n"),
-        (f"if(A)\n{OLD}else()\n{OLD}endif()\n", f"if(A)\n{NATIVE}else()\n{NATIVE}endif()\n"),
-        (f"{OLD}set(FLAGS -O2)\n{OLD}", f"{NATIVE}set(FLAGS -O2)\n{NATIVE}"),
-        (f"{OLD}set(OTHER {gencode(50)})\n", f"{NATIVE}set(OTHER -arch=native)\n"),
-        (
-            f"set(FLAGS\n  {gencode(50)}\n  -g # why\n  {gencode(60)})\n",
-            "set(FLAGS\n  -arch=native\n  -g # why\n  )\n",
-        ),
-        (
-            f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{OLD}",
-            f"if(CUDA_VERSION VERSION_LESS 11.0)\n{OLD}endif()\n{NATIVE}",
-        ),
-        ("list(REMOVE_ITEM CMAKE_CUDA_ARCHITECTURES 35 50)\n",) * 2,
-        ("set(CMAKE_CUDA_ARCHITECTURES 60 70 80)\n", "set(CMAKE_CUDA_ARCHITECTURES 75 80)\n"),
-        ('set(CMAKE_CUDA_ARCHITECTURES "52-real;75")\n', 'set(CMAKE_CUDA_ARCHITECTURES "75")\n'),
-    ],
-)
-def test_architectures_over_several_cmake_statements(before, after, tmp_path):
-    outcome = run(tmp_path, {"CMakeLists.txt": before, "binding/setup.py": SETUP})
-    assert outcome.text == after
-    assert not outcome.blockers
-
-
-def test_architectures_over_several_make_statements(tmp_path):
-    before = f"GPUS := {gencode(35)}\nifdef NEW\nGPUS += {gencode(70)}\nendif\nall:\n"
-    outcome = run(tmp_path, {"Makefile": before, "setup.py": SETUP})
-    assert outcome.text == "GPUS := -arch=native\nall:\n"
-
-
 @pytest.mark.parametrize(
     ("text", "rule"),
     [
-        (OLD + add(gencode("${GPU}")), "pinned-arch"),
-        (OLD + add("-arch=compute_80 -code=sm_80"), "pinned-arch"),
-        (f"{OLD}list(REMOVE_ITEM FLAGS {gencode(35)})\n", "pinned-arch"),
         ("find_package(Torch)\ncmake_policy(VERSION 2.6)\nget_property(A LOCATION)\n", "old-cmake"),
         ("install(DIRECTORY build/lib.linux-x86_64-3.6)\n", "pinned-build-folder"),
     ],

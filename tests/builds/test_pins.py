@@ -71,7 +71,6 @@ def test_removed(before, after, tmp_path):
     "code",
     [
         "flags = ['-std=c++11']\nExtension('text', ['t.cpp'], extra_compile_args=flags)\n",
-        "flags = [f'-arch=sm_{gpu}' for gpu in (52, 60)]\n",
         "flags = ['-Xcompiler', '-fPIC,-std=c++11']\n",
         "flags = []\nos.environ['CXXFLAGS'] = '-std=c++11'\n",
     ],
@@ -98,7 +97,7 @@ def test_a_script_that_does_not_parse_is_reported(name, tmp_path):
     assert [finding.rule for finding in outcome.blockers] == ["python-syntax"]
 
 
-KEPT = [["-O3"], ["-Xcompiler", "-fPIC"], ["-DNAME=a#b"], ["-march=native"], ["-arch=native"]]
+KEPT = [["-O3"], ["-Xcompiler", "-fPIC"], ["-DNAME=a#b"], ["-march=native"]]
 PINNED = [
     *(["-std=c++11"], ["--std", "c++14"], ["/std:c++17"], ["--std=gnu++0x"], ["-arch=sm_35"]),
     ["-gencode", "arch=compute_52,code=sm_52"],
@@ -147,10 +146,3 @@ def test_an_option_is_not_left_without_its_value(use, tmp_path):
     outcome = run(tmp_path, f"host = ['-std=c++11']\nflags = {use}\n")
     assert outcome.result.changes == ()
     assert "takes its value" in outcome.blockers[0].help
-
-
-@pytest.mark.parametrize(("other", "count"), [(80, 0), (60, 1)])
-def test_architectures_stay_beside_one_that_pytorch_would_not_choose(other, count, tmp_path):
-    pins = [f"-gencode=arch=compute_{gpu},code=sm_{gpu}" for gpu in (other, "90a")]
-    result = run(tmp_path, f"flags = {pins}\n").result
-    assert (result.changes, len(result.findings)) == ((), count)

@@ -133,6 +133,30 @@ def test_the_cpu_branch_stays_and_takes_no_kernel(tmp_path, run):
     assert 'extern "C" void launch' in after["src/gpu_host.cpp"]
 
 
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("-arch=sm_80", ["sm_80", "compute_80"]),
+        ("-gencode arch=compute_52,code=sm_52 $NEWER", ["sm_86", "compute_86"]),
+        ("-arch=sm_52 $NEWER", ["sm_75", "compute_75", "sm_86"]),
+        ("-arch=sm_52", []),
+        ("-arch=sm_$(ask the GPU) $NEWER", []),
+    ],
+)
+def test_the_architectures_that_work_are_kept(given, kept, tmp_path, run):
+    arguments = "with_cuda=True, extra_objects=['src/k.o'], extra_compile_args=['-std=gnu++11']"
+    files = {
+        "build.py": script(arguments),
+        "make.sh": 'NEWER="-gencode arch=compute_86,code=sm_86"\n'
+        f"nvcc -c -o src/k.o src/k.cu {given}\n",
+        "src/k.cu": KERNEL,
+    }
+    result, _ = ported(tmp_path, extension(files))
+    nvcc = [f"-gencode=arch=compute_{code[-2:]},code={code}" for code in kept]
+    assert run(cuda=True)["extra_compile_args"] == {"cxx": ["-std=gnu++20"], "nvcc": nvcc}
+    assert bool(result.advice) == (not kept)
+
+
 def test_a_makefile_loses_its_kernel_rule(tmp_path, run):
     above = "import glob\nobjects = ['out/k.so']\nobjects += glob.glob('/opt/cuda/lib64/*.a')"
     head = "OUT := out\nKERNEL := $(OUT)/k.so\nFLAGS = $(foreach d, src, -I$d) --use_fast_math\n\n"

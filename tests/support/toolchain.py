@@ -114,6 +114,14 @@ def compile_source(path, *, extra_flags=()):
         return _run([nvcc, "-c", architecture, *NVCC_FLAGS, *flags, path, "-o", output])
 
 
+def gpu_code(flags):
+    """What nvcc would generate with these flags, such as {"sm_80", "compute_80"}."""
+    result = _run([_cuda_home() / "bin" / "nvcc", "--dryrun", "-c", "kernel.cu", *flags])
+    _check(result, f"nvcc {flags}")
+    images = re.findall(r"kind=(elf|ptx),sm=(\w+)", result.stderr)
+    return {f"{'sm' if kind == 'elf' else 'compute'}_{number}" for kind, number in images}
+
+
 def included_files(path):
     """Every header that a .cpp or .cu file brings, directly or not."""
     compiler = _cuda_home() / "bin" / "nvcc" if Path(path).suffix == ".cu" else "g++"

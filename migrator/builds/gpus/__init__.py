@@ -1,0 +1,1 @@
+"""The GPU architectures of a build: those that nvcc rejects go, and those that worked stay."""

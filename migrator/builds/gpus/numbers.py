@@ -1,0 +1,199 @@
+"""The literals from which a Python script fills a flag or a list of architectures."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import libcst as cst
+
+from migrator.builds.editing import Display, inside
+from migrator.builds.flag_lists import adding_statement, holder_of
+from migrator.builds.flow import Flow, Step
+from migrator.builds.gpus.conditions import branches, is_unreachable
+from migrator.builds.gpus.editing import keep_one
+from migrator.builds.gpus.literals import Literal, can_lose_items, is_used_as
+from migrator.builds.gpus.plan import Entry
+from migrator.builds.gpus.spelling import LIST_NAME, Use, item_entries
+from migrator.builds.names import Names, argument, last_name, literal
+from migrator.cxx.project import Project
+from migrator.fixes import Span
+from migrator.python.module import Module
+
+_PAIR = re.compile(r"""(["']?)(\d\d?)(\1\s*,\s*\1)(\d)\1""")
+_FILTER = re.compile(r"""(?:>=|<)[\s("']*7[., ]*5|>[\s("']*7[., ]*[2-4]|get_arch_list""")
+_PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
+_LOOPS = (cst.For, cst.BaseSimpleComp)
+_FUNCTIONS = (cst.FunctionDef, cst.Lambda)
+_LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Tuple)
+
+
+class _NumberFlow(Flow):
+    def __init__(self, project: Project, start: Step, script: Module) -> None:
+        self._script = script
+        super().__init__(project, [start])
+
+    def _sources(self, step: Step, entry: cst.CSTNode | None) -> Iterable[Step]:
+        module, node, key = step
+        match node:
+            case cst.Arg(keyword=cst.Name(value="timeout")):
+                return ()
+            case cst.DictElement() if not key:
+                return [Step(module, node.key), Step(module, node.value)]
+            case cst.Param():
+                return [*super()._sources(step, entry), *self._arguments(module, node)]
+            case cst.Attribute():
+                return [*super()._sources(step, entry), *_attribute_values(module, node.attr.value)]
+        return super()._sources(step, entry)
+
+    def _arguments(self, module: Module, parameter: cst.Param) -> Iterator[Step]:
+        """From `map`, and from the build script if it calls a helper module's function."""
+        function = next(a for a in module.ancestors(parameter) if isinstance(a, _FUNCTIONS))
+        name = function.name.value if isinstance(function, cst.FunctionDef) else None
+        for owner in dict.fromkeys([module, self._script]):
+            for call in Names.of(owner).calls:
+                first = call.args[0].value if call.args else call
+                is_mapped = last_name(call.func) == "map" and (
+                    first is function or last_name(first) == name
+                )
+                is_direct = owner is module and isinstance(call.func, cst.Name)
+                if is_mapped or (last_name(call.func) == name and not is_direct):
+                    yield from (Step(owner, given) for given in call.args[is_mapped:])
+
+
+def _attribute_values(module: Module, name: str) -> Iterator[Step]:
+    """Those of a class, of an object, and of a command-line option."""
+    for statement in module.find(cst.Assign):
+        target = statement.targets[0].target
+        if last_name(target) == name and (
+            isinstance(target, cst.Attribute)
+            or any(
+                isinstance(above, cst.ClassDef) for above in list(module.ancestors(statement))[:3]
+            )
+        ):
+            yield Step(module, statement.value)
+    for call in Names.of(module).calls:
+        options = ((literal(given.value) or "").replace("-", "_") for given in call.args)
+        if f"__{name}" in options and (default := argument(call, "default")):
+            yield Step(module, default.value)
+
+
+def numbers_behind(project: Project, script: Module, uses: Mapping[Step, Use]) -> list[Literal]:
+    users: dict[Step, list[Step]] = defaultdict(list)
+    for user in uses:
+        nodes = _NumberFlow(project, user, script).nodes
+        for node, module in () if _is_filtered(user, nodes) else nodes.items():
+            if isinstance(node, _LITERALS):
+                users[Step(module, node)].append(user)
+    found = [
+        number
+        for place, listed in users.items()
+        if (number := _number(place, {user: uses[user] for user in listed}))
+        if not is_unreachable(project, place.module, place.node)
+    ]
+    found.sort(key=lambda number: number.module.span(number.node))
+    for user in (user for user in uses if uses[user].has_ptx and not _takes_each(user)):
+        entries = [entry for number in found if user in number.users for entry in number.entries]
+        if entries:
+            _add_ptx(max(entries, key=lambda entry: entry.targets[0].number))
+    _keep_lists_filled(found)
+    return found
+
+
+def is_evident(number: Literal) -> bool:
+    """Whether the literal is an architecture itself, and not a key or a bound for some."""
+    match list(number.module.ancestors(number.node))[:2]:
+        case [cst.DictElement() as element, _]:
+            return bool(LIST_NAME.search(literal(element.key) or ""))
+        case [cst.Arg(), cst.Call() as call]:
+            return last_name(call.func) not in ("range", "replace", "remove", "index")
+        case [cst.BinaryOperation() as operation, _] if not isinstance(
+            number.node, cst.SimpleString
+        ):
+            return isinstance(operation.operator, cst.Modulo)
+    return True
+
+
+def _is_filtered(user: Step, nodes: Mapping[cst.CSTNode, Module]) -> bool:
+    """Whether the script sorts out the old architectures itself."""
+    loops = [user.module.text(a) for a in user.module.ancestors(user.node) if isinstance(a, _LOOPS)]
+    loops += [module.text(n) for n, module in nodes.items() if isinstance(n, cst.BaseSimpleComp)]
+    return any(map(_FILTER.search, loops))
+
+
+def _takes_each(user: Step) -> bool:
+    """Whether a flag is made for every item, and not for one that is picked."""
+    for above in user.module.ancestors(user.node):
+        if isinstance(above, (*_LOOPS, cst.Lambda)):
+            return True
+        if isinstance(above, cst.If | cst.IfExp):
+            break
+    return False
+
+
+def _number(place: Step, uses: Mapping[Step, Use]) -> Literal | None:
+    module, node, _ = place
+    # A flag for one picked item is usually for the newest.
+    deciding = [u for u in uses if _takes_each(u) or _PICKS_OLDEST.search(u.module.text(u.node))]
+    use = Use(
+        max(use.list_name for use in uses.values()),
+        has_ptx=any(uses[user].has_ptx for user in deciding or uses),
+        takes_numbers=any(use.takes_numbers for use in uses.values()),
+    )
+    read = _pair if isinstance(node, cst.Tuple) else item_entries
+    entries = list(read(module.script.text, inside(module, node), use))
+    around = frozenset.intersection(*(branches(user.module, user.node) for user in uses))
+    for entry in entries:
+        entry.branches = around | branches(module, node)
+    number = Literal(module, node, entries, users=list(uses))
+    return number if entries and (use.list_name or number.is_all_entries) else None
+
+
+def _pair(text: str, span: Span, use: Use) -> Iterator[Entry]:
+    """A major and a minor number."""
+    if pair := _PAIR.fullmatch(text, *span):
+        quote, major, comma, minor = pair.groups()
+        for entry in item_entries(
+            major + minor, Span(0, len(major) + 1), replace(use, list_name="")
+        ):
+            raised = quote + comma.join(entry.raised) + quote if entry.raised else ""
+            yield replace(entry, span=span, raised=raised)
+
+
+def _add_ptx(entry: Entry) -> None:
+    entry.targets += tuple(t._replace(is_ptx=True) for t in entry.targets)
+    entry.raised_targets += tuple(t._replace(is_ptx=True) for t in entry.raised_targets)
+
+
+def _keep_lists_filled(numbers: list[Literal]) -> None:
+    lists: dict[cst.CSTNode, list[Literal]] = defaultdict(list)
+    for number in numbers:
+        lists[holder_of(number.module, number.row) or number.node].append(number)
+    surely_filled = {
+        user
+        for number in numbers
+        if any(not entry.raised for entry in number.entries)
+        for user in number.users
+        if branches(number.module, number.node) <= branches(user.module, user.node)
+    }
+    for holder, listed in lists.items():
+        first = listed[0]
+        module, entries = first.module, [entry for each in listed for entry in each.entries]
+        is_list = holder is not first.node
+        is_added = is_list and (not isinstance(holder, Display) or adding_statement(module, holder))
+        if is_list and isinstance(holder, Display) and not can_lose_items(module, holder):
+            for entry in entries:
+                entry.can_go = False
+        elif (is_added and surely_filled.issuperset(first.users)) or first.override:
+            continue
+        elif not (is_list and _only_gives_flags(first)):
+            keep_one(entries)
+
+
+def _only_gives_flags(number: Literal) -> bool:
+    """Whether its list does nothing but give one whole flag for each item, and so may be empty."""
+    is_picked_from = is_used_as(number.module, number.node, r"{0}\[|(?:max|min)\({0}\b")
+    return not is_picked_from and all(
+        _takes_each(user) and re.search(r"arch\b", user.module.text(user.node))
+        for user in number.users
+    )
