@@ -78,7 +78,7 @@ class Fix:
     safe: bool = True
     last: bool = False
     """Waits until no other fix is left, and is made together with the new includes."""
-    advice: str = ""
+    advice: frozenset[str] = frozenset()
     """What whoever builds the result has to know. The report ends with it."""
 
     def __hash__(self) -> int:

@@ -37,7 +37,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         build_commands=_build_commands({plan.workspace.extensions[c.location] for c in changes}),
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
-        advice=tuple(sorted({fix.advice for fix in fixes if fix and fix.advice})),
+        advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),
     )
 
 

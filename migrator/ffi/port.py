@@ -65,7 +65,7 @@ class _Port:
         self._script, self._root = script, script.parent
         self._kernels = Kernels(project, self._root)
         self._changes: list[Change] = []
-        self._advice = ""
+        self._advice: frozenset[str] = frozenset()
         self._built: list[Path] = []
         self._renamed: dict[Path, Path] = {}
 
@@ -105,7 +105,7 @@ class _Port:
         headers = {self._unit(recipe, listed): listed for listed in recipe.headers}
         kernels = self._list_kernels(script, recipe)
         if kernels and not any(kernel.targets for kernel in kernels):
-            self._advice = NO_GPU_ADVICE
+            self._advice = frozenset([NO_GPU_ADVICE])
         self._rename_sources(script, recipe, kernels)
         compiled = [*sources, *(self._project.units[kernel.source] for kernel in kernels)]
         path = self._bindings_path(recipe)

@@ -100,7 +100,9 @@ def assert_generates(flags, expected):
 )
 def test_a_script_keeps_what_worked(code, expected, tmp_path):
     outcome = run_setup(tmp_path, code)
-    assert (outcome.result.remaining, outcome.result.advice) == ((), ())
+    assert outcome.result.remaining == ()
+    loses_turing = "SM70" in code and "75" not in expected
+    assert ["Turing" in line for line in outcome.result.advice] == [True] * loses_turing
     assert_generates(evaluated(outcome, tmp_path), expected)
 
 
@@ -157,6 +159,8 @@ def test_the_report_of_apply_says_what_to_set_without_a_gpu(form, tmp_path):
         ("os.environ[NAME] = '6.0;7.0;8.0;8.6'", "8.0;8.6+PTX"),
         ("os.environ[NAME] = 'Pascal Ampere'", "7.5+PTX Ampere"),
         ("os.environ[NAME] = '3.7+PTX;7.5;9.0'", "7.5+PTX;9.0"),
+        ("os.environ[NAME] = ('7.0;7.5;' '8.0')", "7.5;8.0+PTX"),
+        ("new = '9.0'\nos.environ[NAME] = f'{new};6.0;8.0'", "9.0+PTX;8.0"),
         ("os.environ.setdefault(NAME, '6.0 7.0')", "7.5+PTX"),
         ("os.environ.update({NAME: '7.0;9.0+PTX'})", "9.0+PTX"),
         ("gpus = ['6.0', '8.0']\nos.environ[NAME] = ';'.join(gpus)", "8.0+PTX"),
@@ -345,6 +349,8 @@ def test_a_native_file_that_builds_is_left_alone(name, text, tmp_path):
         ("A = -gencode arch=compute_60,$(CODE)\n", "", "Makefile"),
         ("A = -arch=sm_60\nB = $(filter-out -arch=sm_60,$(A))\n", "", "Makefile"),
         ("include config.mk\nA = -arch=sm_$(GPU)\n", "GPU = 61\n", "config.mk"),
+        ("A = $(call ARCH,60)\nARCH = -arch=sm_$(1)\n", "", "Makefile"),
+        ("GPU = 60\nA = $(addprefix -arch=sm_,$(GPU))\n", "", "Makefile"),
     ],
 )
 def test_a_native_blocker(text, settings, place, tmp_path):

@@ -33,6 +33,7 @@ _ONLY_LOOKS = re.compile(
     r"(?i:list)\s*\(\s*(?:REMOVE_|FI)|(?i:string)\s*\(\s*(?:REGEX|REPLACE|FIND)|\s*(?:sed|grep)\b"
     r"|.*\$\((?:filter|subst|findstring)[^,]*(?:sm|compute)_"
 )
+_PATTERN = re.compile(r"\$\((?:addprefix|patsubst)\b.*(?:sm|compute)_[%,]")
 _TRACE = re.compile(r"(?i)nvcc|gencode|arch|code=")
 
 
@@ -47,6 +48,7 @@ class Architectures:
         """For a number, the flags that it is put into."""
         self._elsewhere: dict[str, Use] = {}
         """The variables in those flags and lists that this file does not set."""
+        self._patterns: list[Span] = []
 
     def in_lists(self) -> Iterator[Match]:
         """TORCH_CUDA_ARCH_LIST and CUDA_ARCHITECTURES."""
@@ -69,6 +71,7 @@ class Architectures:
                 for run in runs(self._script, listed):
                     keep_one(run)
         self._read_templates()
+        self._patterns = [s.value for s in self._statements if _PATTERN.search(code, *s.span)]
         known = [entry.span for listed in self._entries.values() for entry in listed.values()]
         unread = [
             span
@@ -117,19 +120,23 @@ class Architectures:
             n: use for n in names if n not in self._live.values and not LIST_NAME.search(n)
         }
 
-    def _set_elsewhere(self) -> Iterator[Match]:
-        """In a file of settings that this one includes, or in the one that adds its folder."""
-        folder = self._script.path.parent
+    def _out_of_reach(self) -> Iterator[Match]:
+        """Rejected numbers that a flag or list gets as arguments, or from another file."""
+        script, folder = self._script, self._script.path.parent
+        places = [(self._live, span, Use()) for span in self._patterns]
+        for name, use in self._elsewhere.items():
+            places += [(self._live, span, use) for span in self._live.arguments(name)]
         for other in self._project.scripts.values() if self._elsewhere else ():
             is_near = folder.is_relative_to(other.path.parent) or other.path.name in self._code
-            if other.language is self._script.language is not Language.SHELL and is_near:
+            if other.language is script.language is not Language.SHELL and is_near:
                 live = LiveCode.of(other)
                 for name, use in self._elsewhere.items():
-                    for value in map(live.written_out, live.values.get(name, ())):
-                        rejected = [e for e in item_entries(live.code, value, use) if e.raised]
-                        yield from (
-                            found(other, flags.ARCHITECTURE, e.span, None) for e in rejected[:1]
-                        )
+                    places += [(live, span, use) for span in live.values.get(name, ())]
+        for live, span, use in places:
+            values = map(live.written_out, [span, *live.sources(span)])
+            items = (entry for value in values for entry in item_entries(live.code, value, use))
+            if rejected := next((entry for entry in items if entry.raised), None):
+                yield found(live.script, flags.ARCHITECTURE, rejected.span, None)
 
     def _read_items(self, values: list[Span], use: Use) -> list[Entry]:
         added = []
@@ -179,12 +186,12 @@ class Architectures:
 
     def _matches(self, groups: list[Group]) -> Iterator[Match]:
         script, plan = self._script, planned(self._project, groups)
-        fix = Fix(self._edits(plan), advice=plan.advice)
+        fix = Fix(self._edits(plan), advice=frozenset(plan.advice))
         firsts = {next((e for e in group.entries if e.raised), None): None for group in groups}
         for entry in filter(None, firsts):
             message = flags.MESSAGES[flags.ARCHITECTURE]
             yield Match(script.path, entry.span, message, fix, rule=flags.ARCHITECTURE)
-        yield from self._set_elsewhere()
+        yield from self._out_of_reach()
         for entry, message in without_newer_gpus(groups):
             if not (self._torch_chooses and entry.option):
                 yield Match(script.path, entry.span, message, rule=LACKS_NEWER)

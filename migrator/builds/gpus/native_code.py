@@ -8,13 +8,15 @@ from migrator.builds.gpus.targets import TOOLKIT_VERSION, combined, toolkit_is
 from migrator.builds.native_text import chooses_toolkit, code_of
 from migrator.builds.statements import Branch, Statement, statements
 from migrator.fixes import Span
-from migrator.sources.scripts import Script
+from migrator.sources.scripts import Language, Script
 
 _REFERENCE = re.compile(r"(?:\$(?:ENV)?[({]?|\bLISTS\s+)(\w+)")
 _DERIVED = re.compile(
     r"\$\(foreach\s+(\w+)\s*,((?:[^(),]|\([^()]*\))*),"
     r"""|(?i:string)\s*\(\s*(?:REGEX\s+)?REPLACE\s+"[^"]*"\s+"[^"]*"\s+(\w+)([^()]*)"""
 )
+_SHELL_FUNCTION = re.compile(r"(\w+)\s*\(\)\s*\{")
+_CMAKE_FUNCTION = re.compile(r"(?i)\b(?:function|macro)\s*\(\s*(\w+)([^()]*)")
 _NO_ITEMS = re.compile(r"\$\((?:shell|seq)\b|`|\$\([a-z-]+ [^,]*\||\b(?:CACHE|RANGE)\b")
 _PLAIN_TEST = re.compile(
     r"""(?P<negated>NOT\s+|!\s*)?[\[(\s]*(?:\$\(shell\s+(?:expr|test|\[)\s+)?(?P<name>[\w"${}()%.*]+)"""
@@ -60,6 +62,24 @@ class LiveCode:
                 pending += [value for value in self.values.get(name, ()) if value not in spans]
                 spans.update(self.values.get(name, ()))
         return pending[1:]
+
+    def arguments(self, parameter: str) -> list[Span]:
+        """What the calls of a function or macro of this file may give for one of its parameters."""
+        if self.script.language is Language.MAKE:
+            callee = r"\$\(call\s+[\w-]+\s*," if parameter.isdigit() else ""
+        elif self.script.language is Language.SHELL:
+            names = _SHELL_FUNCTION.findall(self.code) if parameter.isdigit() else []
+            callee = "|".join(rf"\b{name}[ \t]" for name in names)
+        else:
+            functions = _CMAKE_FUNCTION.findall(self.code)
+            names = [
+                n
+                for n, rest in functions
+                if parameter.startswith("ARG") or parameter in rest.split()
+            ]
+            callee = "|".join(rf"\b{name}\s*\(" for name in names)
+        calls = re.finditer(rf"(?:{callee})((?:[^()\n]|\([^()]*\))*)", self.code) if callee else ()
+        return [Span(*call.span(1)) for call in calls if self.statement_at(call.start())]
 
     def written_out(self, value: Span) -> Span:
         """The part before any command, range or description."""

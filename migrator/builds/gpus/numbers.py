@@ -25,7 +25,7 @@ _FILTER = re.compile(r"""(?:>=|<)[\s("']*7[., ]*5|>[\s("']*7[., ]*[2-4]|get_arch
 _PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
 _LOOPS = (cst.For, cst.BaseSimpleComp)
 _FUNCTIONS = (cst.FunctionDef, cst.Lambda)
-_LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Tuple)
+_LITERALS = (cst.SimpleString, cst.FormattedStringText, cst.Integer, cst.Float, cst.Tuple)
 
 
 class _NumberFlow(Flow):
@@ -40,6 +40,8 @@ class _NumberFlow(Flow):
                 return ()
             case cst.DictElement() if not key:
                 return [Step(module, node.key), Step(module, node.value)]
+            case cst.ConcatenatedString():
+                return [Step(module, node.left), Step(module, node.right)]
             case cst.Param():
                 return [*super()._sources(step, entry), *self._arguments(module, node)]
             case cst.Attribute():
@@ -94,7 +96,9 @@ def numbers_behind(project: Project, script: Module, uses: Mapping[Step, Use]) -
     found.sort(key=lambda number: number.module.span(number.node))
     for user in (user for user in uses if uses[user].has_ptx and not _takes_each(user)):
         entries = [entry for number in found if user in number.users for entry in number.entries]
-        if entries:
+        # Which items a test in a loop gives PTX is not evident, so an edited list gains its own.
+        is_tested = any(isinstance(above, _LOOPS) for above in user.module.ancestors(user.node))
+        if entries and not (is_tested and any(entry.raised for entry in entries)):
             _add_ptx(max(entries, key=lambda entry: entry.targets[0].number))
     _keep_lists_filled(found)
     return found
@@ -145,6 +149,7 @@ def _number(place: Step, uses: Mapping[Step, Use]) -> Literal | None:
     around = frozenset.intersection(*(branches(user.module, user.node) for user in uses))
     for entry in entries:
         entry.branches = around | branches(module, node)
+        entry.option = "code" if any("-code" in u.module.text(u.node)[:8] for u in uses) else ""
     number = Literal(module, node, entries, users=list(uses))
     return number if entries and (use.list_name or number.is_all_entries) else None
 

@@ -13,6 +13,9 @@ NO_GPU_ADVICE = (
     "PyTorch builds for the GPU at hand. On a machine with no GPU, first set TORCH_CUDA_ARCH_LIST, "
     "such as to `7.5;8.0;9.0+PTX`."
 )
+_TURING_ADVICE = (
+    "A removed architecture also ran on Turing GPUs, such as the T4. For those, add 7.5."
+)
 LACKS_NEWER = "missing-arch"
 _NEEDS_AMPERE = re.compile(r"\b__reduce_(?:add|min|max|and|or|xor)_sync\b|\bcp\.async\b")
 
@@ -56,12 +59,7 @@ class Plan:
     dropped: set[Entry] = field(default_factory=set)
     raised: set[Entry] = field(default_factory=set)
     gaining_ptx: set[Entry] = field(default_factory=set)
-    left_to_torch: set[Entry] = field(default_factory=set)
-    """Those of `dropped` that may leave no other behind."""
-
-    @property
-    def advice(self) -> str:
-        return NO_GPU_ADVICE if self.left_to_torch else ""
+    advice: set[str] = field(default_factory=set)
 
     def targets(self, entry: Entry) -> list[Target]:
         kept = entry.raised_targets if entry in self.raised else entry.targets
@@ -80,34 +78,41 @@ def planned(project: Project, groups: Sequence[Group]) -> Plan:
     kept = {g: [e for e in g.entries if not e.raised or e in plan.raised] for g in broken}
     undecided = [entry for entry in holders if entry.raised and entry not in plan.raised]
     for entry in sorted(undecided, key=lambda e: (len(e.branches), not _has_ptx(e.targets))):
-        emptied = [g for g in holders[entry] if all(map(entry.excludes, kept[g]))]
-        # Old PTX is what ran on every GPU that has no code of its own.
-        loses_gpus = _has_ptx(entry.targets) and any(
-            group not in emptied and not serve_all_gpus(_beside(plan, entry, kept[group]))
-            for group in holders[entry]
-        )
-        is_needed = loses_gpus and not _needs_ampere(project)
-        others = [
-            e for group in holders[entry] for e in kept[group] if e.branches <= entry.branches
-        ]
-        oldest = [e for e in others if e.list_name and e.targets == (Target(OLDEST, False),)]
-        if is_needed and oldest:
-            plan.gaining_ptx.add(oldest[0])
-            plan.dropped.add(entry)
-        elif is_needed or not all(group.torch_chooses for group in emptied):
-            plan.raised.add(entry)
-            for group in holders[entry]:
-                kept[group].append(entry)
-        else:
-            plan.dropped.add(entry)
-            if emptied:
-                plan.left_to_torch.add(entry)
-    for entries in kept.values():
+        _decide(project, plan, entry, {group: kept[group] for group in holders[entry]})
+    for group, entries in kept.items():
         for entry in sorted(entries, key=lambda e: (len(e.branches), -_newest(plan.targets(e)))):
             is_plain = any(not target.suffix for target in plan.targets(entry))
             if is_plain and entry.option != "code" and not _has_ptx(_beside(plan, entry, entries)):
                 plan.gaining_ptx.add(entry)
+        had = any(t.runs_on(OLDEST) for entry in group.entries for t in entry.targets)
+        left = [target for entry in entries for target in plan.targets(entry)]
+        if had and left and not any(target.runs_on(OLDEST) for target in left):
+            plan.advice.add(_TURING_ADVICE)
     return plan
+
+
+def _decide(project: Project, plan: Plan, entry: Entry, kept: dict[Group, list[Entry]]) -> None:
+    """A rejected entry goes, unless a build would lose GPUs or be left with no one to choose."""
+    emptied = [group for group, others in kept.items() if all(map(entry.excludes, others))]
+    filled = [others for group, others in kept.items() if group not in emptied]
+    # Old PTX is what ran on every GPU that has no code of its own.
+    loses_gpus = (
+        _has_ptx(entry.targets)
+        and not all(serve_all_gpus(_beside(plan, entry, others)) for others in filled)
+        and not _needs_ampere(project)
+    )
+    items = (e for others in filled for e in others if e.list_name and e.branches <= entry.branches)
+    oldest = next((e for e in items if e.targets == (Target(OLDEST, is_ptx=False),)), None)
+    if loses_gpus and oldest:
+        plan.gaining_ptx.add(oldest)
+    elif loses_gpus or not all(group.torch_chooses for group in emptied):
+        plan.raised.add(entry)
+        for others in kept.values():
+            others.append(entry)
+        return
+    plan.dropped.add(entry)
+    if emptied:
+        plan.advice.add(NO_GPU_ADVICE)
 
 
 def without_newer_gpus(groups: Sequence[Group]) -> Iterator[tuple[Entry, str]]:

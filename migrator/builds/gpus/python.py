@@ -87,7 +87,7 @@ class _Survey:
         groups = self._groups()
         plan = planned(self._project, groups)
         literals = sorted(self._literals, key=lambda each: each.module.span(each.node))
-        fix = Fix(tuple(edits_for(literals, plan)), advice=plan.advice)
+        fix = Fix(tuple(edits_for(literals, plan)), advice=frozenset(plan.advice))
         message = flags.MESSAGES[flags.ARCHITECTURE]
         lists: dict[cst.CSTNode, list[Literal]] = defaultdict(list)
         for each in literals:
