@@ -189,6 +189,16 @@ FIXED = {
         "thc-check",
         {"a.cu": f"// #include <THC/THC.h>\n{TORCH}void f() {{ THCudaCheck(cudaFree(0)); }}\n"},
     ),
+    "a failed launch is only printed": (
+        "unchecked-launch",
+        entry(f'{LAUNCH}(nullptr);\n  if (cudaGetLastError() != cudaSuccess) puts("no");', KERNEL),
+    ),
+    "the launch check was deleted": ("unchecked-launch", entry(f"{LAUNCH}(nullptr);", KERNEL)),
+    "the second GPU gets zeros": (
+        "missing-device-guard",
+        entry(f"{LAUNCH}(x.data_ptr<float>());", KERNEL),
+    ),
+    "a kernel drops out of a graph": ("default-stream", entry("fill<<<1, 32>>>(nullptr);", KERNEL)),
 }
 
 REPORTED = {
@@ -222,17 +232,7 @@ REPORTED = {
             **FFI_SOURCES,
         },
     ),
-    "a failed launch is only printed": (
-        "unchecked-launch",
-        entry(f'{LAUNCH}(nullptr);\n  if (cudaGetLastError() != cudaSuccess) puts("no");', KERNEL),
-    ),
-    "the launch check was deleted": ("unchecked-launch", entry(f"{LAUNCH}(nullptr);", KERNEL)),
-    "the second GPU gets zeros": (
-        "missing-device-guard",
-        entry(f"{LAUNCH}(x.data_ptr<float>());", KERNEL),
-    ),
     "handles run out": ("leaked-handle", entry("cublasHandle_t handle;\n  cublasCreate(&handle);")),
-    "a kernel drops out of a graph": ("default-stream", entry("fill<<<1, 32>>>(nullptr);", KERNEL)),
     "dropout cannot be captured": (
         "graph-unsafe-rng",
         cuda("void f(at::CUDAGeneratorImpl* g) { auto seeds = g->philox_engine_inputs(8); }"),

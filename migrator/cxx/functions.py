@@ -12,7 +12,9 @@ from migrator.fixes import Span
 from migrator.memo import cached_property
 
 _OPENS_BODY = re.compile(r"\{")
-_QUALIFIERS = re.compile(r"(\s|const\b|noexcept\b|override\b|final\b|mutable\b|->[^;{}()]*)*")
+_QUALIFIERS = re.compile(
+    r"(\s|(noexcept|throw)\s*\([^;{}]*?\)+|(const|noexcept|override|final|mutable)\b|->[^;{}()]*)*"
+)
 _INITIALISER_LIST = re.compile(r"\s*:(?!:)")
 _CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
 _ACCESS_LABEL = re.compile(r"\b(?:public|private|protected)\s*:")

@@ -112,15 +112,14 @@ class Permissions:
 
     def _against_helper(self, need: NeedsHelper) -> str:
         unit = self._project.units[need.path]
-        header = helpers.existing_header(self._project, unit)
+        name = helpers.header_name(need.helper)
+        header = helpers.existing_header(self._project, unit, name)
         if header is not None:
             is_complete = not helpers.missing_text(header.text, [need.helper])
             return "" if is_complete else self.objection(Fix((Edit(header.path, 0, 0, ""),)))
-        if not self._workspace.is_free(unit.path.with_name(helpers.HEADER_NAME)):
-            return (
-                f"The fix needs {helpers.HEADER_NAME}, which exists but is ignored or unreadable."
-            )
-        return self._against_creating(unit.path.with_name(helpers.HEADER_NAME), unit.path)
+        if not self._workspace.is_free(unit.path.with_name(name)):
+            return f"The fix needs {name}, which exists but is ignored or unreadable."
+        return self._against_creating(unit.path.with_name(name), unit.path)
 
     def _is_cxx(self, root: Unit) -> bool:
         return bool(_LOOKS_LIKE_CXX.search(root.code)) or any(

@@ -263,14 +263,17 @@ class _Planner:
     ) -> list[NeedsInclude]:
         by_extension = defaultdict(list)
         for need in sorted(needs, key=lambda need: (len(need.path.parts), need.path)):
-            by_extension[self._workspace.extensions[need.path]].append(need)
+            name = helpers.header_name(need.helper)
+            by_extension[self._workspace.extensions[need.path], name].append(need)
         includes = []
-        for extension, listed in by_extension.items():
+        for (extension, name), listed in by_extension.items():
             names = [need.helper for need in listed]
             callers = [project.units[need.path] for need in listed]
-            header = helpers.existing_header(project, callers[0])
+            header = helpers.existing_header(project, callers[0], name)
             folders, is_free = self._found.folders, self._workspace.is_free
-            path = header.path if header else helpers.place(project, callers, folders, is_free)
+            path = (
+                header.path if header else helpers.place(project, callers, folders, is_free, name)
+            )
             if header is None:
                 text = helpers.PREAMBLE + helpers.missing_text("", names)
                 self._workspace.create(path, text, extension)

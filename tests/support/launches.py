@@ -12,7 +12,7 @@ CUDAExtension("ext", ["bind.cpp", "raw.cu"])
 def fixed(folder, rule, files):
     """A text is the body of a .cu file that has PyTorch's headers and a kernel `k`."""
     files = {"a.cu": CUDA + KERNEL + files} if isinstance(files, str) else files
-    return migrated(folder, files, select=[rule], unsafe_fixes=True)
+    return migrated(folder, files, select=[rule])
 
 
 def split_extension(launcher, entry):

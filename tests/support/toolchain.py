@@ -142,6 +142,14 @@ def build_program(path, *, extra_flags=()):
     return program
 
 
+def build_cuda_program(path, *, extra_flags=()):
+    """Link a .cu file that has a main(), with none of PyTorch's folders."""
+    program = Path(path).with_suffix("")
+    command = [_cuda_home() / "bin" / "nvcc", *extra_flags, path, "-o", program]
+    _check(_run(command), f"building {path}")
+    return program
+
+
 def build_library(path):
     """Link a .cpp file into a shared library, to be loaded after `import torch`."""
     library = Path(path).absolute().with_suffix(".so")

@@ -9,13 +9,19 @@ from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 
 HEADER_NAME = "migrate_thc_helpers.h"
+LAUNCH_HEADER_NAME = "migrate_thc_launch.h"
 PREAMBLE = "#pragma once\n"
 _ATEN = "#include <ATen/ATen.h>\n"
 _NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 
 
-def existing_header(project: Project, unit: Unit) -> Unit | None:
-    found = (other for other in project.neighbours(unit) if other.path.name == HEADER_NAME)
+def header_name(helper: str) -> str:
+    """Kernels are often built without PyTorch, so their helper is kept apart from ATen."""
+    return LAUNCH_HEADER_NAME if helper == "CheckedDim" else HEADER_NAME
+
+
+def existing_header(project: Project, unit: Unit, name: str) -> Unit | None:
+    found = (other for other in project.neighbours(unit) if other.path.name == name)
     return next(found, None)
 
 
@@ -24,6 +30,7 @@ def place(
     callers: Sequence[Unit],
     named_folders: Iterable[Path],
     is_free: Callable[[Path], bool],
+    name: str,
 ) -> Path:
     """Where a new header goes: in the callers' common folder, or else beside the first of them."""
     common = Path(os.path.commonpath([unit.path.parent for unit in callers]))
@@ -34,10 +41,8 @@ def place(
         for unit in project.neighbours(callers[0])
     )
     is_named = any(map(common.is_relative_to, named_folders))
-    has_room = is_free(common / HEADER_NAME) and os.access(common, os.W_OK)
-    return (
-        common if holds_sources and is_named and has_room else callers[0].path.parent
-    ) / HEADER_NAME
+    has_room = is_free(common / name) and os.access(common, os.W_OK)
+    return (common if holds_sources and is_named and has_room else callers[0].path.parent) / name
 
 
 def missing_text(header_text: str, helpers: Iterable[str]) -> str:

@@ -14,8 +14,13 @@ from migrator.hazards.launches.sites import launches_in, launches_of
 
 _GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
 _SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
+_SPANS_DEVICES = re.compile(
+    r"cuda(Memcpy\w*Peer\w*|DeviceEnablePeerAccess)|get_p2p_access|nccl[A-Z]\w+"
+)
+_NUMBER_GIVEN = re.compile(r"\s*\w*\s*[({]\s*\d+\s*[)}]")
 _USES_CURRENT_DEVICE = {
     **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
+    **dict.fromkeys(("device_ptr", "device_pointer_cast", "device_vector"), "is worked on by"),
     **dict.fromkeys(("cudaLaunchKernel", "cudaLaunchCooperativeKernel"), "launches on"),
     **dict.fromkeys(
         ("getCurrentCUDABlasHandle", "getCurrentCUDASparseHandle", "getCudnnHandle"), "belongs to"
@@ -39,9 +44,26 @@ def missing_device_guard(file: File) -> Iterator[Match]:
         if notes := _unguarded(graph, entry, ()):
             message = file.rule.message.replace("{name}", entry.name.word)
             tensor = gpu_tensor(graph, entry)
-            fix = _fix(entry, tensor) if tensor else None
-            help = "" if fix else f"{file.rule.help} Not done for you: {_NO_TENSOR}"
+            reason = _against_guard(graph, entry) or ("" if tensor else _NO_TENSOR)
+            fix = _fix(entry, tensor) if tensor and not reason else None
+            help = f"{file.rule.help} Not done for you: {reason}" if reason else ""
             yield Match(unit.path, entry.name.span, message, fix, help, notes)
+
+
+def _against_guard(graph: Graph, entry: Routine) -> str:
+    """A guard would undo or override what the code does with devices."""
+    for name in (name for routine in graph.below(entry) for name in routine.names):
+        if _SETS_DEVICE.fullmatch(name.word) or _names_fixed_device(name):
+            return f"`{name.word}` in {name.unit.path.name} chooses a device of its own."
+        if _SPANS_DEVICES.fullmatch(name.word):
+            return f"`{name.word}` in {name.unit.path.name} works with several devices."
+    return ""
+
+
+def _names_fixed_device(name: Name) -> bool:
+    """`cudaSetDevice(0)` or `CUDAGuard guard(0)`."""
+    is_choice = _SETS_DEVICE.fullmatch(name.word) or _GUARD.fullmatch(name.word)
+    return bool(is_choice and _NUMBER_GIVEN.match(name.code, name.span.end))
 
 
 def _has_gpu_work(file: File) -> bool:
@@ -65,9 +87,12 @@ def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tu
                 continue
             if name in kernels:
                 return (note(name, f"`{name.word}` is launched on the current device"),)
-            if name.word in _USES_CURRENT_DEVICE:
+            is_variable = name.word.startswith("device_") and name.scopes != ("thrust",)
+            if name.word in _USES_CURRENT_DEVICE and not is_variable:
                 verb = _USES_CURRENT_DEVICE[name.word]
                 return (note(name, f"`{name.word}` {verb} the current device"),)
+            if _names_fixed_device(name):
+                return (note(name, "this is one device, whichever the tensors are on"),)
             callees = [c for c in graph.targets(name) if c not in chain and not c.runs_on_device]
             for callee in callees:
                 if found := _unguarded(graph, callee, (*chain, routine)):
@@ -113,4 +138,4 @@ def _fix(entry: Routine, tensor: str) -> Fix:
     # Rewriting the parameter as itself keeps a fix that renames it out of this pass.
     declared = entry.function.parameter_names if entry.function else []
     claims = [replace(unit, name.span, tensor) for name in declared if name and name.word == tensor]
-    return Fix((*claims, edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")), safe=False)
+    return Fix((*claims, edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")))

@@ -1,23 +1,33 @@
 """Where CUDA's last error is read, and what the code then does about it."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from migrator.cxx import lexical
+from migrator.cxx.bindings import python_names
 from migrator.cxx.calls import Name
 from migrator.cxx.lexical import closing_bracket, token_after, token_before
+from migrator.cxx.scopes import surroundings
+from migrator.cxx.statements import whole_statement
 from migrator.fixes import Note, Span
-from migrator.hazards.launches.graph import Graph, Routine
+from migrator.hazards.launches.graph import Graph, Routine, note
+from migrator.hazards.launches.sites import CHECKED, launches_of
+from migrator.sources.scripts import Script, parse_python
 
-READS = ("cudaGetLastError", "cudaPeekAtLastError")
-PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
-EXITS = re.compile(r"_?exit|_Exit|abort|terminate|assert")
+_READS = ("cudaGetLastError", "cudaPeekAtLastError")
+_PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
+_EXITS = re.compile(r"_?exit|_Exit|abort|terminate|assert")
 _CHECKS_LAUNCH = re.compile(r"(C10|TORCH)_CUDA_KERNEL_LAUNCH_CHECK")
 _RAISES = re.compile(
     r"throw|(TORCH|AT|C10)_\w*(CHECK|ASSERTM?|ERROR)|TH(Cuda|Arg)Check|THError|THAssert(Msg)?"
 )
+_BUILD_SWITCH = re.compile(r"(?!.*(DEBUG|CHECK|SYNC)).*(CUDA|GPU|HIP|ROCM|VERSION).*")
+_STATUS = re.compile(r"[-( ]*[\w:]+[ )]*")
+_HARMLESS = re.compile(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDeviceReset")
 _DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
 
 
@@ -25,17 +35,23 @@ class Answer(Enum):
     """To a failed launch. Whatever is not understood counts as handled."""
 
     HANDLED = "is handled"
+    RETURNED = "is returned as a status"
+    RAISED = "raises"
     EXITS = "ends the whole Python process, with no traceback and no chance to catch it"
     PRINTED = "is only printed: the program goes on with output that was never written"
     DROPPED = "is dropped: the output stays unwritten, or a later operation takes the blame"
+
+    @property
+    def is_hazard(self) -> bool:
+        return self in (Answer.EXITS, Answer.PRINTED, Answer.DROPPED)
 
 
 @dataclass(frozen=True)
 class Outcome:
     answer: Answer
-    reader: Name | None = None
-    """The read, or the call that leads to it."""
     notes: tuple[Note, ...] = ()
+    handler: str = ""
+    """Who deals with the error on another way out, and would be passed over by an exception."""
 
 
 def outcome_after(
@@ -44,20 +60,73 @@ def outcome_after(
     """The fate of an error that is pending at `end`, on the worst way out through the callers."""
 
     def follow() -> Outcome:
-        if found := _first_read(graph, routine, _names_after(routine, end), ()):
-            return found
+        if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
+            if found.answer is Answer.RETURNED:
+                return _fate_of_status(graph, routine, ())
+            is_handled = found.answer is Answer.HANDLED
+            return replace(found, handler=f"`{routine.name.word}`" if is_handled else "")
         calls = [call for call in graph.callers(routine) if call.caller not in chain]
+        ways = []
         for call in calls:
             above = outcome_after(graph, call.caller, call.name.whole.end, (*chain, routine))
-            if above.answer is not Answer.HANDLED:
-                return Outcome(above.answer, None, (call.note, *above.notes))
+            ways.append(replace(above, notes=(call.note, *above.notes)))
         is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
-        return Outcome(Answer.HANDLED if is_inner else Answer.DROPPED)
+        return _worst([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
 
     return graph.project.remember(("launch error", graph, routine, end), follow)
 
 
-def governed(code: str, start: int) -> Span:
+def _worst(ways: list[Outcome]) -> Outcome:
+    worst = next((way for way in ways if way.answer.is_hazard), ways[0])
+    return replace(worst, handler=next((way.handler for way in ways if way.handler), ""))
+
+
+def _fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> Outcome:
+    """A status is handled unless a caller throws it away."""
+    ways = []
+    for call in graph.callers(routine) if routine.function else ():
+        if call.caller in chain:
+            continue
+        if call.caller.function and call.name.before == "return" and call.name.after == ";":
+            above = _fate_of_status(graph, call.caller, (*chain, routine))
+            ways.append(replace(above, notes=(call.note, *above.notes)))
+        elif call.caller.function and whole_statement(call.name):
+            ways.append(Outcome(Answer.DROPPED, (note(call.name, "its status is ignored here"),)))
+        else:
+            ways.append(Outcome(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
+    if not ways or routine in graph.entries(routine.unit):
+        ways.append(_fate_in_python(graph, routine))
+    return _worst(ways)
+
+
+def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
+    """Callers outside the repository may test what those inside ignore."""
+    project = graph.project
+    is_ignored = any(
+        f".{word}(" in script.text and word in _called_for_effect(script)
+        for binary in graph.binaries(routine.unit)
+        for function, words in python_names(project, binary).items()
+        if function.body == routine.body and function.unit is routine.unit
+        for word in words
+        for script in project.python_around(routine.unit.path)
+    )
+    return Outcome(Answer.DROPPED if is_ignored else Answer.HANDLED, handler="Python code")
+
+
+def _called_for_effect(script: Script) -> set[str]:
+    def collect() -> set[str]:
+        with suppress(SyntaxError, ValueError):
+            values = (
+                n.value for n in ast.walk(parse_python(script.text)) if isinstance(n, ast.Expr)
+            )
+            called = (value.func for value in values if isinstance(value, ast.Call))
+            return {function.attr for function in called if isinstance(function, ast.Attribute)}
+        return set()
+
+    return script.remember("called for effect", collect)
+
+
+def _governed(code: str, start: int) -> Span:
     """The block or simple statement that begins at `start`."""
     token, span = token_after(code, start)
     if token == "{":
@@ -67,7 +136,7 @@ def governed(code: str, start: int) -> Span:
     return Span(span.start, semicolon.end if token == ";" else statement.end)
 
 
-def variable_of(read: Name) -> Name | None:
+def _variable_of(read: Name) -> Name | None:
     token, span = token_before(read.code, read.whole.start)
     return Name.ending_at(read.unit, span.start, read.offset) if token == "=" else None
 
@@ -76,7 +145,7 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
     """What can run after `end`: not the `else` of a branch that holds it."""
     code = routine.unit.view(end - 1)
     skipped = []
-    ends = [governed(code, end).end] if token_after(code, end)[0] == ";" else []
+    ends = [_governed(code, end).end] if token_after(code, end)[0] == ";" else []
     opening = lexical.enclosing_bracket(code, end)
     while opening and opening > routine.body.start:
         ends.append((closing_bracket(code, opening) or opening) + 1)
@@ -86,7 +155,7 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
         while (link := token_after(code, position))[0] == "else":
             token, span = token_after(code, link[1].end)
             condition = closing_bracket(code, code.find("(", span.end)) if token == "if" else None
-            position = governed(code, condition + 1 if condition else link[1].end).end
+            position = _governed(code, condition + 1 if condition else link[1].end).end
         skipped.append(Span(start, position))
     skipped = [span for span in skipped if span.start < span.end]
     for name in routine.names:
@@ -95,36 +164,61 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
 
 
 def _first_read(
-    graph: Graph, routine: Routine, names: Iterable[Name], chain: tuple[Routine, ...]
+    graph: Graph, routine: Routine, start: int, names: Iterable[Name], chain: tuple[Routine, ...]
 ) -> Outcome | None:
     pending = None
     for name in names:
-        if _CHECKS_LAUNCH.fullmatch(name.word):
-            return Outcome(Answer.HANDLED, name)
-        if name.word in READS and name.arguments:
-            answer = _answer_to(graph, routine, name)
-            found = Outcome(answer, name, (Note(name.unit.path, name.offset, "it is read here"),))
-            if name.word == READS[0] or answer in (Answer.HANDLED, Answer.EXITS):
-                return found
-            pending = pending or found  # a peek leaves the error for a later check
-        for callee in graph.targets(name):
-            if callee not in chain and _reads(graph, callee):
-                if inner := _first_read(graph, callee, callee.names, (*chain, routine)):
-                    return Outcome(inner.answer, name, inner.notes)
+        found = _read_at(graph, routine, name, chain)
+        if found is None or (found.answer is Answer.RAISED and _may_be_skipped(name, start)):
+            continue
+        if name.word != _READS[1] or found.answer not in (Answer.PRINTED, Answer.DROPPED):
+            return found
+        pending = pending or found  # a peek leaves the error for a later check
     return pending
+
+
+def _read_at(
+    graph: Graph, routine: Routine, name: Name, chain: tuple[Routine, ...]
+) -> Outcome | None:
+    if _CHECKS_LAUNCH.fullmatch(name.word):
+        return Outcome(Answer.RAISED)
+    if name.word in _READS and name.arguments:
+        return Outcome(_answer_to(graph, routine, name), (note(name, "it is read here"),))
+    for callee in graph.targets(name):
+        if callee not in chain and name.word != CHECKED and _reads(graph, callee):
+            # From the top of its file, as an `#if` may offer another definition.
+            inner = _first_read(graph, callee, 0, callee.names, (*chain, routine))
+            if inner and inner.answer is Answer.RETURNED and callee.function:
+                return replace(inner, answer=Answer.HANDLED)
+            if inner:
+                return inner
+    return None
+
+
+def _may_be_skipped(check: Name, start: int) -> bool:
+    """Whether an `if` or `#if` that begins after `start` governs the check."""
+    unit = check.unit
+    switches = set(unit.conditions_at(check.offset)) - set(unit.conditions_at(start))
+    return not all(map(_BUILD_SWITCH.fullmatch, switches)) or any(
+        node.type == "if_statement"
+        and node.start_byte >= start
+        and (condition := node.child_by_field_name("condition")) is not None
+        and condition.end_byte <= check.offset
+        for node in surroundings(unit, check.offset)
+    )
 
 
 def _reads(graph: Graph, routine: Routine) -> bool:
     def decide() -> bool:
         words = {name.word for other in graph.below(routine) for name in other.names}
-        return not words.isdisjoint(READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
+        return not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
 
     return not routine.runs_on_device and graph.project.remember(("reads", graph, routine), decide)
 
 
 def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
     answers = {_answer_at(graph, routine, read)}
-    if variable := variable_of(read):
+    if variable := _variable_of(read):
         if (
             variable.access
             or variable.before == "*"
@@ -147,19 +241,19 @@ def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
     statement = max(code.rfind(mark, 0, start) for mark in ";{}\x01") + 1
     leading = [name for name in routine.names if statement <= name.offset < start]
     if any(name.word == "return" for name in leading):
-        return Answer.HANDLED
+        return Answer.RETURNED
     opening = lexical.enclosing_bracket(code, start)
     while opening is not None and code[opening] == "(":
         user = Name.ending_at(status.unit, opening, status.offset)
         if user is not None and user.word == "if":
-            body = governed(code, (closing_bracket(code, opening) or opening) + 1)
+            body = _governed(code, (closing_bracket(code, opening) or opening) + 1)
             if (link := token_after(code, body.end))[0] == "else":
-                body = Span(body.start, governed(code, link[1].end).end)
+                body = Span(body.start, _governed(code, link[1].end).end)
             return _reaction(graph, [n for n in routine.names if body.contains(n.offset)])
         if user is not None and user.word not in _DESCRIBES:
             return _reaction(graph, [user])
         opening = lexical.enclosing_bracket(code, opening)
-    if status.after == ";" and status.word in READS:
+    if status.after == ";" and status.word in _READS:
         return Answer.DROPPED
     return _reaction(graph, leading)
 
@@ -173,16 +267,42 @@ def _reaction(graph: Graph, names: list[Name]) -> Answer:
     ]
     own = [*names, *(name for routine in graph.below(*direct) for name in routine.names)]
     if any(_RAISES.fullmatch(name.word) for name in own):
-        return Answer.HANDLED
-    if any(EXITS.fullmatch(name.word) and name.arguments for name in own):
+        return Answer.RAISED
+    if any(_EXITS.fullmatch(name.word) and name.arguments for name in own):
         return Answer.EXITS
     # A status that is returned or stored is the caller's to judge.
     in_place = [*names, *(name for macro in direct if not macro.function for name in macro.names)]
     if any(
-        (name.word == "return" and name.after != ";")
-        or name.word == "goto"
-        or (name.after == "=" and name.before in ("{", ";", ")", "*"))
+        name.word == "goto" or (name.after == "=" and name.before in ("{", ";", ")", "*"))
         for name in in_place
     ):
         return Answer.HANDLED
-    return Answer.PRINTED if any(PRINTS.fullmatch(name.word) for name in own) else Answer.HANDLED
+    returns = [name for name in in_place if name.word == "return" and name.after != ";"]
+    if returns:
+        # What calls something on its way out may be a fallback.
+        values = (lexical.up_to(r.code, r.span.end, (";", lexical.BOUNDARY)) for r in returns)
+        is_plain = all(
+            _STATUS.fullmatch(r.unit.spelling(v)) for r, v in zip(returns, values, strict=True)
+        )
+        return Answer.RETURNED if is_plain and _only_complains(graph, in_place) else Answer.HANDLED
+    if not _only_complains(graph, in_place):
+        return Answer.HANDLED
+    return Answer.PRINTED if any(_PRINTS.fullmatch(name.word) for name in own) else Answer.HANDLED
+
+
+def _only_complains(graph: Graph, names: list[Name]) -> bool:
+    """Anything else may be the way in which the code recovers, such as a smaller launch."""
+    return all(
+        name.word not in ("break", "continue")
+        and (
+            name.arguments is None
+            or name.access is not None
+            or any(known.fullmatch(name.word) for known in (_PRINTS, _HARMLESS))
+            or name.word in _READS
+            or (
+                (callees := graph.targets(name))
+                and not any(map(launches_of, graph.below(*callees)))
+            )
+        )
+        for name in names
+    )

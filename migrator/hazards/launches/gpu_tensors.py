@@ -12,10 +12,11 @@ from migrator.hazards.launches.sites import launches_of
 
 _TENSOR = re.compile(r"(const )?(\w*::)*(Tensor|Variable)( const)?[ &]+\w+( ?=.*)?")
 _SAME_MEMORY = re.compile(
-    r"data|data_ptr|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
+    r"data|data_ptr|DATA_PTR|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
     r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select|options"
 )
 _ASSIGNED = re.compile(r"=\s*(\([\w\s:*]+\))?\s*([\w:]+\s*(<[^;]*>\s*)?\([^;=]*)?\Z")
+_LIBRARY = re.compile(r"\bthrust::device_p|\bcu(blas|dnn|sparse|fft)[A-Z]\w*\s*\(")
 _NUMBER = re.compile(r"int|long|bool|float|double|size_t|u?int\d+_t|dim3")
 _ASKS_FOR_CUDA = re.compile(r"\)?(\s*\.\s*(type|device|options)\(\))?\s*\.\s*is_cuda\b")
 
@@ -26,25 +27,31 @@ class _Sign(Enum):
     ON_HOST = auto()
     OPTIONAL = auto()
     """It may be undefined, or be moved to the GPU first."""
+    COPIED = auto()
+    """A copy can read it from any device."""
 
 
 def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
-    """The first that is checked to be on the GPU, or else the first that a kernel is given."""
+    """The first that a kernel is given or that is checked to be on the GPU; both, if one is."""
     items = entry.function.parameters.items if entry.function else []
     tensors = [
         word
         for word, item in zip(entry.parameters, items, strict=True)
         if word and _TENSOR.fullmatch(entry.unit.spelling(item))
     ]
-    launched = None
-    for word in tensors:
-        signs = set(_evidence(graph, entry, word, set()))
-        # A function that tests `is_cuda` may well have a CPU branch too.
-        if _Sign.CHECKED in signs and _Sign.OPTIONAL not in signs:
-            return word
-        if launched is None and signs == {_Sign.LAUNCHED}:
-            launched = word
-    return launched
+    ranks = {word: _rank(set(_evidence(graph, entry, word, set()))) for word in tensors}
+    return max(filter(ranks.__getitem__, tensors), key=ranks.__getitem__, default=None)
+
+
+def _rank(signs: set[_Sign]) -> int:
+    if _Sign.OPTIONAL in signs:
+        return 0
+    # A function that tests `is_cuda` may well have a CPU branch too.
+    if {_Sign.CHECKED, _Sign.LAUNCHED} <= signs:
+        return 3
+    if _Sign.LAUNCHED in signs and _Sign.ON_HOST not in signs:
+        return 2
+    return _Sign.CHECKED in signs and _Sign.COPIED not in signs
 
 
 def _evidence(
@@ -59,13 +66,21 @@ def _evidence(
             yield _Sign.ON_HOST if _must_not_hold(use) else _Sign.CHECKED
         elif members and members[0].word in ("cuda", "defined"):
             yield _Sign.OPTIONAL
+        elif any(member.word in ("to", "cpu") for member in members) or _is_copied(use):
+            yield _Sign.COPIED
         elif _is_read_on_host(routine, use, members):
             yield _Sign.ON_HOST
         elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
             if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
                 yield _Sign.LAUNCHED
+            if _LIBRARY.search(use.code, _statement_start(use), use.offset):
+                yield _Sign.LAUNCHED
             for other, alias in _handed_to(graph, routine, use):
                 yield from _evidence(graph, other, alias, seen)
+
+
+def _statement_start(use: Name) -> int:
+    return max(use.code.rfind(mark, 0, use.offset) for mark in ";{}" + lexical.BOUNDARY) + 1
 
 
 def _members(use: Name) -> Iterator[Name]:
@@ -73,6 +88,11 @@ def _members(use: Name) -> Iterator[Name]:
     while member is not None:
         yield member
         member = member.next_member
+
+
+def _is_copied(use: Name) -> bool:
+    opening = lexical.enclosing_bracket(use.code, use.offset)
+    return token_before(use.code, opening or 0)[0].startswith(("cudaMemcpy", "copy_"))
 
 
 def _is_read_on_host(routine: Routine, use: Name, members: list[Name]) -> bool:
@@ -100,8 +120,7 @@ def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Rout
             if item.contains(use.offset):
                 yield call.callee, parameter
     code = use.code
-    statement = max(code.rfind(mark, 0, use.offset) for mark in ";{}" + lexical.BOUNDARY) + 1
-    if match := _ASSIGNED.search(code, statement, use.offset):
+    if match := _ASSIGNED.search(code, _statement_start(use), use.offset):
         variable, span = token_before(code, match.start())
         if not _NUMBER.fullmatch(token_before(code, span.start)[0]):
             yield routine, variable

@@ -11,6 +11,7 @@ from migrator.cxx.lexical import WORD
 from migrator.cxx.linking import Binary, binaries
 from migrator.cxx.preprocessor import Macro
 from migrator.cxx.project import Project
+from migrator.cxx.scopes import lookup
 from migrator.cxx.unit import Unit
 from migrator.fixes import Note, Span
 from migrator.memo import cached_property
@@ -171,10 +172,47 @@ class Graph:
         entries, word = self.entries(routine.unit), _called_as(function)
         if not entries or routine in entries or word.isupper() or function.may_be_member:
             return False
-        uses = (
-            use for index in self._naming.get(word, ()) for use in names(self.units[index], word)
+        return all(use == routine.name for use in self._mentions(word))
+
+    def pointers_to(self, routine: Routine) -> list[Name]:
+        """Where a function other than an entry point is named without being called."""
+        function = routine.function
+        if function is None or routine in self.entries(routine.unit):
+            return []
+        return [
+            use
+            for use in self._mentions(function.name.word)
+            if use.arguments is None and use.access is None and is_live(use.unit, use.offset)
+            if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
+            if function.name.word not in function.scopes and not lookup(self.project, use)
+        ]
+
+    def runs_for_torch(self, routine: Routine) -> bool:
+        """Whether PyTorch code may run it on the host."""
+
+        def decide() -> bool:
+            above = self.above(routine)
+            outermost = [other for other in above if not self.callers(other)]
+            if routine.runs_on_device or (outermost and all(map(self.is_unused, outermost))):
+                return False
+            functions = [other for other in above if other.function and not other.runs_on_device]
+            return any(self.project.uses_torch(f.unit) or self.pointers_to(f) for f in functions)
+
+        return self.project.remember(("runs for torch", self, routine), decide)
+
+    def routines_in(self, unit: Unit) -> list[Routine]:
+        macros = (self.routine_at(unit, macro.body.start) for macro in unit.directives.macros)
+        # A binding block's lambdas stand for it.
+        entries = [entry for entry in self.entries(unit) if entry.unit is unit]
+        functions = (
+            Routine.of(function)
+            for function in functions_in(unit)
+            if not any(function.body.contains(entry.body.start) for entry in entries)
         )
-        return all(use == routine.name for use in uses)
+        return sorted({*filter(None, macros), *functions, *entries}, key=lambda r: r.body)
+
+    def _mentions(self, word: str) -> list[Name]:
+        return [use for i in self._naming.get(word, ()) for use in names(self.units[i], word)]
 
     def above(self, routine: Routine) -> list[Routine]:
         return reachable([routine], lambda r: (call.caller for call in self.callers(r)))

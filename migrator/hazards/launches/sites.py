@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Arguments, Name
+from migrator.cxx.editing import has_bare_comma
+from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Span
 from migrator.hazards.launches.graph import Graph, Routine, is_live
 
+CHECKED = "CheckedDim"
+"""The helper that stands for a grid or block, and throws if the launch fails."""
 _OPENS = re.compile(r"<<\s*<")
 _CLOSES = re.compile(r">\s*>\s*>\Z")
 
@@ -49,15 +53,26 @@ def host_launches(file: File) -> Iterator[tuple[Graph, Routine, Launch]]:
     for launch in launches_in(file.unit):
         graph = Graph.around(file.project, file.unit)
         routine = graph.routine_at(file.unit, launch.start) if graph.binaries(file.unit) else None
-        if routine is None or routine.runs_on_device:
-            continue
-        above = graph.above(routine)
-        outermost = [other for other in above if not graph.callers(other)]
-        if outermost and all(map(graph.is_unused, outermost)):
-            continue
-        functions = (other for other in above if other.function and not other.runs_on_device)
-        if any(file.project.uses_torch(function.unit) for function in functions):
+        if routine is not None and graph.runs_for_torch(routine):
             yield graph, routine, launch
+
+
+def expanded_configuration(project: Project, launch: Launch) -> list[tuple[Unit, Span]] | None:
+    """With the items of a macro that stands for several in its place; None if they vary."""
+    items = []
+    for item in launch.configuration:
+        first = lexical.token_after(launch.unit.code, item.start)[0]
+        macros = project.macros(launch.unit, first)
+        if not any(has_bare_comma(unit, macro.body) for unit, macro in macros):
+            items.append((launch.unit, item))
+        elif len(macros) == 1:
+            ((unit, macro),) = macros
+            inner = lexical.split_arguments(unit.code, macro.body.start - 1, macro.body.end)
+            items += [(unit, span) for span in inner]
+        else:
+            return None
+    is_open = any("__VA_ARGS__" in unit.slice(span) for unit, span in items)
+    return None if is_open or len(items) < 2 else items
 
 
 def _launches(unit: Unit) -> Iterator[Launch]:

@@ -1,25 +1,22 @@
 """What a routine puts on the default stream, and how each piece moves to the current one."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Name, enclosing_call
-from migrator.cxx.editing import has_bare_comma, insert, replace
-from migrator.cxx.lexical import WORD, token_after
-from migrator.cxx.unit import Unit
-from migrator.fixes import Change, Note, Span, Unfixable
-from migrator.hazards.launches.edits import add_after, torch_header
+from migrator.cxx.editing import indentation, insert, replace
+from migrator.cxx.lexical import token_after, token_before
+from migrator.cxx.statements import is_sole_body, semicolon_after, starts_statement
+from migrator.fixes import Change, Edit, Span, Unfixable
+from migrator.hazards.launches.contexts import never_throws
 from migrator.hazards.launches.graph import Graph, Routine, note
-from migrator.hazards.launches.sites import Launch, launches_of
+from migrator.hazards.launches.library_work import library_work
+from migrator.hazards.launches.null_streams import Null, is_blocking_stream, is_null, nulls
+from migrator.hazards.launches.sites import Launch, expanded_configuration, launches_of
+from migrator.hazards.launches.torch_headers import stream_header
+from migrator.hazards.launches.work import CURRENT, Work
 
-CURRENT = "at::cuda::getCurrentCUDAStream()"
-_HEADER = "c10/cuda/CUDAStream.h"
-_NULL = re.compile(
-    r"(\(cudaStream_t\)|(static_cast<)?cudaStream_t>?)?\(?"
-    r"(0|NULL|nullptr|cudaStreamDefault|cudaStreamLegacy)\)?"
-)
 # The arguments before the stream: the default of each, or "" where there is none.
 _BEFORE_STREAM: dict[str, tuple[str, ...]] = {
     "cudaMemcpyAsync": ("",) * 4,
@@ -39,41 +36,14 @@ _BEFORE_STREAM: dict[str, tuple[str, ...]] = {
     "cufftSetStream": ("",),
 }
 _OTHER_TRANSFER = re.compile(
-    r"cudaMem(cpy|set)\w*|cudaGraphics(Map|Unmap)Resources|cuMem(cpy|set)\w*"
+    r"cuda(Mem(cpy|set|PrefetchAsync)\w*|Graphics(Map|Unmap)Resources|GraphLaunch|LaunchHostFunc"
+    r"|StreamAddCallback|(Malloc|Free)Async)|cuMem(cpy|set)\w*|cuLaunch\w*Kernel"
+    r"|cublas[GS]et(Vector|Matrix)"
 )
-_LIBRARY_CALL = re.compile(
-    r"(cublas|cudnn|cusparse|cusolverDn|cufft|curand)(?!Get|Set|Create|Destroy)[A-Z]\w*"
-)
-_THRUST_WITHOUT_WORK = re.compile(
-    r"make_\w+|\w+_(cast|iterator|ptr|error|category)|host_vector|get|tie|tuple|pair|complex|par"
-    r"|min|max|swap|plus|minus|multiplies|divides|m(ax|in)imum|greater\w*|less\w*|\w*equal_to"
-    r"|identity|negate|logical_\w+|distance"
-)
-_ASSIGNED = re.compile(r"(?:[\w:]+\s+)*\w+\s*=\s*\Z")
-
-
-@dataclass(frozen=True)
-class Work:
-    name: Name
-    move: Callable[[], list[Change]]
-    """Raises `Unfixable` for work that has to stay."""
-    launch: Launch | None = None
-    notes: tuple[Note, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Null:
-    """A place that makes a stream the default one."""
-
-    routine: Routine
-    name: Name
-    span: Span | None
-    """None where an argument is left to its default."""
 
 
 def default_stream_work(graph: Graph, routine: Routine) -> list[Work]:
-    key = ("default stream work", graph, routine)
-    return graph.project.remember(key, lambda: list(_Scan(graph, routine).work()))
+    return sorted(_Scan(graph, routine).work(), key=lambda piece: piece.name.offset)
 
 
 class _Scan:
@@ -83,170 +53,101 @@ class _Scan:
         self._unit = routine.unit
 
     def work(self) -> Iterator[Work]:
-        for launch in launches_of(self._routine):
-            items = launch.configuration
-            if len(items) < 2 or any(map(self._may_be_several, items)):
-                yield _stays(launch.kernel, "has a configuration that a macro supplies")
-            elif work := self._with_stream(launch.kernel, items, ("", "", "0"), launch):
-                yield work
+        found = [self._launched(launch) for launch in launches_of(self._routine)]
         for name in self._routine.names:
-            is_candidate = name.word.startswith(("cu", "getDefault")) or name.scopes
-            if is_candidate and (work := self._named(name)):
-                yield work
+            is_call = name.word.startswith("cu") and name.arguments and not name.access
+            work = self._called(name) if is_call and not self._graph.targets(name) else None
+            if is_blocking_stream(self._graph, name):
+                work = Work(name, None, is_companion=True)
+            found.append(work or library_work(self._graph, self._routine, name))
+        return filter(None, found)
 
-    def _may_be_several(self, item: Span) -> bool:
-        first = token_after(self._unit.code, item.start)[0]
-        macros = self._graph.project.macros(self._unit, first)
-        return first == "__VA_ARGS__" or any(has_bare_comma(u, m.body) for u, m in macros)
+    def _launched(self, launch: Launch) -> Work | None:
+        name, written = launch.kernel, launch.configuration
+        items = expanded_configuration(self._graph.project, launch)
+        if items is None:
+            return Work(name, launch.span, is_launch=True)
+        if len(items) < 4:
+            missing = ("0",) * (3 - len(items))
+            return Work(name, launch.span, lambda: self._appended(name, written, missing), True)
+        if items[3] == (self._unit, written[-1]):
+            return self._if_null(name, launch.span, written[-1], is_launch=True)
+        return Work(name, launch.span, is_launch=True) if is_null(*items[3]) else None
 
-    def _named(self, name: Name) -> Work | None:
-        word = name.word
-        if name.scopes[:1] == ("thrust",) and word == "device_vector":
-            return _stays(name, "fills and copies on the default stream")
-        if name.arguments is None or name.access:
-            return None
-        items = name.arguments.items
+    def _called(self, name: Name) -> Work | None:
+        word, items = name.word, name.arguments.items if name.arguments else []
         if word in _BEFORE_STREAM:
-            return self._with_stream(name, items, _BEFORE_STREAM[word])
+            missing = _BEFORE_STREAM[word][len(items) :]
+            if len(items) <= len(_BEFORE_STREAM[word]):
+                return Work(name, name.whole, lambda: self._appended(name, items, missing))
+            return self._if_null(name, name.whole, items[len(_BEFORE_STREAM[word])])
         if f"{word}Async" in _BEFORE_STREAM:
-            return Work(name, lambda: self._made_async(name, items))
-        if word == "cudaStreamCreate":
-            return _stays(name, "makes a stream that waits for the default one, and for no other")
-        if name.scopes == ("thrust",) and not _THRUST_WITHOUT_WORK.fullmatch(word) and items:
-            return self._thrust(name, items[0])
-        is_cub = "cub" in name.scopes and name.scopes[-1].startswith("Device")
-        if is_cub or _OTHER_TRANSFER.fullmatch(word) or word == "getDefaultCUDAStream":
-            has_stream = "stream" in self._unit.spelling(name.arguments.span).lower()
-            return None if has_stream else _stays(name, "uses the default stream")
-        if (library := _LIBRARY_CALL.fullmatch(word)) and self._has_own_handle(library[1]):
-            return _stays(name, "uses a handle that is bound to the default stream")
+            return Work(name, name.whole, lambda: self._made_async(name, items))
+        if _OTHER_TRANSFER.fullmatch(word):
+            has_stream = "stream" in self._unit.spelling(name.whole)[len(word) :].lower()
+            return None if has_stream else Work(name, name.whole)
         return None
 
-    def _has_own_handle(self, library: str) -> bool:
-        """PyTorch binds its own handles to the current stream."""
-        files = [unit for binary in self._graph.binaries(self._unit) for unit in binary.files]
-        creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
-        files = [unit for unit in files if library in unit.code]
-        around = self._graph.below(*self._graph.above(self._routine))
-        return any(creates.search(unit.code) for unit in files) and not any(
-            routine.uses(f"{library}SetStream") for routine in around
-        )
-
-    def _thrust(self, name: Name, first: Span) -> Work | None:
-        policy = self._unit.spelling(first)
-        if policy in ("thrust::device", "thrust::cuda::par"):
-            edit = replace(self._unit, first, f"thrust::cuda::par.on({CURRENT})")
-            return Work(name, lambda: [edit, self._header(name)])
-        if WORD.fullmatch(policy):
-            values = (_value_after(use) for use in self._routine.uses(policy))
-            policy = " ".join(self._unit.spelling(value) for value in values if value)
-        is_elsewhere = re.search(r"\.on ?\((?! ?0)|thrust::(host|seq)\b", policy)
-        return None if is_elsewhere else _stays(name, "is given no stream")
-
-    def _with_stream(
-        self, name: Name, items: list[Span], before: tuple[str, ...], launch: Launch | None = None
+    def _if_null(
+        self, name: Name, call: Span, stream: Span, *, is_launch: bool = False
     ) -> Work | None:
-        if len(items) <= len(before):
-            return Work(name, lambda: self._appended(name, items, before), launch)
-        nulls = list(_nulls(self._graph, self._routine, name, items[len(before)], ()))
-        notes = tuple(
-            note(null.name, "the default stream comes from here")
-            for null in nulls
-            if null.name != name
-        )
-        return Work(name, lambda: self._replaced(nulls), launch, notes) if nulls else None
+        found = list(nulls(self._graph, self._routine, name, stream))
+        origins = (null.name for null in found if null.name != name)
+        notes = tuple(note(origin, "the default stream comes from here") for origin in origins)
+        return Work(name, call, lambda: self._replaced(found), is_launch, notes) if found else None
 
-    def _appended(self, name: Name, items: list[Span], before: tuple[str, ...]) -> list[Change]:
-        missing = (*before[len(items) :], CURRENT)
+    def _appended(self, name: Name, items: list[Span], missing: tuple[str, ...]) -> list[Change]:
         if not items or not all(missing):
             raise Unfixable(f"The arguments of `{name.word}` are not evident.")
-        return [insert(self._unit, items[-1].end, f", {', '.join(missing)}"), self._header(name)]
+        # Not an insertion, so that the last argument can be wrapped in the same pass.
+        following = Span(items[-1].end, items[-1].end + 1)
+        text = f", {', '.join((*missing, CURRENT))}{self._unit.slice(following)}"
+        return [replace(self._unit, following, text), self._header(self._routine, name.offset)]
 
-    def _replaced(self, nulls: list[_Null]) -> list[Change]:
+    def _replaced(self, found: list[Null]) -> list[Change]:
         changes: list[Change] = []
-        for null in nulls:
+        for null in found:
             if null.span is None:
                 raise Unfixable(f"A call of `{null.name.word}` leaves the stream to its default.")
-            header = torch_header(self._graph, null.routine, null.span.start, _HEADER)
-            changes += [replace(null.routine.unit, null.span, CURRENT), header]
+            text = CURRENT if null.span.start < null.span.end else f", {CURRENT}"
+            header = self._header(null.routine, null.span.start)
+            changes += [replace(null.routine.unit, null.span, text), header]
         return changes
 
     def _made_async(self, name: Name, items: list[Span]) -> list[Change]:
         new = f"{name.word}Async"
         changes = [replace(self._unit, name.span, new)]
-        appended = self._appended(name, items, _BEFORE_STREAM[new])
+        appended = self._appended(name, items, _BEFORE_STREAM[new][len(items) :])
         if "Memset" in new or self._unit.spelling(items[-1]) == "cudaMemcpyDeviceToDevice":
             return [*changes, *appended]
-        # The host goes on to use its side of the copy.
-        wait = f"C10_CUDA_CHECK(cudaStreamSynchronize({CURRENT}))"
-        return [*changes, *appended, *add_after(self._graph, name, _statement_of(name), wait)]
+        return [*changes, *appended, *_wait_after(name)]
 
-    def _header(self, name: Name) -> Change:
-        return torch_header(self._graph, self._routine, name.offset, _HEADER)
-
-
-def _stays(name: Name, reason: str) -> Work:
-    def refuse() -> list[Change]:
-        called = "::".join((*name.scopes, name.word))
-        raise Unfixable(f"`{called}` in {name.unit.path.name} {reason}.")
-
-    return Work(name, refuse)
+    def _header(self, routine: Routine, offset: int) -> Change:
+        if never_throws(routine):
+            # At exit there may be no device to ask for its stream.
+            raise Unfixable(f"An exception cannot leave `{routine.name.word}`.")
+        return stream_header(self._graph, routine, offset)
 
 
-def _statement_of(call: Name) -> Span:
-    """The call with the check around it, or with the variable that takes its status."""
-    wrapper = enclosing_call(call.unit, call.whole)
-    span = wrapper[0].whole if wrapper else call.whole
-    line = call.code.rfind("\n", 0, span.start) + 1
-    assigned = _ASSIGNED.search(call.code, line, span.start)
-    if assigned and not re.search(r"\b(else|return)\b", assigned.group()):
-        return Span(assigned.start(), span.end)
-    return span
-
-
-def _value_after(use: Name) -> Span | None:
-    """`value` in `name = value;`."""
-    token, span = token_after(use.code, use.span.end)
-    if token != "=":
-        return None
-    return lexical.split_at(use.code, span.end, ",", (";", ")", lexical.BOUNDARY))[0]
-
-
-def _is_null(unit: Unit, span: Span) -> bool:
-    return bool(_NULL.fullmatch(unit.spelling(span).replace(" ", "")))
-
-
-def _nulls(
-    graph: Graph, routine: Routine, user: Name, stream: Span, chain: tuple[Routine, ...]
-) -> Iterator[_Null]:
-    """Follow a stream through local variables and parameters to where it is written as 0."""
-    word = routine.unit.spelling(stream)
-    if _is_null(routine.unit, stream):
-        yield _Null(routine, user, stream)
-    if not WORD.fullmatch(word) or routine in chain:
-        return
-    uses = routine.uses(word)
-    values = [(use, value) for use in uses if (value := _value_after(use))]
-    if any(use.before == "&" for use in uses):
-        return
-    if word in routine.parameters and not values:
-        index = routine.parameters.index(word)
-        for call in graph.callers(routine):
-            items = call.name.arguments.items if call.name.arguments else []
-            if index < len(items):
-                yield from _nulls(graph, call.caller, call.name, items[index], (*chain, routine))
-            elif items and _defaults_to_null(graph, call.name, index):
-                yield _Null(call.caller, call.name, None)
-    elif len(values) == 1 and _is_null(routine.unit, values[0][1]):
-        use, value = values[0]
-        declaration = routine.unit.source.line(routine.unit.source.position(use.offset)[0])
-        if use.before == "cudaStream_t" and not re.search(r"\b(static|constexpr)\b", declaration):
-            yield _Null(routine, use, value)
-
-
-def _defaults_to_null(graph: Graph, call: Name, index: int) -> bool:
-    return any(
-        _NULL.fullmatch(use.unit.spelling(item).partition("=")[2].strip())
-        for use in graph.project.uses(graph.project.closure(call.unit), call.word)
-        for item in (use.arguments.items[index : index + 1] if use.arguments else ())
-    )
+def _wait_after(copy: Name) -> list[Edit]:
+    """The host goes on to use its side. The wait's status is treated as the copy's was."""
+    unit, code = copy.unit, copy.code
+    span, wait = copy.whole, f"cudaStreamSynchronize({CURRENT})"
+    wrapper = enclosing_call(unit, span)
+    if wrapper and wrapper[0].arguments and len(wrapper[0].arguments.items) == 1:
+        span = wrapper[0].whole
+        wait = f"{unit.spelling(Span(span.start, wrapper[0].head_end))}({wait})"
+    semicolon = semicolon_after(unit, span)
+    if semicolon is None or not starts_statement(unit, span.start):
+        raise Unfixable(f"The status of `{copy.word}` is used.")
+    before = token_before(code, span.start)[0]
+    # A macro that was one statement may itself be all that an `if` governs.
+    if before == lexical.BOUNDARY:
+        raise Unfixable(f"No statement can be added after `{copy.word}` where it stands.")
+    is_governed = before != ":" and is_sole_body(unit, span.start)
+    if is_governed or token_after(code, semicolon.end)[0] == "else":
+        return [insert(unit, span.start, "{ "), insert(unit, semicolon.end, f" {wait}; }}")]
+    end = unit.code.find("\n", semicolon.end)
+    if unit.macro_at(span.start) or end < 0 or lexical.skip_space(unit.code, semicolon.end) < end:
+        return [insert(unit, semicolon.end, f" {wait};")]
+    return [insert(unit, end, f"\n{indentation(unit, span.start)}{wait};")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from migrator.engine.helpers import HEADER_NAME
+from migrator.engine.helpers import HEADER_NAME, LAUNCH_HEADER_NAME
 from migrator.model import FileChange, Reason, Result
 from migrator.reports.full import compared_lines, fate
 from migrator.reports.html.alignment import Line, Pieces, Row, aligned, differences
@@ -92,7 +92,7 @@ def _reason(reason: Reason) -> Markup:
 
 
 def _unnamed_reason(rows: Sequence[Row], change: FileChange) -> str:
-    if change.location.name == HEADER_NAME:
+    if change.location.name in (HEADER_NAME, LAUNCH_HEADER_NAME):
         return "Helpers that the rewritten code calls"
     if any(row.new and row.new.text.lstrip().startswith("#include") for row in rows):
         return "Included for the rewritten code"

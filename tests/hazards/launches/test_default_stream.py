@@ -1,25 +1,38 @@
 import pytest
 
 from migrator import migrate
-from tests.support.launches import KERNEL, fixed, split_extension, withheld
-from tests.support.migration import CUDA, write_files
+from tests.support.launches import KERNEL, SETUP, fixed, split_extension, withheld
+from tests.support.migration import CUDA, migrated, write_files
 
 RULE = "default-stream"
 NOW = "at::cuda::getCurrentCUDAStream()"
-WAIT = f"C10_CUDA_CHECK(cudaStreamSynchronize({NOW}));"
-CALL = "launch(x.data_ptr<float>());"
+WAIT = f"cudaStreamSynchronize({NOW})"
+POLICY = f"thrust::cuda::par.on({NOW})"
+GUARD = "const migrate_thc::DefaultStreamGuard stream_guard;"
+GO = "k<<<1, 1>>>(p);"
+MOVED = f"k<<<1, 1, 0, {NOW}>>>(p);"
+CALL = "launch(x.data_ptr<float>())"
+MAKEFILE = {"Makefile": "raw.o: raw.cu\n\tnvcc -c raw.cu\n"}
+
+
+def fenced(call):
+    return f"migrate_thc::on_default_stream([&] {{ return {call}; }})"
 
 
 @pytest.mark.parametrize(
     "code",
     [
-        f"void f() {{ k<<<1, 1, 0, {NOW}>>>(0); cudaMemset(0, 0, 1); }}",
         "void f() { cudaStream_t s = 0; cudaStreamCreate(&s); k<<<1, 1, 0, s>>>(0); }",
         f"void f() {{ cudaStream_t s = 0; s = {NOW}; k<<<1, 1, 0, s>>>(0); }}",
         "#define SHAPE 1, 1, 0\nvoid f(cudaStream_t s) { k<<<SHAPE, s>>>(0); }",
         "#define GO k<<<1, 1>>>(0)\n__device__ void f() { GO; }",
         "void f() {\n#if 0\nk<<<1, 1>>>(0);\n#endif\n}",
         'void unused() { k<<<1, 1>>>(0); }\nvoid g() {}\nPYBIND11_MODULE(a, m) { m.def("g", g); }',
+        "cudaStream_t s;\nvoid use(cudaStream_t t) { s = t; }\nvoid f() { k<<<1, 1, 0, s>>>(0); }",
+        "struct A { cudaStream_t s; };\nvoid f(A a) { k<<<1, 1, 0, a.s>>>(0); }",
+        "void f() { thrust::host_vector<int> v(3); thrust::sort(v.begin(), v.end()); }",
+        "void f(float* p) { thrust::sort(thrust::host, p, p + 1); }",
+        "void f(float* p) { cublasSscal(at::cuda::getCurrentCUDABlasHandle(), 1, p, p, 1); }",
     ],
 )
 def test_quiet(tmp_path, code):
@@ -30,92 +43,188 @@ def test_quiet_without_pytorch(tmp_path):
     assert fixed(tmp_path, RULE, {"a.cu": KERNEL + "void f() { k<<<1, 1>>>(0); }"}).rules == set()
 
 
-def test_the_fix_is_not_made_unasked(tmp_path):
-    write_files(tmp_path, {"a.cu": CUDA + KERNEL + "void f() { k<<<1, 1>>>(0); }"})
-    result = migrate(tmp_path, select=[RULE])
-    assert ([finding.fix for finding in result.findings], result.changes) == (["unsafe"], ())
+def test_ignoring_hazards_leaves_the_launch(tmp_path):
+    write_files(tmp_path, split_extension(GO, f"{CALL};"))
+    assert migrate(tmp_path, ignore=["hazard"]).changes == ()
 
 
-@pytest.mark.parametrize(
-    ("neighbour", "reason"),
-    [
-        ("thrust::sort(p, p + 1);", "thrust::sort"),
-        ("thrust::device_vector<int> v(3);", "device_vector"),
-        ("cub::DeviceScan::InclusiveSum(p, n, p, p, 1);", "InclusiveSum"),
-        ("cublasHandle_t h; cublasCreate(&h); cublasSscal(h, 1, p, p, 1);", "cublasSscal"),
-        ("cudaStream_t s; cudaStreamCreate(&s);", "cudaStreamCreate"),
-        ("if (cudaMemcpy(p, p, 1, cudaMemcpyDeviceToHost)) return;", "cudaMemcpy"),
-        ("return e = cudaMemcpy(p, p, 1, cudaMemcpyDeviceToHost);", "cudaMemcpy"),
-    ],
-)
-def test_nothing_moves_if_a_neighbour_cannot(tmp_path, neighbour, reason):
-    code = f"""void launch() {{ k<<<1, 1>>>(0); }}
-               void other(float* p) {{ {neighbour} }}
-               void f() {{ launch(); other(0); }}"""
-    assert reason in withheld(fixed(tmp_path, RULE, code))
-
-
-@pytest.mark.parametrize(
-    ("extra", "reason"),
-    [
-        ({"Makefile": "raw.o: raw.cu\n\tnvcc -c raw.cu\n"}, "Makefile"),
-        ({"demo.cpp": "void launch(float*);\nint main() { launch(0); }"}, "demo.cpp"),
-    ],
-)
-def test_a_file_that_is_also_built_without_pytorch_stays(tmp_path, extra, reason):
-    files = split_extension("k<<<1, 1>>>(p);", CALL) | extra
-    assert reason in withheld(fixed(tmp_path, RULE, files))
-
-
-def test_a_macro_that_device_code_shares_stays(tmp_path):
-    code = "#define GO k<<<1, 1>>>(0)\n__global__ void d() { GO; }\nvoid f() { GO; }"
-    assert "Device code" in withheld(fixed(tmp_path, RULE, code))
+def test_the_three_fixes_go_together(tmp_path):
+    outcome = migrated(tmp_path, split_extension("k<<<1, *p>>>(p);", f"{CALL};"))
+    assert f"k<<<1, migrate_thc::CheckedDim(*p), 0, {NOW}>>>(p);" in outcome.text
+    assert "OptionalDeviceGuard" in outcome.files["bind.cpp"]
 
 
 @pytest.mark.parametrize(
     ("before", "after"),
     [
         ("k << <f<1, 2>(), 1, 8 >> >(p);", f"k << <f<1, 2>(), 1, 8, {NOW} >> >(p);"),
-        ("k<<<1, 1, 0, NULL>>>(p);", f"k<<<1, 1, 0, {NOW}>>>(p);"),
+        ("k<<<1, 1, 0, NULL>>>(p);", MOVED),
+        ("k<<<1, 1, 0, at::cuda::getDefaultCUDAStream()>>>(p);", MOVED),
         ("cudaStream_t s = 0; k<<<1, 1, 0, s>>>(p);", f"cudaStream_t s = {NOW}; k<<<1, 1, 0, s>>>"),
-        ("cudaMemsetAsync(p, 0, 4);", f"cudaMemsetAsync(p, 0, 4, {NOW});"),
-        ("cudaStreamSynchronize(0);", f"cudaStreamSynchronize({NOW});"),
-        (
-            "thrust::sort(thrust::device, p, p);",
-            f"thrust::sort(thrust::cuda::par.on({NOW}), p, p);",
-        ),
+        ("static cudaStream_t s = 0; k<<<1, 1, 0, s>>>(p);", f"s = 0; {MOVED}"),
+        ("\n#define S 0\nk<<<1, 1, 0, S>>>(p);", MOVED),
+        ("\n#define SHAPE 1, 1\nk<<<SHAPE>>>(p);", f"k<<<SHAPE, 0, {NOW}>>>(p);"),
+        ("struct { cudaStream_t s; } o; o.s = 0; k<<<1, 1, 0, o.s>>>(p);", MOVED),
+        ("cudaMemset(p, 0, 4);", f"cudaMemsetAsync(p, 0, 4, {NOW});"),
+        ("cudaStreamSynchronize(0);", f"{WAIT};"),
+        ("cudaEventRecord(e);", f"cudaEventRecord(e, {NOW});"),
+        ("cudaLaunchKernel(k, 1, 1, a);", f"cudaLaunchKernel(k, 1, 1, a, 0, {NOW});"),
+        ("thrust::sort(thrust::device, p, p);", f"thrust::sort({POLICY}, p, p);"),
+        ("thrust::sort(thrust::cuda::par(pool), p, p);", f"par(pool).on({NOW}), p, p);"),
+        ("thrust::device_ptr<float> d(p); thrust::sort(d, d + 1);", f"sort({POLICY}, d, d + 1);"),
+        ("auto d = thrust::device_pointer_cast(p); thrust::fill(d, d, 0);", f"fill({POLICY}, d,"),
         ("cudaMemcpy(p, p, 4, cudaMemcpyDeviceToDevice); g();", f"ToDevice, {NOW}); g();"),
         (
             "if (p) OK(cudaMemcpy(p, p, 4, kind)); else g();",
-            f"if (p) {{ OK(cudaMemcpyAsync(p, p, 4, kind, {NOW})); {WAIT} }} else g();",
+            f"if (p) {{ OK(cudaMemcpyAsync(p, p, 4, kind, {NOW})); OK({WAIT}); }} else g();",
         ),
         (
-            "auto e = cudaMemcpyFromSymbol(p, s, 4);",
-            f"e = cudaMemcpyFromSymbolAsync(p, s, 4, 0, cudaMemcpyDeviceToHost, {NOW}); {WAIT}",
+            "cudaMemcpyToSymbol(s, p, 4);",
+            f"cudaMemcpyToSymbolAsync(s, p, 4, 0, cudaMemcpyHostToDevice, {NOW}); {WAIT};",
         ),
     ],
 )
 def test_moved(tmp_path, before, after):
-    assert after in fixed(tmp_path, RULE, f"void f(float* p) {{ k<<<2, 2>>>(p); {before} }}").text
+    assert after in fixed(tmp_path, RULE, f"void f(float* p) {{ {before} }}").text
 
 
-def test_a_null_stream_is_replaced_where_it_is_passed(tmp_path):
-    code = "void launch(cudaStream_t s) { k<<<1, 1, 0, s>>>(0); }\nvoid f() { launch(0); }"
+@pytest.mark.parametrize(
+    ("around", "call"),
+    [
+        ("{};", "thrust::sort(p, p + 1)"),
+        ("thrust::device_ptr<float> d(p); {};", "thrust::copy(d, d + 1, p)"),
+        ("{};", "cub::DeviceScan::InclusiveSum(p, n, p, p, 1)"),
+        ("cublasHandle_t h; cublasCreate(&h); OK({});", "cublasSscal(h, 1, p, p, 1)"),
+        ("cufftHandle h; cufftPlan1d(&h, 8, t, 1); {};", "cufftExecR2C(h, p, q)"),
+        ("if ({}) return;", "cudaMemcpy(p, p, 1, cudaMemcpyDeviceToHost)"),
+        ("const auto e = {};", "cudaMemcpyFromSymbol(p, s, 4)"),
+        ("{};", "cuMemcpyDtoH(p, q, 4)"),
+    ],
+)
+def test_a_call_that_cannot_move_is_fenced(tmp_path, around, call):
+    code = f"void f(float* p) {{ {GO} {around.format(call)} }}"
+    assert f"{MOVED} {around.format(fenced(call))}" in fixed(tmp_path, RULE, code).text
+
+
+def test_a_copy_in_a_destructor_is_fenced_since_that_cannot_throw(tmp_path):
+    copy = "cudaMemcpy(p, q, 4, kind)"
+    assert fenced(copy) in fixed(tmp_path, RULE, f"struct A {{ ~A() {{ {copy}; }} }};").text
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        ("", f"thrust::device_vector<int> v(3); {GO}"),
+        ("thrust::device_ptr<float> d(p); ", "float first = d[0];"),
+        ("", f"cudaStream_t s = {NOW}; thrust::device_vector<int> v(3); k<<<1, 1, 0, s>>>(p);"),
+        ("", "cudaStream_t s; cudaStreamCreate(&s); k<<<1, 1, 0, s>>>(p);"),
+    ],
+)
+def test_work_that_is_no_single_call_is_fenced_to_the_end_of_its_block(tmp_path, first, rest):
+    text = fixed(tmp_path, RULE, f"void f(float* p) {{ {GO} {first}{rest} }}").text
+    assert f"{MOVED} {first}{GUARD} {rest}" in text
+
+
+def test_a_member_that_is_a_device_vector(tmp_path):
+    code = f"struct A {{ thrust::device_vector<int> v; void f(float* p) {{ {GO} v[0] = 1; }} }};"
+    assert f"{MOVED} {GUARD} v[0] = 1;" in fixed(tmp_path, RULE, code).text
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (
+            "at::Tensor g(at::Tensor x) { thrust::device_vector<int> v(3); return x.clone(); }",
+            "make a tensor",
+        ),
+        ("void g(float* p) { std::thread t([&] { cudaMemset(p, 0, 4); }); }", "another thread"),
+        ("void g(float* p) { c10::cuda::CUDAStreamGuard on(s); f(p); }", "another stream current"),
+        (
+            "void g(cudaStream_t s) { thrust::device_vector<int> v(3); k<<<1, 1, 0, s>>>(0); }",
+            "a stream that it is given",
+        ),
+    ],
+)
+def test_nothing_moves_if_another_entry_point_cannot_follow(tmp_path, other, reason):
+    code = f"""void f(float* p) {{ {GO} }}
+               {other}
+               PYBIND11_MODULE(a, m) {{ m.def("f", &f); m.def("g", &g); }}"""
+    assert reason in withheld(fixed(tmp_path, RULE, code))
+
+
+def test_another_binary_does_not_hold_this_one_back(tmp_path):
+    threaded = "void g(float* p) { std::thread t([&] { k<<<1, 1>>>(p); }); }"
+    files = split_extension(GO, f"{CALL};") | {
+        "other.cu": CUDA + KERNEL + threaded,
+        "setup.py": SETUP + 'CUDAExtension("other", ["other.cu"])',
+    }
+    outcome = fixed(tmp_path, RULE, files)
+    assert MOVED in outcome.text
+    assert outcome.files["other.cu"].endswith(threaded)
+
+
+@pytest.mark.parametrize(
+    ("above", "extra"),
+    [
+        ("", MAKEFILE),
+        ("", {"CMakeLists.txt": "file(GLOB KERNELS *.cu)\n"}),
+        ("", {"tf/build.sh": "nvcc -c ../raw.cu\n"}),
+        ("", {"demo.cpp": "void launch(float*);\nint main() { launch(0); }"}),
+        ("", {"setup.py": SETUP + 'FLAGS = ["-std=c++11"]'}),
+        ("using namespace std;\n__global__ void count(int* n) {}\n", {}),
+        ("__constant__ int time[4];\n", {}),
+        ("#define at(i) p[i]\n", {}),
+    ],
+)
+def test_a_file_that_cannot_take_pytorchs_header_is_fenced_by_its_caller(tmp_path, above, extra):
+    files = split_extension(GO, f"{CALL};") | extra
+    files["raw.cu"] = above + files["raw.cu"]
+    outcome = fixed(tmp_path, RULE, files)
+    assert outcome.text == files["raw.cu"]
+    assert f"{fenced(CALL)};" in outcome.files["bind.cpp"]
+
+
+def test_a_stream_is_not_kept_from_before_the_fence(tmp_path):
+    entry = f"auto s = {NOW}; {CALL};"
+    outcome = fixed(tmp_path, RULE, split_extension(GO, entry) | MAKEFILE)
+    assert f"{GUARD} {entry}" in outcome.files["bind.cpp"]
+
+
+def test_the_header_goes_above_the_files_own_macros_and_linkage(tmp_path):
+    files = split_extension(GO, f"{CALL};")
+    files["raw.cu"] = f'#include "real.h"\nextern "C" {{\n{files["raw.cu"]}}}\n'
+    files["real.h"] = "#define T float\n"
+    text = fixed(tmp_path, RULE, files).text
+    assert text == "#include <c10/cuda/CUDAStream.h>\n" + files["raw.cu"].replace(GO, MOVED)
+
+
+def test_a_macro_that_device_code_shares_is_fenced_where_the_host_uses_it(tmp_path):
+    code = "#define GO k<<<1, 1>>>(0)\n__global__ void d() { GO; }\nvoid f() { GO; }"
+    assert fixed(tmp_path, RULE, code).text.endswith(code.replace("f() {", f"f() {{ {GUARD}"))
+
+
+@pytest.mark.parametrize(("default", "given"), [("", ", 0"), (" = 0", "")])
+def test_a_null_stream_is_replaced_where_it_is_passed(tmp_path, default, given):
+    code = f"""void launch(int n, cudaStream_t s{default}) {{ k<<<n, 1, 0, s>>>(0); }}
+               void f() {{ launch(1{given}); }}"""
     outcome = fixed(tmp_path, RULE, code)
-    assert f"launch({NOW});" in outcome.text
+    assert f"launch(1, {NOW});" in outcome.text
     assert [related.line for related in outcome.result.findings[0].related] == [5]
 
 
 def test_a_copy_in_another_file_moves_with_the_launch(tmp_path):
-    files = split_extension("k<<<1, 1>>>(p);", f"cudaMemset(x.data_ptr(), 0, 4); {CALL}")
-    outcome = fixed(tmp_path, RULE, files)
-    assert "#include <c10/cuda/CUDAStream.h>" in outcome.text
-    assert f"k<<<1, 1, 0, {NOW}>>>" in outcome.text
+    outcome = fixed(tmp_path, RULE, split_extension(GO, f"cudaMemset(x.data_ptr(), 0, 4); {CALL};"))
+    assert MOVED in outcome.text
     assert f"cudaMemsetAsync(x.data_ptr(), 0, 4, {NOW});" in outcome.files["bind.cpp"]
 
 
-def test_an_entry_point_that_only_fetches_moves_too(tmp_path):
-    code = """void run() { k<<<1, 1>>>(0); }
-              void fetch(float* p) { cudaMemcpy(p, p, 4, cudaMemcpyDeviceToHost); }
-              PYBIND11_MODULE(a, m) { m.def("run", &run); m.def("fetch", &fetch); }"""
-    assert WAIT in fixed(tmp_path, RULE, code).text
+def test_nothing_moves_if_a_file_with_a_copy_is_not_named(tmp_path):
+    write_files(tmp_path, split_extension(GO, f"cudaMemset(x.data_ptr(), 0, 4); {CALL};"))
+    result = migrate(tmp_path / "raw.cu", select=[RULE], apply=True)
+    assert result.changes == ()
+    assert ["bind.cpp" in finding.help for finding in result.findings] == [True]
+
+
+def test_a_launcher_that_is_called_through_a_pointer_moves_too(tmp_path):
+    files = split_extension(GO, "auto* run = &launch; run(x.data_ptr<float>());")
+    assert MOVED in fixed(tmp_path, RULE, files).text

@@ -39,6 +39,7 @@ def test_quiet(tmp_path, code):
         "k<<<1, 1>>>(x.defined() ? x.data_ptr<float>() : nullptr);",
         "float* p = x.data_ptr<float>(); k<<<1, 1>>>(p[0]);",
         "TORCH_CHECK(!x.is_cuda()); float* p; cudaMalloc(&p, 4);",
+        "TORCH_CHECK(x.is_cuda()); cudaMemcpy(kept, x.data_ptr(), 4, kind); k<<<1, 1>>>(kept);",
     ],
 )
 def test_no_guard_on_a_tensor_that_may_not_tell_the_device(tmp_path, body):
@@ -50,17 +51,32 @@ def test_no_guard_on_a_tensor_that_may_not_tell_the_device(tmp_path, body):
     [
         bound(f"{GO} {GUARD}"),
         bound(f"{{ {GUARD} }} {GO}"),
+        bound("thrust::device_ptr<float> p(x.data_ptr<float>()); thrust::sort(p, p + 1);"),
         bound(f"look(x); {GO}", above=f"void look(at::Tensor x) {{ {GUARD} }}"),
         bound(f"if (x.is_cuda()) {{ {GO} }} else x.accessor<float, 1>();"),
         bound(
-            "ON_GPU(x); k<<<1, 1>>>(w.data_ptr<float>());",
+            "ON_GPU(x); k<<<1, 1>>>(w.data_ptr<float>(), x.data_ptr<float>());",
             "at::Tensor w, const at::Tensor& x",
             "#define ON_GPU(t) TORCH_CHECK(t.is_cuda())",
         ),
+        bound(f"TORCH_CHECK(w.is_cuda()); x.copy_(w); {GO}", "at::Tensor w, at::Tensor x"),
     ],
 )
 def test_guarded(tmp_path, code):
     assert f") {{ {guard_on('x')} " in fixed(tmp_path, RULE, code).text
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (f"cudaSetDevice(0); {GO}", "a device of its own"),
+        (f"c10::cuda::CUDAGuard g(0); {GO}", "a device of its own"),
+        (f"{GO} cudaSetDevice(next);", "a device of its own"),
+        (f"cudaDeviceEnablePeerAccess(x.get_device(), 0); {GO}", "several devices"),
+    ],
+)
+def test_code_that_chooses_its_devices_is_only_reported(tmp_path, body, reason):
+    assert reason in withheld(fixed(tmp_path, RULE, bound(body)))
 
 
 def test_follows_the_pointer_into_another_file(tmp_path):

@@ -1,11 +1,16 @@
 import pytest
 
-from tests.support.launches import fixed, split_extension, withheld
+from migrator import migrate
+from tests.support.launches import KERNEL, fixed, split_extension, withheld
+from tests.support.migration import CUDA, write_files
 
 RULE = "unchecked-launch"
-CHECK = "C10_CUDA_CHECK(cudaPeekAtLastError());"
+CHECK = "C10_CUDA_KERNEL_LAUNCH_CHECK();"
 GO = "k<<<1, 1>>>(0);"
+WRAP = "migrate_thc::CheckedDim"
+CHECKED = f"k<<<{WRAP}(1), 1>>>(0);"
 READ = "cudaError_t e = cudaGetLastError();"
+WITH_STATUS = f'int go() {{ {GO} {READ} if (e) {{ puts("no"); return 0; }} return 1; }}\n'
 
 
 @pytest.mark.parametrize(
@@ -15,8 +20,11 @@ READ = "cudaError_t e = cudaGetLastError();"
         f'void f() {{ AT_DISPATCH_ALL_TYPES(t, "f", [&] {{ {GO} }}); {CHECK} }}',
         f'void f() {{ {GO} {READ} if (e) {{ puts("no"); throw 1; }} }}',
         f"void f() {{ {GO} {READ} TORCH_CHECK(e == cudaSuccess, cudaGetErrorString(e)); }}",
+        f"void f(int n) {{ if (n) {{ {GO} {CHECK} }} }}",
         f"cudaError_t f() {{ {GO} return cudaGetLastError(); }}",
-        f'int f() {{ {GO} {READ} if (e) {{ puts("no"); return 0; }} return 1; }}',
+        WITH_STATUS,
+        f"{WITH_STATUS}void f() {{ if (!go()) other(); }}",
+        f'void f() {{ {GO} if (cudaGetLastError()) {{ puts("too wide"); on_host(); }} }}',
         f"#define DONE {CHECK}\nvoid f() {{ {GO} DONE }}",
         f"void done() {{ {CHECK} }}\nvoid f() {{ {GO} done(); }}",
         f"#define GO {GO}\nvoid f() {{ GO {CHECK} }}",
@@ -32,48 +40,102 @@ def test_a_check_in_the_calling_file_counts(tmp_path):
     assert fixed(tmp_path, RULE, split_extension(GO, f"launch(0); {CHECK}")).rules == set()
 
 
-def test_no_exception_is_thrown_from_a_destructor(tmp_path):
-    code = f"void launch() {{ {GO} }}\nstruct A {{ ~A() {{ launch(); }} }};"
-    assert "exception" in withheld(fixed(tmp_path, RULE, code))
-
-
 @pytest.mark.parametrize(
-    ("before", "after", "words"),
+    ("code", "words"),
     [
-        (f"{GO} cudaGetLastError();", f"{GO} {CHECK} cudaGetLastError();", "dropped"),
-        (f"{GO} OK(cudaDeviceSynchronize());", f"{GO} {CHECK} OK(", "dropped"),
-        (f"if (a) {GO} else {{ {CHECK} }}", f"if (a) {{ {GO} {CHECK} }} else", "dropped"),
-        (f"for (;;) {GO}", f"for (;;) {{ {GO} {CHECK} }}", "dropped"),
-        (f"DISPATCH(t, {GO});", f"DISPATCH(t, {GO}); {CHECK}", "dropped"),
-        (f'{GO} if (cudaGetLastError()) puts("no");', f"{{ {GO} {CHECK} }}", "printed"),
-        (f"{GO} {READ} if (e) exit(1);", f"{{ {GO} {CHECK} }}", "ends the whole"),
+        (f"void f() {{ {GO} cudaGetLastError(); }}", "dropped"),
+        (f"void f() {{ {GO} OK(cudaDeviceSynchronize()); }}", "dropped"),
+        (f"void f() {{ if (a) {GO} else {{ {CHECK} }} }}", "dropped"),
+        (f"void f() {{ DISPATCH(t, {GO}); }}", "dropped"),
+        (f"#define GO {GO}\nvoid f() {{ GO }}", "dropped"),
+        (f"void f() {{ {GO} if (debug) {CHECK} }}", "dropped"),
+        (f"void f() {{ {GO}\n#ifndef NDEBUG\n{CHECK}\n#endif\n}}", "dropped"),
         (
-            f"cudaError_t e; {GO} e = cudaGetLastError(); if (cudaSuccess != e) {{ exit(1); }}",
-            f"{{ {GO} {CHECK} }}",
-            "ends the whole",
+            f"#ifdef CUDA_DEBUG\n#define DONE {CHECK}\n#else\n#define DONE\n#endif\n"
+            f"void f() {{ {GO} DONE }}",
+            "dropped",
         ),
-        (f"{GO} {READ} if (e) {{ save(); exit(1); }}", f"{GO} {CHECK} {READ} if (e)", "ends the"),
-        (f"{GO} {READ} if (e) exit(1); e = g();", f"{GO} {CHECK} {READ} if (e)", "ends the"),
+        (f"{WITH_STATUS}int pass() {{ return go(); }}\nvoid f() {{ pass(); }}", "dropped"),
+        (f'void f() {{ {GO} if (cudaGetLastError()) puts("no"); }}', "printed"),
+        (f"void f() {{ {GO} {READ} if (e) {{ save(); exit(1); }} }}", "ends the whole"),
     ],
 )
-def test_fixed(tmp_path, before, after, words):
-    outcome = fixed(tmp_path, RULE, f"void f() {{ {before} }}")
-    assert after in outcome.text
+def test_only_the_grid_changes(tmp_path, code, words):
+    outcome = fixed(tmp_path, RULE, code)
+    assert outcome.text.endswith(code.replace(GO, CHECKED))
     assert [words in finding.message for finding in outcome.result.findings] == [True]
 
 
-def test_a_macro_that_only_complains_is_replaced_where_it_is_used(tmp_path):
-    macro = f"#define DONE() {{ {READ} if (e != cudaSuccess) exit(1); }}\n"
-    text = fixed(tmp_path, RULE, f"{macro}void f() {{ {GO} DONE() }}").text
-    assert text.endswith(f"{macro}void f() {{ {GO} {CHECK} }}")
+@pytest.mark.parametrize(
+    ("declared", "block", "may_be_empty"),
+    [
+        ("\n#define THREADS (32 * 8)\n", "THREADS", False),
+        ("const int side = 16; dim3 block(side, side);", "block", False),
+        ("", "dim3(32, 8)", False),
+        ("", "n", True),
+        ("", "min(n, 32)", True),
+        ("const int half = 1 / 2;", "half", True),
+        ("int threads = 32; if (n < 32) threads = n;", "threads", True),
+        ("dim3 block(32); block.y = n;", "block", True),
+    ],
+)
+def test_a_block_that_may_be_empty_is_wrapped_too(tmp_path, declared, block, may_be_empty):
+    text = fixed(tmp_path, RULE, f"void f(int n) {{ {declared} k<<<n, {block}>>>(0); }}").text
+    assert f"<<<{WRAP}(n), {f'{WRAP}({block})' if may_be_empty else block}>>>" in text
 
 
-def test_a_launching_macro_stays_one_statement(tmp_path):
-    code = "#define GO(n) k<<<n, 1>>>(0)\nvoid f(bool a) { if (a) GO(1); else GO(2); }"
-    assert f"GO(n) do {{ k<<<n, 1>>>(0); {CHECK} }} while (0)\n" in fixed(tmp_path, RULE, code).text
+@pytest.mark.parametrize(
+    ("caller", "reason"),
+    [
+        ("struct A { ~A() { go(); } };", "cannot leave `A`"),
+        ("void f() noexcept { go(); }", "cannot leave `f`"),
+        ("void f() throw() { go(); }", "cannot leave `f`"),
+        ("void f() {\n#pragma omp parallel for\nfor (int i = 0; i < 2; ++i) go();\n}", "OpenMP"),
+        ("void f() { std::thread t([] { go(); }); t.join(); }", "another thread"),
+        ("void f() { pthread_create(&t, 0, go, 0); }", "another thread"),
+        ("void f() { on_done(&go); }", "through a pointer"),
+        ('extern "C" void f() { go(); }', "ctypes"),
+        ('extern "C" {\nvoid f();\n}\nvoid f() { go(); }', "ctypes"),
+        ("PyObject* f(PyObject* self) { go(); return self; }", "ctypes"),
+        (
+            "void f() { go(); }\nvoid g() { go(); if (cudaGetLastError()) on_host(); }",
+            "`g` may deal with",
+        ),
+        ("__global__ void d() { go(); }\nvoid f() { go(); }", "Device code"),
+    ],
+)
+def test_no_exception_where_none_can_go(tmp_path, caller, reason):
+    assert reason in withheld(fixed(tmp_path, RULE, f"void go() {{ {GO} }}\n{caller}"))
+
+
+def test_a_status_that_one_caller_tests_is_kept(tmp_path):
+    code = f"{WITH_STATUS}void f() {{ go(); }}\nvoid g() {{ if (!go()) other(); }}"
+    assert "`g` may deal with" in withheld(fixed(tmp_path, RULE, code))
+
+
+def test_a_status_that_python_ignores_is_reported(tmp_path):
+    code = f'{CUDA}{KERNEL}{WITH_STATUS}PYBIND11_MODULE(ext, m) {{ m.def("go", &go); }}'
+    files = {"a.cu": code, "use.py": "import ext\next.go()\n"}
+    assert "Python code" in withheld(fixed(tmp_path, RULE, files))
+
+
+def test_kernels_that_make_builds_gain_no_header_of_pytorch(tmp_path):
+    files = split_extension(GO, "launch(0);") | {"Makefile": "raw.o: raw.cu\n\tnvcc -c raw.cu\n"}
+    text = fixed(tmp_path, RULE, files).text
+    assert text.startswith('#include <cstdio>\n#include "migrate_thc_launch.h"\n')
+    header = (tmp_path / "migrate_thc_launch.h").read_text()
+    included = [line for line in header.splitlines() if line.startswith("#include")]
+    assert included == ["#include <cstdio>", "#include <exception>"]
+
+
+def test_no_header_is_created_when_only_files_are_named(tmp_path):
+    write_files(tmp_path, split_extension(GO, "launch(0);"))
+    result = migrate(tmp_path / "raw.cu", select=[RULE], apply=True)
+    assert result.changes == ()
+    assert ["also creates migrate_thc_launch.h" in f.help for f in result.findings] == [True]
 
 
 def test_names_the_caller_that_does_not_check(tmp_path):
     code = f"void go() {{ {GO} }}\nvoid good() {{ go(); {CHECK} }}\nvoid bad() {{ go(); }}"
     (finding,) = fixed(tmp_path, RULE, code).result.findings
-    assert [related.line for related in finding.related] == [6]
+    assert [related.line for related in finding.related] == [7]

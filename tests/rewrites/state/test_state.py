@@ -152,7 +152,7 @@ FILES = {
 
 
 def test_goes_from_every_file(tmp_path):
-    outcome = migrated(tmp_path, FILES)
+    outcome = migrated(tmp_path, FILES, ignore=["hazard"])
     assert [code_of(text).splitlines() for text in outcome.files.values()] == [
         ["void launch(int n);", "#define RUN(n) launch(n)"],
         ["void f() { launch(1); RUN(2); }"],
