@@ -60,7 +60,8 @@ class Program:
 
     @cached_property
     def objects(self) -> list[tuple[Unit, StaticObject]]:
-        return [(root, found) for root in self.roots for found in self.survey(root).objects]
+        listed = ((root, found) for root in self.roots for found in self.survey(root).objects)
+        return [(root, found) for root, found in listed if not self._is_function(root, found)]
 
     @cached_property
     def initialisers(self) -> list[list[Frame]]:
@@ -149,6 +150,23 @@ class Program:
         word = WORD.match(unit.code, place.offset)
         span = Span(place.offset, word.end() if word else place.offset + 1)
         return Match(unit.path, span, message, notes=tuple(dict.fromkeys(notes)), rule=rule)
+
+    def _is_function(self, root: Unit, found: StaticObject) -> bool:
+        """libclang reads `Foo get(Bar);` as an object if it does not know the type `Bar`."""
+        unit = self.unit(root, found.place)
+        may_be_prototype = found.value[:1] == ("(",) and found.storage is not Storage.LOCAL
+        return any(
+            (function.unit, function.name.offset) == (unit, found.place.offset)
+            or (
+                may_be_prototype
+                and "::".join((*function.scopes, function.name.word)) == found.name
+                and (
+                    function.unit in self.project.closure(root)
+                    or (found.is_external and not function.is_internal)
+                )
+            )
+            for function in definitions(self.project, self.binary, last_word(found.name))
+        )
 
     def _targets(self, frame: Frame, call: Call) -> Iterator[tuple[Unit, str]]:
         root, name = frame.root, call.name

@@ -18,7 +18,7 @@ from migrator.hazards.loading.facts import (
     Survey,
     Words,
 )
-from migrator.hazards.loading.tokens import Tokens, declaration_around, words
+from migrator.hazards.loading.tokens import Tokens, declaration_around, declares_function, words
 
 _NOT_CONSTANT = "variable does not have a constant initializer"
 _WITH_CUDA = re.compile(r"^\s*#\s*(?:if|elif).*?\b(\w*(?:WITH|USE|HAVE|HAS)_(?:CUDA|GPU))\b", re.M)
@@ -157,6 +157,8 @@ class _Surveyor:
     def _add_object(self, cursor: Cursor, place: Place, *, is_in_class: bool = False) -> None:
         head, value = self._written(cursor, place)
         if "constexpr" in head or not _ON_DEVICE.isdisjoint(head):
+            return
+        if declares_function(value):  # an unknown type among its parameters misled libclang
             return
         # libclang drops the initialiser of an invalid declaration, so it cannot tell these apart.
         only_declares = "inline" not in head if is_in_class else "extern" in head

@@ -5,7 +5,7 @@ As in libclang's locations, all that comes out of a macro has the offset of the 
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +19,14 @@ _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
 # Translation units have many headers in common.
 _SHARED_FILES = 64
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
+_NAME = r"(?!(?:new|sizeof|not)\b)(?::: )?(?:\w+ :: )*\w+"
+_PARAMETER = re.compile(
+    r"(?:const|volatile|struct|class|enum|typename|unsigned|signed|void|bool|char|short|int|long"
+    r"|float|double|auto)\b(?! [({])"
+    rf"|{_NAME} (?:[A-Za-z_]\w*|[*& ]+)\Z"
+    # `a * b` and `a & b` may be operations, unless `a` is named like a type.
+    rf"|{_NAME}(?<=_t) [*&]|(?:\w+ :: )*[A-Z]\w*[a-z]\w* [*&]"
+)
 
 
 class Token(NamedTuple):
@@ -179,3 +187,24 @@ def declaration_around(tokens: Sequence[Token], name: int) -> tuple[Words, list[
         shared = [token for token in head[: comma - 1] if token.text not in ("*", "&")]
         head = shared + [token for token in head[-1:] if token.text in ("*", "&")]
     return words(head), list(tokens[name + 1 : first_of(tokens, name + 1, ";", ",")])
+
+
+def declares_function(after_name: Words) -> bool:
+    """Whether these are a function's parameters, and cannot be an object's initialiser."""
+    tokens = [Token(text, 0) for text in after_name]
+    opening = past_angles(tokens, 0)
+    if text_at(tokens, opening) != "(":
+        return False
+    following = text_at(tokens, closing(tokens, opening) + 1)
+    listed = items(tokens, opening)
+    if opening or not listed or following not in ("", "__attribute__"):
+        return True
+    return any(_PARAMETER.match(" ".join(_outermost(item))) for item in listed)
+
+
+def _outermost(item: Sequence[Token]) -> Iterator[str]:
+    """Without template arguments or a default value."""
+    index = 0
+    while text_at(item, index) not in ("", "="):
+        yield item[index].text
+        index = past_angles(item, index + 1)
