@@ -32,7 +32,7 @@ def _objections(output: Path, paths: Sequence[Path], given: Sequence[Path]) -> I
     for name in (output, real):
         if kind := _kind(name):
             yield f"{'it' if name is output else shown(name)} has the name of {kind}"
-    if ".git" in real.parts:
+    if ".git" in real.parts and real.suffix in ("", ".pack", ".idx"):
         yield "it belongs to git"
     for other in (*paths, *given):
         if _is_same(real, other):

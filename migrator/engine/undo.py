@@ -48,8 +48,11 @@ def write_with_record(result: Result, on_note: OnNote) -> None:
 
 
 def recover(paths: Sequence[Path], on_note: OnNote) -> list[FileChange] | None:
-    """Ends the writes that were cut short in these projects. Gives what it rolled back, if any."""
-    real = (Path(os.path.realpath(path)) for path in paths)
+    """Ends the writes that were cut short in these projects.
+
+    If it rolls back one under `paths`, it gives the changes that this took.
+    """
+    real = [Path(os.path.realpath(path)) for path in paths]
     folders = (path if os.path.isdir(path) else path.parent for path in real)  # noqa: PTH112
     tops = [repository_root(folder) or folder for folder in folders]
     if not any(record.state == "writing" and record.may_concern(tops) for record in records()):
@@ -57,7 +60,8 @@ def recover(paths: Sequence[Path], on_note: OnNote) -> list[FileChange] | None:
     rolled_back = None
     with locked():
         for unfinished in _runs("writing", tops, whole=True):
-            if (changes := _end(unfinished, on_note)) is not None:
+            changes = _end(unfinished, on_note)
+            if changes is not None and any(_is_under(c, real) for c in _changes(unfinished)):
                 rolled_back = [*(rolled_back or ()), *changes]
     return rolled_back
 

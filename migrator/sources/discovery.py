@@ -31,7 +31,7 @@ _GENERATED = re.compile(
 _PLAINLY_LEGACY = re.compile(
     rb'[<"]THC?[/.]|\bTHCState\b|\bTHCuda[A-Z]|\bAT_CHECK\b|\.data<|\.type\(\)\.is_cuda'
 )
-_DEEP = re.compile(r"""\*\*/|['"]\*\*['"]|\b(?:rglob|walk)\(|(?i:cmake)""")
+_SEARCHES_DEEPLY = re.compile(r"""\*\*/|['"]\*\*['"]|\b(?:rglob|walk)\(|(?i:cmake)""")
 _MAX_SKIPPED_ENTRIES = 200
 
 
@@ -139,7 +139,9 @@ class _Finder:
         for above in filter(None, map(around, parents)):
             text, step = above.script_text, folder.relative_to(above.root).parts[0]
             builds = is_build_script(text) or calls_setup(text)
-            if spells_folder(text, step) or (builds and (not has_script or _DEEP.search(text))):
+            leads_here = spells_folder(text, step) or bool(_SEARCHES_DEEPLY.search(text))
+            # It takes both signs to overrule a script of the folder's own.
+            if (builds and leads_here) if has_script else (builds or leads_here):
                 return False
         return True
 

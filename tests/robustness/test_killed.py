@@ -156,6 +156,16 @@ def test_a_run_on_another_project_leaves_it_alone(project, tmp_path_factory):
     assert tree() == halfway
 
 
+def test_the_undo_of_a_neighbour_in_the_repository_is_still_done(project):
+    project.reset()
+    write_files(".", {".git/HEAD": "", "third/setup.py": "", "third/a.cpp": FILES["other/a.cpp"]})
+    before = tree()
+    migrate("third", apply=True)
+    assert killed(project.apply, is_halfway)
+    migrate("third", undo=True)
+    assert tree() == before
+
+
 def test_a_project_that_was_deleted_is_not_brought_back(project):
     project.kill_apply_when(is_halfway)
     for folder in ("ffi", "other"):

@@ -112,6 +112,7 @@ def test_a_real_call_in_any_spelling(tmp_path, text):
     [
         {"notes.py": f'"""\n{TEMPLATE}"""\n'},
         {"setup.py": commented(TEMPLATE)},
+        {"setup.py": f'"""\n{TEMPLATE}"""\n'},
         {"setup.py": setup_script(["CppExtension('b', ['other/b.cpp'])"])},
         {"bench.py": LOAD + "load('b', ['src/a.cpp'])\n"},
     ],
