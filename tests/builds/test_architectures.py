@@ -313,6 +313,11 @@ def test_cmake_make_and_shell_keep_what_worked(name, text, expected, tmp_path):
             "find_package(Torch)\n",
         ),
         (
+            "CMakeLists.txt",
+            "find_package(Torch)\nset(A -gencode SM60 -arch=sm_80)\n",
+            "find_package(Torch)\nset(A -arch=sm_80)\n",
+        ),
+        (
             "make.sh",
             'export TORCH_CUDA_ARCH_LIST="${TORCH_CUDA_ARCH_LIST:-Volta;9.0}"',
             'export TORCH_CUDA_ARCH_LIST="${TORCH_CUDA_ARCH_LIST:-7.5+PTX;9.0}"',
@@ -327,6 +332,7 @@ def test_cmake_make_and_shell_keep_what_worked(name, text, expected, tmp_path):
 def test_the_text_of_a_native_fix(name, before, after, tmp_path):
     outcome = run_native(tmp_path, name, before)
     assert (outcome.text, outcome.result.remaining) == (spelled(after), ())
+    assert bool(outcome.result.advice) == ("find_package(Torch)" in before)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from migrator.builds.gpus.editing import edits_in, flag_with_ptx, keep_one, runs
 from migrator.builds.gpus.native_code import LiveCode
 from migrator.builds.gpus.plan import (
     LACKS_NEWER,
+    NO_GPU_ADVICE,
     Entry,
     Group,
     Plan,
@@ -186,6 +187,9 @@ class Architectures:
 
     def _matches(self, groups: list[Group]) -> Iterator[Match]:
         script, plan = self._script, planned(self._project, groups)
+        if self._torch_chooses:
+            # PyTorch's package adds its own choice to any list, and that has sm_50 without a GPU.
+            plan.advice.add(NO_GPU_ADVICE)
         fix = Fix(self._edits(plan), advice=frozenset(plan.advice))
         firsts = {next((e for e in group.entries if e.raised), None): None for group in groups}
         for entry in filter(None, firsts):
