@@ -48,6 +48,50 @@ CHECKS = {
         lib.reshape(scalar, 0, 2, 3)
         assert scalar.shape == (2, 3)
     """,
+    "a shape ends at a size that is not positive": """
+        shapes = {(3, 2): (3, 2), (3, 0): (3,), (3, -1): (3,), (0, 2): (0,), (-1, 2): (0,)}
+        for how in range(8):
+            for sizes, expected in shapes.items():
+                x = torch.ones(1)
+                lib.reshape(x, how, *sizes)
+                assert x.shape == expected, (how, sizes, x.shape)
+    """,
+    "dimensions": """
+        shapes = [(2, 3, 4), (2, 3), (0, 3), (0,)]
+        assert [lib.channels(torch.ones(shape)) for shape in shapes] == [4, 1, -1, -1]
+        assert [lib.alike(torch.ones(0, 3), torch.ones(shape)) for shape in shapes] == [0, 0, 1, 1]
+    """,
+    "overlapping views": """
+        x = torch.arange(4.0)
+        lib.copy(x[:-1], x[1:])
+        assert x.tolist() == [1, 2, 3, 3]
+        lib.accumulate(x[1:], x[:-1])
+        assert x.tolist() == [1, 3, 6, 9]
+        with pytest.raises(RuntimeError, match="same number of elements"):
+            lib.copy(x[:2], x[1:])
+    """,
+    "an expanded tensor is written to": """
+        row, matrix = torch.zeros(3), torch.arange(6.0).view(2, 3)
+        lib.accumulate(row.expand(2, 3), matrix)
+        assert row.tolist() == [3, 5, 7]
+        lib.copy(row.expand(2, 3), matrix)
+        assert row.tolist() == [3, 4, 5]
+    """,
+    "single elements": """
+        x = torch.arange(12.0).view(3, 4)
+        assert lib.swap(x.t()[1:], 2, 1, -1) == 7 and x[1].tolist() == [4, 5, 6, -1]
+        for i, j in ((3, 0), (0, 4), (-1, 0)):
+            with pytest.raises(RuntimeError, match="out of range"):
+                lib.swap(x, i, j, 0)
+        with pytest.raises(RuntimeError, match="must have 2 dimension"):
+            lib.swap(x[0], 0, 0, 0)
+    """,
+    "no thread sees autograd": """
+        for how in range(11):
+            a, b = (torch.nn.Parameter(torch.zeros(1)) for _ in "ab")
+            lib.in_parallel(a, b, how)
+            assert (a.item(), b.item(), a._version, b._version) == (1, 1, 0, 0), how
+    """,
 }
 
 

@@ -7,22 +7,21 @@ from dataclasses import dataclass
 from migrator.cxx.calls import Name, as_name
 from migrator.cxx.declarations import Declaration
 from migrator.cxx.editing import Part, delete_statement, has_side_effects
-from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.statements import semicolon_after, starts_statement
 from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span, Unfixable
 from migrator.rewrites.th_tensor import numbers
+from migrator.rewrites.th_tensor.dimensions import dimension_form
 from migrator.rewrites.th_tensor.names import Call, Family, call_around
 from migrator.rewrites.th_tensor.port import Port, receiver
 from migrator.rewrites.th_tensor.values import Other, Values, as_call, is_automatic, is_null
 
-_KEY = re.compile(r"(?:(floating|cuda|storage) )?(\S+)\(([^()]*)\)")
+_KEY = re.compile(r"(?:(floating|cuda|storage|early) )?(\S+)\(([^()]*)\)")
 _VARIABLE = re.compile(r"\$(\w+)")
-_POINTWISE = re.compile(r"\$r <- (\$a\.(\w+)(\(.*\))|.*)")
-_RESHAPED = re.compile(r"(\$(\w+)\.reshape_as\(\$(\w+)\))")
+_STORED = re.compile(r"\$r <([-:]) (\$a\.(\w+)(\(.*\))|.*)")
+_SHAPE = re.compile(r"shape\[(.*)\]")
 _TENSORS = ("t", "r", "a", "b", "c", "src", "s")
-_ENDS_TEST = (")", ",", ";", "&&", "||", "?")
 _COPIES_VARIABLES = re.compile(r"#\s*pragma\s+omp|\[\s*=")
 _KEEPS_NO_HANDLE = (
     "select",
@@ -45,9 +44,9 @@ class Form:
     parameters: tuple[str, ...]
     new: str
 
-    def fits(self, call: Call) -> bool:
+    def fits(self, call: Call, *, is_early: bool) -> bool:
         family, operands = call.family, call.operands
-        holds = {"floating": family.is_floating, "cuda": family.is_cuda}
+        holds = {"floating": family.is_floating, "cuda": family.is_cuda, "early": is_early}
         if family.is_storage != (self.condition == "storage"):
             return False
         if not holds.get(self.condition or "", True) or not self.function.fullmatch(call.function):
@@ -71,12 +70,15 @@ def read_forms(table: Mapping[str, str]) -> list[Form]:
 
 
 class Calls:
-    def __init__(self, port: Port, values: Values, forms: list[Form], punned: set[str]) -> None:
+    def __init__(
+        self, port: Port, values: Values, forms: list[Form], punned: set[str], *, is_early: bool
+    ) -> None:
         self._port = port
         self._values = values
         self._forms = forms
         self._punned = punned
         """The element types whose pointers are also given tensors of another type."""
+        self._is_early = is_early
 
     def rewrite(self, call: Call) -> None:
         unit = call.name.unit
@@ -85,7 +87,7 @@ class Calls:
         if call.function == "checkGPU" and len(call.arguments.items) == 1:
             self._check_in_variadic_macro(call, call.arguments.items[0])
             return
-        form = next((form for form in self._forms if form.fits(call)), None)
+        form = next((f for f in self._forms if f.fits(call, is_early=self._is_early)), None)
         if form is None:
             raise Unfixable(
                 f"No faithful rewrite of this call of `{call.function}` is known. Write it with "
@@ -125,17 +127,18 @@ class Calls:
         new = form.new.replace(
             "FUNCTION", (named and named.lastindex and named[1]) or call.function
         )
-        for flat, first, second in _RESHAPED.findall(new):
-            if unit.spelling(bound[first][0]) == unit.spelling(bound[second][0]):
-                new = new.replace(flat, f"${first}")  # a second view would count as an overlap
-        if pointwise := _POINTWISE.fullmatch(new):
-            if pointwise[2] and unit.spelling(bound["r"][0]) == unit.spelling(bound["a"][0]):
-                return f"$a.{pointwise[2]}_{pointwise[3]}"
-            return f"$r.resize_as_($a).copy_({pointwise[1]})"
+        new = _SHAPE.sub(lambda found: self._shape(unit, found[1], bound), new)
+        if stored := _STORED.fullmatch(new):
+            is_in_place = stored[3] and unit.spelling(bound["r"][0]) == unit.spelling(bound["a"][0])
+            value = f"$a.{stored[3]}_{stored[4]}" if is_in_place else stored[2]
+            if stored[1] == ":":
+                return _pointwise(unit, value, bound)
+            return value if is_in_place else f"$r.resize_as_($a).copy_({value})"
         if new.startswith("$r = ") and not self._is_only_handle(call, bound["r"][0]):
             return f"$r.set_({new.removeprefix('$r = ')})"
         if new == "$t.dim()":
-            return dimension_form(unit, call.span)
+            may_be_exact = call.function == "nDimension" and not self._is_early
+            return dimension_form(unit, call.span, may_be_exact=may_be_exact)
         if new.endswith(".data_ptr<$T>()"):
             given = self._values.of(unit, call.operands[0])
             dtypes = {call.family.dtype, given.dtype if isinstance(given, Family) else ""} - {""}
@@ -144,6 +147,13 @@ class Calls:
             if target := numbers.other_pointee(self._values, call):
                 return f"reinterpret_cast<{target}*>({new})"
         return new
+
+    def _shape(self, unit: Unit, sizes: str, bound: dict[str, list[Span]]) -> str:
+        if "sizes" in bound:
+            bound["sizes"] = numbers.without_absent(unit, bound["sizes"], is_early=self._is_early)
+        given = (unit.spelling(span) for key in _VARIABLE.findall(sizes) for span in bound[key])
+        is_settled = sizes.startswith("{") and all(re.fullmatch(r"[1-9]\d*", n) for n in given)
+        return f"migrate_thc::legacy_sizes({sizes})" if self._is_early and not is_settled else sizes
 
     def _parts(self, call: Call, new: str, bound: dict[str, list[Span]]) -> list[Part]:
         unit, values = call.name.unit, self._values
@@ -156,9 +166,7 @@ class Calls:
                 parts.append(spellings[key])
             elif key in _SCALARS:
                 parts += numbers.scalar(values, unit, spans[0], call.family)
-            elif key == "sizes":
-                parts += numbers.integers(values, unit, numbers.without_absent(unit, spans))
-            elif key == "indices" or key[-1].isdigit():
+            elif key in ("sizes", "indices") or key[-1].isdigit():
                 parts += numbers.integers(values, unit, spans)
             elif text.startswith("."):
                 parts += receiver(unit, spans[0])
@@ -223,21 +231,20 @@ class Calls:
                 self._port.replace(use.unit, Span(items[0].start, items[2].start), "")
 
 
-def dimension_form(unit: Unit, span: Span) -> str:
-    """Up to 0.4 an empty tensor had no dimensions, and any other had at least one."""
-    code = unit.view(span.start)
-    before, after = token_before(code, span.start), token_after(code, span.end)
-    number, found = token_after(code, after[1].end)
-    is_alone = before[0] in ("(", ",", "&&", "||", "return", "=")
-    if is_alone and number.isdigit() and token_after(code, found.end)[0] in _ENDS_TEST:
-        if number == "0" and after[0] in ("==", "!=", ">"):
-            return "$t.numel()"
-        if int(number) > 1 and after[0] in ("==", "!="):
-            return "$t.dim()"
-    is_condition = before[0] == "(" and token_before(code, before[1].start)[0] in ("if", "while")
-    if before[0] == "!" or (is_condition and after[0] in (")", "&&", "||")):
-        return "$t.numel()"
-    return "migrate_thc::legacy_dim($t)"
+def _pointwise(unit: Unit, value: str, bound: dict[str, list[Span]]) -> str:
+    """A lambda that captures nothing, so that each operand is evaluated once, and first."""
+    macro = unit.macro_at(bound["r"][0].start)
+    taken = (macro.parameters or ()) if macro else ()
+    free = (name for name in "xyzwvutsrqponmlkjihgfedcba" if name not in taken)
+    operands = {
+        key: next(free)
+        for key in sorted(set(_VARIABLE.findall(value)))
+        if not numbers.is_literal(unit, bound[key][0])
+    }
+    body = _VARIABLE.sub(lambda found: operands.get(found[1], found[0]), value)
+    parameters = ", ".join(f"auto {name}" for name in operands.values())
+    arguments = ", ".join(f"${key}" for key in operands)
+    return f"migrate_thc::pointwise($r, []({parameters}) {{ return {body}; }}, {arguments})"
 
 
 def _tensor_of_storage(unit: Unit, span: Span) -> Span:

@@ -6,7 +6,7 @@ from migrator.cxx.calls import Name
 from migrator.cxx.editing import Part
 from migrator.cxx.lexical import closing_bracket, follows_operand, token_after, token_before
 from migrator.fixes import Span, Unfixable
-from migrator.rewrites.th_tensor.calls import dimension_form
+from migrator.rewrites.th_tensor.dimensions import dimension_form, may_be_missing
 from migrator.rewrites.th_tensor.names import Family
 from migrator.rewrites.th_tensor.numbers import spellings
 from migrator.rewrites.th_tensor.port import Port, receiver
@@ -23,20 +23,24 @@ _OF_TENSOR = {
 }
 
 
-def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) -> None:
+def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) -> bool:
+    """Whether it is a tensor's, which had fields up to PyTorch 0.4.0."""
     unit, code, owner = field.unit, field.code, field.receiver
     if owner is None or not field.through_pointer or field.arguments is not None:
-        return
+        return False
     family = _owner(values, field, owner, tensor_words)
     if family is None:
-        return
+        return False
     span = field.whole
     following, bracket = token_after(code, span.end)
     closing = closing_bracket(code, bracket.start) if following == "[" else None
     parts: list[Part]
     if not family.is_storage and field.word in ("size", "stride") and closing:
         span = Span(span.start, closing + 1)
-        parts = [*receiver(unit, owner), f".{field.word}(", Span(bracket.end, closing), ")"]
+        tensor, index = receiver(unit, owner), Span(bracket.end, closing)
+        parts = [*tensor, f".{field.word}(", index, ")"]
+        if may_be_missing(field, owner, index):
+            parts = ["(", *tensor, ".dim() > ", index, " ? ", *parts, " : 0)"]
     else:
         head, _, tail = _form(field, family).partition("$t")
         parts = [head, *(receiver(unit, owner) if tail[0] == "." else [owner]), tail]
@@ -46,6 +50,7 @@ def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) 
     if not is_element and (after in _WRITES or before[0] in ("++", "--") or is_addressed):
         raise Unfixable("A tensor's fields can no longer be written. Use resize_ or as_strided_.")
     port.replace(unit, span, *parts)
+    return not family.is_storage
 
 
 def _form(field: Name, family: Family) -> str:

@@ -20,6 +20,7 @@ ELEMENTS = {
     "Bool": "bool",
 }
 TH_NAME = re.compile(rf"TH(C|Cuda)?({'|'.join(ELEMENTS)})?(Tensor|Storage)(?:_(\w*))?")
+CHECKS = re.compile(r"assert|TH(Assert(Msg)?|ArgCheck)|AT_(CHECK|ASSERTM?)|TORCH_(CHECK|\w*ASSERT)")
 
 
 @dataclass(frozen=True)

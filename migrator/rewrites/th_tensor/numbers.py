@@ -48,12 +48,19 @@ def scalar(values: Values, unit: Unit, span: Span, family: Family) -> list[Part]
     return [span] if fits else [f"static_cast<{element}>(", span, ")"]
 
 
-def without_absent(unit: Unit, sizes: list[Span]) -> list[Span]:
-    """Up to 0.4 a shape ended at the first size that was not positive."""
+def is_literal(unit: Unit, span: Span) -> bool:
+    return bool(_NUMBER.fullmatch(unit.spelling(span)))
+
+
+def without_absent(unit: Unit, sizes: list[Span], *, is_early: bool) -> list[Span]:
+    """Up to 0.4 a shape ended at the first size that was not positive. Later, -1 was an error."""
     written = [unit.spelling(size).replace(" ", "") for size in sizes]
-    if "0" in written[1:] or written[0] == "-1":
+    if not is_early and ("0" in written[1:] or written[0] == "-1"):
         raise Unfixable("Up to 0.4 a size of 0 ended the shape. Give only the sizes that it has.")
-    return sizes[: written.index("-1")] if "-1" in written else sizes
+    count = len(sizes)
+    while count > 1 and written[count - 1] in ("0", "-1"):
+        count -= 1
+    return sizes[:count]
 
 
 def integers(values: Values, unit: Unit, spans: list[Span]) -> list[Part]:

@@ -11,13 +11,10 @@ from migrator.cxx.syntax import span_of
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span, Unfixable
 from migrator.rewrites.th_tensor.fields import FIELDS
-from migrator.rewrites.th_tensor.names import Family, family_of, is_type
+from migrator.rewrites.th_tensor.names import CHECKS, Family, family_of, is_type
 from migrator.rewrites.th_tensor.port import Port, receiver
 from migrator.rewrites.th_tensor.values import Other, Values, as_call, is_null
 
-_CHECKS = re.compile(
-    r"assert|TH(Assert(Msg)?|ArgCheck)|AT_(CHECK|ASSERTM?)|TORCH_(CHECK|\w*ASSERT)"
-)
 _ENDS = (";", ",", ")", "}", "]", BOUNDARY)
 _ENDS_COMPARISON = (*_ENDS, "&&", "||", "?", ":")
 _PER_TYPE = re.compile(r"_\((\w+)\)\s*\([^()]*\bTH\w*Tensor\b")
@@ -108,7 +105,7 @@ class Pointers:
         if before in ("!", "&&", "||") or after in ("&&", "||", "?"):
             return after not in ("==", "!=") and before not in ("==", "!=")
         callee = token_before(code, left.start)[0] if before == "(" and after in (",", ")") else ""
-        return callee in ("if", "while") or bool(_CHECKS.fullmatch(callee))
+        return callee in ("if", "while") or bool(CHECKS.fullmatch(callee))
 
     def _compare(self, unit: Unit, tensor: Span, operator: str, other: Span) -> None:
         whole = Span(min(tensor.start, other.start), max(tensor.end, other.end))

@@ -35,6 +35,10 @@ class Port:
                 raise Unfixable(f"The new code says `{word}`. Rename that parameter of the macro.")
         self._replacements[unit][span] = parts
 
+    def wrap(self, unit: Unit, span: Span, before: str, after: str) -> None:
+        """Puts text around what `span` becomes."""
+        self.replace(unit, span, before, *self._replacements[unit].get(span, [span]), after)
+
     def fix(self) -> Fix:
         changes: list[Change] = []
         for unit, replacements in self._replacements.items():

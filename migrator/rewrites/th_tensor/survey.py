@@ -20,7 +20,7 @@ from migrator.rewrites.th_tensor.lifetimes import check_data_lifetime
 from migrator.rewrites.th_tensor.names import Call, Family, call_at, is_type, th_names
 from migrator.rewrites.th_tensor.pointers import Pointers, tensor_parameters
 from migrator.rewrites.th_tensor.port import Port
-from migrator.rewrites.th_tensor.threads import ONLY_LOOKS, guard_parallel_blocks
+from migrator.rewrites.th_tensor.threads import guard_threads
 from migrator.rewrites.th_tensor.values import Values
 
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
@@ -36,13 +36,13 @@ class Survey:
         self._units = units
         self._values = Values(project)
         self._pointers = Pointers(self.port, self._values)
+        self._reads_fields = False
         types, calls = self._find_sites()
         if self.sites:
             self._follow(self._declare(types), calls)
-            own_calls = self._port_functions(types)
+            self._port_functions(types)
             self._port_calls(calls, table)
-            operations = [call.name for call in calls if not ONLY_LOOKS.fullmatch(call.function)]
-            guard_parallel_blocks(self.port, operations + own_calls)
+            guard_threads(self.port, project, units, calls)
         self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
 
     def _find_sites(self) -> tuple[list[Name], list[Call]]:
@@ -100,7 +100,7 @@ class Survey:
                         self._pointers.use(name)
             for field in _live(name for word in FIELDS for name in names(unit, word)):
                 with self.port.guarded(unit, field.span):
-                    port_field(self.port, self._values, field, words)
+                    self._reads_fields |= port_field(self.port, self._values, field, words)
             for name in _live(boundaries.unwrappings(unit) if unit in self.sites else ()):
                 self.port.obstacles[unit][name.span] = boundaries.UNWRAPPED
         for call in calls:
@@ -119,9 +119,8 @@ class Survey:
                 words.add(match[2])
         return words
 
-    def _port_functions(self, types: list[Name]) -> list[Name]:
-        """The project's own functions that take tensors. Returns their calls."""
-        found_calls = []
+    def _port_functions(self, types: list[Name]) -> None:
+        """The project's own functions that take tensors, and their calls."""
         signatures: dict[str, list[list[Family | None]]] = defaultdict(list)
         for function in dict.fromkeys(filter(None, map(_function_around, types))):
             signatures[function.word].append(tensor_parameters(function))
@@ -138,11 +137,16 @@ class Survey:
                 ]
                 with self.port.guarded(use.unit, use.span):
                     self._pointers.call(use, agreed)
-                found_calls.append(use)
-        return found_calls
+
+    def _is_early(self, calls: list[Call]) -> bool:
+        """Whether the code is for PyTorch 0.4.0 or older, where no size could be 0."""
+        if any("Legacy" in call.function for call in calls):
+            return False
+        return self._reads_fields or any(map(is_bindings, self._project.neighbours(self._units[0])))
 
     def _port_calls(self, calls: list[Call], table: Mapping[str, str]) -> None:
-        rewriter = Calls(self.port, self._values, read_forms(table), self._pointers.punned)
+        forms, punned = read_forms(table), self._pointers.punned
+        rewriter = Calls(self.port, self._values, forms, punned, is_early=self._is_early(calls))
         for call in calls:
             with self.port.guarded(call.name.unit, call.name.span):
                 if call.function == "data":

@@ -91,13 +91,18 @@ def digests(library):
     }
 
 
-def build_legacy(torch, folder):
-    source, library, lib = folder / "legacy.cpp", folder / "legacy.so", torch.resolve() / "lib"
-    source.write_text(legacy_source())
-    flags = ["-std=c++14", "-w", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{lib}/include"]
+def compile_legacy(torch, source, output, *options):
+    lib = torch.resolve() / "lib"
+    flags = ["-std=c++14", "-w", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{lib}/include", *options]
     link = [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lcaffe2", "-lc10"]
-    subprocess.run(["g++", "-shared", "-fPIC", *flags, source, "-o", library, *link], check=True)
-    return library
+    subprocess.run(["g++", *flags, source, "-o", output, *link], check=True)
+    return output
+
+
+def build_legacy(torch, folder):
+    source = folder / "legacy.cpp"
+    source.write_text(legacy_source())
+    return compile_legacy(torch, source, folder / "legacy.so", "-shared", "-fPIC")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_fields_and_null_tests_of_other_structs_stay(tmp_path):
         (in_function("THFloatTensor_conv2Dmv(x, 0, 1, x, y, 1, 1, a, b);"), "No faithful"),
         (in_function("THFloatTensor_addmm(x, x, y, y, 1, 1);"), "no TH tensor"),
         (in_function("THFloatTensor_resize2d(x, 3, 0);"), "ended the shape"),
-        (in_function("THFloatTensor_copy(next(), y);"), "into a variable"),
+        (in_function("THFloatTensor_dot(next(), y);"), "into a variable"),
         (in_function("goto end;\nTHFloatTensor *t;\nend: return;"), "jump"),
         ("float *f() { THFloatTensor *t = THFloatTensor_newWithSize1d(2);\n"
          "float *p = THFloatTensor_data(t); return p; }\n", "never freed"),
@@ -100,12 +100,22 @@ def test_c_is_reported(tmp_path):
         ("f(x, NULL, k, g, 0);", "f(x, at::Tensor(), k, g, 0);"),
         ("n = x->stride[y->size[0]];", "n = x.stride(y.size(0));"),
         ("if (x->nDimension == 0 || y->nDimension != 4) n = x->nDimension;",
-         "if (x.numel() == 0 || y.dim() != 4) n = migrate_thc::legacy_dim(x);"),
+         "if (x.numel() == 0 || migrate_thc::legacy_dim(y) != 4) "
+         "n = migrate_thc::legacy_dim(x);"),
+        ("assert(x->nDimension == 4);", "assert(x.dim() == 4);"),
+        ("if (THFloatTensor_nDimension(x) != 4) return;", "if (x.dim() != 4) return;"),
+        ("n = x->size[2]; if (x->nDimension < 3) n = 1;",
+         "n = (x.dim() > 2 ? x.size(2) : 0); if (migrate_thc::legacy_dim(x) < 3) n = 1;"),
+        ("if (x->nDimension < 3) return; n = x->size[2];",
+         "if (migrate_thc::legacy_dim(x) < 3) return; n = x.size(2);"),
+        ("THFloatTensor_resize3d(x, 2, y->size[0], 0);",
+         "x.resize_(migrate_thc::legacy_sizes({2, y.size(0)}));"),
+        ("THFloatTensor_resize2d(x, 2, 3); n = x->size[0];", "x.resize_({2, 3}); n = x.size(0);"),
         ("if (x->nDimension == 1) return;", "if (migrate_thc::legacy_dim(x) == 1) return;"),
         ("THFloatTensor_resize3d(x, n, 2, -1);", "x.resize_({static_cast<int64_t>(n), 2});"),
         ("THIntTensor_fill(k, 1.5);", "k.fill_(static_cast<int>(1.5));"),
-        ("THCudaTensor_copyFloat(state, g, x);", "g.copy_(x.reshape_as(g));"),
-        ("THFloatTensor_copyCuda(state, x, g);", "x.copy_(g.reshape_as(x));"),
+        ("THCudaTensor_copyFloat(state, g, x);", "migrate_thc::copy_elements(g, x);"),
+        ("THFloatTensor_copyCuda(state, x, g);", "migrate_thc::copy_elements(x, g);"),
         ("g = THCudaTensor_newWithSize1d(state, THCudaTensor_size(state, g, 0));",
          "g = at::empty({g.size(0)}, at::dtype(at::kFloat).device(at::kCUDA));"),
         ("if (n) THFloatTensor_free(x); else n = 1;", "if (n) {} else n = 1;"),
@@ -119,7 +129,11 @@ def test_c_is_reported(tmp_path):
          "float *p = migrate_thc::whole_storage(x).data_ptr<float>() + x.storage_offset();"),
         ("THFloatStorage_fill(THFloatTensor_storage(x), -1);",
          "migrate_thc::whole_storage(x).fill_(-1);"),
-        ("THFloatTensor_cmul(x, x, x);", "x.mul_(x);"),
+        ("THFloatTensor_cadd(x, x, 2, y);",
+         "migrate_thc::pointwise(x, [](auto x, auto y) { return x.add_(y, 2); }, x, y);"),
+        ("THFloatTensor_mul(y, x, next());",
+         "migrate_thc::pointwise(y, [](auto x, auto y) { return x.mul(y); }, "
+         "x, static_cast<float>(next()));"),
         ("THFloatTensor_zero(/* all */ x);", "x.zero_() /* all */;"),
     ],
 )  # fmt: skip
@@ -211,23 +225,36 @@ def test_data_that_would_dangle(tmp_path, source):
     assert any("lives as long" in finding.help for finding in outcome.blockers)
 
 
+ZERO = "THFloatTensor_zero(x);"
+PARALLEL = "#pragma omp parallel for"
+
+
 @pytest.mark.parametrize(
-    ("loop", "guarded"),
+    ("code", "guarded"),
     [
-        ("for (i = 0; i < 2; i++) { THFloatTensor_data(x)[i] = 0; }", None),
-        ("for (i = 0; i < 2; i++) n++;\n{ THFloatTensor_zero(x); }", None),
-        ("for (i = 0; i < 2; i++) {\n  THFloatTensor_zero(x);\n  if (i) { f(x, y, k, g, 0); }\n}",
-         "i++) {\n  GUARD\n  x.zero_();"),
-        ("for (i = 0; i < 2; i++) { for (j = 0; j < 2; j++) { f(x, y, k, g, 0); } }",
-         "j++) { GUARD f("),
+        (f"{PARALLEL}\nfor (;;) {{ THFloatTensor_data(x)[i] = THFloatTensor_get1d(y, i); }}", None),
+        (f"{PARALLEL}\nfor (;;) n++;\n{{ {ZERO} }}", None),
+        (f"// {PARALLEL}\nfor (;;) {{ {ZERO} }}", None),
+        (f"{PARALLEL}\nfor (;;) {{\n  {ZERO}\n  if (i) {{ {ZERO} }}\n}}",
+         "(;;) {\n  GUARD below_autograd;\n  x.zero_();"),
+        (f"{PARALLEL}\nfor (;;) {ZERO}", "(;;) (GUARD(), x.zero_());"),
+        (f"{PARALLEL} collapse(2)\nfor (;;) {{ for (;;) {ZERO} }}",
+         "{ for (;;) (GUARD(), x.zero_()); }"),
+        (f"#pragma omp parallel sections\n{{ {ZERO} }}", "{ (GUARD(), x.zero_()); }"),
     ],
 )  # fmt: skip
-def test_openmp_threads_stay_below_autograd(tmp_path, loop, guarded):
-    text, _ = ported(tmp_path, in_function(f"#pragma omp parallel for private(j)\n{loop}"))
-    text = text.replace("at::AutoDispatchBelowADInplaceOrView below_autograd;", "GUARD")
+def test_only_what_other_threads_may_run_gets_a_guard(tmp_path, code, guarded):
+    text, _ = ported(tmp_path, in_function(code))
+    text = text.replace("at::AutoDispatchBelowADInplaceOrView", "GUARD")
     assert "THFloatTensor" not in text
     assert text.count("GUARD") == bool(guarded)
     assert (guarded or "") in text
+
+
+def test_a_macro_s_parameters_are_not_the_lambda_s(tmp_path):
+    macro = "#define TWICE(x, y) THFloatTensor_mul(x, y, 2)\n"
+    text, _ = ported(tmp_path, macro + in_function("TWICE(x, y);"))
+    assert "pointwise(x, [](auto z) { return z.mul(2); }, y)" in text
 
 
 def test_no_helper_is_written_for_code_that_goes(tmp_path):
