@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from migrator.cxx import aten, ctype
 from migrator.cxx.calls import Name, as_name, enclosing_call, names, with_parentheses
 from migrator.cxx.editing import copied, has_side_effects, operand, replace, splice
-from migrator.cxx.scopes import enclosing_function, surroundings
+from migrator.cxx.functions import Function, function_at
+from migrator.cxx.project import Project
+from migrator.cxx.scopes import surroundings
 from migrator.cxx.syntax import span_of
 from migrator.engine.site import File, Site
 from migrator.fixes import Edit, Match, Span, Unfixable
@@ -114,16 +116,28 @@ def _in_options_role(site: Site, span: Span) -> bool:
 def _options(site: Site) -> str:
     """type() named no GPU, so the current one was meant. That matters where the code picks one."""
     name, unit = site.name, site.unit
-    function = enclosing_function(unit, name.offset)
-    head = unit.code[function.start_byte : name.offset] if function else ""
     tensor = copied(unit, name.receiver) if name.receiver else ""
-    picks = [head[found.start() :].partition(";")[0] for found in _SETS_DEVICE.finditer(head)]
-    if not picks or re.search(rf"(?<![\w.]){re.escape(tensor)}(?!\w)", picks[-1]):
+    is_its_own = re.compile(rf"(?<![\w.]){re.escape(tensor)}(?!\w)").search
+    if all(map(is_its_own, _last_picks(site.project, name, set()))):
         return "options()"
     if name.receiver and has_side_effects(unit, name.receiver):
         raise Unfixable("Keep the tensor in a variable, then run again.")
     link = "->" if name.through_pointer else "."
     return f"options().device({tensor}{link}device().type())"
+
+
+def _last_picks(project: Project, place: Name, seen: set[Function]) -> Iterator[str]:
+    """The statements that last chose a GPU on the ways to `place`, in its callers too."""
+    unit, function = place.unit, function_at(place.unit, place.offset)
+    if function is None or function in seen:
+        return
+    head = unit.code[function.body.start : place.offset]
+    if picks := list(_SETS_DEVICE.finditer(head)):
+        yield head[picks[-1].start() :].partition(";")[0]
+        return
+    seen.add(function)
+    for use in project.uses(project.neighbours(unit), function.name.word):
+        yield from _last_picks(project, use, seen)
 
 
 def _compared(site: Site, span: Span) -> Match | None:

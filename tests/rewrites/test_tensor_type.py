@@ -73,3 +73,21 @@ REWRITTEN = {
 def test_rewritten(case, tmp_path):
     before, after = REWRITTEN[case]
     assert_rewritten(tmp_path, in_function(before), in_function(after))
+
+
+@pytest.mark.parametrize(
+    ("pick", "options"),
+    [
+        ("cudaSetDevice(i);", "x.options().device(x.device().type())"),
+        ("at::DeviceGuard guard(x.device());", "x.options()"),
+    ],
+)
+def test_a_caller_may_choose_the_gpu(pick, options, tmp_path):
+    code = (
+        "at::Tensor make(at::Tensor x) { return at::zeros({1}, OPTIONS); }\n"
+        "at::Tensor pass_on(at::Tensor x) { return make(x); }\n"
+        f"void f(at::Tensor x, int i) {{ {pick} pass_on(x); }}"
+    )
+    assert_rewritten(
+        tmp_path, code.replace("OPTIONS", "x.type()"), code.replace("OPTIONS", options)
+    )

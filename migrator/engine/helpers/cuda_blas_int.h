@@ -1,6 +1,7 @@
 // A build without CUDA may include this file too.
 #if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>) && __has_include(<crt/host_defines.h>)
 #define MIGRATE_THC_CUDA
+#include <ATen/Context.h>
 #include <ATen/OpMathType.h>
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/CUDADataType.h>

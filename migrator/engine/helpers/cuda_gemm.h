@@ -10,6 +10,7 @@ void cuda_gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, at::op
                int64_t ldc) {
   const auto left = cuda_blas_operand(transa, lda, m, k), right = cuda_blas_operand(transb, ldb, k, n);
   const cudaDataType type = at::cuda::getCudaDataType<T>();
+  const at::NoTF32Guard full_precision;
   TORCH_CUDABLAS_CHECK(cublasGemmEx(
       at::cuda::getCurrentCUDABlasHandle(), left.op, right.op, cuda_blas_int(m), cuda_blas_int(n),
       cuda_blas_int(k), &alpha, a, type, left.ld, b, type, right.ld, &beta, c, type,

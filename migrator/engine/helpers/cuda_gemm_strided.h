@@ -11,6 +11,7 @@ void cuda_gemm_strided(char transa, char transb, int64_t m, int64_t n, int64_t k
                        int64_t ldc, int64_t stride_c, int64_t batches) {
   const auto left = cuda_blas_operand(transa, lda, m, k), right = cuda_blas_operand(transb, ldb, k, n);
   const cudaDataType type = at::cuda::getCudaDataType<T>();
+  const at::NoTF32Guard full_precision;
   TORCH_CUDABLAS_CHECK(cublasGemmStridedBatchedEx(
       at::cuda::getCurrentCUDABlasHandle(), left.op, right.op, cuda_blas_int(m), cuda_blas_int(n),
       cuda_blas_int(k), &alpha, a, type, left.ld, stride_a, b, type, right.ld, stride_b, &beta, c,

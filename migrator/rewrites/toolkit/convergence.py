@@ -1,7 +1,7 @@
 """Whether all threads of a warp evidently reach a call together.
 
 They do if every branch, loop and jump on the way from the kernel's start depends only on values
-that are the same for the whole block.
+that are the same for the whole warp. A thread that has left the kernel is not waited for.
 """
 
 import re
@@ -28,6 +28,8 @@ _UNIFORM = re.compile(
     r"|static_cast|const|constexpr|unsigned|int|long|short|bool|float|double|size_t|u?int\d+_t|auto"
 )
 _VOTE = re.compile(r"__(any|all|ballot)(_sync)?")
+# What tells whole warps apart, after a thread's number: `/ 32`, `>> 5`, `< 64`.
+_BY_WARP = re.compile(r"\s*(/|<|>=|>>)\s*(\w+)\s*(?=[);,?]|&&|\|\||[=!]=|\Z)")
 _JUMP = re.compile(r"\b(return|goto|break|continue)\b")
 _CONTROL = re.compile(r"\b(if|for|while|switch|return|goto|break|continue)\b|\?|&&|\|\|")
 _LOOPS = ("for_statement", "while_statement", "do_statement")
@@ -58,6 +60,20 @@ class Convergence:
             return True
         return all(use.arguments and self.holds_at(use) for use in self._callers(function))
 
+    def dividing_branch(self, call: Name) -> "Node | None":
+        """The side of an `if` that alone parts the warp on the way to `call`."""
+        unit = call.unit
+        for side, node in pairwise(
+            [] if unit.macro_at(call.offset) else _path_in_body(unit, call.offset)
+        ):
+            if node.type == "if_statement" and side != node.child_by_field_name("condition"):
+                whole, inside = Convergence(self._project), Convergence(self._project)
+                if inside._is_reached_together(unit, call.offset, side) and whole.holds_at(
+                    Name(unit, "if", node.start_byte)
+                ):
+                    return side
+        return None
+
     def _is_repeated(self, question: str, name: Name) -> bool:
         """One "no" anywhere decides the whole answer, so nothing needs asking twice."""
         key = (question, name.unit, name.offset)
@@ -72,9 +88,10 @@ class Convergence:
             if use.unit.macro_at(use.offset) or function_at(use.unit, use.offset)
         ]
 
-    def _is_reached_together(self, unit: Unit, offset: int) -> bool:
-        """Given that the warp entered the function or macro together."""
+    def _is_reached_together(self, unit: Unit, offset: int, start: "Node | None" = None) -> bool:
+        """Given that the warp entered `start` together, or else the function or macro."""
         path = _path_in_body(unit, offset)
+        path = path[: path.index(start) + 1] if start in path else path
         if not path or path[-1].has_error or not self._has_uniform_control(unit, path):
             return False
         loops = [span_of(node) for node in path if node.type in _LOOPS]
@@ -116,9 +133,36 @@ class Convergence:
                 continue
             if _VOTE.fullmatch(name.word):
                 skipped_to = name.whole.end
+            elif end := self._by_warp(name, span):
+                skipped_to = end
             elif not self._is_uniform_name(name):
                 return False
         return True
+
+    def _by_warp(self, name: Name, within: Span) -> int | None:
+        """The end of an expression such as `threadIdx.x / 32`, if one starts at `name`."""
+        member = name.next_member if name.word == "threadIdx" else None
+        found = _BY_WARP.match(name.code, (member or name).span.end, within.end)
+        if found is None or name.before not in ("(", "=", "&&", "||", ";"):
+            return None
+        number = self._spelled_out(Name(name.unit, found[2], found.start(2)))
+        number = "32" if number in ("warpSize", "C10_WARP_SIZE") else number
+        is_whole = number.isdigit() and (
+            int(number) >= 5 if found[1] == ">>" else not int(number) % 32
+        )
+        thread = name.unit.spelling(member.whole) if member else self._spelled_out(name)
+        return found.end() if is_whole and thread == "threadIdx.x" else None
+
+    def _spelled_out(self, name: Name) -> str:
+        """The value of a macro, or of a variable that is never changed; else the name."""
+        values = {u.spelling(m.body) for u, m in self._project.macros(name.unit, name.word)}
+        for variable in lookup(self._project, name):
+            is_fixed = variable.kind is Kind.VARIABLE and all(
+                not _is_written(use) and self._keeps_uniform(use, variable)
+                for use in _uses(variable)
+            )
+            values.add(variable.unit.text_of(variable.value) if is_fixed else "")
+        return values.pop().strip("()") if len(values) == 1 else name.word
 
     def _is_uniform_name(self, name: Name) -> bool:
         if name.access is not None:
@@ -145,14 +189,8 @@ class Convergence:
             return False
         if declaration.value and not self._is_uniform(unit, span_of(declaration.value)):
             return False
-        scope = span_of(declaration.scope)
-        uses = (use for use in names(unit, name.word) if scope.contains(use.offset))
         is_fixed = declaration.has_specifier("const") and "*" not in declaration.decorations
-        return is_fixed or all(
-            self._keeps_uniform(use)
-            for use in uses
-            if use.access is None and declaration_at(use) is None
-        )
+        return is_fixed or all(self._keeps_uniform(use, declaration) for use in _uses(declaration))
 
     def _is_given_uniformly(self, parameter: Declaration) -> bool:
         body = parameter.scope and parameter.scope.child_by_field_name("body")
@@ -166,21 +204,18 @@ class Convergence:
             for given in (use.arguments.items[index : index + 1] if use.arguments else ())
         )
 
-    def _keeps_uniform(self, use: Name) -> bool:
+    def _keeps_uniform(self, use: Name, variable: Declaration) -> bool:
         unit = use.unit
-        node, *around = surroundings(unit, use.offset)
-        while around[0].type in ("field_expression", "parenthesized_expression"):
-            node, *around = around
-        parent = around[0]
-        if parent.type in _WRITES and parent.child_by_field_name("right") != node:
+        node, parent, *around = _with_members(use)
+        if _is_written(use):
             is_uniform = self._is_uniform(unit, span_of(parent))
-            return is_uniform and self._is_reached_together(unit, use.offset)
+            return is_uniform and self._is_reached_together(unit, use.offset, variable.scope)
         if parent.type == "gnu_asm_output_operand":
             return False
         if parent.type == "call_expression":
             return unit.text_of(node).endswith(".size")
         if parent.type == "argument_list":
-            return not self._may_write(unit, around[1], parent.named_children.index(node))
+            return not self._may_write(unit, around[0], parent.named_children.index(node))
         is_aliased = parent.type == "init_declarator" and unit.text_of(parent).startswith("&")
         return not is_aliased and not (parent.type == "pointer_expression" and use.before == "&")
 
@@ -199,6 +234,26 @@ class Convergence:
         return any("&" in text and "const" not in text for text in parameters) or any(
             re.search(r"[^=!<>]=[^=]|\+\+|--|<<=|>>=", body) for body in bodies
         )
+
+
+def _uses(variable: Declaration) -> Iterator[Name]:
+    scope = span_of(variable.scope or variable.node)
+    for use in names(variable.unit, variable.name.word):
+        if scope.contains(use.offset) and use.access is None and declaration_at(use) is None:
+            yield use
+
+
+def _is_written(use: Name) -> bool:
+    node, parent, *_ = _with_members(use)
+    return parent.type in _WRITES and parent.child_by_field_name("right") != node
+
+
+def _with_members(use: Name) -> list["Node"]:
+    """The nodes around `use`, from the outermost that still designates the variable."""
+    nodes = surroundings(use.unit, use.offset)
+    while nodes[1].type in ("field_expression", "parenthesized_expression"):
+        del nodes[0]
+    return nodes
 
 
 def _is_template_value(declaration: Declaration) -> bool:
@@ -234,7 +289,10 @@ def _tests_before(unit: Unit, child: "Node", node: "Node") -> list["Node"]:
 
 def _jumps_past(unit: Unit, span: Span, offset: int) -> Iterator[int]:
     """The jumps in `span` that can take a thread around `offset`."""
+    function = None if unit.macro_at(offset) else function_at(unit, offset)
     for match in _JUMP.finditer(unit.view(offset), *span):
+        if match[1] == "return" and function is not None and function.is_kernel:
+            continue
         targets = {"break": (*_LOOPS, "switch_statement"), "continue": _LOOPS}.get(match[1], ())
         left = next((n for n in surroundings(unit, match.start()) if n.type in targets), None)
         if left is None or span_of(left).contains(offset):

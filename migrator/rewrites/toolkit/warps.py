@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from migrator.cxx.editing import insert
+from migrator.cxx.editing import has_side_effects, insert, insert_statement
 from migrator.cxx.functions import function_at
+from migrator.cxx.syntax import span_of
 from migrator.engine.site import File, Site
-from migrator.fixes import Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.fixes import Edit, Fix, Match, NeedsInclude, Span, Unfixable
 from migrator.rewrites.toolkit.convergence import Convergence
 from migrator.rewrites.toolkit.guards import DEVICE_PASSES, is_compiled_now
 from migrator.rewrites.toolkit.reach import (
@@ -19,6 +20,12 @@ from migrator.rewrites.toolkit.reach import (
 
 _OLD_NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot")
 _OLD = "|".join(_OLD_NAMES)
+_WHOLE_WARP = "0xffffffff"
+_GIVE_BOOL = ("<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
+_MASK_UNKNOWN = (
+    "Which threads come here together is not evident. Call the `_sync` form: with 0xffffffff if "
+    "whole warps do, or else with __ballot_sync(0xffffffff, condition), taken before they part."
+)
 _LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
 
 
@@ -43,9 +50,42 @@ def _with_mask(site: Site) -> Match | None:
         return site.reported() if unit.macro_at(name.offset) else None
     if not name.arguments.items or name.before in ("int", "float", "double", "unsigned"):
         return None
-    mask = "0xffffffff" if Convergence(site.project).holds_at(name) else "__activemask()"
     first = name.arguments.items[0].start
-    return site.fixed([insert(unit, name.span.end, "_sync"), insert(unit, first, f"{mask}, ")])
+
+    def given(mask: str) -> tuple[Edit, ...]:
+        return insert(unit, name.span.end, "_sync"), insert(unit, first, f"{mask}, ")
+
+    if Convergence(site.project).holds_at(name):
+        return site.fixed(given(_WHOLE_WARP))
+    if ballot := _ballot_before_branch(site):
+        return site.fixed([ballot[1], *given(ballot[0])])
+    guess = Fix(given("__activemask()"), safe=False)
+    return Match(unit.path, name.span, site.default_message, guess, help=_MASK_UNKNOWN)
+
+
+def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
+    """A variable that holds the threads which take the `if` around the call, and its making."""
+    unit = site.unit
+    side = Convergence(site.project).dividing_branch(site.name)
+    branch = side.parent if side else None
+    test = branch.child_by_field_name("condition") if branch else None
+    if not (side and branch and test and branch.parent):
+        return None
+    start, condition = branch.start_byte, span_of(test)
+    if branch.parent.type != "compound_statement" or has_side_effects(unit, condition):
+        return None
+    if "goto" in unit.words or re.search(r"\n\s*#", unit.code[start : site.name.offset]):
+        return None
+    word, taken = "if", unit.slice(condition)
+    operator = test.named_children[0].child_by_field_name("operator")
+    if side.type == "else_clause":
+        word, taken = "else", f"!{taken}"
+    else:
+        taken = taken[1:-1] if unit.text_of(operator) in _GIVE_BOOL else f"bool{taken}"
+    number = sum(n.type == "if_statement" and n.start_byte <= start for n in branch.parent.children)
+    mask = f"{word}_mask{number if number > 1 else ''}"
+    made = f"const unsigned {mask} = __ballot_sync({_WHOLE_WARP}, {taken});"
+    return None if mask in unit.words else (mask, insert_statement(unit, start, made))
 
 
 def _blind_guards(file: File) -> Iterator[Match]:
