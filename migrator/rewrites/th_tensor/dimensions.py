@@ -4,7 +4,7 @@ import re
 
 from migrator.cxx.calls import Name
 from migrator.cxx.functions import function_at
-from migrator.cxx.lexical import enclosing_bracket, token_after, token_before
+from migrator.cxx.lexical import WORD, enclosing_bracket, token_after, token_before
 from migrator.cxx.scopes import surroundings
 from migrator.cxx.unit import Unit
 from migrator.fixes import Span
@@ -39,19 +39,23 @@ def may_be_missing(field: Name, tensor: Span, index: Span) -> bool:
     Nothing checked that read, and it did no harm as long as its value went unused.
     """
     unit, function = field.unit, function_at(field.unit, field.offset)
-    if function is None or not unit.spelling(index).isdigit():
+    if function is None or not re.fullmatch("[1-9]", unit.spelling(index)):
         return False
     word = re.escape(unit.spelling(tensor))
     rank = re.compile(rf"\b{word}\s*->\s*nDimension|\w+_nDimension\s*\((\w+\s*,)?\s*{word}\s*\)")
     asked = [found.start() for found in rank.finditer(unit.code, *function.body)]
-    is_later = bool(asked) and asked[0] > field.offset
-    is_stored = any(token_before(unit.code, offset)[0] == "=" for offset in asked)
-    around = surroundings(unit, field.offset)
-    return (
-        (is_later or is_stored)
-        and not all(_is_in_check(unit.code, offset) for offset in asked)
-        and not any(node.type in _CONDITIONAL for node in around)
+    if all(_is_in_check(unit.code, offset) for offset in asked):
+        return False
+    # What stands between the question and the read may have ruled the lower ranks out.
+    is_settled = asked[0] < field.offset and (
+        token_before(unit.code, asked[0])[0] != "="
+        or any(
+            CHECKS.fullmatch(word) or word == "if"
+            for word in WORD.findall(unit.code, asked[0], field.offset)
+        )
     )
+    around = surroundings(unit, field.offset)
+    return not is_settled and not any(node.type in _CONDITIONAL for node in around)
 
 
 def _is_in_check(code: str, offset: int) -> bool:

@@ -106,6 +106,8 @@ def test_c_is_reported(tmp_path):
         ("if (THFloatTensor_nDimension(x) != 4) return;", "if (x.dim() != 4) return;"),
         ("n = x->size[2]; if (x->nDimension < 3) n = 1;",
          "n = (x.dim() > 2 ? x.size(2) : 0); if (migrate_thc::legacy_dim(x) < 3) n = 1;"),
+        ("int d = x->nDimension; n = x->size[2];",
+         "int d = migrate_thc::legacy_dim(x); n = (x.dim() > 2 ? x.size(2) : 0);"),
         ("if (x->nDimension < 3) return; n = x->size[2];",
          "if (migrate_thc::legacy_dim(x) < 3) return; n = x.size(2);"),
         ("THFloatTensor_resize3d(x, 2, y->size[0], 0);",

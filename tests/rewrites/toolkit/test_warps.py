@@ -88,8 +88,8 @@ def test_divergent_code_is_a_blocker_and_gets_the_active_mask_on_request(body, t
 )
 def test_one_branch_gets_a_ballot(body, tmp_path):
     outcome = migrated_kernel(tmp_path, HELPERS + kernel(body))
-    ballot = r"const unsigned (\w+) = __ballot_sync\(0xffffffff, (?:bool\()?(.*?)\)?\);\s+if \(\2\) \{? ?"
-    assert re.search(ballot + r"v = __shfl_down_sync\(\1, v, 1\);", outcome.text)
+    ballot = r"const unsigned (\w+) = __ballot_sync\(0xffffffff, (?:bool\()?(.*?)\)?\);\s+"
+    assert re.search(ballot + r"if \(\2\) \{? ?v = __shfl_down_sync\(\1, v, 1\);", outcome.text)
     assert remaining(outcome) == []
 
 
