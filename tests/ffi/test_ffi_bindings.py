@@ -92,3 +92,11 @@ def test_the_remark_on_the_state_goes_with_it(tmp_path):
     )
     text = bindings(tmp_path, "int f(void);\n", source)[2]["src/lib.cpp"]
     assert text.endswith("// Counts.\nint f(void) { return 1; }\n")
+
+
+def test_what_honoured_strides_gets_no_contiguous_copy(tmp_path):
+    head = "void f(THFloatTensor *x, THFloatTensor *y)"
+    body = "THFloatTensor_set1d(y, 1, THFloatTensor_get1d(x, 1)); THFloatTensor_cmul(y, y, x);"
+    files = {"src/lib.h": f"{head};\n", "src/lib.c": f"#include <TH/TH.h>\n{head} {{ {body} }}\n"}
+    result, _ = ported(tmp_path, extension(files), ignore=[])
+    assert "non-contiguous" not in {finding.rule for finding in result.findings}

@@ -207,6 +207,9 @@ class Flow:
             return Trace(leaves=Via.GUARDED)
         if call.word == "tie" and call.after == "=":
             return Trace((Use(call, index, span),), Via.REPLACED)
+        if call.scopes == ("migrate_thc",) and call.word in vocabulary.HONOUR_STRIDES:
+            is_written = index == 0 and call.word != "get_element"
+            return Trace((Use(call, index, span),) if is_written else ())
         behind = regions.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
             is_check = layout_checks.names_a_check(call)

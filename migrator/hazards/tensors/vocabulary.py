@@ -48,6 +48,8 @@ ELEMENTWISE = COMPARISONS | _words(
     "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
 )
 """Their results have the strides of their operands."""
+HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements")
+"""The generated helpers that stand for TH's functions, and take any layout as those did."""
 GUARD = "ContiguousGuard"
 """The generated helper that makes variables contiguous, and writes them back."""
 
