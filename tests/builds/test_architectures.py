@@ -332,7 +332,7 @@ def test_cmake_make_and_shell_keep_what_worked(name, text, expected, tmp_path):
 def test_the_text_of_a_native_fix(name, before, after, tmp_path):
     outcome = run_native(tmp_path, name, before)
     assert (outcome.text, outcome.result.remaining) == (spelled(after), ())
-    assert bool(outcome.result.advice) == ("find_package(Torch)" in before)
+    assert ("no GPU" in str(outcome.result.advice)) == ("find_package(Torch)" in before)
 
 
 @pytest.mark.parametrize(
