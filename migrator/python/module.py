@@ -12,6 +12,7 @@ from migrator.fixes import Edit, Span
 from migrator.memo import cached_property
 from migrator.python.layout import Layout
 from migrator.sources.limits import check_for_libcst
+from migrator.sources.newer_python import Respelled
 from migrator.sources.scripts import Script
 
 N = TypeVar("N", bound=cst.CSTNode)
@@ -20,6 +21,7 @@ ASYNC_KEYWORD = "asyn_"
 """How the tree spells `async` where it is an argument's name, as Python allowed until 3.7."""
 _ASYNC_ARGUMENT = re.compile(r"\basync(?=\s*=(?!=))")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 class Module:
@@ -84,6 +86,15 @@ class Module:
 
 def _parse(script: Script) -> Module | SyntaxError:
     text = _LONE_SURROGATE.sub("_", _ASYNC_ARGUMENT.sub(ASYNC_KEYWORD, script.text))
+    module = _parse_as(script, text)
+    if isinstance(module, SyntaxError):
+        # libcst fails on a few of the newest forms. In ASCII, a byte's place is a character's.
+        respelled = _parse_as(script, Respelled(_NOT_ASCII.sub("_", text)).text)
+        return respelled if isinstance(respelled, Module) else module
+    return module
+
+
+def _parse_as(script: Script, text: str) -> Module | SyntaxError:
     try:
         check_for_libcst(text)
         tree = cst.parse_module(text)
@@ -91,7 +102,7 @@ def _parse(script: Script) -> Module | SyntaxError:
         return SyntaxError(str(reason), ("", 1, 1, ""))
     except cst.ParserSyntaxError as error:
         return SyntaxError("it is not valid Python 3", ("", error.raw_line, 1, ""))
-    except cst.CSTValidationError:
+    except (cst.CSTValidationError, cst.CSTLogicError):
         return SyntaxError("it is not valid Python 3", ("", 1, 1, ""))
     # Positions come from printing the tree, so they hold only if that gives the text back.
     layout = Layout(tree)

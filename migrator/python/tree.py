@@ -3,15 +3,13 @@ whole repository, which libcst is not."""
 
 import ast
 import re
-import symtable
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from migrator.fixes import Edit, Span
 from migrator.memo import cached_property
-from migrator.sources.scripts import Script
+from migrator.sources.scripts import Script, check_python, parse_python
 
 T = TypeVar("T")
 N = TypeVar("N", bound=ast.AST)
@@ -34,10 +32,10 @@ class Tree:
         """Sees through `print` statements and `async` as a name, so that old callers are found."""
 
         def build() -> Tree | None:
-            root = _parse(script.text, ast.parse)
+            root = _parse(script.text, parse_python)
             if isinstance(root, SyntaxError):
                 text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
-                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), ast.parse)
+                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), parse_python)
             return None if isinstance(root, SyntaxError) else Tree(script, root)
 
         return script.remember("tree", build)
@@ -230,18 +228,14 @@ def is_literal(node: ast.expr) -> bool:
 
 def syntax_error(script: Script) -> SyntaxError | None:
     def check() -> SyntaxError | None:
-        # The symbol table is the quickest way through the parser.
-        found = _parse(script.text, lambda text: symtable.symtable(text, "", "exec"))
+        found = _parse(script.text, check_python)
         return found if isinstance(found, SyntaxError) else None
 
     return script.remember("syntax error", check)
 
 
 def _parse(text: str, parser: Callable[[str], T]) -> T | SyntaxError:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return parser(text.encode(errors="replace").decode())
-        except SyntaxError as error:
-            return error
-        except (ValueError, RecursionError, MemoryError) as error:
-            return SyntaxError(str(error))
+    try:
+        return parser(text)
+    except SyntaxError as error:
+        return error

@@ -2,14 +2,23 @@
 
 import ast
 import re
+import symtable
 import warnings
+from collections.abc import Callable
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from migrator.fixes import Span
 from migrator.memo import Remembering, cached_property
 from migrator.sources.source import Source
+
+if TYPE_CHECKING:
+    from migrator.sources.newer_python import Respelled
+
+T = TypeVar("T")
+_OLD_HANDLER = re.compile(r"(?m)^([ \t]*except\b[^:#\n]*),(?=[ \t]*(?![A-Z]\w{3})(\w+)[ \t]*:)")
 
 
 class Language(StrEnum):
@@ -36,9 +45,42 @@ def language_of(path: Path) -> Language | None:
 
 
 def parse_python(text: str) -> ast.Module:
+    """The same tree on every interpreter, or a `SyntaxError`."""
+    return _read(text, ast.parse, lambda newer: newer.restore(ast.parse(newer.text)))
+
+
+def check_python(text: str) -> None:
+    """Also for faults of scope. The symbol table is the quickest way through the parser."""
+
+    def check(code: str) -> None:
+        symtable.symtable(code, "", "exec")
+
+    _read(text, check, lambda newer: check(newer.text))
+
+
+def _read(text: str, parse: Callable[[str], T], parse_newer: "Callable[[Respelled], T]") -> T:
     """Without warnings about the user's code, and with undecodable bytes replaced."""
+    text = _without_old_handlers(text.encode(errors="replace").decode())
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(text.encode(errors="replace").decode())
+        try:
+            try:
+                return parse(text)
+            except SyntaxError:
+                from migrator.sources.newer_python import Respelled
+
+                return parse_newer(Respelled(text))
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error)) from error
+
+
+def _without_old_handlers(text: str) -> str:
+    """Python 2's `except Error, e:` stays an error, though 3.14 would read two classes there."""
+
+    def broken(found: re.Match[str]) -> str:
+        is_class = re.search(rf"\b(import\b.*|class +)\b{found[2]}\b", text)
+        return found[0] if is_class else f"{found[1]} "
+
+    return _OLD_HANDLER.sub(broken, text) if "except" in text else text
 
 
 @lru_cache(maxsize=64)
@@ -68,6 +110,6 @@ class Script(Remembering):
     def _is_valid_python(self) -> bool:
         try:
             parse_python(self.text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError:
             return False
         return True

@@ -2,10 +2,11 @@
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
+
+from migrator.sources.scripts import parse_python
 
 _SOURCE = re.compile(r"[^\s*]+\.(?:c|cc|cpp|cxx|cu)")
 _LITERAL = re.compile(r"""#.*|["']([^"'\s]+)["']""")
@@ -54,9 +55,8 @@ def _tail(literal: str) -> str:
 
 def _lists(script: str) -> list[SourceList]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(script)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = parse_python(script)
+    except SyntaxError:
         return []
     found = []
     for call in ast.walk(tree):
