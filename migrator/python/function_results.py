@@ -104,10 +104,19 @@ def _is_tensor(function: FunctionClass, value: ast.expr | None, seen: set[str]) 
 def each_value(tree: Tree, name: ast.Name, holds: Callable[[ast.expr], bool]) -> bool:
     """Whether the variable is only ever assigned, and only values of which this holds."""
     sources = [tree.parent(binding) for binding in tree.bindings(name.id, name)]
-    return bool(sources) and all(
-        isinstance(source, ast.AugAssign)
-        or (isinstance(source, ast.Assign) and len(source.targets) == 1 and holds(source.value))
-        for source in sources
+    statements = find(ast.stmt, tree.root)
+    is_shared = any(
+        name.id in s.names for s in statements if isinstance(s, ast.Global | ast.Nonlocal)
+    )
+    return (
+        bool(sources)
+        and not is_shared
+        and all(
+            isinstance(source, ast.Assign | ast.AugAssign)
+            and len(getattr(source, "targets", ())) < 2
+            and holds(source.value)
+            for source in sources
+        )
     )
 
 

@@ -42,7 +42,12 @@ def _is_called(use: Reference) -> bool:
     match use.tree.parent(use.node):
         case ast.Call(callee, arguments):
             is_first = arguments[:1] == [use.node]
-            return callee is use.node or (is_first and last_name(callee) in _ONLY_CALLS_IT)
+            name = last_name(callee)
+            # A project's own function of that name may well ask for `apply`.
+            is_torchs = use.tree.full_name(callee).startswith("torch.") or (
+                isinstance(callee, ast.Name) and not use.tree.bindings(name, callee)
+            )
+            return callee is use.node or (is_first and name in _ONLY_CALLS_IT and is_torchs)
     return False
 
 

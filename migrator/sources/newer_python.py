@@ -7,6 +7,7 @@ whole file is valid, and it rejects some valid strings.
 
 import ast
 import re
+from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -47,6 +48,7 @@ _Strings = dict[tuple[int, int], tuple[list[str | _Field], tuple[int, int]]]
 class Respelled:
     def __init__(self, text: str) -> None:
         self._source = text.encode()
+        self._line_starts = [0, *(found.end() for found in re.finditer(b"\n", self._source))]
         self._result = bytearray(self._source)
         self._code = bytearray(self._source)
         """Without strings and comments."""
@@ -211,8 +213,8 @@ class Respelled:
         return brackets.end
 
     def _position(self, offset: int) -> tuple[int, int]:
-        line_start = self._source.rfind(b"\n", 0, offset) + 1
-        return self._source.count(b"\n", 0, offset) + 1, offset - line_start
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1]
 
 
 class _Restorer(ast.NodeTransformer):

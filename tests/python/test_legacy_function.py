@@ -41,6 +41,7 @@ LEFT_ALONE = {
     + "def gradcheck(func, x):\n    return (lambda: func.apply(x))()\ngradcheck(Scale(), 1)\n",
     "chosen, then applied": STATIC + "f = Scale() if flag else None\nf.apply(1)\n",
     "applied from a table": STATIC + "ops = {'a': Scale()}\nops['a'].apply(1)\n",
+    "another library's gradcheck": STATIC + "from lib import gradcheck\ngradcheck(Scale(), 1)\n",
     "given to a library": STATIC + "import library\nlibrary.register(Scale())\n",
     "applied unless it is a plain function": STATIC
     + "def run(f):\n    return f.apply(1) if hasattr(f, 'apply') else f(1)\nrun(Scale())\n",
@@ -93,6 +94,9 @@ KEPT_AS_INSTANCES = {
     "no caller in the repository": "",
     "kept": HOLDER,
     "an option that may be a tensor": IMPORT + "def run(k): return Scale(k)(1)\n",
+    "an option that grows": IMPORT + "k = 0\nk += weight\nScale(k)(1)\n",
+    "an option set elsewhere": IMPORT
+    + "k = 0\ndef tune(w):\n    global k\n    k = w\nScale(k)(1)\n",
     "starred options": IMPORT + "Scale(*options)(x)\n",
     "class handed on": IMPORT + "Scale(2)(1)\nregister(Scale)\n",
     "by string": "import op\nop.Scale(2)(1)\ngetattr(op, 'Scale')(2)\n",

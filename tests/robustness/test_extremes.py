@@ -54,7 +54,8 @@ def test_is_migrated_or_named(case, capped, tmp_path):
     assert any(f.rule == "default-stream" and "neighbour" in f.path for f in result.findings)
     blockers = [f for f in result.remaining if f.severity == "blocker"]
     if not any(f.rule in ("unreadable-file", "python-syntax") and name in f.path for f in blockers):
-        assert not any(legacy in after[name] for legacy in (b"THC", b"c++14", b"D 14", b"Run()("))
+        legacy = (b"THC", b"c++14", b"D 14", b"Run(Function)")
+        assert not any(text in after[name] for text in legacy)
     else:
         assert not any(word in case for word in MIGRATED)
 
