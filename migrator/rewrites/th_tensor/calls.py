@@ -129,7 +129,9 @@ class Calls:
         )
         new = _SHAPE.sub(lambda found: self._shape(unit, found[1], bound), new)
         if stored := _STORED.fullmatch(new):
-            is_in_place = stored[3] and unit.spelling(bound["r"][0]) == unit.spelling(bound["a"][0])
+            (out,), (first,) = bound["r"], bound["a"]
+            is_same = unit.spelling(out) == unit.spelling(first) and self._is_pure(unit, out)
+            is_in_place = stored[3] and is_same
             value = f"$a.{stored[3]}_{stored[4]}" if is_in_place else stored[2]
             if stored[1] == ":":
                 return _pointwise(unit, value, bound)

@@ -21,7 +21,7 @@ _NEEDS_NO_GUARD = re.compile(
 )
 _GUARD = "at::AutoDispatchBelowADInplaceOrView"
 _HANDS_OUT_WORK = re.compile(
-    r"\bomp[\s\\]+(?:parallel|task|taskloop|teams|target|sections?)\b"
+    r"\bomp[\s\\]+(?:parallel|task|taskloop|teams|target|sections?)\b|\b(omp)\b"
     r"|\b(?:pthread_create|thrd_create|parallel_for|std::(?:j?thread|async))\b"
 )
 _DIRECTIVE = re.compile(r"#\s*pragma\s+\Z")
@@ -59,7 +59,9 @@ class _Threads:
         for unit in self._units:
             # In the text, since `_Pragma` takes a string.
             for found in _HANDS_OUT_WORK.finditer(unit.text):
-                if not any(comment.contains(found.start()) for comment in unit.comments):
+                # In a macro, the directive's name may be an argument.
+                is_start = not found[1] or unit.macro_at(found.start())
+                if is_start and not any(c.contains(found.start()) for c in unit.comments):
                     self._add_region(unit, Span(*found.span()))
 
     def may_run(self, name: Name) -> bool:

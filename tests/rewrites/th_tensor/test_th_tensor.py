@@ -133,6 +133,8 @@ def test_c_is_reported(tmp_path):
          "migrate_thc::whole_storage(x).fill_(-1);"),
         ("THFloatTensor_cadd(x, x, 2, y);",
          "migrate_thc::pointwise(x, [](auto x, auto y) { return x.add_(y, 2); }, x, y);"),
+        ("THFloatTensor_neg(next(), next());",
+         "migrate_thc::pointwise(next(), [](auto x) { return x.neg(); }, next());"),
         ("THFloatTensor_mul(y, x, next());",
          "migrate_thc::pointwise(y, [](auto x, auto y) { return x.mul(y); }, "
          "x, static_cast<float>(next()));"),
