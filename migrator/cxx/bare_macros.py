@@ -33,6 +33,7 @@ _MACRO_NAME = re.compile(r"(?:[A-Za-z]+_)?[A-Z][A-Z\d_]+")
 _GIL_MACRO = re.compile(r"Py_(?:(?:BEGIN|END)_ALLOW|(?:UN)?BLOCK)_THREADS")
 _PRAGMAS = ("_Pragma", "__pragma")
 _MAY_MAKE_A_TYPE = re.compile(r"\w*(?:TYPE\w*|_T)\s*\(|\w+\s*\(\s*(?:[A-Z]\w*|\w+_t)\s*\)")
+_DECLARES = re.compile(r"[\w>][\s&]+\w|\(\s*\)\Z")
 
 # What follows a macro, and could not follow a type.
 _TYPE_AND_NAME = re.compile(
@@ -71,7 +72,8 @@ def for_parser(code: str, text: str, macros: Iterable[Span]) -> str:
     for start, end in macros:
         opening = -1 if code.startswith(_PRAGMAS, start) else code.find("(", start, end)
         if GOVERNS.match(text, start):
-            head, end = ("if", opening) if opening > 0 else ("if(1)", end)
+            has_values = opening > 0 and not _DECLARES.search(code, opening, end)
+            head, end = ("if", opening) if has_values else ("if(1)", end)
         elif opening > 0 and code[end : end + 1].isspace():
             head, start, end = ";", end, end + 1
         else:

@@ -17,6 +17,7 @@ MACROS = [
     '_Pragma("GCC diagnostic push")\n  ',
     "CUDA_KERNEL_LOOP(i, n) ",
     "EACH_ROW(i)",
+    "FOR_EACH(int i, rows) ",
 ]
 CALLS = {
     "THCudaCheck(cudaDeviceSynchronize());": "C10_CUDA_CHECK(cudaDeviceSynchronize());",

@@ -126,6 +126,9 @@ def is_declared(name: Name) -> bool:
         token, span = token_before(name.code, span.start)
     if token == ">":
         return lexical.opening_angle(name.code, span.start) is not None
+    before = token_before(name.code, lexical.postfix_start(name.code, span.end))[0]
+    if before == "return" or before.endswith(tuple("=+-*/&|^~")):
+        return False  # a product, as in `return a * b;`
     return bool(WORD.fullmatch(token)) and token not in lexical.KEYWORDS_BEFORE_OPERAND
 
 
