@@ -32,9 +32,11 @@ class Layout(IntEnum):
 
     CONTIGUOUS = 0
     UNKNOWN = 1
-    LIKE_CHOSEN = 2
-    """A copy of a CHOSEN one, which old PyTorch made contiguous and today's does not."""
-    CHOSEN = 3
+    INHERITED = 2
+    """A copy of an UNKNOWN one, which old PyTorch made contiguous and today's does not."""
+    LIKE_CHOSEN = 3
+    """The same of a CHOSEN one."""
+    CHOSEN = 4
     """The code transposes it, or asks for a memory format."""
 
 
@@ -126,7 +128,9 @@ class _Reader:
         if _TRANSPOSES.fullmatch(name):
             return Layout.CHOSEN
         if _MAY_COPY.fullmatch(name):
-            return min(self.expression(tree, operand), Layout.LIKE_CHOSEN)
+            source = self.expression(tree, operand)
+            is_inherited = source is Layout.UNKNOWN and name.endswith(("clone", "_like"))
+            return Layout.INHERITED if is_inherited else min(source, Layout.LIKE_CHOSEN)
         return self.expression(tree, operand) if _KEEPS_LAYOUT.fullmatch(name) else Layout.UNKNOWN
 
     def _member(self, tree: Tree, node: ast.Attribute) -> Layout:
@@ -185,7 +189,8 @@ class _Reader:
         for caller in calls_of(self._repository, tree, function) if index >= 0 else ():
             if caller.is_wrapper:
                 value = caller.argument(index, parameter.arg)
-                found = max(found, self._any_of(caller.tree, [value]))
+                layout = self._any_of(caller.tree, [value])
+                found = max(found, layout) if layout >= Layout.LIKE_CHOSEN else found
         return found
 
 

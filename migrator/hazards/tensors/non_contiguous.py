@@ -16,6 +16,7 @@ _RISK = (
     "If a caller passes a slice, a transposed or channels-last tensor, or the gradient of `sum()`, "
     "the wrong elements are used, with no error."
 )
+_REFUSED = "The call throws for a transposed or channels-last tensor."
 _BY_HAND = "Check the layout that the code needs, or make the tensor contiguous in the caller."
 
 
@@ -34,7 +35,7 @@ class _Parameter:
 
     @cached_property
     def fault(self) -> reliance.Fault | None:
-        return next(filter(None, map(reliance.fault_of, self.versions)), None)
+        return next(filter(None, map(_fault_of, self.versions)), None)
 
     @cached_property
     def is_involved(self) -> bool:
@@ -59,6 +60,19 @@ class _Parameter:
             if found := reliance.kept_at(argument):
                 return _Obstacle(f"A copy of `{word}` would not last long enough.", (found,))
         return None
+
+
+def _fault_of(argument: Argument) -> reliance.Fault | None:
+    if fault := reliance.fault_of(argument):
+        return fault
+    if (check := reliance.refusal_of(argument)) is None:
+        return None
+    flow, entry = argument.flow, argument.entry
+    checked = [other for other in arguments_of(flow, entry) if reliance.refusal_of(other)]
+    if not passed_to(flow, entry).inherits_layout(argument, checked):
+        return None
+    said = "must be contiguous, and its caller's copy of another tensor need no longer be"
+    return reliance.Fault(f"`{argument.name.word}` {said}", check, is_refusal=True)
 
 
 def non_contiguous(file: File) -> Iterator[Match]:
@@ -98,11 +112,12 @@ def _match(parameter: _Parameter, fix: Fix | None, obstacle: _Obstacle | None) -
     name, fault = parameter.versions[0].name, parameter.fault
     if fault is None:
         return
-    notes = fault.use.notes("the pointer is taken here")
+    notes = fault.use.notes("refused here" if fault.is_refusal else "the pointer is taken here")
+    risk = _REFUSED if fault.is_refusal else _RISK
     if obstacle:
         fix, cure, notes = None, f"{obstacle.reason} {_BY_HAND}", notes + obstacle.notes
     elif parameter.is_written:
         cure = "It may be written, so work on a contiguous copy, and copy that back."
     else:
         cure = f"Use `{name.word}.contiguous()`, kept in a variable."
-    yield Match(name.unit.path, name.span, fault.message, fix, f"{_RISK} {cure}", notes)
+    yield Match(name.unit.path, name.span, fault.message, fix, f"{risk} {cure}", notes)

@@ -37,10 +37,6 @@ class Passed:
             ("repository", folder), lambda: Repository.holding(project, entry.unit.path)
         )
 
-    @property
-    def all_contiguous(self) -> bool:
-        return self.are_contiguous(self._arguments)
-
     def are_contiguous(self, arguments: list[Argument]) -> bool:
         """Whether the project wraps the function, and every call passes these contiguous."""
         if any(found.is_handed_on for found in self._callers):
@@ -63,6 +59,15 @@ class Passed:
             return None
         said = f"this caller chooses the layout of `{argument.name.word}`"
         return Choice(_note(choosing[0], said), is_alone=choosing == calls)
+
+    def inherits_layout(self, argument: Argument, checked: list[Argument]) -> bool:
+        """Whether a wrapper passes `zeros_like(x)` or the like, and `x` is not refused too."""
+        return any(
+            self._layout(call, argument) is Layout.INHERITED
+            and all(self._layout(call, other) is not Layout.UNKNOWN for other in checked)
+            for call in self._calls
+            if call.is_wrapper and self._is_certain(call)
+        )
 
     def _is_chosen(self, call: Caller, argument: Argument) -> bool:
         layout = self._layout(call, argument)

@@ -27,6 +27,8 @@ class Fault:
     message: str
     use: Use
     loses_writes: bool = False
+    is_refusal: bool = False
+    """A check throws, so nothing goes wrong in silence."""
 
 
 def fault_of(argument: Argument) -> Fault | None:
@@ -48,9 +50,20 @@ def fault_of(argument: Argument) -> Fault | None:
     for holder in _holders(argument):
         if raw := _raw_use_anywhere(argument.flow, holder.word):
             return Fault(f"{word} is stored in `{holder.word}`, which reaches a raw pointer", raw)
+    check = refusal_of(argument)
+    if check and any(use.word == "contiguous" and _is_rebinding(use) for use in uses):
+        said = "is made contiguous, but only after a check has refused it"
+        return Fault(f"{word} {said}", check, is_refusal=True)
     if dangling := next(filter(_dangles, uses), None):
         return Fault(f"a pointer into the copy of {word} outlives that copy", dangling)
     return None
+
+
+def refusal_of(argument: Argument) -> Use | None:
+    """The check that throws unless the tensor is contiguous."""
+    asked = (use for use in argument.uses if use.word == "is_contiguous" and not use.via)
+    plain = (use for use in asked if use.name.arguments and not use.name.arguments.items)
+    return next((use for use in plain if layout_checks.is_in_check(use.name)), None)
 
 
 def may_follow_others(argument: Argument) -> bool:
@@ -125,6 +138,13 @@ def _lost_write(argument: Argument, uses: tuple[Use, ...]) -> Use | None:
 def _only_asks(use: Use) -> bool:
     passes_on = vocabulary.RESHAPES | vocabulary.SLICES | {"contiguous", "zero_", "fill_"}
     return use.word in vocabulary.METADATA | vocabulary.TYPE_QUERIES | passes_on
+
+
+def _is_rebinding(use: Use) -> bool:
+    """`x = x.contiguous();`, which the check before it makes pointless."""
+    call = use.name
+    target = regions.assigned_to(call.unit, call.whole)
+    return use.via == Via.CHECKED and bool(target and target.word == call.unit.spelling(use.span))
 
 
 def _dangles(use: Use) -> bool:

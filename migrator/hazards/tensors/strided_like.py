@@ -22,6 +22,7 @@ from migrator.hazards.tensors.passed import passed_to
 from migrator.hazards.tensors.pointers import Access, access
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
+_KEEP_STRIDES = vocabulary.LIKES | vocabulary.ONCE_CONTIGUOUS
 _VIEWED = "viewed"
 _IS_ONE = re.compile(r"\s*==\s*1\s*[,)&]")
 
@@ -37,10 +38,11 @@ class _Model:
     """Another tensor is read raw as it came, and may well lie in memory in the same order."""
     is_permuted_raw: bool = False
     """The tensor that was transposed is read raw, as channels-last code does."""
+    argument: Argument | None = None
 
 
 def strided_like(file: File) -> Iterator[Match]:
-    if vocabulary.LIKES.isdisjoint(file.unit.words):
+    if _KEEP_STRIDES.isdisjoint(file.unit.words):
         return
     found: dict[int, Match] = {}
     for flow in flows(file.project, file.unit):
@@ -94,13 +96,15 @@ def _undoes_another(call: Name, calls: list[Name]) -> bool:
 def _from_python(flow: Flow) -> Iterator[_Model]:
     for entry in functions_given_tensors(flow):
         arguments = arguments_of(flow, entry)
-        copied = [a for a in arguments if any(map(_copies_strides, a.uses)) and not _is_vector(a)]
-        for argument in copied if copied and not passed_to(flow, entry).all_contiguous else ():
+        for argument in (a for a in arguments if any(map(_copies_strides, a.uses))):
+            if _is_vector(argument):
+                continue
             yield _Model(
                 f"the argument `{argument.name.word}`, which may not be contiguous",
                 note(argument.name, "comes from Python in any layout"),
                 argument.uses,
                 any(other.raw_use or computed_raw(flow, other.uses) for other in arguments),
+                argument=argument,
             )
 
 
@@ -124,13 +128,22 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
         if found is None or call.arguments is None:
             continue
         use, what, consequence = found
+        is_like = call.word in vocabulary.LIKES
+        if given := model.argument:
+            # For a raw pointer, `non-contiguous` mends the argument itself.
+            is_mended = not is_like and what != _VIEWED
+            if is_mended or passed_to(flow, given.entry).are_contiguous([given]):
+                continue
         items = call.arguments.items
         offset, comma = (items[-1].end, ", ") if items else (call.arguments.opening + 1, "")
         edit = editing.insert(call.unit, offset, comma + _CONTIGUOUS)
+        if not is_like:
+            edit = editing.insert(call.unit, call.whole.end, ".contiguous()")
         is_in_step = what != _VIEWED and model.is_permuted_raw
         fix: Fix | None = Fix((edit,), safe=not (model.has_raw_sibling or is_in_step))
-        cure, notes = f"Pass {_CONTIGUOUS}.", use.notes(f"{what} here")
-        if twin := computed_raw(flow, model.uses):
+        cure = f"Pass {_CONTIGUOUS}." if is_like else "Call `.contiguous()` on it."
+        notes = use.notes(f"{what} here")
+        if is_like and (twin := computed_raw(flow, model.uses)):
             fix, cure = None, "Make the source contiguous, so that all that is made from it is."
             notes += twin.notes("a tensor with the same strides is read here")
         yield Match(
@@ -138,15 +151,17 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
             call.span,
             f"`{call.word}` keeps the strides of {model.description}, and its result is {what}",
             fix,
-            f"Until PyTorch 1.5 the result was contiguous. Now {consequence}. {cure}",
+            f"In old PyTorch the result was contiguous. Now {consequence}. {cure}",
             (model.origin, *like.chain, *notes),
         )
 
 
 def _copies_strides(use: Use) -> bool:
     call = use.name
-    if use.word not in vocabulary.LIKES or not use.is_subject or call.arguments is None:
+    if use.word not in _KEEP_STRIDES or not use.is_subject or call.arguments is None:
         return False
+    if use.word not in vocabulary.LIKES:
+        return vocabulary.is_torch_call(call)
     text = call.unit.spelling(call.arguments.span).lower().replace("_", "")
     most = {"clone": 1, "full_like": 3}.get(call.word, 2) - (use.index == RECEIVER)
     names_format = "memoryformat" in text or "format" in text.rpartition(",")[2]

@@ -48,6 +48,8 @@ ELEMENTWISE = COMPARISONS | _words(
     "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
 )
 """Their results have the strides of their operands."""
+ONCE_CONTIGUOUS = ELEMENTWISE - _words("add div mul relu sub square")
+"""In PyTorch 1.1 their results were contiguous."""
 HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements")
 """The generated helpers that stand for TH's functions, and take any layout as those did."""
 GUARD = "ContiguousGuard"

@@ -140,6 +140,7 @@ def test_what_may_be_written_is_written_back(body, tmp_path):
     [
         f"ON_GPU(x); {RAW}",
         f"pack_own(x); {RAW}",
+        f"require(x); {COPY} {RAW}",
         f"assert(x.is_contiguous()); {RAW}",
         f"if (!x.is_contiguous()) return; {RAW}",
         f"if (on) {COPY} {RAW}",

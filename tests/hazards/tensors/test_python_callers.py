@@ -159,3 +159,19 @@ def test_nothing_is_copied_where_the_layouts_may_have_to_agree(body, tmp_path):
     result = outcome_of(tmp_path, wrapper(body)).result
     assert result.changes == ()
     assert len(result.remaining) == 2
+
+
+@pytest.mark.parametrize(
+    ("checked", "call", "is_fixed"),
+    [
+        (["out"], "ops.forward(x.contiguous(), torch.zeros_like(x))", True),
+        (["x", "out"], "ops.forward(x.contiguous(), x.clone())", True),
+        (["x", "out"], "ops.forward(x, torch.zeros_like(x))", False),
+        (["out"], "ops.forward(x.contiguous(), y)", False),
+    ],
+)
+def test_a_check_that_old_pytorchs_copies_always_passed(checked, call, is_fixed, tmp_path):
+    checks = "".join(f"TORCH_CHECK({name}.is_contiguous());" for name in checked)
+    source = SOURCE.replace("  const float*", f"  {checks}\n  const float*")
+    text = outcome_of(tmp_path, {"ops.cpp": source, "wrap.py": wrapper(call)}).text
+    assert (GUARDS_OUT in text) == is_fixed

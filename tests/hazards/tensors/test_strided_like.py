@@ -32,6 +32,7 @@ def outcome_of(tmp_path, body):
         "auto z = at::empty_like(x); map(x.data_ptr(), z.data_ptr(), x.numel());",
         "TORCH_CHECK(x.dim() == 1); auto z = at::empty_like(x); fill(z.data_ptr());",
         "CHECK_INPUT(x); auto z = at::empty_like(x); fill(z.data_ptr(), x.size(1));",
+        "auto z = x.t().mul(2); fill(z.data_ptr());",
         "mine::zeros_like(x.t()).view(-1);",
     ],
 )
@@ -76,6 +77,18 @@ def test_unsafe_where_another_tensor_may_share_the_strides(body, tmp_path):
 )
 def test_fixed(body, tmp_path):
     assert body.replace("@", f", {FORMAT}") in outcome_of(tmp_path, body.replace("@", "")).text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "auto z = x.t().exp()@; fill(z.data_ptr());",
+        "at::pow(x.transpose(0, 1), 2)@.view(-1);",
+        "flat(x.sigmoid()@);",
+    ],
+)
+def test_a_function_whose_result_was_contiguous(body, tmp_path):
+    assert body.replace("@", ".contiguous()") in outcome_of(tmp_path, body.replace("@", "")).text
 
 
 def test_the_chain_runs_from_the_transpose_to_the_view(tmp_path):
