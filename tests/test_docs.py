@@ -8,7 +8,7 @@ from migrator.engine.catalogue import load_catalogue
 from migrator.reports.reference import reference
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_rule_reference_is_current():
