@@ -96,7 +96,7 @@ def _headers(project: Project, runner: Runner, unit: Unit) -> Iterator[tuple[Rul
         if found["macro"] and not _is_included(project, unit, found["macro"]):
             continue
         parts = re.split(r"[/\\]+", found["header"])
-        rule = runner.rule_for_header("/".join(parts[-2:])) or runner.rule_for_header(parts[-1])
+        rule = runner.rule_for_header("/".join(parts))
         includes = (i for i in unit.directives.includes if line.covers(i.span))
         if (include := next(includes, None)) is not None:
             is_own = project.resolve(unit, include) is not None

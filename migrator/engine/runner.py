@@ -80,11 +80,10 @@ class Runner:
 
     def rule_for_header(self, header: str) -> Rule | None:
         """The rule that answers for a header that is gone, if that rule is selected."""
-        rule = (
-            self._enabled.get(entry[0].name)
-            if (entry := self._catalogue.header_move(header))
-            else None
-        )
+        parts, move = header.split("/"), self._catalogue.header_move
+        # The longer name decides: `THC/THCAtomics.cuh` is still there, and `THCAtomics.cuh` is not.
+        entry = move("/".join(parts[-2:])) or move(parts[-1])
+        rule = entry and self._enabled.get(entry[0].name)
         return rule if rule and rule.severity is Severity.BLOCKER else None
 
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:

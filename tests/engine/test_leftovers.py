@@ -60,6 +60,11 @@ def test_no_false_alarm(text, tmp_path):
     assert blockers(tmp_path, text) == []
 
 
+@pytest.mark.parametrize("header", ["THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh"])
+def test_a_header_that_still_exists_blocks_nothing(header, tmp_path):
+    assert blockers(tmp_path, f"#include <{header}>\n", ignore=["deprecated"]) == []
+
+
 def test_what_a_rule_reports_is_reported_once(tmp_path):
     found = blockers(tmp_path, "void f(void *p) { THRealloc(p, 8); THError(); }\n")
     assert [rule for rule, _, _ in found] == ["th-heap", "th-error"]
