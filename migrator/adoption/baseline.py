@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -9,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.adoption.data_files import TABLES, check_table, label, read_bytes, read_text
+from migrator.engine.writer import remove_leftovers, write
 from migrator.errors import MigrateError, did_you_mean
+from migrator.model import FileChange
 
 VERSION = 1
 _TOOL = "migrate-thc"
@@ -84,16 +87,13 @@ class Baseline:
     def write(self) -> None:
         entries = [key._asdict() | {"count": len(seen)} for key, seen in sorted(self._seen.items())]
         content = {"tool": _TOOL, "version": VERSION, "findings": entries}
-        temporary = self._path.with_name(f".{_TOOL}-{os.getpid()}.new")
-        try:
-            with temporary.open("xb") as stream:
-                stream.write(json.dumps(content, indent=2).encode() + b"\n")
-            temporary.replace(self._path)
-        except OSError as error:
-            with suppress(OSError):
-                temporary.unlink()
-            cause = (error.strerror or str(error)).lower()
-            raise MigrateError(f"cannot write {self.name}: {cause}") from error
+        data = json.dumps(content, indent=2).encode() + b"\n"
+        old = read_bytes(self._path) if os.path.lexists(self._path) else None
+        # The same for each write of this file, which so clears up after one that was killed.
+        tag = f"{zlib.crc32(os.fsencode(self._path.name)):x}"
+        with suppress(OSError):
+            remove_leftovers(self._path.parent, tag)
+        write([FileChange(self.name, self._path, old, data)], label=tag)
 
     def _relative(self, path: Path) -> str:
         try:

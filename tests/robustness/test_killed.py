@@ -173,3 +173,18 @@ def test_a_project_that_was_deleted_is_not_brought_back(project):
     with pytest.raises(MigrateError, match="nothing to undo"):
         migrate(undo=True)
     assert tree() == {}
+
+
+def test_a_baseline_is_whole_and_its_next_write_clears_up(tmp_path):
+    write_files(tmp_path, {"a.cpp": FILES["other/a.cpp"]})
+    known = tmp_path / "known.json"
+
+    def write_baseline():
+        migrate(tmp_path, write_baseline=known)
+
+    write_baseline()
+    clean = tree(tmp_path)
+    assert killed(write_baseline, lambda: len(os.listdir(tmp_path)) > 2)  # noqa: PTH208
+    assert tree(tmp_path)["known.json"] == clean["known.json"]
+    write_baseline()
+    assert tree(tmp_path) == clean
