@@ -62,6 +62,11 @@ class Types:
             return self._deduced(declaration)
         extents = declaration.name.after == "["
         found = self.spelled(unit, span_of(node))
+        if found and found.name.isupper() and declaration.name.after == "=":
+            # `TRACE x = y;` may be an assignment after a macro with no semicolon.
+            is_type = scopes.lookup(self._project, Name(unit, found.name, node.start_byte), TYPES)
+            if not is_type and self._deduced(declaration) == TENSOR:
+                return TENSOR
         return found and found.with_pointers(declaration.decorations.count("*") + extents)
 
     def spelled(self, unit: Unit, span: Span) -> CType | None:

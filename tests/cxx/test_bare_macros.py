@@ -83,3 +83,17 @@ def test_outside_a_function(before, after, tmp_path):
     outcome = migrated(tmp_path, HEAD + before)
     assert after in outcome.text
     assert outcome.blockers == []
+
+
+def test_one_that_reads_as_a_type_hides_no_tensor(tmp_path):
+    body = 'TRACE x = y; AT_DISPATCH_FLOATING_TYPES(x.{}(), "f", [&] {{ g(x.{}<scalar_t>()); }});'
+    old, new = body.format("type", "data"), body.format("scalar_type", "data_ptr")
+    assert (
+        new in migrated(tmp_path, f"{TORCH}void f(at::Tensor x, at::Tensor y) {{ {old} }}\n").text
+    )
+
+
+def test_a_class_named_like_one_is_still_no_tensor(tmp_path):
+    text = "struct BOX { BOX(at::Tensor); template <class T> T *data(); };\n"
+    text += "void f(at::Tensor y) { BOX x = y; g(x.data<float>()); }\n"
+    assert text in migrated(tmp_path, TORCH + text).text
