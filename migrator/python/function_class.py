@@ -4,6 +4,8 @@ import ast
 
 from migrator.fixes import Note, Unfixable
 from migrator.memo import cached_property
+from migrator.python.references import Reference, imported_names
+from migrator.python.repository import Repository
 from migrator.python.tree import Located, Tree, bound_name, find, last_name
 
 _BASES = ("Function", "InplaceFunction")
@@ -71,6 +73,11 @@ class FunctionClass:
             if first and name.id == first[0].arg and first[0] in self.tree.bindings(name.id, name)
         ]
 
+    @property
+    def own_uses(self) -> list[Reference]:
+        """Those in all its methods."""
+        return [Reference(self.tree, name) for m in self.with_context for name in self.selves(m)]
+
     def attributes(self, method: ast.FunctionDef, *within: ast.AST) -> list[ast.Attribute]:
         parents = map(self.tree.parent, self.selves(method, *within))
         return [parent for parent in parents if isinstance(parent, ast.Attribute)]
@@ -90,10 +97,12 @@ class FunctionClass:
 
     @property
     def reads_setup(self) -> bool:
-        """Whether the other methods depend on something that only `__init__` stores."""
+        """Whether `forward` or `backward` depends on something that only `__init__` stores."""
         if self.init is None or not self.setup:
             return False
-        others = [method for method in self.with_context if method is not self.init]
+        others = [m for m in self.with_context if m.name in ("forward", "backward")]
+        if any(a.attr in self.methods for method in others for a in self.attributes(method)):
+            others = [method for method in self.with_context if method is not self.init]
         provided = self.stored_by(self.init) - self.stored_by(*others) - self.constants
         return any(a.attr in provided for method in others for a in self.attributes(method))
 
@@ -114,6 +123,13 @@ class FunctionClass:
                 for statement in self.setup
             )
         )
+
+    @property
+    def replaces_call(self) -> bool | None:
+        """Whether its `__call__` does without autograd's. None if it has none of its own."""
+        if "__call__" not in self.members:
+            return None
+        return not {"__call__", "_do_forward"} & {a.attr for a in find(ast.Attribute, self.node)}
 
     def returns(self, method: ast.FunctionDef) -> list[ast.Return]:
         return [node for node in find(ast.Return, method) if self.tree.scope(node) is method]
@@ -137,16 +153,16 @@ class FunctionClass:
         return Obstacle(reason, tree or self.tree, node)
 
 
-def function_classes(tree: Tree) -> list[FunctionClass]:
-    def is_function(base: ast.expr) -> bool:
-        name = tree.full_name(base)
-        if not name and isinstance(base, ast.Name) and not tree.bindings(base.id, base):
-            stars = (s for s in tree.bindings("*", base) if isinstance(s, ast.alias))
-            return base.id in _BASES and "torch.autograd.*" in map(tree.imported, stars)
-        return name.startswith("torch.autograd.") and name.rpartition(".")[2] in _BASES
+def function_classes(repository: Repository, tree: Tree) -> list[FunctionClass]:
+    bases = ((c, base) for c in find(ast.ClassDef, tree.root) for base in c.bases)
+    return [FunctionClass(tree, c, b) for c, b in bases if autograd_base(repository, tree, b)]
 
-    classes = find(ast.ClassDef, tree.root)
-    return [FunctionClass(tree, c, base) for c in classes for base in c.bases if is_function(base)]
+
+def autograd_base(repository: Repository, tree: Tree, base: ast.expr) -> str:
+    """Which of autograd's own classes this is, if any."""
+    names = (name.split(".") for name in imported_names(repository, tree, base))
+    known = (parts[-1] for parts in names if parts[:2] == ["torch", "autograd"])
+    return max((name for name in known if name in _BASES), default="")
 
 
 def positional(method: ast.FunctionDef) -> list[ast.arg]:

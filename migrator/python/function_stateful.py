@@ -11,8 +11,9 @@ from pathlib import Path
 from string import Template
 
 from migrator.fixes import Edit
-from migrator.python.function_class import FunctionClass, function_classes
+from migrator.python.function_class import FunctionClass, autograd_base, function_classes
 from migrator.python.references import Reference
+from migrator.python.repository import Repository
 from migrator.python.tree import Tree, find, last_name
 
 _BASE, _CALL = "_StatefulFunction", "_StatefulCall"
@@ -25,12 +26,14 @@ _COPIED_WRONGLY = {"__del__", "__slots__"}
 _INPLACE = "def __init__(self, inplace=False):\n    self.inplace = inplace\n\n"
 
 
-def with_new_base(family: Sequence[FunctionClass], uses: Sequence[Reference]) -> list[Edit]:
-    """`family` is the class and all that derive from it; `uses` stand for their instances."""
+def with_new_base(
+    repository: Repository, family: Sequence[FunctionClass], uses: Sequence[Reference]
+) -> list[Edit]:
+    """`family` is the class, its subclasses and their mixins; `uses` stand for the instances."""
     _check(family, uses)
     function = family[0]
     tree, base = function.tree, function.base
-    edits = [tree.replace(base, _BASE), *_definition(tree)]
+    edits = [tree.replace(base, _BASE), *_definition(repository, tree)]
     for attribute in find(ast.Attribute, *function.node.body):
         is_of_base = tree.text(attribute.value) == tree.text(base)
         if is_of_base and attribute.attr in ("__init__", "__call__"):
@@ -58,8 +61,8 @@ def _check(family: Sequence[FunctionClass], uses: Sequence[Reference]) -> None:
             raise function.obstacle("It stores `_ctx`, which its new base needs.", function.node)
         function.require_no_inner_graph()
         _require_no_bound_state(function, family)
-    selves = [Reference(f.tree, n) for f in family for m in f.with_context for n in f.selves(m)]
-    for use in (*selves, *uses):
+        _require_no_identity(function)
+    for use in (*(use for function in family for use in function.own_uses), *uses):
         member = use.tree.member_of(use.node)
         if member in _OF_A_GRAPH_NODE - own:
             reason = f"`{member}` belongs to a node of the graph, which an instance no longer is."
@@ -69,6 +72,17 @@ def _check(family: Sequence[FunctionClass], uses: Sequence[Reference]) -> None:
                 if any(last_name(kind) == "Function" for kind in find(ast.expr, kinds)):
                     reason = "An instance is tested for being a `Function`, and would not be one."
                     raise family[0].obstacle(reason, use.node, use.tree)
+
+
+def _require_no_identity(function: FunctionClass) -> None:
+    methods = (m for m in function.with_context if not m.name.endswith("__"))
+    for name in (name for method in methods for name in function.selves(method)):
+        match function.tree.parent(name):
+            case ast.Subscript(value) if value is name:
+                pass
+            case ast.Call(ast.Name("id" | "hash")) | ast.Subscript() | ast.Compare():
+                reason = "The instance is looked up by identity, and each call works on a copy."
+                raise function.obstacle(reason, name)
 
 
 def _require_no_bound_state(function: FunctionClass, family: Sequence[FunctionClass]) -> None:
@@ -98,9 +112,9 @@ def _reached(member: str, family: Sequence[FunctionClass]) -> set[str]:
     return set(names)
 
 
-def _definition(tree: Tree) -> Iterator[Edit]:
+def _definition(repository: Repository, tree: Tree) -> Iterator[Edit]:
     """The same edits for every class of the file, so that their fixes share them."""
-    functions = function_classes(tree)
+    functions = function_classes(repository, tree)
     if any(isinstance(binding, ast.ClassDef) for binding in tree.bindings(_BASE, tree.root)):
         return
     first = min(functions, key=lambda f: (not f.has_instance_style, f.node.lineno))
@@ -116,7 +130,7 @@ def _definition(tree: Tree) -> Iterator[Edit]:
     is_named = (None, "torch.autograd.Function") in imported
     text = Template(Path(__file__).with_name("stateful_function.py.in").read_text("ascii"))
     source = text.substitute(function="Function" if is_named else "torch.autograd.Function")
-    if any(tree.full_name(f.base).endswith("InplaceFunction") for f in functions):
+    if any(autograd_base(repository, tree, f.base) == "InplaceFunction" for f in functions):
         init = re.sub(r"(?m)^(?=.)", "    ", _INPLACE)
         source = source.replace("    def __call__", f"{init}    def __call__")
     step = (tree.indent(first.node.body[0]) or "").removeprefix(tree.indent(first.node) or "")

@@ -13,13 +13,14 @@ from migrator.python.function_class import FunctionClass, Obstacle, function_cla
 from migrator.python.function_methods import Conversion
 from migrator.python.function_stateful import kept_apply, with_new_base
 from migrator.python.function_uses import Use, uses_of
-from migrator.python.references import Reference, references
+from migrator.python.references import Reference, definitions, references
 from migrator.python.repository import Repository
 from migrator.python.tree import Tree, last_name
 from migrator.sources.discovery import shown
 from migrator.sources.scripts import Script
 
 _CLASS = re.compile(r"(?m)^(?P<indent>[ \t]*)class +(?P<name>\w+) *\((?P<bases>[^)]*)")
+_ALIAS = re.compile(r"(?m)Function\s+as\s+(\w+)|^[ \t]*(\w+) *= *[\w.]*Function\b")
 _METHOD = re.compile(r"(@staticmethod\s+(?:@.*\s+)*)?def +(__init__|forward|backward)\b")
 
 
@@ -27,7 +28,7 @@ def convert(file: ScriptFile) -> Iterator[Match]:
     repository = Repository.around(file.project, file.script)
     tree = Tree.of(file.script) if _may_need_work(file.script, repository) else None
     # python-syntax reports a file that has no tree.
-    for function in function_classes(tree) if tree else ():
+    for function in function_classes(repository, tree) if tree else ():
         usage = _Usage(function, repository)
         if not usage.is_legacy and not usage.called:
             continue
@@ -47,7 +48,7 @@ def convert(file: ScriptFile) -> Iterator[Match]:
 
 def _may_need_work(script: Script, repository: Repository) -> bool:
     """Most Functions are static and only ever applied, which shows without parsing."""
-    bases = {"Function", *re.findall(r"Function\s+as\s+(\w+)", script.text)}
+    bases = {"Function", *map("".join, _ALIAS.findall(script.text))}
     for found in _CLASS.finditer(script.text):
         name = found["name"]
         if not any(base in found["bases"] for base in bases):
@@ -65,16 +66,34 @@ def _may_need_work(script: Script, repository: Repository) -> bool:
     return False
 
 
+def _mixins(repository: Repository, function: FunctionClass) -> list[FunctionClass]:
+    """Its other bases, where those are plain classes of the repository."""
+    return [
+        FunctionClass(home, node, base)
+        for base in function.node.bases
+        for home, node in definitions(repository, function.tree, base)
+        if isinstance(node, ast.ClassDef) and set(map(last_name, node.bases)) <= {"object", "ABC"}
+    ]
+
+
 class _Usage:
     def __init__(self, function: FunctionClass, repository: Repository) -> None:
         self._function = function
         self._repository = repository
         self._family = [function]
+        self._mixins: list[FunctionClass] = []
         self._named: list[Reference] = []
         self._doubtful: list[Reference] = []
         self._unreadable: list[Script] = []
+        self._self_calling: set[ast.AST] = set()
+        """The mentions of those classes that have a `__call__` of their own."""
         for member in self._family:
+            mixins = _mixins(repository, member)
+            self._mixins += mixins
             found = references(repository, member.node)
+            answers = (f.replaces_call for f in (member, *mixins) if f.replaces_call is not None)
+            if next(answers, member.base in self._self_calling):
+                self._self_calling.update(use.node for use in found.certain)
             self._named += found.certain
             self._doubtful += found.doubtful
             self._unreadable += found.unreadable
@@ -90,17 +109,20 @@ class _Usage:
             for tree, call in calls
             if call
         }
+        self._classes = [*self._family, *self._mixins]
+        self._defining = [f for f in self._classes if "forward" in f.methods]
+        has_apply = any("apply" in f.members for f in self._classes)
+        selves = [] if has_apply else [use for f in self._classes for use in f.own_uses]
         self._applied = [
             use
-            for use in (*self._named, *(use for uses in self._uses.values() for use in uses))
+            for use in (*self._named, *selves, *(u for uses in self._uses.values() for u in uses))
             if use.tree.member_of(use.node) == "apply"
         ]
 
     @cached_property
     def is_legacy(self) -> bool:
         """Whether the class itself has to change."""
-        function = self._function
-        defining = [f for f in self._family if "forward" in f.methods]
+        function, defining = self._function, self._defining
         if function in defining and function.takes_options:
             return False
         if function.reads_setup and function in defining:
@@ -115,11 +137,13 @@ class _Usage:
     @cached_property
     def called(self) -> list[Instance]:
         """`F().apply(x)` still works, with a warning."""
-        defining = [f for f in self._family if "forward" in f.methods]
-        if all(f.is_static for f in defining):
+        made = [
+            (i, uses) for i, uses in self._uses.items() if i.made.func not in self._self_calling
+        ]
+        if all(f.is_static for f in self._defining):
             # Calling one never worked, so where its way is lost, it is taken to be applied.
-            return [i for i, uses in self._uses.items() if defining and self._is_misused(uses)]
-        return [i for i, uses in self._uses.items() if not self._is_only_applied(uses)]
+            return [i for i, uses in made if self._defining and self._is_misused(uses)]
+        return [i for i, uses in made if not self._is_only_applied(uses)]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -136,16 +160,16 @@ class _Usage:
                 raise Obstacle(reason, use.tree, use.node)
         self._require_no_reads_through_graph()
         uses = [use for uses in self._uses.values() for use in uses]
-        edits = with_new_base(self._family, uses)
+        edits = with_new_base(self._repository, self._classes, uses)
         return edits if self._uses else [*edits, *kept_apply(self._function)]
 
     def mended_callers(self) -> list[Edit]:
         """For a class that was made static while its callers were not."""
         function = self._function
-        if len(self._family) > 1 and any(
-            f.init or "forward" in f.methods for f in self._family[1:]
-        ):
+        if any(f.members & {"__init__", "__call__", "forward"} for f in self._family[1:]):
             raise function.obstacle(f"`{self._family[1].name}` is derived from it.", function.node)
+        if "forward" not in function.methods:
+            raise function.obstacle("Its `forward` comes from another class.", function.node)
         for instance in self.called:
             self._require_only_called(instance)
         if function.init and function.takes_options:
@@ -254,7 +278,7 @@ class _Usage:
 
     def _require_no_reads_through_graph(self) -> None:
         """An output's `grad_fn` was the instance itself."""
-        stored = {name for f in self._family for name in f.stored_by(*f.with_context)}
+        stored = {name for f in self._classes for name in f.stored_by(*f.with_context)}
         for script in (s for s in self._repository.scripts if ".grad_fn." in s.text):
             tree = Tree.of(script)
             for node in tree.mentions("grad_fn") if tree else ():

@@ -65,6 +65,13 @@ def definitions(
     return [(resolver.homes[m], m) for m in found if isinstance(m, ast.ClassDef | ast.FunctionDef)]
 
 
+def imported_names(repository: Repository, tree: Tree, node: ast.expr) -> set[str]:
+    """The dotted names that the expression may stand for, through aliases and re-exports."""
+    resolver = _Resolver(repository)
+    list(resolver.expression(tree, node))
+    return resolver.imported
+
+
 def meanings(repository: Repository, tree: Tree, node: ast.expr) -> list[_Meaning]:
     """The definitions and modules that an expression may stand for; None for a foreign one."""
     return list(_Resolver(repository).expression(tree, node))
@@ -82,6 +89,7 @@ class _Resolver:
         self._repository = repository
         self._seen: set[ast.AST] = set()
         self.homes: dict[ast.AST, Tree] = {}
+        self.imported: set[str] = set()
 
     def expression(self, tree: Tree, node: ast.expr) -> Iterator[_Meaning]:
         match node:
@@ -89,6 +97,7 @@ class _Resolver:
                 yield from self._name(tree, name, node)
             case ast.Attribute(owner, name, ast.Load()):
                 dotted = tree.full_name(owner)
+                self.imported.add(f"{dotted}.{name}")
                 owners = self._modules(tree, dotted) if dotted else []
                 for meaning in owners or self.expression(tree, owner):
                     if isinstance(meaning, Script):
@@ -115,10 +124,13 @@ class _Resolver:
                     yield binding
         for star in self._unseen([] if bindings else tree.bindings("*", tree.root)):
             if isinstance(star, ast.alias):
-                for module in self._modules(tree, _split(tree.imported(star))[0]):
+                package = _split(tree.imported(star))[0]
+                self.imported.add(f"{package}.{name}")
+                for module in self._modules(tree, package):
                     yield from self._member(module, name)
 
     def _import(self, tree: Tree, dotted: str) -> Iterator[_Meaning]:
+        self.imported.add(dotted)
         module, name = _split(dotted)
         owners = self._modules(tree, module)
         if not owners and not self._modules(tree, dotted):

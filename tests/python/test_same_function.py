@@ -226,6 +226,69 @@ AS_BEFORE = {
         """,
         [[7], [6]],
     ),
+    "methods_come_from_a_mixin": (
+        """
+        class Scaling(object):
+            def forward(self, x): return x * self.k
+            def backward(self, g): return g * self.k * 10
+        class F(Scaling, Function):
+            def __init__(self, k): self.k = k
+        def run():
+            x = leaf(1)
+            y = F(3)(x)
+            y.sum().backward()
+            return y, x.grad
+        """,
+        [[3], [30]],
+    ),
+    "the_base_has_another_name": (
+        """
+        Op = torch.autograd.function.InplaceFunction
+        class F(Op):
+            def forward(self, x): return x * (2 if self.inplace else 3)
+        def run(): return F(True)(leaf(1)), F()(leaf(1))
+        """,
+        [[2], [3]],
+    ),
+    "a_call_of_its_own": (
+        """
+        class Times(Function):
+            @staticmethod
+            def forward(ctx, x, k=1): return x * k
+        class Derived(Times):
+            def __call__(self, x): return self.apply(x, 2)
+        class Further(Derived): pass
+        class Calling:
+            __call__ = lambda self, x: self.apply(x, 3)
+        class Mixed(Calling, Times): pass
+        class Stores(Function):
+            def __init__(self, factor): self.factor = factor
+            @staticmethod
+            def forward(ctx, x, k): return x * k
+            def __call__(self, x): return Stores.apply(x, self.factor * 2)
+        class Unmarked(Function):
+            def forward(ctx, x, k): return x * k
+            def __call__(self, x): return self.apply(x, 5)
+        class Shifted(Scale):
+            def __call__(self, x): return super().__call__(x + 1)
+        def run():
+            x = leaf(1)
+            return (Derived()(x), Further()(x), Mixed()(x), Stores(2)(x), Unmarked()(x),
+                    Shifted(3)(x))
+        """,
+        [[2], [2], [3], [4], [5], [6]],
+    ),
+    "a_method_applies_it": (
+        """
+        class F(Function):
+            def __init__(self, factor): self.factor = factor
+            @staticmethod
+            def forward(ctx, x, k): return x * k
+            def twice(self, x): return self.apply(self.apply(x, self.factor), self.factor)
+        def run(): return F(3).twice(leaf(1))
+        """,
+        [9],
+    ),
     "methods_are_called_directly": (
         """
         def run():
@@ -374,6 +437,32 @@ def converted(tmp_path_factory):
 @pytest.mark.parametrize("name", CASES)
 def test_the_converted_function_gives(name, converted):
     assert converted[name] == CASES[name][1]
+
+
+@pytest.mark.parametrize("line", ["from common import *", "from common import Function"])
+def test_a_base_that_another_module_imports(line, tmp_path):
+    pytest.importorskip("torch")
+    user = f"""{line}
+from common import torch
+class Halve(Function):
+    def forward(self, x): return x / 2
+def run(): return Halve()(torch.ones(1))
+"""
+    files = {"user.py": user, "common.py": "import torch\nfrom torch.autograd import Function\n"}
+    assert migrated(tmp_path, files).blockers == []
+    assert results(sys.executable, tmp_path, ["user"]) == {"user": [0.5]}
+
+
+@pytest.mark.parametrize("key", ["FACTORS.get(id(self), 1)", "FACTORS[self]"])
+def test_an_instance_that_is_a_key_is_a_blocker(key, tmp_path):
+    code = f"""from torch.autograd import Function
+class F(Function):
+    def forward(self, x): return x * {key}
+f = F()
+"""
+    outcome = migrated(tmp_path, {"ops.py": code})
+    assert outcome.result.changes == ()
+    assert ["by identity" in finding.help for finding in outcome.blockers] == [True]
 
 
 @pytest.mark.skipif("OLD_TORCH_PYTHON" not in os.environ, reason="needs PyTorch 1.1 to 1.4")
