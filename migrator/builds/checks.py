@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from migrator.builds import native
 from migrator.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRARY, may_be_local
+from migrator.builds.native_text import is_for_another_build
 from migrator.builds.uses import cublas_use, device_lambda, torch_cuda_includes
 from migrator.cxx.project import is_compiled
 from migrator.cxx.unit import Unit
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|(?:-l|["']){OLD_LIBRARY}\b""")
 _ARCHITECTURE = re.compile(r"sm_|compute_")
+_RUNS_COMMAND = re.compile(r"\b(?:subprocess|system|popen|spawn)\b")
 _BUILDS = re.compile(r"cpp_extension|\bExtension\(")
 _IMPORTED = re.compile(r"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""")
@@ -49,11 +51,24 @@ def _architectures(file: ScriptFile) -> Iterable[Match]:
     text = file.script.text
     has_flags = "cpp_extension" in text and (_ARCHITECTURE.search(text) or _imports_flags(text))
     has_list = "CUDA_ARCH" in text and "torch" in text.lower()
-    if (has_flags or has_list) and (module := parsed(file)):
+    runs_nvcc = _runs_nvcc(file)
+    if (has_flags or has_list or runs_nvcc) and (module := parsed(file)):
         from migrator.builds.gpus.python import check
 
-        return check(file.project, module)
+        return check(file.project, module, runs_nvcc=runs_nvcc)
     return ()
+
+
+def _runs_nvcc(file: ScriptFile) -> bool:
+    """For an extension, as a shell script would."""
+    text = file.script.text
+    return (
+        "nvcc" in text.lower()
+        and bool(_ARCHITECTURE.search(text) and _RUNS_COMMAND.search(text))
+        and "cpp_extension" in file.project.extension(file.script).script_text
+        and not is_for_another_build(file)
+        and native.is_build_step(file, text)
+    )
 
 
 def _pins(file: ScriptFile) -> Iterable[Match]:

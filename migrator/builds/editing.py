@@ -81,12 +81,13 @@ def remove_items(
 
 
 def remove_statements(module: Module, doomed: Sequence[cst.CSTNode]) -> list[Edit]:
-    """Small statements. An `if` that is left with nothing to do goes too."""
+    """Small statements and loops. An `if` that is left with nothing to do goes too."""
     lines = {module.parent(statement): statement for statement in doomed}
     gone: set[cst.CSTNode] = {
         line for line in lines if isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
     }
-    edits = [module.replace(s, "pass") for s in doomed if module.parent(s) not in gone]
+    gone |= {loop for loop in doomed if isinstance(loop, cst.For)}
+    edits = [module.replace(s, "pass") for s in doomed if gone.isdisjoint((s, module.parent(s)))]
     for branch in reversed(module.find(cst.If)):
         if not isinstance(module.parent(branch), cst.If) and _is_emptied(module, branch, gone):
             gone = {node for node in gone if branch not in module.ancestors(node)} | {branch}

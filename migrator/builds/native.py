@@ -68,7 +68,7 @@ def check(file: ScriptFile) -> Iterator[Match]:
     is_step = builds_extension or with_torch
     is_in_extension = "cpp_extension" in file.project.extension(script).script_text
     if re.search(r"sm_|compute_", code) and (
-        is_step or (is_in_extension and _is_build_step(file, code))
+        is_step or (is_in_extension and is_build_step(file, code))
     ):
         yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
     if (is_step or is_in_extension) and LIST_NAME.search(code):
@@ -88,13 +88,13 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from _thrust_standard(file, code)
 
 
-def _is_build_step(file: ScriptFile, code: str) -> bool:
+def is_build_step(file: ScriptFile, code: str) -> bool:
     """Whether the extension above runs this file, or links what it makes."""
     script = file.script
     setup = file.project.extension(script).script_text
     made = re.findall(r"([\w.-]+\.(?:o|a|so))\b|(?i:add_library)\s*\(\s*([\w-]+)", code)
     names = {re.sub(r"^lib|\.(?:a|so)$", "", file or library) for file, library in made}
-    if script.language is Language.SHELL:
+    if script.language in (Language.SHELL, Language.PYTHON):
         names.add(script.path.name)
     elif re.search(r"""["']c?make\b""", setup):
         names.add(script.path.parent.name)

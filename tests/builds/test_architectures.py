@@ -91,6 +91,18 @@ def assert_generates(flags, expected):
             "sm_80 compute_80",
         ),
         ("GPU = os.getenv('GPU', '52')\nflags = ['-arch=sm_' + GPU]", "sm_75 compute_75"),
+        (
+            f"flags = []\nfor a in (60, 80):\n    flags.append({TEMPLATE})\n"
+            "    if a >= 75:\n        flags.append('-DNEW')",
+            "sm_80 compute_80",
+        ),
+        (f"flags = [{TEMPLATE} for a in (70, 72, 75) if a > 70]", "sm_75 compute_75"),
+        (f"{CUDA}flags = [{TEMPLATE} for a in (60, 80) if cuda_major > 9]", "sm_80 compute_80"),
+        (f"GPUS = [60, 70]\nassert GPUS\nflags = [{TEMPLATE} for a in GPUS]", "sm_75 compute_75"),
+        (
+            f"GPUS = [60, 80]\nif max(GPUS) >= 80:\n    flags = [{TEMPLATE} for a in GPUS]",
+            "sm_80 compute_80",
+        ),
         # The old PTX ran on every GPU in between, too.
         ("flags = ['-gencode=PTX70', '-gencode=SM90']", "compute_75 sm_90"),
         ("flags = ['-arch', 'sm_60', '-gencode=SM80']", "sm_75 compute_75 sm_80"),
@@ -146,6 +158,39 @@ def test_pytorch_chooses_if_nothing_is_left(code, tmp_path, monkeypatch):
     assert "TORCH_CUDA_ARCH_LIST" in outcome.result.advice[0]
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"flags = ['-O3']\nfor a in (52, 60):\n    flags.append({TEMPLATE})",
+        f"flags = ['-O3']\nflags += [{TEMPLATE} for a in ['52', '60']]",
+        f"flags = ['-O3'] + [{TEMPLATE} for a in (52, 60)]",
+    ],
+)
+def test_a_loop_over_nothing_goes(code, tmp_path):
+    assert run_setup(tmp_path, code).text == f"{HEAD}flags = ['-O3']\n{BUILD}"
+
+
+def test_a_loop_that_gives_other_flags_too_still_runs(tmp_path):
+    code = f"flags = []\nfor a in (52, 60):\n    flags += [{TEMPLATE}, '-DWITH_GPU']"
+    flags = evaluated(run_setup(tmp_path, code), tmp_path)
+    assert "-DWITH_GPU" in flags
+    assert_generates(flags, "sm_75 compute_75")
+
+
+@pytest.mark.parametrize(("linked", "gpu"), [("kernel", 75), ("other", 52)])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import os\nos.system('nvcc -c kernel.cu -arch=sm_{} -o kernel.o')\n",
+        "import subprocess\nsubprocess.run([NVCC, '-arch', 'sm_{}', '-o', 'kernel.o'])\n",
+    ],
+)
+def test_a_script_that_runs_nvcc_counts_if_its_object_is_linked(code, linked, gpu, tmp_path):
+    setup = f"{HEAD}CUDAExtension('ops', ['ops.cpp'], extra_objects=['{linked}.o'])\n"
+    files = {"kernels.py": code.format(52), "setup.py": setup, "ops.cpp": ""}
+    assert migrated(tmp_path, files, select=["pinned-arch"]).text == code.format(gpu)
+
+
 @pytest.mark.parametrize("form", ["full", "markdown", "json"])
 def test_the_report_of_apply_says_what_to_set_without_a_gpu(form, tmp_path):
     write_files(tmp_path, {"setup.py": f"{HEAD}flags = ['-arch=sm_60']\n{BUILD}", "ops.cu": KERNEL})
@@ -191,6 +236,13 @@ def test_torch_cuda_arch_list(code, expected, tmp_path, monkeypatch):
         ),
         ("flags = ['-arch=sm_80' if torch.version.cuda >= '11.0' else '-arch=sm_60']", set()),
         (f"flags = [{TEMPLATE} for a in (60, 80) if a >= 75]", set()),
+        (f"flags = [{TEMPLATE} for a in (60, 70, 80) if a > 70]", set()),
+        (f"A = [n for n in ('60', '86') if int(n) >= 80]\nflags = [{TEMPLATE} for a in A]", set()),
+        (
+            "flags = []\nfor gpu in ('6.1', '8.0'):\n    a = int(gpu.replace('.', ''))\n"
+            f"    if a < 80 or SKIP:\n        continue\n    flags.append({TEMPLATE})",
+            set(),
+        ),
     ],
 )
 def test_a_list_that_builds_is_not_changed(code, rules, tmp_path):

@@ -1,6 +1,7 @@
 """The conditions under which a Python script uses an architecture."""
 
 import re
+from collections.abc import Iterator
 
 import libcst as cst
 
@@ -14,6 +15,7 @@ from migrator.python.module import Module
 _ASKS_GPU = re.compile(r"get_device_(capability|properties|name)|nvidia-smi|compute_capability")
 _ASKS_TOOLKIT = re.compile(rf"{TOOLKIT_VERSION.pattern}|\bnvcc$")
 _VERSION = re.compile(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
+_ARCHITECTURE = re.compile(r"""[(\["']*(1\d|[2-9])[., ]*(\d?)["'\])]*""")
 _SETTING = re.compile(r"(?i)nvcc|cxx|cuda|flags|args")
 
 
@@ -53,6 +55,42 @@ def asks_for_gpu(project: Project, module: Module, node: cst.CSTNode) -> bool:
     return bool(_ASKS_GPU.search(module.script.text)) and any(
         _depends_on(project, module, part, _ASKS_GPU) for part in (node, *tests)
     )
+
+
+def lower_bounds(module: Module, node: cst.CSTNode) -> Iterator[tuple[cst.CSTNode, int]]:
+    """The values that are compared on the way here, each with the least that passes: 75 for 7.5."""
+    for above in module.ancestors(node):
+        match above:
+            case cst.If() | cst.IfExp() if node is not above.test:
+                yield from _bounds(module, above.test, holds=node is above.body)
+            case cst.BaseSimpleComp():
+                for condition in above.for_in.ifs:
+                    yield from _bounds(module, condition.test, holds=True)
+            case cst.IndentedBlock(body=lines):
+                for line in lines[: list[cst.CSTNode](lines).index(node)]:
+                    if isinstance(line, cst.If) and _skips(module, line):
+                        yield from _bounds(module, line.test, holds=False)
+        node = above
+
+
+def _skips(module: Module, branch: cst.If) -> bool:
+    return module.text(branch.body.body[-1]).strip() == "continue"
+
+
+def _bounds(module: Module, test: cst.CSTNode, *, holds: bool) -> Iterator[tuple[cst.CSTNode, int]]:
+    match test:
+        case cst.BooleanOperation() if isinstance(test.operator, cst.And) is holds:
+            yield from _bounds(module, test.left, holds=holds)
+            yield from _bounds(module, test.right, holds=holds)
+        case cst.UnaryOperation(operator=cst.Not()):
+            yield from _bounds(module, test.expression, holds=not holds)
+        case cst.Comparison(comparisons=[only]):
+            reached, passed = (">=", ">") if holds else ("<", "<=")
+            comparison = module.text(only.operator).strip()
+            bound = _ARCHITECTURE.fullmatch(module.text(only.comparator))
+            if bound and comparison in (reached, passed):
+                step = (1 if bound[2] else 10) * (comparison == passed)
+                yield test.left, int(bound[1] + (bound[2] or "0")) + step
 
 
 def _is_table_row(node: cst.CSTNode) -> bool:

@@ -10,7 +10,7 @@ import libcst as cst
 from migrator.builds.editing import Display, inside
 from migrator.builds.flag_lists import adding_statement, holder_of
 from migrator.builds.flow import Flow, Step
-from migrator.builds.gpus.conditions import branches, is_unreachable
+from migrator.builds.gpus.conditions import branches, is_unreachable, lower_bounds
 from migrator.builds.gpus.editing import keep_one
 from migrator.builds.gpus.literals import Literal, can_lose_items, is_used_as
 from migrator.builds.gpus.plan import Entry
@@ -21,7 +21,10 @@ from migrator.fixes import Span
 from migrator.python.module import Module
 
 _PAIR = re.compile(r"""(["']?)(\d\d?)(\1\s*,\s*\1)(\d)\1""")
-_FILTER = re.compile(r"""(?:>=|<)[\s("']*7[., ]*5|>[\s("']*7[., ]*[2-4]|get_arch_list""")
+_XAVIER = re.compile(r"7[., ]*2")
+"""The one rejected architecture that `> 70` lets through."""
+_NEEDS_AN_ITEM = r"{0}(?:\[|\.pop\()|(?:max|min|len|sorted)\({0}\b|\b(?:assert|not) {0}\b"
+_OTHER_FLAG = re.compile(r"""["']--?(?!gen|arch|gpu-|code)\w""")
 _PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
 _LOOPS = (cst.For, cst.BaseSimpleComp)
 _FUNCTIONS = (cst.FunctionDef, cst.Lambda)
@@ -83,9 +86,10 @@ def _attribute_values(module: Module, name: str) -> Iterator[Step]:
 def numbers_behind(project: Project, script: Module, uses: Mapping[Step, Use]) -> list[Literal]:
     users: dict[Step, list[Step]] = defaultdict(list)
     for user in uses:
-        nodes = _NumberFlow(project, user, script).nodes
-        for node, module in () if _is_filtered(user, nodes) else nodes.items():
-            if isinstance(node, _LITERALS):
+        flow = _NumberFlow(project, user, script)
+        sorted_out = _sorted_out(project, script, user, flow)
+        for node, module in flow.nodes.items():
+            if isinstance(node, _LITERALS) and node not in sorted_out:
                 users[Step(module, node)].append(user)
     found = [
         number
@@ -97,7 +101,7 @@ def numbers_behind(project: Project, script: Module, uses: Mapping[Step, Use]) -
     for user in (user for user in uses if uses[user].has_ptx and not _takes_each(user)):
         entries = [entry for number in found if user in number.users for entry in number.entries]
         # Which items a test in a loop gives PTX is not evident, so an edited list gains its own.
-        is_tested = any(isinstance(above, _LOOPS) for above in user.module.ancestors(user.node))
+        is_tested = bool(_loops_around(user.module, user.node))
         if entries and not (is_tested and any(entry.raised for entry in entries)):
             _add_ptx(max(entries, key=lambda entry: entry.targets[0].number))
     _keep_lists_filled(found)
@@ -118,11 +122,29 @@ def is_evident(number: Literal) -> bool:
     return True
 
 
-def _is_filtered(user: Step, nodes: Mapping[cst.CSTNode, Module]) -> bool:
-    """Whether the script sorts out the old architectures itself."""
-    loops = [user.module.text(a) for a in user.module.ancestors(user.node) if isinstance(a, _LOOPS)]
-    loops += [module.text(n) for n, module in nodes.items() if isinstance(n, cst.BaseSimpleComp)]
-    return any(map(_FILTER.search, loops))
+def _sorted_out(project: Project, script: Module, user: Step, flow: Flow) -> set[cst.CSTNode]:
+    """The part of the flow from which the script itself takes no rejected architecture."""
+    items = [Step(m, n.elt) for n, m in flow.nodes.items() if isinstance(n, cst.BaseSimpleComp)]
+    found: set[cst.CSTNode] = set()
+    for module, node, _ in (user, *items):
+        loops = _loops_around(module, node)
+        targets = (
+            loop.target if isinstance(loop, cst.For) else loop.for_in.target for loop in loops
+        )
+        variables = {word for target in targets for word in re.findall(r"\w+", module.text(target))}
+        if any("get_arch_list" in module.text(loop) for loop in loops):
+            return set(flow.nodes)
+        for value, bound in lower_bounds(module, node):
+            nodes = _NumberFlow(project, Step(module, value), script).nodes
+            literals = (m.text(n) for n, m in nodes.items() if isinstance(n, _LITERALS))
+            is_item = any(isinstance(n, cst.Name) and n.value in variables for n in nodes)
+            if is_item and bound > (72 if any(map(_XAVIER.search, literals)) else 70):
+                found.update(nodes)
+    return found
+
+
+def _loops_around(module: Module, node: cst.CSTNode) -> list[cst.For | cst.BaseSimpleComp]:
+    return [above for above in module.ancestors(node) if isinstance(above, _LOOPS)]
 
 
 def _takes_each(user: Step) -> bool:
@@ -197,8 +219,12 @@ def _keep_lists_filled(numbers: list[Literal]) -> None:
 
 def _only_gives_flags(number: Literal) -> bool:
     """Whether its list does nothing but give one whole flag for each item, and so may be empty."""
-    is_picked_from = is_used_as(number.module, number.node, r"{0}\[|(?:max|min)\({0}\b")
-    return not is_picked_from and all(
-        _takes_each(user) and re.search(r"arch\b", user.module.text(user.node))
+    return not is_used_as(number.module, number.node, _NEEDS_AN_ITEM) and all(
+        _takes_each(user)
+        and re.search(r"arch\b", user.module.text(user.node))
+        and not any(
+            _OTHER_FLAG.search(user.module.text(loop))
+            for loop in _loops_around(user.module, user.node)[:1]
+        )
         for user in number.users
     )

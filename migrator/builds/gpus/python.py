@@ -56,14 +56,16 @@ _ASKS_PTX = re.compile(r"code=(?!arch)\S*compute_|-arch\b|-architecture")
 _TAKES_BACK = re.compile(r"\.(?:remove|index)\(.*(?:sm|compute)_")
 
 
-def check(project: Project, module: Module) -> Iterator[Match]:
-    return _Survey(project, module).matches()
+def check(project: Project, module: Module, *, runs_nvcc: bool) -> Iterator[Match]:
+    """A script that `runs_nvcc` for an extension has flags that count, with no build of its own."""
+    return _Survey(project, module, runs_nvcc=runs_nvcc).matches()
 
 
 class _Survey:
-    def __init__(self, project: Project, module: Module) -> None:
+    def __init__(self, project: Project, module: Module, *, runs_nvcc: bool) -> None:
         self._project, self._module = project, module
         self._flows = {build: build.flow(*COMPILE_FLAGS) for build in builds_in(project, module)}
+        self._has_flags = runs_nvcc or bool(self._flows)
         flows = self._flows.values()
         self._reached = {node: owner for flow in flows for node, owner in flow.nodes.items()}
         self._imported_as = {node: name for flow in flows for node, name in flow.entries.items()}
@@ -116,7 +118,7 @@ class _Survey:
         text, within = module.script.text, inside(module, string)
         if name := LIST_NAME.search(text, *within):
             self._read_definition(Step(module, string), name)
-        if not self._flows:
+        if not self._has_flags:
             return
         content, before = module.script.slice(within), neighbour(module, whole, -1)
         option = option_of(before)

@@ -125,11 +125,38 @@ def _with_removals(module: Module, edits: list[Edit], doomed: list[cst.CSTNode])
             statements.append(statement)
     for display in sorted(lists, key=lambda display: len(module.text(display))):
         is_emptied = len(lists[display]) == len(display.elements)
-        if is_emptied and (statement := adding_statement(module, display)):
-            statements.append(statement)
-            continue
-        whole = outer_span(module, display)
+        empty = _with_its_loop(module, display) if is_emptied else display
+        statement = empty if isinstance(empty, cst.For) else adding_statement(module, empty)
+        whole = outer_span(module, display) if empty is display else module.span(empty)
         inner = [edit for edit in edits if whole.covers(Span(edit.start, edit.end))]
         edits = [edit for edit in edits if edit not in inner]
-        edits += remove_items(module, display, lists[display], inner)
+        if is_emptied and statement:
+            statements.append(statement)
+        elif empty is display:
+            edits += remove_items(module, display, lists[display], inner)
+        else:
+            edits.append(_without_operand(module, empty))
     return edits + remove_statements(module, statements)
+
+
+def _with_its_loop(module: Module, emptied: Display) -> cst.CSTNode:
+    """The loop that has nothing left to do, unless it holds other architectures or a comment."""
+    match list(module.ancestors(emptied))[:2]:
+        case [cst.For(orelse=None) as loop, _] | [cst.CompFor(), cst.ListComp() as loop]:
+            text = module.text(loop).replace(module.text(emptied), "", 1)
+            return (
+                emptied if re.search(r"#|(?:sm|compute)_\d|\bfor\b(?s:.*)\bfor\b", text) else loop
+            )
+    return emptied
+
+
+def _without_operand(module: Module, empty: cst.CSTNode) -> Edit:
+    """`flags + []` is `flags`, where that is not a variable which the sum copies."""
+    match module.parent(empty):
+        case cst.BinaryOperation(left=cst.List() as left, operator=cst.Add(), right=right) if (
+            right is empty
+        ):
+            span = Span(outer_span(module, left).end, outer_span(module, right).end)
+            if "#" not in module.script.slice(span):
+                return module.replace(span, "")
+    return module.replace(empty, "[]")
