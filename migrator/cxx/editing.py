@@ -94,6 +94,11 @@ def has_bare_comma(unit: Unit, span: Span) -> bool:
     return "," in text
 
 
+def is_split(unit: Unit, span: Span) -> bool:
+    """By a preprocessor directive."""
+    return bool(re.search(r"\n\s*#", unit.code[span.start : span.end]))
+
+
 def has_side_effects(unit: Unit, span: Span) -> bool:
     code = unit.code[span.start : span.end]
     calls = _CALL.findall(code)
@@ -169,7 +174,7 @@ def _comments(unit: Unit, span: Span, kept: list[Span], copied_text: str = "") -
 
 
 def _refuse_directives(unit: Unit, span: Span) -> None:
-    if re.search(r"\n\s*#", unit.code[span.start : span.end]):
+    if is_split(unit, span):
         raise Unfixable("A preprocessor directive splits this code. Move it out and run again.")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from migrator.cxx.calls import Name
@@ -31,7 +32,7 @@ def require_callers_thread(graph: Graph, routine: Routine, name: Name) -> None:
         nodes = surroundings(use.unit, use.offset) if "omp" in use.unit.words else []
         if any(pragma_before(use.unit, node).startswith("omp") for node in nodes):
             raise Unfixable(f"`{user.name.word}` runs it in an OpenMP region.")
-        if any(map(_starts_thread, user.names)):
+        if user.unit.remember(("starts threads", user.body), partial(_starts_threads, user)):
             raise Unfixable(f"`{user.name.word}` may run it in another thread.")
 
 
@@ -78,11 +79,17 @@ def _ways_to(graph: Graph, routine: Routine, name: Name) -> Iterator[tuple[Routi
                 yield user, pointer
 
 
+def _starts_threads(routine: Routine) -> bool:
+    return any(map(_starts_thread, routine.names))
+
+
 def _starts_thread(name: Name) -> bool:
     if name.word in ("thread", "jthread", "async"):
         is_included = any(i.header in ("thread", "future") for i in name.unit.directives.includes)
         return name.after != "::" and name.access is None and (bool(name.scopes) or is_included)
-    return name.word in ("pthread_create", "parallel_for")
+    if name.word in ("_Pragma", "__pragma"):
+        return "omp" in name.unit.slice(name.whole)
+    return name.word in ("pthread_create", "thrd_create", "parallel_for")
 
 
 def _has_c_linkage(graph: Graph, routine: Routine) -> bool:

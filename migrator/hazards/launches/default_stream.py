@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 from migrator.cxx.calls import Name
 from migrator.cxx.linking import Binary
+from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.engine.site import File
 from migrator.fixes import Change, Fix, Match, Note, Unfixable
 from migrator.hazards.launches.contexts import require_callers_thread
 from migrator.hazards.launches.fences import Fences
+from migrator.hazards.launches.foreign_work import foreign_launchers
 from migrator.hazards.launches.graph import Graph, Routine, note
 from migrator.hazards.launches.library_work import device_holders
 from migrator.hazards.launches.null_streams import blocking_streams
+from migrator.hazards.launches.sites import launches_in
 from migrator.hazards.launches.stream_work import default_stream_work
 from migrator.hazards.launches.work import Work
 
@@ -35,7 +38,7 @@ class _Plan:
 
 
 def default_stream(file: File) -> Iterator[Match]:
-    if not _mentions_work(file.unit):
+    if not _mentions_work(file.unit) and not _has_launches(file.project):
         return
     graph = Graph.around(file.project, file.unit)
     if not _work_in(graph, file.unit):
@@ -50,6 +53,10 @@ def default_stream(file: File) -> Iterator[Match]:
             yield Match(file.unit.path, work.name.span, message, plan.fix, help, notes)
 
 
+def _has_launches(project: Project) -> bool:
+    return project.remember("has launches", lambda: any(map(launches_in, project.units.values())))
+
+
 def _mentions_work(unit: Unit) -> bool:
     return unit.remember("mentions work", lambda: bool(_MAY_HAVE_WORK.search(unit.code)))
 
@@ -59,8 +66,8 @@ def _work_in(graph: Graph, unit: Unit) -> list[_Piece]:
 
     def collect() -> list[_Piece]:
         fences = graph.project.remember(("fences", graph), lambda: Fences(graph))
-        variables = {*device_holders(graph), *blocking_streams(graph)}
-        may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(variables)
+        words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
+        may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(words)
         return [
             (routine, work)
             for routine in (

@@ -1,22 +1,17 @@
 """Where CUDA's last error is read, and what the code then does about it."""
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 
 from migrator.cxx import lexical
-from migrator.cxx.bindings import python_names
 from migrator.cxx.calls import Name
 from migrator.cxx.lexical import closing_bracket, token_after, token_before
 from migrator.cxx.scopes import surroundings
-from migrator.cxx.statements import whole_statement
-from migrator.fixes import Note, Span
+from migrator.fixes import Span
 from migrator.hazards.launches.graph import Graph, Routine, note
+from migrator.hazards.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
 from migrator.hazards.launches.sites import CHECKED, launches_of
-from migrator.sources.scripts import Script, parse_python
 
 _READS = ("cudaGetLastError", "cudaPeekAtLastError")
 _PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
@@ -31,29 +26,6 @@ _HARMLESS = re.compile(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDe
 _DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
 
 
-class Answer(Enum):
-    """To a failed launch. Whatever is not understood counts as handled."""
-
-    HANDLED = "is handled"
-    RETURNED = "is returned as a status"
-    RAISED = "raises"
-    EXITS = "ends the whole Python process, with no traceback and no chance to catch it"
-    PRINTED = "is only printed: the program goes on with output that was never written"
-    DROPPED = "is dropped: the output stays unwritten, or a later operation takes the blame"
-
-    @property
-    def is_hazard(self) -> bool:
-        return self in (Answer.EXITS, Answer.PRINTED, Answer.DROPPED)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    answer: Answer
-    notes: tuple[Note, ...] = ()
-    handler: str = ""
-    """Who deals with the error on another way out, and would be passed over by an exception."""
-
-
 def outcome_after(
     graph: Graph, routine: Routine, end: int, chain: tuple[Routine, ...] = ()
 ) -> Outcome:
@@ -62,7 +34,7 @@ def outcome_after(
     def follow() -> Outcome:
         if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
             if found.answer is Answer.RETURNED:
-                return _fate_of_status(graph, routine, ())
+                return fate_of_status(graph, routine)
             is_handled = found.answer is Answer.HANDLED
             return replace(found, handler=f"`{routine.name.word}`" if is_handled else "")
         calls = [call for call in graph.callers(routine) if call.caller not in chain]
@@ -71,59 +43,9 @@ def outcome_after(
             above = outcome_after(graph, call.caller, call.name.whole.end, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
-        return _worst([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
+        return worst_of([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
 
     return graph.project.remember(("launch error", graph, routine, end), follow)
-
-
-def _worst(ways: list[Outcome]) -> Outcome:
-    worst = next((way for way in ways if way.answer.is_hazard), ways[0])
-    return replace(worst, handler=next((way.handler for way in ways if way.handler), ""))
-
-
-def _fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> Outcome:
-    """A status is handled unless a caller throws it away."""
-    ways = []
-    for call in graph.callers(routine) if routine.function else ():
-        if call.caller in chain:
-            continue
-        if call.caller.function and call.name.before == "return" and call.name.after == ";":
-            above = _fate_of_status(graph, call.caller, (*chain, routine))
-            ways.append(replace(above, notes=(call.note, *above.notes)))
-        elif call.caller.function and whole_statement(call.name):
-            ways.append(Outcome(Answer.DROPPED, (note(call.name, "its status is ignored here"),)))
-        else:
-            ways.append(Outcome(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
-    if not ways or routine in graph.entries(routine.unit):
-        ways.append(_fate_in_python(graph, routine))
-    return _worst(ways)
-
-
-def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
-    """Callers outside the repository may test what those inside ignore."""
-    project = graph.project
-    is_ignored = any(
-        f".{word}(" in script.text and word in _called_for_effect(script)
-        for binary in graph.binaries(routine.unit)
-        for function, words in python_names(project, binary).items()
-        if function.body == routine.body and function.unit is routine.unit
-        for word in words
-        for script in project.python_around(routine.unit.path)
-    )
-    return Outcome(Answer.DROPPED if is_ignored else Answer.HANDLED, handler="Python code")
-
-
-def _called_for_effect(script: Script) -> set[str]:
-    def collect() -> set[str]:
-        with suppress(SyntaxError, ValueError):
-            values = (
-                n.value for n in ast.walk(parse_python(script.text)) if isinstance(n, ast.Expr)
-            )
-            called = (value.func for value in values if isinstance(value, ast.Call))
-            return {function.attr for function in called if isinstance(function, ast.Attribute)}
-        return set()
-
-    return script.remember("called for effect", collect)
 
 
 def _governed(code: str, start: int) -> Span:

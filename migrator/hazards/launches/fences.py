@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from migrator.cxx.calls import Name
 from migrator.cxx.ctype import TENSOR
-from migrator.cxx.editing import insert, insert_statement
+from migrator.cxx.editing import insert, insert_statement, is_split
 from migrator.cxx.lexical import closing_bracket, enclosing_bracket, token_before
 from migrator.cxx.scopes import surroundings
 from migrator.cxx.types import Types
@@ -58,7 +58,9 @@ class Fences:
         self._has_any = True
         try:
             require_torch(self._graph, routine, name.offset)
-            return self._around(routine, call) if call else self._from(routine, name)
+            if call and not is_split(routine.unit, call):
+                return self._around(routine, call)
+            return self._from(routine, name)
         except Unfixable:
             if not self._ways_in(routine):
                 raise

@@ -220,6 +220,9 @@ class Graph:
     def below(self, *routines: Routine) -> list[Routine]:
         return reachable(routines, lambda r: (call.callee for call in self.calls(r)))
 
+    def defines(self, word: str) -> bool:
+        return word in self._words
+
     def targets(self, name: Name) -> list[Routine]:
         """What a name runs: a macro, a function, or the constructor or operators of a class."""
         if name.word not in self._words or name.is_macro_parameter:

@@ -28,6 +28,7 @@ _HANDLE_CALL = re.compile(
 )
 _ON_DEVICE = re.compile(r"\bdevice_(ptr|pointer_cast|vector)\b")
 _HOLDER = re.compile(r"\bdevice_(?:vector|ptr|reference)\s*<[^;(){}]*>[\s&*]*(\w+)")
+_WAIT = re.compile(r"cuda(Stream|Device)Synchronize\b[^;]*;[^;]*=[^;]*\Z")
 _ALIAS = re.compile(r"\busing\s+(\w+)\s*=[\s\w:]*\bdevice_vector\b")
 
 
@@ -37,9 +38,13 @@ def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
         return Work(name, None)
     if name.arguments is None or name.access or not name.arguments.items:
         return None
+    if word == "device_pointer_cast" and _is_read(name):
+        return Work(name, None)
     if _ALGORITHM.fullmatch(word) and _is_thrust(graph, name):
         return _thrust(graph, routine, name, name.arguments.items[0])
     if name.scopes and name.scopes[-1].startswith("Device") and "cub" in _scopes(graph, name):
+        if is_null(name.unit, name.arguments.items[0]):
+            return None  # It only asks how much memory it needs.
         last = name.arguments.items[-1]
         has_stream = "stream" in name.unit.spelling(name.arguments.span).lower()
         return Work(name, name.whole) if not has_stream or is_null(name.unit, last) else None
@@ -72,8 +77,13 @@ def _touches_device_memory(graph: Graph, name: Name) -> bool:
     if any(declaration.name is name for declaration in found):
         return False
     types = " ".join(declaration.unit.spelling(declaration.span) for declaration in found)
-    is_read = name.after == "[" or name.before == "*"
-    return "device_vector" in types or (is_read and bool(_ON_DEVICE.search(types)))
+    return "device_vector" in types or (bool(_ON_DEVICE.search(types)) and _is_read(name))
+
+
+def _is_read(pointer: Name) -> bool:
+    """Unless the host has just waited, which is all that it takes."""
+    has_waited = _WAIT.search(pointer.code, max(0, pointer.offset - 200), pointer.offset)
+    return (pointer.after == "[" or pointer.before == "*") and not has_waited
 
 
 def _scopes(graph: Graph, name: Name) -> set[str]:
@@ -120,9 +130,13 @@ def _with_declarations(graph: Graph, unit: Unit, span: Span) -> str:
 
 def _has_own_handle(graph: Graph, routine: Routine, library: str) -> bool:
     """PyTorch binds its own handles to the current stream."""
-    files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
-    creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
-    if not any(library in unit.code and creates.search(unit.code) for unit in files):
-        return False
-    around = graph.below(*graph.above(routine))
-    return not any(other.uses(f"{library}SetStream") for other in around)
+
+    def decide() -> bool:
+        files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
+        creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
+        if not any(library in unit.code and creates.search(unit.code) for unit in files):
+            return False
+        around = graph.below(*graph.above(routine))
+        return not any(other.uses(f"{library}SetStream") for other in around)
+
+    return graph.project.remember(("own handle", graph, routine, library), decide)

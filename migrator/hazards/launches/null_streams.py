@@ -15,10 +15,12 @@ from migrator.fixes import Span
 from migrator.hazards.launches.graph import Graph, Routine
 
 _NULL = re.compile(
-    r"(\(cudaStream_t\)|(static_cast<)?cudaStream_t>?)?\(?"
-    r"(0|NULL|nullptr|cudaStreamDefault|cudaStreamLegacy|cudaStream_t(\(\)|\{\})|\{\}"
+    r"(\((cudaStream_t|void\*)\)|(static_cast<)?cudaStream_t>?)?\(?"
+    r"(0|NULL|nullptr|cudaStreamDefault|cudaStreamLegacy|cudaStreamPerThread|cudaStream_t(\(\)|\{\})|\{\}"
     r"|[\w:]*getDefaultCUDAStream\(\)(\.stream\(\))?)\)?"
 )
+_NULL_IN_BRACKETS = re.compile(r"\s*[({]\s*(0|NULL|nullptr)?\s*[)}]")
+_GIVES_STREAM = re.compile(r"get\w*Stream|cudaStreamCreate|\bcudaStream_t\s*[)>]")
 _CREATES = ("cudaStreamCreate", "cudaStreamCreateWithFlags", "cudaStreamCreateWithPriority")
 _VARIABLE = re.compile(r"(\w+) ?(\[.*\]| ?\+.*)?\)?\Z")
 
@@ -43,6 +45,8 @@ def nulls(
         yield Null(routine, user, stream)
         return
     name = as_name(routine.unit, stream)
+    if name and name.word == "stream" and name.arguments and name.receiver:
+        name = as_name(routine.unit, name.receiver)
     if name is None or name.arguments or routine in chain:
         return
     uses = [] if name.access else routine.uses(name.word)
@@ -51,11 +55,14 @@ def nulls(
         return
     if name.word in routine.parameters and not name.access and not values:
         yield from _passed(graph, routine, routine.parameters.index(name.word), chain)
-    elif len(values) == 1 and _is_local(graph, name):
+    elif not _is_local(graph, name):
+        if _is_never_set(graph, name):
+            yield Null(routine, user, stream)
+    elif len(values) == 1:
         use, value = values[0]
         if is_null(routine.unit, value):
             yield Null(routine, use, value)
-    elif not _is_local(graph, name) and _is_never_set(graph, name):
+    elif not values and _NULL_IN_BRACKETS.match(name.code, uses[0].span.end):
         yield Null(routine, user, stream)
 
 
@@ -116,6 +123,8 @@ def _is_never_set(graph: Graph, name: Name) -> bool:
         if found.kind in (Kind.VARIABLE, Kind.FIELD) and not _is_local(graph, found.name)
         if found.unit.text_of(found.type_node) in ("cudaStream_t", "CUstream")
     ]
+    if declared and not _has_other_streams(graph):
+        return True
     is_null_at_first = any(not found.is_member for found in declared)
     for use in project.uses(graph.units, name.word):
         value = _value_after(use)
@@ -126,6 +135,16 @@ def _is_never_set(graph: Graph, name: Name) -> bool:
         elif value or use.before == "&" or use.arguments or use.after == "{":
             return False
     return bool(declared) and is_null_at_first
+
+
+def _has_other_streams(graph: Graph) -> bool:
+    """Whether the code gets one from anywhere. Without entry points, unseen callers may."""
+
+    def decide() -> bool:
+        has_entries = any(map(graph.entries, graph.units))
+        return not has_entries or any(_GIVES_STREAM.search(unit.code) for unit in graph.units)
+
+    return graph.project.remember(("has other streams", graph), decide)
 
 
 def _value_after(use: Name) -> Span | None:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from migrator.cxx import lexical
 from migrator.cxx.calls import Name, enclosing_call
-from migrator.cxx.editing import indentation, insert, replace
+from migrator.cxx.editing import indentation, insert, is_split, replace
 from migrator.cxx.lexical import token_after, token_before
 from migrator.cxx.statements import is_sole_body, semicolon_after, starts_statement
 from migrator.fixes import Change, Edit, Span, Unfixable
 from migrator.hazards.launches.contexts import never_throws
+from migrator.hazards.launches.foreign_work import foreign_work
 from migrator.hazards.launches.graph import Graph, Routine, note
 from migrator.hazards.launches.library_work import library_work
 from migrator.hazards.launches.null_streams import Null, is_blocking_stream, is_null, nulls
@@ -53,13 +54,15 @@ class _Scan:
         self._unit = routine.unit
 
     def work(self) -> Iterator[Work]:
-        found = [self._launched(launch) for launch in launches_of(self._routine)]
+        kernels = {launch.kernel: launch for launch in launches_of(self._routine)}
+        found = list(map(self._launched, kernels.values()))
         for name in self._routine.names:
             is_call = name.word.startswith("cu") and name.arguments and not name.access
             work = self._called(name) if is_call and not self._graph.targets(name) else None
             if is_blocking_stream(self._graph, name):
                 work = Work(name, None, is_companion=True)
-            found.append(work or library_work(self._graph, self._routine, name))
+            work = work or library_work(self._graph, self._routine, name)
+            found.append(work or (None if name in kernels else foreign_work(self._graph, name)))
         return filter(None, found)
 
     def _launched(self, launch: Launch) -> Work | None:
@@ -97,7 +100,7 @@ class _Scan:
         return Work(name, call, lambda: self._replaced(found), is_launch, notes) if found else None
 
     def _appended(self, name: Name, items: list[Span], missing: tuple[str, ...]) -> list[Change]:
-        if not items or not all(missing):
+        if not items or not all(missing) or is_split(self._unit, Span(name.offset, items[-1].end)):
             raise Unfixable(f"The arguments of `{name.word}` are not evident.")
         # Not an insertion, so that the last argument can be wrapped in the same pass.
         following = Span(items[-1].end, items[-1].end + 1)
@@ -133,12 +136,12 @@ def _wait_after(copy: Name) -> list[Edit]:
     """The host goes on to use its side. The wait's status is treated as the copy's was."""
     unit, code = copy.unit, copy.code
     span, wait = copy.whole, f"cudaStreamSynchronize({CURRENT})"
-    wrapper = enclosing_call(unit, span)
-    if wrapper and wrapper[0].arguments and len(wrapper[0].arguments.items) == 1:
-        span = wrapper[0].whole
-        wait = f"{unit.spelling(Span(span.start, wrapper[0].head_end))}({wait})"
+    check, _ = enclosing_call(unit, span) or (None, 0)
+    if check and not check.access and check.arguments and check.arguments.items == [span]:
+        span = check.whole
+        wait = f"{unit.spelling(Span(span.start, check.head_end))}({wait})"
     semicolon = semicolon_after(unit, span)
-    if semicolon is None or not starts_statement(unit, span.start):
+    if semicolon is None or not starts_statement(unit, span.start) or is_split(unit, span):
         raise Unfixable(f"The status of `{copy.word}` is used.")
     before = token_before(code, span.start)[0]
     # A macro that was one statement may itself be all that an `if` governs.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.cxx.calls import Name
 from migrator.cxx.declarations import Kind
-from migrator.cxx.editing import insert, replace
+from migrator.cxx.editing import insert, is_split, replace
 from migrator.cxx.lexical import WORD
 from migrator.cxx.project import Project
 from migrator.cxx.scopes import lookup
@@ -46,6 +46,8 @@ def _fix(graph: Graph, routine: Routine, launch: Launch, handler: str) -> Fix:
     items = expanded_configuration(graph.project, launch)
     if items is None or items[:2] != [(unit, size) for size in sizes]:
         raise Unfixable("A macro supplies both the grid and the block.")
+    if is_split(unit, Span(launch.start, sizes[-1].end)):
+        raise Unfixable("A preprocessor directive splits its configuration.")
     changes: list[Change] = [NeedsHelper(unit.path, launch.start, CHECKED)]
     for size in [s for s in sizes if not _is_never_zero(graph.project, unit, s)] or sizes[:1]:
         # Not an insertion, so that a stream can be appended here in the same pass.

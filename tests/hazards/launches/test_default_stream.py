@@ -31,6 +31,8 @@ def fenced(call):
         "cudaStream_t s;\nvoid use(cudaStream_t t) { s = t; }\nvoid f() { k<<<1, 1, 0, s>>>(0); }",
         "struct A { cudaStream_t s; };\nvoid f(A a) { k<<<1, 1, 0, a.s>>>(0); }",
         "void f() { thrust::host_vector<int> v(3); thrust::sort(v.begin(), v.end()); }",
+        "void f(float* p) { cub::DeviceScan::InclusiveSum(nullptr, size, p, p, 1); }",
+        "void f(int* p) { cudaStreamSynchronize(s); int n = *thrust::device_pointer_cast(p); }",
         "void f(float* p) { thrust::sort(thrust::host, p, p + 1); }",
         "void f(float* p) { cublasSscal(at::cuda::getCurrentCUDABlasHandle(), 1, p, p, 1); }",
     ],
@@ -61,6 +63,11 @@ def test_the_three_fixes_go_together(tmp_path):
         ("k<<<1, 1, 0, NULL>>>(p);", MOVED),
         ("k<<<1, 1, 0, at::cuda::getDefaultCUDAStream()>>>(p);", MOVED),
         ("cudaStream_t s = 0; k<<<1, 1, 0, s>>>(p);", f"cudaStream_t s = {NOW}; k<<<1, 1, 0, s>>>"),
+        ("cudaStream_t s{}; k<<<1, 1, 0, s>>>(p);", MOVED),
+        (
+            "auto s = at::cuda::getDefaultCUDAStream(); k<<<1, 1, 0, s.stream()>>>(p);",
+            f"s = {NOW};",
+        ),
         ("static cudaStream_t s = 0; k<<<1, 1, 0, s>>>(p);", f"s = 0; {MOVED}"),
         ("\n#define S 0\nk<<<1, 1, 0, S>>>(p);", MOVED),
         ("\n#define SHAPE 1, 1\nk<<<SHAPE>>>(p);", f"k<<<SHAPE, 0, {NOW}>>>(p);"),
@@ -99,6 +106,8 @@ def test_moved(tmp_path, before, after):
         ("if ({}) return;", "cudaMemcpy(p, p, 1, cudaMemcpyDeviceToHost)"),
         ("const auto e = {};", "cudaMemcpyFromSymbol(p, s, 4)"),
         ("{};", "cuMemcpyDtoH(p, q, 4)"),
+        ("{};", "vendor::run_filter(p, 4)"),
+        ("all.push_back({});", "cudaMemcpy(p, q, 4, kind)"),
     ],
 )
 def test_a_call_that_cannot_move_is_fenced(tmp_path, around, call):
@@ -115,6 +124,8 @@ def test_a_copy_in_a_destructor_is_fenced_since_that_cannot_throw(tmp_path):
     ("first", "rest"),
     [
         ("", f"thrust::device_vector<int> v(3); {GO}"),
+        ("", "cudaMemcpy(p, q, 4,\n#ifdef A\nfirst\n#else\nsecond\n#endif\n);"),
+        ("", "float first = *thrust::device_pointer_cast(p);"),
         ("thrust::device_ptr<float> d(p); ", "float first = d[0];"),
         ("", f"cudaStream_t s = {NOW}; thrust::device_vector<int> v(3); k<<<1, 1, 0, s>>>(p);"),
         ("", "cudaStream_t s; cudaStreamCreate(&s); k<<<1, 1, 0, s>>>(p);"),
@@ -182,6 +193,27 @@ def test_a_file_that_cannot_take_pytorchs_header_is_fenced_by_its_caller(tmp_pat
     outcome = fixed(tmp_path, RULE, files)
     assert outcome.text == files["raw.cu"]
     assert f"{fenced(CALL)};" in outcome.files["bind.cpp"]
+
+
+def test_kernels_that_are_linked_from_elsewhere_are_fenced(tmp_path):
+    files = split_extension(GO, f"{CALL};")
+    files = {
+        "torch/bind.cpp": files["bind.cpp"],
+        "torch/setup.py": SETUP.replace("raw.cu", "../common/raw.cu"),
+        "common/raw.cu": files["raw.cu"],
+    }
+    assert f"{fenced(CALL)};" in fixed(tmp_path, RULE, files).text
+
+
+def test_a_member_is_the_default_stream_if_no_other_is_ever_asked_for(tmp_path):
+    code = """struct A {
+                cudaStream_t s;
+                A(cudaStream_t given = 0) : s(given) {}
+                void run(float* p) { k<<<1, 1, 0, s>>>(p); }
+              };
+              PYBIND11_MODULE(a, m) { py::class_<A>(m, "A").def("run", &A::run); }"""
+    files = {"a.cu": "#include <torch/extension.h>\n" + KERNEL + code}
+    assert MOVED in fixed(tmp_path, RULE, files).text
 
 
 def test_a_stream_is_not_kept_from_before_the_fence(tmp_path):

@@ -91,6 +91,7 @@ def test_a_block_that_may_be_empty_is_wrapped_too(tmp_path, declared, block, may
         ("void f() noexcept { go(); }", "cannot leave `f`"),
         ("void f() throw() { go(); }", "cannot leave `f`"),
         ("void f() {\n#pragma omp parallel for\nfor (int i = 0; i < 2; ++i) go();\n}", "OpenMP"),
+        ('void f() { _Pragma("omp parallel") { go(); } }', "another thread"),
         ("void f() { std::thread t([] { go(); }); t.join(); }", "another thread"),
         ("void f() { pthread_create(&t, 0, go, 0); }", "another thread"),
         ("void f() { on_done(&go); }", "through a pointer"),
@@ -113,10 +114,19 @@ def test_a_status_that_one_caller_tests_is_kept(tmp_path):
     assert "`g` may deal with" in withheld(fixed(tmp_path, RULE, code))
 
 
-def test_a_status_that_python_ignores_is_reported(tmp_path):
-    code = f'{CUDA}{KERNEL}{WITH_STATUS}PYBIND11_MODULE(ext, m) {{ m.def("go", &go); }}'
-    files = {"a.cu": code, "use.py": "import ext\next.go()\n"}
-    assert "Python code" in withheld(fixed(tmp_path, RULE, files))
+@pytest.mark.parametrize(
+    ("python", "fixes"),
+    [
+        ("ext.run()", ["safe"]),
+        ("ext.run()\nassert ext.run()", [None]),
+        ("assert ext.run()", []),
+        ("other.run(1, 2)", []),
+    ],
+)
+def test_a_status_gives_way_only_if_python_always_ignores_it(tmp_path, python, fixes):
+    code = f'{CUDA}{KERNEL}{WITH_STATUS}PYBIND11_MODULE(ext, m) {{ m.def("run", &go); }}'
+    outcome = fixed(tmp_path, RULE, {"a.cu": code, "use.py": f"import ext, other\n{python}\n"})
+    assert [finding.fix for finding in outcome.result.findings] == fixes
 
 
 def test_kernels_that_make_builds_gain_no_header_of_pytorch(tmp_path):
