@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from migrator.python.references import meanings
@@ -11,6 +11,11 @@ from migrator.python.tree import Tree, find, last_name
 from migrator.sources.scripts import Script
 
 _LIBRARIES = re.compile(r"(torch(?!\.(ops|classes)\.)|torchvision|numpy)\.")
+_IMPORTS_ALL = re.compile(r"from +([\w.]+) +import +\*")
+_LOOKS_UP = re.compile(r"getattr\(\s*(?!self\b)")
+_PLACEHOLDER = re.compile(r"\{[^}]*\}|%\w")
+_MOST_ALIASES = 3
+_HOLDERS = (ast.IfExp, ast.BoolOp, ast.Dict, ast.List, ast.Tuple, ast.Subscript)
 _TRIES_IT_OUT = re.compile(r"(?i)(\b|_)(test|bench(mark)?|example|demo|(grad)?check)s?(\b|_)")
 
 
@@ -20,6 +25,8 @@ class Caller:
     call: ast.Call
     callee: ast.AST
     """Where the function is named, which may be in an assignment before the call."""
+    skipped: int = 0
+    """How many arguments are not the function's, as the first of `partial(f, x)` is not."""
 
     @property
     def is_wrapper(self) -> bool:
@@ -30,7 +37,7 @@ class Caller:
 
     def argument(self, index: int, keyword: str) -> ast.expr | None:
         """None if it is left out. For one that `*` or `**` may bring, that expression."""
-        given = self.call.args[: index + 1]
+        given = self.call.args[self.skipped :][: index + 1]
         if starred := [value for value in given if isinstance(value, ast.Starred)]:
             return starred[0]
         if index < len(given):
@@ -45,10 +52,47 @@ class Callers:
     calls: list[Caller] = field(default_factory=list)
     is_handed_on: bool = False
     """It is also stored, exported or looked up by a string, so there may be more."""
+    aliases: set[str] = field(default_factory=set)
+    """The other names under which a module offers it."""
 
 
-def callers_of(repository: Repository, name: str) -> Callers:
+def callers_of(repository: Repository, name: str, is_own: Callable[[str], bool]) -> Callers:
+    """`is_own` tells whether a module of that name is the extension."""
     found = Callers()
+    aliases = [name]
+    for word in aliases:
+        _add_named(found, repository, word)
+        aliases += sorted(found.aliases.difference(aliases))
+
+    def is_extension(script: Script, dotted: str) -> bool:
+        return is_own(dotted.rpartition(".")[2]) and not repository.modules(script, dotted)
+
+    for tree, lookup in _computed_lookups(repository, name):
+        if is_extension(tree.script, tree.full_name(lookup.args[0])):
+            _follow(found, tree, lookup, lookup)
+            found.is_handed_on = True
+    for script in (script for script in repository.scripts if script.path.stem == "__init__"):
+        found.is_handed_on |= any(
+            is_extension(script, m) for m in _IMPORTS_ALL.findall(script.text)
+        )
+    return found
+
+
+def _computed_lookups(repository: Repository, name: str) -> Iterator[tuple[Tree, ast.Call]]:
+    """Each `getattr(module, "roi_" + kind)` whose fixed parts fit the name."""
+    scripts = (script for script in repository.scripts if _LOOKS_UP.search(script.text))
+    for tree in filter(None, map(Tree.of, scripts)):
+        for call in filter(None, map(tree.call_of, tree.mentions("getattr"))):
+            texts = (
+                c.value for c in find(ast.Constant, *call.args[1:2]) if isinstance(c.value, str)
+            )
+            if call.args and all(
+                part in name for text in texts for part in _PLACEHOLDER.split(text)
+            ):
+                yield tree, call
+
+
+def _add_named(found: Callers, repository: Repository, name: str) -> None:
     # Every module defines a `forward`, and few call one.
     is_used = re.compile(rf"{name}\b(?<!\w{name})(?<!def {name})(?<!self\.{name})").search
     for script in (script for script in repository.scripts if is_used(script.text)):
@@ -60,15 +104,15 @@ def callers_of(repository: Repository, name: str) -> Callers:
             if isinstance(node, ast.Constant):
                 found.is_handed_on |= last_name(_callee_given(tree, node)) == "getattr"
             elif _may_be_native(repository, tree, node):
-                _follow(found, tree, node)
+                _follow(found, tree, node, node)
         for alias in _imports_of(tree, name):
             uses = [n for n in tree.mentions(alias.asname or name) if isinstance(n, ast.Name)]
             is_foreign = bool(_LIBRARIES.match(tree.imported(alias)))
             if not is_foreign and not repository.modules(script, _module_of(tree, alias)):
                 found.is_handed_on |= not uses or script.path.stem == "__init__"
                 for use in uses if alias.asname else ():
-                    _follow(found, tree, use)
-    return found
+                    _follow(found, tree, use, use)
+                found.aliases |= {alias.asname} if alias.asname and not uses else set()
 
 
 def calls_of(repository: Repository, tree: Tree, function: ast.FunctionDef) -> Iterator[Caller]:
@@ -87,26 +131,39 @@ def calls_of(repository: Repository, tree: Tree, function: ast.FunctionDef) -> I
             if callee is not None and _may_be(repository, other, node, owner):
                 alias = _assigned_name(other, callee)
                 yield from _calls(_mentions(repository, alias) if alias else [(other, callee)])
+                yield from _calls((other, use) for use in _uses_of_member(other, callee))
 
 
-def _follow(found: Callers, tree: Tree, node: ast.expr) -> None:
-    if call := tree.call_of(node):
-        found.calls.append(Caller(tree, call, node))
-        return
+def _follow(found: Callers, tree: Tree, node: ast.AST, origin: ast.AST, depth: int = 0) -> None:
+    """`node` is the function, or a variable, a conditional or a table that holds it."""
     if isinstance(getattr(node, "ctx", None), ast.Store):
         return
-    # `f = ext.forward if x.is_cuda else ...`, and then `f(x)`.
-    value = parent if isinstance(parent := tree.parent(node), ast.IfExp) else node
-    alias = _assigned_name(tree, value)
-    found.is_handed_on |= not alias or isinstance(tree.scope(node), ast.Module | ast.ClassDef)
-    for use in tree.mentions(alias) if alias else ():
-        is_same = isinstance(use, ast.Name) and any(
-            tree.parent(binding) is tree.parent(value) for binding in tree.bindings(alias, use)
-        )
-        if is_same and (call := tree.call_of(use)):
-            found.calls.append(Caller(tree, call, node))
-        elif is_same and isinstance(getattr(use, "ctx", None), ast.Load):
-            found.is_handed_on = True
+    while isinstance(parent := tree.parent(node), _HOLDERS):
+        node = parent
+    if call := tree.call_of(node):
+        found.calls.append(Caller(tree, call, origin))
+        return
+    alias = _assigned_name(tree, node)
+    is_global = isinstance(tree.scope(node), ast.Module | ast.ClassDef)
+    found.is_handed_on |= not alias or is_global
+    found.aliases |= {alias} if alias and is_global else set()
+    if isinstance(parent, ast.Call) and node in parent.args:
+        found.calls.append(Caller(tree, parent, origin, parent.args.index(node) + 1))
+    uses = _uses_of_member(tree, node) + [
+        use
+        for use in (tree.mentions(alias) if alias else ())
+        if isinstance(use, ast.Name) and parent in map(tree.parent, tree.bindings(alias, use))
+    ]
+    for use in uses if depth < _MOST_ALIASES else ():
+        _follow(found, tree, use, origin, depth + 1)
+
+
+def _uses_of_member(tree: Tree, value: ast.AST) -> list[ast.expr]:
+    """Each `self.f` of the file, after `self.f = value`."""
+    match tree.parent(value):
+        case ast.Assign([ast.Attribute(attr=member)]):
+            return [node for node in tree.mentions(member) if _is_own_member(node)]
+    return []
 
 
 def _may_be_native(repository: Repository, tree: Tree, node: ast.expr) -> bool:

@@ -2,19 +2,35 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 
 from migrator.python.callers import Caller, calls_of
-from migrator.python.references import definitions
+from migrator.python.origins import (
+    always_assigns,
+    class_around,
+    functions_named,
+    results_of,
+    saved_tensors,
+    statements_back_from,
+    stores_to,
+)
 from migrator.python.repository import Repository
-from migrator.python.tree import Tree, bound_name, find, last_name
+from migrator.python.tree import Tree, find, last_name
 
 _MOST_STEPS = 40
 _TRANSPOSES = re.compile(
     r"(t|transpose|swapaxes|swapdims|as_strided)_?|permute|move(dim|axis)|empty_(strided|permuted)"
-    r"|asfortranarray|m?[TH]"
+    r"|asfortranarray|m?[TH]|adjoint"
 )
+_COLUMN_MAJOR = re.compile(r"cholesky|potrf|inv|inverse|qr|geqrf|lu|lu_factor|btrifact")
+_STILL_TRANSPOSED = re.compile(
+    r"narrow|select|chunk|split|unbind|expand(_as)?|as_tensor|pin_memory|conj|bfloat16"
+    r"|add|sub|mul|div|neg"
+)
+_SAVED = ("saved_tensors", "saved_variables")
+_ITERATES = ("enumerate", "zip", "reversed")
+_STRIDES = ("stride", "storage_offset")
 _FACTORIES = re.compile(
     r"(new_)?(zeros|ones|empty|full)|rand(n|int|perm)?|arange|eye|linspace|new|\w*[a-z]Tensor|Tensor"
 )
@@ -44,12 +60,28 @@ def layout_of(repository: Repository, tree: Tree, node: ast.expr | None) -> Layo
     return _Reader(repository).expression(tree, node) if node else Layout.CONTIGUOUS
 
 
-def minds_strides(caller: Caller) -> bool:
-    """Whether the calling function reads a stride, which it may well pass on as a number."""
-    scope = caller.tree.scope(caller.call)
-    words = ("stride", "storage_offset")
-    calls = (caller.tree.call_of(n) for word in words for n in caller.tree.mentions(word))
-    return any(call and caller.tree.scope(call) is scope for call in calls)
+def minds_strides(repository: Repository, caller: Caller) -> bool:
+    """Whether the caller has a stride at hand, which it may well pass on as a number."""
+    tree, scope = caller.tree, caller.tree.scope(caller.call)
+    if any(tree.scope(read) is scope for read in _strides_read(tree)):
+        return True
+    calls = find(ast.Call, caller.call if scope is tree.root else scope)
+    for home, function in (
+        f for call in calls for f in functions_named(repository, tree, call.func)
+    ):
+        if any(home.scope(read) is function for read in _strides_read(home)):
+            return True
+    outer = calls_of(repository, tree, scope) if isinstance(scope, ast.FunctionDef) else ()
+    return any(
+        given.call in given.tree.ancestors(read)
+        for given in outer
+        for read in _strides_read(given.tree)
+    )
+
+
+def _strides_read(tree: Tree) -> list[ast.expr]:
+    """A convolution has a `stride` too, which is not called."""
+    return [node for word in _STRIDES for node in tree.mentions(word) if tree.call_of(node)]
 
 
 class _Reader:
@@ -71,16 +103,32 @@ class _Reader:
         layouts = (self.expression(tree, node) if node else Layout.UNKNOWN for node in nodes)
         return max(layouts, default=Layout.UNKNOWN)
 
+    def _if_chosen(self, tree: Tree, nodes: Iterable[ast.expr | None]) -> Layout:
+        """For what is transposed if one of these is, and may be anything otherwise."""
+        return Layout.CHOSEN if self._any_of(tree, nodes) is Layout.CHOSEN else Layout.UNKNOWN
+
     def _expression(self, tree: Tree, node: ast.expr) -> Layout:
         match node:
             case ast.Constant(None):
                 return Layout.CONTIGUOUS
             case ast.IfExp(body=first, orelse=second):
                 return self._any_of(tree, (first, second))
-            case ast.List(items) | ast.Tuple(items):
+            case ast.List(items) | ast.Tuple(items) | ast.BoolOp(_, items) | ast.Dict(_, items):
                 return self._any_of(tree, items)
+            case ast.NamedExpr(_, value):
+                return self.expression(tree, value)
+            case ast.Starred(value) | ast.UnaryOp(_, value):
+                return self._if_chosen(tree, [value])
+            case ast.BinOp(left, operator, right) if not isinstance(operator, ast.MatMult):
+                return self._if_chosen(tree, (left, right))
             case ast.ListComp(item) | ast.GeneratorExp(item):
                 return self.expression(tree, item)
+            case ast.Subscript(ast.Attribute(_, name) as saved, ast.Constant(int(at))) if (
+                name in _SAVED
+            ):
+                return self._any_of(
+                    tree, (r[at] for r in saved_tensors(tree, saved) if at < len(r))
+                )
             case ast.Subscript(whole, index):
                 is_leading = isinstance(index, ast.Constant) or (
                     isinstance(index, ast.Slice) and index.step is None
@@ -104,12 +152,19 @@ class _Reader:
             if keyword.arg == "memory_format" and "preserve" not in last_name(keyword.value):
                 is_plain = last_name(keyword.value) == "contiguous_format"
                 return Layout.CONTIGUOUS if is_plain else Layout.CHOSEN
-            if keyword.arg == "order" and getattr(keyword.value, "value", "") == "F":
-                return Layout.CHOSEN
+            if keyword.arg == "out":
+                return self.expression(tree, keyword.value)
+        if _names_a_layout(call):
+            return Layout.CHOSEN
         if name in _WRAPS:
             return self._any_of(tree, [first])
-        if called := _functions_called(self._repository, tree, call):
-            return max(self._any_of(t, (r.value for r in find(ast.Return, f))) for t, f in called)
+        if name in _ITERATES:
+            return self._if_chosen(tree, call.args)
+        if name == "map" and first:
+            called = functions_named(self._repository, tree, first)
+            return max([Layout.UNKNOWN, *(self._any_of(t, results_of(f)) for t, f in called)])
+        if called := functions_named(self._repository, tree, call.func):
+            return max(self._any_of(home, results_of(function)) for home, function in called)
         is_library = tree.full_name(function).startswith(("torch.", "numpy."))
         if _FACTORIES.fullmatch(name) and (is_library or name.startswith("new")):
             # `x.new(y)` and `Tensor(y)` may be another name for the tensor `y`.
@@ -125,8 +180,10 @@ class _Reader:
     def _operation(self, tree: Tree, name: str, operand: ast.expr) -> Layout:
         if name == "contiguous":
             return Layout.CONTIGUOUS
-        if _TRANSPOSES.fullmatch(name):
+        if _TRANSPOSES.fullmatch(name) or _COLUMN_MAJOR.fullmatch(name):
             return Layout.CHOSEN
+        if _STILL_TRANSPOSED.fullmatch(name):
+            return self._if_chosen(tree, [operand])
         if _MAY_COPY.fullmatch(name):
             source = self.expression(tree, operand)
             is_inherited = source is Layout.UNKNOWN and name.endswith(("clone", "_like"))
@@ -134,53 +191,105 @@ class _Reader:
         return self.expression(tree, operand) if _KEEPS_LAYOUT.fullmatch(name) else Layout.UNKNOWN
 
     def _member(self, tree: Tree, node: ast.Attribute) -> Layout:
-        found = max((self._bound(tree, s) for s in _stores(tree, node)), default=Layout.UNKNOWN)
+        found = max((self._bound(tree, s) for s in stores_to(tree, node)), default=Layout.UNKNOWN)
+        given = [
+            value
+            for _, f in functions_named(self._repository, tree, node)
+            for value in results_of(f)
+        ]
+        for word in tree.mentions(node.attr):
+            call = tree.parent(word)
+            if isinstance(call, ast.Call) and last_name(call.func).startswith("register_"):
+                given += call.args[1:2]
+        found = max(found, self._if_chosen(tree, given)) if given else found
         # `Module.to(memory_format=...)` changes the members of a module.
-        methods = getattr(_class_around(tree, node), "body", ())
+        methods = getattr(class_around(tree, node), "body", ())
         is_function = any(getattr(method, "name", "") == "backward" for method in methods)
         return found if is_function else max(found, Layout.UNKNOWN)
 
     def _variable(self, tree: Tree, use: ast.Name) -> Layout:
         bindings = tree.bindings(use.id, use)
         found: list[Layout] = []
-        for statement, is_before in _statements_back_from(tree, use):
+        for statement, is_before in statements_back_from(tree, use):
             if is_before and _makes_sure(statement, use.id):
                 return max(found, default=Layout.CONTIGUOUS)
-            if _transposes_in_place(statement, use.id):
+            if self._transposes_in_place(tree, statement, use.id):
                 return Layout.CHOSEN
             inside = [b for b in bindings if statement in tree.ancestors(b)]
             found += [self._bound(tree, binding) for binding in inside]
-            if is_before and _always_assigns(statement, use.id):
+            if is_before and always_assigns(statement, use.id):
                 return max(found, default=Layout.UNKNOWN)
         is_local = all(tree.scope(binding) is tree.scope(use) for binding in bindings)
         earliest = [b for b in bindings if isinstance(b, ast.arg) or not is_local]
         found += [max(self._bound(tree, binding), Layout.UNKNOWN) for binding in earliest]
         return max(found, default=Layout.UNKNOWN)
 
+    def _transposes_in_place(self, tree: Tree, statement: ast.AST, name: str) -> bool:
+        """Also where it puts a transposed tensor into the variable, a list or a dict."""
+        for use in (node for node in tree.mentions(name) if statement in tree.ancestors(node)):
+            node: ast.AST = use
+            while method := tree.member_of(node):
+                member = tree.parent(node) or node
+                call = tree.call_of(member)
+                if call and method.endswith("_"):
+                    if _TRANSPOSES.fullmatch(method) or _names_a_layout(call):
+                        return True
+                elif call and method in ("append", "insert", "extend"):
+                    if self._any_of(tree, call.args) is Layout.CHOSEN:
+                        return True
+                elif method != "data":
+                    break
+                node = call or member
+            match tree.parent(node), tree.parent(tree.parent(node) or node):
+                case ast.Assign([ast.Attribute() as target], value), _ if target is node:
+                    stored = value
+                case ast.Subscript(slice=ast.Constant(str()), ctx=ast.Store()), ast.Assign(
+                    _, value
+                ):
+                    stored = value
+                case _:
+                    continue
+            if self.expression(tree, stored) is Layout.CHOSEN:
+                return True
+        return False
+
     def _bound(self, tree: Tree, target: ast.AST) -> Layout:
         if isinstance(target, ast.arg):
             return self._parameter(tree, target)
         parent = tree.parent(target)
-        if isinstance(parent, ast.Assign | ast.AnnAssign):
+        if isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
             return self._any_of(tree, [parent.value])
         statement = tree.parent(parent) if parent else None
+        for loop in (parent, statement):
+            if isinstance(loop, ast.For | ast.comprehension):
+                return self._if_chosen(tree, [loop.iter])
         if not isinstance(parent, ast.Tuple | ast.List) or not isinstance(statement, ast.Assign):
             return Layout.UNKNOWN
         index, value = [*parent.elts, target].index(target), statement.value
         if isinstance(value, ast.ListComp | ast.GeneratorExp):
             return self.expression(tree, value)
         rows = [value.elts] if isinstance(value, ast.Tuple | ast.List) else []
-        if last_name(value) in ("saved_tensors", "saved_variables"):
-            calls = find(ast.Call, _class_around(tree, value) or statement)
-            rows = [call.args for call in calls if last_name(call.func) == "save_for_backward"]
+        if last_name(value) in _SAVED:
+            rows = saved_tensors(tree, value)
+        elif isinstance(value, ast.Call):
+            called = functions_named(self._repository, tree, value.func)
+            items = ((t, getattr(r, "elts", [])) for t, f in called for r in results_of(f))
+            found = [self.expression(t, r[index]) for t, r in items if len(r) == len(parent.elts)]
+            return max(Layout.UNKNOWN, *found) if found else self._if_chosen(tree, [value])
         elif isinstance(value, ast.Attribute) and last_name(value.value) == "ctx":
-            stored = (getattr(tree.parent(store), "value", None) for store in _stores(tree, value))
+            stored = (
+                getattr(tree.parent(store), "value", None) for store in stores_to(tree, value)
+            )
             rows = [getattr(items, "elts", []) for items in stored]
         return self._any_of(tree, (r[index] if len(r) == len(parent.elts) else None for r in rows))
 
     def _parameter(self, tree: Tree, parameter: ast.arg) -> Layout:
         """Anybody may call the function, so its callers can only show a chosen layout."""
         function = tree.scope(parameter)
+        if isinstance(function, ast.FunctionDef) and parameter is function.args.vararg:
+            callers = (c for c in calls_of(self._repository, tree, function) if c.is_wrapper)
+            layouts = (self._if_chosen(caller.tree, caller.call.args) for caller in callers)
+            return max(layouts, default=Layout.UNKNOWN)
         if not isinstance(function, ast.FunctionDef) or parameter not in function.args.args:
             return Layout.UNKNOWN
         names = [argument.arg for argument in function.args.args]
@@ -194,51 +303,13 @@ class _Reader:
         return found
 
 
-def _functions_called(
-    repository: Repository, tree: Tree, call: ast.Call
-) -> list[tuple[Tree, ast.FunctionDef]]:
-    found: Iterable[tuple[Tree, ast.AST]] = definitions(repository, tree, call.func)
-    match call.func:
-        case ast.Attribute(ast.Name("self" | "cls"), name) if owner := _class_around(tree, call):
-            found = ((tree, item) for item in owner.body if getattr(item, "name", "") == name)
-    return [(home, function) for home, function in found if isinstance(function, ast.FunctionDef)]
-
-
-def _stores(tree: Tree, member: ast.Attribute) -> list[ast.Attribute]:
-    """Where the class assigns to it."""
-    owner = _class_around(tree, member)
-    mentions = (node for node in tree.mentions(member.attr) if isinstance(node, ast.Attribute))
-    stores = (node for node in mentions if isinstance(node.ctx, ast.Store))
-    return [store for store in stores if owner and _class_around(tree, store) is owner]
-
-
-def _class_around(tree: Tree, node: ast.AST) -> ast.ClassDef | None:
-    return next((a for a in tree.ancestors(node) if isinstance(a, ast.ClassDef)), None)
-
-
-def _statements_back_from(tree: Tree, node: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
-    """What may run before the node in its function, nearest first, and whether it must have."""
-    scope = tree.scope(node)
-    for parent in tree.ancestors(node):
-        for block in (getattr(parent, name, None) for name in ("body", "orelse", "finalbody")):
-            if isinstance(block, list) and node in block:
-                yield from ((earlier, True) for earlier in reversed(block[: block.index(node)]))
-        if parent is scope:
-            return
-        if not isinstance(parent, ast.If | ast.With) and hasattr(parent, "body"):
-            yield parent, False
-        elif isinstance(parent, ast.ListComp | ast.GeneratorExp):
-            yield from ((loop, False) for loop in parent.generators)
-        node = parent
-
-
-def _always_assigns(statement: ast.AST, name: str) -> bool:
-    match statement:
-        case ast.Assign(targets):
-            return name in map(bound_name, find(ast.Name, *targets))
-        case ast.If(body=body, orelse=orelse):
-            return all(any(_always_assigns(s, name) for s in block) for block in (body, orelse))
-    return False
+def _names_a_layout(call: ast.Call) -> bool:
+    """`order="F"`, einops, an `einsum` of one operand, or a `set_` with strides."""
+    name, values = last_name(call.func), [*call.args, *(k.value for k in call.keywords)]
+    if name == "einsum":
+        return len(values) == 2 and not isinstance(values[1], ast.List | ast.Tuple | ast.Starred)
+    is_fortran = any(getattr(value, "value", "") == "F" for value in values)
+    return is_fortran or name == "rearrange" or (name == "set_" and len(values) == 4)
 
 
 def _makes_sure(statement: ast.AST, name: str) -> bool:
@@ -252,11 +323,4 @@ def _makes_sure(statement: ast.AST, name: str) -> bool:
         case ast.If(condition, [*_, last], []) if ast.unparse(condition) == f"not {test}":
             copies = ast.unparse(last) == f"{name} = {name}.contiguous()"
             return copies or isinstance(last, ast.Raise)
-    return False
-
-
-def _transposes_in_place(statement: ast.AST, name: str) -> bool:
-    match statement:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))):
-            return owner == name and method.endswith("_") and bool(_TRANSPOSES.fullmatch(method))
     return False

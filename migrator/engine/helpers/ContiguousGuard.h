@@ -1,4 +1,5 @@
 #include <ATen/ATen.h>
+#include <algorithm>
 #include <exception>
 #include <tuple>
 #include <utility>
@@ -13,6 +14,9 @@ class ContiguousGuard {
   template <typename... Tensors>
   explicit ContiguousGuard(Tensors&... tensors) {
     (void)std::initializer_list<int>{(replace(tensors, true), 0)...};
+    for (Copy& c : copies_) {
+      if (!c.is_repeat && shares_storage(c)) c.before = c.copy.detach().clone();
+    }
   }
   ContiguousGuard(const ContiguousGuard&) = delete;
 
@@ -21,10 +25,10 @@ class ContiguousGuard {
       if (c.variable && c.variable->is_same(c.copy)) *c.variable = c.original;
       if (c.is_repeat || exceptions() != exceptions_) continue;
       if (c.copy.requires_grad() && c.copy._version() != 0) {
-        write_back(c.original, c.copy);
+        write_back(c);
       } else {
         at::AutoDispatchBelowADInplaceOrView as_through_a_pointer;
-        write_back(c.original, c.copy);
+        write_back(c);
       }
     }
   }
@@ -54,10 +58,13 @@ class ContiguousGuard {
     at::Tensor* variable;
     at::Tensor original, copy;
     bool is_repeat;
+    at::Tensor before;
   };
 
   void replace(at::Tensor& tensor, bool is_variable) {
-    if (!tensor.defined() || tensor.layout() != at::kStrided || tensor.is_contiguous()) return;
+    if (!tensor.defined() || !tensor.has_storage()) return;
+    storages_.push_back(tensor.storage().unsafeGetStorageImpl());
+    if (tensor.is_contiguous()) return;
     // A tensor that is passed twice gets one copy, or the unchanged one could undo the result.
     at::Tensor copy;
     for (const Copy& c : copies_) {
@@ -68,8 +75,12 @@ class ContiguousGuard {
       }
     }
     const bool is_repeat = copy.defined();
-    if (!is_repeat) copy = tensor.contiguous();
-    copies_.push_back({is_variable ? &tensor : nullptr, tensor, copy, is_repeat});
+    if (is_repeat) {
+      storages_.pop_back();
+    } else {
+      copy = tensor.contiguous();
+    }
+    copies_.push_back({is_variable ? &tensor : nullptr, tensor, copy, is_repeat, at::Tensor()});
     tensor = copy;
   }
   template <typename Item>
@@ -81,7 +92,19 @@ class ContiguousGuard {
     if (item) replace(*item, false);
   }
 
-  static void write_back(const at::Tensor& original, const at::Tensor& copy) {
+  bool shares_storage(const Copy& c) const {
+    const void* storage = c.original.storage().unsafeGetStorageImpl();
+    return std::count(storages_.begin(), storages_.end(), storage) > 1;
+  }
+
+  static void write_back(const Copy& c) {
+    const at::Tensor& original = c.original;
+    at::Tensor copy = c.copy;
+    // What was not written here must not undo what was written through another view.
+    if (c.before.defined() && copy.sizes() == original.sizes()) {
+      const at::Tensor both_nan = copy.ne(copy).logical_and(c.before.ne(c.before));
+      copy = at::where(copy.eq(c.before).logical_or(both_nan), original, copy);
+    }
     // An expanded tensor, such as the gradient of sum(), can only be an input.
     bool fits = copy.numel() == original.numel();
     for (int64_t d = 0; d < original.dim(); d++) {
@@ -105,6 +128,7 @@ class ContiguousGuard {
   }
 
   std::vector<Copy> copies_;
+  c10::SmallVector<const void*, 8> storages_;
   const int exceptions_ = exceptions();
 };
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from migrator.cxx.bindings import callees, python_names
 from migrator.cxx.calls import Name
 from migrator.cxx.ctype import TENSOR, CType
+from migrator.cxx.declarations import Kind
 from migrator.cxx.functions import Function
 from migrator.cxx.lexical import token_after, token_before, trimmed
 from migrator.cxx.linking import definitions
+from migrator.cxx.project import Project
+from migrator.cxx.scopes import lookup
 from migrator.cxx.types import Types
+from migrator.cxx.unit import Unit
 from migrator.fixes import Span
 from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.flow import ELSEWHERE, Flow, Use, Via
@@ -21,6 +25,7 @@ _FOLLOWED_METHODS = (
     vocabulary.CONVERSIONS
     | vocabulary.RESHAPES
     | vocabulary.SLICES
+    | vocabulary.SPLITS
     | vocabulary.UNWRAPS
     | (vocabulary.RESTRIDES - vocabulary.RESTRIDES_IN_PLACE)
     | {"contiguous"}
@@ -28,7 +33,8 @@ _FOLLOWED_METHODS = (
 _ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
 _ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
 _BOUND_CLASS = re.compile(r"class_\s*<\s*(?:\w+::)*(\w+)")
-_LISTS = ("TensorList", "variable_list", "tensor_list")
+_FIRST_STRIDE = re.compile(r"stride\(0\)(?!\s*[=!]=)")
+_MOST_ALIASES = 4
 _OPERATOR = re.compile(r"[-+*/<>]|[=!<>]=")
 
 
@@ -39,6 +45,7 @@ class Argument:
     name: Name
     index: int
     declared: str
+    """The type's text, followed by what its aliases stand for."""
     type: CType
     uses: tuple[Use, ...]
 
@@ -58,7 +65,7 @@ class Argument:
         if use.index == ELSEWHERE:
             return self._is_operand(use)
         if use.word in _FOLLOWED_METHODS or use.word == "data":
-            return use.name.access is not None
+            return use.name.access is not None or use.name.scopes == ("std",)
         if use.word in _ONLY_READS:
             return vocabulary.is_torch_call(use.name)
         if use.word in _ONE_OUTPUT:
@@ -109,7 +116,9 @@ def computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
 
 
 def heeds_strides(uses: tuple[Use, ...]) -> bool:
-    return any(use.word in vocabulary.STRIDES and use.keeps_layout for use in uses)
+    """Code that reads only `stride(0)` takes the other dimensions for contiguous."""
+    read = (use.name for use in uses if use.word in vocabulary.STRIDES and use.keeps_layout)
+    return any(not _FIRST_STRIDE.match(name.code, name.offset) for name in read)
 
 
 def functions_given_tensors(flow: Flow) -> dict[Function, list[str]]:
@@ -140,11 +149,21 @@ def _behind_ffi_binding(flow: Flow, entry: Function, name: str) -> list[Function
 
 
 def _holds_tensors(kind: CType) -> bool:
-    if kind.pointers:
-        return False
-    if kind.name in ("std::vector", "vector", "std::optional", "optional", "at::ArrayRef"):
-        return len(kind.arguments) == 1 and _holds_tensors(kind.arguments[0])
-    return kind == TENSOR or kind.name.rpartition("::")[2] in _LISTS
+    is_list = kind.name.rpartition("::")[2] in vocabulary.LISTS
+    return kind.name == TENSOR.name or is_list or any(map(_holds_tensors, kind.arguments))
+
+
+def _spelled_out(project: Project, unit: Unit, span: Span, depth: int = 0) -> str:
+    """A type's text, and that of its aliases and macros, which may hide a `const` or a `&`."""
+    name = Name.ending_at(unit, span.start + len(unit.code[slice(*span)].rstrip("& ")), span.start)
+    if name is None or depth > _MOST_ALIASES:
+        return unit.spelling(span)
+    meanings = [(other, macro.body) for other, macro in project.macros(unit, name.word)]
+    for alias in lookup(project, name, (Kind.ALIAS,)):
+        end = alias.name.offset if alias.has_specifier("typedef") else alias.span.end - 1
+        meanings.append((alias.unit, Span(alias.span.start, end)))
+    hidden = (_spelled_out(project, *meaning, depth + 1) for meaning in meanings)
+    return " ".join((unit.spelling(span), *hidden))
 
 
 def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
@@ -158,7 +177,8 @@ def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
             kind = Types.of_project(flow.project).spelled(entry.unit, written)
             if kind is not None and _holds_tensors(kind):
                 uses = flow.of_variable(variable)
-                found.append(Argument(flow, entry, name, index, variable.declared, kind, uses))
+                declared = _spelled_out(flow.project, entry.unit, written)
+                found.append(Argument(flow, entry, name, index, declared, kind, uses))
         return found
 
     return flow.project.remember(("tensor arguments", flow.binary, entry), collect)

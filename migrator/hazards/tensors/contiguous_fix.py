@@ -4,15 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 
 from migrator.cxx import editing, lexical
-from migrator.cxx.ctype import TENSOR
+from migrator.cxx.bindings import callees
+from migrator.cxx.calls import Name, as_name
+from migrator.cxx.ctype import TENSOR, CType
 from migrator.cxx.functions import Function
 from migrator.cxx.lexical import token_after
 from migrator.cxx.scopes import surroundings
 from migrator.fixes import Change, Fix, NeedsHelper, Span, Unfixable
-from migrator.hazards.tensors import vocabulary
+from migrator.hazards.tensors import regions, vocabulary
 from migrator.hazards.tensors.arguments import Argument
+from migrator.hazards.tensors.flow import Flow
 
 _MAY_GIVE_TENSORS = re.compile(r"Tensor|Variable|auto|_list")
+_CONST = re.compile(r"\bconst\b")
+_CONTAINERS = ("std::vector", "vector", "std::optional", "optional")
+_SAME_IN_A_COPY = (vocabulary.METADATA | vocabulary.TYPE_QUERIES) - vocabulary.STRIDES
 
 
 def contiguous_fix(inputs: Sequence[Argument], outputs: Sequence[Argument]) -> Fix:
@@ -27,6 +33,7 @@ def contiguous_fix(inputs: Sequence[Argument], outputs: Sequence[Argument]) -> F
     changes: list[Change] = []
     statements = []
     for argument in arguments:
+        _check_can_be_copied(argument)
         word, value = argument.name.word, "" if argument in guarded else ".contiguous()"
         if not _needs_local(argument, is_guarded=argument in guarded):
             statements += [f"{word} = {word}{value};"] if value else []
@@ -35,9 +42,10 @@ def contiguous_fix(inputs: Sequence[Argument], outputs: Sequence[Argument]) -> F
             raise Unfixable(f"The function returns a reference to `{word}`.")
         # A local keeps the copy alive, and leaves the signature and the caller's variable be.
         original = _unused(entry, f"{word}_arg")
-        changes.append(editing.replace(unit, argument.name.span, original))
+        for name in (argument.name, *_named_before_body(argument)):
+            changes.append(editing.replace(unit, name.span, original))
         value = ".vec()" if _is_array_ref(argument) else value
-        local = "auto" if argument in guarded else argument.declared.replace("&", "").strip()
+        local = "auto" if argument in guarded else _type_of_local(argument)
         statements.append(f"{local} {word} = {original}{value};")
     if guarded:
         guard = _unused(entry, "contiguous_guard")
@@ -49,6 +57,40 @@ def contiguous_fix(inputs: Sequence[Argument], outputs: Sequence[Argument]) -> F
     return Fix((*changes, _at_top(entry, statements)))
 
 
+def _check_can_be_copied(argument: Argument) -> None:
+    word, kind = argument.name.word, argument.type
+    if not _guard_takes(kind.arguments[0] if kind.name == "at::ArrayRef" else kind):
+        raise Unfixable(f"`{word}` is no tensor, vector or optional.")
+    if _is_array_ref(argument):
+        members = {use.next_member.word for use in argument.entry.uses(word) if use.next_member}
+        if members & {"vec", "slice", "equals"}:
+            raise Unfixable(f"A vector cannot stand in for `{word}`.")
+    for name in _named_before_body(argument):
+        if not name.next_member or name.next_member.word not in _SAME_IN_A_COPY:
+            raise Unfixable(f"`{word}` is used before the function's body.")
+
+
+def _guard_takes(kind: CType) -> bool:
+    if kind.name in _CONTAINERS and not kind.pointers:
+        return all(_guard_takes(item) and "TensorList" not in item.name for item in kind.arguments)
+    return kind == TENSOR or (not kind.pointers and kind.name.endswith(tuple(vocabulary.LISTS)))
+
+
+def _named_before_body(argument: Argument) -> list[Name]:
+    """In a constructor's initialisers, or a trailing result type."""
+    variable = regions.parameter(argument.entry, argument.index)
+    named = [use for use in variable.uses if use.offset < variable.scope.start] if variable else []
+    # In `x(x.size(0))` the first is a member.
+    return [name for name in named if token_after(name.code, name.span.end)[0] not in "({"]
+
+
+def _type_of_local(argument: Argument) -> str:
+    start = argument.entry.parameters.items[argument.index].start
+    written = argument.name.unit.spelling(Span(start, argument.name.offset)).strip()
+    # An alias may stand for a reference.
+    return written.replace("&", "").strip() if written == argument.declared else "auto"
+
+
 def _takes_plain_call(argument: Argument) -> bool:
     """`contiguous()` throws for a tensor that is undefined or sparse."""
     asked = ("defined", "is_sparse", "layout")
@@ -56,7 +98,7 @@ def _takes_plain_call(argument: Argument) -> bool:
 
 
 def _needs_local(argument: Argument, *, is_guarded: bool) -> bool:
-    if "const" in argument.declared.split() or _is_array_ref(argument):
+    if _CONST.search(argument.declared) or _is_array_ref(argument):
         return True
     # The guard puts a tensor back where it found it, but not into a list.
     return "&" in argument.declared and not (is_guarded and argument.type == TENSOR)
@@ -86,8 +128,16 @@ def _results_holding(entry: Function, guarded: Sequence[Argument]) -> Iterator[S
         return
     is_direct = all(not use.chain and "_back" not in use.word for use in returned)
     for span in _returned(entry):
+        if _gives_nothing(guarded[0].flow, as_name(entry.unit, span)):
+            continue
         if not is_direct or any(span.covers(use.span) for use in returned):
             yield span
+
+
+def _gives_nothing(flow: Flow, call: Name | None) -> bool:
+    """A lambda may `return` the call of a `void` function."""
+    called = callees(flow.project, flow.binary, call) if call else []
+    return any(function.has_specifier("void") for function in called)
 
 
 def _returned(entry: Function) -> Iterator[Span]:

@@ -1,5 +1,6 @@
 """Follows a tensor forward: through views, variables, macros and the project's own functions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
@@ -10,11 +11,14 @@ from migrator.cxx.linking import Binary, binaries
 from migrator.cxx.project import Project
 from migrator.cxx.unit import Unit
 from migrator.fixes import Note, Span
-from migrator.hazards.tensors import layout_checks, regions, vocabulary
+from migrator.hazards.tensors import layout_checks, receivers, regions, vocabulary
+from migrator.hazards.tensors.layout_checks import always_holds
 from migrator.hazards.tensors.regions import Variable
 
 RECEIVER = -1
 ELSEWHERE = -2
+_FREE_VIEWS = vocabulary.RESHAPES | vocabulary.RESTRIDES | vocabulary.SLICES | vocabulary.SPLITS
+_FREE_VIEWS |= {"move", "forward", "get"}
 
 
 class Via(Flag):
@@ -133,14 +137,14 @@ class Flow:
             via = Via.NOTHING
             for marked, reach, mark in marks:
                 if reach.contains(name.offset) and regions.precedes(marked, name):
-                    via |= mark if _always_holds(marked, name) else mark & Via.RESTRIDED
+                    via |= mark if always_holds(marked, name) else mark & Via.RESTRIDED
             for use in trace.uses:
                 key = use.name, use.index, use.via | via
                 uses.setdefault(key, replace(use, via=use.via | via))
             if trace.leaves:
                 marks.append((name, _reach(name, trace.leaves), trace.leaves))
                 if not regions.is_declared(name):
-                    leaves |= trace.leaves if _always_holds(name) else trace.leaves & Via.RESTRIDED
+                    leaves |= trace.leaves if always_holds(name) else trace.leaves & Via.RESTRIDED
         return Trace(tuple(uses.values()), leaves)
 
     def _occurrence(self, name: Name) -> Trace:
@@ -165,6 +169,11 @@ class Flow:
                 span = Span(span.start, closing + 1)
                 continue
             method = _method_after(name, found.end) if token in (".", "->") else None
+            if method is not None and method.arguments is None:
+                # Any field of an object that holds the tensor may be that tensor.
+                uses.append(Use(name, ELSEWHERE, span, via))
+                span = Span(span.start, method.span.end)
+                continue
             if method is None or method.arguments is None:
                 wider = regions.with_conditional(name.unit, _dereferenced(code, span))
                 if wider == span:
@@ -200,25 +209,51 @@ class Flow:
         before, sign = token_before(name.code, span.start)
         if before == "&":
             return Trace((elsewhere, *self._destination(name, Span(sign.start, span.end)).uses))
-        if (found := regions.call_taking(unit, span)) is None:
-            return Trace((elsewhere,))
-        call, index = found
-        if token_before(call.code, call.offset)[0] == vocabulary.GUARD:
+        found = regions.call_taking(unit, span)
+        if found and token_before(found[0].code, found[0].offset)[0] == vocabulary.GUARD:
             return Trace(leaves=Via.GUARDED)
+        direct = self._argument(*found, span) if found else Trace((elsewhere,))
+        if items := receivers.list_around(unit, span):
+            listed = self._destination(name, items)
+            return Trace((*direct.uses, *listed.uses), listed.leaves & Via.CHECKED)
+        return Trace((*direct.uses, *self._indirect(name, span)), direct.leaves)
+
+    def _indirect(self, name: Name, span: Span) -> Iterator[Use]:
+        """Through a local object, or a call that does not name its function."""
+        if local := receivers.local_given(self.project, name.unit, span):
+            yield from self.of_variable(regions.rest_of(local, span.end))
+        for variable in receivers.parameters_reached(self.project, self.binary, name.unit, span):
+            yield from self._entered(name, variable, f"may be passed on as `{variable.word}`").uses
+
+    def _argument(self, call: Name, index: int, span: Span) -> Trace:
         if call.word == "tie" and call.after == "=":
             return Trace((Use(call, index, span),), Via.REPLACED)
         if call.scopes == ("migrate_thc",) and call.word in vocabulary.HONOUR_STRIDES:
             is_written = index == 0 and call.word != "get_element"
+            if call.word == "copy_elements" and not is_written:
+                return Trace((Use(call, index, span, Via.COPIED),))
             return Trace((Use(call, index, span),) if is_written else ())
+        if call.scopes == ("migrate_thc",) and call.word == "whole_storage":
+            return Trace(self.of_result(call))
         behind = regions.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
+            uses = [Use(call, index, span)]
+            if uses[0].is_subject and call.word in _FREE_VIEWS:
+                uses += self._result(call, _step(call) or Via.NOTHING)
             is_check = layout_checks.names_a_check(call)
-            return Trace((Use(call, index, span),), Via.CHECKED if is_check else Via.NOTHING)
+            return Trace(tuple(uses), Via.CHECKED if is_check else Via.NOTHING)
         traces = [self._entered(call, variable) for variable in behind]
         leaves = Via.NOTHING
         for trace in traces:
             leaves |= trace.leaves
-        return Trace(tuple(use for trace in traces for use in trace.uses), leaves)
+        uses = [use for trace in traces for use in trace.uses]
+        returned = (u for u in uses if len(u.chain) == 1 and u.index == ELSEWHERE and u.is_returned)
+        for via in dict.fromkeys(use.via for use in returned):
+            uses += self._result(call, via)
+        return Trace(tuple(uses), leaves)
+
+    def _result(self, call: Name, via: Via) -> list[Use]:
+        return [replace(use, via=use.via | via) for use in self.of_result(call)]
 
     def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
         trace = self._trace(variable)
@@ -230,16 +265,6 @@ class Flow:
 def _trace(uses: list[Use], leaves: Via) -> Trace:
     """What an accessor gives is a number, and of no interest, unless it is a pointer."""
     return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
-
-
-def _always_holds(marked: Name, at: Name | None = None) -> bool:
-    """Whether no `if` lets a run skip `marked` on its way to `at`, or to the function's end."""
-    deciding = {
-        branch
-        for branch in regions.branches_around(marked)
-        if not layout_checks.skips_only_the_harmless(branch[0], marked.word)
-    }
-    return not deciding or (at is not None and deciding <= set(regions.branches_around(at)))
 
 
 def _dereferenced(code: str, span: Span) -> Span:
@@ -277,6 +302,7 @@ def _step(method: Name) -> Via | None:
     """How the method's result relates to the tensor; None if it never shares its memory."""
     word = method.word
     items = method.arguments.items if method.arguments else []
+    items = items if method.access else items[1:]
     if word == "contiguous":
         return Via.COPIED
     if word in vocabulary.CONVERSIONS:
@@ -285,6 +311,10 @@ def _step(method: Name) -> Via | None:
         return Via.ACCESSED
     if word in vocabulary.SLICES:
         is_outermost = bool(items) and method.unit.spelling(items[0]) == "0"
+        return Via.NOTHING if is_outermost else Via.RESTRIDED
+    if word in vocabulary.SPLITS:
+        dimension = items[word != "unbind" :]
+        is_outermost = not dimension or method.unit.spelling(dimension[0]) == "0"
         return Via.NOTHING if is_outermost else Via.RESTRIDED
     if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
         return Via.RESTRIDED

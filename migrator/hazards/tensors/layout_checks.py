@@ -6,7 +6,7 @@ from migrator.cxx import lexical
 from migrator.cxx.calls import Name
 from migrator.cxx.lexical import token_before
 from migrator.cxx.scopes import surroundings
-from migrator.hazards.tensors import vocabulary
+from migrator.hazards.tensors import regions, vocabulary
 
 _NAMES_A_CHECK = re.compile(r"(?i).*(check|assert).*contig.*|CHECK_\w*INPUT\w*")
 _RAISES = re.compile(r"(?!assert\Z)\w*(?i:check|assert|enforce)\w*")
@@ -34,6 +34,11 @@ def is_enforced(query: Name) -> bool:
     return bool(_STOPS_OR_MENDS.search(consequence))
 
 
+def is_refusal(query: Name) -> bool:
+    """For `is_contiguous`: whether it is asked of the plain format, in a check that throws."""
+    return query.arguments is not None and not query.arguments.items and is_in_check(query)
+
+
 def is_compared(name: Name) -> bool:
     return not {name.before, name.after}.isdisjoint(("==", "!="))
 
@@ -42,7 +47,17 @@ def is_in_check(name: Name) -> bool:
     return any(map(_RAISES.fullmatch, _calls_around(name)))
 
 
-def skips_only_the_harmless(test: str, tensor: str) -> bool:
+def always_holds(marked: Name, at: Name | None = None) -> bool:
+    """Whether no `if` lets a run skip `marked` on its way to `at`, or to the function's end."""
+    deciding = {
+        branch
+        for branch in regions.branches_around(marked)
+        if not _skips_only_the_harmless(branch[0], marked.word)
+    }
+    return not deciding or (at is not None and deciding <= set(regions.branches_around(at)))
+
+
+def _skips_only_the_harmless(test: str, tensor: str) -> bool:
     """Whether an `if` with this test passes over only a tensor that is contiguous, or absent."""
     asked = rf"\b{tensor}\s*(\.|->)\s*(is_contiguous|defined|has_value|numel)\b|^\(\s*{tensor}\s*\)"
     return bool(re.search(asked, test))

@@ -33,6 +33,7 @@ class Passed:
         self._flow, self._entry = flow, entry
         self._arguments = arguments_of(flow, entry)
         project, folder = flow.project, entry.unit.path.parent
+        self._script = project.extension(entry.unit).script_text
         self._repository = project.remember(
             ("repository", folder), lambda: Repository.holding(project, entry.unit.path)
         )
@@ -52,7 +53,7 @@ class Passed:
             return Choice(transposed, is_alone=False)
         # A test or a script shows how to call the function only where no wrapper does.
         calls = [call for call in self._calls if call.is_wrapper] or self._calls
-        if minding := next(filter(minds_strides, calls), None):
+        if minding := next((c for c in calls if minds_strides(self._repository, c)), None):
             return Choice(_note(minding, "this caller reads strides"), is_alone=False)
         choosing = [call for call in calls if self._is_chosen(call, argument)]
         if not choosing:
@@ -93,8 +94,8 @@ class Passed:
     def _callers(self) -> list[Callers]:
         return [
             self._flow.project.remember(
-                ("python callers", self._repository, name),
-                partial(callers_of, self._repository, name),
+                ("python callers", self._repository, self._script, name),
+                partial(callers_of, self._repository, name, self._is_own_module),
             )
             for name in functions_given_tensors(self._flow)[self._entry]
         ]
@@ -108,7 +109,7 @@ class Passed:
             caller
             for caller in calls
             if any(isinstance(value, ast.Starred) for value in caller.call.args)
-            or (count := len(caller.call.args) + len(caller.call.keywords)) == most
+            or (count := len(caller.call.args) + len(caller.call.keywords) - caller.skipped) == most
             or (count < most and self._is_certain(caller))
         ]
 
@@ -120,8 +121,11 @@ class Passed:
             return True
         owner = last_name(callee.value) if isinstance(callee, ast.Attribute) else ""
         module = dotted.split(".")[-2] if "." in dotted else owner
-        script = self._flow.project.extension(self._entry.unit).script_text
-        return bool(module and re.search(rf"""["'.]{module}["'.]|\b{module}\s*=.*load""", script))
+        return self._is_own_module(module)
+
+    def _is_own_module(self, module: str) -> bool:
+        named = rf"""["'.]{module}["']|\b{module}\s*=.*load"""
+        return bool(module and re.search(named, self._script))
 
     def _transposed_in_cxx(self, argument: Argument) -> Iterator[Note]:
         word = self._entry.name.word

@@ -147,8 +147,8 @@ class _Pointers:
         if regions.captures(self._flow.project, variable):
             found |= Access.UNKNOWN
         function = function_at(variable.unit, variable.scope.start)
-        if function is not None and _is_in_initialisers(variable, function.parameters.closing):
-            return Access.UNKNOWN
+        if uses and uses[0].offset < variable.scope.start:
+            return Access.UNKNOWN  # in a constructor's initialisers
         # What a constructor keeps lives only as long as its object.
         if function is not None and (function.runs_on_device or not function.head):
             found &= ~Access.KEEPS
@@ -220,11 +220,6 @@ def _is_stepped(name: Name, before: str, after: str) -> bool:
         )
     start = token_before(code, name.offset)[1].start
     return before in ("++", "--") and regions.is_discarded(name.unit, Span(start, name.span.end))
-
-
-def _is_in_initialisers(variable: Variable, start: int) -> bool:
-    between = Span(start, variable.scope.start if variable.declared else start)
-    return any(map(between.contains, variable.unit.occurrences(variable.word)))
 
 
 def _is_by_value(variable: Variable) -> bool:

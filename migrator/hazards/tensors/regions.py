@@ -29,12 +29,16 @@ class Variable:
     scope: Span
     declared: str = ""
     """For a function's parameter, all that stands before its name."""
+    start: int | None = None
+    """Where a parameter can first be named, as in a constructor's initialisers."""
 
     @property
     def uses(self) -> list[Name]:
         unit = self.unit
         macro = unit.macro_at(self.scope.start)
-        offsets = unit.occurrences_in(self.scope, self.word)
+        offsets = unit.occurrences_in(
+            Span(self.start or self.scope.start, self.scope.end), self.word
+        )
         found = (Name(unit, self.word, o) for o in offsets if unit.macro_at(o) == macro)
         return [
             name
@@ -76,7 +80,7 @@ def parameter(function: Function, index: int) -> Variable | None:
     if name is None:
         return None
     declared = name.unit.spelling(Span(function.parameters.items[index].start, name.offset))
-    return Variable(name.unit, name.word, function.body, declared)
+    return Variable(name.unit, name.word, function.body, declared, function.parameters.closing)
 
 
 def call_taking(unit: Unit, span: Span) -> tuple[Name, int] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from migrator.cxx.calls import Name
 from migrator.cxx.lexical import token_before
-from migrator.fixes import Note
+from migrator.fixes import Note, Span
 from migrator.hazards.tensors import layout_checks, regions, vocabulary
 from migrator.hazards.tensors.arguments import Argument, computed_raw, first_raw_use
 from migrator.hazards.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, note
@@ -15,6 +15,10 @@ from migrator.hazards.tensors.pointers import Access, access
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
 _OTHER_FORMAT = re.compile(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
 _IS_ONE = re.compile(r"\s*[=!]=\s*1\b")
+_ONE_IS = re.compile(r"\b1\s*[=!]=\s*\Z")
+_IS_SIZE = re.compile(r"\s*[=!>]=\s*\w+\.size\((-?\d)\)")
+_AND_ONE = re.compile(r"\s*,\s*1\s*\)")
+_DIMENSION = re.compile(r"\s*(?:\(\s*\)\s*\[|\()\s*(-?\d)\s*[)\]]")
 _OUTLIVES_STATEMENT = re.compile(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
 _RUNS_LATER = re.compile(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
 _WAITS = re.compile(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
@@ -62,8 +66,7 @@ def fault_of(argument: Argument) -> Fault | None:
 def refusal_of(argument: Argument) -> Use | None:
     """The check that throws unless the tensor is contiguous."""
     asked = (use for use in argument.uses if use.word == "is_contiguous" and not use.via)
-    plain = (use for use in asked if use.name.arguments and not use.name.arguments.items)
-    return next((use for use in plain if layout_checks.is_in_check(use.name)), None)
+    return next((use for use in asked if layout_checks.is_refusal(use.name)), None)
 
 
 def may_follow_others(argument: Argument) -> bool:
@@ -169,11 +172,16 @@ def _is_opaque(use: Use) -> bool:
 
 def _other_orders(argument: Argument) -> Iterator[Note]:
     as_given = [use for use in argument.uses if not use.via & ~(Via.CHECKED | Via.CONVERTED)]
+    transposes = any(use.word in vocabulary.TRANSPOSES for use in as_given)
+    for use in argument.uses if transposes else ():
+        is_of_view = Via.RESTRIDED in use.via and not use.via & _MADE_CONTIGUOUS
+        if is_of_view and use.word == "is_contiguous":
+            yield note(use.name, "a transposed view is expected to be contiguous here")
     for use in as_given:
         if use.index == RECEIVER and _OTHER_FORMAT.search(use.name.unit.spelling(use.name.whole)):
             yield note(use.name, "the code knows of other memory formats")
-    strides = {_dimension(use.name): use.name for use in as_given if use.word == "stride"}
-    sizes = {_dimension(use.name) for use in as_given if use.word == "size"}
+    strides = {_dimension(u.name): u.name for u in as_given if u.word in vocabulary.STRIDES}
+    sizes = {_dimension(use.name) for use in as_given if use.word in ("size", "sizes")}
     last = max({*sizes, *strides} - {None}, default=0, key=lambda index: index or 0) or 0
     for index, stride in strides.items():
         if index is None:
@@ -181,6 +189,8 @@ def _other_orders(argument: Argument) -> Iterator[Note]:
         if _is_compared_with_one(stride):
             if index != -1 and (index <= 0 or index < last):
                 yield note(stride, "a stride of 1 is expected here, and not in the last dimension")
+        elif _is_compared_with_earlier_size(stride, index):
+            yield note(stride, "this stride is expected to span an earlier dimension")
         elif index in (-1, last) and None not in strides and not layout_checks.is_compared(stride):
             before = [-2] if index == -1 else range(last)
             if any(earlier not in strides for earlier in before):
@@ -188,13 +198,23 @@ def _other_orders(argument: Argument) -> Iterator[Note]:
 
 
 def _dimension(call: Name) -> int | None:
-    items = call.arguments.items if call.arguments else []
-    text = call.unit.spelling(items[0]) if len(items) == 1 else ""
-    return int(text) if re.fullmatch(r"-?\d", text) else None
+    found = _DIMENSION.match(call.code, call.span.end)
+    return int(found[1]) if found else None
+
+
+def _is_compared_with_earlier_size(stride: Name, index: int) -> bool:
+    size = _IS_SIZE.match(stride.code, stride.whole.end)
+    return bool(size and int(size[1]) < index and (int(size[1]) < 0) == (index < 0))
 
 
 def _is_compared_with_one(stride: Name) -> bool:
-    holder = regions.assigned_to(stride.unit, stride.whole)
-    later = regions.rest_of(holder, stride.whole.end) if holder else None
-    ends = [stride.whole.end, *(use.span.end for use in (later.uses if later else ()))]
-    return any(_IS_ONE.match(stride.code, end) for end in ends)
+    code, found = stride.code, _DIMENSION.match(stride.code, stride.span.end)
+    value = Span(stride.whole.start, found.end()) if found else stride.whole
+    holder = regions.assigned_to(stride.unit, value)
+    later = regions.rest_of(holder, value.end) if holder else None
+    return any(
+        _IS_ONE.match(code, end)
+        or _ONE_IS.search(code, max(0, start - 20), start)
+        or (code.endswith("_EQ(", 0, start) and _AND_ONE.match(code, end))
+        for start, end in (value, *(use.span for use in (later.uses if later else ())))
+    )

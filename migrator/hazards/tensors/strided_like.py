@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from migrator.cxx import editing
 from migrator.cxx.calls import Name
+from migrator.cxx.functions import function_at
 from migrator.engine.site import File
 from migrator.fixes import Fix, Match, Note
 from migrator.hazards.tensors import layout_checks, regions, vocabulary
@@ -24,6 +25,7 @@ from migrator.hazards.tensors.pointers import Access, access
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
 _KEEP_STRIDES = vocabulary.LIKES | vocabulary.ONCE_CONTIGUOUS
 _VIEWED = "viewed"
+_CHECKED = "required to be contiguous"
 _IS_ONE = re.compile(r"\s*==\s*1\s*[,)&]")
 
 
@@ -122,16 +124,17 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
     # Code that walks both tensors with one index needs their strides to agree.
     if not likes or first_raw_use(flow, model.uses) or heeds_strides(model.uses):
         return
+    is_checked = any(map(_is_refusal, model.uses))
     for like in likes:
         call = like.name
-        found = _needs_contiguity(flow, flow.of_result(call))
+        found = _needs_contiguity(flow, _uses_of_result(flow, like), is_checked=is_checked)
         if found is None or call.arguments is None:
             continue
         use, what, consequence = found
         is_like = call.word in vocabulary.LIKES
         if given := model.argument:
             # For a raw pointer, `non-contiguous` mends the argument itself.
-            is_mended = not is_like and what != _VIEWED
+            is_mended = not is_like and what not in (_VIEWED, _CHECKED)
             if is_mended or passed_to(flow, given.entry).are_contiguous([given]):
                 continue
         items = call.arguments.items
@@ -168,13 +171,33 @@ def _copies_strides(use: Use) -> bool:
     return vocabulary.is_torch_call(call) and len(call.arguments.items) <= most and not names_format
 
 
-def _needs_contiguity(flow: Flow, uses: tuple[Use, ...]) -> tuple[Use, str, str] | None:
+def _uses_of_result(flow: Flow, like: Use) -> tuple[Use, ...]:
+    """Also in the callers of a helper that returns it."""
+    uses = flow.of_result(like.name)
+    helper = function_at(like.name.unit, like.name.offset)
+    if helper and like.chain and any(use.is_returned and use.keeps_layout for use in uses):
+        for call in flow.project.uses(flow.binary.files, helper.name.word):
+            if (call.unit.path, call.offset) == (like.chain[-1].path, like.chain[-1].offset):
+                uses += flow.of_result(call)
+    return uses
+
+
+def _is_refusal(use: Use) -> bool:
+    return use.word == "is_contiguous" and use.keeps_layout and layout_checks.is_refusal(use.name)
+
+
+def _needs_contiguity(
+    flow: Flow, uses: tuple[Use, ...], *, is_checked: bool
+) -> tuple[Use, str, str] | None:
+    """`is_checked`: the source is refused too, unless it is contiguous."""
     if heeds_strides(uses) or any(use.via & Via.REBOUND for use in uses):
         return None
     kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
     for use in kept:
         if use.word in vocabulary.VIEWS:
             return use, _VIEWED, "`view` throws, unless the shape happens to fit the strides"
+        if _is_refusal(use) and not is_checked:
+            return use, _CHECKED, "the check throws"
         if use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape":
             return None
     if raw := first_raw_use(flow, uses):

@@ -8,6 +8,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+LISTS = _words("TensorList variable_list tensor_list")
 LAYOUT_CHECKS = _words("is_contiguous is_non_overlapping_and_dense suggest_memory_format")
 STRIDES = _words("stride strides")
 METADATA = (
@@ -31,9 +32,10 @@ RESTRIDES_IN_PLACE = _words("t_ transpose_ as_strided_ set_")
 ACCESSORS = _words(
     "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
 )
-UNWRAPS = _words("value value_or at front back")
-"""They give the tensor that an optional or a list holds."""
-COLLECTS = _words("make_tuple make_pair tuple pair tie move push_back emplace_back")
+SPLITS = _words("chunk split split_with_sizes unbind")
+UNWRAPS = _words("value value_or at front back get vec move forward")
+"""They give the tensor that an optional, a list or a reference holds."""
+COLLECTS = _words("make_tuple make_pair tuple pair tie push_back emplace_back")
 LIKES = _words("zeros_like ones_like empty_like full_like rand_like randn_like clone")
 COMPARISONS = _words("eq ne lt le gt ge")
 MASKED = _words("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")

@@ -109,6 +109,25 @@ CHECKS = {
     """,
     "a division by a stride": "assert ops.last_row(torch.ones(1).expand(2, 3)) == 1 + 1",
     "a column-major matrix": "assert wrap.below_first(grid(), torch.arange(6.)[::2]) == 3 * 2",
+    "const that is spelled otherwise": """
+        x = torch.zeros(3, 2).t()
+        ops.set_second(x, grid().t())
+        assert x.tolist() == [[0, 3, 0], [0, 0, 0]]
+    """,
+    "a constructor with initialisers": "assert ops.Second(grid().t()).value == 3 + 3",
+    "a table and a struct": "assert ops.seconds_differ(*[grid().t()] * 3) == 0",
+    "a check for column-major order": "assert ops.first_column(grid().t()) == 1",
+    "an input that is a view of the output": """
+        x = grid()
+        x[1, 1] = float("nan")
+        ops.spread(x[:, 1], x)
+        assert x.eq(2).all()
+    """,
+    "two outputs in one storage": """
+        x = grid()
+        ops.twice(x[:, 0], x[:, 2])
+        assert x.tolist() == [[0, 1, 0], [3, 4, 6]]
+    """,
     "no copy of contiguous tensors": """
         x, out = grid(), grid()
         with torch.profiler.profile() as profile:

@@ -25,6 +25,15 @@ void pack(at::Tensor& t) { t = t.contiguous(); }
 void pack_own(at::Tensor t) { t = t.contiguous(); }
 template <typename T> __global__ void gather(T* from, T* to) { to[threadIdx.x] = from[1]; }
 struct Holder { Holder(const float* p) : p_(p) {} const float* p_; };
+struct Matrix { Matrix(at::Tensor t) : p(t.data_ptr<float>()) {} float* p; };
+struct Operands { at::Tensor left; int count; };
+template <typename T> struct Functor { void operator()(at::Tensor t) { use(t.data_ptr<T>()); } };
+at::Tensor on_host(at::Tensor t) { return t.cpu(); }
+void read_raw(at::Tensor t) { use(t.data_ptr<float>()); }
+void (*table[])(at::Tensor) = {read_raw};
+#define DISPATCH(kind, ...) table[kind](__VA_ARGS__)
+template <typename... All> void relay(All... all) { read_raw(all...); }
+typedef const at::Tensor& Input;
 """
 
 
@@ -64,6 +73,12 @@ def first_statement(outcome):
         "if (x.data_ptr() == nullptr) return;",
         "auto a = x.accessor<float, 1>();",
         "use(other.x.data_ptr<float>());",
+        f"TORCH_CHECK(x.t().is_contiguous()); {RAW}",
+        f"TORCH_CHECK_EQ(x.stride(0), 1); {RAW}",
+        f"for (auto& t : {{x, other}}) DENSE(t); {RAW}",
+        f"x = on_host(x); {COPY} {RAW}",
+        "auto out = at::empty({2, 2}); at::Tensor z = out; z[0] = x; fill(z.data_ptr<float>());",
+        "auto c = x.contiguous(); fill(c.data_ptr<float>()); migrate_thc::copy_elements(x, c);",
     ],
 )
 def test_guarded_or_harmless(body, tmp_path):
@@ -129,6 +144,21 @@ def test_no_copy_where_it_would_not_last(body, tmp_path):
         f"{RAW} if (on) {COPY} x.zero_();",
         f"{RAW} at::mm_out(x, a, b);",
         f"{RAW} unknown(x);",
+        "table[0](x);",
+        "DISPATCH(0, x);",
+        "relay(x);",
+        "Functor<float>()(x);",
+        "void (*f)(at::Tensor) = read_raw; f(x);",
+        "std::function<void(at::Tensor)> f = read_raw; f(x);",
+        "auto f = [](at::Tensor t) { use(t.data_ptr<float>()); }; f(x);",
+        "Matrix m(x);",
+        "Operands o; o.left = x; use(o.left.data_ptr<float>());",
+        "Operands o{x, 1}; use(o.left.data_ptr<float>());",
+        "std::vector<at::Tensor> all; all.push_back(x); read_raw(all[0]);",
+        "for (auto& t : {x, other}) read_raw(t);",
+        "at::Tensor y(x); read_raw(y);",
+        "read_raw(on_host(x));",
+        "read_raw(at::squeeze(x));",
     ],
 )
 def test_what_may_be_written_is_written_back(body, tmp_path):
@@ -155,6 +185,9 @@ def test_what_may_be_written_is_written_back(body, tmp_path):
         "float* p = x.data_ptr<float>() + 1; total = 2 * p[1];",
         "gather<float><<<1, 1>>>(x.data_ptr<float>(), other);",
         "memcpy(other, x.data_ptr(), 8);",
+        "read_raw(std::move(x));",
+        "read_raw(x.chunk(2)[1]);",
+        "use(migrate_thc::whole_storage(x).data_ptr<float>() + 1);",
         f"{RAW} y.addmm_(x.t(), x); at::mm_out(y, x, x);",
     ],
 )
@@ -167,6 +200,26 @@ def test_what_is_only_read_is_copied(body, tmp_path):
 def test_the_callers_variable_is_not_rebound(tmp_path):
     text = outcome_of(tmp_path, RAW, "at::Tensor& x").text
     assert "void run(at::Tensor& x_arg) {\n  at::Tensor x = x_arg.contiguous();\n" in text
+
+
+@pytest.mark.parametrize("kind", ["Input", "at::Tensor const&"])
+def test_a_constant_is_not_given_to_the_guard(kind, tmp_path):
+    outcome = outcome_of(tmp_path, "fill(x.data_ptr<float>());", f"{kind} x")
+    assert f"void run({kind} x_arg) {{\n  auto x = x_arg;\n  {GUARD}\n" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("parameter", "body"),
+    [
+        ("at::Tensor* x", "use(x->data_ptr<float>());"),
+        ("c10::List<at::Tensor> x", "read_raw(x.get(0));"),
+        ("std::tuple<at::Tensor, int> x", "read_raw(std::get<0>(x));"),
+        ("at::TensorList x", "read_raw(x.vec()[0]);"),
+    ],
+)
+def test_nothing_is_copied_beside_what_the_guard_cannot_take(parameter, body, tmp_path):
+    result = outcome_of(tmp_path, f"read_raw(y); {body}", f"{parameter}, at::Tensor y").result
+    assert (result.changes, len(result.remaining)) == ((), 2)
 
 
 def test_a_reference_that_is_assigned_stays_a_reference(tmp_path):
@@ -193,6 +246,9 @@ def test_a_tensor_whose_layout_may_have_to_agree_goes_along(other, statement, tm
     [
         "TORCH_CHECK(y.is_contiguous(at::MemoryFormat::ChannelsLast));",
         "lapack(y.data_ptr<float>(), y.size(1), y.stride(1));",
+        "TORCH_CHECK(1 == y.stride(0)); read_raw(y);",
+        "TORCH_CHECK(y.strides()[0] == 1); read_raw(y);",
+        "TORCH_CHECK(y.stride(1) == y.size(0)); read_raw(y);",
     ],
 )
 def test_no_fix_beside_a_tensor_that_is_wanted_in_another_order(other, tmp_path):

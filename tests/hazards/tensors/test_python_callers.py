@@ -42,6 +42,7 @@ def outcome_of(tmp_path, python):
     "python",
     [
         wrapper(SAFE),
+        wrapper(f"{SAFE}\ngetattr(ops, 'backward_' + y)(x, y)"),
         wrapper("x = x.t().contiguous()\nops.forward(x.float(), out=torch.zeros_like(x).cuda())"),
         wrapper("assert x.is_contiguous()\nops.forward(x, torch.cuda.FloatTensor(2, 3).zero_())"),
         wrapper("x, y = [t.contiguous() for t in (x, y)]\nops.forward(x, y)"),
@@ -99,6 +100,10 @@ def test_no_finding_where_every_caller_passes_contiguous_tensors(python, tmp_pat
         wrapper(SAFE) + "table = [getattr(ops, 'forward')]\n",
         wrapper(SAFE.replace("ops.", "other.")) + "import other\n",
         {"wrap.py": wrapper(SAFE), "api/__init__.py": "from ops import forward\n"},
+        {"wrap.py": wrapper(SAFE), "api/__init__.py": "from ops import *\n"},
+        wrapper(f"{SAFE}\ngetattr(ops, y)(x, y)"),
+        wrapper("ops.forward(x.t() @ y, y)"),
+        wrapper("ops.forward(x.contiguous(), torch.zeros(3, out=y))"),
         {"test_ops.py": wrapper(SAFE)},
         {"use.py": IMPORTS + "ops.forward(torch.ones(2), torch.ones(2))\n"},
         {"wrap.py": wrapper("ops.forward(x, y)"), "test_ops.py": wrapper("ops.forward(x.t(), y)")},
@@ -114,6 +119,55 @@ def test_fixed_where_a_caller_may_pass_anything(python, tmp_path):
     "python",
     [
         wrapper("ops.forward(x.t(), y)"),
+        *(
+            wrapper(f"ops.forward({value}, y)")
+            for value in (
+                "torch.einsum('ij->ji', x)",
+                "-x.t() * 2",
+                "x.t().narrow(1, 0, 2)",
+                "x.transpose(1, 2).unbind(0)[0]",
+                "torch.linalg.cholesky(x)",
+                "torch.from_numpy(x.copy('F'))",
+                "x.new().set_(x.storage(), 0, (2, 3), (1, 2))",
+                "y or x.t()",
+            )
+        ),
+        wrapper("columns = lambda a: a.t()\nops.forward(columns(x), y)"),
+        wrapper("x, z = map(lambda a: a.t(), (x, y))\nops.forward(x, y)"),
+        wrapper("a, b = both(x, y)\nops.forward(a, b)") + "def both(a, b): return a.t(), b\n",
+        wrapper("for i, a in enumerate(x.transpose(1, 2)):\n    ops.forward(a, y)"),
+        wrapper("x = x.contiguous()\nif y:\n    x.data.t_()\nops.forward(x, y)"),
+        wrapper("x.data = x.data.t()\nops.forward(x, y)"),
+        wrapper("functools.partial(ops.forward, x.t(), y)()"),
+        wrapper("getattr(ops, 'for%s' % y)(x.t(), y)"),
+        wrapper("TABLE[y](x.t(), y)") + "TABLE = {'a': ops.forward}\n",
+        {
+            "low.py": "import ops\ngo = ops.forward\n",
+            "wrap.py": "from low import go\ndef solve(x, y): go(x.t(), y)\n",
+        },
+        IMPORTS
+        + dedent(
+            """
+            class Layer(torch.nn.Module):
+                def __init__(self, w):
+                    self.run = ops.forward
+                    self.register_buffer("w", w.t())
+                def forward(self, y):
+                    self.run(self.w, y)
+            """
+        ),
+        IMPORTS
+        + dedent(
+            """
+            class Op(torch.autograd.Function):
+                @staticmethod
+                def forward(ctx, x):
+                    ctx.save_for_backward(x.t())
+                @staticmethod
+                def backward(ctx, grad):
+                    ops.forward(ctx.saved_tensors[0], grad)
+            """
+        ),
         wrapper("a = x.T.contiguous().T\nops.forward(a.data, y)"),
         wrapper("x = x.clone()\nx.transpose_(0, 1)\nops.forward(x, y)"),
         wrapper("ops.forward(x.contiguous(memory_format=torch.channels_last), y)"),
@@ -153,6 +207,8 @@ def test_a_layout_that_the_wrapper_chooses_is_kept(python, tmp_path):
         "ops.forward(x.t(), x.new_empty(3))\nops.forward(x, y)",
         "x = x.t()\nops.forward(x, torch.empty_like(x))",
         "ops.configure(x.stride(0))\nops.forward(x, y)",
+        "def pitch(a): return a.stride(0)\nops.configure(pitch(x))\nops.forward(x, y)",
+        "given = (x.t(), y)\nops.forward(*given)",
     ],
 )
 def test_nothing_is_copied_where_the_layouts_may_have_to_agree(body, tmp_path):

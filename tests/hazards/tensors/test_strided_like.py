@@ -32,6 +32,7 @@ def outcome_of(tmp_path, body):
         "auto z = at::empty_like(x); map(x.data_ptr(), z.data_ptr(), x.numel());",
         "TORCH_CHECK(x.dim() == 1); auto z = at::empty_like(x); fill(z.data_ptr());",
         "CHECK_INPUT(x); auto z = at::empty_like(x); fill(z.data_ptr(), x.size(1));",
+        "auto z = at::empty_like(x); TORCH_CHECK(z.is_contiguous() && x.is_contiguous());",
         "auto z = x.t().mul(2); fill(z.data_ptr());",
         "mine::zeros_like(x.t()).view(-1);",
     ],
@@ -73,6 +74,9 @@ def test_unsafe_where_another_tensor_may_share_the_strides(body, tmp_path):
         "auto z = at::clone(x.t()@); fill(z[0].data_ptr<float>());",
         "auto z = at::empty_like(x@); map(x.contiguous().data_ptr(), z.data_ptr(), x.numel());",
         "auto z = at::empty_like(x@); fill(z.contiguous().data_ptr(), x.size(1));",
+        "auto z = at::empty_like(x@); TORCH_CHECK(z.is_contiguous()); fill(z.data_ptr());",
+        "auto z = at::empty_like(x@); walk(z.data_ptr(), z.stride(0));",
+        "at::Tensor z(at::empty_like(x@)); fill(z.data_ptr());",
     ],
 )
 def test_fixed(body, tmp_path):
@@ -89,6 +93,12 @@ def test_fixed(body, tmp_path):
 )
 def test_a_function_whose_result_was_contiguous(body, tmp_path):
     assert body.replace("@", ".contiguous()") in outcome_of(tmp_path, body.replace("@", "")).text
+
+
+def test_a_copy_that_a_helper_returns(tmp_path):
+    text = f"{TORCH}at::Tensor make(at::Tensor t) {{ return at::zeros_like(t); }}\n"
+    text += "void run(at::Tensor x) { make(x.t()).view(-1); }\n"
+    assert f"zeros_like(t, {FORMAT})" in migrated(tmp_path, text, select=[RULE]).text
 
 
 def test_the_chain_runs_from_the_transpose_to_the_view(tmp_path):
