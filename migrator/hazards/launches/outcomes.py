@@ -60,11 +60,12 @@ def fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...] = 
 
 def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
     project = graph.project
+    repository = Repository.holding(project, routine.unit.path)
     is_ignored: list[bool] = []
     for binary in graph.binaries(routine.unit):
         for function, words in python_names(project, binary).items():
             for word in words if Routine.of(function) == routine else ():
-                found = callers_of(Repository.holding(project, routine.unit.path), word)
+                found = callers_of(repository, word, project.extension(routine.unit).names_module)
                 is_ignored += [False] * found.is_handed_on + [
                     isinstance(caller.tree.parent(caller.call), ast.Expr)
                     for caller in found.calls

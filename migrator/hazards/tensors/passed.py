@@ -1,7 +1,6 @@
 """The layouts in which a function's callers, in Python and in C++, pass its tensors."""
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -33,7 +32,7 @@ class Passed:
         self._flow, self._entry = flow, entry
         self._arguments = arguments_of(flow, entry)
         project, folder = flow.project, entry.unit.path.parent
-        self._script = project.extension(entry.unit).script_text
+        self._extension = project.extension(entry.unit)
         self._repository = project.remember(
             ("repository", folder), lambda: Repository.holding(project, entry.unit.path)
         )
@@ -94,8 +93,8 @@ class Passed:
     def _callers(self) -> list[Callers]:
         return [
             self._flow.project.remember(
-                ("python callers", self._repository, self._script, name),
-                partial(callers_of, self._repository, name, self._is_own_module),
+                ("python callers", self._repository, self._extension, name),
+                partial(callers_of, self._repository, name, self._extension.names_module),
             )
             for name in functions_given_tensors(self._flow)[self._entry]
         ]
@@ -121,11 +120,7 @@ class Passed:
             return True
         owner = last_name(callee.value) if isinstance(callee, ast.Attribute) else ""
         module = dotted.split(".")[-2] if "." in dotted else owner
-        return self._is_own_module(module)
-
-    def _is_own_module(self, module: str) -> bool:
-        named = rf"""["'.]{module}["']|\b{module}\s*=.*load"""
-        return bool(module and re.search(named, self._script))
+        return self._extension.names_module(module)
 
     def _transposed_in_cxx(self, argument: Argument) -> Iterator[Note]:
         word = self._entry.name.word
