@@ -268,7 +268,7 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
         tell("error", error)
     if options.write_baseline is not None and not result.errors:
         tell("note", f"wrote {counted(result.accepted, 'finding')} to {options.write_baseline}")
-    return _status(result)
+    return exit_status(result)
 
 
 def _migrate(options: _Options) -> Result:
@@ -313,7 +313,7 @@ def _settings(options: _Options) -> "Settings":
     return load_settings(map(Path, options.paths or "."), options.config, isolated=options.isolated)
 
 
-def _status(result: Result) -> ExitStatus:
+def exit_status(result: Result) -> ExitStatus:
     if result.errors:
         return ExitStatus.ERROR
     if result.verification and not result.verification.passed:
