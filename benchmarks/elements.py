@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from migrator import migrate
-from tests.rewrites.th_tensor.oracle import compile_legacy
+from tests.checks.th_tensor.oracle import compile_legacy
 from tests.support.toolchain import build_program
 
 SHAPES = [(512 * 512,), (512, 512), (64, 64, 64), (16, 16, 32, 32)]

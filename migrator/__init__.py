@@ -1,8 +1,8 @@
 """Port PyTorch C++/CUDA extensions from TH/THC and old ATen to current ATen and c10."""
 
-from migrator.api import migrate
-from migrator.errors import MigrateError
-from migrator.model import (
+from migrator.api.migration import migrate
+from migrator.core.errors import MigrateError
+from migrator.core.findings import (
     Build,
     ExtensionFiles,
     FileChange,
@@ -10,10 +10,10 @@ from migrator.model import (
     LeftAlone,
     Reason,
     Related,
-    Result,
     Severity,
     Verification,
 )
+from migrator.engine.result import Result
 
 __all__ = [
     "Build",

@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from migrator.api import migrate
-from migrator.errors import ExitStatus, MigrateError
-from migrator.model import Result, Severity
+from migrator.api.migration import migrate
+from migrator.core.errors import ExitStatus, MigrateError
+from migrator.core.findings import Severity
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import FORMATS, View, render
 from migrator.reports.output import Output, open_output, tell
 from migrator.reports.progress import ProgressBar
-from migrator.reports.style import counted
 
 if TYPE_CHECKING:
     from migrator.config import Settings

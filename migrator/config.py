@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from migrator.adoption.data_files import check_choice, check_table, label, read_bytes, read_toml
-from migrator.errors import MigrateError
-from migrator.model import Severity
+from migrator.core.errors import MigrateError
+from migrator.core.findings import Severity
 
 _TOOL = "migrate-thc"
 _OWN_FILE = f"{_TOOL}.toml"

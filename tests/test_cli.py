@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from migrator import MigrateError, Severity, cli
-from migrator.engine.catalogue import load_catalogue
+from migrator.catalogue.entries import load_catalogue
 from tests.reports.results import change, finding, fixed, result
 
 COMMAND = [sys.executable, "-m", "migrator"]

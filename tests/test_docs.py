@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from migrator.catalogue.entries import load_catalogue
 from migrator.cli import main
-from migrator.engine.catalogue import load_catalogue
 from migrator.reports.reference import reference
 
 ROOT = Path(__file__).resolve().parents[1]

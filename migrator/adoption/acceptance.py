@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.adoption.suppressions import Suppressions
-from migrator.engine.catalogue import Catalogue, Rule
+from migrator.catalogue.entries import Catalogue, Rule
+from migrator.core.fixes import Fix
+from migrator.core.paths import shown
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Fix
-from migrator.sources.discovery import shown
 
 if TYPE_CHECKING:
     from migrator.adoption.baseline import Baseline

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.adoption.data_files import TABLES, check_table, label, read_bytes, read_text
+from migrator.core.errors import MigrateError, did_you_mean
+from migrator.core.findings import FileChange
 from migrator.engine.writer import remove_leftovers, write
-from migrator.errors import MigrateError, did_you_mean
-from migrator.model import FileChange
 
 VERSION = 1
 _TOOL = "migrate-thc"

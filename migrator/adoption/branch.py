@@ -5,13 +5,14 @@ import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from migrator.engine.catalogue import Rule
+from migrator.catalogue.entries import Rule
+from migrator.core.errors import MigrateError, did_you_mean
+from migrator.core.findings import Severity
+from migrator.core.paths import shown
 from migrator.engine.ports import PORT_RULE
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place
-from migrator.errors import MigrateError, did_you_mean
-from migrator.model import Severity
-from migrator.sources.discovery import Discovery, shown
+from migrator.program.discovery import Discovery
 from migrator.sources.ignores import repository_root
 
 _DEEPEN = (

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from migrator.adoption.data_files import label
+from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
 from migrator.config import Settings
-from migrator.engine.catalogue import Catalogue, Rule, load_catalogue
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 
 
 def known_rules(settings: Settings, folders: Iterable[Path] = ()) -> Catalogue:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.cxx.lexical import mask
-from migrator.fixes import Span
-from migrator.sources.quoting import comments_and_strings
-from migrator.sources.scripts import language_of
+from migrator.core.fixes import Span
 from migrator.sources.source import Source
+from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.quoting import comments_and_strings
+from migrator.syntax.scripts import language_of
 
 MARK = "migrate-thc:"
 FORMS = ("ignore", "ignore-file")

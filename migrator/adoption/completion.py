@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from migrator.adoption.choice import known_rules
+from migrator.catalogue.entries import load_catalogue
 from migrator.config import load_settings
-from migrator.engine.catalogue import load_catalogue
-from migrator.errors import MigrateError
-from migrator.model import Severity
+from migrator.core.errors import MigrateError
+from migrator.core.findings import Severity
 
 
 def completions(typed: str, folders: tuple[str, ...], *, is_list: bool) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from migrator.errors import MigrateError, did_you_mean
+from migrator.core.errors import MigrateError, did_you_mean
 
 _MAX_BYTES = 64 * 1024 * 1024
 _KINDS: dict[object, str] = {

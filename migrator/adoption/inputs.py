@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from migrator.errors import MigrateError, UnreadableSource
-from migrator.sources.discovery import SOURCE_SUFFIXES, shown, sources_and_links_around
-from migrator.sources.scripts import language_of
+from migrator.core.errors import MigrateError, UnreadableSource
+from migrator.core.paths import shown
+from migrator.program.discovery import SOURCE_SUFFIXES, sources_and_links_around
 from migrator.sources.source import Source
+from migrator.syntax.scripts import language_of
 
 _SETTINGS = re.compile(r".*\.toml|\.git(ignore|modules|attributes)?", re.IGNORECASE)
 # Searched for signs of what the project builds.

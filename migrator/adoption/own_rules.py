@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from migrator.adoption.data_files import TABLES, check_choice, check_table, label, read_toml
-from migrator.cxx.calls import Arguments
-from migrator.cxx.lexical import mask
-from migrator.engine.catalogue import Catalogue, Rewrite, Rule, rule_from
-from migrator.engine.patterns import VARIABLE, Pattern, parse_pattern
-from migrator.errors import MigrateError, UnreadableSource
-from migrator.model import Severity
+from migrator.catalogue.entries import Catalogue, Rewrite, Rule, rule_from
+from migrator.catalogue.patterns import VARIABLE, Pattern, parse_pattern
+from migrator.core.errors import MigrateError, UnreadableSource
+from migrator.core.findings import Severity
+from migrator.syntax.cxx.calls import Arguments
+from migrator.syntax.cxx.lexical import mask
 
 _RULE: dict[str, object] = {
     **dict.fromkeys(("name", "severity", "summary", "why", "versions", "message", "help"), str),

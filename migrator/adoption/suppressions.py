@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from migrator.adoption.comments import FORMS, Suppression, suppressions_in
-from migrator.engine.catalogue import Catalogue, Rule
+from migrator.catalogue.entries import Catalogue, Rule
+from migrator.core.errors import did_you_mean, nearest
+from migrator.core.fixes import Delete, Edit, Fix, Match, Move
+from migrator.core.paths import shown
 from migrator.engine.workspace import Place, Workspace
-from migrator.errors import did_you_mean, nearest
-from migrator.fixes import Delete, Edit, Fix, Match, Move
-from migrator.sources.discovery import shown
 
 UNUSED = "unused-suppression"
 INVALID = "invalid-suppression"

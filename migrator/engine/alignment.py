@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.cxx.lexical import mask
-from migrator.engine.edits import in_order
+from migrator.core.edits import in_order
+from migrator.core.fixes import Edit, Span
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Edit, Span
-from migrator.sources.scripts import Language, language_of
+from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.scripts import Language, language_of
 
 _BRACKET = re.compile(r"[()\[\]{}]")
 _INDENTATION = re.compile(r"\n([ \t]*+)(?!\\?\n)")

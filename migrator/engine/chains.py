@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from migrator.cxx.project import Project
+from migrator.core.fixes import Match
 from migrator.engine.runner import Runner
-from migrator.fixes import Match
+from migrator.program.project import Project
 
 # Either of two files can cause these, and the finding stands at only one of them.
 _BETWEEN_FILES = frozenset({"init-order", "cuda-at-load", "duplicate-kernel", "odr-mismatch"})

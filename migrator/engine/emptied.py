@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from migrator.cxx.unit import Unit
-from migrator.fixes import Edit
+from migrator.core.fixes import Edit
+from migrator.syntax.cxx.unit import Unit
 
 
 def emptied_conditionals(unit: Unit, edits: Sequence[Edit], leaving: Iterable[int]) -> list[Edit]:

@@ -8,17 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from migrator.cxx.calls import Name, names
-from migrator.cxx.declarations import declaration_at
-from migrator.cxx.functions import functions_in
-from migrator.cxx.project import Project
-from migrator.cxx.types import TORCH_NAMESPACES
-from migrator.cxx.unit import Unit
-from migrator.engine.catalogue import Rule
+from migrator.catalogue.entries import Rule
+from migrator.core.fixes import Match, Span
 from migrator.engine.records import Record
-from migrator.engine.runner import Runner, unless_dead
+from migrator.engine.runner import Runner
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Match, Span
+from migrator.program.cxx.types import TORCH_NAMESPACES
+from migrator.program.project import Project
+from migrator.rule.liveness import unless_dead
+from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.unit import Unit
 
 _HELP = "The code around it kept it from being rewritten. Port it by hand: --explain {} shows how."
 _NAMES_HEADER = re.compile(

@@ -6,14 +6,14 @@ import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from migrator.cxx.project import Project
-from migrator.cxx.unit import Unit
-from migrator.engine import helpers
-from migrator.engine.conflicts import conflict_markers
-from migrator.engine.includes import Includes
+from migrator.core.fixes import Change, Create, Edit, Fix, Move, NeedsHelper, NeedsInclude
+from migrator.core.paths import shown
 from migrator.engine.workspace import Document, Workspace
-from migrator.fixes import Change, Create, Edit, Fix, Move, NeedsHelper, NeedsInclude
-from migrator.sources.discovery import shown
+from migrator.program.project import Project
+from migrator.rule import helpers
+from migrator.rule.includes import Includes
+from migrator.syntax.conflicts import conflict_markers
+from migrator.syntax.cxx.unit import Unit
 
 PART_OF_FFI = "This is part of a torch.utils.ffi extension, which has to be ported as a whole."
 _LOOKS_LIKE_CXX = re.compile(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE\b")

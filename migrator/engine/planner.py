@@ -6,25 +6,27 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from migrator.builds.unbuilt import unless_unbuilt
-from migrator.cxx.clang.worker import ClangWorker
-from migrator.cxx.project import Project
-from migrator.engine import helpers, ports
+from migrator.catalogue.entries import Catalogue, Rule
+from migrator.core.edits import in_order
+from migrator.core.findings import Severity
+from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
+from migrator.core.paths import shown
+from migrator.engine import ports
 from migrator.engine.alignment import realign
-from migrator.engine.catalogue import Catalogue, Rule
 from migrator.engine.chains import chains_into
-from migrator.engine.edits import in_order
 from migrator.engine.emptied import emptied_conditionals
-from migrator.engine.includes import Includes
 from migrator.engine.leftovers import leftovers
 from migrator.engine.permissions import PART_OF_FFI, Permissions
 from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
-from migrator.model import Severity
-from migrator.sources.discovery import Discovery, shown
+from migrator.program.builds.unbuilt import unless_unbuilt
+from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.discovery import Discovery
+from migrator.program.project import Project
+from migrator.rule import helpers
+from migrator.rule.includes import Includes
 
 MAX_PASSES = 40
 _TOO_DEEP = "The code is nested too deeply to finish in one run. Run again."

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from migrator.cxx.project import Project
+from migrator.core.fixes import Match, Span
 from migrator.engine.permissions import PART_OF_FFI
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Match, Span
+from migrator.program.project import Project
 
 PORT_RULE = "torch-ffi"
 PORT_RULES = (PORT_RULE, "ffi-ignored-file")
@@ -38,7 +38,7 @@ def set_strays_aside(project: Project, workspace: Workspace) -> bool:
     ported = [e for e in set(workspace.extensions.values()) if "_bindings.cpp" in e.script_text]
     if not ported:
         return False
-    from migrator.ffi.reach import reach_of
+    from migrator.program.ffi.reach import reach_of
 
     strays = [path for extension in ported for path in reach_of(project, extension).stray]
     for path in strays:
@@ -52,7 +52,7 @@ def refusals(plan: Plan, project: Project, blockers: Collection[str]) -> dict[Pa
     files, found = plan.workspace, {}
     scripts = [r.match.path for r in plan.records if r.planned and r.match.rule == PORT_RULE]
     for script in scripts:
-        from migrator.ffi.reach import reach_of
+        from migrator.program.ffi.reach import reach_of
 
         compiled = reach_of(project, files.extensions[script]).compiled
         obstacles = [

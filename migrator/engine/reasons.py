@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from migrator.engine.catalogue import Rule
+from migrator.catalogue.entries import Rule
+from migrator.core.findings import Reason
+from migrator.core.fixes import Create, Delete, Edit, Fix, Match
 from migrator.engine.records import Plan
 from migrator.engine.workspace import Place, Workspace
-from migrator.fixes import Create, Delete, Edit, Fix, Match
-from migrator.model import Reason
 from migrator.sources.source import Source
 
 

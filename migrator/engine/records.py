@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from migrator.core.fixes import Fix, Match
 from migrator.engine.workspace import Workspace
-from migrator.fixes import Fix, Match
 
 
 @dataclass(frozen=True)

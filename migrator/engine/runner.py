@@ -7,25 +7,24 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, cast
 
-from migrator.builds.unbuilt import unless_unbuilt
-from migrator.cxx.calls import Name, names
-from migrator.cxx.declarations import declaration_at
-from migrator.cxx.former_c import is_live, was_c
-from migrator.cxx.project import Project
-from migrator.cxx.scopes import lookup
-from migrator.cxx.unit import Unit
-from migrator.engine.catalogue import Catalogue, Removed, Rule
-from migrator.engine.ownership import Owner, owner_of
-from migrator.engine.patterns import parse_pattern
-from migrator.engine.site import File, ScriptFile, Site
-from migrator.engine.templates import apply_templates
-from migrator.fixes import Match, Unfixable
-from migrator.model import Severity
-from migrator.sources.scripts import Script
+from migrator.catalogue.entries import Catalogue, Removed, Rule
+from migrator.catalogue.patterns import parse_pattern
+from migrator.core.findings import Severity
+from migrator.core.fixes import Match, Unfixable
+from migrator.program.cxx.former_c import is_live, was_c
+from migrator.program.cxx.scopes import lookup
+from migrator.program.project import Project
+from migrator.rule.liveness import OLD_SIDE, unless_dead
+from migrator.rule.ownership import Owner, owner_of
+from migrator.rule.site import File, ScriptFile, Site
+from migrator.rule.templates import apply_templates
+from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
-OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
-_OWN = "adoption.own_matches:own_matches"
+_OWN = "own.matches:own_matches"
 # Of the names that have a rule, these need no PyTorch include to vouch for them.
 _ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
 
@@ -220,18 +219,6 @@ def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
     return [match if match.rule else replace(match, rule=rule.name) for match in matches]
 
 
-def unless_dead(project: Project, match: Match) -> Match:
-    """What no build compiles blocks nothing."""
-    unit = project.units.get(match.path)
-    if unit is None or match.fix or match.kept:
-        return match
-    if unit.is_disabled(match.span.start):
-        return replace(match, message="legacy code under `#if 0`", kept=True)
-    if project.is_unused_header(unit):
-        return replace(match, message="legacy code in a header that nothing includes", kept=True)
-    return unless_unbuilt(project, match)
-
-
 @cache
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Tests a whole word. Most patterns list plain names, which are not worth compiling."""
@@ -254,4 +241,4 @@ def _call(path: str, site: Site) -> Match | Iterable[Match] | None:
 @cache
 def _function(path: str) -> Handler:
     module, _, function = path.partition(":")
-    return cast("Handler", getattr(import_module(f"migrator.{module}"), function))
+    return cast("Handler", getattr(import_module(f"migrator.checks.{module}"), function))

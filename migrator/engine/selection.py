@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.cxx.unit import Unit
-from migrator.engine.edits import EditSet, consistent
+from migrator.core.edits import EditSet, consistent
+from migrator.core.errors import UnreadableSource
+from migrator.core.fixes import Edit, FileOperation, Fix, Unfixable
 from migrator.engine.workspace import Document, Trial, Workspace
-from migrator.errors import UnreadableSource
-from migrator.fixes import Edit, FileOperation, Fix, Unfixable
+from migrator.syntax.cxx.unit import Unit
 
 _BROKE_SYNTAX = "The rewrite did not parse, so it was dropped. Port this by hand."
 _ByFile = dict[Path, list[Edit]]

@@ -9,6 +9,10 @@ from dataclasses import replace
 from itertools import groupby, takewhile
 from pathlib import Path
 
+from migrator.core.errors import MigrateError
+from migrator.core.findings import FileChange
+from migrator.core.paths import shown
+from migrator.engine.result import Result
 from migrator.engine.undo_records import (
     Contents,
     Record,
@@ -19,9 +23,6 @@ from migrator.engine.undo_records import (
     state_folder,
 )
 from migrator.engine.writer import Access, PartlyWritten, remove_leftovers, signals_held, write
-from migrator.errors import MigrateError
-from migrator.model import FileChange, Result
-from migrator.sources.discovery import shown
 from migrator.sources.ignores import repository_root
 
 OnNote = Callable[[str], None]

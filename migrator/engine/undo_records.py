@@ -20,10 +20,10 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
+from migrator.core.errors import MigrateError, cause_of
+from migrator.core.findings import FileChange
+from migrator.core.paths import shown
 from migrator.engine.writer import Access, create_file
-from migrator.errors import MigrateError, cause_of
-from migrator.model import FileChange
-from migrator.sources.discovery import shown
 
 VERSION = 1
 MAX_RUNS = 200

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.cxx.unit import Unit
-from migrator.engine.edits import OffsetMap, tidied
-from migrator.errors import UnreadableSource
-from migrator.fixes import Create, Delete, Edit, FileOperation, Move
-from migrator.sources.discovery import Discovery, python_files_under
-from migrator.sources.extensions import Extension, described, is_cffi_wrapper
+from migrator.core.edits import OffsetMap, tidied
+from migrator.core.errors import UnreadableSource
+from migrator.core.fixes import Create, Delete, Edit, FileOperation, Move
+from migrator.program.discovery import Discovery, python_files_under
+from migrator.program.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
 from migrator.sources.limits import check_cxx, check_script
-from migrator.sources.scripts import Language, Script, language_of
 from migrator.sources.source import Source
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language, Script, language_of
 
 Document = Unit | Script
 Trial = tuple[Document, OffsetMap]

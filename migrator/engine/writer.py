@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.errors import MigrateError, cause_of
-from migrator.model import FileChange
+from migrator.core.errors import MigrateError, cause_of
+from migrator.core.findings import FileChange
 
 _HIDDEN = ".migrate-thc-"
 _STOP_SIGNALS = [sig for sig in signal.Signals if sig.name in {"SIGINT", "SIGTERM", "SIGHUP"}]

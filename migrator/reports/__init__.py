@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from importlib import import_module
 
-from migrator.model import Result
+from migrator.engine.result import Result
 from migrator.reports.style import Style
 
 # By module name, so that a run imports only the format that it prints.

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from migrator.model import Finding, Result
+from migrator.core.findings import Finding
+from migrator.engine.result import Result
 from migrator.reports import View, verification
 from migrator.reports.style import SEVERITY_COLOURS, Style
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from migrator.model import Finding
+from migrator.core.findings import Finding
 from migrator.reports.style import SEVERITY_COLOURS, Style, width
 
 _MAX_SHOWN = 160

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 
-from migrator.model import FileChange
-from migrator.reports.hunks import hunks
+from migrator.core.findings import FileChange
+from migrator.core.hunks import hunks
 from migrator.sources.ignores import repository_root
 
 _NEEDS_QUOTES = re.compile(rb'[^!-~]|["\\]')

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from migrator.engine.catalogue import Example, Rule
+from migrator.catalogue.entries import Example, Rule
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
 from migrator.reports.tables import Table, by_family, caption, default_action, signed_lines, tables
 

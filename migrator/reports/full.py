@@ -4,13 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from migrator.engine.catalogue import Rule
-from migrator.errors import UnreadableSource
-from migrator.model import FileChange, Finding, LeftAlone, Result, Severity
+from migrator.catalogue.entries import Rule
+from migrator.core.errors import UnreadableSource
+from migrator.core.findings import FileChange, Finding, LeftAlone, Severity
+from migrator.core.hunks import hunks
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View
 from migrator.reports.diagnostic import diagnostic
-from migrator.reports.hunks import hunks
-from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, counted, paragraphs
+from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
 from migrator.reports.verdict import conclusion, nothing_to_do
 from migrator.sources.encoding import Codec, detect
 

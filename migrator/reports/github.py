@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from migrator.model import Finding, Result, Severity
+from migrator.core.findings import Finding, Severity
+from migrator.engine.result import Result
 from migrator.reports import View, review
 from migrator.reports.review import TOOL, Repository
 from migrator.reports.style import Style

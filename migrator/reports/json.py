@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict
 
-from migrator.model import Finding, Result, Verification
+from migrator.core.findings import Finding, Verification
+from migrator.engine.result import Result
 from migrator.reports import View
 
 SCHEMA = 1

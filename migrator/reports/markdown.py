@@ -4,13 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from migrator.model import FileChange, Finding, Result
+from migrator.core.findings import FileChange, Finding
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View
 from migrator.reports.diagnostic import marked_line
 from migrator.reports.full import GROUPS, fate, file_diff
 from migrator.reports.gfm import Markup
 from migrator.reports.review import APPLY, TOOL, advice, headline, verification_lines
-from migrator.reports.style import Style, counted
+from migrator.reports.style import Style
 
 # GitHub counts characters. No way of counting them gives more than the UTF-8 bytes counted here.
 MAX_SIZE = 65_536

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TextIO
 
-from migrator.errors import MigrateError, cause_of
+from migrator.core.errors import MigrateError, cause_of
 from migrator.reports.style import Style
 
 

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from migrator.model import FileChange, Finding, Reason, Result, Severity
+from migrator.core.findings import FileChange, Finding, Reason, Severity
+from migrator.engine.result import Result
 from migrator.reports import View, review
 from migrator.reports.gfm import Markup
 from migrator.reports.review import APPLY, TOOL, Repository

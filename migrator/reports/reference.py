@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from migrator.engine.catalogue import Example, Rule, load_catalogue
+from migrator.catalogue.entries import Example, Rule, load_catalogue
 from migrator.reports.output import Output
 from migrator.reports.style import paragraphs
 from migrator.reports.tables import by_family, caption, default_action, signed_lines, tables

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrator.model import FileChange, Finding, Result
+from migrator.core.findings import FileChange, Finding
+from migrator.engine.result import Result
 from migrator.reports import verification
 from migrator.reports.style import Style
 from migrator.reports.verdict import nothing_to_do, verdict

@@ -10,10 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from migrator.model import Finding, Related, Result, Severity
+from migrator.core.findings import Finding, Related, Severity
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View, review
 from migrator.reports.review import TOOL, Repository
-from migrator.reports.style import Style, counted
+from migrator.reports.style import Style
 
 MAX_RESULTS = 25_000
 _SCHEMA = (

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from migrator.model import Severity
+from migrator.core.findings import Severity
 
 Colour = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
 
@@ -59,10 +59,6 @@ def width(text: str) -> int:
     """The terminal cells that escaped text takes."""
     spacing = (character for character in text if not unicodedata.combining(character))
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def paragraphs(blocks: Iterable[Iterable[str]]) -> str:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from io import BytesIO
 
-from migrator.model import FileChange
-from migrator.reports.hunks import Block, changed_blocks
+from migrator.core.findings import FileChange
+from migrator.core.hunks import Block, changed_blocks
 
 # UTF-16, or line ends that git does not count.
 _NOT_LINES = re.compile(rb"\0|\r(?!\n)")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from textwrap import dedent
 
-from migrator.engine.catalogue import Example, HeaderMove, Rule
-from migrator.model import Severity
-from migrator.reports.hunks import hunks
+from migrator.catalogue.entries import Example, HeaderMove, Rule
+from migrator.core.findings import Severity
+from migrator.core.hunks import hunks
 
 Code = Callable[[str], str]
 """Marks a piece of text as code."""

@@ -1,8 +1,9 @@
 """What `--undo` did."""
 
-from migrator.model import FileChange, Result
+from migrator.core.findings import FileChange
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View
-from migrator.reports.style import counted
 
 
 def render(result: Result, view: View) -> str:

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from migrator.model import Result, Severity
+from migrator.core.findings import Severity
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View, verification
-from migrator.reports.style import Colour, Style, counted
+from migrator.reports.style import Colour, Style
 
 _MAX_NAMED = 3
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from migrator.model import Build, Verification
-from migrator.reports.style import Colour, Style, counted
+from migrator.core.findings import Build, Verification
+from migrator.core.wording import counted
+from migrator.reports.style import Colour, Style
 
 NUMBERS_UNCHECKED = "No numbers were checked: only your own tests can show that results are right."
 

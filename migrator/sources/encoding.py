@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from migrator.errors import UnreadableSource
+from migrator.core.errors import UnreadableSource
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),

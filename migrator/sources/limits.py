@@ -7,9 +7,13 @@ import re
 from collections.abc import Iterable
 from itertools import accumulate
 
-from migrator.errors import UnreadableSource
-from migrator.sources.scripts import PYTHON_OPAQUE
+from migrator.core.errors import UnreadableSource
 from migrator.sources.source import Source
+
+PYTHON_OPAQUE = re.compile(
+    r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
+    re.MULTILINE,
+)
 
 MAX_DEPTH = 100
 MAX_BRANCHES = 250

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.errors import UnreadableSource
-from migrator.fixes import Edit
-from migrator.memo import cached_property
+from migrator.core.errors import UnreadableSource
+from migrator.core.fixes import Edit
+from migrator.core.memo import cached_property
 from migrator.sources.encoding import Codec, detect
 
 MAX_FILE_BYTES = 4 * 1024 * 1024

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from migrator.builds.calls import builds_in
-from migrator.cxx.project import Project
-from migrator.python.module import Module
-from migrator.sources.scripts import Script
-from migrator.sources.source_lists import sources_of, spells_folder
+from migrator.program.builds.calls import builds_in
+from migrator.program.builds.source_lists import sources_of, spells_folder
+from migrator.program.project import Project
+from migrator.syntax.python.module import Module
+from migrator.syntax.scripts import Script
 
 
 def first_built(project: Project, script: Script, named: Collection[Path]) -> Path | None:

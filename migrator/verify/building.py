@@ -9,9 +9,9 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any
 
-from migrator.errors import MigrateError
-from migrator.reports.style import counted
-from migrator.sources.discovery import shown
+from migrator.core.errors import MigrateError
+from migrator.core.paths import shown
+from migrator.core.wording import counted
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.processes import Scratch
 from migrator.verify.targets import Target

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from migrator.engine.catalogue import load_catalogue
-from migrator.model import Finding, Related
+from migrator.catalogue.entries import load_catalogue
+from migrator.core.findings import Finding, Related
 from migrator.verify.building import BuildRun, ScriptRun
 from migrator.verify.diagnostics import CompilerError, Spot, errors_in
 from migrator.verify.mirror import Mirror

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from migrator.model import FileChange
-from migrator.sources.discovery import SOURCE_SUFFIXES
-from migrator.sources.extensions import is_shared
+from migrator.core.findings import FileChange
+from migrator.program.discovery import SOURCE_SUFFIXES
+from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
-from migrator.sources.scripts import language_of
+from migrator.syntax.scripts import language_of
 
 _UNWANTED_FOLDER = re.compile(
     r"\.(git|hg|svn|eggs|tox|nox|\w+_cache)|__pycache__|node_modules|(site|dist)-packages"

@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.errors import UnreadableSource
-from migrator.model import FileChange
-from migrator.reports.hunks import hunks
-from migrator.sources.discovery import shown
+from migrator.core.errors import UnreadableSource
+from migrator.core.findings import FileChange
+from migrator.core.hunks import hunks
+from migrator.core.paths import shown
 from migrator.sources.encoding import detect
 
 

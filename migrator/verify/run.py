@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from migrator.engine.results import in_reading_order
+from migrator.core.errors import MigrateError
+from migrator.core.findings import Build, LeftAlone, Verification
+from migrator.core.paths import shown
+from migrator.engine.result import Result
+from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
-from migrator.errors import MigrateError
-from migrator.model import Build, LeftAlone, Result, Verification
-from migrator.sources.discovery import shown
 from migrator.verify.building import Builder, BuildRun, Progress
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror, project_around

@@ -7,12 +7,17 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrator.cxx.clang.worker import ClangWorker
-from migrator.cxx.project import Project
+from migrator.core.paths import shown
 from migrator.engine.workspace import Workspace
-from migrator.sources.build_calls import calls_setup, is_build_script, is_ffi_script, uses_build_api
-from migrator.sources.discovery import shown
-from migrator.sources.scripts import Language, Script, parse_python
+from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.project import Project
+from migrator.syntax.python.build_calls import (
+    calls_setup,
+    is_build_script,
+    is_ffi_script,
+    uses_build_api,
+)
+from migrator.syntax.scripts import Language, Script, parse_python
 from migrator.verify.above import first_built
 
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 
 CHILDREN = Path(__file__).with_name("child")
 _DEFAULT_TOOLKIT = "/usr/local/cuda"

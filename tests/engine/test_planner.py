@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from migrator import migrate
+from migrator.core.fixes import Edit, Fix
 from migrator.engine.selection import select
 from migrator.engine.workspace import Workspace
-from migrator.fixes import Edit, Fix
-from migrator.sources.discovery import discover
+from migrator.program.discovery import discover
 from tests.support.migration import CUDA, TORCH, migrated, write_files
 
 CODE = "int f() { return g(one, two); }\n"

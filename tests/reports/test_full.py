@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from migrator import LeftAlone, Related, Severity
-from migrator.engine.catalogue import Rule
+from migrator.catalogue.entries import Rule
 from migrator.reports import View, full
 from migrator.reports.style import Style
 from tests.reports.results import change, finding, fixed, result

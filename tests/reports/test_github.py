@@ -1,7 +1,7 @@
 import pytest
 
 from migrator import Severity
-from migrator.model import Related
+from migrator.core.findings import Related
 from migrator.reports import View, render
 from migrator.reports.style import Style
 from tests.reports.consumers import AWKWARD, commands, everywhere, file_operations, verified

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from migrator.reports.hunks import hunks
+from migrator.core.hunks import hunks
 
 
 def signed(old, new):

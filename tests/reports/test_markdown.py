@@ -4,7 +4,7 @@ import re
 import pytest
 
 from migrator import LeftAlone, Severity, migrate
-from migrator.model import Related
+from migrator.core.findings import Related
 from migrator.reports import View, render
 from migrator.reports.gfm import Markup
 from migrator.reports.style import Style

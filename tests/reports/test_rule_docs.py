@@ -1,7 +1,7 @@
 import pytest
 
 from migrator import Severity
-from migrator.engine.catalogue import Example, HeaderMove, Removed, Rewrite, Rule
+from migrator.catalogue.entries import Example, HeaderMove, Removed, Rewrite, Rule
 from migrator.reports.explain import explain, list_rules
 from migrator.reports.reference import reference
 from migrator.reports.style import Style

@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft4Validator
 
 from migrator import migrate
-from migrator.model import Related
+from migrator.core.findings import Related
 from migrator.reports import View, render, sarif
 from tests.reports.consumers import AWKWARD, everywhere, file_operations, verified
 from tests.reports.results import finding, fixed, result

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from migrator import migrate
-from migrator.cxx.unit import Unit
-from migrator.sources.scripts import Language, language_of
 from migrator.sources.source import Source
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language, language_of
 from tests.conftest import SAMPLES
 from tests.support.examples import CASES
 from tests.support.migration import migrated, write_files

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from migrator.cxx.headers import BRINGS, CUDA_LANGUAGE
+from migrator.program.cxx.headers import BRINGS, CUDA_LANGUAGE
 from tests.support import toolchain
 from tests.support.examples import CASES
 from tests.support.migration import migrated

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrator.engine.catalogue import Example, Rule, load_catalogue
-from migrator.model import Severity
-from migrator.sources.scripts import language_of
+from migrator.catalogue.entries import Example, Rule, load_catalogue
+from migrator.core.findings import Severity
+from migrator.syntax.scripts import language_of
 
 ASSUMED_HEADERS = [
     "ATen/ATen.h",

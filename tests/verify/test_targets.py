@@ -1,7 +1,7 @@
 import pytest
 
 from migrator.engine.workspace import Workspace
-from migrator.sources.discovery import discover
+from migrator.program.discovery import discover
 from migrator.verify.targets import find_targets, is_imported
 from tests.support.migration import write_files
 from tests.verify.projects import setup_script

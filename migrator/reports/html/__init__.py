@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from hashlib import sha256
 from importlib.resources import files
 
-from migrator.model import Result, Severity
+from migrator.core.findings import Severity
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports import View
 from migrator.reports.html import changes, findings, overview
 from migrator.reports.html.markup import Content, Markup, badge, tag
-from migrator.reports.style import counted
 
 
 def render(result: Result, view: View) -> str:

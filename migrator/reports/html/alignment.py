@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
-from migrator.model import Reason
-from migrator.reports.hunks import hunks
+from migrator.core.findings import Reason
+from migrator.core.hunks import hunks
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 _WORD = re.compile(r"\w+")

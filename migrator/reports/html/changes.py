@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from migrator.engine.helpers import HEADER_NAME, LAUNCH_HEADER_NAME
-from migrator.model import FileChange, Reason, Result
+from migrator.core.findings import FileChange, Reason
+from migrator.engine.result import Result
 from migrator.reports.full import compared_lines, fate
 from migrator.reports.html.alignment import Line, Pieces, Row, aligned, differences
 from migrator.reports.html.markup import Markup, place, prose, tag
+from migrator.rule.helpers import HEADER_NAME, LAUNCH_HEADER_NAME
 
 _CONTEXT = 3
 _ROWS_OPEN = 1500

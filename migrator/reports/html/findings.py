@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from migrator.model import Finding, LeftAlone, Result
+from migrator.core.findings import Finding, LeftAlone
+from migrator.core.wording import counted
+from migrator.engine.result import Result
 from migrator.reports.diagnostic import marked_line
 from migrator.reports.html.graph import graph, steps
 from migrator.reports.html.markup import Markup, badge, place, prose, tag
-from migrator.reports.style import counted
 
 _MAX_OPEN = 12
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from migrator.model import Finding, Related
+from migrator.core.findings import Finding, Related
 from migrator.reports.diagnostic import marked_line
 from migrator.reports.html.markup import PLAIN, Markup, tag
 

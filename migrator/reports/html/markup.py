@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from migrator.model import Severity
+from migrator.core.findings import Severity
 from migrator.reports.style import Style
 
 PLAIN = Style()

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from migrator.model import ExtensionFiles, Finding, Result, Severity, Verification
+from migrator.core.findings import ExtensionFiles, Finding, Severity, Verification
+from migrator.engine.result import Result
 from migrator.reports import View, verification
 from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag
 from migrator.reports.verdict import next_steps, nothing_to_do, verdict

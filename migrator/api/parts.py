@@ -1,0 +1,168 @@
+"""Plans the independent parts of a run, in turn or side by side, and joins their results."""
+
+import gc
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
+
+from migrator.adoption.acceptance import Acceptance
+from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
+from migrator.engine.planner import plan
+from migrator.engine.records import Hooks
+from migrator.engine.result import Result
+from migrator.engine.result_builder import build_result, in_reading_order
+from migrator.engine.workspace import Workspace
+from migrator.program.checkouts import independent_parts
+from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.discovery import Discovery
+from migrator.syntax.scripts import language_of
+
+if TYPE_CHECKING:
+    from migrator.adoption.baseline import Baseline
+    from migrator.adoption.branch import Branch
+
+# Planning this much C++ takes about as long as starting a worker and importing the rules.
+BYTES_FOR_A_WORKER = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+OnFile = Callable[[str, int, int], None]
+
+
+class Outcome(NamedTuple):
+    result: Result
+    baseline: "Baseline | None"
+    """With what it was asked about. A worker's is a copy."""
+    workspace: Workspace | None
+
+
+class Task(NamedTuple):
+    """What is the same for every part."""
+
+    catalogue: Catalogue
+    rules: Sequence[Rule]
+    baseline: "Baseline | None"
+    branch: "Branch | None"
+    unsafe_fixes: bool
+    applied: bool
+    keep_workspace: bool
+
+    def run(
+        self, found: Discovery, clang: ClangWorker, on_file: OnFile = lambda *_: None
+    ) -> Outcome:
+        acceptance = Acceptance(self.catalogue, self.baseline)
+        hooks = Hooks(acceptance.veto, on_file)
+        planned = plan(
+            found, load_catalogue(), self.rules, clang, unsafe_fixes=self.unsafe_fixes, hooks=hooks
+        )
+        if self.branch:
+            self.branch.limit(planned, self.rules)
+        acceptance.settle(planned, found.selected, self.rules)
+        result = build_result(planned, found, self.rules, applied=self.applied)
+        planned.workspace.forget()
+        workspace = planned.workspace if self.keep_workspace else None
+        return Outcome(replace(result, accepted=acceptance.count), self.baseline, workspace)
+
+    def run_and_free(self, found: Discovery, clang: ClangWorker) -> Outcome:
+        with _rare_collections():
+            outcome = self.run(found, clang)
+            clang.forget()
+            # Whatever cycles are left are still young.
+            gc.collect(1)
+        return outcome._replace(result=replace(outcome.result, rules={}))
+
+    def run_in_worker(self, found: Discovery) -> Outcome:
+        return self.run_and_free(found, _clang_of_worker())
+
+
+def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile) -> Outcome:
+    """The parts do not depend on `jobs`, so the outcome does not."""
+    parts = independent_parts(found)
+    if len(parts) == 1:
+        with closing(ClangWorker()) as clang, _rare_collections():
+            return task.run(parts[0], clang, on_file)
+    # The largest go first, so that no worker is left with one at the end.
+    sized = sorted(((_size(part), part) for part in parts), key=lambda pair: -pair[0])
+    parts = [part for _, part in sized]
+    beside_largest = sum(size for size, _ in sized[1:])
+    workers = min(jobs or _cores(), len(parts), 1 + beside_largest // BYTES_FOR_A_WORKER)
+    outcomes: dict[int, Outcome] = {}
+    done, total = 0, len(found.files)
+    on_file("Checkouts", done, total)
+    with closing(_outcomes(task, parts, workers)) as finished:
+        for index, outcome in finished:
+            outcomes[index] = outcome
+            done += len(parts[index].files)
+            on_file("Checkouts", done, total)
+    return _joined(task, [outcomes[index] for index in range(len(parts))])
+
+
+def _outcomes(
+    task: Task, parts: Sequence[Discovery], workers: int
+) -> Generator[tuple[int, Outcome], None, None]:
+    # Syntax trees cannot leave their process.
+    if workers == 1 or task.keep_workspace:
+        with closing(ClangWorker()) as clang:
+            yield from enumerate(task.run_and_free(part, clang) for part in parts)
+    else:
+        from migrator.api.workers import side_by_side
+
+        yield from side_by_side(task.run_in_worker, parts, workers)
+
+
+@cache
+def _clang_of_worker() -> ClangWorker:
+    """It ends with the worker, whose pipe it reads."""
+    return ClangWorker()
+
+
+def _joined(task: Task, outcomes: Sequence[Outcome]) -> Outcome:
+    workspace = Workspace(Discovery()) if task.keep_workspace else None
+    for outcome in outcomes:
+        if task.baseline and outcome.baseline:
+            task.baseline.absorb(outcome.baseline)
+        if workspace and outcome.workspace:
+            workspace.absorb(outcome.workspace)
+    results = [outcome.result for outcome in outcomes]
+    findings = {finding for result in results for finding in result.findings}
+    changes = chain.from_iterable(result.changes for result in results)
+    left_alone = {entry for result in results for entry in result.left_alone}
+    extensions = chain.from_iterable(result.extensions for result in results)
+    result = Result(
+        findings=tuple(sorted(findings, key=in_reading_order)),
+        changes=tuple(sorted(changes, key=lambda change: (change.after is None, change.location))),
+        left_alone=tuple(sorted(left_alone, key=lambda x: (x.path, x.line, x.reason))),
+        applied=task.applied,
+        files_checked=sum(result.files_checked for result in results),
+        build_commands=tuple(sorted({c for result in results for c in result.build_commands})),
+        errors=tuple(error for result in results for error in result.errors),
+        extensions=tuple(sorted(extensions, key=lambda extension: extension.folder.split("/"))),
+        accepted=sum(result.accepted for result in results),
+        advice=tuple(sorted({line for result in results for line in result.advice})),
+    )
+    return Outcome(result, task.baseline, workspace)
+
+
+def _size(part: Discovery) -> int:
+    size = 0
+    for path in part.selected | part.watched:
+        with suppress(OSError):
+            size += 0 if language_of(path) else path.stat().st_size
+    return size
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1000, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -1,1 +1,0 @@
-"""Build scripts: setup.py, `cpp_extension.load` calls, and CMake, make and shell files."""

@@ -1,0 +1,1 @@
+"""The TOML rules, as data."""

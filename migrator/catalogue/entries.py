@@ -1,0 +1,196 @@
+"""The rule catalogue: the TOML files in rules/, read into plain data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from migrator.catalogue.toml_cache import parsed
+from migrator.core.errors import MigrateError, did_you_mean
+from migrator.core.findings import Severity
+from migrator.core.memo import cached_property
+
+
+@dataclass(frozen=True)
+class Example:
+    """One with no `#include` of its own assumes the headers of PyTorch that it needs."""
+
+    before: str
+    after: str | None = None
+    """None where the code stays as it is."""
+    reported: bool = False
+    """The code stays as it is, and the rule reports it."""
+    unsafe: bool = False
+    """`after` takes --unsafe-fixes."""
+    beside: Mapping[str, str] = field(default_factory=dict)
+    """Other files of the extension, by name."""
+    note: str = ""
+    suffix: str = ".cpp"
+    file: str = ""
+    """The file's whole name, for a script whose name matters."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A call template such as `F($state, $n)`, or a plain name."""
+
+    old: str
+    new: str
+    includes: tuple[str, ...] = ()
+    helper: str = ""
+    """The function of the generated header that the new form calls."""
+    needs_cuda: bool = False
+    """The new form fails unless PyTorch has initialised CUDA."""
+
+
+@dataclass(frozen=True)
+class HeaderMove:
+    old: tuple[str, ...]
+    """Header names; `*` matches any text."""
+    new: tuple[str, ...] = ()
+    only_for: tuple[str, ...] = ()
+    """If given, the header is simply deleted unless one of these names is used."""
+    manual: str = ""
+    """If given, there is no rewrite, and this says what to do."""
+
+
+@dataclass(frozen=True)
+class Removed:
+    pattern: str
+    """A regular expression for whole names that are gone and have no faithful rewrite."""
+    help: str
+    scope: str = ""
+    """The namespace that they lived in; empty for global names."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    family: str
+    severity: Severity
+    summary: str
+    why: str
+    versions: str
+    message: str = "`{name}` was removed"
+    help: str = ""
+    fixes: bool = True
+    late: bool = False
+    """Runs only once the other rules have nothing left to change."""
+    common: bool = False
+    """So frequent that the full report gives a count for each file."""
+    function: str = ""
+    """`module:function` under `migrator`, for a rule that needs logic."""
+    names: tuple[str, ...] = ()
+    """Regular expressions. `function` is called for each name that matches, or else each file."""
+    only_if: tuple[str, ...] = ()
+    """Plain texts. For a file that has none of them, `function` is neither imported nor called."""
+    former_c: bool = False
+    """`function` is only about code that this run turns from C into C++."""
+    languages: tuple[str, ...] = ()
+    """For a rule about scripts. `function` is called for each one in which a name occurs."""
+    any_file: bool = False
+    """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
+    together: tuple[str, ...] = ()
+    """Regular expressions for TH names that are ported as a group, which one finding stands for."""
+    rewrites: tuple[Rewrite, ...] = ()
+    headers: tuple[HeaderMove, ...] = ()
+    removed: tuple[Removed, ...] = ()
+    provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each header, regular expressions for the code that needs it."""
+    forms: Mapping[str, str] = field(default_factory=dict)
+    """Call templates in a notation that `function` reads."""
+    examples: tuple[Example, ...] = ()
+    is_own: bool = False
+    """From the user's `--rules`."""
+
+
+_Entry = tuple[Rule, HeaderMove]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    rules: tuple[Rule, ...]
+
+    def named(self, name: str) -> Rule:
+        for rule in self.rules:
+            if rule.name == name:
+                return rule
+        raise MigrateError(f"unknown rule '{name}'.{did_you_mean(name, self._names)}")
+
+    def header_move(self, header: str) -> tuple[Rule, HeaderMove] | None:
+        """The entry that names the header exactly, or else the one with the longest pattern."""
+        named, patterns = self._header_moves
+        return named.get(header) or next(
+            (
+                entry
+                for pattern, longest_piece, entry in patterns
+                # Each pattern that is tried has to be compiled.
+                if longest_piece in header and fnmatchcase(header, pattern)
+            ),
+            None,
+        )
+
+    def selected(
+        self,
+        select: Sequence[str] = (),
+        extend_select: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+    ) -> tuple[Rule, ...]:
+        """The narrowest selector decides: a name, then a family, then a severity, then `all`."""
+        defaults = [severity.value for severity in Severity if severity is not Severity.STYLE]
+        wanted = self._checked([*(select or defaults), *extend_select])
+        unwanted = self._checked(ignore)
+
+        def is_on(rule: Rule) -> bool:
+            decisive = (s for s in _selectors(rule) if s in wanted or s in unwanted)
+            return (selector := next(decisive, None)) is not None and selector not in unwanted
+
+        return tuple(filter(is_on, self.rules))
+
+    @cached_property
+    def _header_moves(self) -> tuple[dict[str, _Entry], list[tuple[str, str, _Entry]]]:
+        listed = [(old, (r, move)) for r in self.rules for move in r.headers for old in move.old]
+        listed.sort(key=lambda pair: -len(pair[0]))
+        patterns = [(old, max(old.split("*"), key=len), e) for old, e in listed if "*" in old]
+        return dict(reversed(listed)), patterns
+
+    @property
+    def _names(self) -> list[str]:
+        return [rule.name for rule in self.rules]
+
+    def _checked(self, selectors: Iterable[str]) -> set[str]:
+        words = {word.strip() for text in selectors for word in text.split(",")} - {""}
+        words = {"all" if word == "ALL" else word for word in words}
+        known = {selector for rule in self.rules for selector in _selectors(rule)} | set(Severity)
+        for word in sorted(words - known):
+            hint = did_you_mean(word, known)
+            raise MigrateError(f"unknown rule, family or severity '{word}'.{hint}")
+        return words
+
+
+def _selectors(rule: Rule) -> tuple[str, ...]:
+    return rule.name, rule.family, rule.severity.value, "all"
+
+
+@cache
+def load_catalogue() -> Catalogue:
+    [folder] = import_module("migrator.rules").__path__
+    files = sorted(Path(folder).glob("*.toml"))
+    return Catalogue(tuple(rule_from(f.stem, entry) for f in files for entry in parsed(f)["rule"]))
+
+
+def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:
+    fields = _frozen(entry)
+    tables = {"rewrites": Rewrite, "headers": HeaderMove, "removed": Removed, "examples": Example}
+    for key, kind in tables.items():
+        fields[key] = tuple(kind(**_frozen(row)) for row in entry.get(key, ()))
+    fields["why"] = " ".join(fields["why"].split())
+    fields["severity"] = Severity(fields["severity"])
+    return Rule(family=family, **fields)
+
+
+def _frozen(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

@@ -1,0 +1,215 @@
+"""The same pins in CMake, make and shell files. Here nothing chooses a flag that is left out."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.checks.builds.gpus.native import Architectures
+from migrator.checks.builds.gpus.spelling import LIST_NAME
+from migrator.checks.builds.native_scope import (
+    extensions_below,
+    found,
+    is_for_another_build,
+    uses_torch,
+)
+from migrator.core.fixes import Edit, Fix, Match, Span
+from migrator.program.builds import flags
+from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
+from migrator.program.builds.native_text import (
+    END,
+    GAP,
+    START,
+    chooses_toolkit,
+    code_of,
+    line_at,
+    torch_folders,
+)
+from migrator.rule.site import ScriptFile
+from migrator.syntax.scripts import Language, Script
+
+_THRUST_STANDARD = _INLINE_STANDARD = "17"
+_THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
+_STANDARD = re.compile(
+    r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
+    rf"({flags.OLD_STANDARD})\b"
+)
+_FOR_HOST = re.compile(
+    r"""(?<=[\s=])(?:-Xcompiler|--compiler-options)[= ](?:["'][^"'\n]*|\S*)-std=(?:gnu|c)\+\+\Z"""
+)
+_SETS_STANDARD = re.compile(r"CXX_STANDARD\s|\bcxx_std_")
+_FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|definitions))")
+_ASKS_FOR_ABI = re.compile(r"compiled_with_cxx11_abi|_C\._GLIBCXX_USE_CXX11_ABI")
+_OPENS = re.compile(r"(?im)^\s*if(?:n?eq|n?def)?\b")
+_CLOSES = re.compile(r"(?im)\b(?:endif|fi)\b")
+_REMOVABLE = {
+    flags.ABI: re.compile(rf"{START}{flags.PINS[flags.ABI]}{END}"),
+    flags.TH_INCLUDE: re.compile(
+        r"""(?<!\S)("?)-I[ \t]*[^\s"]*(?i:torch)[^\s"]*/include/TH(?:C|C?U?NN)?/?\1(?![^\s"])"""
+    ),
+}
+_SUCCESSORS = {"caffe2": ("c10", "torch_cpu"), "caffe2_gpu": ("c10_cuda", "torch_cuda")}
+_CAFFE2 = re.compile(r"""(?<![^\s"'=])(-l)?(caffe2(?:_gpu)?)(?![^\s"')])""")
+_LISTS_LIBRARIES = re.compile(r"(?i)\s*(?:set\s*\(\s*)?\w*LIB\w*\b.*\s(?:c10|torch)(?![^\s)])")
+_REPORTED = {
+    flags.ABI: (re.compile(r"_GLIBCXX_USE_CXX11_ABI=0"), ""),
+    flags.TH_INCLUDE: (
+        re.compile(r"(?i:torch)[\w)}]*/(?:lib/include|include/TH)"),
+        "Take the folders from `torch.utils.cpp_extension.include_paths()`.",
+    ),
+    flags.LIBRARY: (
+        re.compile(rf"-l{flags.OLD_LIBRARY}\b|(?<=[ \t])caffe2(?:_gpu)?(?=\s)"),
+        "Link c10, torch, torch_cpu and torch_python, and for CUDA c10_cuda and torch_cuda.",
+    ),
+}
+
+
+def check(file: ScriptFile) -> Iterator[Match]:
+    if is_for_another_build(file):
+        return
+    script, code = file.script, code_of(file.script)
+    builds_extension, with_torch = bool(extensions_below(file)), uses_torch(file)
+    is_step = builds_extension or with_torch
+    is_in_extension = "cpp_extension" in file.project.extension(script).script_text
+    if re.search(r"sm_|compute_", code) and (
+        is_step or (is_in_extension and is_build_step(file, code))
+    ):
+        yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
+    if (is_step or is_in_extension) and LIST_NAME.search(code):
+        yield from Architectures(file.project, script).in_lists()
+    if chooses_toolkit(script):
+        return
+    if with_torch:
+        yield from _torch_flags(script, _without_chosen_abi(file, code))
+    elif inherited := _inherited_standards(file, code):
+        yield from inherited
+        return
+    elif builds_extension and script.language is not Language.CMAKE and "setup.py" in code:
+        # setuptools adds these variables to the flags of every extension.
+        lines = (line if "FLAGS" in line else " " * len(line) for line in code.split("\n"))
+        yield from _torch_flags(script, "\n".join(lines))
+    if builds_extension and not with_torch:
+        yield from _thrust_standard(file, code)
+
+
+def is_build_step(file: ScriptFile, code: str) -> bool:
+    """Whether the extension above runs this file, or links what it makes."""
+    script = file.script
+    setup = file.project.extension(script).script_text
+    made = re.findall(r"([\w.-]+\.(?:o|a|so))\b|(?i:add_library)\s*\(\s*([\w-]+)", code)
+    names = {re.sub(r"^lib|\.(?:a|so)$", "", file or library) for file, library in made}
+    if script.language in (Language.SHELL, Language.PYTHON):
+        names.add(script.path.name)
+    elif re.search(r"""["']c?make\b""", setup):
+        names.add(script.path.parent.name)
+    return any(re.search(rf"""(?:["'/ ]|-l|lib){re.escape(n)}["'./ ]""", setup) for n in names)
+
+
+def _standards(code: str) -> Iterator[Span]:
+    for standard in _STANDARD.finditer(code):
+        line = line_at(code, standard.start())
+        if not re.search(r"(?i)check_\w+_flag|\b(el)?if(n?eq)?\b", line):
+            yield Span(*standard.span(1))
+
+
+def _inherited_standards(file: ScriptFile, code: str) -> list[Match]:
+    """The pins that reach a folder which builds against PyTorch, or a library that it links."""
+    project, script = file.project, file.script
+    folders = torch_folders(project) if script.language is Language.CMAKE else []
+    spans = [s for s in _standards(code) if _FOR_SUBFOLDERS.search(line_at(code, s.start))]
+    if spans and any(_sets_standard_of(file, folder) for folder in folders):
+        return [found(script, flags.STANDARD, span, flags.TORCH_STANDARD) for span in spans]
+    libraries = (other for folder in folders for other in linked_by(project, folder))
+    if not spans or not any(_sets_standard_of(file, library) for library in libraries):
+        return []
+    # C++17 made static constexpr members inline, and a definition from before then clashes.
+    message = "A library that the extension links is built as C++14 or older, and may not link"
+    return [
+        Match(script.path, span, message, Fix((edit,)), "Use C++17.", rule=flags.STANDARD)
+        for span in spans
+        if script.slice(span) not in (_INLINE_STANDARD, "1z")
+        for edit in [Edit(script.path, *span, _INLINE_STANDARD)]
+    ]
+
+
+def _sets_standard_of(file: ScriptFile, folder: Script) -> bool:
+    for script in with_parents(file.project, folder):
+        if script is file.script or _SETS_STANDARD.search(code_of(script)):
+            return script is file.script
+    return False
+
+
+def _without_chosen_abi(file: ScriptFile, code: str) -> str:
+    """A file that asks PyTorch, and has a branch for each answer, pins nothing."""
+    scope = with_modules(file.project, file.script)
+    if "CXX11_ABI=1" in code and any(_ASKS_FOR_ABI.search(code_of(other)) for other in scope):
+        for pin in _REPORTED[flags.ABI][0].finditer(code):
+            before = code[: pin.start()]
+            if len(_OPENS.findall(before)) > len(_CLOSES.findall(before)):
+                code = _blanked(code, pin)
+    return code
+
+
+def _thrust_standard(file: ScriptFile, code: str) -> Iterator[Match]:
+    """CMake hands the host's standard on to nvcc, so there every mention counts."""
+    script = file.script
+    spans = [
+        span
+        for span in _standards(code)
+        if script.slice(span) not in (_THRUST_STANDARD, "1z")
+        if script.language is Language.CMAKE or re.search(r"(?i)nvcc|cuda", _command(code, span))
+    ]
+    if spans and _compiles_thrust(file, code):
+        message = "The C++ standard is pinned to an older one than CUDA 13's Thrust and CUB need"
+        for span in spans:
+            fix = Fix((Edit(script.path, span.start, span.end, _THRUST_STANDARD),))
+            yield Match(script.path, span, message, fix, "Use C++17.", rule=flags.STANDARD)
+
+
+def _command(code: str, span: Span) -> str:
+    return line_at(code.replace("\\\n", "  "), span.start)
+
+
+def _compiles_thrust(file: ScriptFile, code: str) -> bool:
+    project, folder = file.project, file.script.path.parent
+    takes_all = re.search(r"[*%]\.cu\b", code)
+    return any(
+        header.startswith(_THRUST_HEADERS)
+        for path, unit in project.units.items()
+        if path.suffix == ".cu" and path.is_relative_to(folder) and (takes_all or path.name in code)
+        for header in project.external_headers(unit)
+    )
+
+
+def _torch_flags(script: Script, code: str) -> Iterator[Match]:
+    for span in _standards(code):
+        edits = [Edit(script.path, *span, flags.TORCH_STANDARD)]
+        # nvcc and its host compiler have to agree.
+        host = _FOR_HOST.search(code, max(0, span.start - 200), span.start)
+        if host and not re.search(r"std[= ]c\+\+|CUDA_STANDARD", code.replace(host[0], "")):
+            edits.insert(
+                0, Edit(script.path, host.start(), host.start(), f"-std=c++{flags.TORCH_STANDARD} ")
+            )
+        message = flags.MESSAGES[flags.STANDARD]
+        yield Match(script.path, span, message, Fix(tuple(edits)), rule=flags.STANDARD)
+    for rule, pattern in _REMOVABLE.items():
+        for flag in pattern.finditer(code):
+            before = code[: flag.start()]
+            gap = re.search(rf"(?<=\S){GAP}\Z", before[-200:])
+            if gap or before.endswith(("=", '"', "(")):
+                start = flag.start() - (len(gap[0]) if gap else 0)
+                yield found(script, rule, Span(start, flag.end()), "")
+                code = _blanked(code, flag)
+    for library in _CAFFE2.finditer(code):
+        line, prefix = line_at(code, library.start()), library[1] or ""
+        is_own = re.search(rf"(?i:add_library)\s*\(\s*{library[2]}\s", code)
+        if not is_own and (prefix or _LISTS_LIBRARIES.match(line)):
+            base, successor = (prefix + name for name in _SUCCESSORS[library[2]])
+            new = successor if base in re.split(r"""[\s"'=()]""", line) else f"{successor} {base}"
+            yield found(script, flags.LIBRARY, Span(*library.span()), new)
+            code = _blanked(code, library)
+    for rule, (pattern, help) in _REPORTED.items():
+        if first := pattern.search(code):
+            yield found(script, rule, Span(*first.span()), None, help)
+
+
+def _blanked(code: str, part: re.Match[str]) -> str:
+    return code[: part.start()] + " " * len(part[0]) + code[part.end() :]

@@ -1,0 +1,126 @@
+"""What a build script needs of pip, Python, the compiler and PyTorch, and no longer finds."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from migrator.core.fixes import Edit, Fix, Match
+from migrator.syntax.python.tree import Tree, bound_name, find
+
+_REQUIREMENTS = "Read the requirements file line by line."
+_REMOVED = {
+    r"pip\.req|pip(\._internal)?\.download": _REQUIREMENTS,
+    r"pip(\.[\w.]+)?\.get_installed_distributions": "Use `importlib.metadata.distributions()`.",
+    r"(pip(\._internal)?|wheel|setuptools)\.pep425tags": "Use `packaging.tags`.",
+    r"pip\.(commands|exceptions|index|locations|operations|utils|wheel)": (
+        "Run `python -m pip` in a subprocess, or use `importlib.metadata`."
+    ),
+    r"setuptools\.extern": "Import the package itself.",
+    r"setuptools\.dep_util": "Use `setuptools.modified`.",
+    r"setuptools\.convert_path": "Use `os.path.normpath`.",
+    r"setuptools\.(Feature|command\.upload|package_index|sandbox)": "Delete it, with its uses.",
+    r"imp": "Use `importlib.util`, or build with Python 3.11 or older.",
+}
+_OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
+_OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
+
+
+def check(tree: Tree) -> Iterator[Match]:
+    yield from _removed_names(tree)
+    yield from _old_versions(tree)
+    for function in find(ast.FunctionDef, tree.root):
+        yield from _exec_into_locals(tree, function)
+
+
+def _removed_names(tree: Tree) -> Iterator[Match]:
+    for plain in find(ast.Import, tree.root):
+        yield from _reported(tree, plain, [alias.name for alias in plain.names])
+    for statement in find(ast.ImportFrom, tree.root):
+        yield from _reported(tree, statement, list(map(tree.imported, statement.names)))
+    for attribute in find(ast.Attribute, tree.root):
+        if not _removed(tree.full_name(attribute.value)):
+            yield from _reported(tree, attribute, [tree.full_name(attribute)])
+
+
+def _reported(tree: Tree, node: ast.stmt | ast.expr, names: list[str]) -> Iterator[Match]:
+    for name, help in dict(filter(None, map(_removed, names))).items():
+        if not tree.is_in_try(node):
+            message = f"`{name}` is gone from current Python installations"
+            yield Match(tree.script.path, tree.span(node), message, help=help)
+
+
+def _removed(name: str) -> tuple[str, str] | None:
+    """The start of `name` that is gone, and what to do about it."""
+    for pattern, help in _REMOVED.items():
+        if found := re.match(rf"(?:{pattern})\b", name):
+            return found[0], help
+    return None
+
+
+def _old_versions(tree: Tree) -> Iterator[Match]:
+    for string in find(ast.Constant, tree.root):
+        text, parent = string.value, tree.parent(string)
+        if not isinstance(text, str) or isinstance(parent, ast.JoinedStr):
+            continue
+        if _OLD_TORCH.match(text) and isinstance(parent, ast.List | ast.Tuple | ast.Set):
+            message = f"`{text}` excludes current PyTorch"
+            help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
+            yield Match(tree.script.path, tree.span(string), message, help=help)
+        elif _OLD_COMPILER.fullmatch(text):
+            message = f"`{text}` is too old for C++20"
+            help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
+            yield Match(tree.script.path, tree.span(string), message, help=help)
+
+
+def _exec_into_locals(tree: Tree, function: ast.FunctionDef) -> Iterator[Match]:
+    """From Python 3.13, each `locals()` in a function is a fresh copy, without what `exec` set."""
+    calls = [call for call in find(ast.Call, function) if tree.scope(call) is function]
+    runs = [c for c in calls if _is_builtin(tree, c, "exec") and len(c.args) == 1]
+    own = {bound_name(node) for node in ast.walk(function)}
+    reads = [
+        call
+        for call in calls
+        if _is_builtin(tree, call, "locals")
+        and (key := _key(tree.parent(call))) is not None
+        and key not in own
+    ]
+    if runs and reads:
+        edits = _shared_namespace(tree, function, runs, reads)
+        message = "From Python 3.13, `locals()` lacks the names that `exec` sets"
+        help = "Give `exec` a dictionary, and read the names from that."
+        fix = Fix(edits) if edits else None
+        yield Match(tree.script.path, tree.span(reads[0]), message, fix, help)
+
+
+def _is_builtin(tree: Tree, call: ast.Call, name: str) -> bool:
+    is_named = isinstance(call.func, ast.Name) and call.func.id == name
+    return is_named and not call.keywords and not tree.bindings(name, call)
+
+
+def _key(node: ast.AST | None) -> str | None:
+    match node:
+        case ast.Subscript(slice=ast.Constant(str(key)), ctx=ast.Load()):
+            return key
+    return None
+
+
+def _shared_namespace(
+    tree: Tree, function: ast.FunctionDef, runs: list[ast.Call], reads: list[ast.Call]
+) -> tuple[Edit, ...]:
+    first = next(s for s in function.body if any(c in (*runs, *reads) for c in find(ast.Call, s)))
+    indent = tree.indent(first)
+    is_taken = any(isinstance(node, ast.Name) for node in tree.mentions("namespace"))
+    if indent is None or is_taken or any(isinstance(run.args[0], ast.Starred) for run in runs):
+        return ()
+    return (
+        tree.insert(tree.lines(first).start, f"{indent}namespace = locals()\n"),
+        *(tree.insert(_after_argument(tree, run), ", globals(), namespace") for run in runs),
+        *(tree.replace(read, "namespace") for read in reads),
+    )
+
+
+def _after_argument(tree: Tree, call: ast.Call) -> int:
+    """Past the brackets that may enclose the only argument, and before a trailing comma."""
+    end, closing = tree.span(call.args[0]).end, tree.span(call).end - 1
+    rest = re.sub(r"#.*", lambda comment: " " * len(comment[0]), tree.script.text[end:closing])
+    return end + rest.rfind(")") + 1

@@ -1,0 +1,44 @@
+"""Where C++ and CUDA code uses something that its build has to provide."""
+
+import re
+
+from migrator.program.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA
+from migrator.rule.helpers import HEADER_NAME
+from migrator.syntax.cxx.unit import Unit
+
+_CUDA_HELPER = re.compile(r"\bmigrate_thc::cuda_(?:gemm|gemv|ger|dot)")
+
+
+def cublas_use(unit: Unit) -> int | None:
+    # The generated header holds templates, which need the library only where they are called.
+    if unit.path.name == HEADER_NAME:
+        return None
+    if "migrate_thc::cuda_" in unit.text:
+        return _first(unit, _CUDA_HELPER)
+    return _first(unit, CUBLAS_CALL) if "cublas" in unit.text else None
+
+
+def device_lambda(unit: Unit) -> int | None:
+    return _first(unit, DEVICE_LAMBDA) if "__device__" in unit.text else None
+
+
+def torch_cuda_includes(unit: Unit) -> list[int]:
+    # nvcc finds its own headers.
+    if unit.path.suffix == ".cu":
+        return []
+    return [
+        include.span.start
+        for include in unit.directives.includes
+        if include.header.startswith(("ATen/cuda/", "c10/cuda/"))
+        and not include.header.endswith(("/CUDAMacros.h", "/CUDAConfig.h", "_cmake_macros.h"))
+        and not unit.is_for_old_torch(include.span.start)
+    ]
+
+
+def _first(unit: Unit, pattern: re.Pattern[str]) -> int | None:
+    def search() -> int | None:
+        offsets = (found.start() for found in pattern.finditer(unit.code))
+        live = (at for at in offsets if not unit.is_disabled(at) and not unit.is_for_old_torch(at))
+        return next(live, None)
+
+    return unit.remember(pattern, search)

@@ -1,0 +1,149 @@
+"""Keeps each call bound to the function that it reached in C."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.checks.c_language.sites import mended
+from migrator.checks.c_language.symbols import (
+    Symbol,
+    has_c_linkage,
+    says_extern_c,
+    symbols_around,
+    symbols_in,
+)
+from migrator.core.fixes import Match, Span
+from migrator.program.cxx.former_c import is_ported, is_renamed, was_c
+from migrator.program.project import Project
+from migrator.rule.editing import insert, replace
+from migrator.rule.site import File
+from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.unit import Unit
+
+
+def linkage(file: File) -> Iterator[Match]:
+    project, unit = file.project, file.unit
+    if not is_ported(project, unit) or not _is_new_to_cxx(project, unit):
+        return
+    around = symbols_around(project, unit)
+    for symbol in symbols_in(unit):
+        namesakes = around.get(symbol.name.word, [])
+        if symbol in namesakes:
+            yield from _linked(project, symbol, namesakes)
+
+
+def _is_new_to_cxx(project: Project, unit: Unit) -> bool:
+    """Whether a former C source or the new bindings see the file."""
+    roots = project.roots(unit)
+    return any(is_renamed(project, r) or project.original(r.path) is None for r in roots)
+
+
+def _linked(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> Iterator[Match]:
+    unit, name = symbol.unit, symbol.name
+    definitions = [other for other in namesakes if other.is_definition]
+    if "inline" in symbol.specifiers:
+        roots = set(project.roots(unit))
+        is_shared = any(not roots.issuperset(project.roots(other.unit)) for other in namesakes)
+        if is_renamed(project, unit) and definitions == [symbol] and is_shared:
+            word = re.compile(r"\binline\s*").search(unit.code, *symbol.head)
+            edits = [replace(unit, Span(*word.span()), "")] if word else []
+            yield mended(unit, name.span, "C++ does not export an inline function", edits)
+        return
+    if not symbol.is_definition and not symbol.parameters.items and was_c(project, unit):
+        if len(definitions) == 1 and definitions[0].signature:
+            listed = definitions[0].unit.slice(definitions[0].parameters.span)
+            edit = replace(unit, symbol.parameters.span, listed)
+            yield mended(unit, name.span, "`()` means no parameters in C++", [edit])
+            return
+    if says_extern_c(unit, name.offset) or not _needs_c_linkage(project, symbol, namesakes):
+        return
+    if symbol.is_definition and any(_declares_as_c(project, o, symbol) for o in namesakes):
+        return
+    message = f"`{name.word}` needs C linkage to be found"
+    if symbol.is_in_block:
+        yield Match(unit.path, name.span, message, help="Move this prototype out of the function.")
+    elif symbol.specifiers[0] == "extern":
+        yield mended(unit, name.span, message, [insert(unit, symbol.start + len("extern"), ' "C"')])
+    else:
+        yield mended(unit, name.span, message, [insert(unit, symbol.start, 'extern "C" ')])
+
+
+def _declares_as_c(project: Project, prototype: Symbol, definition: Symbol) -> bool:
+    """Whether the definition inherits C linkage from the prototype, now or once that is mended."""
+    if prototype.is_definition or prototype.is_in_block:
+        return False
+    if prototype.unit is definition.unit:
+        return prototype.name.offset < definition.name.offset
+    return all(prototype.unit in project.closure(r) for r in project.roots(definition.unit))
+
+
+def _needs_c_linkage(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> bool:
+    if not symbol.specifiers:
+        return False  # a macro with a block
+    if any(has_c_linkage(project, other) for other in namesakes):
+        return True
+    definitions = [other for other in namesakes if other.is_definition]
+    if not definitions:
+        return _is_from_library(project, symbol)
+    if not all(was_c(project, other.unit) for other in definitions):
+        # C could not have called a C++ function, so this one is a source that stays C, or unused.
+        return any(other.unit.path.suffix == ".c" for other in definitions)
+    # C linked by name alone. A prototype that the definition sees was checked against it.
+    return any(
+        not prototype.is_definition
+        and prototype.parameters.items
+        and not any(
+            prototype.signature == other.signature or _declares_as_c(project, prototype, other)
+            for other in definitions
+        )
+        for prototype in namesakes
+    )
+
+
+def _is_from_library(project: Project, symbol: Symbol) -> bool:
+    """Called but never defined, unless a macro may put its name together."""
+    word, around = symbol.name.word, project.neighbours(symbol.unit)
+    is_called = any(
+        call.word == word
+        for unit in project.visible(symbol.unit)
+        if word in unit.words and was_c(project, unit)
+        for function in functions_in(unit)
+        for call in function.calls
+        if call.offset != symbol.name.offset
+    )
+    stems = {
+        stem
+        for unit in around
+        for macro in unit.directives.macros
+        if re.search(r"##|PASTE_|CONCAT", body := unit.spelling(macro.body))
+        for stem in re.findall(r"\w{2,}", body)
+    }
+    return is_called and not word.startswith(tuple(stems)) and not word.endswith(tuple(stems))
+
+
+def implicit_declarations(file: File) -> Iterator[Match]:
+    project, unit = file.project, file.unit
+    around = symbols_around(project, unit)
+    declared: set[str] = set()
+    for function in functions_in(unit):
+        for call in function.calls:
+            word = call.word
+            own = [s for s in symbols_in(unit) if s.name.word == word]
+            definitions = [s for s in own or around.get(word, []) if s.is_definition]
+            if call.access or call.scopes or word in declared or not definitions:
+                continue
+            declared.add(word)
+            if any(symbol.name.offset <= call.offset for symbol in own):
+                continue
+            others = (other for other in project.visible(unit) if other is not unit)
+            if project.macros(unit, word) or any(other.occurrences(word) for other in others):
+                continue
+            if any(name and name.word == word for name in function.parameter_names):
+                continue
+            source = definitions[0]
+            text = source.unit.slice(Span(source.start, source.parameters.closing + 1))
+            message = f"`{word}` is called without a declaration"
+            if len(definitions) > 1 or "#" in text:
+                yield Match(unit.path, call.span, message, help="Declare it before this call.")
+            else:
+                start = Symbol(function.name, function.parameters, is_definition=True).start
+                yield mended(unit, call.span, message, [insert(unit, start, f"{text};\n\n")])

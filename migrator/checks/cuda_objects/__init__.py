@@ -1,0 +1,1 @@
+"""Hazards of events, generators and kernel parameters."""

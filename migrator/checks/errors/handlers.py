@@ -1,0 +1,69 @@
+"""Handlers that caught TH's std::runtime_error, and would let c10::Error through."""
+
+from migrator.core.fixes import Span, Unfixable
+from migrator.program.cxx.scopes import surroundings
+from migrator.program.project import Project
+from migrator.rule.site import Site
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import Kind, declared_in
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.unit import Unit
+
+_Region = tuple[Unit, Span]
+
+
+def require_no_lost_handler(site: Site) -> None:
+    project = site.project
+    guarded = project.remember(
+        ("caught as runtime_error", project.extension(site.unit)),
+        lambda: _guarded_regions(project, project.neighbours(site.unit)),
+    )
+    for (unit, span), handler in guarded.items():
+        if unit is site.unit and span.contains(site.name.offset):
+            raise Unfixable(
+                f"{handler.unit.path.name} catches this as std::runtime_error, but the new check "
+                "throws c10::Error. Catch that there too, and run again."
+            )
+
+
+def _guarded_regions(project: Project, units: list[Unit]) -> dict[_Region, Name]:
+    """The `try` blocks of such handlers, and the functions and macros that they name."""
+    pending = [
+        ((use.unit, block), use)
+        for use in project.uses(units, "runtime_error")
+        if (block := _try_block(use))
+    ]
+    guarded: dict[_Region, Name] = {}
+    followed: set[str] = set()
+    while pending:
+        (unit, span), handler = pending.pop()
+        guarded[unit, span] = handler
+        words = set(WORD.findall(unit.code, *span)) - followed
+        followed |= words
+        pending += [(body, handler) for word in sorted(words) for body in _bodies(units, word)]
+    return guarded
+
+
+def _try_block(caught: Name) -> Span | None:
+    unit = caught.unit
+    nodes = surroundings(unit, caught.offset)
+    clause = next((n.parent for n in nodes if n.type == "parameter_list"), None)
+    if clause is None or clause.type != "catch_clause" or clause.parent is None:
+        return None
+    types = " ".join(
+        unit.text_of(other.child_by_field_name("parameters")) for other in clause.parent.children
+    )
+    body = clause.parent.child_by_field_name("body")
+    return span_of(body) if body and "Error" not in WORD.findall(types) else None
+
+
+def _bodies(units: list[Unit], word: str) -> list[_Region]:
+    units = [unit for unit in units if word in unit.words]
+    functions = [
+        (unit, span_of(declaration.body))
+        for unit in units
+        for declaration in declared_in(unit, word)
+        if declaration.kind is Kind.FUNCTION and declaration.body
+    ]
+    return functions + [(u, m.body) for u in units for m in u.directives.macros if m.name == word]

@@ -1,0 +1,1 @@
+"""Removed and moved headers, and their macros."""

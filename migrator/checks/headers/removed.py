@@ -1,0 +1,209 @@
+"""Removed and moved headers, and the includes that went missing with them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from migrator.catalogue.entries import HeaderMove, Rule
+from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
+from migrator.program.builds.unbuilt import is_never_built
+from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
+from migrator.rule.editing import delete_line
+from migrator.rule.includes import Includes
+from migrator.rule.liveness import OLD_SIDE
+from migrator.rule.site import File
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.preprocessor import Include
+from migrator.syntax.cxx.unit import Unit
+
+_ONCE_BROUGHT_THC = frozenset(
+    {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
+)
+_INSTALLED_TORCH = re.compile(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
+_CONDITIONAL = re.compile(r"\s*#\s*(el)?if")
+
+
+def legacy_includes(file: File) -> Iterator[Match]:
+    unit = file.unit
+    for include in unit.directives.includes:
+        entry = _entry(file, include.header)
+        if entry is None:
+            continue
+        rule, move = entry
+        if unit.is_for_old_torch(include.span.start):
+            yield Match(unit.path, include.name_span, OLD_SIDE, rule=rule.name, kept=True)
+        elif file.project.resolve(unit, include) is not None:
+            reason = f"`{include.header}` is the project's own"
+            yield Match(unit.path, include.name_span, reason, rule=rule.name, kept=True)
+        else:
+            yield _migrated(file, include, rule, move)
+
+
+def lost_includes(file: File) -> Iterator[Match]:
+    """Headers that still exist, and bring less than they did."""
+    headers = file.project.external_headers(file.unit)
+    # An unknown PyTorch header may well bring what seems to be missing.
+    is_known = all(h in BRINGS or not TORCH_HEADER.fullmatch(h) for h in headers)
+    if is_known and not headers.isdisjoint(_ONCE_BROUGHT_THC):
+        for need, span in _lost(file, file.unit):
+            message = (
+                f"`{file.unit.slice(span)}` needs <{need.header}>, which no longer comes along"
+            )
+            yield Match(file.unit.path, span, message, Fix((need,), last=True))
+
+
+def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
+    name = _INSTALLED_TORCH.sub("", header) if "include/" in header else header
+    return file.catalogue.header_move(name)
+
+
+def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Match:
+    unit = file.unit
+    message = rule.message.replace("{name}", include.header)
+    is_used = not move.only_for or _uses_any(file, move.only_for)
+    if move.manual and is_used:
+        return Match(unit.path, include.name_span, message, help=move.manual, rule=rule.name)
+    changes: list[Change] = [delete_line(unit, include.span)]
+    changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
+    if include.header not in _ONCE_BROUGHT_THC:
+        changes += [need for seen in file.project.visible(unit) for need, _ in _lost(file, seen)]
+    # An `#if` takes a missing macro for 0, so its header goes exactly where the old one was.
+    is_for_cuda = "THC" in include.header or CUDA_HEADER.fullmatch(include.header)
+    changes += [
+        NeedsInclude(unit.path, include.span.start, header)
+        for seen in file.project.visible(unit)
+        for header in _lost_to_conditionals(file, seen)
+        if is_for_cuda or not CUDA_HEADER.fullmatch(header)
+    ]
+    return Match(
+        unit.path, include.name_span, message, Fix(tuple(changes), last=True), rule=rule.name
+    )
+
+
+def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
+    wanted = re.compile("|".join(patterns))
+    project = file.project
+    return any(
+        use.access is None and (word == "atomicAdd" or not project.own_definitions(unit, word))
+        for unit in project.visible(file.unit)
+        for word in filter(wanted.fullmatch, unit.words)
+        for use in project.uses([unit], word)
+    )
+
+
+def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsInclude, Span]]:
+    """For each header that the file needs and lacks, the first use under each `#if` condition."""
+    for header, uses in _provided_uses(file, unit).items():
+        covered: list[set[str]] = []
+        for use in uses:
+            conditions = set(unit.conditions_at(use.start()))
+            if any(known <= conditions for known in covered) or not _is_foreign(file, unit, use):
+                continue
+            covered.append(conditions)
+            need = NeedsInclude(unit.path, use.start(), header)
+            if includes.unmet(need):
+                yield need, Span(*use.span())
+
+
+def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
+    def find() -> list[tuple[NeedsInclude, Span]]:
+        includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
+        found = list(lacking(file, unit, includes))
+        losses = _losses(file, unit) if found else []
+        places = tuple((other.path, include.span.end) for other, include in losses)
+        needs = [(replace(need, lost_at=places), span) for need, span in found if places]
+        return [(need, span) for need, span in needs if includes.unmet(need)]
+
+    return file.project.remember(("lost includes", unit), find)
+
+
+def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
+    """The headers that the file lacks for the macros that its `#if` lines test."""
+
+    def find() -> Iterator[str]:
+        tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
+        tested = [
+            (header, use)
+            for header, uses in _provided_uses(file, unit).items()
+            for use in uses
+            if use.group().isupper() and any(line.contains(use.start()) for line in tests)
+            if unit.is_live(use.start()) and not file.project.macros(unit, use.group())
+        ]
+        if not tested:
+            return
+        within = _beside_legacy_headers(file, unit)
+        leaving = {
+            (other.path, include.span.start)
+            for other in within
+            for include, own in file.project.includes(other)
+            if own is None and _entry(file, include.header)
+        }
+        includes = Includes(file.project, leaving, within)
+        for header, use in tested:
+            if includes.unmet(NeedsInclude(unit.path, use.start(), header)):
+                yield header
+
+    return file.project.remember(("lost to conditionals", unit), lambda: [*dict.fromkeys(find())])
+
+
+def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
+    """For each header, the code that needs it. One scan serves them all."""
+
+    def scan() -> dict[str, list[re.Match[str]]]:
+        provides = file.catalogue.named("lost-include").provides
+        names = {header: rf"(?:{'|'.join(listed)})\b" for header, listed in provides.items()}
+        any_name = rf"\b(?=[A-Za-z_])(?<!\.)(?<!->)(?={'|'.join(names.values())})"
+        starts = [found.start() for found in re.finditer(any_name, unit.code)]
+        uses: dict[str, list[re.Match[str]]] = {}
+        for header, name in names.items() if starts else ():
+            pattern, end = re.compile(name), 0
+            for start in starts:
+                if start >= end and (use := pattern.match(unit.code, start)):
+                    uses.setdefault(header, []).append(use)
+                    end = use.end()
+        return uses
+
+    return unit.remember("provided names", scan)
+
+
+def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
+    """The files of those translation units that lose something. The others built without it."""
+    project = file.project
+    roots = tuple(root for root in project.roots(unit) if _legacy_includes_of(file, root))
+    return project.remember(
+        ("beside legacy headers", roots),
+        lambda: {other for root in roots for other in project.closure(root)},
+    )
+
+
+def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
+    """The legacy includes beside the file. A source that is never built loses only for itself."""
+    project = file.project
+    roots = [root for root in project.roots(unit) if _legacy_includes_of(file, root)]
+    if not is_never_built(project, unit):
+        roots = [root for root in roots if not is_never_built(project, root)]
+    return list(dict.fromkeys(loss for root in roots for loss in _legacy_includes_of(file, root)))
+
+
+def _legacy_includes_of(file: File, root: Unit) -> list[tuple[Unit, Include]]:
+    project = file.project
+    return project.remember(
+        ("legacy includes", root),
+        lambda: [
+            (seen, include)
+            for seen in project.closure(root)
+            for include, own in project.includes(seen)
+            if own is None and (include.header in _ONCE_BROUGHT_THC or _entry(file, include.header))
+        ],
+    )
+
+
+def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
+    offset = use.start()
+    if not unit.is_code(offset) or not unit.is_live(offset):
+        return False
+    if not WORD.fullmatch(use.group()):
+        return True
+    name = Name(unit, use.group(), offset)
+    return name.scopes in ((), ("std",)) and not file.project.own_definitions(unit, name.word)

@@ -1,0 +1,102 @@
+"""Where host code may run: on the device as well, in another thread, or out of Python's reach."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from migrator.checks.launches.graph import Graph, Routine
+from migrator.core.fixes import Unfixable
+from migrator.program.cxx.scopes import surroundings
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import enclosing_bracket
+from migrator.syntax.cxx.unit import Unit
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_PRAGMA = re.compile(r"#[ \t]*pragma\b([^\n]*)\s*\Z")
+_NEVER_THROWS = re.compile(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
+_C_BLOCK = re.compile(r'\bextern\s*"\s*"\s*\Z')
+_TAKES_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
+
+
+def require_host(graph: Graph, routine: Routine) -> None:
+    if any(other.runs_on_device for other in graph.above(routine)):
+        raise Unfixable(f"Device code also uses `{routine.name.word}`.")
+
+
+def require_callers_thread(graph: Graph, routine: Routine, name: Name) -> None:
+    """Another thread has its own current stream, and nobody to catch what it throws."""
+    for user, use in _ways_to(graph, routine, name):
+        nodes = surroundings(use.unit, use.offset) if "omp" in use.unit.words else []
+        if any(pragma_before(use.unit, node).startswith("omp") for node in nodes):
+            raise Unfixable(f"`{user.name.word}` runs it in an OpenMP region.")
+        if user.unit.remember(("starts threads", user.body), partial(_starts_threads, user)):
+            raise Unfixable(f"`{user.name.word}` may run it in another thread.")
+
+
+def require_way_to_python(graph: Graph, routine: Routine, name: Name) -> None:
+    """Raises `Unfixable` if an exception from `name` could end the process."""
+    require_callers_thread(graph, routine, name)
+    for other in graph.above(routine):
+        word, function = other.name.word, other.function
+        if function is None:
+            continue
+        if never_throws(other):
+            raise Unfixable(f"An exception cannot leave `{word}`.")
+        is_outermost = not graph.callers(other) and other not in graph.entries(other.unit)
+        if other.unit.path.suffix == ".c" and not graph.project.uses_torch(other.unit):
+            raise Unfixable(f"An exception cannot pass through `{word}`, which is C.")
+        signature = function.head + other.unit.spelling(function.parameters.span)
+        is_for_c = _has_c_linkage(graph, other) or function.has_specifier("PyObject")
+        if is_outermost and is_for_c:
+            raise Unfixable(f"C or ctypes may call `{word}`, and cannot catch an exception.")
+        if graph.pointers_to(other) and not _TAKES_TENSORS.search(signature):
+            raise Unfixable(f"`{word}` is called through a pointer, by code that may not catch it.")
+
+
+def never_throws(routine: Routine) -> bool:
+    function, code = routine.function, routine.name.code
+    return function is not None and (
+        code[routine.name.offset - 1] == "~"
+        or bool(_NEVER_THROWS.search(code, function.parameters.closing, routine.body.end))
+    )
+
+
+def pragma_before(unit: Unit, statement: "Node") -> str:
+    """The text of the `#pragma` that governs the statement, if one does."""
+    found = _PRAGMA.search(unit.code, max(0, statement.start_byte - 400), statement.start_byte)
+    return found[1].strip() if found else ""
+
+
+def _ways_to(graph: Graph, routine: Routine, name: Name) -> Iterator[tuple[Routine, Name]]:
+    yield routine, name
+    for other in graph.above(routine):
+        yield from ((call.caller, call.name) for call in graph.callers(other))
+        for pointer in graph.pointers_to(other):
+            if user := graph.routine_at(pointer.unit, pointer.offset):
+                yield user, pointer
+
+
+def _starts_threads(routine: Routine) -> bool:
+    return any(map(_starts_thread, routine.names))
+
+
+def _starts_thread(name: Name) -> bool:
+    if name.word in ("thread", "jthread", "async"):
+        is_included = any(i.header in ("thread", "future") for i in name.unit.directives.includes)
+        return name.after != "::" and name.access is None and (bool(name.scopes) or is_included)
+    if name.word in ("_Pragma", "__pragma"):
+        return "omp" in name.unit.slice(name.whole)
+    return name.word in ("pthread_create", "thrd_create", "parallel_for")
+
+
+def _has_c_linkage(graph: Graph, routine: Routine) -> bool:
+    for use in graph.project.uses(graph.project.closure(routine.unit), routine.name.word):
+        code = use.code
+        head = code[max(code.rfind(mark, 0, use.offset) for mark in ";{}") + 1 : use.offset]
+        block = enclosing_bracket(code, use.offset) or 0
+        if re.search(r'\bextern\s*"', head) or _C_BLOCK.search(code, max(0, block - 40), block):
+            return True
+    return False

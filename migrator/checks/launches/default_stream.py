@@ -1,0 +1,143 @@
+"""`default-stream`. What the default stream kept in order in one binary changes together."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.checks.launches.contexts import require_callers_thread
+from migrator.checks.launches.fences import Fences
+from migrator.checks.launches.foreign_work import foreign_launchers
+from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.library_work import device_holders
+from migrator.checks.launches.null_streams import blocking_streams
+from migrator.checks.launches.sites import launches_in
+from migrator.checks.launches.stream_work import default_stream_work
+from migrator.checks.launches.work import Work
+from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
+from migrator.program.cxx.linking import Binary
+from migrator.program.project import Project
+from migrator.rule.site import File
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.unit import Unit
+
+_MAX_NOTES = 5
+_MAY_HAVE_WORK = re.compile(
+    r"<<\s*<|thrust|\bcub\b|cu(da)?(Mem|Launch)|cuda(Stream[A-Z]|Event|Graph)"
+    r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]"
+)
+_SWITCHES_STREAM = re.compile(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
+_Piece = tuple[Routine, Work]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    reported: list[Work]
+    fix: Fix | None
+    reason: str = ""
+    notes: tuple[Note, ...] = ()
+
+
+def default_stream(file: File) -> Iterator[Match]:
+    if not _mentions_work(file.unit) and not _has_launches(file.project):
+        return
+    graph = Graph.around(file.project, file.unit)
+    if not _work_in(graph, file.unit):
+        return
+    group = _group(graph, file.unit)
+    plan = file.project.remember(("current stream", graph, group), lambda: _plan(graph, group))
+    help = f"{file.rule.help} Not done for you: {plan.reason}" if plan.reason else ""
+    for work in plan.reported:
+        if work.name.unit is file.unit:
+            message = file.rule.message.replace("{name}", work.name.word)
+            notes = (*work.notes, *(n for n in plan.notes if n.offset != work.name.offset))
+            yield Match(file.unit.path, work.name.span, message, plan.fix, help, notes)
+
+
+def _has_launches(project: Project) -> bool:
+    return project.remember("has launches", lambda: any(map(launches_in, project.units.values())))
+
+
+def _mentions_work(unit: Unit) -> bool:
+    return unit.remember("mentions work", lambda: bool(_MAY_HAVE_WORK.search(unit.code)))
+
+
+def _work_in(graph: Graph, unit: Unit) -> list[_Piece]:
+    """Without what no PyTorch code runs, and what is fenced already."""
+
+    def collect() -> list[_Piece]:
+        fences = graph.project.remember(("fences", graph), lambda: Fences(graph))
+        words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
+        may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(words)
+        return [
+            (routine, work)
+            for routine in (
+                graph.routines_in(unit) if graph.binaries(unit) and may_have_work else ()
+            )
+            if not routine.runs_on_device
+            for work in default_stream_work(graph, routine)
+            if graph.runs_for_torch(routine) and not fences.holds(routine, work.name)
+        ]
+
+    return graph.project.remember(("default stream work", graph, unit), collect)
+
+
+def _group(graph: Graph, unit: Unit) -> frozenset[Binary]:
+    """The file's binaries, and those that share other such files with them."""
+    group = list(graph.binaries(unit))
+    for binary in group:
+        shared = (u for u in binary.files if len(graph.binaries(u)) > 1 and _work_in(graph, u))
+        group += {other for u in shared for other in graph.binaries(u) if other not in group}
+    return frozenset(group)
+
+
+def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
+    units = sorted({unit for binary in group for unit in binary.files}, key=lambda u: u.path)
+    pieces = [piece for unit in units for piece in _work_in(graph, unit)]
+    # Where there are launches, they stand for the copies and calls around them.
+    launches = [work for _, work in pieces if work.is_launch]
+    reported = launches or [
+        work
+        for routine, work in pieces
+        if not work.is_companion
+        if any(graph.project.uses_torch(other.unit) for other in graph.above(routine))
+    ]
+    if switch := next(_switches(graph, units), None):
+        reason = f"`{switch.word}` in {switch.unit.path.name} makes another stream current."
+        return _Plan(reported, None, reason, (note(switch, "the work would follow this"),))
+    fences = Fences(graph)
+    changes: list[Change] = []
+    moves = []
+    for routine, work in pieces:
+        try:
+            require_callers_thread(graph, routine, work.name)
+            if move := _move(work):
+                moves.append((routine, work, move))
+            else:
+                changes += fences.add(routine, work.name, work.call)
+        except Unfixable as why:
+            reason = f"`{work.spelling}` in {routine.unit.path.name} has to stay on it. {why}"
+            return _Plan(reported, None, reason, (note(work.name, "this has to stay"),))
+    changes += (
+        c for routine, work, move in moves if not fences.holds(routine, work.name) for c in move
+    )
+    others = [work.name for _, work in pieces if launches and not work.is_launch][:_MAX_NOTES]
+    notes = tuple(note(name, f"`{name.word}` has to move with the launch") for name in others)
+    return _Plan(reported, Fix(tuple(dict.fromkeys(changes))), notes=notes)
+
+
+def _move(work: Work) -> list[Change]:
+    try:
+        return work.move() if work.move else []
+    except Unfixable:
+        return []
+
+
+def _switches(graph: Graph, units: list[Unit]) -> Iterator[Name]:
+    """Where the code makes another stream current, which work that moved would follow."""
+    for unit in units:
+        words = sorted(w for w in unit.words if "Stream" in w and _SWITCHES_STREAM.fullmatch(w))
+        for name in (use for word in words for use in graph.project.uses([unit], word)):
+            routine = graph.routine_at(unit, name.offset)
+            below = graph.below(routine) if routine else []
+            if any(r == other for other in below for r, _ in _work_in(graph, other.unit)):
+                yield name

@@ -1,0 +1,141 @@
+"""`missing-device-guard`: an unguarded way from an entry point to work on the current device."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.checks.launches.gpu_tensors import gpu_tensor
+from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.sites import launches_in, launches_of
+from migrator.core.fixes import Fix, Match, NeedsInclude, Note
+from migrator.rule.editing import indentation, insert, insert_statement, replace
+from migrator.rule.site import File
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name
+
+_GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
+_SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
+_SPANS_DEVICES = re.compile(
+    r"cuda(Memcpy\w*Peer\w*|DeviceEnablePeerAccess)|get_p2p_access|nccl[A-Z]\w+"
+)
+_NUMBER_GIVEN = re.compile(r"\s*\w*\s*[({]\s*\d+\s*[)}]")
+_USES_CURRENT_DEVICE = {
+    **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
+    **dict.fromkeys(("device_ptr", "device_pointer_cast", "device_vector"), "is worked on by"),
+    **dict.fromkeys(("cudaLaunchKernel", "cudaLaunchCooperativeKernel"), "launches on"),
+    **dict.fromkeys(
+        ("getCurrentCUDABlasHandle", "getCurrentCUDASparseHandle", "getCudnnHandle"), "belongs to"
+    ),
+}
+_TENSOR_TYPES = ("Tensor", "TensorList", "Variable")
+_TENSORS = re.compile(rf"\b({'|'.join(_TENSOR_TYPES)})\b")
+_NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
+
+
+def missing_device_guard(file: File) -> Iterator[Match]:
+    project, unit = file.project, file.unit
+    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(file):
+        return
+    graph = Graph.around(project, unit)
+    for entry in graph.entries(unit):
+        if entry.unit is not unit or entry.function is None:
+            continue
+        if not _TENSORS.search(unit.spelling(entry.function.parameters.span)):
+            continue
+        if notes := _unguarded(graph, entry, ()):
+            message = file.rule.message.replace("{name}", entry.name.word)
+            tensor = gpu_tensor(graph, entry)
+            reason = _against_guard(graph, entry) or ("" if tensor else _NO_TENSOR)
+            fix = _fix(entry, tensor) if tensor and not reason else None
+            help = f"{file.rule.help} Not done for you: {reason}" if reason else ""
+            yield Match(unit.path, entry.name.span, message, fix, help, notes)
+
+
+def _against_guard(graph: Graph, entry: Routine) -> str:
+    """A guard would undo or override what the code does with devices."""
+    for name in (name for routine in graph.below(entry) for name in routine.names):
+        if _SETS_DEVICE.fullmatch(name.word) or _names_fixed_device(name):
+            return f"`{name.word}` in {name.unit.path.name} chooses a device of its own."
+        if _SPANS_DEVICES.fullmatch(name.word):
+            return f"`{name.word}` in {name.unit.path.name} works with several devices."
+    return ""
+
+
+def _names_fixed_device(name: Name) -> bool:
+    """`cudaSetDevice(0)` or `CUDAGuard guard(0)`."""
+    is_choice = _SETS_DEVICE.fullmatch(name.word) or _GUARD.fullmatch(name.word)
+    return bool(is_choice and _NUMBER_GIVEN.match(name.code, name.span.end))
+
+
+def _has_gpu_work(file: File) -> bool:
+    return file.project.remember(
+        ("has gpu work", file.project.extension(file.unit)),
+        lambda: any(
+            launches_in(unit) or not unit.words.isdisjoint(_USES_CURRENT_DEVICE)
+            for unit in file.project.neighbours(file.unit)
+        ),
+    )
+
+
+def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tuple[Note, ...]:
+    """The way to the first such work."""
+
+    def search() -> tuple[Note, ...]:
+        kernels = {launch.kernel for launch in launches_of(routine)}
+        guarded_until = 0
+        for name in routine.names:
+            if name.offset < guarded_until:
+                continue
+            if name in kernels:
+                return (note(name, f"`{name.word}` is launched on the current device"),)
+            is_variable = name.word.startswith("device_") and name.scopes != ("thrust",)
+            if name.word in _USES_CURRENT_DEVICE and not is_variable:
+                verb = _USES_CURRENT_DEVICE[name.word]
+                return (note(name, f"`{name.word}` {verb} the current device"),)
+            if _names_fixed_device(name):
+                return (note(name, "this is one device, whichever the tensors are on"),)
+            callees = [c for c in graph.targets(name) if c not in chain and not c.runs_on_device]
+            for callee in callees:
+                if found := _unguarded(graph, callee, (*chain, routine)):
+                    return (note(name, f"through `{name.word}`"), *found)
+            if _SETS_DEVICE.fullmatch(name.word) or any(_sets_device(graph, c) for c in callees):
+                break
+            macros = [callee for callee in callees if not callee.function]
+            if any(_GUARD.fullmatch(n.word) for n in (name, *(n for m in macros for n in m.names))):
+                guarded_until = _block_end(name) or routine.body.end
+        return ()
+
+    return graph.project.remember(("unguarded", graph, routine), search)
+
+
+def _sets_device(graph: Graph, routine: Routine) -> bool:
+    """Unlike a guard, this outlasts the call."""
+
+    def decide() -> bool:
+        words = {name.word for other in graph.below(routine) for name in other.names}
+        return any(map(_SETS_DEVICE.fullmatch, words))
+
+    return graph.project.remember(("sets device", graph, routine), decide)
+
+
+def _block_end(name: Name) -> int | None:
+    opening = lexical.enclosing_bracket(name.code, name.offset)
+    return lexical.closing_bracket(name.code, opening) if opening else None
+
+
+def _fix(entry: Routine, tensor: str) -> Fix:
+    unit, brace = entry.unit, entry.body.start
+    variable = "device_guard"
+    while variable in entry.parameters or entry.uses(variable):
+        variable += "_"
+    # This form needs no CUDA header, and does nothing for a CPU tensor or an undefined one.
+    guard = f"const at::OptionalDeviceGuard {variable}(at::device_of({tensor}));"
+    line_end = unit.code.find("\n", brace)
+    first = lexical.skip_space(unit.view(brace), brace + 1)
+    if 0 <= line_end < first:
+        edit = insert(unit, line_end, f"\n{indentation(unit, first)}{guard}")
+    else:
+        edit = insert_statement(unit, first, guard)
+    # Rewriting the parameter as itself keeps a fix that renames it out of this pass.
+    declared = entry.function.parameter_names if entry.function else []
+    claims = [replace(unit, name.span, tensor) for name in declared if name and name.word == tensor]
+    return Fix((*claims, edit, NeedsInclude(unit.path, brace, "ATen/DeviceGuard.h")))

@@ -1,0 +1,230 @@
+"""Where CUDA's last error is read, and what the code then does about it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
+from migrator.checks.launches.sites import CHECKED, launches_of
+from migrator.core.fixes import Span
+from migrator.program.cxx.scopes import surroundings
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import closing_bracket, token_after, token_before
+
+_READS = ("cudaGetLastError", "cudaPeekAtLastError")
+_PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
+_EXITS = re.compile(r"_?exit|_Exit|abort|terminate|assert")
+_CHECKS_LAUNCH = re.compile(r"(C10|TORCH)_CUDA_KERNEL_LAUNCH_CHECK")
+_RAISES = re.compile(
+    r"throw|(TORCH|AT|C10)_\w*(CHECK|ASSERTM?|ERROR)|TH(Cuda|Arg)Check|THError|THAssert(Msg)?"
+)
+_BUILD_SWITCH = re.compile(r"(?!.*(DEBUG|CHECK|SYNC)).*(CUDA|GPU|HIP|ROCM|VERSION).*")
+_STATUS = re.compile(r"[-( ]*[\w:]+[ )]*")
+_HARMLESS = re.compile(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDeviceReset")
+_DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
+
+
+def outcome_after(
+    graph: Graph, routine: Routine, end: int, chain: tuple[Routine, ...] = ()
+) -> Outcome:
+    """The fate of an error that is pending at `end`, on the worst way out through the callers."""
+
+    def follow() -> Outcome:
+        if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
+            if found.answer is Answer.RETURNED:
+                return fate_of_status(graph, routine)
+            is_handled = found.answer is Answer.HANDLED
+            return replace(found, handler=f"`{routine.name.word}`" if is_handled else "")
+        calls = [call for call in graph.callers(routine) if call.caller not in chain]
+        ways = []
+        for call in calls:
+            above = outcome_after(graph, call.caller, call.name.whole.end, (*chain, routine))
+            ways.append(replace(above, notes=(call.note, *above.notes)))
+        is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
+        return worst_of([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
+
+    return graph.project.remember(("launch error", graph, routine, end), follow)
+
+
+def _governed(code: str, start: int) -> Span:
+    """The block or simple statement that begins at `start`."""
+    token, span = token_after(code, start)
+    if token == "{":
+        return Span(span.start, (closing_bracket(code, span.start) or span.start) + 1)
+    statement = lexical.up_to(code, start, (";", lexical.BOUNDARY))
+    token, semicolon = token_after(code, statement.end)
+    return Span(span.start, semicolon.end if token == ";" else statement.end)
+
+
+def _variable_of(read: Name) -> Name | None:
+    token, span = token_before(read.code, read.whole.start)
+    return Name.ending_at(read.unit, span.start, read.offset) if token == "=" else None
+
+
+def _names_after(routine: Routine, end: int) -> Iterator[Name]:
+    """What can run after `end`: not the `else` of a branch that holds it."""
+    code = routine.unit.view(end - 1)
+    skipped = []
+    ends = [_governed(code, end).end] if token_after(code, end)[0] == ";" else []
+    opening = lexical.enclosing_bracket(code, end)
+    while opening and opening > routine.body.start:
+        ends.append((closing_bracket(code, opening) or opening) + 1)
+        opening = lexical.enclosing_bracket(code, opening)
+    for position in ends:
+        start = position
+        while (link := token_after(code, position))[0] == "else":
+            token, span = token_after(code, link[1].end)
+            condition = closing_bracket(code, code.find("(", span.end)) if token == "if" else None
+            position = _governed(code, condition + 1 if condition else link[1].end).end
+        skipped.append(Span(start, position))
+    skipped = [span for span in skipped if span.start < span.end]
+    for name in routine.names:
+        if name.offset >= end and not any(span.contains(name.offset) for span in skipped):
+            yield name
+
+
+def _first_read(
+    graph: Graph, routine: Routine, start: int, names: Iterable[Name], chain: tuple[Routine, ...]
+) -> Outcome | None:
+    pending = None
+    for name in names:
+        found = _read_at(graph, routine, name, chain)
+        if found is None or (found.answer is Answer.RAISED and _may_be_skipped(name, start)):
+            continue
+        if name.word != _READS[1] or found.answer not in (Answer.PRINTED, Answer.DROPPED):
+            return found
+        pending = pending or found  # a peek leaves the error for a later check
+    return pending
+
+
+def _read_at(
+    graph: Graph, routine: Routine, name: Name, chain: tuple[Routine, ...]
+) -> Outcome | None:
+    if _CHECKS_LAUNCH.fullmatch(name.word):
+        return Outcome(Answer.RAISED)
+    if name.word in _READS and name.arguments:
+        return Outcome(_answer_to(graph, routine, name), (note(name, "it is read here"),))
+    for callee in graph.targets(name):
+        if callee not in chain and name.word != CHECKED and _reads(graph, callee):
+            # From the top of its file, as an `#if` may offer another definition.
+            inner = _first_read(graph, callee, 0, callee.names, (*chain, routine))
+            if inner and inner.answer is Answer.RETURNED and callee.function:
+                return replace(inner, answer=Answer.HANDLED)
+            if inner:
+                return inner
+    return None
+
+
+def _may_be_skipped(check: Name, start: int) -> bool:
+    """Whether an `if` or `#if` that begins after `start` governs the check."""
+    unit = check.unit
+    switches = set(unit.conditions_at(check.offset)) - set(unit.conditions_at(start))
+    return not all(map(_BUILD_SWITCH.fullmatch, switches)) or any(
+        node.type == "if_statement"
+        and node.start_byte >= start
+        and (condition := node.child_by_field_name("condition")) is not None
+        and condition.end_byte <= check.offset
+        for node in surroundings(unit, check.offset)
+    )
+
+
+def _reads(graph: Graph, routine: Routine) -> bool:
+    def decide() -> bool:
+        words = {name.word for other in graph.below(routine) for name in other.names}
+        return not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
+
+    return not routine.runs_on_device and graph.project.remember(("reads", graph, routine), decide)
+
+
+def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
+    answers = {_answer_at(graph, routine, read)}
+    if variable := _variable_of(read):
+        if (
+            variable.access
+            or variable.before == "*"
+            or routine.uses(variable.word)[0].before == "&"
+        ):
+            return Answer.HANDLED
+        later = [use for use in routine.uses(variable.word) if use.offset > read.offset]
+        if not later and (variable.word in routine.parameters or not routine.function):
+            return Answer.HANDLED
+        for use in later:
+            if use.after == "=":
+                break
+            answers.add(_answer_at(graph, routine, use))
+    return next(answer for answer in Answer if answer in answers)
+
+
+def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
+    """What one use of the status does with it."""
+    code, start = status.code, status.whole.start
+    statement = max(code.rfind(mark, 0, start) for mark in ";{}\x01") + 1
+    leading = [name for name in routine.names if statement <= name.offset < start]
+    if any(name.word == "return" for name in leading):
+        return Answer.RETURNED
+    opening = lexical.enclosing_bracket(code, start)
+    while opening is not None and code[opening] == "(":
+        user = Name.ending_at(status.unit, opening, status.offset)
+        if user is not None and user.word == "if":
+            body = _governed(code, (closing_bracket(code, opening) or opening) + 1)
+            if (link := token_after(code, body.end))[0] == "else":
+                body = Span(body.start, _governed(code, link[1].end).end)
+            return _reaction(graph, [n for n in routine.names if body.contains(n.offset)])
+        if user is not None and user.word not in _DESCRIBES:
+            return _reaction(graph, [user])
+        opening = lexical.enclosing_bracket(code, opening)
+    if status.after == ";" and status.word in _READS:
+        return Answer.DROPPED
+    return _reaction(graph, leading)
+
+
+def _reaction(graph: Graph, names: list[Name]) -> Answer:
+    direct = [
+        callee
+        for name in names
+        if not _RAISES.fullmatch(name.word)
+        for callee in graph.targets(name)
+    ]
+    own = [*names, *(name for routine in graph.below(*direct) for name in routine.names)]
+    if any(_RAISES.fullmatch(name.word) for name in own):
+        return Answer.RAISED
+    if any(_EXITS.fullmatch(name.word) and name.arguments for name in own):
+        return Answer.EXITS
+    # A status that is returned or stored is the caller's to judge.
+    in_place = [*names, *(name for macro in direct if not macro.function for name in macro.names)]
+    if any(
+        name.word == "goto" or (name.after == "=" and name.before in ("{", ";", ")", "*"))
+        for name in in_place
+    ):
+        return Answer.HANDLED
+    returns = [name for name in in_place if name.word == "return" and name.after != ";"]
+    if returns:
+        # What calls something on its way out may be a fallback.
+        values = (lexical.up_to(r.code, r.span.end, (";", lexical.BOUNDARY)) for r in returns)
+        is_plain = all(
+            _STATUS.fullmatch(r.unit.spelling(v)) for r, v in zip(returns, values, strict=True)
+        )
+        return Answer.RETURNED if is_plain and _only_complains(graph, in_place) else Answer.HANDLED
+    if not _only_complains(graph, in_place):
+        return Answer.HANDLED
+    return Answer.PRINTED if any(_PRINTS.fullmatch(name.word) for name in own) else Answer.HANDLED
+
+
+def _only_complains(graph: Graph, names: list[Name]) -> bool:
+    """Anything else may be the way in which the code recovers, such as a smaller launch."""
+    return all(
+        name.word not in ("break", "continue")
+        and (
+            name.arguments is None
+            or name.access is not None
+            or any(known.fullmatch(name.word) for known in (_PRINTS, _HARMLESS))
+            or name.word in _READS
+            or (
+                (callees := graph.targets(name))
+                and not any(map(launches_of, graph.below(*callees)))
+            )
+        )
+        for name in names
+    )

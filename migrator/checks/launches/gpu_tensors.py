@@ -1,0 +1,126 @@
+"""Which tensor parameter of an entry point tells the device that its kernels need."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from migrator.checks.launches.graph import Graph, Routine
+from migrator.checks.launches.sites import launches_of
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import token_before
+
+_TENSOR = re.compile(r"(const )?(\w*::)*(Tensor|Variable)( const)?[ &]+\w+( ?=.*)?")
+_SAME_MEMORY = re.compile(
+    r"data|data_ptr|DATA_PTR|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
+    r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select|options"
+)
+_ASSIGNED = re.compile(r"=\s*(\([\w\s:*]+\))?\s*([\w:]+\s*(<[^;]*>\s*)?\([^;=]*)?\Z")
+_LIBRARY = re.compile(r"\bthrust::device_p|\bcu(blas|dnn|sparse|fft)[A-Z]\w*\s*\(")
+_NUMBER = re.compile(r"int|long|bool|float|double|size_t|u?int\d+_t|dim3")
+_ASKS_FOR_CUDA = re.compile(r"\)?(\s*\.\s*(type|device|options)\(\))?\s*\.\s*is_cuda\b")
+
+
+class _Sign(Enum):
+    CHECKED = auto()
+    LAUNCHED = auto()
+    ON_HOST = auto()
+    OPTIONAL = auto()
+    """It may be undefined, or be moved to the GPU first."""
+    COPIED = auto()
+    """A copy can read it from any device."""
+
+
+def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
+    """The first that a kernel is given or that is checked to be on the GPU; both, if one is."""
+    items = entry.function.parameters.items if entry.function else []
+    tensors = [
+        word
+        for word, item in zip(entry.parameters, items, strict=True)
+        if word and _TENSOR.fullmatch(entry.unit.spelling(item))
+    ]
+    ranks = {word: _rank(set(_evidence(graph, entry, word, set()))) for word in tensors}
+    return max(filter(ranks.__getitem__, tensors), key=ranks.__getitem__, default=None)
+
+
+def _rank(signs: set[_Sign]) -> int:
+    if _Sign.OPTIONAL in signs:
+        return 0
+    # A function that tests `is_cuda` may well have a CPU branch too.
+    if {_Sign.CHECKED, _Sign.LAUNCHED} <= signs:
+        return 3
+    if _Sign.LAUNCHED in signs and _Sign.ON_HOST not in signs:
+        return 2
+    return _Sign.CHECKED in signs and _Sign.COPIED not in signs
+
+
+def _evidence(
+    graph: Graph, routine: Routine, word: str, seen: set[tuple[Routine, str]]
+) -> Iterator[_Sign]:
+    if not word or (routine, word) in seen:
+        return
+    seen.add((routine, word))
+    for use in routine.uses(word):
+        members = list(_members(use))
+        if _ASKS_FOR_CUDA.match(use.code, use.span.end):
+            yield _Sign.ON_HOST if _must_not_hold(use) else _Sign.CHECKED
+        elif members and members[0].word in ("cuda", "defined"):
+            yield _Sign.OPTIONAL
+        elif any(member.word in ("to", "cpu") for member in members) or _is_copied(use):
+            yield _Sign.COPIED
+        elif _is_read_on_host(routine, use, members):
+            yield _Sign.ON_HOST
+        elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
+            if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
+                yield _Sign.LAUNCHED
+            if _LIBRARY.search(use.code, _statement_start(use), use.offset):
+                yield _Sign.LAUNCHED
+            for other, alias in _handed_to(graph, routine, use):
+                yield from _evidence(graph, other, alias, seen)
+
+
+def _statement_start(use: Name) -> int:
+    return max(use.code.rfind(mark, 0, use.offset) for mark in ";{}" + lexical.BOUNDARY) + 1
+
+
+def _members(use: Name) -> Iterator[Name]:
+    member = use.next_member
+    while member is not None:
+        yield member
+        member = member.next_member
+
+
+def _is_copied(use: Name) -> bool:
+    opening = lexical.enclosing_bracket(use.code, use.offset)
+    return token_before(use.code, opening or 0)[0].startswith(("cudaMemcpy", "copy_"))
+
+
+def _is_read_on_host(routine: Routine, use: Name, members: list[Name]) -> bool:
+    last = members[-1] if members else use
+    is_pointer = (
+        last.word.startswith("data") if members else routine.uses(use.word)[0].before == "*"
+    )
+    return last.word == "accessor" or (is_pointer and last.after == "[" and use.before != "&")
+
+
+def _must_not_hold(tensor: Name) -> bool:
+    """`CHECK(!x.is_cuda())`, as against `if (!x.is_cuda()) fail();`."""
+    before = tensor.code[max(0, tensor.offset - 40) : tensor.offset]
+    return bool(re.search(r"(CHECK|ASSERTM?|assert)\s*\(\s*(!|not\b)[\s(]*\Z", before))
+
+
+def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Routine, str]]:
+    for call in graph.calls(routine):
+        arguments = call.name.arguments
+        if arguments is None or not arguments.opening < use.offset < arguments.closing:
+            continue
+        # `Op::apply(x)` calls `forward(context, x)`.
+        parameters = call.callee.parameters[call.name.word != call.callee.name.word :]
+        for parameter, item in zip(parameters, arguments.items, strict=False):
+            if item.contains(use.offset):
+                yield call.callee, parameter
+    code = use.code
+    if match := _ASSIGNED.search(code, _statement_start(use), use.offset):
+        variable, span = token_before(code, match.start())
+        if not _NUMBER.fullmatch(token_before(code, span.start)[0]):
+            yield routine, variable

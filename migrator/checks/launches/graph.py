@@ -1,0 +1,284 @@
+"""Who calls whom in an extension's host code. A macro counts as a function. Built on demand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from migrator.core.fixes import Note, Span
+from migrator.core.memo import cached_property
+from migrator.program.cxx.bindings import callees, entry_points
+from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.scopes import lookup
+from migrator.program.project import Project
+from migrator.syntax.cxx.calls import Name, enclosing_call, names
+from migrator.syntax.cxx.functions import Function, function_at, functions_in
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.preprocessor import Macro
+from migrator.syntax.cxx.unit import Unit
+
+
+@dataclass(frozen=True)
+class Routine:
+    name: Name
+    body: Span
+    parameters: tuple[str, ...] = field(compare=False)
+    function: Function | None = field(default=None, compare=False)
+    """None for a macro."""
+
+    @classmethod
+    def of(cls, function: Function) -> "Routine":
+        parameters = tuple(name.word if name else "" for name in function.parameter_names)
+        return cls(function.name, function.body, parameters, function)
+
+    @property
+    def unit(self) -> Unit:
+        return self.name.unit
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.function is not None and self.function.runs_on_device
+
+    @property
+    def names(self) -> list[Name]:
+        """Every name in the body that current PyTorch compiles, in order."""
+        unit = self.unit
+
+        def collect() -> list[Name]:
+            macro = unit.macro_at(self.body.start)
+            return [
+                Name(unit, match.group(), match.start())
+                for match in WORD.finditer(unit.code, *self.body)
+                if is_live(unit, match.start()) and unit.macro_at(match.start()) == macro
+            ]
+
+        return unit.remember(("names", self.body), collect)
+
+    def uses(self, word: str) -> list[Name]:
+        return self.unit.remember(
+            ("uses", self.body, word),
+            lambda: [name for name in self.names if name.word == word and name.access is None],
+        )
+
+
+@dataclass(frozen=True)
+class Call:
+    caller: Routine
+    name: Name
+    callee: Routine
+
+    @property
+    def note(self) -> Note:
+        return note(self.name, f"through `{self.name.word}`")
+
+
+def note(name: Name, message: str) -> Note:
+    return Note(name.unit.path, name.offset, message)
+
+
+def is_live(unit: Unit, offset: int) -> bool:
+    return unit.is_live(offset) and unit.is_code(offset)
+
+
+def reachable(
+    starts: Iterable[Routine], step: Callable[[Routine], Iterable[Routine]]
+) -> list[Routine]:
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for routine in found:
+        for other in step(routine):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found
+
+
+class Graph:
+    def __init__(self, project: Project, linked: list[Binary]) -> None:
+        self.project = project
+        self._binaries: dict[Unit, list[Binary]] = defaultdict(list)
+        for binary in linked:
+            for unit in binary.files:
+                self._binaries[unit].append(binary)
+        self.units = list(self._binaries)
+        self._entries: dict[Unit, list[Routine]] = {}
+        self._calls: dict[Routine, list[Call]] = {}
+        self._callers: dict[Routine, list[Call]] = {}
+
+    @classmethod
+    def around(cls, project: Project, unit: Unit) -> "Graph":
+        extension = project.extension(unit)
+
+        def build() -> Graph:
+            own = (u for u in project.neighbours(unit) if project.extension(u) == extension)
+            return cls(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))
+
+        return project.remember(("call graph", extension), build)
+
+    def binaries(self, unit: Unit) -> list[Binary]:
+        return self._binaries.get(unit, [])
+
+    def entries(self, unit: Unit) -> list[Routine]:
+        """The entry points of the binaries that hold the file."""
+        if unit not in self._entries:
+            found = (
+                f for binary in self.binaries(unit) for f in entry_points(self.project, binary)
+            )
+            self._entries[unit] = list(dict.fromkeys(map(Routine.of, found)))
+        return self._entries[unit]
+
+    def routine_at(self, unit: Unit, offset: int) -> Routine | None:
+        if macro := unit.macro_at(offset):
+            name = Name(unit, macro.name, macro.name_span.start)
+            return Routine(name, macro.body, macro.parameters or ())
+        function = function_at(unit, offset)
+        if function is not None and function.name.word.isupper():
+            # A lambda that a binding block exports is a function of its own.
+            inner = (e for e in self.entries(unit) if e.unit is unit and e.body.contains(offset))
+            return next(inner, Routine.of(function))
+        return Routine.of(function) if function else None
+
+    def calls(self, routine: Routine) -> list[Call]:
+        if routine not in self._calls:
+            self._calls[routine] = [
+                Call(routine, name, callee)
+                for name in routine.names
+                for callee in self.targets(name)
+                if callee != routine and not callee.runs_on_device
+            ]
+        return self._calls[routine]
+
+    def callers(self, routine: Routine) -> list[Call]:
+        if routine not in self._callers:
+            words = {_called_as(routine.function) if routine.function else routine.name.word}
+            words |= {"apply"} if "forward" in words else set()
+            naming = {index for word in words for index in self._naming.get(word, ())}
+            units = (self.units[index] for index in sorted(naming))
+            uses = [n for unit in units for word in sorted(words) for n in names(unit, word)]
+            self._callers[routine] = [
+                Call(caller, use, routine)
+                for use in uses
+                if is_live(use.unit, use.offset)
+                and (caller := self.routine_at(use.unit, use.offset))
+                and caller != routine
+                and routine in self.targets(use)
+            ]
+        return self._callers[routine]
+
+    def is_unused(self, routine: Routine) -> bool:
+        """Whether the binary has entry points, and nothing so much as names the routine."""
+        function = routine.function
+        if function is None:
+            return not self.callers(routine)
+        entries, word = self.entries(routine.unit), _called_as(function)
+        if not entries or routine in entries or word.isupper() or function.may_be_member:
+            return False
+        return all(use == routine.name for use in self._mentions(word))
+
+    def pointers_to(self, routine: Routine) -> list[Name]:
+        """Where a function other than an entry point is named without being called."""
+        function = routine.function
+        if function is None or routine in self.entries(routine.unit):
+            return []
+        return [
+            use
+            for use in self._mentions(function.name.word)
+            if use.arguments is None and use.access is None and is_live(use.unit, use.offset)
+            if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
+            if function.name.word not in function.scopes and not lookup(self.project, use)
+        ]
+
+    def runs_for_torch(self, routine: Routine) -> bool:
+        """Whether PyTorch code may run it on the host."""
+
+        def decide() -> bool:
+            above = self.above(routine)
+            outermost = [other for other in above if not self.callers(other)]
+            if routine.runs_on_device or (outermost and all(map(self.is_unused, outermost))):
+                return False
+            functions = [other for other in above if other.function and not other.runs_on_device]
+            return any(self.project.uses_torch(f.unit) or self.pointers_to(f) for f in functions)
+
+        return self.project.remember(("runs for torch", self, routine), decide)
+
+    def routines_in(self, unit: Unit) -> list[Routine]:
+        macros = (self.routine_at(unit, macro.body.start) for macro in unit.directives.macros)
+        # A binding block's lambdas stand for it.
+        entries = [entry for entry in self.entries(unit) if entry.unit is unit]
+        functions = (
+            Routine.of(function)
+            for function in functions_in(unit)
+            if not any(function.body.contains(entry.body.start) for entry in entries)
+        )
+        return sorted({*filter(None, macros), *functions, *entries}, key=lambda r: r.body)
+
+    def _mentions(self, word: str) -> list[Name]:
+        return [use for i in self._naming.get(word, ()) for use in names(self.units[i], word)]
+
+    def above(self, routine: Routine) -> list[Routine]:
+        return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
+
+    def below(self, *routines: Routine) -> list[Routine]:
+        return reachable(routines, lambda r: (call.callee for call in self.calls(r)))
+
+    def defines(self, word: str) -> bool:
+        return word in self._words
+
+    def targets(self, name: Name) -> list[Routine]:
+        """What a name runs: a macro, a function, or the constructor or operators of a class."""
+        if name.word not in self._words or name.is_macro_parameter:
+            return []
+        if macros := self.project.macros(name.unit, name.word):
+            found = (
+                self.routine_at(unit, macro.body.start) for unit, macro in _in_force(name, macros)
+            )
+            return [r for r in found if r and r.name.word == name.word and r.function is None]
+        linked = self.binaries(name.unit)
+        functions = [
+            f for f in self._of_classes.get(name.word, ()) if any(f.unit in b.files for b in linked)
+        ]
+        passed_to = enclosing_call(name.unit, Span(name.qualified_span.start, name.head_end))
+        if name.arguments is not None or (passed_to and passed_to[0].word.isupper()):
+            functions += [f for binary in linked for f in callees(self.project, binary, name)]
+        return list(dict.fromkeys(map(Routine.of, functions)))
+
+    @cached_property
+    def _naming(self) -> dict[str, list[int]]:
+        """For each word, the indices of the units that have it."""
+        naming = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for word in unit.words:
+                naming[word].append(index)
+        return naming
+
+    @cached_property
+    def _words(self) -> set[str]:
+        functions = {_called_as(f) for unit in self.units for f in functions_in(unit)}
+        return {"apply"} | functions | {m.name for u in self.units for m in u.directives.macros}
+
+    @cached_property
+    def _of_classes(self) -> dict[str, list[Function]]:
+        by_class = defaultdict(list)
+        for unit in self.units:
+            for function in functions_in(unit):
+                if function.scopes[-1:] == (_called_as(function),) and function.may_be_member:
+                    by_class[function.scopes[-1]].append(function)
+        return by_class
+
+
+def _in_force(use: Name, macros: list[tuple[Unit, Macro]]) -> list[tuple[Unit, Macro]]:
+    """Files often define a short macro anew for each function."""
+    earlier = [m for unit, m in macros if unit is use.unit and m.body.end <= use.offset]
+    if not earlier or use.unit.macro_at(use.offset):
+        return macros
+    last, are_exclusive = earlier[-1], use.unit.directives.are_exclusive
+    return [
+        (use.unit, macro)
+        for macro in earlier
+        if macro is last or are_exclusive(macro.body.start, last.body.start)
+    ]
+
+
+def _called_as(function: Function) -> str:
+    """A functor is taken to run where its class is named."""
+    is_functor = function.name.word == "operator" and function.may_be_member
+    return function.scopes[-1] if is_functor and function.scopes else function.name.word

@@ -1,0 +1,142 @@
+"""What Thrust, CUB and the libraries with handles put on the default stream."""
+
+import re
+
+from migrator.checks.launches.graph import Graph, Routine
+from migrator.checks.launches.null_streams import is_null
+from migrator.checks.launches.torch_headers import stream_header
+from migrator.checks.launches.work import CURRENT, Work
+from migrator.core.fixes import Change, Edit, NeedsInclude, Span
+from migrator.program.cxx.scopes import full_names, lookup
+from migrator.rule.editing import insert, replace
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.unit import Unit
+
+_POLICY = f"thrust::cuda::par.on({CURRENT})"
+_ALGORITHM = re.compile(
+    r"(stable_)?(sort|partition)\w*|(transform|reduce|unique|remove|replace|reverse|merge|copy|fill"
+    r"|generate|gather|scatter|count|find|for_each|equal|mismatch|set|uninitialized|is_sorted)"
+    r"(_(?!iterator|to\b|output|input)\w+)?|(in|ex)clusive_scan\w*|(min|max|minmax)_element"
+    r"|(lower|upper)_bound|(all|any|none)_of|sequence|tabulate|inner_product|binary_search"
+    r"|adjacent_difference|swap_ranges|is_partitioned|shuffle(_copy)?"
+)
+_MAY_SPAN_SYSTEMS = re.compile(r"(uninitialized_)?copy(_n)?|equal|mismatch")
+_HANDLE_CALL = re.compile(
+    r"(cublas|cudnn|cusparse|cusolverDn|cufft|curand)"
+    r"(?!Get|Set|Create|Destroy|Plan|MakePlan|Estimate)[A-Z]\w*(?<!_t)"
+)
+_ON_DEVICE = re.compile(r"\bdevice_(ptr|pointer_cast|vector)\b")
+_HOLDER = re.compile(r"\bdevice_(?:vector|ptr|reference)\s*<[^;(){}]*>[\s&*]*(\w+)")
+_WAIT = re.compile(r"cuda(Stream|Device)Synchronize\b[^;]*;[^;]*=[^;]*\Z")
+_ALIAS = re.compile(r"\busing\s+(\w+)\s*=[\s\w:]*\bdevice_vector\b")
+
+
+def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
+    word = name.word
+    if word in device_holders(graph) and _touches_device_memory(graph, name):
+        return Work(name, None)
+    if name.arguments is None or name.access or not name.arguments.items:
+        return None
+    if word == "device_pointer_cast" and _is_read(name):
+        return Work(name, None)
+    if _ALGORITHM.fullmatch(word) and _is_thrust(graph, name):
+        return _thrust(graph, routine, name, name.arguments.items[0])
+    if name.scopes and name.scopes[-1].startswith("Device") and "cub" in _scopes(graph, name):
+        if is_null(name.unit, name.arguments.items[0]):
+            return None  # It only asks how much memory it needs.
+        last = name.arguments.items[-1]
+        has_stream = "stream" in name.unit.spelling(name.arguments.span).lower()
+        return Work(name, name.whole) if not has_stream or is_null(name.unit, last) else None
+    library = _HANDLE_CALL.fullmatch(word)
+    if library and not graph.targets(name) and _has_own_handle(graph, routine, library[1]):
+        return Work(name, name.whole)
+    return None
+
+
+def device_holders(graph: Graph) -> set[str]:
+    """The names of what may copy to and from the device when it is merely used."""
+
+    def collect() -> set[str]:
+        units = [unit for unit in graph.units if "thrust" in unit.words or "device_" in unit.code]
+        words = {w for unit in units for p in (_HOLDER, _ALIAS) for w in p.findall(unit.code)}
+        return words | {"device_vector"}
+
+    return graph.project.remember(("device holders", graph), collect)
+
+
+def _touches_device_memory(graph: Graph, name: Name) -> bool:
+    if name.word == "device_vector":
+        return _is_thrust(graph, name)
+    declared = [
+        found
+        for found in graph.project.declarations(name.unit, name.word)
+        if found.scope is None or found.is_member
+    ]
+    found = lookup(graph.project, name) or declared
+    if any(declaration.name is name for declaration in found):
+        return False
+    types = " ".join(declaration.unit.spelling(declaration.span) for declaration in found)
+    return "device_vector" in types or (bool(_ON_DEVICE.search(types)) and _is_read(name))
+
+
+def _is_read(pointer: Name) -> bool:
+    """Unless the host has just waited, which is all that it takes."""
+    has_waited = _WAIT.search(pointer.code, max(0, pointer.offset - 200), pointer.offset)
+    return (pointer.after == "[" or pointer.before == "*") and not has_waited
+
+
+def _scopes(graph: Graph, name: Name) -> set[str]:
+    return {scope for path in full_names(graph.project, name) for scope in path}
+
+
+def _is_thrust(graph: Graph, name: Name) -> bool:
+    if name.scopes:
+        return ("thrust",) in full_names(graph.project, name)
+    has_thrust = any(h.startswith("thrust/") for h in graph.project.external_headers(name.unit))
+    return has_thrust and not graph.targets(name) and "thrust" in _scopes(graph, name)
+
+
+def _thrust(graph: Graph, routine: Routine, name: Name, first: Span) -> Work | None:
+    unit = name.unit
+    written, meant = unit.spelling(first), _with_declarations(graph, unit, first)
+
+    def moved(edit: Edit) -> Work:
+        def move() -> list[Change]:
+            policies = NeedsInclude(unit.path, name.offset, "thrust/execution_policy.h")
+            return [edit, policies, stream_header(graph, routine, name.offset)]
+
+        return Work(name, name.whole, move)
+
+    if re.fullmatch(r"(thrust::)?(device|cuda::par(\.on ?\( ?(0|NULL|nullptr) ?\))?)", written):
+        return moved(replace(unit, first, _POLICY))
+    if re.fullmatch(r"(thrust::)?cuda::par ?\(\w+\)", written):
+        return moved(insert(unit, first.end, f".on({CURRENT})"))
+    if re.search(r"\.on ?\((?! ?0)|thrust::(host|seq)\b", meant):
+        return None
+    if _ON_DEVICE.search(meant) and not _MAY_SPAN_SYSTEMS.fullmatch(name.word):
+        return moved(insert(unit, first.start, f"{_POLICY}, "))
+    everything = _with_declarations(graph, unit, name.whole)
+    is_on_host = re.search(r"\bhost_vector\b|\bstd::vector\b", meant)
+    return None if is_on_host and not _ON_DEVICE.search(everything) else Work(name, name.whole)
+
+
+def _with_declarations(graph: Graph, unit: Unit, span: Span) -> str:
+    """The code, and how the variables in it are declared."""
+    names = (Name(unit, match[0], match.start()) for match in WORD.finditer(unit.code, *span))
+    found = (d for name in names if name.access is None for d in lookup(graph.project, name))
+    return " ".join([unit.spelling(span), *(d.unit.spelling(d.span) for d in found)])
+
+
+def _has_own_handle(graph: Graph, routine: Routine, library: str) -> bool:
+    """PyTorch binds its own handles to the current stream."""
+
+    def decide() -> bool:
+        files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
+        creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
+        if not any(library in unit.code and creates.search(unit.code) for unit in files):
+            return False
+        around = graph.below(*graph.above(routine))
+        return not any(other.uses(f"{library}SetStream") for other in around)
+
+    return graph.project.remember(("own handle", graph, routine, library), decide)

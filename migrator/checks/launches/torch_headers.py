@@ -1,0 +1,149 @@
+"""Whether a file can take a header of PyTorch's, and still build wherever it is built."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from migrator.checks.launches.contexts import require_host
+from migrator.checks.launches.graph import Graph, Routine
+from migrator.core.fixes import NeedsInclude, Unfixable
+from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.project import Project
+from migrator.sources.ignores import repository_root
+from migrator.syntax.cxx.declarations import Kind, declared_in
+from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language, language_of
+
+_STREAM_HEADER = "c10/cuda/CUDAStream.h"
+_ABOVE_ALL = -1
+_BUILDS_CUDA = re.compile(r"\bCUDAExtension\b|\bload\s*\(")
+_TORCH_CUDA = re.compile(r"\b(at|c10)::cuda::")
+_OLD_STANDARD = re.compile(r"std=(c|gnu)\+\+(98|03|0x|11|14|17)")
+_ABOUT_TORCH = re.compile(r"TORCH|ATEN", re.IGNORECASE)
+# How the standard library and libc name things, and what headers call their own parameters.
+_LIKE_LIBRARY = re.compile(
+    r"[a-z]+\d*|(is|make|to|set)_[a-z]+|[a-z]+_(if|n|t|element|copy|sort|sum|scan|bound|product)"
+)
+_LIKE_PARAMETER = re.compile(r"[a-z]\w*|[A-Z]\d?|[A-Z][a-z]+")
+
+
+def require_torch(graph: Graph, routine: Routine, offset: int) -> None:
+    """Raises `Unfixable` unless every build of the code at `offset` has PyTorch's headers now."""
+    unit = routine.unit
+    _require_switched_on(graph, routine, offset)
+    for root in graph.project.roots(unit):
+        if not graph.project.uses_torch(root):
+            raise Unfixable(f"{root.path.name} includes no header of PyTorch's.")
+
+
+def stream_header(graph: Graph, routine: Routine, offset: int) -> NeedsInclude:
+    """Raises `Unfixable` if the code at `offset` cannot ask for the current stream."""
+    project, unit = graph.project, routine.unit
+    _require_switched_on(graph, routine, offset)
+    key = ("against the stream header", graph, unit)
+    if reason := project.remember(key, lambda: next(_obstacles(graph, unit), "")):
+        raise Unfixable(reason)
+    return NeedsInclude(
+        unit.path, _ABOVE_ALL if _goes_on_top(project, unit) else offset, _STREAM_HEADER
+    )
+
+
+def _goes_on_top(project: Project, unit: Unit) -> bool:
+    """There the file's own macros cannot reach into the header."""
+    is_alone = project.roots(unit) == [unit] and not project.includers(unit)
+    return is_alone and unit.path.suffix.lower() == ".cu" and not project.uses_torch(unit)
+
+
+def _require_switched_on(graph: Graph, routine: Routine, offset: int) -> None:
+    unit = routine.unit
+    require_host(graph, routine)
+    includes = [i for i in unit.directives.includes if TORCH_HEADER.fullmatch(i.header)]
+    tests = [set(unit.conditions_at(include.span.start)) for include in includes]
+    switches = set(filter(_ABOUT_TORCH.search, set.intersection(*tests))) if tests else set()
+    if switches and switches.isdisjoint(unit.conditions_at(offset)):
+        raise Unfixable(f"{unit.path.name} includes PyTorch only if {min(switches)}.")
+
+
+def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
+    project = graph.project
+    script = project.extension(unit).script_text
+    if "CppExtension" in script and not _BUILDS_CUDA.search(script):
+        if not any(_TORCH_CUDA.search(other.code) for other in graph.units):
+            yield "The extension is not linked with PyTorch's CUDA library."
+    for root in project.roots(unit):
+        if not project.uses_torch(root):
+            for reason in _other_builds(graph, root):
+                yield f"{reason}, so {unit.path.name} may be built without PyTorch's headers."
+            for word in _clashes(project, root, with_macros=not _goes_on_top(project, unit)):
+                yield f"PyTorch's headers may clash with the `{word}` of {root.path.name}."
+
+
+def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
+    project = graph.project
+    script = project.extension(root).script_text
+    if not graph.binaries(root) or not _BUILDS_CUDA.search(script) or root.path.suffix == ".c":
+        yield f"No PyTorch build script is seen to compile {root.path.name}"
+    if standard := _OLD_STANDARD.search(script):
+        yield f"The build script has -{standard[0]}"
+    exported = {f.name.word for f in functions_in(root) if not f.runs_on_device}
+    if "main" in exported:
+        yield f"{root.path.name} has a `main`"
+    for other in project.neighbours(root):
+        if not graph.binaries(other) and not project.uses_torch(other):
+            foreign = exported - {f.name.word for f in functions_in(other)}
+            if any(other.occurrences(word) for word in foreign & other.words):
+                yield f"{other.path.name} also uses it"
+    by_name = re.compile(rf"(?m)^[^#\n]*\b{re.escape(root.path.stem)}\.(cu|cpp|cc|o)\b")
+    by_pattern = re.compile(rf"(?m)^[^#\n]*([*%]{re.escape(root.path.suffix)}\b|\bnvcc\b.*\$)")
+    for path, text in _other_scripts(project, root).items():
+        is_above = root.path.is_relative_to(path.parent)
+        is_near = is_above or _names_folder(text, root.path)
+        if (is_near and by_name.search(text)) or (is_above and by_pattern.search(text)):
+            yield f"{path.name} also compiles it"
+
+
+def _names_folder(text: str, source: Path) -> bool:
+    """A script elsewhere that gives only the file's name means a namesake."""
+    return f"{source.parent.name}/{source.stem}." in text or f"../{source.stem}." in text
+
+
+def _other_scripts(project: Project, root: Unit) -> dict[Path, str]:
+    """The builds that are not PyTorch's: those that the run has read, and those above them."""
+    folder = project.extension(root).root
+    top = repository_root(folder) or folder
+
+    def collect() -> dict[Path, str]:
+        texts = {}
+        for above in (f for f in (folder, *folder.parents) if f.is_relative_to(top)):
+            with suppress(OSError):
+                for path in sorted(above.iterdir()):
+                    is_native = language_of(path) not in (None, Language.PYTHON)
+                    if is_native and path not in project.scripts and path.is_file():
+                        texts[path] = path.read_text("latin-1")
+        return texts | {
+            path: script.text
+            for path, script in sorted(project.scripts.items())
+            if script.language is not Language.PYTHON
+            or ("nvcc" in script.text and "cpp_extension" not in script.text)
+        }
+
+    return project.remember(("other builds", folder), collect)
+
+
+def _clashes(project: Project, root: Unit, *, with_macros: bool) -> Iterator[str]:
+    """The names of a translation unit that the system's headers may have too."""
+    files = project.closure(root)
+    opens_std = any(re.search(r"\busing\s+namespace\s+std\b", unit.code) for unit in files)
+    for unit in files:
+        for macro in unit.directives.macros:
+            is_used = macro.name in ("at", "cuda")
+            if is_used or (with_macros and _LIKE_PARAMETER.fullmatch(macro.name)):
+                yield macro.name
+        for word in sorted(filter(_LIKE_LIBRARY.fullmatch, unit.words)):
+            for found in declared_in(unit, word):
+                # A function only overloads the library's, unless it is a template too.
+                is_rival = opens_std or word in ("at", "c10", "torch", "caffe2")
+                if found.scope is None and (found.kind is not Kind.FUNCTION or is_rival):
+                    yield word

@@ -1,0 +1,1 @@
+"""What one binary holds twice."""

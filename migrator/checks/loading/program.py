@@ -1,0 +1,245 @@
+"""One binary's translation units, linked: which definition a call or a use leads to."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from migrator.checks.loading.candidates import candidate_roots, failures
+from migrator.checks.loading.facts import (
+    Body,
+    Call,
+    Definition,
+    Place,
+    StaticObject,
+    Storage,
+    Survey,
+    Use,
+    last_word,
+    may_name,
+)
+from migrator.checks.loading.survey import bodies_from, survey
+from migrator.core.fixes import Match, Note, Span
+from migrator.core.memo import cached_property
+from migrator.program.cxx.clang.parsing import TranslationUnit, translation_unit
+from migrator.program.cxx.clang.worker import ClangFailure
+from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.project import Project
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.unit import Unit
+
+T = TypeVar("T")
+R = TypeVar("R")
+_FOREIGN = ("std::", "at::", "c10::", "torch::", "py::", "pybind11::", "thrust::")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A body that runs, in the translation unit `root`, and the calls that led to it."""
+
+    root: Unit
+    body: Body
+    chain: tuple[Note, ...] = ()
+
+
+class Program:
+    def __init__(self, project: Project, binary: Binary) -> None:
+        self.project = project
+        self.binary = binary
+
+    def survey(self, root: Unit) -> Survey:
+        def run() -> Survey:
+            return self._run(root, survey, self._source(root)) or Survey()
+
+        return self.project.remember(("survey", root), run)
+
+    @cached_property
+    def roots(self) -> list[Unit]:
+        """The translation units that may have static objects."""
+        return candidate_roots(self.project, self.binary)
+
+    @cached_property
+    def objects(self) -> list[tuple[Unit, StaticObject]]:
+        listed = ((root, found) for root in self.roots for found in self.survey(root).objects)
+        return [(root, found) for root, found in listed if not self._is_function(root, found)]
+
+    @cached_property
+    def initialisers(self) -> list[list[Frame]]:
+        """For each piece of code that runs at load: itself, and then all that it calls."""
+        starts = [
+            Frame(root, found.initialiser)
+            for root, found in self.objects
+            if found.storage is not Storage.LOCAL
+            and not found.is_thread_local
+            and found.is_dynamic is not False
+        ]
+        starts += [Frame(root, block) for root in self.roots for block in self.survey(root).blocks]
+        return [self.reached_from(start) for start in starts]
+
+    def reached_from(self, start: Frame) -> list[Frame]:
+        """Breadth first, so that each chain is a shortest one."""
+        frames, pending, seen = (
+            [],
+            deque([start]),
+            {(start.root, start.body.place, start.body.name)},
+        )
+        while pending:
+            frames.append(frame := pending.popleft())
+            for call in frame.body.calls:
+                for callee in self.callees(frame, call):
+                    if (key := (callee.root, callee.body.place, callee.body.name)) not in seen:
+                        seen.add(key)
+                        pending.append(callee)
+        return frames
+
+    def callees(self, frame: Frame, call: Call) -> list[Frame]:
+        targets = self.project.remember(
+            ("callees", self.binary, frame.root, call), lambda: list(self._targets(frame, call))
+        )
+        found = [(root, body) for root, key in targets if (body := self.body(root, key))]
+        return [
+            Frame(root, body, (*frame.chain, self.note(frame.root, call.place, _calls(body))))
+            for root, body in found
+        ]
+
+    def body(self, root: Unit, key: str) -> Body | None:
+        bodies = self.survey(root).bodies
+        if key not in bodies:
+            bodies |= self._run(root, bodies_from, (self._source(root), key)) or {}
+        return bodies.get(key)
+
+    def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
+        """The definitions that `name` may mean in `root`: its own, or else the binary's."""
+        if own := [(root, function) for function in self._defined(root, name)]:
+            return own
+        word = last_word(name).lstrip("~")
+        if not self._is_declared(root, word):
+            return []
+        holders = {found.unit for found in definitions(self.project, self.binary, word)}
+        return [
+            (other, function)
+            for other in self.binary.roots
+            if not holders.isdisjoint(self.project.closure(other))
+            or (not holders and other in self.roots)  # a macro may define it
+            for function in self._defined(other, name)
+            if function.is_external
+        ]
+
+    def object_of(self, root: Unit, use: Use) -> tuple[Unit, StaticObject] | None:
+        """The definition; the translation unit's own, where it has one."""
+        named = self._objects_by_word.get(last_word(use.name), [])
+        found = [
+            (owner, candidate)
+            for owner, candidate in named
+            if use.parameter is None
+            and (candidate.usr == use.usr if use.usr else may_name(use.name, candidate.name))
+        ]
+        own = [entry for entry in found if entry[0] is root]
+        if not own and not use.usr and not self._declares_object(root, last_word(use.name)):
+            return None
+        return next(iter(own or [entry for entry in found if entry[1].is_external]), None)
+
+    def unit(self, root: Unit, place: Place) -> Unit:
+        return self.project.closure(root)[place.file]
+
+    def note(self, root: Unit, place: Place, message: str) -> Note:
+        return Note(self.unit(root, place).path, place.offset, message)
+
+    def match(self, rule: str, root: Unit, place: Place, message: str, *notes: Note) -> Match:
+        unit = self.unit(root, place)
+        word = WORD.match(unit.code, place.offset)
+        span = Span(place.offset, word.end() if word else place.offset + 1)
+        return Match(unit.path, span, message, notes=tuple(dict.fromkeys(notes)), rule=rule)
+
+    def _is_function(self, root: Unit, found: StaticObject) -> bool:
+        """libclang reads `Foo get(Bar);` as an object if it does not know the type `Bar`."""
+        unit = self.unit(root, found.place)
+        may_be_prototype = found.value[:1] == ("(",) and found.storage is not Storage.LOCAL
+        return any(
+            (function.unit, function.name.offset) == (unit, found.place.offset)
+            or (
+                may_be_prototype
+                and "::".join((*function.scopes, function.name.word)) == found.name
+                and (
+                    function.unit in self.project.closure(root)
+                    or (found.is_external and not function.is_internal)
+                )
+            )
+            for function in definitions(self.project, self.binary, last_word(found.name))
+        )
+
+    def _targets(self, frame: Frame, call: Call) -> Iterator[tuple[Unit, str]]:
+        root, name = frame.root, call.name
+        if call.key:
+            yield root, call.key
+            return
+        if name.startswith(_FOREIGN) and not call.usr:
+            return
+        if not call.usr and not call.is_member:
+            for named in self.survey(root).types:
+                if named.key and may_name(name, named.name):
+                    yield root, named.key
+                    name = f"{named.name}::{last_word(named.name)}"
+                    break
+        found = self.functions(root, name)
+        if call.usr:
+            found = [entry for entry in found if entry[1].usr == call.usr] or [
+                entry for entry in found if entry[1].name == name
+            ]
+        elif name == call.name:
+            owner = frame.body.name.rpartition("::")[0]
+            siblings = [entry for entry in found if entry[1].name == f"{owner}::{name}"]
+            others = [entry for entry in found if entry[1].is_method == call.is_member]
+            found = others if call.is_member or not siblings else siblings
+        found = [entry for entry in found if call.count in entry[1].counts]
+        # Guessing among overloads or classes would make up a chain.
+        if len({(self.unit(other, f.place), f.place.offset) for other, f in found}) == 1:
+            yield found[0][0], found[0][1].key
+
+    def _defined(self, root: Unit, name: str) -> list[Definition]:
+        def index() -> dict[str, list[Definition]]:
+            by_word = defaultdict(list)
+            for function in self.survey(root).functions:
+                by_word[last_word(function.name)].append(function)
+            return by_word
+
+        namesakes = self.project.remember(("defined", root), index).get(last_word(name), ())
+        return [function for function in namesakes if may_name(name, function.name)]
+
+    def _is_declared(self, root: Unit, word: str) -> bool:
+        return any(word in unit.words for unit in self.project.closure(root))
+
+    def _declares_object(self, root: Unit, word: str) -> bool:
+        declared = self.project.declarations(root, word)
+        return any(found.has_specifier("extern", "static") for found in declared)
+
+    @cached_property
+    def _objects_by_word(self) -> dict[str, list[tuple[Unit, StaticObject]]]:
+        by_word: dict[str, list[tuple[Unit, StaticObject]]] = {}
+        for root, found in self.objects:
+            if found.storage is not Storage.LOCAL:
+                by_word.setdefault(last_word(found.name), []).append((root, found))
+        return by_word
+
+    def _source(self, root: Unit) -> TranslationUnit:
+        return self.project.remember(("clang", root), lambda: translation_unit(self.project, root))
+
+    def _run(self, root: Unit, job: Callable[[T], R], argument: T) -> R | None:
+        if root not in failures(self.project):
+            try:
+                return self.project.clang.run(job, argument)
+            except ClangFailure as failure:
+                failures(self.project)[root] = failure
+        return None
+
+
+def title(start: Body) -> str:
+    """What a message calls the code that runs at load."""
+    if last_word(start.name).startswith("TORCH_LIBRARY_"):
+        return "this `TORCH_LIBRARY` block"
+    return f"the static initialiser `{start.name}`"
+
+
+def _calls(callee: Body) -> str:
+    owner, _, word = callee.name.rpartition("::")
+    return f"constructs `{owner}`" if last_word(owner) == word else f"runs `{callee.name}`"

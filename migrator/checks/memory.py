@@ -1,0 +1,219 @@
+"""THC's allocators and TH's heap."""
+
+import re
+
+from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.program.cxx.scopes import enclosing_function, lookup
+from migrator.program.cxx.statements import is_statement
+from migrator.rule.cuda_init import initialise_before
+from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
+from migrator.rule.site import Site
+from migrator.syntax.cxx import ctype
+from migrator.syntax.cxx.calls import Name, as_name, enclosing_call, without_parentheses
+from migrator.syntax.cxx.declarations import Kind, declaration_at
+from migrator.syntax.cxx.lexical import token_after, token_before
+from migrator.syntax.cxx.parsing import span_of
+
+_ALLOCATOR = "c10::cuda::CUDACachingAllocator"
+_HEADER = "c10/cuda/CUDACachingAllocator.h"
+_CHECKS = (
+    "THCudaCheck",
+    "THCudaCheckWarn",
+    "C10_CUDA_CHECK",
+    "C10_CUDA_CHECK_WARN",
+    "AT_CUDA_CHECK",
+)
+_ADDRESS = re.compile(
+    r"(?:\(\s*void\s*\*\s*\*\s*\)|\w+_cast\s*<\s*void\s*\*\s*\*\s*>)?\s*\(?\s*&\s*(\w+)\s*\)?"
+)
+_ASSIGNED = re.compile(
+    r"(\w+)\s*(?:\[[^\]]*\]\s*)?=\s*(?:\([^()]*\)|\w+_cast\s*<[^;]*>\s*\()?\s*\Z"
+)
+
+
+def cuda_malloc(site: Site) -> Match:
+    arguments = site.arguments(2, 3)
+    _drop_state(site, arguments[0])
+    call: list[Part] = [f"{_ALLOCATOR}::raw_alloc(", arguments[-1], ")"]
+    if len(arguments) == 2:
+        target, parts = site.name, call
+    else:
+        target, parts = _without_status(site, _stored(site, arguments[1], call))
+    changes = [*splice(site.unit, target.whole, parts), *site.needs(_HEADER)]
+    return site.fixed(initialise_before(site.project, target, changes))
+
+
+def cuda_free(site: Site) -> Match:
+    state, pointer = site.arguments(2)
+    _drop_state(site, state)
+    target, parts = _without_status(site, [f"{_ALLOCATOR}::raw_delete(", pointer, ")"])
+    return site.fixed([*splice(site.unit, target.whole, parts), *site.needs(_HEADER)])
+
+
+def _drop_state(site: Site, state: Span) -> None:
+    if has_side_effects(site.unit, state):
+        dropped = site.unit.spelling(state)
+        raise Unfixable(f"The new form drops `{dropped}`, which may have side effects.")
+
+
+def _without_status(site: Site, parts: list[Part]) -> tuple[Name, list[Part]]:
+    """In 0.4.0 these calls returned a cudaError_t. Their successors throw."""
+    around = enclosing_call(site.unit, site.name.whole)
+    target = around[0] if around is not None and around[0].word in _CHECKS else site.name
+    if is_statement(site.project, target):
+        return target, parts
+    if target is not site.name:
+        return target, ["(void)(", *parts, ")"]
+    is_assignment = isinstance(parts[0], str) and not parts[0].startswith(_ALLOCATOR)
+    if is_assignment and (around is None or not around[0].word.isupper()):
+        raise Unfixable(
+            "The old call returned an error code, and raw_alloc throws. Assign its result, "
+            "and catch c10::Error where the code handled a failure."
+        )
+    if not is_assignment and _is_returned_from_void(site):
+        return target, parts
+    return target, ["(", *parts, ", cudaSuccess)"]
+
+
+def _is_returned_from_void(site: Site) -> bool:
+    if site.name.before != "return":
+        return False
+    function = enclosing_function(site.unit, site.name.offset)
+    returned = site.unit.text_of(function and function.child_by_field_name("type"))
+    return returned in ("void", "auto", "")
+
+
+def _stored(site: Site, address: Span, call: list[Part]) -> list[Part]:
+    """The assignment that an out-parameter stood for."""
+    unit = site.unit
+    if match := _ADDRESS.fullmatch(unit.code, *address):
+        found = lookup(site.project, Name(unit, match[1], match.start(1)))
+        declared = site.types.of_declaration(found[0]) if len(found) == 1 else None
+        if declared == ctype.CType("void", pointers=1):
+            return [f"{match[1]} = ", *call]
+        if declared is not None and (node := found[0].type_node) and "*" in found[0].decorations:
+            written = found[0].unit.spelling(span_of(node))
+            if written != "auto":
+                stars = "*" * found[0].decorations.count("*")
+                return [f"{match[1]} = static_cast<{written}{stars}>(", *call, ")"]
+    if _is_never_set(site, address):
+        raise Unfixable(
+            f"`{unit.spelling(address)}` points nowhere, so the old call wrote through a wild "
+            f"pointer. Assign the result of {_ALLOCATOR}::raw_alloc to a plain pointer."
+        )
+    return [f"*{operand(unit, address)} = ", *call]
+
+
+def _is_never_set(site: Site, address: Span) -> bool:
+    """A local with no initialiser, which nothing names between its declaration and here."""
+    name = as_name(site.unit, address)
+    found = lookup(site.project, name) if name and name.whole == name.span else []
+    if len(found) != 1 or found[0].kind is not Kind.VARIABLE or found[0].scope is None:
+        return False
+    declared = found[0].name
+    between = site.unit.occurrences_in(Span(declared.span.end, address.start), declared.word)
+    return declared.after in (";", ",") and not between
+
+
+def host_alloc(site: Site) -> Match:
+    state, size = site.arguments(2)
+    _drop_state(site, state)
+    neighbours = site.project.neighbours(site.unit)
+    if site.project.uses(neighbours, "THCudaHostFree") or not _keeps_data_ptr(site):
+        raise Unfixable(site.rule.help)
+    parts: list[Part] = ["at::cuda::getPinnedMemoryAllocator()->allocate(", size, ")"]
+    edits = splice(site.unit, site.name.whole, parts)
+    changes = [*edits, *site.needs("ATen/cuda/PinnedMemoryAllocator.h")]
+    return site.fixed(initialise_before(site.project, site.name, changes))
+
+
+def _keeps_data_ptr(site: Site) -> bool:
+    """From 0.4.1 the result owned the memory; before, it was a void*."""
+    name = site.name
+    equals, span = token_before(name.code, name.whole.start)
+    holder = Name.ending_at(site.unit, span.start, name.offset) if equals == "=" else None
+    if holder is None:
+        return False
+    declaration = declaration_at(holder)
+    if declaration is not None and declaration.has_specifier("auto"):
+        return "*" not in declaration.decorations
+    return site.type_of(holder.whole) == ctype.CType("at::DataPtr")
+
+
+def record_stream(site: Site) -> Match:
+    pointer, stream = site.arguments(2)
+    call = as_name(site.unit, pointer)
+    is_tensor_data = (
+        call is not None and call.word in ("data", "data_ptr") and not call.through_pointer
+    )
+    tensor = call.receiver if call is not None and is_tensor_data else None
+    if tensor is None or (site.type_of(tensor), site.type_of(stream)) != (
+        ctype.TENSOR,
+        ctype.STREAM,
+    ):
+        raise Unfixable("Pass `tensor.storage().data_ptr()` and a CUDAStream to recordStream.")
+    parts: list[Part] = [
+        f"{_ALLOCATOR}::recordStream(",
+        tensor,
+        ".storage().data_ptr(), ",
+        stream,
+        ")",
+    ]
+    return site.fixed([*splice(site.unit, site.name.whole, parts), *site.needs(_HEADER)])
+
+
+def thrust_allocator(site: Site) -> Match:
+    name, unit = site.name, site.unit
+    changes: list[Change] = [replace(unit, name.qualified_span, "at::cuda::ThrustAllocator")]
+    variable, span = token_after(name.code, name.span.end)
+    built = name if name.arguments else Name(unit, variable, span.start)
+    if built.arguments is not None and variable.isidentifier() | (built is name):
+        if len(built.arguments.items) != 1:
+            raise Unfixable(site.rule.help)
+        (state,) = built.arguments.items
+        _drop_state(site, state)
+        # `allocator()` would declare a function.
+        gone = state if built is name else Span(built.span.end, built.arguments.closing + 1)
+        changes = initialise_before(site.project, name, [*changes, replace(unit, gone, "")])
+    elif name.after not in ("&", "*", ">", ",", ")") and built.after != "=":
+        raise Unfixable(site.rule.help)
+    return site.fixed([*changes, *site.needs("ATen/cuda/ThrustAllocator.h")])
+
+
+def heap(site: Site) -> Match:
+    """THAlloc and THFree change together, and only if no block meets libc's functions."""
+    key = ("TH heap", site.project.extension(site.unit))
+    fix = site.project.remember(key, lambda: _heap_fix(site))
+    if fix is None:
+        raise Unfixable(site.rule.help)
+    return Match(site.unit.path, site.name.span, site.default_message, fix)
+
+
+def _heap_fix(site: Site) -> Fix | None:
+    project = site.project
+    units = project.neighbours(site.unit)
+    allocations, releases = project.uses(units, "THAlloc"), project.uses(units, "THFree")
+    by_libc = [
+        use for word in ("free", "realloc", "THRealloc") for use in project.uses(units, word)
+    ]
+    targets = [
+        _ASSIGNED.search(use.code[max(0, use.offset - 200) : use.offset]) for use in allocations
+    ]
+    allocated = {target[1] if target else None for target in targets}
+    if None in allocated or not allocated.issuperset(map(_released, releases)):
+        return None
+    if not allocated.isdisjoint(map(_released, by_libc)):
+        return None
+    changes: list[Change] = []
+    for use in (*allocations, *releases):
+        new = "c10::alloc_cpu" if use.word == "THAlloc" else "c10::free_cpu"
+        changes.append(replace(use.unit, use.qualified_span, new))
+        changes.append(NeedsInclude(use.unit.path, use.offset, "c10/core/impl/alloc_cpu.h"))
+    return Fix(tuple(changes))
+
+
+def _released(call: Name) -> str:
+    if call.arguments is None or not call.arguments.items:
+        return ""
+    argument = call.unit.spelling(without_parentheses(call.unit, call.arguments.items[0]))
+    return ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", argument))][-1]

@@ -1,0 +1,292 @@
+"""A comparison gave uint8 until 1.2, and code counted with it, subtracted it and read its bytes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.checks.tensors import masks, regions, vocabulary
+from migrator.checks.tensors.flow import RECEIVER, Flow, Use, note
+from migrator.core.fixes import Edit, Fix, Match, Note, Span
+from migrator.rule import editing
+from migrator.rule.site import File
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name, as_name, with_parentheses
+from migrator.syntax.cxx.ctype import TENSOR
+from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.unit import Unit
+
+_BYTE_ELEMENTS = ("uint8_t", "std::uint8_t", "unsigned char")
+_COMPARES = re.compile(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
+_TESTS_A_NUMBER = re.compile(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
+_REFUSE_BOOL = frozenset({"sub", "rsub", "neg", "abs", "argmax", "argmin", "topk"})
+_REFUSE_BOOL |= {"dot", "mm", "mv", "bmm", "matmul"}
+_SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_SYMBOLS |= {"add": "+", "mul": "*", "add_": "+=", "sub_": "-=", "mul_": "*=", "fill_": "fill"}
+_ASKS_FOR_TRUTH = re.compile(r"(>|!=|==|<=) 0|(>=|<) 1")
+_ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
+
+
+@dataclass(frozen=True)
+class _Value:
+    """A tensor that is bool now: a comparison, or what is made of such tensors alone."""
+
+    name: Name
+    span: Span
+    origin: Span
+    """The comparison in the file that is examined."""
+    uses: list[Use]
+
+
+def changed_by_bool(file: File, flow: Flow) -> Iterator[Match]:
+    yield from _Bools(file, flow).matches()
+
+
+class _Bools:
+    def __init__(self, file: File, flow: Flow) -> None:
+        self._unit, self._types, self._flow = file.unit, file.types, flow
+        self._values: dict[tuple[Unit, Span], _Value] = {}
+        self._operands: dict[tuple[Unit, Span], bool] = {}
+        """Where a bool arrives, and whether nothing else does."""
+        for name, span in _comparisons(file):
+            self._add(name, span, span, is_alone=True)
+        known = 0
+        while known < (known := len(self._values)):
+            for value in list(self._values.values()):
+                for use in value.uses:
+                    self._derive(value, use)
+
+    def matches(self) -> Iterator[Match]:
+        for value in self._values.values():
+            if raw := next(filter(_reads_bytes, value.uses), None):
+                yield self._read_as_bytes(value, raw)
+                continue
+            for use in value.uses:
+                if match := self._sum(value, use) or self._refused(value, use):
+                    yield match
+
+    def _uses(self, name: Name, span: Span) -> list[Use]:
+        return masks.same_type(self._flow, self._flow.of_result(name, span))
+
+    def _is_chosen(self, name: Name) -> bool:
+        """Whether a `?:` from this statement on may give another tensor in this one's place."""
+        unit = name.unit
+        body = regions.body_at(unit, name.offset) or name.span
+        last = self._flow.project.remember(
+            ("last choice of tensors", unit, body), lambda: self._last_choice(unit, body)
+        )
+        return last > unit.code.rfind(";", 0, name.offset)
+
+    def _last_choice(self, unit: Unit, body: Span) -> int:
+        offset = body.end
+        while (offset := unit.code.rfind("?", body.start, offset)) >= 0:
+            node = unit.node_around(Span(offset, offset + 1))
+            sides = [node and node.child_by_field_name(f) for f in ("consequence", "alternative")]
+            if {side and self._types.of(unit, span_of(side)) for side in sides} <= {TENSOR, None}:
+                break
+        return offset
+
+    def _add(self, name: Name, span: Span, origin: Span, *, is_alone: bool) -> None:
+        if (name.unit, span) in self._values:
+            return
+        uses = self._uses(name, span)
+        is_alone = is_alone and not any(map(_is_reassigned, uses)) and not self._is_chosen(name)
+        value = _Value(name, span, origin, _until_recomputed(masks.current(uses)))
+        self._values[name.unit, span] = value
+        for use in value.uses:
+            self._operands[use.name.unit, use.span] = is_alone and not use.chain
+
+    def _derive(self, value: _Value, use: Use) -> None:
+        symbol, result, other = _applied(use)
+        unit = use.name.unit
+        is_alone = self._operands[unit, use.span]
+        is_copied = use.word in vocabulary.LIKES and use.is_subject and other is None
+        if symbol == "~" or is_copied:
+            self._add(use.name, result, value.origin, is_alone=is_alone)
+        elif symbol in ("&", "|", "^", "*") and other and (unit, other) in self._operands:
+            is_alone = is_alone and self._operands[unit, other]
+            self._add(use.name, result, value.origin, is_alone=is_alone)
+
+    def _read_as_bytes(self, value: _Value, raw: Use) -> Match:
+        message = "this comparison gives bool now, and reading it as uint8 throws"
+        notes = raw.notes("read as uint8 here")
+        uses = self._uses(value.name, value.span)
+        others = (use for use in uses if not _reads_bytes(use) and not masks.is_mask(use))
+        if obstacle := next((use for use in others if not _is_neutral(use)), None):
+            notes += (note(obstacle.name, "this use may need bool"),)
+            cure = "Read it with `data_ptr<bool>()`, or keep a copy made by `.to(at::kByte)`."
+            return self._match(value.origin, message, [], cure, notes)
+        unit = value.name.unit
+        edits = masks.converted(unit, with_parentheses(unit, value.span), "kByte")
+        return self._match(value.origin, message, edits, "Convert it with `.to(at::kByte)`.", notes)
+
+    def _sum(self, value: _Value, use: Use) -> Match | None:
+        """`+` on two bools is a logical or, which code for a newer PyTorch may mean."""
+        symbol, result, other = _applied(use)
+        unit = use.name.unit
+        is_pair = other and other.start > use.span.start and (unit, other) in self._operands
+        if symbol not in ("+", "+=") or not is_pair:
+            return None
+        if symbol == "+":
+            uses = list(self._uses_of_sum(use.name, result))
+            if (holder := regions.assigned_to(unit, result)) and holder.word == use.name.word:
+                uses = [later for later in uses if later.span != result] or uses
+        else:
+            uses = [later for later in value.uses if _applied(later)[0] != "+="]
+        if all(map(_needs_only_truth, uses)) and (symbol == "+" or self._operands[unit, use.span]):
+            return None
+        is_fixed = symbol == "+" and self._operands[unit, use.span] and any(map(_needs_count, uses))
+        return self._match(
+            result if unit is self._unit else value.origin,
+            "`+` on two comparisons counted until PyTorch 1.2, and is a logical or now",
+            masks.converted(unit, use.span, "kByte") if is_fixed else [],
+            "To count, convert the first with `.to(at::kByte)`. For a logical or, write `|`.",
+            use.notes("added here") if use.chain else (),
+        )
+
+    def _uses_of_sum(self, name: Name, span: Span) -> Iterator[Use]:
+        pending, seen = [(name, span)], {(name.unit, span)}
+        for name, span in pending:
+            for use in self._uses(name, span):
+                symbol, result, other = _applied(use)
+                if symbol != "+" or not other or (use.name.unit, other) not in self._operands:
+                    yield use
+                elif (use.name.unit, result) not in seen:
+                    seen.add((use.name.unit, result))
+                    pending.append((use.name, result))
+
+    def _refused(self, value: _Value, use: Use) -> Match | None:
+        """Arithmetic that bool does not have."""
+        symbol, result, other = _applied(use)
+        unit = use.name.unit
+        operand = unit.spelling(other) if other else ""
+        is_changed = other is not None and other.start > use.span.start
+        edits: list[Edit] = []
+        if symbol == "-" and operand == "1" and not is_changed and self._is_truth(use, result):
+            edits = [editing.replace(unit, Span(result.start, use.span.start), "~")]
+        elif symbol == "-" or (symbol == "-=" and not is_changed) or _refuses_bool(use):
+            edits = masks.converted(unit, use.span, "kByte")
+        elif not is_changed or not _stores_number(symbol, operand):
+            return None
+        what = use.word or symbol
+        effect = "stores only 0 or 1 in" if symbol == "fill" else "throws on"
+        return self._match(
+            value.origin,
+            f"this comparison gives bool now, and `{what}` {effect} a bool tensor",
+            edits if self._operands[unit, use.span] else [],
+            "Use `~` to invert it. For arithmetic, convert it with `.to(at::kByte)`.",
+            use.notes(f"`{what}` is applied here"),
+        )
+
+    def _is_truth(self, use: Use, result: Span) -> bool:
+        uses = self._uses(use.name, result)
+        return all(_needs_only_truth(later) or _is_neutral(later) for later in uses)
+
+    def _match(
+        self, span: Span, message: str, edits: list[Edit], cure: str, notes: tuple[Note, ...]
+    ) -> Match:
+        fix = Fix(tuple(edits)) if edits else None
+        return Match(self._unit.path, span, message, fix, cure, notes)
+
+
+def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
+    """The comparisons of tensors, each with a name that stands in it."""
+    unit = file.unit
+    for call in regions.live_calls(unit, vocabulary.COMPARISONS):
+        if call.receiver is None:
+            is_of_tensors = bool(call.scopes) and vocabulary.is_torch_call(call)
+        elif (owner := file.type_of(call.receiver)) is None:
+            has_one = call.arguments is not None and len(call.arguments.items) == 1
+            is_of_tensors = has_one and not file.project.declarations(unit, call.word)
+        else:
+            is_of_tensors = owner == TENSOR
+        if is_of_tensors:
+            yield call, call.whole
+    on_host = (function for function in functions_in(unit) if not function.runs_on_device)
+    for sign in (sign for f in on_host for sign in _COMPARES.finditer(unit.code, *f.body)):
+        code = unit.view(sign.start())
+        opening = lexical.enclosing_bracket(code, sign.start()) or 0
+        if _TESTS_A_NUMBER.fullmatch(lexical.token_before(code, opening)[0]):
+            continue
+        node = unit.node_around(Span(*sign.span())) if unit.is_live(sign.start()) else None
+        word = lexical.WORD.search(code, *span_of(node)) if node else None
+        if node and word and node.type == "binary_expression":
+            name, span = Name(unit, word[0], word.start()), span_of(node)
+            if masks.is_comparison(name, span) and file.type_of(span) == TENSOR:
+                yield name, span
+
+
+def _applied(use: Use) -> tuple[str, Span, Span | None]:
+    """The operator or its method: its symbol, its result and its other operand."""
+    if operation := masks.operation_on(use):
+        return operation.symbol, operation.span, operation.other
+    if not use.word or not use.is_subject or use.name.arguments is None:
+        return "", use.span, None
+    others = (item for item in use.name.arguments.items if item != use.span)
+    return _SYMBOLS.get(use.word, ""), use.name.whole, next(others, None)
+
+
+def _is_reassigned(use: Use) -> bool:
+    """Whether the variable holds another tensor at times, other than its own inverse."""
+    symbol, _, other = _applied(use)
+    is_inverted = other and use.name.unit.spelling(other).replace(" ", "") == f"1-{use.name.word}"
+    return symbol == "=" and not use.chain and not is_inverted
+
+
+def _until_recomputed(uses: list[Use]) -> list[Use]:
+    """After `m = m * x`, the variable has whatever type that gives."""
+    for index, use in enumerate(uses):
+        symbol, whole, other = _applied(use)
+        unit = use.name.unit
+        if symbol == "=" and other and other.start > use.span.start and not as_name(unit, other):
+            within = (u for u in uses[index:] if u.name.unit is unit and whole.covers(u.span))
+            return [*uses[:index], *within]
+    return uses
+
+
+def _test_of(use: Use) -> str:
+    """Such as `> 1`, for a use that compares the tensor with something."""
+    symbol, _, other = _applied(use)
+    is_tested = other is not None and other.start > use.span.start
+    return f"{symbol} {use.name.unit.spelling(other)}" if other and is_tested else ""
+
+
+def _needs_only_truth(use: Use) -> bool:
+    is_reduced = use.is_subject and use.word in ("any", "all", "nonzero")
+    is_tested = bool(_ASKS_FOR_TRUTH.fullmatch(_test_of(use)))
+    return is_reduced or is_tested or masks.is_mask(use) or masks.is_indifferent(use)
+
+
+def _needs_count(use: Use) -> bool:
+    """Whether the use makes no sense for a bool tensor."""
+    is_tested = bool(_ASKS_FOR_COUNT.fullmatch(_test_of(use)))
+    return is_tested or _applied(use)[0] == "-" or _refuses_bool(use) or _reads_bytes(use)
+
+
+def _is_neutral(use: Use) -> bool:
+    """Whether zeros and ones give the same result as bool and as uint8."""
+    is_widened = use.is_subject and use.word in (*vocabulary.CONVERSIONS, "sum", "cumsum")
+    return is_widened or masks.is_indifferent(use)
+
+
+def _refuses_bool(use: Use) -> bool:
+    is_subtrahend = use.word == "sub_" and not use.is_subject
+    return (use.word in _REFUSE_BOOL or is_subtrahend) and _is_of_torch(use.name)
+
+
+def _is_of_torch(call: Name) -> bool:
+    return call.access is not None or (bool(call.scopes) and vocabulary.is_torch_call(call))
+
+
+def _stores_number(symbol: str, operand: str) -> bool:
+    if symbol == "fill":
+        return operand.isdigit() and int(operand) > 1
+    return symbol == "-=" or (symbol in ("+=", "*=") and operand.isdigit())
+
+
+def _reads_bytes(use: Use) -> bool:
+    given = use.name.template_arguments if use.index == RECEIVER else None
+    takes_elements = use.is_raw or use.word in vocabulary.ACCESSORS
+    if given is None or not given.items or not takes_elements:
+        return False
+    return use.name.unit.spelling(given.items[0]) in _BYTE_ELEMENTS

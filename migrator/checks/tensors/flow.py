@@ -1,0 +1,326 @@
+"""Follows a tensor forward: through views, variables, macros and the project's own functions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+from migrator.checks.tensors import layout_checks, receivers, regions, vocabulary
+from migrator.checks.tensors.layout_checks import always_holds
+from migrator.checks.tensors.regions import Variable
+from migrator.core.fixes import Note, Span
+from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.project import Project
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name, with_parentheses
+from migrator.syntax.cxx.lexical import WORD, token_after, token_before
+from migrator.syntax.cxx.unit import Unit
+
+RECEIVER = -1
+ELSEWHERE = -2
+_FREE_VIEWS = vocabulary.RESHAPES | vocabulary.RESTRIDES | vocabulary.SLICES | vocabulary.SPLITS
+_FREE_VIEWS |= {"move", "forward", "get"}
+
+
+class Via(Flag):
+    """What has happened to the tensor on the way to a use."""
+
+    NOTHING = 0
+    CHECKED = auto()
+    COPIED = auto()
+    """By `.contiguous()`."""
+    REBOUND = auto()
+    """By `x = x.contiguous()`, though perhaps not on every path."""
+    GUARDED = auto()
+    """By the helper that also writes the copy back."""
+    RESTRIDED = auto()
+    CONVERTED = auto()
+    REPLACED = auto()
+    """The variable may hold another tensor by now."""
+    ACCESSED = auto()
+    """Through an accessor."""
+
+
+@dataclass(frozen=True)
+class Use:
+    name: Name
+    """The method or PyTorch function that gets the tensor, or else the last name that held it."""
+    index: int
+    """The argument's, RECEIVER, or ELSEWHERE: in an operator, a `return`, a list and so on."""
+    span: Span
+    via: Via = Via.NOTHING
+    chain: tuple[Note, ...] = ()
+
+    @property
+    def word(self) -> str:
+        return "" if self.index == ELSEWHERE else self.name.word
+
+    @property
+    def is_subject(self) -> bool:
+        """The `x` of both `x.f()` and `at::f(x)`."""
+        return self.index == RECEIVER or (self.index == 0 and self.name.access is None)
+
+    @property
+    def keeps_layout(self) -> bool:
+        return not self.via & ~(Via.CONVERTED | Via.ACCESSED)
+
+    @property
+    def is_raw(self) -> bool:
+        is_of_accessor = self.name.word == "data" and Via.ACCESSED in self.via
+        return self.index == RECEIVER and (is_of_accessor or vocabulary.gives_pointer(self.name))
+
+    @property
+    def is_returned(self) -> bool:
+        """Alone, or in a list or a tuple."""
+        unit, code = self.name.unit, self.name.code
+        is_alone = token_before(code, self.span.start)[0] in ("return", "{", "(", ",")
+        is_alone &= token_after(code, self.span.end)[0] in (";", "}", ")", ",")
+        if self.index == ELSEWHERE:
+            return is_alone and regions.is_in_return(unit, self.span.start)
+        return self.index >= 0 and self.word in vocabulary.COLLECTS
+
+    def notes(self, message: str) -> tuple[Note, ...]:
+        return (*self.chain, note(self.name, message))
+
+
+@dataclass(frozen=True)
+class Trace:
+    uses: tuple[Use, ...] = ()
+    leaves: Via = Via.NOTHING
+    """What holds afterwards for the variable that was followed."""
+
+
+def note(name: Name, message: str) -> Note:
+    return Note(name.unit.path, name.offset, message)
+
+
+def flows(project: Project, unit: Unit) -> list["Flow"]:
+    """One for each binary that holds the file."""
+    if not project.uses_torch(unit):
+        return []
+    found = binaries(project, unit) or [Binary((unit,), tuple(project.closure(unit)))]
+    return [Flow.of(project, binary) for binary in found]
+
+
+class Flow:
+    def __init__(self, project: Project, binary: Binary) -> None:
+        self.project = project
+        self.binary = binary
+        self._traces: dict[Variable, Trace] = {}
+
+    @classmethod
+    def of(cls, project: Project, binary: Binary) -> "Flow":
+        return project.remember(("tensor flow", binary), lambda: cls(project, binary))
+
+    def of_result(self, call: Name, span: Span | None = None) -> tuple[Use, ...]:
+        """The uses of what `call` gives; `span` if that is a larger expression."""
+        return self._expression(call, span or call.whole, None).uses
+
+    def of_variable(self, variable: Variable | None) -> tuple[Use, ...]:
+        return self._trace(variable).uses if variable else ()
+
+    def _trace(self, variable: Variable) -> Trace:
+        if variable not in self._traces:
+            self._traces[variable] = Trace()  # recursion ends here
+            self._traces[variable] = self._follow(variable)
+        return self._traces[variable]
+
+    def _follow(self, variable: Variable) -> Trace:
+        captured = dict(regions.captures(self.project, variable))
+        marks: list[tuple[Name, Span, Via]] = []
+        uses: dict[tuple[Name, int, Via], Use] = {}
+        leaves = Via.NOTHING
+        for name in sorted([*variable.uses, *captured], key=lambda name: name.offset):
+            if name in captured:
+                trace = self._entered(name, captured[name])
+            else:
+                trace = self._occurrence(name)
+            via = Via.NOTHING
+            for marked, reach, mark in marks:
+                if reach.contains(name.offset) and regions.precedes(marked, name):
+                    via |= mark if always_holds(marked, name) else mark & Via.RESTRIDED
+            for use in trace.uses:
+                key = use.name, use.index, use.via | via
+                uses.setdefault(key, replace(use, via=use.via | via))
+            if trace.leaves:
+                marks.append((name, _reach(name, trace.leaves), trace.leaves))
+                if not regions.is_declared(name):
+                    leaves |= trace.leaves if always_holds(name) else trace.leaves & Via.RESTRIDED
+        return Trace(tuple(uses.values()), leaves)
+
+    def _occurrence(self, name: Name) -> Trace:
+        if regions.is_declared(name):
+            return Trace(leaves=Via.REPLACED)
+        token, sign = token_after(name.code, name.span.end)
+        if token != "=":
+            return self._expression(name, name.span, name.word)
+        is_derived = token_after(name.code, sign.end)[0] == name.word
+        return Trace(
+            (Use(name, ELSEWHERE, name.span),), Via.NOTHING if is_derived else Via.REPLACED
+        )
+
+    def _expression(self, name: Name, span: Span, holder: str | None) -> Trace:
+        """Follow the value at `span`, which is the variable `holder`, if it is any."""
+        code, via, leaves = name.code, Via.NOTHING, Via.NOTHING
+        uses = []
+        while True:
+            span = with_parentheses(name.unit, span)
+            token, found = token_after(code, span.end)
+            if token == "[" and (closing := lexical.closing_bracket(code, found.start)):
+                span = Span(span.start, closing + 1)
+                continue
+            method = _method_after(name, found.end) if token in (".", "->") else None
+            if method is not None and method.arguments is None:
+                # Any field of an object that holds the tensor may be that tensor.
+                uses.append(Use(name, ELSEWHERE, span, via))
+                span = Span(span.start, method.span.end)
+                continue
+            if method is None or method.arguments is None:
+                wider = regions.with_conditional(name.unit, _dereferenced(code, span))
+                if wider == span:
+                    break
+                span = wider
+                continue
+            uses.append(Use(method, RECEIVER, span, via))
+            span = Span(span.start, method.arguments.closing + 1)
+            leaves |= _effect(method) if not via else Via.NOTHING
+            step = _step(method)
+            if step is None:
+                is_rebound = holder and _target(name, span) == holder
+                return _trace(uses, leaves | Via.REPLACED if is_rebound else leaves)
+            via |= step
+        if holder and _target(name, span) == holder:
+            rebound = Via.REBOUND if via & Via.COPIED else Via.NOTHING
+            return _trace(uses, leaves | rebound | (via & ~Via.COPIED))
+        onward = self._destination(name, span)
+        uses += [replace(use, via=use.via | via) for use in onward.uses]
+        return _trace(uses, leaves if via else leaves | onward.leaves)
+
+    def _destination(self, name: Name, span: Span) -> Trace:
+        unit = name.unit
+        elsewhere = Use(name, ELSEWHERE, span)
+        if target := regions.assigned_to(unit, span):
+            uses = self.of_variable(regions.rest_of(target, span.end))
+            # A variable that was declared elsewhere may be a member, or be read by a loop's top.
+            return Trace(uses if regions.is_declared(target) else (*uses, elsewhere))
+        if regions.is_discarded(unit, span):
+            return Trace()
+        if item := regions.loop_variable(unit, span):
+            return self._entered(name, item, f"`{item.word}` is one of them")
+        before, sign = token_before(name.code, span.start)
+        if before == "&":
+            return Trace((elsewhere, *self._destination(name, Span(sign.start, span.end)).uses))
+        found = regions.call_taking(unit, span)
+        if found and token_before(found[0].code, found[0].offset)[0] == vocabulary.GUARD:
+            return Trace(leaves=Via.GUARDED)
+        direct = self._argument(*found, span) if found else Trace((elsewhere,))
+        if items := receivers.list_around(unit, span):
+            listed = self._destination(name, items)
+            return Trace((*direct.uses, *listed.uses), listed.leaves & Via.CHECKED)
+        return Trace((*direct.uses, *self._indirect(name, span)), direct.leaves)
+
+    def _indirect(self, name: Name, span: Span) -> Iterator[Use]:
+        """Through a local object, or a call that does not name its function."""
+        if local := receivers.local_given(self.project, name.unit, span):
+            yield from self.of_variable(regions.rest_of(local, span.end))
+        for variable in receivers.parameters_reached(self.project, self.binary, name.unit, span):
+            yield from self._entered(name, variable, f"may be passed on as `{variable.word}`").uses
+
+    def _argument(self, call: Name, index: int, span: Span) -> Trace:
+        if call.word == "tie" and call.after == "=":
+            return Trace((Use(call, index, span),), Via.REPLACED)
+        if call.scopes == ("migrate_thc",) and call.word in vocabulary.HONOUR_STRIDES:
+            is_written = index == 0 and call.word != "get_element"
+            if call.word == "copy_elements" and not is_written:
+                return Trace((Use(call, index, span, Via.COPIED),))
+            return Trace((Use(call, index, span),) if is_written else ())
+        if call.scopes == ("migrate_thc",) and call.word == "whole_storage":
+            return Trace(self.of_result(call))
+        behind = regions.parameters_behind(self.project, self.binary, call, index)
+        if not behind or call.word.startswith("AT_DISPATCH"):
+            uses = [Use(call, index, span)]
+            if uses[0].is_subject and call.word in _FREE_VIEWS:
+                uses += self._result(call, _step(call) or Via.NOTHING)
+            is_check = layout_checks.names_a_check(call)
+            return Trace(tuple(uses), Via.CHECKED if is_check else Via.NOTHING)
+        traces = [self._entered(call, variable) for variable in behind]
+        leaves = Via.NOTHING
+        for trace in traces:
+            leaves |= trace.leaves
+        uses = [use for trace in traces for use in trace.uses]
+        returned = (u for u in uses if len(u.chain) == 1 and u.index == ELSEWHERE and u.is_returned)
+        for via in dict.fromkeys(use.via for use in returned):
+            uses += self._result(call, via)
+        return Trace(tuple(uses), leaves)
+
+    def _result(self, call: Name, via: Via) -> list[Use]:
+        return [replace(use, via=use.via | via) for use in self.of_result(call)]
+
+    def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
+        trace = self._trace(variable)
+        step = note(call, message or f"passed to `{call.word}`")
+        uses = tuple(replace(use, chain=(step, *use.chain)) for use in trace.uses)
+        return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
+
+
+def _trace(uses: list[Use], leaves: Via) -> Trace:
+    """What an accessor gives is a number, and of no interest, unless it is a pointer."""
+    return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
+
+
+def _dereferenced(code: str, span: Span) -> Span:
+    """`*x`, of an optional or a pointer."""
+    token, star = token_before(code, span.start)
+    is_unary = token == "*" and not lexical.follows_operand(code, star.start)
+    return Span(star.start, span.end) if is_unary else span
+
+
+def _reach(name: Name, mark: Via) -> Span:
+    start = name.offset if mark is Via.CHECKED else regions.statement_end(name)
+    return Span(start, regions.block_end(name) if regions.is_declared(name) else len(name.code))
+
+
+def _target(name: Name, span: Span) -> str:
+    target = regions.assigned_to(name.unit, span)
+    return target.word if target and not regions.is_declared(target) else ""
+
+
+def _method_after(name: Name, offset: int) -> Name | None:
+    word, span = token_after(name.code, offset)
+    if word == "template":
+        word, span = token_after(name.code, span.end)
+    return Name(name.unit, word, span.start) if WORD.fullmatch(word) else None
+
+
+def _effect(method: Name) -> Via:
+    """What calling the method does to the variable itself."""
+    if layout_checks.is_enforced(method):
+        return Via.CHECKED
+    return Via.RESTRIDED if method.word in vocabulary.RESTRIDES_IN_PLACE else Via.NOTHING
+
+
+def _step(method: Name) -> Via | None:
+    """How the method's result relates to the tensor; None if it never shares its memory."""
+    word = method.word
+    items = method.arguments.items if method.arguments else []
+    items = items if method.access else items[1:]
+    if word == "contiguous":
+        return Via.COPIED
+    if word in vocabulary.CONVERSIONS:
+        return Via.CONVERTED
+    if word in vocabulary.ACCESSORS:
+        return Via.ACCESSED
+    if word in vocabulary.SLICES:
+        is_outermost = bool(items) and method.unit.spelling(items[0]) == "0"
+        return Via.NOTHING if is_outermost else Via.RESTRIDED
+    if word in vocabulary.SPLITS:
+        dimension = items[word != "unbind" :]
+        is_outermost = not dimension or method.unit.spelling(dimension[0]) == "0"
+        return Via.NOTHING if is_outermost else Via.RESTRIDED
+    if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
+        return Via.RESTRIDED
+    is_same = word in vocabulary.RESHAPES | vocabulary.UNWRAPS or word.endswith("_")
+    return (
+        Via.NOTHING
+        if is_same or (word == "data" and not vocabulary.gives_pointer(method))
+        else None
+    )

@@ -1,0 +1,99 @@
+"""What a use does with a mask, and how its type is changed on the way."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from migrator.checks.tensors import vocabulary
+from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
+from migrator.core.fixes import Edit, Span
+from migrator.rule import editing
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
+from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.unit import Unit
+
+COMPARING = ("<", ">", "<=", ">=", "==", "!=")
+_INDIFFERENT = vocabulary.METADATA | vocabulary.RESHAPES | vocabulary.SLICES | vocabulary.RESTRIDES
+_INDIFFERENT |= {"contiguous", "zero_", "nonzero", "resize_"}
+_DEVICE = re.compile(r"[\w:]*\bk(CPU|CUDA)|.*\.device\(\)|[\w:]*[dD]evice(\(.*\))?")
+_OPERATIONS = ("binary_expression", "unary_expression", "assignment_expression")
+
+
+class Operation(NamedTuple):
+    """An operator, seen from one of its operands."""
+
+    symbol: str
+    span: Span
+    other: Span | None
+
+
+def operation_on(use: Use) -> Operation | None:
+    node = use.name.unit.node_at(use.span) if use.index == ELSEWHERE else None
+    parent = node.parent if node else None
+    if parent is None or parent.type not in _OPERATIONS:
+        return None
+    symbol = parent.child_by_field_name("operator")
+    other = next((span_of(child) for child in parent.named_children if child != node), None)
+    return Operation(symbol.type, span_of(parent), other) if symbol else None
+
+
+def same_type(flow: Flow, uses: tuple[Use, ...]) -> list[Use]:
+    """Those that get the tensor with the type that it had, on whichever device."""
+    found = [use for use in uses if not use.via & Via.CONVERTED]
+    moves = set()
+    for use in found:
+        if _moves(use) and not use.via & Via.REPLACED and use.name not in moves:
+            moves.add(use.name)
+            onward = (u for u in flow.of_result(use.name) if not u.via & Via.CONVERTED)
+            found += [replace(u, chain=use.chain + u.chain) for u in onward]
+    return found
+
+
+def current(uses: list[Use]) -> list[Use]:
+    return [use for use in uses if not use.via & Via.REPLACED]
+
+
+def _moves(use: Use) -> bool:
+    if use.index != RECEIVER or use.name.arguments is None:
+        return False
+    given = [use.name.unit.spelling(item) for item in use.name.arguments.items]
+    is_to_device = use.word == "to" and len(given) == 1 and _DEVICE.fullmatch(given[0])
+    return use.word in ("cpu", "cuda") or bool(is_to_device)
+
+
+def is_mask(use: Use) -> bool:
+    if use.via & Via.REPLACED:
+        return False
+    is_method = use.name.access is not None
+    if use.word == "where":
+        return use.index == 0
+    if use.word == "masked_select_out":
+        return use.index == 2
+    return use.word in vocabulary.MASKED and use.index == (0 if is_method else 1)
+
+
+def is_indifferent(use: Use) -> bool:
+    return (use.index == RECEIVER and use.word in _INDIFFERENT) or _moves(use)
+
+
+def is_comparison(near: Name, span: Span) -> bool:
+    span = without_parentheses(near.unit, span)
+    call = as_name(near.unit, span)
+    if call is not None:
+        return call.word in vocabulary.COMPARISONS and call.arguments is not None
+    node = near.unit.node_at(span)
+    is_binary = node is not None and node.type == "binary_expression"
+    return is_binary and node is not None and node.children[1].type in COMPARING
+
+
+def converted(unit: Unit, span: Span, dtype: str) -> list[Edit]:
+    macro = unit.macro_at(span.start)
+    is_parameter = macro is not None and unit.slice(span) in (macro.parameters or ())
+    is_whole = lexical.postfix_start(unit.view(span.start), span.end) <= span.start
+    if is_whole and not is_parameter:
+        return [editing.insert(unit, span.end, f".to(at::{dtype})")]
+    return [
+        editing.insert(unit, span.start, "("),
+        editing.insert(unit, span.end, f").to(at::{dtype})"),
+    ]

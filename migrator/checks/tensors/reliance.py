@@ -1,0 +1,220 @@
+"""What a function takes for granted about the layout of a tensor that it is given."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.checks.tensors import layout_checks, regions, vocabulary
+from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
+from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, note
+from migrator.checks.tensors.pointers import Access, access
+from migrator.core.fixes import Note, Span
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import token_before
+
+_MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
+_OTHER_FORMAT = re.compile(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
+_IS_ONE = re.compile(r"\s*[=!]=\s*1\b")
+_ONE_IS = re.compile(r"\b1\s*[=!]=\s*\Z")
+_IS_SIZE = re.compile(r"\s*[=!>]=\s*\w+\.size\((-?\d)\)")
+_AND_ONE = re.compile(r"\s*,\s*1\s*\)")
+_DIMENSION = re.compile(r"\s*(?:\(\s*\)\s*\[|\()\s*(-?\d)\s*[)\]]")
+_OUTLIVES_STATEMENT = re.compile(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
+_RUNS_LATER = re.compile(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
+_WAITS = re.compile(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Where a tensor that is not contiguous makes the code go wrong."""
+
+    message: str
+    use: Use
+    loses_writes: bool = False
+    is_refusal: bool = False
+    """A check throws, so nothing goes wrong in silence."""
+
+
+def fault_of(argument: Argument) -> Fault | None:
+    flow, word = argument.flow, f"`{argument.name.word}`"
+    uses = tuple(use for use in argument.uses if Via.GUARDED not in use.via)
+    if lost := _lost_write(argument, uses):
+        return Fault(f"{word} is written through `.contiguous()`, which may be a copy", lost, True)
+    if next(_other_orders(argument), None):
+        return None
+    spanning = (u for u in uses if u.is_raw and Access.SPANS in access(flow, u.name))
+    # A slice of an inner dimension is of use only with its strides.
+    ignored = Via.CONVERTED | Via.ACCESSED
+    ignored |= Via.RESTRIDED if any(u.word in vocabulary.STRIDES for u in uses) else Via.NOTHING
+    if raw := next((use for use in spanning if not use.via & ~ignored), None):
+        said = "reaches a raw pointer, and the C++ never makes sure that it is contiguous"
+        return Fault(f"{word} {said}", raw)
+    if raw := computed_raw(flow, uses):
+        return Fault(f"a tensor with the strides of {word} reaches a raw pointer", raw)
+    for holder in _holders(argument):
+        if raw := _raw_use_anywhere(argument.flow, holder.word):
+            return Fault(f"{word} is stored in `{holder.word}`, which reaches a raw pointer", raw)
+    check = refusal_of(argument)
+    if check and any(use.word == "contiguous" and _is_rebinding(use) for use in uses):
+        said = "is made contiguous, but only after a check has refused it"
+        return Fault(f"{word} {said}", check, is_refusal=True)
+    if dangling := next(filter(_dangles, uses), None):
+        return Fault(f"a pointer into the copy of {word} outlives that copy", dangling)
+    return None
+
+
+def refusal_of(argument: Argument) -> Use | None:
+    """The check that throws unless the tensor is contiguous."""
+    asked = (use for use in argument.uses if use.word == "is_contiguous" and not use.via)
+    return next((use for use in asked if layout_checks.is_refusal(use.name)), None)
+
+
+def may_follow_others(argument: Argument) -> bool:
+    """Whether one index may run over it and another tensor, so that their layouts must agree."""
+    for use in argument.uses:
+        if use.via & (_MADE_CONTIGUOUS | Via.GUARDED | Via.REPLACED):
+            continue
+        if use.is_raw and Access.SPANS in access(argument.flow, use.name):
+            return True
+        if use.word == "is_contiguous":
+            return True  # or the function would take one tensor in a layout, and refuse its twin
+        if use.word in vocabulary.LIKES and use.is_subject:
+            if first_raw_use(argument.flow, argument.flow.of_result(use.name)):
+                return True
+        elif use.index >= 0 and _is_opaque(use):
+            return True
+    return False
+
+
+def other_order(argument: Argument) -> Note | None:
+    """Where the C++ shows that it wants, or can take, a layout other than the contiguous one."""
+    return next(_other_orders(argument), None)
+
+
+def kept_at(argument: Argument) -> Note | None:
+    """Where the tensor or its address outlives the call, as a temporary copy would not."""
+    for use in (use for use in argument.uses if not use.via & (_MADE_CONTIGUOUS | Via.REPLACED)):
+        name = use.name
+        if use.is_raw and Access.KEEPS in access(argument.flow, name):
+            return note(name, "this address outlives the call")
+        if use.index >= 0 and regions.makes_heap_object(name):
+            return note(name, "the tensor is stored here")
+    if holder := next(_holders(argument), None):
+        return note(holder, "the tensor is stored here")
+    entry = argument.entry
+    later = _RUNS_LATER.search(entry.name.code, *entry.body)
+    if later and not _WAITS.search(entry.name.code, later.end(), entry.body.end):
+        return Note(entry.unit.path, later.start(), "this goes on after the call")
+    return None
+
+
+def _holders(argument: Argument) -> Iterator[Name]:
+    """The members and globals that are given the tensor itself."""
+    entry, word = argument.entry, argument.name.word
+    initialiser = re.compile(rf"(\w+)\s*[({{]\s*(?:std::move\(\s*)?{word}\s*[)}}]")
+    for found in initialiser.finditer(entry.name.code, entry.parameters.closing, entry.body.start):
+        yield Name(entry.unit, found[1], found.start())
+    for use in argument.uses:
+        if use.index == ELSEWHERE and use.keeps_layout and use.name.code[use.span.end] == ";":
+            holder = regions.holder_of(use.name.unit, use.span)
+            if holder and not regions.is_on_stack(argument.flow.project, holder):
+                sign = token_before(holder.code, use.span.start)[1]
+                yield Name.ending_at(holder.unit, sign.start, holder.offset) or holder
+
+
+def _raw_use_anywhere(flow: Flow, word: str) -> Use | None:
+    mentions = (name for name in flow.project.uses(flow.binary.files, word) if name.after == ".")
+    outer = (m for m in mentions if m.access or not regions.is_on_stack(flow.project, m))
+    return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in outer)), None)
+
+
+def _lost_write(argument: Argument, uses: tuple[Use, ...]) -> Use | None:
+    """A store into `x.contiguous()`, where nothing else becomes of that tensor."""
+    on_copy = [use for use in uses if use.via & _MADE_CONTIGUOUS and Via.REPLACED not in use.via]
+    is_copied = any(use.word == "contiguous" and use.keeps_layout for use in uses)
+    if not is_copied or not all(use.is_raw or _only_asks(use) for use in on_copy):
+        return None
+    raw = (use for use in on_copy if use.is_raw)
+    return next((use for use in raw if Access.STORES in access(argument.flow, use.name)), None)
+
+
+def _only_asks(use: Use) -> bool:
+    passes_on = vocabulary.RESHAPES | vocabulary.SLICES | {"contiguous", "zero_", "fill_"}
+    return use.word in vocabulary.METADATA | vocabulary.TYPE_QUERIES | passes_on
+
+
+def _is_rebinding(use: Use) -> bool:
+    """`x = x.contiguous();`, which the check before it makes pointless."""
+    call = use.name
+    target = regions.assigned_to(call.unit, call.whole)
+    return use.via == Via.CHECKED and bool(target and target.word == call.unit.spelling(use.span))
+
+
+def _dangles(use: Use) -> bool:
+    """`p = x.contiguous().data_ptr();`"""
+    pointer = use.name.next_member if use.word == "contiguous" and use.keeps_layout else None
+    if pointer is None or not vocabulary.gives_pointer(pointer):
+        return False
+    code, start = pointer.code, pointer.whole.start
+    statement = code[max(code.rfind(bound, 0, start) for bound in ";{}") + 1 : start]
+    return bool(_OUTLIVES_STATEMENT.search(statement))
+
+
+def _is_opaque(use: Use) -> bool:
+    """Given to a function that is neither PyTorch's nor in sight."""
+    call = use.name
+    is_torch = bool(call.scopes) and call.scopes[0] in ("at", "torch", "c10")
+    is_known = call.word in vocabulary.METADATA | vocabulary.COMPUTATIONS | vocabulary.COLLECTS
+    is_method = call.access is not None and (call.word.endswith(("_", "_as")) or is_known)
+    is_check = call.word.isupper() and re.search("CHECK|ASSERT", call.word)
+    return not (is_torch or is_known or is_method or is_check)
+
+
+def _other_orders(argument: Argument) -> Iterator[Note]:
+    as_given = [use for use in argument.uses if not use.via & ~(Via.CHECKED | Via.CONVERTED)]
+    transposes = any(use.word in vocabulary.TRANSPOSES for use in as_given)
+    for use in argument.uses if transposes else ():
+        is_of_view = Via.RESTRIDED in use.via and not use.via & _MADE_CONTIGUOUS
+        if is_of_view and use.word == "is_contiguous":
+            yield note(use.name, "a transposed view is expected to be contiguous here")
+    for use in as_given:
+        if use.index == RECEIVER and _OTHER_FORMAT.search(use.name.unit.spelling(use.name.whole)):
+            yield note(use.name, "the code knows of other memory formats")
+    strides = {_dimension(u.name): u.name for u in as_given if u.word in vocabulary.STRIDES}
+    sizes = {_dimension(use.name) for use in as_given if use.word in ("size", "sizes")}
+    last = max({*sizes, *strides} - {None}, default=0, key=lambda index: index or 0) or 0
+    for index, stride in strides.items():
+        if index is None:
+            continue
+        if _is_compared_with_one(stride):
+            if index != -1 and (index <= 0 or index < last):
+                yield note(stride, "a stride of 1 is expected here, and not in the last dimension")
+        elif _is_compared_with_earlier_size(stride, index):
+            yield note(stride, "this stride is expected to span an earlier dimension")
+        elif index in (-1, last) and None not in strides and not layout_checks.is_compared(stride):
+            before = [-2] if index == -1 else range(last)
+            if any(earlier not in strides for earlier in before):
+                yield note(stride, "the last stride is read, and an earlier one is not")
+
+
+def _dimension(call: Name) -> int | None:
+    found = _DIMENSION.match(call.code, call.span.end)
+    return int(found[1]) if found else None
+
+
+def _is_compared_with_earlier_size(stride: Name, index: int) -> bool:
+    size = _IS_SIZE.match(stride.code, stride.whole.end)
+    return bool(size and int(size[1]) < index and (int(size[1]) < 0) == (index < 0))
+
+
+def _is_compared_with_one(stride: Name) -> bool:
+    code, found = stride.code, _DIMENSION.match(stride.code, stride.span.end)
+    value = Span(stride.whole.start, found.end()) if found else stride.whole
+    holder = regions.assigned_to(stride.unit, value)
+    later = regions.rest_of(holder, value.end) if holder else None
+    return any(
+        _IS_ONE.match(code, end)
+        or _ONE_IS.search(code, max(0, start - 20), start)
+        or (code.endswith("_EQ(", 0, start) and _AND_ONE.match(code, end))
+        for start, end in (value, *(use.span for use in (later.uses if later else ())))
+    )

@@ -1,0 +1,69 @@
+"""What ATen's operations do with a tensor. One that is not listed may do anything."""
+
+from migrator.program.cxx.types import TORCH_NAMESPACES
+from migrator.syntax.cxx.calls import Name
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+LISTS = _words("TensorList variable_list tensor_list")
+LAYOUT_CHECKS = _words("is_contiguous is_non_overlapping_and_dense suggest_memory_format")
+STRIDES = _words("stride strides")
+METADATA = (
+    LAYOUT_CHECKS
+    | STRIDES
+    | _words(
+        "size sizes dim ndimension numel nbytes element_size itemsize defined device get_device "
+        "is_cuda is_cpu is_sparse is_same_size is_floating_point layout requires_grad device_of "
+        "has_value empty"
+    )
+)
+TYPE_QUERIES = _words("type dtype scalar_type options")
+CONVERSIONS = _words("to toType type_as cpu cuda")
+VIEWS = _words("view view_as")
+RESHAPES = VIEWS | _words("reshape reshape_as flatten squeeze unsqueeze detach")
+SLICES = _words("select narrow slice")
+TRANSPOSES = _words("t t_ transpose transpose_ permute movedim swapaxes swapdims")
+RESTRIDES = TRANSPOSES | _words("expand expand_as as_strided unfold diagonal")
+RESTRIDES_IN_PLACE = _words("t_ transpose_ as_strided_ set_")
+"""Not `resize_`: it keeps the strides of a tensor that has the shape already."""
+ACCESSORS = _words(
+    "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
+)
+SPLITS = _words("chunk split split_with_sizes unbind")
+UNWRAPS = _words("value value_or at front back get vec move forward")
+"""They give the tensor that an optional, a list or a reference holds."""
+COLLECTS = _words("make_tuple make_pair tuple pair tie push_back emplace_back")
+LIKES = _words("zeros_like ones_like empty_like full_like rand_like randn_like clone")
+COMPARISONS = _words("eq ne lt le gt ge")
+MASKED = _words("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
+COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_"}) | _words(
+    "abs add addmm addmv all any argmax argmin argsort baddbmm bmm clamp cumsum div exp gather "
+    "index_select item log matmul max mean min mm mul mv neg new_empty new_full new_ones "
+    "new_zeros nonzero norm pow prod repeat rsqrt sigmoid softmax sort sqrt sub sum tanh topk where"
+)
+"""They read their operands, and give a tensor that shares no memory with them."""
+ELEMENTWISE = COMPARISONS | _words(
+    "abs add clamp clamp_max clamp_min cos div erf exp log log1p masked_fill mul neg pow "
+    "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
+)
+"""Their results have the strides of their operands."""
+ONCE_CONTIGUOUS = ELEMENTWISE - _words("add div mul relu sub square")
+"""In PyTorch 1.1 their results were contiguous."""
+HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements")
+"""The generated helpers that stand for TH's functions, and take any layout as those did."""
+GUARD = "ContiguousGuard"
+"""The generated helper that makes variables contiguous, and writes them back."""
+
+
+def gives_pointer(method: Name) -> bool:
+    if method.word == "data":
+        return method.template_arguments is not None
+    return method.word in ("data_ptr", "const_data_ptr", "mutable_data_ptr")
+
+
+def is_torch_call(call: Name) -> bool:
+    """A method, or a function that is written with PyTorch's namespace or with none."""
+    return not call.scopes or (len(call.scopes) == 1 and call.scopes[0] in TORCH_NAMESPACES)

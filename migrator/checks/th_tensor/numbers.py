@@ -1,0 +1,106 @@
+"""The conversions that TH's prototypes made silently, and that at::Scalar and braces do not."""
+
+import re
+
+from migrator.checks.th_tensor.names import ELEMENTS, Call, Family
+from migrator.checks.th_tensor.values import Values
+from migrator.core.fixes import Span, Unfixable
+from migrator.rule.editing import Part
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.lexical import WORD, token_after, token_before
+from migrator.syntax.cxx.unit import Unit
+
+_SMALL_INTEGER = re.compile(r"\d\d?")
+_NUMBER = re.compile(r"-? ?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?f?")
+_FRACTION = re.compile(r"\d\.|\.\d|\de|\du?ll?u?\b")
+_NARROWS = re.compile(r"size_t|uint64_t|unsigned long.*|float|double|real|accreal")
+_NARROWING_CALL = re.compile(r"sizeof|size|length|strlen|(ceil|floor|round|sqrt|pow|fmax|fmin)f?")
+# `long` is int64_t on Linux alone, so only there did such code ever work.
+_SAME = {"int": ("int32_t",), "int64_t": ("long", "long int"), "uint8_t": ("unsigned char",)}
+_RECEIVERS = ("char", "long long", "half", "__half", "unsigned", "unsigned int", "unsigned long")
+
+
+def spellings(unit: Unit, family: Family) -> dict[str, str]:
+    if family.dtype:
+        element, dtype = ELEMENTS[family.dtype], f"at::dtype(at::k{family.dtype})"
+        wide = "Float" if family.is_cuda and family.dtype != "Double" else "Double"
+        wide = wide if family.is_floating else "Long"
+        total, total_dtype = ELEMENTS[wide], f"at::k{wide}"
+    else:
+        element = "scalar_t" if "scalar_t" in unit.words and "real" not in unit.words else "real"
+        dtype = f"at::dtype<{element}>()"
+        total, total_dtype = "accreal", "c10::CppTypeToScalarType<accreal>::value"
+    options = f"{dtype}.device(at::kCUDA)" if family.is_cuda else dtype
+    return {"T": element, "options": options, "Total": total, "kTotal": total_dtype}
+
+
+def scalar(values: Values, unit: Unit, span: Span, family: Family) -> list[Part]:
+    """TH cut the value down to the element type. ATen would promote the tensor, or throw."""
+    text, element = unit.spelling(span), spellings(unit, family)["T"]
+    found = values.types.of(unit, span)
+    written = found.name if found is not None and not found.pointers else ""
+    if family.is_floating:
+        fits = _NUMBER.fullmatch(text) or written in ("int", "float", element)
+    else:
+        is_signed = family.dtype not in ("", "Byte", "Bool")
+        fits = _SMALL_INTEGER.fullmatch(text.removeprefix("-" * is_signed)) or written == element
+    return [span] if fits else [f"static_cast<{element}>(", span, ")"]
+
+
+def is_literal(unit: Unit, span: Span) -> bool:
+    return bool(_NUMBER.fullmatch(unit.spelling(span)))
+
+
+def without_absent(unit: Unit, sizes: list[Span], *, is_early: bool) -> list[Span]:
+    """Up to 0.4 a shape ended at the first size that was not positive. Later, -1 was an error."""
+    written = [unit.spelling(size).replace(" ", "") for size in sizes]
+    if not is_early and ("0" in written[1:] or written[0] == "-1"):
+        raise Unfixable("Up to 0.4 a size of 0 ended the shape. Give only the sizes that it has.")
+    count = len(sizes)
+    while count > 1 and written[count - 1] in ("0", "-1"):
+        count -= 1
+    return sizes[:count]
+
+
+def integers(values: Values, unit: Unit, spans: list[Span]) -> list[Part]:
+    """Items for a braced list of int64_t, with the separators that they had."""
+    parts: list[Part] = []
+    for index, span in enumerate(spans):
+        if index:
+            parts.append(Span(spans[index - 1].end, span.start))
+        parts += ["static_cast<int64_t>(", span, ")"] if _narrows(values, unit, span) else [span]
+    return parts
+
+
+def other_pointee(values: Values, call: Call) -> str:
+    """The type that receives this data pointer, where only C let the two differ."""
+    unit, code = call.name.unit, call.name.code
+    equals, span = token_before(code, call.span.start)
+    if equals != "=" or token_after(code, call.span.end)[0] not in (";", ","):
+        return ""
+    target = Name.ending_at(unit, span.start, call.name.offset)
+    if target is None:
+        return ""
+    declaration = declaration_at(target)
+    types = values.types
+    found = types.of_declaration(declaration) if declaration else types.of(unit, target.whole)
+    if found is None or found.pointers != 1 or not call.family.dtype:
+        return ""
+    element = ELEMENTS[call.family.dtype]
+    is_number = found.is_integer or found.is_floating or found.name in _RECEIVERS
+    return found.name if is_number and found.name not in (element, *_SAME.get(element, ())) else ""
+
+
+def _narrows(values: Values, unit: Unit, span: Span) -> bool:
+    code = unit.view(span.start)
+    if _FRACTION.search(unit.spelling(span).lower()):
+        return True
+    for match in WORD.finditer(code, *span):
+        name = Name(unit, match.group(), match.start())
+        if name.arguments is not None and _NARROWING_CALL.fullmatch(name.word):
+            return True
+        found = values.types.of(unit, name.whole)
+        if name.is_macro_parameter or _NARROWS.fullmatch(found.name if found else name.word):
+            return True
+    return False

@@ -1,0 +1,175 @@
+"""One walk over an extension's files, which ends in a fix or in the obstacles to it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from migrator.checks.th_tensor import boundaries
+from migrator.checks.th_tensor.calls import Calls, read_forms
+from migrator.checks.th_tensor.declarations import port_type
+from migrator.checks.th_tensor.fields import FIELDS, port_field
+from migrator.checks.th_tensor.lifetimes import check_data_lifetime
+from migrator.checks.th_tensor.names import Call, Family, call_at, is_type, th_names
+from migrator.checks.th_tensor.pointers import Pointers, tensor_parameters
+from migrator.checks.th_tensor.port import Port
+from migrator.checks.th_tensor.threads import guard_threads
+from migrator.checks.th_tensor.values import Values
+from migrator.core.fixes import Fix, Span
+from migrator.program.ffi.generated import is_bindings
+from migrator.program.project import Project
+from migrator.rule.ownership import Owner, owner_of
+from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.declarations import Kind, declaration_at
+from migrator.syntax.cxx.lexical import enclosing_bracket, token_after
+from migrator.syntax.cxx.unit import Unit
+
+_DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
+
+
+class Survey:
+    def __init__(self, project: Project, units: list[Unit], table: Mapping[str, str]) -> None:
+        self.port = Port()
+        self.sites: dict[Unit, list[Span]] = defaultdict(list)
+        self.unported: dict[Unit, dict[Span, str]] = defaultdict(dict)
+        """Findings that do not hold the port up."""
+        self._project = project
+        self._units = units
+        self._values = Values(project)
+        self._pointers = Pointers(self.port, self._values)
+        self._reads_fields = False
+        types, calls = self._find_sites()
+        if self.sites:
+            self._follow(self._declare(types), calls)
+            self._port_functions(types)
+            self._port_calls(calls, table)
+            guard_threads(self.port, project, units, calls)
+        self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
+
+    def _find_sites(self) -> tuple[list[Name], list[Call]]:
+        found = [name for unit in self._units for name in _live(th_names(unit))]
+        own = {c.function for c in map(call_at, found) if c and _is_generic_definition(c)}
+        types, calls = [], []
+        for name in found:
+            call = call_at(name)
+            is_generic = name.word.endswith("_")
+            owner = Owner.TORCH if is_generic else owner_of(self._project, name)
+            if name.is_macro_parameter or owner is Owner.PROJECT:
+                continue
+            if call is not None and call.function in own:
+                if is_generic and not self._is_defined_as_macro(name.word):
+                    advice = f"Define `{name.word}` yourself, to name each type's function."
+                    self.unported[name.unit][name.span] = advice
+                continue
+            self.sites[name.unit].append(name.span)
+            if owner is Owner.VARIES:
+                advice = f"The project defines `{name.word}`, but not for every build of this file."
+                self.port.obstacles[name.unit][name.span] = advice
+            elif call is None:
+                types.append(name)
+            else:
+                calls.append(call)
+        return types, calls
+
+    def _is_defined_as_macro(self, word: str) -> bool:
+        units = self._project.neighbours(self._units[0])
+        return any(macro.name == word for unit in units for macro in unit.directives.macros)
+
+    def _declare(self, types: list[Name]) -> list[Name]:
+        declared = []
+        for name in types:
+            with self.port.guarded(name.unit, name.span):
+                declared += port_type(self.port, self._values, name)
+        for name in declared:
+            with self.port.guarded(name.unit, name.span):
+                boundaries.check_declaration(self._project, name)
+                self._pointers.declare(name)
+        return declared
+
+    def _follow(self, declared: list[Name], calls: list[Call]) -> None:
+        words, declarators = {name.word for name in declared}, set(declared)
+        aliases = {n.word for n in declared if (d := declaration_at(n)) and d.kind is Kind.ALIAS}
+        for unit in self._units:
+            for alias in aliases:
+                words.update(re.findall(rf"\b{alias}\b[\s*&]+(\w+)", unit.code))
+        for unit in self._units:
+            parameters = {p for macro in unit.directives.macros for p in macro.parameters or ()}
+            candidates = (words | parameters | self._deduced(unit) | {"storage"}) & unit.words
+            for name in _live(n for word in sorted(candidates) for n in names(unit, word)):
+                if name not in declarators and not is_type(name.word):
+                    with self.port.guarded(unit, name.span):
+                        self._pointers.use(name)
+            for field in _live(name for word in FIELDS for name in names(unit, word)):
+                with self.port.guarded(unit, field.span):
+                    self._reads_fields |= port_field(self.port, self._values, field, words)
+            for name in _live(boundaries.unwrappings(unit) if unit in self.sites else ()):
+                self.port.obstacles[unit][name.span] = boundaries.UNWRAPPED
+        for call in calls:
+            with self.port.guarded(call.name.unit, call.name.span):
+                self._pointers.value(call.name.unit, call.span)
+
+    def _deduced(self, unit: Unit) -> set[str]:
+        words = set()
+        for match in _DEDUCED.finditer(unit.code):
+            declaration = declaration_at(Name(unit, match[2], match.start(2)))
+            if declaration and isinstance(self._values.of_declaration(declaration), Family):
+                if match[1]:
+                    self.port.replace(unit, Span(match.start(), match.start(2)), "auto ")
+                words.add(match[2])
+            elif match.group().endswith(":"):
+                words.add(match[2])
+        return words
+
+    def _port_functions(self, types: list[Name]) -> None:
+        """The project's own functions that take tensors, and their calls."""
+        signatures: dict[str, list[list[Family | None]]] = defaultdict(list)
+        for function in dict.fromkeys(filter(None, map(_function_around, types))):
+            signatures[function.word].append(tensor_parameters(function))
+            with self.port.guarded(function.unit, function.span):
+                boundaries.check_function(self._project, self._units, function)
+        for word, listed in signatures.items():
+            for use in _live(self._project.uses(self._units, word)):
+                if use.arguments is None or declaration_at(use) or is_bindings(use.unit):
+                    continue
+                fitting = [found for found in listed if len(found) >= len(use.arguments.items)]
+                agreed = [
+                    families[0] if all(families) else None
+                    for families in zip(*fitting, strict=False)
+                ]
+                with self.port.guarded(use.unit, use.span):
+                    self._pointers.call(use, agreed)
+
+    def _is_early(self, calls: list[Call]) -> bool:
+        """Whether the code is for PyTorch 0.4.0 or older, where no size could be 0."""
+        if any("Legacy" in call.function for call in calls):
+            return False
+        return self._reads_fields or any(map(is_bindings, self._project.neighbours(self._units[0])))
+
+    def _port_calls(self, calls: list[Call], table: Mapping[str, str]) -> None:
+        forms, punned = read_forms(table), self._pointers.punned
+        rewriter = Calls(self.port, self._values, forms, punned, is_early=self._is_early(calls))
+        for call in calls:
+            with self.port.guarded(call.name.unit, call.name.span):
+                if call.function == "data":
+                    check_data_lifetime(self._values, call)
+                rewriter.rewrite(call)
+
+
+def _live(found: Iterable[Name]) -> Iterator[Name]:
+    for name in found:
+        if not name.unit.is_for_old_torch(name.offset) and not name.unit.is_disabled(name.offset):
+            yield name
+
+
+def _is_generic_definition(call: Call) -> bool:
+    if call.arguments is None or not call.name.word.endswith("_"):
+        return False
+    return token_after(call.name.code, call.span.end)[0] == "{"
+
+
+def _function_around(parameter_type: Name) -> Name | None:
+    opening = enclosing_bracket(parameter_type.code, parameter_type.offset)
+    if opening is None or parameter_type.code[opening] != "(":
+        return None
+    name = Name.ending_at(parameter_type.unit, opening, parameter_type.offset)
+    declaration = declaration_at(name) if name else None
+    return name if declaration is not None and declaration.kind is Kind.FUNCTION else None

@@ -1,0 +1,37 @@
+"""Template kernels that are launched in one translation unit and defined in another."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.checks.launches.sites import launches_in
+from migrator.checks.toolkit.guards import is_compiled_now
+from migrator.core.fixes import Match, Note
+from migrator.program.cxx.linking import binaries, definitions
+from migrator.rule.site import File
+from migrator.syntax.cxx.functions import Function, functions_in
+
+_LINKS_STUBS = re.compile(r"-rdc\b|relocatable-device-code|static-global-template-stub|-dc\b|dlink")
+
+
+def foreign_template_kernel(file: File) -> Iterator[Match]:
+    project, unit = file.project, file.unit
+    for launch in launches_in(unit):
+        kernel = launch.kernel
+        if any(
+            function.name.word == kernel.word
+            for other in project.visible(unit)
+            if kernel.word in other.words
+            for function in functions_in(other)
+        ):
+            continue
+        if _LINKS_STUBS.search(project.extension(unit).script_text):
+            return
+        found = [f for b in binaries(project, unit) for f in definitions(project, b, kernel.word)]
+        if found and all(map(_is_template_kernel, found)) and is_compiled_now(unit, kernel.offset):
+            note = Note(found[0].unit.path, found[0].name.offset, "it is defined here")
+            message = file.rule.message.replace("{name}", kernel.word)
+            yield Match(unit.path, kernel.span, message, notes=(note,))
+
+
+def _is_template_kernel(function: Function) -> bool:
+    return function.is_kernel and function.has_specifier("template")

@@ -1,0 +1,157 @@
+"""What the CUDA runtime and its libraries dropped, and a handle that is easily leaked."""
+
+import re
+
+from migrator.checks.toolkit.reach import for_each_name, is_toolkit_name
+from migrator.core.fixes import Match, NeedsHelper, Span, Unfixable
+from migrator.program.cxx.scopes import lookup
+from migrator.rule.editing import replace, splice
+from migrator.rule.site import Site
+from migrator.syntax.cxx.calls import Name, as_name, enclosing_call
+from migrator.syntax.cxx.declarations import Kind
+from migrator.syntax.cxx.functions import function_at
+from migrator.syntax.cxx.lexical import closing_bracket, enclosing_bracket
+
+_ATTRIBUTES = {
+    "clockRate": "cudaDevAttrClockRate",
+    "memoryClockRate": "cudaDevAttrMemoryClockRate",
+    "computeMode": "cudaDevAttrComputeMode",
+    "deviceOverlap": "cudaDevAttrGpuOverlap",
+    "kernelExecTimeoutEnabled": "cudaDevAttrKernelExecTimeout",
+    "maxTexture1DLinear": "cudaDevAttrMaxTexture1DLinearWidth",
+    "singleToDoublePrecisionPerfRatio": "cudaDevAttrSingleToDoublePrecisionPerfRatio",
+}
+_WITHOUT_ATTRIBUTE = {
+    "cooperativeMultiDeviceLaunch": "Multi-device cooperative launches are gone. Take it as 0.",
+    "memoryType": "Read `type`, which differs for managed and unregistered memory.",
+    "isManaged": "Test `type == cudaMemoryTypeManaged`.",
+}
+_OF_POINTERS = ("memoryType", "isManaged")
+_WRITES = re.compile(r"\+\+|--|[-+*/%&|^]?=")
+
+
+@for_each_name("cudaThread(Synchronize|Exit|[GS]et(Limit|CacheConfig))")
+def thread_function(site: Site) -> Match | None:
+    if not is_toolkit_name(site):
+        return None
+    new = site.word.replace("Thread", "Device").replace("Exit", "Reset")
+    return site.fixed([replace(site.unit, site.name.span, new)])
+
+
+@for_each_name("|".join([*_ATTRIBUTES, *_WITHOUT_ATTRIBUTE]))
+def removed_field(site: Site) -> Match | None:
+    name = site.name
+    if name.receiver is None or name.arguments is not None:
+        return None
+    getter = as_name(site.unit, name.receiver)
+    is_current = getter is not None and getter.word == "getCurrentDeviceProperties"
+    owner = site.types.of_receiver(name)
+    expected = "cudaPointerAttributes" if site.word in _OF_POINTERS else "cudaDeviceProp"
+    if owner is None:
+        is_rivalled = site.word in _OF_POINTERS or site.project.declarations(site.unit, site.word)
+        if is_rivalled and not is_current:
+            return None
+    elif owner.name != expected:
+        return None
+    if site.word in _WITHOUT_ATTRIBUTE:
+        raise Unfixable(_WITHOUT_ATTRIBUTE[site.word])
+    attribute = _ATTRIBUTES[site.word]
+    device = "c10::cuda::current_device()" if is_current else getter and _device_of(site, getter)
+    if not device or _is_written(name):
+        raise Unfixable(f"Ask for it with cudaDeviceGetAttribute(&value, {attribute}, device).")
+    edits = splice(site.unit, name.whole, [f"migrate_thc::device_attribute({attribute}, {device})"])
+    return site.fixed([*edits, NeedsHelper(site.unit.path, name.offset, "device_attribute")])
+
+
+def _is_written(name: Name) -> bool:
+    return name.before in ("&", "++", "--") or bool(_WRITES.fullmatch(name.after))
+
+
+def _device_of(site: Site, properties: Name) -> str:
+    """The device of the one `cudaGetDeviceProperties` that fills this local, if it still holds."""
+    unit = site.unit
+    function = function_at(unit, properties.offset)
+    if function is None or properties.whole != properties.span:
+        return ""
+    changes = [use for use in function.uses(properties.word) if _is_written(use)]
+    if len(changes) != 1 or not _is_local(site, properties):
+        return ""
+    filled = changes[0]
+    call = enclosing_call(unit, Span(filled.code.rfind("&", 0, filled.offset), filled.span.end))
+    if call is None or call[0].word != "cudaGetDeviceProperties" or call[0].arguments is None:
+        return ""
+    if not _rest_of_block(filled).contains(properties.offset):
+        return ""
+    given = call[0].arguments.items[-1]
+    text = unit.spelling(given)
+    if text.isdigit():
+        return text
+    device = Name(unit, text, given.start)
+    if not text.isidentifier() or not _is_local(site, device):
+        return ""
+    later = [use for use in function.uses(text) if _rest_of_block(filled).contains(use.offset)]
+    is_same = lookup(site.project, device) == lookup(
+        site.project, Name(unit, text, site.name.offset)
+    )
+    return text if is_same and not any(map(_is_written, later)) else ""
+
+
+def _rest_of_block(name: Name) -> Span:
+    opening: int | None = name.offset
+    while opening is not None and name.code[opening] != "{":
+        opening = enclosing_bracket(name.code, opening)
+    return Span(name.offset, (opening and closing_bracket(name.code, opening)) or name.offset)
+
+
+def _is_local(
+    site: Site, name: Name, kinds: tuple[Kind, ...] = (Kind.VARIABLE, Kind.PARAMETER)
+) -> bool:
+    found = lookup(site.project, name)
+    return bool(found) and all(
+        d.kind in kinds and d.scope is not None and not d.has_specifier("static", "thread_local")
+        for d in found
+    )
+
+
+@for_each_name(r"texture|surface|cuda(Bind(Texture|Surface)\w*|UnbindTexture|GetTextureReference)")
+def texture_reference(site: Site) -> Match | None:
+    name = site.name
+    if not site.word.startswith("cuda") and not (name.template_arguments and _declares(name)):
+        return None
+    return site.reported() if is_toolkit_name(site) else None
+
+
+def _declares(template: Name) -> bool:
+    return bool(re.compile(r"\s*&?\s*\w+\s*[;,)]").match(template.code, template.head_end))
+
+
+@for_each_name("cusparse[SDCZ](csrmm2?|csr2csc|csrmv|csrgemm|gemmi|csr2dense|dense2csr)")
+def legacy_cusparse(site: Site) -> Match | None:
+    return site.reported() if is_toolkit_name(site) else None
+
+
+@for_each_name("(cublas|cusparse|cudnn)Create(_v2)?")
+def leaked_handle(site: Site) -> Match | None:
+    unit, given = site.unit, site.name.arguments.items if site.name.arguments else []
+    function = function_at(unit, site.name.offset)
+    taken = re.fullmatch(r"& ?(\w+)", unit.spelling(given[0])) if len(given) == 1 else None
+    if function is None or taken is None or not is_toolkit_name(site):
+        return None
+    handle = Name(unit, taken[1], given[0].end - len(taken[1]))
+    declared = lookup(site.project, handle)
+    if not _is_local(site, handle, (Kind.VARIABLE,)) or any(d.decorations for d in declared):
+        return None
+    library = site.word.partition("Create")[0]
+    destroyers = {f"{library}Destroy", f"{library}Destroy_v2"}
+    can_destroy = any(destroyers & other.words for other in site.project.neighbours(unit))
+    for use in function.uses(handle.word):
+        call = enclosing_call(unit, use.span)
+        if call is None:
+            may_outlive = use.offset > handle.offset
+        elif call[0].word.startswith(library):
+            may_outlive = False
+        else:
+            may_outlive = can_destroy or call[0].access is not None
+        if may_outlive or (call is not None and call[0].word in destroyers):
+            return None
+    return site.reported()

@@ -1,0 +1,109 @@
+"""Thrust's headers bring fewer of their siblings with each release."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from migrator.checks.toolkit.cccl import is_in_library
+from migrator.checks.toolkit.reach import for_each_name
+from migrator.core.fixes import Fix, Match
+from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.rule.site import File, Site
+
+# Not listed: what nearly every header of Thrust brings, such as fill, transform and tuple.
+_DECLARES = {
+    "adjacent_difference": "adjacent_difference",
+    "binary_search": "binary_search lower_bound upper_bound equal_range",
+    "copy": "copy copy_n copy_if",
+    "count": "count count_if",
+    "device_free": "device_free",
+    "device_malloc": "device_malloc",
+    "device_ptr": "device_ptr device_pointer_cast",
+    "device_vector": "device_vector",
+    "equal": "equal",
+    "execution_policy": "device host",
+    "extrema": "min_element max_element minmax_element",
+    "find": "find find_if find_if_not",
+    "gather": "gather gather_if",
+    "host_vector": "host_vector",
+    "inner_product": "inner_product",
+    "iterator/constant_iterator": "constant_iterator make_constant_iterator",
+    "logical": "all_of any_of none_of",
+    "merge": "merge merge_by_key",
+    "partition": "partition stable_partition partition_copy",
+    "reduce": "reduce reduce_by_key",
+    "remove": "remove remove_if remove_copy remove_copy_if",
+    "reverse": "reverse reverse_copy",
+    "scatter": "scatter scatter_if",
+    "sequence": "sequence",
+    "set_operations": "set_difference set_intersection set_union",
+    "sort": "sort sort_by_key stable_sort stable_sort_by_key is_sorted",
+    "tabulate": "tabulate",
+    "transform_reduce": "transform_reduce",
+    "transform_scan": "transform_inclusive_scan transform_exclusive_scan",
+    "unique": "unique unique_copy unique_by_key unique_by_key_copy",
+}
+# As of CUDA 13.0.
+_BRINGS = {
+    "partition": "sort count remove",
+    "unique": "count",
+    "sort": "extrema sequence find",
+    "set_operations": "extrema",
+    "extrema": "execution_policy transform_reduce",
+    "execution_policy": "merge reverse copy",
+    "sequence": "tabulate",
+    "device_vector": "equal device_ptr",
+    "equal": "mismatch",
+    "reduce": "copy iterator/constant_iterator",
+    "copy": "scatter",
+    "device_delete": "device_free",
+    "device_malloc_allocator": "device_malloc device_free",
+    "device_new_allocator": "device_malloc device_free",
+    **dict.fromkeys(("device_new", "device_make_unique"), "device_malloc"),
+    **dict.fromkeys(("count", "inner_product"), "transform_reduce"),
+    **dict.fromkeys(("host_vector", "universal_vector"), "equal"),
+    **dict.fromkeys(("mismatch", "logical"), "find"),
+    **dict.fromkeys(("find", "transform_reduce"), "reduce"),
+    **dict.fromkeys(("remove", "scatter", "uninitialized_copy"), "copy"),
+    **dict.fromkeys(
+        ("device_allocator", "device_free", "device_malloc", "device_reference"), "device_ptr"
+    ),
+}
+HEADER_OF = {
+    word: f"thrust/{stem}.h" for stem, words in _DECLARES.items() for word in words.split()
+}
+
+
+@cache
+def brought_by(header: str) -> frozenset[str]:
+    if header.startswith("cub/"):
+        return frozenset({"thrust/iterator/constant_iterator.h"})
+    stems = [header.removeprefix("thrust/").removesuffix(".h")]
+    for stem in stems:
+        stems += [other for other in _BRINGS.get(stem, "").split() if other not in stems]
+    return frozenset(f"thrust/{stem}.h" for stem in stems if header.startswith("thrust/"))
+
+
+def lost_includes(file: File) -> Iterator[Match]:
+    if "thrust" in file.unit.words:
+        first: dict[tuple[str, ...], Match] = {}
+        for match in _lost(file):
+            header = HEADER_OF[file.unit.slice(match.span)]
+            key = (header, *file.unit.conditions_at(match.span.start))
+            if key not in first or match.span < first[key].span:
+                first[key] = match
+        yield from first.values()
+
+
+@for_each_name("|".join(HEADER_OF))
+def _lost(site: Site) -> Match | None:
+    if site.name.scopes != ("thrust",) or not is_in_library(site, "thrust"):
+        return None
+    header, included = HEADER_OF[site.word], site.project.external_headers(site.unit)
+    if any(header in brought_by(other) or _may_bring_thrust(other) for other in included):
+        return None
+    message = f"`thrust::{site.word}` needs <{header}>, which no longer comes along"
+    return Match(site.unit.path, site.name.span, message, Fix(tuple(site.needs(header)), last=True))
+
+
+def _may_bring_thrust(header: str) -> bool:
+    return bool(TORCH_HEADER.fullmatch(header)) and header.startswith("ATen/native/")

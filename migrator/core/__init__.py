@@ -1,0 +1,1 @@
+"""Findings, fixes and errors: what every layer speaks of."""

@@ -1,0 +1,156 @@
+"""From the planner's records to the public result, with positions in the files on disk."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from migrator.catalogue.entries import Rule
+from migrator.core.findings import ExtensionFiles, FileChange, Finding, LeftAlone, Related
+from migrator.core.fixes import Note
+from migrator.core.paths import shown
+from migrator.engine.reasons import reasons_by_file
+from migrator.engine.records import Plan, Record
+from migrator.engine.result import Result
+from migrator.engine.workspace import Place
+from migrator.program.discovery import Discovery
+from migrator.program.extensions import Extension
+from migrator.sources.source import Source
+
+
+def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool) -> Result:
+    by_name = {rule.name: rule for rule in rules}
+    disk = _Disk(plan, applied=applied)
+    findings = [disk.finding(r, by_name[r.match.rule]) for r in plan.records if not r.match.kept]
+    findings += _about_whole_files(plan, by_name)
+    left_alone = [disk.left_alone(record) for record in plan.records if record.match.kept]
+    left_alone += [
+        LeftAlone(shown(path), 0, reason) for path, reason in plan.workspace.skipped.items()
+    ]
+    reasons = reasons_by_file(plan, by_name)
+    changes = tuple(replace(c, reasons=reasons.get(c.location, ())) for c in _changes(plan))
+    fixes = (record.match.fix for record in plan.records if record.planned)
+    return Result(
+        findings=tuple(sorted(set(findings), key=in_reading_order)),
+        changes=changes,
+        left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
+        applied=applied,
+        files_checked=len(found.selected),
+        build_commands=_build_commands({plan.workspace.extensions[c.location] for c in changes}),
+        errors=tuple(plan.errors.values()),
+        extensions=tuple(_extensions(plan, changes)),
+        advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),
+    )
+
+
+class _Disk:
+    """The files as the user will find them when the run ends."""
+
+    def __init__(self, plan: Plan, *, applied: bool) -> None:
+        self._workspace = plan.workspace
+        self._applied = applied
+
+    def finding(self, record: Record, rule: Rule) -> Finding:
+        match = record.match
+        source, start = self._locate(Place(match.path, match.span.start), record.version)
+        _, end = self._locate(Place(match.path, match.span.end), record.version, is_end=True)
+        return Finding(
+            rule.name,
+            rule.severity,
+            shown(source.path),
+            *start,
+            *max(start, end),
+            message=match.message,
+            help=match.help or rule.help,
+            fix=None if match.fix is None else "safe" if match.fix.safe else "unsafe",
+            applied=record.planned and self._applied,
+            related=tuple(self._related(note, record.version) for note in match.notes),
+            planned=record.planned,
+            source_line=source.line(start[0]),
+        )
+
+    def left_alone(self, record: Record) -> LeftAlone:
+        match = record.match
+        source, (line, _) = self._locate(Place(match.path, match.span.start), record.version)
+        return LeftAlone(shown(source.path), line, match.message)
+
+    def _related(self, note: Note, version: int) -> Related:
+        source, (line, _) = self._locate(Place(note.path, note.offset), version)
+        return Related(shown(source.path), line, note.message)
+
+    def _locate(
+        self, place: Place, version: int, *, is_end: bool = False
+    ) -> tuple[Source, tuple[int, int]]:
+        files = self._workspace
+        old = files.to_original(place, version, is_end=is_end)
+        new = files.to_current(place, version, is_end=is_end)
+        # A deleted file has only its past, and a new one only its future.
+        if new.path in files.documents and (self._applied or old.path not in files.originals):
+            source, offset = files.documents[new.path].source, new.offset
+        else:
+            source, offset = files.originals[old.path], old.offset
+        return source, source.position(offset)
+
+
+def _about_whole_files(plan: Plan, rules: dict[str, Rule]) -> Iterator[Finding]:
+    def finding(rule: Rule, path: Path, line: int, message: str) -> Finding:
+        place = (shown(path), line, 1, line, 1)
+        return Finding(rule.name, rule.severity, *place, message, rule.help, None, applied=False)
+
+    if rule := rules.get("unreadable-file"):
+        for path, reason in plan.workspace.unreadable.items():
+            yield finding(rule, path, 1, f"not examined: {reason}")
+
+
+def _changes(plan: Plan) -> Iterator[FileChange]:
+    files = plan.workspace
+    gone = {
+        path: FileChange(shown(path), path, original.data, None)
+        for path, original in sorted(files.originals.items())
+        if path not in files.documents
+    }
+    for path, document in sorted(files.documents.items()):
+        original = files.originals.get(path)
+        if original is None:
+            origin = gone.get(files.to_original(Place(path, 0), files.version).path)
+            if not files.is_on_disk(path):
+                yield FileChange(shown(path), path, None, document.source.data, origin)
+        elif original.raw != document.source.raw:
+            yield FileChange(shown(path), path, original.data, document.source.data)
+    yield from gone.values()
+
+
+def _extensions(plan: Plan, changes: Sequence[FileChange]) -> Iterator[ExtensionFiles]:
+    files = plan.workspace
+    by_root: dict[Path, list[Path]] = {}
+    for path in sorted(files.selected | {change.location for change in changes}):
+        by_root.setdefault(files.extensions[path].root, []).append(path)
+    for root, paths in sorted(by_root.items()):
+        script = next(filter(None, (files.extensions[path].script for path in paths)), None)
+        yield ExtensionFiles(
+            shown(root), shown(script) if script else None, tuple(map(shown, paths))
+        )
+
+
+def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
+    commands = set()
+    for extension in extensions:
+        if extension.script is None:
+            continue
+        if extension.script.name == "setup.py":
+            folder = shown(extension.root)
+            # pip takes a bare name for a package on PyPI.
+            folder = folder if folder.startswith((".", "/")) else f"./{folder}"
+            commands.add(f"python -m pip install --no-build-isolation -e {shlex.quote(folder)}")
+        elif "script_args" in extension.script_text:
+            commands.add(f"python {shlex.quote(shown(extension.script))}")
+        else:
+            commands.add(
+                f"# {shlex.quote(shown(extension.script))} builds it when it is first used"
+            )
+    return tuple(sorted(commands))
+
+
+def in_reading_order(finding: Finding) -> tuple[str, int, int, str, str, str, bool]:
+    place = (finding.path, finding.line, finding.column)
+    return *place, finding.rule, finding.message, finding.help, finding.planned

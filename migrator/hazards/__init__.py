@@ -1,1 +1,0 @@
-"""Faults that a clean build hides. These rules run once the rewrites are done."""

@@ -1,0 +1,1 @@
+"""What the files are together: builds, target, includes, types, entry points and callers."""

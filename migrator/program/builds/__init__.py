@@ -1,0 +1,1 @@
+"""What is built, from which sources and with which flags."""

@@ -1,0 +1,113 @@
+"""Which CMake files make up one build: the folders that a file adds, and the modules it loads."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from migrator.program.project import Project
+from migrator.syntax.scripts import Language, Script
+
+LISTS = "CMakeLists.txt"
+VARIABLE = re.compile(r"\$\w*\{(?:[^{}]|\{[^{}]*\})*\}|@\w+@")
+_COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(", re.MULTILINE)
+_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|#.*')
+_ARGUMENT = re.compile(r"""[^\s"();]+""")
+_OWN_FOLDER = re.compile(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}/")
+
+Command = tuple[str, list[str]]
+
+
+def commands(script: Script) -> list[Command]:
+    """Each command's name in lower case, and its arguments cut into words."""
+
+    def read() -> list[Command]:
+        parts = _COMMAND.split(_COMMENT.sub(lambda found: found[1] or "", script.text))
+        pairs = zip(parts[1::2], parts[2::2], strict=True)
+        return [(name.lower(), _ARGUMENT.findall(rest)) for name, rest in pairs]
+
+    return script.remember("commands", read) if script.language is Language.CMAKE else []
+
+
+def cmake_files(project: Project) -> list[Script]:
+    scripts = project.scripts.values()
+    return project.remember("cmake", lambda: [s for s in scripts if s.language is Language.CMAKE])
+
+
+def added_folders(script: Script) -> Iterator[Path | None]:
+    """None stands for a folder whose name is computed."""
+    for name, words in commands(script):
+        if name in ("add_subdirectory", "subdirs"):
+            for word in words if name == "subdirs" else words[:1]:
+                folder = _OWN_FOLDER.sub("", word)
+                yield None if "$" in folder else Path(os.path.realpath(script.path.parent / folder))
+
+
+def with_modules(project: Project, script: Script) -> list[Script]:
+    """The file, and the project's files that run in its scope."""
+    return _reached([script], lambda other: _modules(project, other))
+
+
+def build_from(project: Project, starts: Iterable[Script]) -> list[Script]:
+    """These files, and all that they add or load."""
+
+    def following(script: Script) -> list[Script]:
+        return [*_children(project, script), *_modules(project, script)]
+
+    return _reached(starts, following)
+
+
+def with_parents(project: Project, script: Script) -> list[Script]:
+    """The file, and those that add its folder, nearest first."""
+
+    def parents(child: Script) -> list[Script]:
+        return [other for other in cmake_files(project) if child in _children(project, other)]
+
+    return _reached([script], parents)
+
+
+def linked_by(project: Project, script: Script) -> list[Script]:
+    """The other files of its build that make a library which this one names."""
+    named = {word for _, words in commands(script) for word in words if "$" not in word}
+    return [
+        other
+        for other in build_from(project, with_parents(project, script))
+        if other is not script
+        and any(
+            name.endswith("add_library") and not named.isdisjoint(words[:1])
+            for name, words in commands(other)
+        )
+    ]
+
+
+def _children(project: Project, script: Script) -> list[Script]:
+    def find() -> list[Script]:
+        found = (project.scripts.get(folder / LISTS) for folder in added_folders(script) if folder)
+        return list(filter(None, found))
+
+    return project.remember(("cmake children", script), find)
+
+
+def _modules(project: Project, script: Script) -> list[Script]:
+    """The module path is not followed: the nearest files of the right name count."""
+
+    def find() -> Iterator[Script]:
+        for name, words in commands(script):
+            if words and name in ("include", "find_package"):
+                stem = words[0].rpartition("/")[2].removesuffix(".cmake")
+                wanted = f"{'Find' * (name == 'find_package')}{stem}.cmake"
+                namesakes = [s for s in cmake_files(project) if s.path.name == wanted]
+                nearest = max(map(closeness, namesakes), default=0)
+                yield from (other for other in namesakes if closeness(other) == nearest)
+
+    def closeness(other: Script) -> int:
+        return len(set(other.path.parents).intersection(script.path.parents))
+
+    return project.remember(("cmake modules", script), lambda: list(find()))
+
+
+def _reached(starts: Iterable[Script], following: Callable[[Script], list[Script]]) -> list[Script]:
+    found = list(dict.fromkeys(starts))
+    for script in found:
+        found += [other for other in dict.fromkeys(following(script)) if other not in found]
+    return found

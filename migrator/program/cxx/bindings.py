@@ -1,0 +1,142 @@
+"""The functions of a binary that Python calls, and the functions that a call may reach."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.core.fixes import Span
+from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.project import Project
+from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.functions import Function, function_from
+from migrator.syntax.cxx.lexical import WORD, closing_bracket, token_after
+from migrator.syntax.cxx.unit import Unit
+
+_BINDERS = ("def", "def_static", "impl", "op", "RegisterOperators")
+_BOUND_NAME = re.compile(r'"(?:\w+::)?(\w+)')
+_NAMED_BY_MACRO = re.compile(r'"|#|TORCH_SELECTIVE_|(\w+::)*schema\b')
+
+
+def entry_points(project: Project, binary: Binary) -> list[Function]:
+    """What `m.def`, `TORCH_LIBRARY` or `RegisterOperators` binds. A lambda is named `def`."""
+    return list(python_names(project, binary))
+
+
+def python_names(project: Project, binary: Binary) -> dict[Function, list[str]]:
+    """Each entry point, with the names under which Python finds it."""
+
+    def collect() -> dict[Function, list[str]]:
+        found: dict[Function, list[str]] = {}
+        for unit in binary.files:
+            for function, name in _bound_in(project, binary, unit):
+                found.setdefault(function, []).append(name)
+        return found
+
+    return project.remember(("entry points", binary), collect)
+
+
+def callees(project: Project, binary: Binary, call: Name) -> list[Function]:
+    """The binary's definitions that `call` may mean; overloads are told apart only by count."""
+
+    def collect() -> list[Function]:
+        if call.word == "apply" and call.scopes and not definitions(project, binary, "apply"):
+            # `torch::autograd::Function`, whose `forward` takes the context first.
+            forwards = definitions(project, binary, "forward")
+            return [f for f in forwards if f.scopes[-1:] == call.scopes[-1:]]
+        found = _named(project, binary, call)
+        if call.arguments is None or "__VA_ARGS__" in call.unit.spelling(call.arguments.span):
+            return found
+        count = len(call.arguments.items)
+        # The defaults may stand in a declaration only.
+        return [f for f in found if f.accepts(count)] or [
+            f for f in found if count < len(f.parameters.items) and _has_defaults(project, call)
+        ]
+
+    return project.remember(("callees", binary, call), collect)
+
+
+def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
+    found = [f for f in definitions(project, binary, name.word) if f.name != name]
+    found = found or _pasted(project, binary, name)
+    if not found:
+        return []
+    visible = project.visible(name.unit)
+    found = [f for f in found if f.unit in visible or not f.is_internal]
+    if name.access is not None:
+        return [f for f in found if f.may_be_member]
+    if name.scopes:
+        return [f for f in found if f.scopes[-len(name.scopes) :] == name.scopes]
+    return [f for f in found if f.is_internal] or found
+
+
+def _pasted(project: Project, binary: Binary, name: Name) -> list[Function]:
+    """The definitions in TH's generic style that `name` may mean: `nn_(add)(...)`, or `nn_(...)`
+    where a macro completes the name."""
+    word = name.word
+    for cut in (i + 1 for i, letter in enumerate(word) if letter == "_"):
+        found = [f for f in definitions(project, binary, word[cut:]) if f.has_pasted_name]
+        found = found or [
+            function
+            for function in definitions(project, binary, word[:cut])
+            if any(m.parameters is None for _, m in project.macros(function.unit, word[:cut]))
+        ]
+        if found:
+            return found
+    return []
+
+
+def _has_defaults(project: Project, call: Name) -> bool:
+    return any(
+        use != call and use.arguments and re.search(r"\w\s*=[^=]", use.unit.spelling(use.whole))
+        for use in project.uses(project.closure(call.unit), call.word)
+    )
+
+
+def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[tuple[Function, str]]:
+    for binder in sorted((n for word in _BINDERS for n in names(unit, word)), key=lambda n: n.span):
+        if unit.is_disabled(binder.offset) or unit.is_for_old_torch(binder.offset):
+            continue
+        items = _binder_arguments(binder)
+        if len(items) < 2 or not _NAMED_BY_MACRO.match(unit.code, items[0].start):
+            continue
+        written = _BOUND_NAME.search(unit.text, *items[0])
+        # The older `impl` takes a dispatch key before the function.
+        for item in items[1 : 3 if binder.word == "impl" else 2]:
+            for function in _functions_of(project, binary, binder, item):
+                yield function, written[1] if written else function.name.word
+
+
+def _binder_arguments(binder: Name) -> list[Span]:
+    call = binder
+    if binder.word == "RegisterOperators" and binder.arguments is None:
+        variable, span = token_after(binder.code, binder.span.end)
+        call = Name(binder.unit, variable, span.start)
+    elif binder.word != "RegisterOperators" and binder.access is None:
+        return []
+    return call.arguments.items if call.arguments else []
+
+
+def _functions_of(project: Project, binary: Binary, binder: Name, item: Span) -> Iterator[Function]:
+    code = binder.code
+    if code[item.start] == "[":
+        opening = token_after(code, (closing_bracket(code, item.start) or item.start) + 1)[1]
+        if function := function_from(binder, opening.start):
+            yield function
+        return
+    # Any name will do: the function may be wrapped in a cast, `TORCH_FN` or `overload_cast`.
+    for match in WORD.finditer(code, *item):
+        name = Name(binder.unit, match.group(), match.start())
+        if token_after(code, name.head_end)[0] not in ("(", "::"):
+            for bound in _through_macro(project, name):
+                yield from (f for f in _named(project, binary, bound) if not f.runs_on_device)
+
+
+def _through_macro(project: Project, name: Name) -> Iterator[Name]:
+    macro = name.unit.macro_at(name.offset)
+    if macro is None or not name.is_macro_parameter:
+        yield name
+        return
+    index = (macro.parameters or ()).index(name.word)
+    for use in project.expansions(name.unit, macro):
+        if use.arguments and index < len(use.arguments.items):
+            argument = Name.ending_at(use.unit, use.arguments.items[index].end, use.offset)
+            yield from [argument] if argument else []

@@ -1,0 +1,78 @@
+"""Runs libclang jobs in a child process, so that a crash or a hang costs one job."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from migrator.core import child
+
+T = TypeVar("T")
+R = TypeVar("R")
+TIME_LIMIT_SECONDS = 20.0
+_MEMORY_LIMIT_BYTES = 2 << 30
+
+
+class ClangFailure(Exception):
+    """libclang crashed or ran out of time."""
+
+
+class ClangWorker:
+    """Starts on first use, and again after a failure."""
+
+    def __init__(self, time_limit: float = TIME_LIMIT_SECONDS) -> None:
+        self._time_limit = time_limit
+        self._process: child.Process | None = None
+        self._results: dict[object, object] = {}
+
+    def run(self, job: Callable[[T], R], argument: T) -> R:
+        """`job` is a module-level function, and `argument` is hashable. Outcomes are remembered."""
+        key = (job, argument)
+        if key not in self._results:
+            self._results[key] = self._exchange(key)
+        outcome = self._results[key]
+        if isinstance(outcome, ClangFailure):
+            raise outcome
+        return cast("R", outcome)
+
+    def forget(self) -> None:
+        self._results.clear()
+
+    def close(self) -> None:
+        if self._process is not None:
+            child.end(self._process)
+            self._process = None
+
+    def _exchange(self, request: object) -> object:
+        if self._process is None:
+            self._process = child.start(child.program(__name__))
+        process = self._process
+        timer = threading.Timer(self._time_limit, process.kill)
+        timer.start()
+        try:
+            return child.ask(process, request)
+        except child.DIED:
+            timer.join(0.2)
+            timed_out = not timer.is_alive()
+            self.close()
+            late = f"libclang did not finish in {self._time_limit:g} seconds"
+            return ClangFailure(late if timed_out else "libclang crashed")
+        finally:
+            timer.cancel()
+
+
+def serve() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_LIMIT_BYTES, _MEMORY_LIMIT_BYTES))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    child.answer(on_error=_as_failure)
+
+
+def _as_failure(error: Exception) -> ClangFailure:
+    if isinstance(error, ClangFailure):
+        return error
+    return ClangFailure(f"libclang failed: {type(error).__name__}: {error}")

@@ -1,0 +1,250 @@
+"""Which translation units end up in one binary. One build script often makes several.
+
+The script is not run. Where it lists a binary's sources, that list is the binary. Otherwise a
+binary is its binding file, what that refers to, and the files nearby that the script may build.
+"""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrator.core.memo import cached_property
+from migrator.program.builds.source_lists import is_called, sources_of
+from migrator.program.project import Project, is_compiled
+from migrator.syntax.cxx.functions import Function, functions_in
+from migrator.syntax.cxx.unit import Unit
+
+_BINDING = re.compile(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")
+_MAIN = re.compile(r"\bint\s+main\s*\(")
+_OTHER_FRAMEWORK = re.compile(r"(tensorflow|mxnet|paddle|parrots|gtest)/|onnxruntime")
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    roots: tuple[Unit, ...]
+    """Its translation units."""
+    files: tuple[Unit, ...]
+    """Those, and all that they include."""
+
+
+def binaries(project: Project, unit: Unit) -> list[Binary]:
+    """The PyTorch binaries that hold the file."""
+
+    def index() -> dict[Unit, list[Binary]]:
+        by_file = defaultdict(list)
+        for binary in _Linker(project, unit).binaries():
+            for file in binary.files:
+                by_file[file].append(binary)
+        return by_file
+
+    return list(project.remember(("binaries", project.extension(unit)), index).get(unit, ()))
+
+
+def definitions(project: Project, binary: Binary, word: str) -> list[Function]:
+    def index() -> dict[str, list[Function]]:
+        by_name = defaultdict(list)
+        for unit in binary.files:
+            for function in functions_in(unit):
+                by_name[function.name.word].append(function)
+        return by_name
+
+    return project.remember(("definitions", binary), index).get(word, [])
+
+
+class _Linker:
+    def __init__(self, project: Project, unit: Unit) -> None:
+        self._project = project
+        extension = project.extension(unit)
+        self._folder = extension.root
+        self._sources = sources_of(extension.script_text)
+        compiled = list(filter(is_compiled, project.neighbours(unit)))
+        self._named = {u for name in self._sources.names for u in self._called(name, compiled)}
+        self._roots = [
+            root
+            for root in dict.fromkeys([*compiled, *sorted(self._named, key=lambda u: u.path)])
+            if (root in self._named or (self._is_own(root) and not project.includers(root)))
+        ]
+
+    def binaries(self) -> list[Binary]:
+        if not any(map(self._project.uses_torch, self._roots)):
+            return []
+        complete, groups = self._listed()
+        listed = {root for group in (*complete, *groups) for root in group}
+        groups += [[root] for root in self._bindings if root not in listed]
+        for group in groups:
+            self._add_reached(group, listed if group[0] in listed else set())
+        linked = listed.union(*groups)
+        loose = [root for root in self._roots if root not in linked and self._may_be_built(root)]
+        if not complete and not groups:
+            groups = [[]]
+        for root in sorted(loose, key=lambda root: root not in self._named):
+            nearest = self._nearest(root, groups)
+            if nearest is not None and not self._is_rival(root, nearest):
+                nearest.append(root)
+            elif root in self._named or not self._bindings:
+                complete.append([root])
+        if not self._bindings:
+            for group in groups:
+                self._add_reached(group, listed)
+        return [
+            Binary(tuple(roots), tuple(dict.fromkeys(self._files(roots))))
+            for roots in (*complete, *groups)
+            if any(map(self._project.uses_torch, roots))
+        ]
+
+    def _listed(self) -> tuple[list[list[Unit]], list[list[Unit]]]:
+        """The script's lists: those that are whole, and those to which it adds more."""
+        complete: list[list[Unit]] = []
+        partial: list[list[Unit]] = []
+        for listed in self._sources.lists:
+            choices = [self._called(name, self._roots) for name in listed.names]
+            certain = [found[0] for found in choices if len(found) == 1]
+            if not certain:
+                continue
+            group = [self._closest(found, certain[0]) for found in choices if found]
+            group = sorted(dict.fromkeys(group), key=lambda root: root not in self._bindings)
+            is_whole = listed.is_complete and not self._project.extension(group[0]).uses_ffi
+            if group not in (*complete, *partial):
+                (complete if is_whole else partial).append(group)
+        return complete, partial
+
+    def _called(self, name: str, units: list[Unit]) -> list[Unit]:
+        exact = self._project.units.get(Path(os.path.realpath(self._folder / name)))
+        return [exact] if exact else [unit for unit in units if is_called(unit.path, name)]
+
+    def _files(self, roots: list[Unit]) -> list[Unit]:
+        return [unit for root in roots for unit in self._project.closure(root)]
+
+    def _is_own(self, root: Unit) -> bool:
+        """A link to another extension's header does not bring that extension's sources."""
+        return self._project.extension(root).root == self._folder
+
+    @cached_property
+    def _bindings(self) -> list[Unit]:
+        return [root for root in self._roots if any(map(_binds, self._project.closure(root)))]
+
+    def _is_foreign(self, root: Unit) -> bool:
+        """A program, or an operator for another framework."""
+        if "main" in root.words and _MAIN.search(root.code):
+            return True
+        return any(
+            _OTHER_FRAMEWORK.match(include.header) and not unit.conditions_at(include.span.start)
+            for unit in self._project.closure(root)
+            for include in unit.directives.includes
+        )
+
+    def _may_be_built(self, root: Unit) -> bool:
+        is_possible = root in self._named or not self._named or self._sources.searches
+        return is_possible and not self._is_foreign(root)
+
+    def _add_reached(self, group: list[Unit], taken: set[Unit]) -> None:
+        """`taken` are the files that the script gives to other binaries."""
+        seen: set[Unit] = set()
+        defined = {word for root in group for word in _exports(root)}
+        for root in group:
+            files = [unit for unit in self._project.closure(root) if unit not in seen]
+            seen.update(files)
+            own = {f.name.word for unit in self._project.closure(root) for f in functions_in(unit)}
+            for word in sorted({w for u in files for w in u.words & self._exporters.keys()} - own):
+                free = [
+                    definer
+                    for definer in self._exporters[word]
+                    if definer not in taken and _is_scope_known(definer, word, files)
+                ]
+                if free and word not in defined and any(u.occurrences(word) for u in files):
+                    group.append(self._closest(free, root))
+                    defined.update(_exports(group[-1]))
+
+    @cached_property
+    def _exporters(self) -> dict[str, list[Unit]]:
+        exporters = defaultdict(list)
+        for root in self._roots:
+            if root not in self._bindings and not self._is_foreign(root):
+                for word in _exports(root):
+                    exporters[word].append(root)
+        return dict(exporters)
+
+    def _is_rival(self, root: Unit, group: list[Unit]) -> bool:
+        """Two files that define the same host function are never linked: one is a spare copy."""
+        signatures = _signatures(root)
+        return any(not signatures.isdisjoint(_signatures(other)) for other in group)
+
+    def _closest(self, units: list[Unit], other: Unit) -> Unit:
+        def closeness(unit: Unit) -> tuple[bool, int, bool]:
+            depth = len(set(unit.path.parents).intersection(other.path.parents))
+            return unit in self._named, depth, unit.path.stem.startswith(other.path.stem)
+
+        return max(units, key=closeness)
+
+    def _nearest(self, root: Unit, groups: list[list[Unit]]) -> list[Unit] | None:
+        if len(groups) == 1 and (root in self._named or not self._bindings):
+            return groups[0]
+        above = [
+            group
+            for group in groups
+            if root.path.is_relative_to(group[0].path.parent)
+            or any(root.path.parent == other.path.parent for other in group)
+        ]
+        deepest = max((len(group[0].path.parts) for group in above), default=0)
+        nearest = [group for group in above if len(group[0].path.parts) == deepest]
+        may_belong = self._project.uses_torch(root) or not self._sources.searches
+        if not nearest and may_belong and root.path.parent not in self._foreign_folders:
+            nearest = groups
+        return nearest[0] if len(nearest) == 1 else None
+
+    @cached_property
+    def _foreign_folders(self) -> set[Path]:
+        return {root.path.parent for root in self._roots if self._is_foreign(root)}
+
+
+def _binds(unit: Unit) -> bool:
+    def search() -> bool:
+        return ("PYBIND11_" in unit.text or "PyInit_" in unit.text) and any(
+            not unit.is_disabled(match.start()) for match in _BINDING.finditer(unit.code)
+        )
+
+    return unit.remember("binds", search)
+
+
+def _external_functions(root: Unit) -> list[Function]:
+    return root.remember(
+        "external functions",
+        lambda: [
+            function
+            for function in functions_in(root)
+            if function.head
+            and not function.has_specifier("static", "inline", "__device__")
+            and not function.is_internal
+            and (function.name.scopes or not function.may_be_member)
+        ],
+    )
+
+
+def _exports(root: Unit) -> set[str]:
+    return {function.name.word for function in _external_functions(root)}
+
+
+def _is_scope_known(definer: Unit, word: str, users: list[Unit]) -> bool:
+    """`Plugin::clone` is not what a file means by `clone` if it never names `Plugin`."""
+    scopes = (f.name.scopes for f in _external_functions(definer) if f.name.word == word)
+    return any(not scope or any(scope[-1] in user.words for user in users) for scope in scopes)
+
+
+def _signatures(root: Unit) -> set[str]:
+    def collect() -> set[str]:
+        return {
+            "".join(root.code[f.name.qualified_span.start : f.parameters.closing].split())
+            for f in _external_functions(root)
+            if not f.has_specifier("template", "__global__")
+            and not root.conditions_at(f.name.offset)
+            and _is_global(f)
+        }
+
+    return root.remember("signatures", collect)
+
+
+def _is_global(function: Function) -> bool:
+    code, offset = function.name.code, function.name.offset
+    return code.count("{", 0, offset) == code.count("}", 0, offset)

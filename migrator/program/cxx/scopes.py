@@ -1,0 +1,181 @@
+"""Name lookup on the tree: what a name refers to, and which function and namespaces surround it."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from migrator.core.fixes import Span
+from migrator.program.project import Project
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import (
+    CLASS_NODES,
+    VALUES,
+    Declaration,
+    Kind,
+    class_name,
+    declared_in,
+)
+from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.unit import Unit
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_USING = re.compile(r"\busing\s+(namespace\s+)?(?:::)?([\w:]+)\s*;")
+_NAMESPACE_ALIAS = re.compile(r"\bnamespace\s+(\w+)\s*=\s*(?:::)?([\w:]+)\s*;")
+_MAX_BASE_DEPTH = 8
+
+
+def lookup(project: Project, name: Name, kinds: tuple[Kind, ...] = VALUES) -> list[Declaration]:
+    """The declarations that `name` may refer to. There are several when `#if` offers a choice."""
+    unit = name.unit
+    if name.is_macro_parameter:
+        return []
+    local = [
+        declaration
+        for declaration in (() if name.scopes else _declared_around(name))
+        if declaration.kind in kinds and _is_in_scope(declaration, name)
+    ]
+    if local:
+        innermost = max(_scope_start(declaration) for declaration in local)
+        return [declaration for declaration in local if _scope_start(declaration) == innermost]
+    owner = name.scopes[-1] if name.scopes else enclosing_class(unit, name.offset)
+    if found := [d for d in members(project, unit, owner, name.word) if d.kind in kinds]:
+        return found
+    return [
+        declaration
+        for declaration in project.declarations(unit, name.word)
+        if declaration.kind in kinds and declaration.scope is None
+    ]
+
+
+def members(
+    project: Project, unit: Unit, owner: str, word: str, depth: int = 0
+) -> list[Declaration]:
+    """The members called `word` of the class `owner`, or of its nearest base that has any."""
+    if not owner or depth > _MAX_BASE_DEPTH:
+        return []
+    found = [d for d in project.declarations(unit, word) if d.is_member and d.owner == owner]
+    return found or [
+        member
+        for base in base_classes(project, unit, owner)
+        for member in members(project, unit, base, word, depth + 1)
+    ]
+
+
+def base_classes(project: Project, unit: Unit, owner: str) -> list[str]:
+    return [
+        definition.unit.text_of(base).partition("<")[0].rpartition("::")[2].strip()
+        for definition in project.declarations(unit, owner)
+        if definition.kind is Kind.CLASS
+        for clause in definition.node.children
+        if clause.type == "base_class_clause"
+        for base in clause.named_children
+        if base.type != "access_specifier"
+    ]
+
+
+def surroundings(unit: Unit, offset: int) -> list["Node"]:
+    """The nodes around `offset`, innermost first."""
+    node = unit.node_around(Span(offset, offset + 1))
+    if node is None:
+        return []
+    # From the top, since tree-sitter finds each parent by a new walk from the root.
+    found = [unit.tree(offset).root_node]
+    while found[-1] != node and (child := found[-1].child_with_descendant(node)):
+        found.append(child)
+    return found[::-1]
+
+
+def enclosing_function(unit: Unit, offset: int) -> "Node | None":
+    """The outermost function or lambda around `offset`. A macro body is not in one."""
+    if unit.macro_at(offset):
+        return None
+    kinds = ("function_definition", "lambda_expression")
+    return next((n for n in reversed(surroundings(unit, offset)) if n.type in kinds), None)
+
+
+def function_name(unit: Unit, function: "Node") -> Name | None:
+    node = function.child_by_field_name("declarator")
+    while node is not None and node.type != "function_declarator":
+        node = node.child_by_field_name("declarator") or next(iter(node.named_children), None)
+    parameters = node.child_by_field_name("parameters") if node else None
+    return Name.ending_at(unit, parameters.start_byte, function.start_byte) if parameters else None
+
+
+def enclosing_class(unit: Unit, offset: int) -> str:
+    return unit.remember(("enclosing class", offset), lambda: _enclosing_class(unit, offset))
+
+
+def _enclosing_class(unit: Unit, offset: int) -> str:
+    for node in surroundings(unit, offset):
+        if node.type in CLASS_NODES:
+            return class_name(unit, node)
+        if node.type == "function_definition":
+            name = function_name(unit, node)
+            if name is not None and name.scopes:
+                return name.scopes[-1]
+    return ""
+
+
+def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
+    """The namespaces that `name` may live in, given its qualifier and what `using` has opened."""
+    opened, imported, aliases = project.remember(
+        ("using", name.unit), lambda: _usings(project.visible(name.unit))
+    )
+    scopes = name.scopes
+    if scopes and scopes[0] in aliases:
+        scopes = aliases[scopes[0]] + scopes[1:]
+    around: tuple[str, ...] = ()
+    prefixes = {around, *opened}
+    if "namespace" in name.unit.code:
+        for node in reversed(surroundings(name.unit, name.offset)):
+            if node.type == "namespace_definition":
+                around += _parts(name.unit.text_of(node.child_by_field_name("name")))
+                prefixes.add(around)
+    first = scopes[0] if scopes else name.word
+    prefixes |= {path[:-1] for path in imported if path[-1] == first}
+    return {prefix + scopes for prefix in prefixes}
+
+
+def _usings(
+    units: list[Unit],
+) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]], dict[str, tuple[str, ...]]]:
+    found = [groups for unit in units for groups in unit.findall(_USING, "using")]
+    opened = {_parts(path) for is_namespace, path in found if is_namespace}
+    imported = {_parts(path) for is_namespace, path in found if not is_namespace} - {()}
+    pairs = (pair for unit in units for pair in unit.findall(_NAMESPACE_ALIAS, "namespace"))
+    return opened, imported, {alias: _parts(path) for alias, path in pairs}
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", path))
+
+
+def _declared_around(name: Name) -> list[Declaration]:
+    """The local declarations of the word, without most of those whose scope is elsewhere."""
+
+    def by_scope() -> tuple[list[Declaration], list[int], list[int]]:
+        local = sorted((d for d in declared_in(name.unit, name.word) if d.scope), key=_scope_start)
+        ends = (d.scope.end_byte for d in local if d.scope)
+        return local, list(map(_scope_start, local)), list(accumulate(ends, max))
+
+    local, starts, reaches = name.unit.remember(("by scope", name.word), by_scope)
+    return local[bisect_right(reaches, name.offset) : bisect_right(starts, name.offset)]
+
+
+def _is_in_scope(declaration: Declaration, name: Name) -> bool:
+    scope, unit = declaration.scope, name.unit
+    if scope is None or not span_of(scope).contains(name.offset):
+        return False
+    if unit.directives.are_exclusive(declaration.name.offset, name.offset):
+        return False
+    if unit.macro_at(name.offset) != unit.macro_at(declaration.name.offset):
+        # A macro that is defined inside a function may be expanded anywhere.
+        return False
+    return declaration.is_member or declaration.name.offset <= name.offset
+
+
+def _scope_start(declaration: Declaration) -> int:
+    return declaration.scope.start_byte if declaration.scope else -1

@@ -1,0 +1,112 @@
+"""Which extension a file belongs to, and how that extension is built. Scripts are only read."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from migrator.core.errors import UnreadableSource
+from migrator.sources.ignores import repository_root
+from migrator.sources.limits import MAX_SCRIPT_SIZE
+from migrator.sources.source import Source
+from migrator.syntax.python.build_calls import ffi_call, is_build_script, uses_build_api
+from migrator.syntax.scripts import python_code
+
+_CFFI_WRAPPER = re.compile(
+    r"from torch\.utils\.ffi import _wrap_function\n(import imp\n|\w+ = imp\.load_dynamic\(.*\n)*"
+    r"from \S+ import lib as _lib, ffi as _ffi\n"
+    r"__all__ = \[\]\ndef _import_symbols\(locals\):\n_import_symbols\(locals\(\)\)"
+)
+
+
+@dataclass(frozen=True)
+class Extension:
+    root: Path
+    script: Path | None = None
+    ffi_line: int = 0
+    """Where the script calls `torch.utils.ffi.create_extension`, if it does."""
+    script_text: str = field(default="", compare=False, repr=False)
+    """All build scripts in `root`, to search for the names of sources."""
+
+    @property
+    def uses_ffi(self) -> bool:
+        return self.ffi_line > 0
+
+    def names_module(self, module: str) -> bool:
+        named = rf"""["'.]{module}["']|\b{module}\s*=.*load"""
+        return bool(module and re.search(named, self.script_text))
+
+
+class Extensions:
+    """An extension is the nearest folder with a Python build script."""
+
+    def __init__(self, ceiling: Path | None = None) -> None:
+        """No script above `ceiling` counts."""
+        self._ceiling = ceiling
+        self._by_folder: dict[Path, Extension | None] = {}
+        self._around: dict[Path, Extension | None] = {}
+
+    def around(self, folder: Path) -> Extension | None:
+        """The extension that holds `folder`, without leaving its repository."""
+        if folder not in self._around:
+            self._around[folder] = self._nearest(folder)
+        return self._around[folder]
+
+    def _nearest(self, folder: Path) -> Extension | None:
+        top = repository_root(folder)
+        for candidate in (folder, *folder.parents):
+            # Outside a repository nothing says where the project ends, and a home or temporary
+            # folder may hold any script.
+            if top is None and candidate != folder and is_shared(candidate):
+                break
+            if found := self._at(candidate):
+                return found
+            if candidate in (top, self._ceiling):
+                break
+        return None
+
+    def _at(self, folder: Path) -> Extension | None:
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read_extension(folder)
+        return self._by_folder[folder]
+
+
+def is_cffi_wrapper(text: str) -> bool:
+    """Whether this is the `__init__.py` that `create_extension` wrote, with no code added."""
+    code = "\n".join(line for line in text.splitlines() if line.strip() and line[0] not in " \t#")
+    return bool(_CFFI_WRAPPER.fullmatch(code))
+
+
+def is_shared(folder: Path) -> bool:
+    return len(folder.parts) <= 2 or folder == Path(os.path.expanduser("~"))  # noqa: PTH111
+
+
+def _read_extension(folder: Path) -> Extension | None:
+    texts = {}
+    for script in folder.glob("*.py"):
+        try:
+            is_small = script.stat().st_size <= MAX_SCRIPT_SIZE
+            texts[script] = Source.read(script).text if is_small else ""
+        except (OSError, UnreadableSource):
+            texts[script] = ""
+    return described(folder, texts)
+
+
+def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | None:
+    """The extension that the Python files of `folder` build, if they build one."""
+    related = {
+        path: python_files[path]
+        for path in sorted(python_files, key=lambda path: (path.name != "setup.py", path))
+        if path.name == "setup.py" or uses_build_api(python_files[path])
+    }
+    scripts = [p for p, text in related.items() if p.name == "setup.py" or is_build_script(text)]
+    if not scripts:
+        return None
+    joined = "\n".join(related.values())
+    if not any("cpp_extension" in python_code(related[script]) for script in scripts):
+        for script in scripts:
+            if call := ffi_call(related[script]):
+                line = related[script].count("\n", 0, call.start(1)) + 1
+                return Extension(folder, script, line, joined)
+    return Extension(folder, scripts[0], script_text=joined)

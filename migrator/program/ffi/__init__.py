@@ -1,0 +1,1 @@
+"""What an ffi extension compiles."""

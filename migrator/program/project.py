@@ -1,0 +1,307 @@
+"""The index of everything that was read: who includes whom, and who defines and uses a name."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+
+from migrator.core.memo import Remembering, cached_property
+from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.discovery import COMPILED_SUFFIXES
+from migrator.program.extensions import Extension
+from migrator.sources.source import Source
+from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.declarations import Declaration, Kind, declared_in
+from migrator.syntax.cxx.per_type import is_generic, is_under_type_macro
+from migrator.syntax.cxx.preprocessor import Include, Macro
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Script
+
+# A pattern that starts with plain text is searched for many times faster than one with `\b`.
+_TORCH_NAMESPACE = (
+    *(re.compile(rf"{scope}::(?<!\w{scope}::)") for scope in ("at", "torch", "c10")),
+    re.compile(r"AT_(?<!\wAT_)[A-Z]"),
+    re.compile(r"namespace (?:at|torch)\b"),
+)
+
+
+class Project(Remembering):
+    """One version of all files. The planner makes a new one for each pass."""
+
+    def __init__(
+        self,
+        units: Mapping[Path, Unit],
+        extensions: Mapping[Path, Extension],
+        clang: ClangWorker,
+        scripts: Mapping[Path, Script] | None = None,
+        python_around: Callable[[Path], list[Script]] = lambda _: [],
+        original: Callable[[Path], Source | None] = lambda _: None,
+    ) -> None:
+        super().__init__()
+        self.units = units
+        self.scripts = scripts or {}
+        self.python_around = python_around
+        """All Python files of the repository that holds a path."""
+        self.original = original
+        """A file as this run read it, under its name of that time. None for a new file."""
+        self.clang = clang
+        self._extensions = extensions
+
+    def extension(self, unit: Unit | Script) -> Extension:
+        return self._extensions[unit.path]
+
+    def neighbours(self, unit: Unit) -> list[Unit]:
+        """The files that may be linked with this one."""
+        extension = self.extension(unit)
+
+        def collect() -> list[Unit]:
+            own = (other for other in self.units.values() if self.extension(other) == extension)
+            found: dict[Unit, None] = {}
+            for top in (top for other in own for top in (other, *self.roots(other))):
+                if top not in found:
+                    found |= dict.fromkeys(self.closure(top))
+            return list(found)
+
+        return self.remember(("neighbours", extension), collect)
+
+    def resolve(self, unit: Unit, include: Include) -> Unit | None:
+        """The project's own file that `include` names, or None for anybody else's header."""
+        header = include.header
+        namesakes = [u for u in self._by_name.get(header.rpartition("/")[2], ()) if u is not unit]
+        if not namesakes:
+            return None
+        if include.quoted:
+            beside = self.units.get(
+                unit.remember(("beside", header), lambda: _beside(unit, header))
+            )
+            if beside is not None and beside is not unit:
+                return beside
+        tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
+        candidates = [other for other in namesakes if other.path.as_posix().endswith(tail)]
+        if TORCH_HEADER.fullmatch(header) or not include.quoted:
+            # Another extension's copy of a well-known header is not on this one's include path.
+            root = self.extension(unit).root
+            candidates = [other for other in candidates if other.path.is_relative_to(root)]
+        if len(candidates) == 1:
+            return candidates[0]
+        return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
+
+    def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:
+        """The includes that current PyTorch would see, each with its file if that is ours."""
+        return self.remember(
+            ("includes", unit),
+            lambda: [
+                (include, self.resolve(unit, include))
+                for include in unit.directives.includes
+                if not unit.is_for_old_torch(include.span.start)
+            ],
+        )
+
+    def includers(self, unit: Unit) -> list[tuple[Unit, Include]]:
+        return self._includers.get(unit, [])
+
+    def closure(self, unit: Unit) -> list[Unit]:
+        """The file and all that it includes."""
+        return self.remember(
+            ("closure", unit),
+            lambda: _reachable([unit], self._included),
+        )
+
+    def roots(self, unit: Unit) -> list[Unit]:
+        """The translation units that hold the file; itself, if nothing includes it."""
+
+        def collect() -> list[Unit]:
+            above = _reachable([unit], self._including)
+            compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
+            return compiled or [u for u in above if not self.includers(u)] or [unit]
+
+        return self.remember(("roots", unit), collect)
+
+    def is_per_type(self, unit: Unit) -> bool:
+        """Whether the file is only included, once for each element type, whatever its suffix."""
+        includers = self.includers(unit)
+        return bool(includers) and (
+            is_generic(unit)
+            or all(is_under_type_macro(other, include.span.start) for other, include in includers)
+        )
+
+    def visible(self, unit: Unit) -> list[Unit]:
+        """Every file that shares a translation unit with this one, itself first."""
+        return self.remember(
+            ("visible", unit),
+            lambda: _unique(chain.from_iterable(map(self.closure, (unit, *self.roots(unit))))),
+        )
+
+    def sees(self, unit: Unit, test: Callable[[Unit], object]) -> bool:
+        """`any(map(test, visible(unit)))`, asked once for each translation unit."""
+        answers: dict[Unit, bool] = self.remember(test, dict)
+        for root in self.roots(unit):
+            if root not in answers:
+                answers[root] = any(map(test, self.closure(root)))
+            if answers[root]:
+                return True
+        return False
+
+    def external_headers(self, unit: Unit) -> frozenset[str]:
+        roots = tuple(self.roots(unit))
+        return self.remember(
+            ("external", roots),
+            lambda: frozenset(
+                include.header
+                for other in set(chain.from_iterable(map(self.closure, roots)))
+                for include, target in self.includes(other)
+                if target is None
+            ),
+        )
+
+    def is_unused_header(self, unit: Unit) -> bool:
+        """Whether the extension compiles other files, and no file so much as names this one."""
+
+        def decide() -> bool:
+            extension = self.extension(unit)
+            if is_compiled(unit) or extension.script is None or extension.uses_ffi:
+                return False
+            others = [other for other in self.units.values() if other is not unit]
+            return not any(unit.path.name in other.text for other in others) and any(
+                map(is_compiled, self.neighbours(unit))
+            )
+
+        return self.remember(("unused", unit), decide)
+
+    def uses_torch(self, unit: Unit) -> bool:
+        names_torch = unit.remember("names torch", lambda: _names_torch(unit))
+        return names_torch or unit in self._beside_torch_headers
+
+    def declarations(self, unit: Unit, word: str) -> list[Declaration]:
+        """The declarations of `word` in the files that this one sees, its own first."""
+        return self.remember(
+            ("declarations", unit, word),
+            lambda: [
+                declaration
+                for other in self.visible(unit)
+                if word in other.words
+                for declaration in declared_in(other, word)
+                if not other.is_for_old_torch(declaration.name.offset)
+            ],
+        )
+
+    def macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
+        return self.remember(
+            ("macros", unit, word),
+            lambda: [
+                (other, macro)
+                for other in self.visible(unit)
+                if word in other.words
+                for macro in other.directives.macros
+                if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
+            ],
+        )
+
+    def uses(self, units: Iterable[Unit], word: str) -> list[Name]:
+        """The occurrences of `word` that current PyTorch would see."""
+        return [
+            name
+            for unit in units
+            for name in names(unit, word)
+            if not unit.is_for_old_torch(name.offset)
+        ]
+
+    def expansions(self, unit: Unit, macro: Macro) -> list[Name]:
+        return [
+            use
+            for use in self.uses(self.visible(unit), macro.name)
+            if use.unit.macro_at(use.offset) != macro
+            and (macro.parameters is None or use.arguments is not None)
+        ]
+
+    def own_definitions(self, unit: Unit, word: str) -> list[tuple[Unit, int]]:
+        """Where the project itself defines `word`, as this file sees it."""
+        found = [(other, macro.name_span.start) for other, macro in self.macros(unit, word)]
+        return found + [
+            (declaration.unit, declaration.name.offset)
+            for declaration in self.declarations(unit, word)
+            if self._defines(declaration)
+        ]
+
+    def _defines(self, declaration: Declaration) -> bool:
+        word = declaration.name.word
+        if declaration.kind is Kind.FUNCTION:
+            return any(
+                other.kind is Kind.FUNCTION and other.body is not None
+                for unit in self.neighbours(declaration.unit)
+                for other in declared_in(unit, word)
+            )
+        if declaration.kind is Kind.ALIAS:
+            # `typedef struct T T;` only names somebody else's type.
+            named = declaration.unit.text_of(declaration.type_node)
+            return not re.fullmatch(rf"(struct |[\w:]*::){word}", named)
+        if declaration.kind is Kind.VARIABLE:
+            return declaration.scope is None and not declaration.has_specifier("extern")
+        return declaration.kind in (Kind.CLASS, Kind.ENUMERATOR)
+
+    @cached_property
+    def _beside_torch_headers(self) -> set[Unit]:
+        """A header that TensorFlow and PyTorch code share is one; its other users are not."""
+        direct = [
+            unit
+            for unit in self.units.values()
+            if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes)
+        ]
+        above = _reachable(direct, self._including)
+        return set(_reachable(above, self._included))
+
+    def _including(self, unit: Unit) -> list[Unit]:
+        return [includer for includer, _ in self.includers(unit)]
+
+    def _included(self, unit: Unit) -> list[Unit]:
+        return [target for _, target in self.includes(unit) if target is not None]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Unit]]:
+        by_name = defaultdict(list)
+        for path, unit in self.units.items():
+            by_name[path.name].append(unit)
+        return by_name
+
+    @cached_property
+    def _includers(self) -> dict[Unit, list[tuple[Unit, Include]]]:
+        includers = defaultdict(list)
+        for unit in self.units.values():
+            for include, target in self.includes(unit):
+                if target is not None:
+                    includers[target].append((unit, include))
+        return includers
+
+
+def is_compiled(unit: Unit) -> bool:
+    return unit.path.suffix.lower() in COMPILED_SUFFIXES
+
+
+def _beside(unit: Unit, header: str) -> Path:
+    return Path(os.path.realpath(unit.path.parent / header))
+
+
+def _names_torch(unit: Unit) -> bool:
+    return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
+
+
+def _reachable(starts: list[Unit], successors: Callable[[Unit], list[Unit]]) -> list[Unit]:
+    found = list(starts)
+    seen = set(starts)
+    for unit in found:
+        for successor in successors(unit):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
+    return found
+
+
+def _unique(units: Iterable[Unit]) -> list[Unit]:
+    return list(dict.fromkeys(units))
+
+
+def _shared_depth(first: Path, second: Path) -> int:
+    return sum(first.is_relative_to(folder) for folder in second.parents)

@@ -1,0 +1,1 @@
+"""Imports, callers and values across Python files."""

@@ -1,0 +1,170 @@
+"""The Python files of a repository: which one an import names, and which wrap an extension."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from migrator.core.memo import cached_property
+from migrator.program.checkouts import is_project
+from migrator.program.project import Project
+from migrator.syntax.scripts import Script
+
+# Imports are read from the text, so that a file that does not parse has them too.
+_IMPORT = re.compile(r"\n([ \t]*)(?:from +([\w.]+) +)?import[ (]((?<=\()[^)]*| *\([^)]*|.*)")
+_IMPORTED_NAME = re.compile(r"(?:^|[,(])\s*([\w.]+)")
+_BUILDS = re.compile(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_library")
+_DEFINES_FUNCTION = re.compile(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
+_DECLARED_MODULE = re.compile(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
+_USUAL_FOLDERS = ("functions", "modules", "layers", "lib", "libs", "ops", "src")
+_NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
+
+
+class Repository:
+    def __init__(self, scripts: Sequence[Script]) -> None:
+        self.scripts = scripts
+        self._by_module = {_module_path(script.path): script for script in scripts}
+        self._by_name = defaultdict(list)
+        for module in self._by_module:
+            self._by_name[module.name].append(module)
+
+    @staticmethod
+    def around(project: Project, script: Script) -> "Repository":
+        known: dict[Path, Repository] = project.remember("python repositories", dict)
+        if script.path not in known:
+            for scripts in _checkouts(project.python_around(script.path) or [script]):
+                known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
+        return known.get(script.path) or Repository([script])
+
+    @staticmethod
+    def holding(project: Project, path: Path) -> "Repository":
+        """The one that a C++ file is part of."""
+        scripts = project.python_around(path)
+        near = (s for folder in path.parents for s in scripts if folder in s.path.parents)
+        script = next(near, None)
+        return Repository.around(project, script) if script else Repository([])
+
+    def modules(self, importer: Script, dotted: str) -> list[Script]:
+        """The file that the import names; several where the search path would decide."""
+        name = dotted.lstrip(".")
+        parts = tuple(name.split(".")) if name else ()
+        if level := len(dotted) - len(name):
+            folders = importer.path.parents[level - 1 : level]
+            found = [self._by_module.get(folder.joinpath(*parts)) for folder in folders]
+            return [script for script in found if script]
+        if not parts or parts[0] == "torch":
+            return []
+        paths = [path for path in self._by_name[parts[-1]] if path.parts[-len(parts) :] == parts]
+        paths = [path for path in paths if self._by_module[path] is not importer]
+        for folder in importer.path.parents if paths else ():
+            if folder.joinpath(*parts) in paths:
+                return [self._by_module[folder.joinpath(*parts)]]
+            if near := [path for path in paths if path.is_relative_to(folder)]:
+                return [self._by_module[path] for path in near]
+        return []
+
+    def moved_module(self, dotted: str) -> list[Script]:
+        """For an import of the project's own that no longer resolves: the one file of that name."""
+        first, *rest = dotted.split(".")
+        paths = self._by_name.get(rest[-1], []) if rest else []
+        is_own = not first or first in _USUAL_FOLDERS or first in self._by_name
+        return [self._by_module[paths[0]]] if is_own and len(paths) == 1 else []
+
+    def is_loaded(self, script: Script) -> bool:
+        """Whether building an extension, or importing its wrapper, runs the file."""
+        return script in self._loaded
+
+    def is_near_wrapper(self, script: Script) -> bool:
+        """Whether it is loaded, imports a wrapper, or is shipped in one package with one."""
+        return (
+            self.is_loaded(script)
+            or not self._entrances.isdisjoint(self._imported_by(script))
+            or any(package in self._loaded for package in self._packages(script))
+        )
+
+    @cached_property
+    def _wrappers(self) -> set[Script]:
+        builders = {script for script in self.scripts if _builds(script)}
+        declared = {name for script in builders for name in _DECLARED_MODULE.findall(script.text)}
+
+        def is_native(script: Script, dotted: str) -> bool:
+            owner, _, last = dotted.rpartition(".")
+            if dotted.startswith("torch."):
+                return False
+            if "_ext" in owner.split("."):
+                return True
+            return (
+                (last in declared or bool(_NATIVE_NAME.fullmatch(last)))
+                and not self.modules(script, dotted)
+                and all(module.path.stem == "__init__" for module in self.modules(script, owner))
+            )
+
+        return builders | {
+            script
+            for script in self.scripts
+            if _DEFINES_FUNCTION.search(script.text)
+            or any(is_native(script, name) for name in _imports(script))
+        }
+
+    @cached_property
+    def _entrances(self) -> set[Script]:
+        """The wrappers, and the packages that may export them."""
+        return self._wrappers | {p for script in self._wrappers for p in self._packages(script)}
+
+    @cached_property
+    def _loaded(self) -> set[Script]:
+        found = set(self._wrappers)
+        pending = list(found)
+        while pending:
+            script = pending.pop()
+            new = {*self._packages(script), *self._imported_by(script)} - found
+            found |= new
+            pending += new
+        return found
+
+    def _imported_by(self, script: Script) -> Iterator[Script]:
+        for name, is_unconditional in _imports(script).items():
+            if is_unconditional:
+                yield from self.modules(script, name)
+
+    def _packages(self, script: Script) -> Iterator[Script]:
+        for folder in script.path.parents:
+            package = self._by_module.get(folder)
+            if package is None or package.path.stem != "__init__":
+                return
+            yield package
+
+
+def _checkouts(scripts: list[Script]) -> list[list[Script]]:
+    """Without git, a folder that holds nothing but whole projects is not itself one."""
+    root = Path(os.path.commonpath([script.path for script in scripts]))
+    groups = defaultdict(list)
+    for script in scripts if scripts[1:] else ():
+        groups[script.path.parts[len(root.parts)]].append(script)
+    if groups and not is_project(root) and all(is_project(root / name) for name in groups):
+        return list(groups.values())
+    return [scripts]
+
+
+def _module_path(path: Path) -> Path:
+    return path.parent if path.stem == "__init__" else path.with_suffix("")
+
+
+def _builds(script: Script) -> bool:
+    return script.remember("builds", lambda: bool(_BUILDS.search(script.text)))
+
+
+def _imports(script: Script) -> dict[str, bool]:
+    """Each dotted name that may be a module, and whether it is imported unconditionally."""
+
+    def scan() -> dict[str, bool]:
+        found: dict[str, bool] = {}
+        for indent, module, listed in _IMPORT.findall("\n" + script.text):
+            prefix = module if not module or module.endswith(".") else f"{module}."
+            names = [prefix + name for name in _IMPORTED_NAME.findall(listed)]
+            for name in filter(None, (module, *names)):
+                found[name] = found.get(name, False) or not indent
+        return found
+
+    return script.remember("imports", scan)

@@ -1,1 +1,0 @@
-"""Reading Python with libcst, which is imported only when a rule has something to look for."""

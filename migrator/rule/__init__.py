@@ -1,0 +1,1 @@
+"""What a check is given, and the helpers that checks share."""

@@ -1,0 +1,79 @@
+"""Whether a name that looks like PyTorch's is really the project's own."""
+
+from enum import Enum, auto
+
+from migrator.program.cxx.scopes import enclosing_class, full_names, surroundings
+from migrator.program.cxx.types import TORCH_NAMESPACES
+from migrator.program.project import Project, is_compiled
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.unit import Unit
+
+
+class Owner(Enum):
+    TORCH = auto()
+    PROJECT = auto()
+    VARIES = auto()
+    """The project defines it in some translation units or `#if` branches, and not in others."""
+
+
+def owner_of(project: Project, name: Name) -> Owner:
+    if name.access is not None:
+        # Nothing of TH was a member.
+        return Owner.PROJECT if name.word.startswith(("TH", "AT_")) else Owner.TORCH
+    definitions = [
+        (unit, offset)
+        for unit, offset in project.own_definitions(name.unit, name.word)
+        if not unit.is_disabled(offset) and _may_reach(project, Name(unit, name.word, offset), name)
+    ]
+    if name.scopes and name.scopes[0] in TORCH_NAMESPACES:
+        definitions = [(u, offset) for u, offset in definitions if _opens_torch_namespace(u)]
+    if not definitions:
+        return Owner.TORCH
+    assumed = {*name.unit.conditions_at(name.offset), f"!defined({name.word})"}
+    everywhere = all(
+        any(
+            _always_defines(unit, [o for u, o in definitions if u is unit], assumed)
+            for unit in project.closure(root)
+        )
+        for root in project.roots(name.unit)
+    )
+    return Owner.PROJECT if everywhere else Owner.VARIES
+
+
+def _may_reach(project: Project, definition: Name, use: Name) -> bool:
+    """False only where the use evidently cannot mean this definition."""
+    unit = use.unit
+    if unit.macro_at(use.offset) or not is_compiled(unit):
+        return True  # its meaning is settled wherever it is expanded or included
+    declaration = declaration_at(definition)
+    if declaration is None:
+        return definition.unit is not unit or definition.offset <= use.offset
+    if not use.word.startswith("TH") or use.scopes or enclosing_class(unit, use.offset):
+        return True
+    homes = [
+        word
+        for node in surroundings(definition.unit, definition.offset)
+        if node.type == "namespace_definition"
+        for word in WORD.findall(definition.unit.text_of(node.child_by_field_name("name")))
+        if node.children[0].type != "inline"
+    ]
+    opened = {scope for path in full_names(project, use) for scope in path}
+    return opened.issuperset([*homes, declaration.owner] if declaration.owner else homes)
+
+
+def _opens_torch_namespace(unit: Unit) -> bool:
+    code = " ".join(unit.code.split()).replace(" {", "{")
+    return any(f"namespace {name}{{" in code for name in TORCH_NAMESPACES)
+
+
+def _always_defines(unit: Unit, offsets: list[int], assumed: set[str]) -> bool:
+    for offset in offsets:
+        if assumed.issuperset(unit.conditions_at(offset)):
+            return True
+        siblings = unit.directives.branches_at(offset)[-1].siblings
+        has_else = not siblings[-1].test
+        if has_else and all(any(b.start <= o < b.end for o in offsets) for b in siblings):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""One reader for each language. None knows more than one file."""

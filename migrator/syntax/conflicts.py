@@ -1,0 +1,28 @@
+"""The markers that a merge leaves where it could not decide."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.core.fixes import Span
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.quoting import comments_and_strings
+from migrator.syntax.scripts import Language, Script
+
+_MARKER = re.compile(r"^(?:(?:<{7,}|>{7,}|\|{7})(?!\S)|={7}(?=[ \t]*$))", re.MULTILINE)
+
+
+def conflict_markers(document: Unit | Script) -> list[Span]:
+    return document.remember("conflict markers", lambda: list(_markers(document)))
+
+
+def _markers(document: Unit | Script) -> Iterator[Span]:
+    found = [Span(*marker.span()) for marker in _MARKER.finditer(document.text)]
+    if isinstance(document, Unit):
+        code = document.code
+        yield from (m for m in found if code[m.start] != " " and not document.is_disabled(m.start))
+    elif found and document.language:
+        quoted = [Span(*q.span()) for q in comments_and_strings(document.text, document.language)]
+        if document.language is Language.MAKE:
+            blocks = re.finditer(r"(?ms)^(?:\w+ )?define\b.*?^endef\b", document.text)
+            quoted += [Span(*block.span()) for block in blocks]
+        yield from (m for m in found if not any(span.contains(m.start) for span in quoted))

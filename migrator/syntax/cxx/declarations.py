@@ -1,0 +1,204 @@
+"""The declarations of a name in one file, found from the name's own occurrences."""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from enum import Enum, auto
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from migrator.core.fixes import Span
+from migrator.core.memo import cached_property
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import token_before
+from migrator.syntax.cxx.parsing import ancestors, span_of
+from migrator.syntax.cxx.unit import Unit
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Kind(Enum):
+    VARIABLE = auto()
+    PARAMETER = auto()
+    FIELD = auto()
+    FUNCTION = auto()
+    CLASS = auto()
+    ALIAS = auto()
+    TEMPLATE_PARAMETER = auto()
+    ENUMERATOR = auto()
+
+
+VALUES = (Kind.VARIABLE, Kind.PARAMETER, Kind.FIELD, Kind.ENUMERATOR)
+TYPES = (Kind.CLASS, Kind.ALIAS, Kind.TEMPLATE_PARAMETER)
+CLASS_NODES = ("class_specifier", "struct_specifier", "union_specifier")
+_NAMED_KINDS = {
+    **dict.fromkeys((*CLASS_NODES, "enum_specifier"), Kind.CLASS),
+    "alias_declaration": Kind.ALIAS,
+    "enumerator": Kind.ENUMERATOR,
+    "optional_type_parameter_declaration": Kind.TEMPLATE_PARAMETER,
+}
+_DECLARING_KINDS = {
+    "declaration": Kind.VARIABLE,
+    "for_range_loop": Kind.VARIABLE,
+    "field_declaration": Kind.FIELD,
+    "parameter_declaration": Kind.PARAMETER,
+    "optional_parameter_declaration": Kind.PARAMETER,
+    "variadic_parameter_declaration": Kind.PARAMETER,
+    "function_definition": Kind.FUNCTION,
+    "template_instantiation": Kind.FUNCTION,
+    "type_definition": Kind.ALIAS,
+}
+_NAME_WRAPPERS = ("qualified_identifier", "template_function", "template_type", "template_method")
+_BLOCKS = (
+    *("compound_statement", "for_statement", "for_range_loop"),
+    *("if_statement", "while_statement", "switch_statement"),
+)
+_OFFSET = attrgetter("name.offset")
+_NEVER_BEFORE_DECLARATOR = frozenset({".", "->", "=", "+", "-", "/", "<", "!", "?", "return"})
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    name: Name
+    kind: Kind
+    node: "Node"
+    """The whole declaration, which may declare other names too."""
+    declarator: "Node"
+
+    @property
+    def unit(self) -> Unit:
+        return self.name.unit
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.node)
+
+    @property
+    def type_node(self) -> "Node | None":
+        return self.node.child_by_field_name("type")
+
+    @property
+    def body(self) -> "Node | None":
+        return self.node.child_by_field_name("body")
+
+    @property
+    def value(self) -> "Node | None":
+        """The initialiser: an expression, an argument list or a braced list."""
+        if self.node.type == "lambda_capture_initializer":
+            return self.node.child_by_field_name("right")
+        default = self.node.child_by_field_name("default_value")
+        return self.declarator.child_by_field_name("value") or default
+
+    @property
+    def decorations(self) -> str:
+        """The `*` and `&` before the name."""
+        code = self.name.code[self.declarator.start_byte : self.name.qualified_span.start]
+        return "".join(re.findall(r"[*&]", code))
+
+    def has_specifier(self, *words: str) -> bool:
+        head = self.name.code[self.node.start_byte : self.name.offset]
+        return any(word in words for word in re.findall(r"\w+", head))
+
+    @cached_property
+    def scope(self) -> "Node | None":
+        """The block, function, template or class that limits the name; None at namespace scope."""
+        if self.node.type == "for_range_loop":
+            return self.node
+        for node in ancestors(self.node):
+            if self.node.type == "lambda_capture_initializer":
+                if node.type == "lambda_expression":
+                    return node
+            elif self.kind in (Kind.PARAMETER, Kind.TEMPLATE_PARAMETER):
+                if not node.type.endswith(("parameter_list", "_declarator")):
+                    return node
+            elif node.type in _BLOCKS or node.type == "field_declaration_list":
+                return node
+        return None
+
+    @property
+    def is_member(self) -> bool:
+        return self.scope is not None and self.scope.type == "field_declaration_list"
+
+    @property
+    def is_template(self) -> bool:
+        return self.node.parent is not None and self.node.parent.type == "template_declaration"
+
+    @property
+    def owner(self) -> str:
+        """The class of a member, also of one that is defined outside it."""
+        if self.is_member and self.scope and self.scope.parent:
+            return class_name(self.unit, self.scope.parent)
+        return self.name.scopes[-1] if self.name.scopes else ""
+
+
+def declared_in(unit: Unit, word: str) -> list[Declaration]:
+    if word not in unit.declarations:
+        found = (_declaration(Name(unit, word, offset)) for offset in unit.occurrences(word))
+        unit.declarations[word] = [declaration for declaration in found if declaration]
+    return unit.declarations[word]
+
+
+def declaration_at(name: Name) -> Declaration | None:
+    candidates = declared_in(name.unit, name.word)
+    index = bisect_left(candidates, name.offset, key=_OFFSET)
+    return candidates[index] if index < len(candidates) and candidates[index].name is name else None
+
+
+def class_name(unit: Unit, node: "Node") -> str:
+    name = node.child_by_field_name("name")
+    return unit.text_of(name).partition("<")[0].rpartition("::")[2].strip()
+
+
+def _declaration(name: Name) -> Declaration | None:
+    if token_before(name.code, name.offset)[0] in _NEVER_BEFORE_DECLARATOR:
+        return None
+    node = name.unit.node_at(name.span)
+    if node is None:
+        return None
+    is_callable = None
+    for parent in ancestors(node):
+        if parent.type in _NAME_WRAPPERS:
+            if parent.child_by_field_name("name") != node:
+                return None
+        elif parent.type.endswith("_declarator") and _is_inner_declarator(parent, node):
+            if is_callable is None:
+                is_callable = parent.type == "function_declarator"
+        else:
+            kind = _kind(name, parent, node, is_callable=bool(is_callable))
+            return Declaration(name, kind, parent, node) if kind else None
+        node = parent
+    return None
+
+
+def _is_inner_declarator(parent: "Node", node: "Node") -> bool:
+    inner = parent.child_by_field_name("declarator")
+    return inner is None or inner == node
+
+
+def _kind(name: Name, parent: "Node", node: "Node", *, is_callable: bool) -> Kind | None:
+    if parent.type in ("type_parameter_declaration", "variadic_type_parameter_declaration"):
+        return Kind.TEMPLATE_PARAMETER
+    if parent.type == "lambda_capture_initializer":
+        return Kind.VARIABLE if parent.child_by_field_name("left") == node else None
+    if parent.type in _NAMED_KINDS:
+        kind = _NAMED_KINDS[parent.type]
+        is_reference = kind is Kind.CLASS and parent.child_by_field_name("body") is None
+        return kind if parent.child_by_field_name("name") == node and not is_reference else None
+    if parent.type not in _DECLARING_KINDS:
+        return None
+    if node not in parent.children_by_field_name("declarator"):
+        return None
+    kind = _DECLARING_KINDS[parent.type]
+    container = parent.parent.type if parent.parent else ""
+    if container == "template_declaration" and parent.parent and parent.parent.parent:
+        container = parent.parent.parent.type
+    if parent.child_by_field_name("type") is None:
+        # Without a type this is a constructor, or a macro with a block such as `LOOP(i, n) { }`.
+        is_constructor = container == "field_declaration_list" or bool(name.scopes)
+        return Kind.FUNCTION if is_constructor else None
+    if is_callable and kind in (Kind.VARIABLE, Kind.FIELD):
+        # In a block, `Guard g(t);` is a variable far more often than a prototype.
+        in_block = container in _BLOCKS or container == "case_statement"
+        return Kind.VARIABLE if in_block else Kind.FUNCTION
+    return kind

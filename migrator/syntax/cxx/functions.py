@@ -1,0 +1,189 @@
+"""The functions that a file defines, and the calls that they make."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrator.core.fixes import Span
+from migrator.core.memo import cached_property
+from migrator.syntax.cxx.calls import Arguments, Name
+from migrator.syntax.cxx.lexical import CONTROL_KEYWORDS, closing_bracket, token_after, token_before
+from migrator.syntax.cxx.unit import Unit
+
+_OPENS_BODY = re.compile(r"\{")
+_QUALIFIERS = re.compile(
+    r"(\s|(noexcept|throw)\s*\([^;{}]*?\)+|(const|noexcept|override|final|mutable)\b|->[^;{}()]*)*"
+)
+_INITIALISER_LIST = re.compile(r"\s*:(?!:)")
+_CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
+_ACCESS_LABEL = re.compile(r"\b(?:public|private|protected)\s*:")
+_DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
+_PASTED = re.compile(r"\(\s*(\w+)\s*\)\s*\(")
+_PARAMETER_NAME = re.compile(
+    r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
+    r"(?!(?:const|int|long|short|char|float|double)\b)([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
+)
+_OPENS_SCOPE = re.compile(
+    r"\b(namespace|class|struct)\b\s*(?:[A-Z_]+\s+(?=\w))?([\w:]*\w)?\s*(?:<[^;{}]*?>\s*)?"
+    r"(?:final\s*)?(?::[^;{}()]*)?\{"
+)
+_NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one.
+
+    Every operator has the name `operator`.
+    """
+
+    name: Name
+    parameters: Arguments
+    body: Span
+
+    @property
+    def unit(self) -> Unit:
+        return self.name.unit
+
+    @cached_property
+    def head(self) -> str:
+        """All that stands before the name: template parameters, specifiers and the result."""
+        text = self.name.code[max(0, self.name.offset - 1000) : self.name.qualified_span.start]
+        text = text[max(map(text.rfind, ";{}")) + 1 :]
+        return " ".join(_ACCESS_LABEL.split(text)[-1].split())
+
+    @cached_property
+    def _specifiers(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.head))
+
+    def has_specifier(self, *words: str) -> bool:
+        return not self._specifiers.isdisjoint(words)
+
+    @property
+    def has_pasted_name(self) -> bool:
+        """Whether a macro makes its real name from `name`, as in `int nn_(add)(...)`."""
+        return self.head.endswith("_(")
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.has_specifier("__global__")
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.has_specifier("__global__", "__device__")
+
+    @cached_property
+    def parameter_names(self) -> list[Name | None]:
+        code = self.name.code
+        found = (
+            _PARAMETER_NAME.search(code, start, start + len(code[start:end].partition("=")[0]))
+            for start, end in self.parameters.items
+        )
+        return [match and Name(self.unit, match[1], match.start(1)) for match in found]
+
+    @cached_property
+    def _around(self) -> list[tuple[str, str]]:
+        scopes = self.unit.remember("scopes", lambda: list(_scopes(self.unit)))
+        return [(kind, name) for kind, name, span in scopes if span.contains(self.name.offset)]
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Its namespaces and classes, outermost first."""
+        around = (part for _, name in self._around for part in name.split("::") if part)
+        return (*around, *self.name.scopes)
+
+    @property
+    def may_be_member(self) -> bool:
+        return bool(self.name.scopes) or any(kind != "namespace" for kind, _ in self._around)
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether only its own translation unit can call it."""
+        is_static = self.has_specifier("static") and not self.may_be_member
+        return is_static or ("namespace", "") in self._around
+
+    @cached_property
+    def calls(self) -> list[Name]:
+        """Calls of functions, methods and macros, and launches, in the order of the text."""
+        return list(calls_in(self.unit, self.body))
+
+    def uses(self, word: str) -> list[Name]:
+        """Where the body names `word`, other than as a member."""
+        offsets = self.unit.occurrences_in(self.body, word)
+        names = (Name(self.unit, word, offset) for offset in offsets)
+        return [name for name in names if name.access is None and not name.scopes]
+
+    def accepts(self, count: int) -> bool:
+        written = [self.unit.spelling(item) for item in self.parameters.items]
+        written = [text for text in written if text != "void"]
+        required = sum("=" not in text and "..." not in text for text in written)
+        return required <= count <= len(written) or any("..." in text for text in written)
+
+
+def functions_in(unit: Unit) -> list[Function]:
+    """Found by brackets alone, since macros and CUDA's specifiers often mislead the parser."""
+    return unit.remember("functions", lambda: list(_definitions(unit)))
+
+
+def function_at(unit: Unit, offset: int) -> Function | None:
+    functions = functions_in(unit)
+    index = bisect_right(functions, offset, key=lambda function: function.body.start) - 1
+    return functions[index] if index >= 0 and functions[index].body.contains(offset) else None
+
+
+def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
+    for match in _CALLED.finditer(unit.code, *span):
+        if match[1] not in _NOT_FUNCTIONS and unit.is_code(match.start()):
+            name = Name(unit, match[1], match.start())
+            if name.arguments is not None and not unit.is_for_old_torch(name.offset):
+                yield name
+
+
+def _definitions(unit: Unit) -> Iterator[Function]:
+    position = 0
+    while match := _DEFINED.search(unit.code, position):
+        position = match.end()
+        start, word = match.start(), match[1] or match[2]
+        if word in _NOT_FUNCTIONS or not unit.is_code(start) or unit.macro_at(start):
+            continue
+        name = Name(unit, word, start)
+        opening = position - 1 if match[1] else name.arguments and name.arguments.opening
+        if not opening or name.access or unit.is_for_old_torch(start):
+            continue
+        if word.endswith("_") and (pasted := _PASTED.match(unit.code, opening)):
+            name, opening = Name(unit, pasted[1], pasted.start(1)), pasted.end() - 1
+        function = function_from(name, opening)
+        if function is not None and not unit.is_disabled(start):
+            yield function
+            position = function.body.end
+
+
+def function_from(name: Name, opening: int) -> Function | None:
+    """The function or lambda whose parameter list opens at `opening`, if it has a body."""
+    parameters = Arguments.at(name.code, opening, types=True) if name.code[opening] == "(" else None
+    body = parameters and _body_after(name.code, parameters.closing + 1)
+    return Function(name, parameters, body) if parameters and body else None
+
+
+def _scopes(unit: Unit) -> Iterator[tuple[str, str, Span]]:
+    for match in _OPENS_SCOPE.finditer(unit.code):
+        brace = match.end() - 1
+        if closing := closing_bracket(unit.view(brace), brace):
+            yield match[1], match[2] or "", Span(brace, closing)
+
+
+def _body_after(code: str, offset: int) -> Span | None:
+    qualifiers = _QUALIFIERS.match(code, offset)
+    offset = qualifiers.end() if qualifiers else offset
+    if _INITIALISER_LIST.match(code, offset):
+        while (brace := _OPENS_BODY.search(code, offset)) and ";" not in code[
+            offset : brace.start()
+        ]:
+            offset = brace.start()
+            if token_before(code, offset)[0] in (")", "}"):
+                break
+            offset = (closing_bracket(code, offset) or offset) + 1
+    token, span = token_after(code, offset)
+    closing = closing_bracket(code, span.start) if token == "{" else None
+    return Span(span.start, closing + 1) if closing else None

@@ -1,0 +1,253 @@
+"""Reading C++ as the preprocessor does: words and brackets, with no grammar.
+
+Most legacy names are macros, whose arguments need not be expressions. Every function here works on
+masked text, which has the same offsets as the file.
+"""
+
+import re
+
+from migrator.core.errors import UnreadableSource
+from migrator.core.fixes import Span
+
+BOUNDARY = "\x01"
+"""Stands on both sides of a macro body, so that no scan runs into the next one."""
+
+WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_OPAQUE = re.compile(
+    r"""//(?:\\[ \t]*\n|[^\n])*
+      | /\*(?:.*?\*/)?
+      | "(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?\)(?P=tag)"
+      | "(?<=\bR")(?P<unclosed>[^\s()\\"]{0,16}\()
+      | "(?:\\.|[^"\\\n])*"
+      | '(?:\\.|[^'\\\n]){1,8}'
+      | \\[ \t]*\n""",
+    re.VERBOSE | re.DOTALL,
+)
+_NUMBER_BEFORE = re.compile(r"(?<![\w.])\d[\w.']*\Z")
+_NOT_ASCII = re.compile(r"[^\t\n -~]")
+_TOKEN = re.compile(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
+_NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
+_SPACE = re.compile(r"\s*")
+_BRACKET = re.compile(r"[()\[\]{}\x01]")
+_STRIDE = 512
+_WINDOW = 64
+_WORD_CHARACTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_IN_WORD = frozenset(_WORD_CHARACTERS)
+_PAIRS = frozenset({"::", "->", "<<", "&&", "||", "++", "--", *(f"{c}=" for c in "=!<>+-*/%&|^")})
+# A NamedTuple's own constructor is a Python function, and these are the hottest calls of a run.
+_new = tuple.__new__
+_SEPARATOR = re.compile(r"[(\[{,<]")
+_NOT_IN_TEMPLATE_ARGUMENTS = re.compile(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
+_LAUNCH = re.compile(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
+KEYWORDS_BEFORE_OPERAND = frozenset(
+    {"return", "else", "do", "case", "throw", "new", "delete", "const", "static", "using"}
+)
+CONTROL_KEYWORDS = frozenset({"if", "for", "while", "switch", "constexpr"})
+
+
+def mask(text: str) -> tuple[str, list[Span]]:
+    """Blank comments, literals' contents and line continuations. Also return the comments."""
+    pieces = []
+    comments = []
+    position = search_from = 0
+    while match := _OPAQUE.search(text, search_from):
+        start, end = match.span()
+        first = text[start]
+        if first == "'" and _NUMBER_BEFORE.search(text, max(0, start - 40), start):
+            search_from = start + 1
+            continue
+        if match.group() == "/*" or match["unclosed"]:
+            line = text.count("\n", 0, start) + 1
+            kind = "comment" if first == "/" else "raw string"
+            raise UnreadableSource(f"the {kind} that opens on line {line} is never closed")
+        if first == "/":
+            comments.append(Span(start, end))
+        pieces += [text[position:start], _blank(first, end - start)]
+        position = search_from = end
+    code = "".join(pieces) + text[position:]
+    # One byte a character keeps the parsers' byte offsets equal to ours.
+    return _NOT_ASCII.sub(lambda odd: "_" if odd.group().isalnum() else " ", code), comments
+
+
+def _blank(first: str, length: int) -> str:
+    if first == '"':
+        return '"' + " " * (length - 2) + '"'
+    return "'c'".ljust(length) if first == "'" else " " * length
+
+
+def skip_space(code: str, offset: int) -> int:
+    match = _SPACE.match(code, offset)
+    return match.end() if match else offset
+
+
+def skip_space_back(code: str, offset: int) -> int:
+    while offset > 0 and code[offset - 1].isspace():
+        start = offset - _WINDOW if offset > _WINDOW else 0
+        offset = start + len(code[start:offset].rstrip())
+    return offset
+
+
+def trimmed(code: str, start: int, end: int) -> Span:
+    start = min(skip_space(code, start), end)
+    return _new(Span, (start, max(start, skip_space_back(code, end))))
+
+
+def token_after(code: str, offset: int) -> tuple[str, Span]:
+    if match := _NEXT_TOKEN.match(code, offset):
+        return match[1], _new(Span, match.span(1))
+    end = skip_space(code, offset)
+    return "", Span(end, end)
+
+
+def token_before(code: str, offset: int) -> tuple[str, Span]:
+    end = start = skip_space_back(code, offset)
+    while start > 0 and code[start - 1] in _IN_WORD:
+        first = start - _WINDOW if start > _WINDOW else 0
+        start = first + len(code[first:start].rstrip(_WORD_CHARACTERS))
+    if start == end > 0:
+        start = end - (2 if end > 1 and code[end - 2 : end] in _PAIRS else 1)
+    return code[start:end], _new(Span, (start, end))
+
+
+def closing_bracket(code: str, opening: int) -> int | None:
+    depth = 0
+    for match in _BRACKET.finditer(code, opening):
+        bracket = match[0]
+        if bracket == BOUNDARY:
+            break
+        depth += 1 if bracket in "([{" else -1
+        if depth == 0:
+            return match.start() if code[opening] + bracket in ("()", "[]", "{}") else None
+    return None
+
+
+def enclosing_bracket(code: str, offset: int) -> int | None:
+    """The innermost bracket that is open at `offset`."""
+    depth = 0
+    for end in range(offset, 0, -_STRIDE):
+        # A pattern cannot search backwards, so the text is turned round, a piece at a time.
+        for match in _BRACKET.finditer(code[max(0, end - _STRIDE) : end][::-1]):
+            bracket = match[0]
+            if bracket == BOUNDARY:
+                return None
+            depth += 1 if bracket in ")]}" else -1
+            if depth < 0:
+                return end - match.end()
+    return None
+
+
+def closing_angle(code: str, opening: int) -> int | None:
+    """The `>` that closes a template argument list, or None if this `<` cannot open one."""
+    depth = 0
+    position = opening
+    while match := _NOT_IN_TEMPLATE_ARGUMENTS.search(code, position):
+        position = match.end()
+        if match.group() in ("(", "["):
+            close = closing_bracket(code, match.start())
+            if close is None:
+                break
+            position = close + 1
+        elif match.group() == "<":
+            depth += 1
+        elif match.group() == ">":
+            depth -= 1
+            if depth == 0:
+                return match.start()
+        else:
+            break
+    return None
+
+
+def opening_angle(code: str, closing: int) -> int | None:
+    position = closing
+    while (position := code.rfind("<", max(0, closing - 500), position)) >= 0:
+        if closing_angle(code, position) == closing:
+            return position
+    return None
+
+
+def launch_configuration(code: str, opening: Span) -> Span | None:
+    """All of `<<<grid, block>>>`, which formatters often split into `<< <` and `>> >`."""
+    match = _LAUNCH.match(code, opening.start)
+    return Span(*match.span()) if match else None
+
+
+def split_arguments(code: str, opening: int, closing: int, *, types: bool = False) -> list[Span]:
+    """Split at top-level commas. With `types`, every `<` opens a template argument list."""
+    arguments = []
+    start = position = opening + 1
+    while match := _SEPARATOR.search(code, position, closing):
+        position = match.end()
+        if match.group() == ",":
+            arguments.append(trimmed(code, start, match.start()))
+            start = position
+        elif match.group() != "<":
+            position = (closing_bracket(code, match.start()) or closing) + 1
+        elif launch := launch_configuration(code, Span(*match.span())):
+            position = launch.end
+        elif (angle := closing_angle(code, match.start())) and (
+            types or token_after(code, angle + 1)[0] in ("(", "::", "{", "<<<")
+        ):
+            position = angle + 1
+    last = trimmed(code, start, closing)
+    return [*arguments, last] if arguments or last.end > last.start else []
+
+
+def split_at(code: str, start: int, operator: str, until: tuple[str, ...]) -> list[Span]:
+    """The operands of a chain of one operator, up to the first of the tokens `until`."""
+    operands = []
+    while True:
+        operands.append(operand := up_to(code, start, (operator, *until)))
+        token, span = token_after(code, operand.end)
+        if token != operator:
+            return operands
+        start = span.end
+
+
+def up_to(code: str, start: int, until: tuple[str, ...]) -> Span:
+    """The code before the first of the tokens `until` that stands outside brackets."""
+    position = start
+    while True:
+        token, span = token_after(code, position)
+        position = span.end
+        if token in ("(", "[", "{"):
+            position = (closing_bracket(code, span.start) or span.start) + 1
+        elif not token or token in until:
+            return trimmed(code, start, span.start)
+
+
+def postfix_start(code: str, end: int) -> int:
+    """Where the postfix expression that ends at `end` begins: all of `a::b<T>(c)[i].d`."""
+    start = end
+    while True:
+        token, span = token_before(code, start)
+        if token in (")", "]"):
+            opening = enclosing_bracket(code, span.start)
+            if opening is None or token_before(code, opening)[0] in CONTROL_KEYWORDS:
+                return start
+            # In `(float)(x).y` the first group is a cast, not a callee.
+            is_cast = not follows_operand(code, opening) and code[opening + 1] != "*"
+            if start != end and code[start] == "(" and is_cast:
+                return start
+            start = opening
+            continue
+        if token == ">" and code[start : start + 1] in ("(", ":"):
+            angle = opening_angle(code, span.start)
+            if angle is None:
+                return start
+            token, span = token_before(code, angle)
+        if not WORD.fullmatch(token) or token in KEYWORDS_BEFORE_OPERAND:
+            return start
+        link, link_span = token_before(code, span.start)
+        if link == "template":
+            link, link_span = token_before(code, link_span.start)
+        if link not in (".", "->", "::"):
+            return span.start
+        start = link_span.start
+
+
+def follows_operand(code: str, opening: int) -> bool:
+    """Whether the bracket at `opening` calls or indexes something, and does not just group."""
+    token = token_before(code, opening)[0]
+    is_name = bool(WORD.fullmatch(token)) and token not in KEYWORDS_BEFORE_OPERAND
+    return code[opening] == "[" or is_name or token in (")", "]", ">")

@@ -1,0 +1,143 @@
+"""The directives of one file: includes, macro definitions and conditional branches."""
+
+import re
+from dataclasses import dataclass, field
+
+from migrator.core.fixes import Span
+from migrator.syntax.cxx.lexical import trimmed
+
+_DIRECTIVE = re.compile(r"^[ \t]*(#)[ \t]*(\w*)(.*)", re.MULTILINE)
+_NOT_A_DIRECTIVE = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
+_HEADER_NAME = re.compile(r'<([^>\n]+)>|"([^"\n]+)"')
+_DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?")
+
+
+@dataclass(frozen=True)
+class Include:
+    header: str
+    quoted: bool
+    span: Span
+    """From `#` to the closing quote or bracket."""
+    name_span: Span
+
+
+@dataclass(frozen=True)
+class Macro:
+    name: str
+    name_span: Span
+    parameters: tuple[str, ...] | None
+    body: Span
+    line: Span
+
+
+@dataclass(eq=False)
+class Branch:
+    test: str
+    """As an `#if` expression; empty for `#else`."""
+    siblings: list["Branch"]
+    start: int
+    end: int
+    is_include_guard: bool = False
+
+    @property
+    def conditions(self) -> list[str]:
+        """What holds in this branch: its test, and the negation of each earlier one."""
+        if self.is_include_guard:
+            return []
+        earlier = self.siblings[: self.siblings.index(self)]
+        return [f"!({branch.test})" for branch in earlier] + ([self.test] if self.test else [])
+
+
+@dataclass
+class Directives:
+    lines: list[Span] = field(default_factory=list)
+    includes: list[Include] = field(default_factory=list)
+    macros: list[Macro] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+
+    def branches_at(self, offset: int) -> list[Branch]:
+        return [branch for branch in self.branches if branch.start <= offset < branch.end]
+
+    def conditions_at(self, offset: int) -> list[str]:
+        return [test for branch in self.branches_at(offset) for test in branch.conditions]
+
+    def are_exclusive(self, first: int, second: int) -> bool:
+        """Whether the two offsets lie in different branches of one conditional."""
+        return any(
+            sibling is not branch and sibling.start <= second < sibling.end
+            for branch in self.branches_at(first)
+            for sibling in branch.siblings
+        )
+
+
+def scan_directives(text: str, code: str) -> Directives:
+    found = Directives()
+    open_branches: list[Branch] = []
+    for match in _DIRECTIVE.finditer(code):
+        keyword = match.group(2)
+        line = Span(*match.span())
+        found.lines.append(line)
+        if keyword == "include":
+            start = trimmed(code, *match.span(3)).start
+            if name := _HEADER_NAME.match(text, start):
+                inner = Span(name.start() + 1, name.end() - 1)
+                header = text[inner.start : inner.end].strip().replace("\\", "/")
+                whole = Span(match.start(1), name.end())
+                found.includes.append(Include(header, text[start] == '"', whole, inner))
+        elif keyword == "define" and (head := _DEFINE.match(code, *match.span(3))):
+            found.macros.append(_macro(code, head, line))
+        elif keyword.startswith(("if", "el", "endif")):
+            siblings: list[Branch] = []
+            if not keyword.startswith("if"):
+                if not open_branches:
+                    continue
+                previous = open_branches.pop()
+                previous.end, siblings = line.start, previous.siblings
+            if keyword != "endif":
+                branch = Branch(_test(keyword, text, match), siblings, line.end, len(code) + 1)
+                siblings.append(branch)
+                open_branches.append(branch)
+                found.branches.append(branch)
+    _mark_include_guard(found, code)
+    return found
+
+
+def _macro(code: str, head: re.Match[str], line: Span) -> Macro:
+    listed = head.group(2)
+    parameters = None if listed is None else tuple(re.findall(r"\w+|\.\.\.", listed))
+    body = trimmed(code, head.end(), line.end)
+    return Macro(head.group(1), Span(*head.span(1)), parameters, body, line)
+
+
+def _test(keyword: str, text: str, directive: re.Match[str]) -> str:
+    # Masking blanked the header in `__has_include("...")`.
+    base = directive.start(3)
+    unmasked = re.sub(
+        r'"[^"]*"', lambda q: text[base + q.start() : base + q.end()], directive.group(3)
+    )
+    expression = " ".join(unmasked.split())
+    if keyword.endswith("ndef"):
+        return f"!defined({expression})"
+    if keyword.endswith("def"):
+        return f"defined({expression})"
+    return "" if keyword == "else" else re.sub(r"\bdefined (\w+)", r"defined(\1)", expression)
+
+
+def _mark_include_guard(found: Directives, code: str) -> None:
+    if not found.branches:
+        return
+    outer = found.branches[0]
+    first = next((macro for macro in found.macros if macro.line.start >= outer.start), None)
+    outer.is_include_guard = (
+        first is not None
+        and len(outer.siblings) == 1
+        and outer.test == f"!defined({first.name})"
+        and first.parameters is None
+        and code[first.body.start : first.body.end] in ("", "1")
+        # Otherwise it only gives a switch its default.
+        and (_has_code(code[outer.start : outer.end]) or not _has_code(code[outer.end :]))
+    )
+
+
+def _has_code(code: str) -> bool:
+    return bool(_NOT_A_DIRECTIVE.search(code))

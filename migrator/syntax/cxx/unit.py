@@ -1,0 +1,295 @@
+"""One parsed file. Everything is computed on first use.
+
+tree-sitter never sees a directive. It gets *views*: text of the file's own length in which the
+directives are blank, so a node's offsets are the file's. One view holds all `#if` branches that are
+whole statements. A conditional that splits a statement gets a view for each branch, and each
+`#define` body is parsed by itself.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from migrator.core.fixes import Span
+from migrator.core.memo import Remembering, cached_property
+from migrator.sources.source import Source
+from migrator.syntax.cxx import parsing
+from migrator.syntax.cxx.bare_macros import bare_macros, for_parser
+from migrator.syntax.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
+from migrator.syntax.cxx.lexical import BOUNDARY, WORD, mask, skip_space_back
+from migrator.syntax.cxx.preprocessor import Branch, Directives, Macro, scan_directives
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
+
+    from migrator.syntax.cxx.calls import Name
+    from migrator.syntax.cxx.declarations import Declaration
+
+_MACRO_WRAPPER = "void _(){"
+_WHOLE_WORD = re.compile(r"\w+", re.ASCII)
+_PASTING = re.compile(r"\s*##\s*|#\s*")
+_LAST_STATEMENT = re.compile(r"(;\s*\w+)\s(?=\s*\})")
+"""A parameter that stands for a block's last statements, and so has no semicolon."""
+_CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
+_Choices = tuple[Branch, ...]
+
+
+class Unit(Remembering):
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source = source
+        self.path: Path = source.path
+        self.text = source.text
+        self.declarations: dict[str, list[Declaration]] = {}
+        """A cache for `declarations.declared_in`."""
+        self.names: dict[tuple[str, int], Name] = {}
+        """A cache for `calls.Name`."""
+        self._occurrences: dict[str, list[int]] = {}
+        self._views: dict[_Choices, str] = {}
+        self._trees: dict[_Choices | Macro, Tree] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self.declarations.clear()
+        self.names.clear()
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word, those in comments too: a cheap test for whether a name can occur."""
+        return frozenset(WORD.findall(self.text))
+
+    @cached_property
+    def _masked(self) -> tuple[str, list[Span]]:
+        return mask(self.text)
+
+    @property
+    def code(self) -> str:
+        """The text without comments and literals' contents; directives are still there."""
+        return self._masked[0]
+
+    @property
+    def comments(self) -> list[Span]:
+        return self._masked[1]
+
+    @cached_property
+    def directives(self) -> Directives:
+        return scan_directives(self.text, self.code)
+
+    def slice(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def spelling(self, span: Span) -> str:
+        """The code of `span` on one line, without comments."""
+        return " ".join(self.code[span.start : span.end].split())
+
+    def text_of(self, node: "Node | None") -> str:
+        return self.spelling(parsing.span_of(node)) if node else ""
+
+    def findall(self, pattern: re.Pattern[str], word: str) -> list[Any]:
+        """`pattern.findall` on the code, for a pattern that begins with `word`."""
+
+        def find() -> list[Any]:
+            return pattern.findall(self.code) if word in self.words else []
+
+        return self.remember(pattern, find)
+
+    def occurrences(self, name: str) -> list[int]:
+        """Where `name` stands in code or in a macro body."""
+        if name not in self._occurrences:
+            found = self._offsets_by_word.get(name, ()) if name in self.words else ()
+            self._occurrences[name] = list(filter(self.is_code, found))
+        return self._occurrences[name]
+
+    def occurrences_in(self, span: Span, name: str) -> list[int]:
+        offsets = self.occurrences(name)
+        return offsets[bisect_left(offsets, span.start) : bisect_left(offsets, span.end)]
+
+    def macro_at(self, offset: int) -> Macro | None:
+        index = bisect_right(self._macro_bounds, offset)
+        return self.directives.macros[index // 2] if index % 2 else None
+
+    def is_for_old_torch(self, offset: int) -> bool:
+        old = self._old_branches
+        return bool(old) and any(branch.start <= offset < branch.end for branch in old)
+
+    def is_disabled(self, offset: int) -> bool:
+        disabled = self._disabled_branches
+        return bool(disabled) and any(branch.start <= offset < branch.end for branch in disabled)
+
+    def is_live(self, offset: int) -> bool:
+        """Whether a build with current PyTorch may compile the code at `offset`."""
+        return not self.is_for_old_torch(offset) and not self.is_disabled(offset)
+
+    def conditions_at(self, offset: int) -> list[str]:
+        """The `#if` conditions that a build with current PyTorch still has to decide."""
+        conditions = self.directives.conditions_at(offset)
+        return [test for test in conditions if not is_true_on_current_torch(test)]
+
+    def view(self, offset: int) -> str:
+        """Masked text without directives, in which `offset` is live."""
+        if bisect_right(self._macro_bounds, offset) % 2:
+            return self._macro_view
+        return self._view(self._choices(offset)) if self._alternatives else self._without_directives
+
+    def bare_macro_before(self, offset: int) -> Span | None:
+        """The macro with no semicolon that the statement at `offset` follows."""
+        view = self.view(offset)
+        return self._bare_macros(view).get(skip_space_back(view, offset))
+
+    def tree(self, offset: int) -> "Tree":
+        macro = self.macro_at(offset)
+        return self._macro_tree(macro) if macro else self._tree(self._choices(offset))
+
+    @property
+    def main_tree(self) -> "Tree":
+        return self._tree(())
+
+    def node_around(self, span: Span) -> "Node | None":
+        return self.tree(span.start).root_node.named_descendant_for_byte_range(*span)
+
+    def node_at(self, span: Span) -> "Node | None":
+        """The node that covers exactly `span`, if the parser saw one there."""
+        node = self.node_around(span)
+        return node if node is not None and node.byte_range == span else None
+
+    def parses_around(self, offset: int) -> bool:
+        """Whether the outermost statement or declaration at `offset` has no syntax error."""
+        root = self.tree(offset).root_node
+        node = root.descendant_for_byte_range(offset, offset) if root.has_error else None
+        for around in [node, *parsing.ancestors(node)] if node else []:
+            if around.is_error:
+                return False
+            if around.type in _CONTAINERS:
+                break
+            if around.has_error:
+                return False
+        return True
+
+    def is_code(self, offset: int) -> bool:
+        is_directive = bisect_right(self._directive_bounds, offset) % 2
+        return not is_directive or self.macro_at(offset) is not None
+
+    @cached_property
+    def _directive_bounds(self) -> list[int]:
+        """Starts and ends in turn, so that an offset inside comes after an odd number of them."""
+        return [bound for line in self.directives.lines for bound in line]
+
+    @cached_property
+    def _macro_bounds(self) -> list[int]:
+        return [bound for macro in self.directives.macros for bound in macro.body]
+
+    @cached_property
+    def _offsets_by_word(self) -> dict[str, list[int]]:
+        offsets = defaultdict(list)
+        for word in _WHOLE_WORD.finditer(self.code):
+            offsets[word[0]].append(word.start())
+        return offsets
+
+    @cached_property
+    def _disabled_branches(self) -> list[Branch]:
+        return [branch for branch in self.directives.branches if branch.test == "0"]
+
+    @cached_property
+    def _old_branches(self) -> list[Branch]:
+        branches = self.directives.branches
+        return [b for b in branches if any(map(is_false_on_current_torch, b.conditions))]
+
+    @cached_property
+    def _without_directives(self) -> str:
+        return _blanked(self.code, self.directives.lines)
+
+    @cached_property
+    def _alternatives(self) -> dict[Branch, Branch]:
+        """For each branch that cannot share a view with its siblings, the one shown by default."""
+        alternatives: dict[Branch, Branch] = {}
+        for branch in self.directives.branches:
+            siblings = branch.siblings
+            if branch is not siblings[0] or len(siblings) == 1:
+                continue
+            if all(_stands_alone(self._without_directives[b.start : b.end]) for b in siblings):
+                continue
+            live = (b for b in siblings if b.test != "0" and b not in self._old_branches)
+            alternatives |= dict.fromkeys(siblings, next(live, branch))
+        return alternatives
+
+    def _choices(self, offset: int) -> _Choices:
+        if not self._alternatives:
+            return ()
+        return tuple(
+            branch
+            for branch, default in self._alternatives.items()
+            if branch is not default and branch.start <= offset < branch.end
+        )
+
+    def _view(self, choices: _Choices) -> str:
+        if choices not in self._views:
+            chosen = {sibling: branch for branch in choices for sibling in branch.siblings}
+            hidden = [
+                Span(branch.start, min(branch.end, len(self.code)))
+                for branch, default in self._alternatives.items()
+                if chosen.get(branch, default) is not branch
+            ]
+            self._views[choices] = _blanked(self._without_directives, sorted(hidden))
+        return self._views[choices]
+
+    def _tree(self, choices: _Choices) -> "Tree":
+        if choices not in self._trees:
+            self._trees[choices] = parsing.parse(self._for_parser(self._view(choices)))
+        return self._trees[choices]
+
+    def _for_parser(self, view: str) -> str:
+        macros = self._bare_macros(view).values()
+        return self.remember(("for parser", view), lambda: for_parser(view, self.text, macros))
+
+    def _bare_macros(self, view: str) -> dict[int, Span]:
+        """By where they end."""
+
+        def find() -> dict[int, Span]:
+            bodies = ((m.name, self.spelling(m.body)) for m in self.directives.macros)
+            statements = {name for name, body in bodies if body.endswith((";", "{", "}"))}
+            return {macro.end: macro for macro in bare_macros(view, self.text, statements)}
+
+        return self.remember(("bare macros", view), find)
+
+    @cached_property
+    def _macro_view(self) -> str:
+        pieces = []
+        position = 0
+        for macro in self.directives.macros:
+            start, end = macro.body
+            if start < end:
+                pieces += [BOUNDARY.rjust(start - position), self.code[start:end], BOUNDARY]
+                position = end + 1
+        return "".join(pieces).ljust(len(self.code))
+
+    def _macro_tree(self, macro: Macro) -> "Tree":
+        if macro not in self._trees:
+            body = self._for_parser(self._macro_view)[macro.body.start : macro.body.end]
+            body = _LAST_STATEMENT.sub(r"\1;", _PASTING.sub(_as_identifier, body))
+            start = macro.body.start - len(_MACRO_WRAPPER)
+            self._trees[macro] = parsing.parse(f"{_MACRO_WRAPPER}{body};}}", start)
+        return self._trees[macro]
+
+
+def _as_identifier(operator: re.Match[str]) -> str:
+    """`a ## b` and `#a` parse as one name; `, ##__VA_ARGS__` does too."""
+    return "_" * len(operator.group())
+
+
+def _blanked(code: str, spans: list[Span]) -> str:
+    pieces = []
+    position = 0
+    for start, end in spans:
+        if end > position:
+            start = max(start, position)
+            pieces += [code[position:start], " " * (end - start)]
+            position = end
+    return "".join(pieces) + code[position:]
+
+
+def _stands_alone(code: str) -> bool:
+    code = code.strip()
+    balanced = code.count("{") == code.count("}") and code.count("(") == code.count(")")
+    return not code or (balanced and code.endswith((";", "}")) and not code.startswith("else"))

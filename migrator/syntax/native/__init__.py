@@ -1,0 +1,1 @@
+"""CMake, make and shell."""

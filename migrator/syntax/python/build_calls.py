@@ -1,0 +1,60 @@
+"""Whether a Python file calls a build API. Strings and comments do not count.
+
+It goes by words, so that it also answers for a script that this Python cannot parse.
+"""
+
+import re
+
+from migrator.syntax.scripts import python_code
+
+_IMPORT = re.compile(r"\b(?:from[\s\\]+[\w.]+[\s\\]+)?import\b(?:[ \t]*\([^)]*\)|(?:\\\n|[^\n;])*)")
+_FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
+_FFI_CALL = re.compile(r"^(?![ \t]*def\b).*\b(create_extension)\s*\(", re.MULTILINE)
+_BUILDERS = ("CppExtension", "CUDAExtension", "load", "load_inline")
+
+
+def uses_build_api(text: str) -> bool:
+    return is_ffi_script(text) or (
+        "cpp_extension" in text and bool(re.search(r"\bcpp_extension\b", python_code(text)))
+    )
+
+
+def is_build_script(text: str) -> bool:
+    return uses_build_api(text) and (
+        is_ffi_script(text) or calls_setup(text) or _uses_builder(python_code(text))
+    )
+
+
+def is_ffi_script(text: str) -> bool:
+    return ffi_call(text) is not None
+
+
+def ffi_call(text: str) -> re.Match[str] | None:
+    """The first call of `torch.utils.ffi.create_extension`. Group 1 is the name."""
+    if "create_extension" not in text or not _FFI_IMPORT.search(code := python_code(text)):
+        return None
+    return _FFI_CALL.search(code)
+
+
+def calls_setup(text: str) -> bool:
+    """Of a `setup` that is imported, not of the script's own function or an object's method."""
+    code = python_code(text)
+    imports = "\n".join(_IMPORT.findall(code))
+    names = _local_names(imports, "setup")
+    for module in ("setuptools", "core", "skbuild"):
+        names += [rf"(?:\w+\.)*{name}\s*\.\s*setup" for name in _local_names(imports, module)]
+    return any(re.search(rf"(?<![\w.])(?<!def ){name}\s*\(", code) for name in names)
+
+
+def _uses_builder(code: str) -> bool:
+    """Naming one is enough: `make = CUDAExtension if cuda else CppExtension` is common."""
+    imports = "\n".join(found for found in _IMPORT.findall(code) if "cpp_extension" in found)
+    modules = "|".join(["cpp_extension", *_local_names(imports, "cpp_extension")])
+    uses = [rf"\b(?:{modules})\s*\.\s*(?:{'|'.join(_BUILDERS)})\b"]
+    uses += [rf"(?<![\w.]){name}\b" for each in _BUILDERS for name in _local_names(imports, each)]
+    return bool(re.search("|".join(uses), _IMPORT.sub("", code)))
+
+
+def _local_names(imports: str, name: str) -> list[str]:
+    aliases = re.findall(rf"\b{name}\b(?:\s+as\s+(\w+))?", imports)
+    return [alias or name for alias in aliases] + [name] * ("*" in imports)

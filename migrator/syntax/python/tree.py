@@ -1,0 +1,241 @@
+"""Python's own syntax tree with offsets and scopes: quick enough to follow a name through a
+whole repository, which libcst is not."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from migrator.core.fixes import Edit, Span
+from migrator.core.memo import cached_property
+from migrator.syntax.scripts import Script, check_python, parse_python
+
+T = TypeVar("T")
+N = TypeVar("N", bound=ast.AST)
+Located = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
+
+ASYNC_NAME = "asyn_"
+"""How the tree spells `async` where it is a name, as Python allowed until 3.7."""
+_ASYNC_NAME = re.compile(r"\basync\b(?!\s+(def|for|with)\b)")
+_PRINT_STATEMENT = re.compile(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+
+
+class Tree:
+    def __init__(self, script: Script, root: ast.Module) -> None:
+        self.script = script
+        self.root = root
+
+    @staticmethod
+    def of(script: Script) -> "Tree | None":
+        """Sees through `print` statements and `async` as a name, so that old callers are found."""
+
+        def build() -> Tree | None:
+            root = _parse(script.text, parse_python)
+            if isinstance(root, SyntaxError):
+                text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
+                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), parse_python)
+            return None if isinstance(root, SyntaxError) else Tree(script, root)
+
+        return script.remember("tree", build)
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while (parent := self.parent(node)) is not None:
+            yield parent
+            node = parent
+
+    def call_of(self, node: ast.AST) -> ast.Call | None:
+        """The call in which the node is what gets called."""
+        parent = self.parent(node)
+        return parent if isinstance(parent, ast.Call) and parent.func is node else None
+
+    def member_of(self, node: ast.AST) -> str:
+        """The `name` of `node.name`."""
+        parent = self.parent(node)
+        return parent.attr if isinstance(parent, ast.Attribute) else ""
+
+    def is_in_try(self, node: ast.AST) -> bool:
+        return any(isinstance(above, ast.Try) for above in self.ancestors(node))
+
+    def is_in_f_string(self, node: ast.AST) -> bool:
+        """Before Python 3.12, the place of such a node is not reliable."""
+        return any(isinstance(above, ast.JoinedStr) for above in self.ancestors(node))
+
+    def scope(self, node: ast.AST) -> ast.AST:
+        return next(self._scopes(node))
+
+    def bindings(self, name: str, at: ast.AST) -> list[ast.AST]:
+        """What gives `name` its value, in the nearest scope that does."""
+        for depth, scope in enumerate(self._scopes(at)):
+            is_visible = depth == 0 or not isinstance(scope, ast.ClassDef)
+            if is_visible and (found := self._bindings.get((scope, name))):
+                return found
+        return []
+
+    def mentions(self, word: str) -> list[ast.expr]:
+        """The names, attributes and strings that are spelled so."""
+        return self._mentions.get(word, [])
+
+    def imported(self, alias: ast.alias) -> str:
+        """The dotted name that an import binds. A relative one starts with its dots."""
+        statement = self.parent(alias)
+        if isinstance(statement, ast.ImportFrom):
+            module = f"{statement.module}." if statement.module else ""
+            return "." * statement.level + module + alias.name
+        return alias.name if alias.asname else alias.name.partition(".")[0]
+
+    def full_name(self, node: ast.expr) -> str:
+        """`torch.nn.Module` for `nn.Module`; empty for what does not come from an import."""
+        if isinstance(node, ast.Attribute):
+            owner = self.full_name(node.value)
+            return owner and f"{owner}.{node.attr}"
+        bindings = self.bindings(node.id, node) if isinstance(node, ast.Name) else []
+        return next((self.imported(b) for b in bindings if isinstance(b, ast.alias)), "")
+
+    def span(self, node: Located) -> Span:
+        end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return Span(self._offset(node.lineno, node.col_offset), end)
+
+    def lines(self, node: Located) -> Span:
+        """The whole lines that the node is on."""
+        return Span(self._starts[node.lineno - 1], self._starts[node.end_lineno or node.lineno])
+
+    def above_comments(self, statement: ast.stmt) -> int:
+        """Where the statement starts, with its decorators and the comments right above it."""
+        decorators = getattr(statement, "decorator_list", [])
+        start = self.lines(decorators[0] if decorators else statement).start
+        for line in reversed(self.script.text[: start - 1].split("\n") if start else []):
+            if not line.lstrip().startswith("#"):
+                break
+            start -= len(line) + 1
+        return start
+
+    def text(self, node: Located) -> str:
+        return self.script.slice(self.span(node))
+
+    def indent(self, node: Located) -> str | None:
+        """None unless the node is the first thing on its line."""
+        before = self.script.text[self.lines(node).start : self.span(node).start]
+        return None if before.strip() else before
+
+    def replace(self, target: Located | Span, text: str) -> Edit:
+        start, end = target if isinstance(target, Span) else self.span(target)
+        return Edit(self.script.path, start, end, text)
+
+    def insert(self, offset: int, text: str) -> Edit:
+        return Edit(self.script.path, offset, offset, text)
+
+    def _scopes(self, node: ast.AST) -> Iterator[ast.AST]:
+        for parent in self.ancestors(node):
+            is_header = node in getattr(parent, "bases", ())
+            if isinstance(parent, (*_FUNCTIONS, ast.ClassDef)) and not is_header:
+                yield parent
+            node = parent
+        yield self.root
+
+    @cached_property
+    def _parents(self) -> dict[ast.AST, ast.AST]:
+        parents: dict[ast.AST, ast.AST] = {}
+        nodes: list[ast.AST] = [self.root]
+        for node in nodes:
+            for child in _children(node):
+                parents[child] = node
+                nodes.append(child)
+        return parents
+
+    @cached_property
+    def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
+        found = defaultdict(list)
+        for node in self._parents:
+            if name := bound_name(node):
+                found[self.scope(node), name].append(node)
+        return found
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[ast.expr]]:
+        found: dict[str, list[ast.expr]] = defaultdict(list)
+        for node in self._parents:
+            match node:
+                case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
+                    found[word].append(node)
+        return found
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        text = self.script.text
+        return [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
+
+    def _offset(self, line: int, column: int) -> int:
+        start = self._starts[line - 1]
+        # The parser counts bytes.
+        before = self.script.text[start : start + column].encode(errors="replace")[:column]
+        return start + len(before.decode(errors="ignore"))
+
+
+def find(kind: type[N], *within: ast.AST) -> list[N]:
+    return [node for root in within for node in _walk(root) if isinstance(node, kind)]
+
+
+def _walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, which spends most of its time in three generators."""
+    nodes = [root]
+    for node in nodes:
+        nodes += _children(node)
+    return nodes
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    children: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if isinstance(value, ast.AST):
+            children.append(value)
+        elif isinstance(value, list):
+            children += [item for item in value if isinstance(item, ast.AST)]
+    return children
+
+
+def bound_name(node: ast.AST) -> str:
+    match node:
+        case ast.Name(name, ast.Store()) | ast.arg(name):
+            return name
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return name
+        case ast.alias(name, alias):
+            return alias or name.partition(".")[0]
+    return ""
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The `c` of `a.b.c`."""
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
+def is_literal(node: ast.expr) -> bool:
+    """Whether it means the same in any file, and at any time."""
+    return all(
+        isinstance(part, ast.Constant | ast.Tuple | ast.UnaryOp | ast.BinOp)
+        for part in find(ast.expr, node)
+    )
+
+
+def syntax_error(script: Script) -> SyntaxError | None:
+    def check() -> SyntaxError | None:
+        found = _parse(script.text, check_python)
+        return found if isinstance(found, SyntaxError) else None
+
+    return script.remember("syntax error", check)
+
+
+def _parse(text: str, parser: Callable[[str], T]) -> T | SyntaxError:
+    try:
+        return parser(text)
+    except SyntaxError as error:
+        return error
