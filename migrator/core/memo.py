@@ -1,11 +1,13 @@
 """Working things out once."""
 
 import sys
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
+P = ParamSpec("P")
 T = TypeVar("T")
-__all__ = ["Remembering", "cached_property"]
+__all__ = ["Remembering", "cached_property", "remembered"]
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):
     from functools import cached_property
@@ -29,14 +31,33 @@ class Remembering:
     """What is remembered must depend on this object alone, since it lives as long."""
 
     def __init__(self) -> None:
-        self._memo: dict[Hashable, Any] = {}
+        self.memo: dict[Hashable, Any] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        value: T = self._memo.get(key, self)
+        value: T = self.memo.get(key, self)
         if value is self:
-            value = self._memo[key] = compute()
+            value = self.memo[key] = compute()
         return value
 
     def forget(self) -> None:
         """What is remembered refers back to this, so only a slow search would find it garbage."""
-        self._memo.clear()
+        self.memo.clear()
+
+
+@overload
+def remembered(analysis: Callable[P, Iterator[T]]) -> Callable[P, list[T]]: ...
+@overload
+def remembered(analysis: Callable[P, T]) -> Callable[P, T]: ...
+def remembered(analysis: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps each answer in the `memo` of the first argument. What is yielded becomes a list."""
+
+    @wraps(analysis)
+    def recall(*given: Any) -> Any:
+        memo, key = given[0].memo, (analysis, given)
+        answer = memo.get(key, memo)
+        if answer is memo:
+            answer = analysis(*given)
+            answer = memo[key] = list(answer) if isinstance(answer, Iterator) else answer
+        return answer
+
+    return recall
