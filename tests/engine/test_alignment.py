@@ -8,8 +8,8 @@ CASES = {
         'TORCH_CHECK(x.is_cuda() &&\n            (n ||\n             !n),\n            "no");',
     ),
     "inner call": (
-        "THCudaCheck(cudaMemset(p, 0,\n                       n));",
-        "C10_CUDA_CHECK(cudaMemset(p, 0,\n                          n));",
+        "THCudaCheck(cudaMallocHost(&p,\n                           n));",
+        "C10_CUDA_CHECK(cudaMallocHost(&p,\n                              n));",
     ),
     "shorter line": (
         "use(x.type().scalarType(), g(n,\n                             n));",
