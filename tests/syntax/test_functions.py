@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from migrator.sources.source import Source
-from migrator.syntax.cxx.functions import function_at, functions_in
+from migrator.syntax.cxx.functions import function_at, functions_in, prototypes_in
 from migrator.syntax.cxx.unit import Unit
 
 
@@ -57,3 +57,20 @@ def test_scopes_and_linkage():
         *[((), True)] * 2,
         ((), False),
     ]
+
+
+def test_declarations_and_definitions_are_read_alike():
+    text = """typedef int handler(int);
+              int made = make(1);
+              extern "C" { const char *label(const float *__restrict__ x, long unsigned); }
+              namespace inner { void hidden(int n); }
+              const char *label(const float *y, const long unsigned n) {
+                extern void late(void);
+                return pick(y);
+              }"""
+    declared, defined, late = prototypes_in(unit_of(text))
+    assert [p.is_definition for p in (declared, defined, late)] == [False, True, False]
+    assert declared.signature == defined.signature == ("constfloat*", "longunsigned")
+    assert declared.declarators == [("float", 1, "x"), ("long unsigned", 0, "")]
+    assert declared.result == defined.result == ("char", 1, "")
+    assert (late.is_in_block, late.declarators) == (True, [])

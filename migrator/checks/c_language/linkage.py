@@ -1,22 +1,17 @@
 """Keeps each call bound to the function that it reached in C."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.checks.c_language.sites import mended
-from migrator.checks.c_language.symbols import (
-    Symbol,
-    has_c_linkage,
-    says_extern_c,
-    symbols_around,
-    symbols_in,
-)
 from migrator.core.fixes import Match, Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import is_ported, is_renamed, was_c
-from migrator.program.project import Project
+from migrator.program.project import Project, is_compiled
 from migrator.rule.editing import insert, replace
 from migrator.rule.site import File
-from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.functions import Prototype, functions_in, prototypes_in, says_extern_c
 from migrator.syntax.cxx.unit import Unit
 
 
@@ -24,11 +19,32 @@ def linkage(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     if not is_ported(project, unit) or not _is_new_to_cxx(project, unit):
         return
-    around = symbols_around(project, unit)
-    for symbol in symbols_in(unit):
+    around = _exported(project, tuple(project.neighbours(unit)))
+    for symbol in prototypes_in(unit):
         namesakes = around.get(symbol.name.word, [])
         if symbol in namesakes:
             yield from _linked(project, symbol, namesakes)
+
+
+@remembered
+def _exported(project: Project, units: tuple[Unit, ...]) -> dict[str, list[Prototype]]:
+    """By name, the functions that other translation units can reach."""
+    found = defaultdict(list)
+    for unit in units:
+        if any(map(is_compiled, project.roots(unit))):
+            for symbol in prototypes_in(unit):
+                if not symbol.has_specifier("static", "__global__", "__device__", "template"):
+                    found[symbol.name.word].append(symbol)
+    return dict(found)
+
+
+def _has_c_linkage(project: Project, symbol: Prototype) -> bool:
+    """In at least one translation unit, which may include it inside an `extern "C"` block."""
+    places = [(symbol.unit, symbol.name.offset)]
+    for unit, _ in places:
+        above = ((other, include.span.start) for other, include in project.includers(unit))
+        places += [place for place in above if place not in places]
+    return any(says_extern_c(unit, offset) for unit, offset in places)
 
 
 def _is_new_to_cxx(project: Project, unit: Unit) -> bool:
@@ -37,14 +53,14 @@ def _is_new_to_cxx(project: Project, unit: Unit) -> bool:
     return any(is_renamed(project, r) or project.original(r.path) is None for r in roots)
 
 
-def _linked(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> Iterator[Match]:
+def _linked(project: Project, symbol: Prototype, namesakes: list[Prototype]) -> Iterator[Match]:
     unit, name = symbol.unit, symbol.name
     definitions = [other for other in namesakes if other.is_definition]
-    if "inline" in symbol.specifiers:
+    if symbol.has_specifier("inline"):
         roots = set(project.roots(unit))
         is_shared = any(not roots.issuperset(project.roots(other.unit)) for other in namesakes)
         if is_renamed(project, unit) and definitions == [symbol] and is_shared:
-            word = re.compile(r"\binline\s*").search(unit.code, *symbol.head)
+            word = re.compile(r"\binline\s*").search(unit.code, symbol.start, name.offset)
             edits = [replace(unit, Span(*word.span()), "")] if word else []
             yield mended(unit, name.span, "C++ does not export an inline function", edits)
         return
@@ -61,13 +77,13 @@ def _linked(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> Iterat
     message = f"`{name.word}` needs C linkage to be found"
     if symbol.is_in_block:
         yield Match(unit.path, name.span, message, help="Move this prototype out of the function.")
-    elif symbol.specifiers[0] == "extern":
+    elif symbol.head.split()[0] == "extern":
         yield mended(unit, name.span, message, [insert(unit, symbol.start + len("extern"), ' "C"')])
     else:
         yield mended(unit, name.span, message, [insert(unit, symbol.start, 'extern "C" ')])
 
 
-def _declares_as_c(project: Project, prototype: Symbol, definition: Symbol) -> bool:
+def _declares_as_c(project: Project, prototype: Prototype, definition: Prototype) -> bool:
     """Whether the definition inherits C linkage from the prototype, now or once that is mended."""
     if prototype.is_definition or prototype.is_in_block:
         return False
@@ -76,10 +92,10 @@ def _declares_as_c(project: Project, prototype: Symbol, definition: Symbol) -> b
     return all(prototype.unit in project.closure(r) for r in project.roots(definition.unit))
 
 
-def _needs_c_linkage(project: Project, symbol: Symbol, namesakes: list[Symbol]) -> bool:
-    if not symbol.specifiers:
+def _needs_c_linkage(project: Project, symbol: Prototype, namesakes: list[Prototype]) -> bool:
+    if not symbol.head:
         return False  # a macro with a block
-    if any(has_c_linkage(project, other) for other in namesakes):
+    if any(_has_c_linkage(project, other) for other in namesakes):
         return True
     definitions = [other for other in namesakes if other.is_definition]
     if not definitions:
@@ -99,7 +115,7 @@ def _needs_c_linkage(project: Project, symbol: Symbol, namesakes: list[Symbol]) 
     )
 
 
-def _is_from_library(project: Project, symbol: Symbol) -> bool:
+def _is_from_library(project: Project, symbol: Prototype) -> bool:
     """Called but never defined, unless a macro may put its name together."""
     word, around = symbol.name.word, project.neighbours(symbol.unit)
     is_called = any(
@@ -122,12 +138,12 @@ def _is_from_library(project: Project, symbol: Symbol) -> bool:
 
 def implicit_declarations(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    around = symbols_around(project, unit)
+    around = _exported(project, tuple(project.neighbours(unit)))
     declared: set[str] = set()
     for function in functions_in(unit):
         for call in function.calls:
             word = call.word
-            own = [s for s in symbols_in(unit) if s.name.word == word]
+            own = [s for s in prototypes_in(unit) if s.name.word == word]
             definitions = [s for s in own or around.get(word, []) if s.is_definition]
             if call.access or call.scopes or word in declared or not definitions:
                 continue
@@ -145,5 +161,5 @@ def implicit_declarations(file: File) -> Iterator[Match]:
             if len(definitions) > 1 or "#" in text:
                 yield Match(unit.path, call.span, message, help="Declare it before this call.")
             else:
-                start = Symbol(function.name, function.parameters, is_definition=True).start
-                yield mended(unit, call.span, message, [insert(unit, start, f"{text};\n\n")])
+                edit = insert(unit, function.start, f"{text};\n\n")
+                yield mended(unit, call.span, message, [edit])

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.c_language.conversions import cast
 from migrator.checks.c_language.sites import mended
-from migrator.checks.c_language.symbols import is_global
 from migrator.core.fixes import Edit, Match, Span
 from migrator.program.cxx.former_c import as_read
 from migrator.rule.editing import indentation, insert, replace
@@ -14,7 +13,7 @@ from migrator.rule.site import File
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.declarations import declaration_at
-from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.functions import functions_in, is_global
 from migrator.syntax.cxx.lexical import closing_bracket, skip_space_back, token_before
 from migrator.syntax.cxx.unit import Unit
 

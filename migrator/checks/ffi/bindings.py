@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from migrator.checks.ffi.binding_helpers import HELPERS
 from migrator.program.ffi.generated import BANNER
-from migrator.syntax.cxx.prototypes import Prototype, Variable
+from migrator.syntax.cxx.functions import Declarator, Prototype
 from migrator.syntax.cxx.unit import Unit
 
 _DTYPES = "Float|Double|Half|Byte|Char|Short|Int|Long"
@@ -47,11 +47,11 @@ class Binder:
         self._typedefs = {name: " ".join(meant.split()) for meant, name in _TYPEDEF.findall(code)}
         self._enums = {n for tag, _, name in _ENUM.findall(code) for n in (f"enum {tag}", name)}
 
-    def resolved(self, variable: Variable) -> str:
+    def resolved(self, variable: Declarator) -> str:
         name = self._typedefs.get(variable.type, variable.type)
         return self._typedefs.get(name, name).replace("_Bool", "bool")
 
-    def is_number(self, variable: Variable) -> bool:
+    def is_number(self, variable: Declarator) -> bool:
         return not variable.stars and bool(_NUMBER.fullmatch(self.resolved(variable)))
 
     def unbindable(self, prototype: Prototype) -> str:
@@ -61,7 +61,7 @@ class Binder:
         is_tensor = result.stars == 1 and _TENSOR.fullmatch(self.resolved(result))
         is_known = is_plain or is_tensor or self.is_number(result) or self._is_enum(result)
         unknown = [] if is_known else [result]
-        unknown += [p for p in prototype.parameters if not self._passed(p, "", optional=False)]
+        unknown += [p for p in prototype.declarators if not self._passed(p, "", optional=False)]
         return unknown[0].type + "*" * unknown[0].stars if unknown else ""
 
     def text(self, headers: Sequence[Header]) -> str:
@@ -76,7 +76,7 @@ class Binder:
         ]
         return "\n".join(filter(None, parts))
 
-    def _is_enum(self, variable: Variable) -> bool:
+    def _is_enum(self, variable: Declarator) -> bool:
         return not variable.stars and not self._enums.isdisjoint(
             (variable.type, self.resolved(variable))
         )
@@ -89,25 +89,25 @@ class Binder:
 
     def _definition(self, bound: Bound) -> str:
         prototype, parameters, arguments = bound.prototype, [], []
-        for index, parameter in enumerate(prototype.parameters):
+        for index, parameter in enumerate(prototype.declarators):
             name = parameter.name or f"argument{index + 1}"
             name += "_" if _TAKEN.fullmatch(name) else ""
             taken, passed = self._passed(parameter, name, optional=index in bound.optional)
             parameters.append(f"{taken} {name}")
             arguments.append(passed)
-        call, closing = f"::{prototype.name}(", ");"
+        call, closing = f"::{prototype.name.word}(", ");"
         if self._is_enum(prototype.result):
             call = f"+{call}"
         elif self.resolved(prototype.result) == "char":
             call, closing = f"cffi_result({call}", "));"
         return (
-            _wrapped(f'  m.def("{prototype.name}", [](', parameters, ") {")
+            _wrapped(f'  m.def("{prototype.name.word}", [](', parameters, ") {")
             + "    ForeignCall as_in_cffi;\n"
             + _wrapped(f"    return {call}", arguments, closing)
             + "  });\n"
         )
 
-    def _passed(self, parameter: Variable, name: str, *, optional: bool) -> tuple[str, ...]:
+    def _passed(self, parameter: Declarator, name: str, *, optional: bool) -> tuple[str, ...]:
         """The type that the binding takes and the argument that it passes; nothing if none fits."""
         meant = self.resolved(parameter)
         if self.is_number(parameter):

@@ -8,7 +8,13 @@ from migrator.core.fixes import Edit, Match
 from migrator.core.paths import shown
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
-from migrator.syntax.cxx.prototypes import Prototype, Variable, prototypes_in
+from migrator.syntax.cxx.functions import (
+    Declarator,
+    Function,
+    Prototype,
+    prototypes_in,
+    says_extern_c,
+)
 from migrator.syntax.cxx.unit import Unit
 
 _PASTES_NAMES = re.compile(r"##|\bTH_CONCAT_\d|\bTHC?Tensor_\(")
@@ -25,20 +31,27 @@ class Exports:
         self._project, self._binder, self._links_libraries = project, binder, links_libraries
         self._units = list(dict.fromkeys(u for root in compiled for u in project.closure(root)))
         self._definitions = {
-            found.name: found for unit in self._units for found in prototypes_in(unit) if found.body
+            found.name.word: found
+            for unit in self._units
+            for found in prototypes_in(unit)
+            if isinstance(found, Function) and not found.has_pasted_name
         }
 
     def of(self, header: Unit) -> list[Bound]:
-        declared = {p.name: p for p in prototypes_in(header) if not p.is_static}
+        declared = {
+            p.name.word: p
+            for p in prototypes_in(header)
+            if p.head and not p.has_specifier("static") and not p.is_in_block
+        }
         return [bound for prototype in declared.values() if (bound := self._bound(prototype))]
 
     def _bound(self, prototype: Prototype) -> Bound | None:
-        definition = self._definitions.get(prototype.name)
+        definition = self._definitions.get(prototype.name.word)
         if kind := self._binder.unbindable(prototype):
             self._leave_out(prototype, f"Python has no value for its `{kind}`")
             return None
         if definition is not None and self._differ(prototype, definition):
-            line = definition.unit.source.position(definition.span.start)[0]
+            line = definition.unit.source.position(definition.name.offset)[0]
             place = f"{shown(definition.unit.path)}:{line}"
             self._leave_out(prototype, f"{place} defines it with other parameters")
             return None
@@ -47,7 +60,7 @@ class Exports:
         if any(_may_define(unit, prototype) for unit in self._units):
             return Bound(prototype, frozenset())
         if self._links_libraries:
-            if not prototype.has_c_linkage:
+            if not says_extern_c(prototype.unit, prototype.name.offset):
                 # No source defines it, so a C library must.
                 start, text = prototype.start, prototype.unit.text
                 end = start + len("extern ") * text.startswith("extern ", start)
@@ -57,38 +70,38 @@ class Exports:
         return None
 
     def _leave_out(self, prototype: Prototype, reason: str) -> None:
-        path, name = prototype.unit.path, prototype.name
+        path, name = prototype.unit.path, prototype.name.word
         message = f"`{name}` gets no binding: {reason}"
         use = re.compile(rf"(?m)^[^#\n]*\.{name}\b")
         for script in (s for s in self._project.scripts.values() if f".{name}" in s.text):
             is_near = self._project.extension(script) == self._project.extension(prototype.unit)
             if is_near and script.path.suffix == ".py" and use.search(script.text):
                 help = f"{shown(script.path)} uses it. Mend or remove it, and run again."
-                raise Obstacle(path, prototype.span, message, help)
-        self.unbound.append(Match(path, prototype.span, message, kept=True))
+                raise Obstacle(path, prototype.name.span, message, help)
+        self.unbound.append(Match(path, prototype.name.span, message, kept=True))
 
     def _differ(self, prototype: Prototype, definition: Prototype) -> bool:
         """C linked the two by name alone, and the function then read the wrong values."""
         declared, defined = (
-            [self._number(p) for p in function.parameters] for function in (prototype, definition)
+            [self._number(p) for p in function.declarators] for function in (prototype, definition)
         )
         return len(declared) != len(defined) or any(
             a and b and a != b for a, b in zip(declared, defined, strict=True)
         )
 
-    def _number(self, variable: Variable) -> str:
+    def _number(self, variable: Declarator) -> str:
         name = self._binder.resolved(variable)
         name = _SPELLINGS.get(name, name)
         return name if name in _PLAIN_NUMBERS and not variable.stars else ""
 
-    def _tested_for_null(self, function: Prototype, depth: int) -> set[int]:
-        body = function.unit.spelling(function.body) if function.body else ""
+    def _tested_for_null(self, function: Function, depth: int) -> set[int]:
+        body = function.unit.spelling(function.body)
         tested = {
             index
-            for index, parameter in enumerate(function.parameters)
+            for index, parameter in enumerate(function.declarators)
             if parameter.stars and parameter.name and _tests(body, parameter.name)
         }
-        names = [parameter.name for parameter in function.parameters]
+        names = [parameter.name for parameter in function.declarators]
         for callee, arguments in re.findall(r"(\w+) ?\(([^()]*)\)", body) if depth else ():
             if callee in self._definitions:
                 passed = [argument.strip() for argument in arguments.split(",")]
@@ -113,5 +126,8 @@ def _tests(body: str, name: str) -> bool:
 
 def _may_define(unit: Unit, prototype: Prototype) -> bool:
     """By a macro, or in a way that the scan does not follow."""
-    declared = sum(found.name == prototype.name for found in prototypes_in(unit))
-    return bool(_PASTES_NAMES.search(unit.code)) or len(unit.occurrences(prototype.name)) > declared
+    declared = sum(found.name.word == prototype.name.word for found in prototypes_in(unit))
+    return (
+        bool(_PASTES_NAMES.search(unit.code))
+        or len(unit.occurrences(prototype.name.word)) > declared
+    )

@@ -122,7 +122,9 @@ class _Port:
             bound.append(Header(unit, include, switch, exports.of(unit)))
         script.port(recipe, path, kernels, switches)
         names = [
-            n for h in bound for n in (*constants(h.unit), *(f.prototype.name for f in h.functions))
+            n
+            for h in bound
+            for n in (*constants(h.unit), *(f.prototype.name.word for f in h.functions))
         ]
         has_private = any(name.startswith("_") for name in names)
         beside = (unit.path for unit in sources if unit.path.parent == path.parent)

@@ -1,14 +1,23 @@
-"""The functions that a file defines, and the calls that they make."""
+"""The functions that a file declares or defines, and the calls that they make."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from migrator.core.fixes import Span
-from migrator.core.memo import cached_property
+from migrator.core.memo import cached_property, remembered
 from migrator.syntax.cxx.calls import Arguments, Name
-from migrator.syntax.cxx.lexical import CONTROL_KEYWORDS, closing_bracket, token_after, token_before
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.lexical import (
+    CONTROL_KEYWORDS,
+    closing_bracket,
+    enclosing_bracket,
+    skip_space,
+    token_after,
+    token_before,
+)
 from migrator.syntax.cxx.unit import Unit
 
 _OPENS_BODY = re.compile(r"\{")
@@ -22,35 +31,60 @@ _DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\
 _PASTED = re.compile(r"\(\s*(\w+)\s*\)\s*\(")
 _PARAMETER_NAME = re.compile(
     r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
-    r"(?!(?:const|int|long|short|char|float|double)\b)([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
+    r"(?!(?:const|int|long|short|char|float|double|unsigned)\b)"
+    r"([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
 )
 _OPENS_SCOPE = re.compile(
     r"\b(namespace|class|struct)\b\s*(?:[A-Z_]+\s+(?=\w))?([\w:]*\w)?\s*(?:<[^;{}]*?>\s*)?"
     r"(?:final\s*)?(?::[^;{}()]*)?\{"
 )
+_EXTERN_C = re.compile(r'extern\s*"C"')
+_NO_PART_OF_TYPE = re.compile(r"\b(__restrict(__)?|restrict)\b|\bconst\b(?![^*&]*[*&])")
+_NOISE = frozenset({"const", "volatile", "restrict", "__restrict", "__restrict__", "extern"})
 _NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one.
+class Declarator(NamedTuple):
+    """A parameter or a result, as C writes it."""
 
-    Every operator has the name `operator`.
-    """
+    type: str
+    """Without qualifiers and stars."""
+    stars: int
+    name: str = ""
+
+    @classmethod
+    def of(cls, written: str, name: str = "") -> "Declarator":
+        if "(" in written or "..." in written:
+            return cls(" ".join(written.split()), 0)
+        words = (w for w in re.findall(r"\w+", written.partition("[")[0]) if w not in _NOISE)
+        return cls(" ".join(words), written.count("*") + written.count("["), name)
+
+
+@dataclass(frozen=True, eq=False)
+class Prototype:
+    """A declaration, or the head of a definition. Every operator has the name `operator`."""
 
     name: Name
     parameters: Arguments
-    body: Span
 
     @property
     def unit(self) -> Unit:
         return self.name.unit
 
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self, Function)
+
+    @cached_property
+    def start(self) -> int:
+        code, end = self.name.code, self.name.qualified_span.start
+        first = max(0, end - 1000)
+        return skip_space(code, max(first, *(code.rfind(c, first, end) + 1 for c in ";{}")))
+
     @cached_property
     def head(self) -> str:
         """All that stands before the name: template parameters, specifiers and the result."""
-        text = self.name.code[max(0, self.name.offset - 1000) : self.name.qualified_span.start]
-        text = text[max(map(text.rfind, ";{}")) + 1 :]
+        text = self.name.code[self.start : self.name.qualified_span.start]
         return " ".join(_ACCESS_LABEL.split(text)[-1].split())
 
     @cached_property
@@ -83,8 +117,34 @@ class Function:
         return [match and Name(self.unit, match[1], match.start(1)) for match in found]
 
     @cached_property
+    def _typed(self) -> list[tuple[str, str]]:
+        """Each parameter's text without its name, and the name."""
+        code, found = self.name.code, []
+        for (start, end), name in zip(self.parameters.items, self.parameter_names, strict=True):
+            left, right = name.span if name else (end, end)
+            found.append((code[start:left] + code[right:end], code[left:right]))
+        return [(text, name) for text, name in found if text != "void"]
+
+    @property
+    def declarators(self) -> list[Declarator]:
+        return [Declarator.of(text, name) for text, name in self._typed]
+
+    @property
+    def result(self) -> Declarator:
+        return Declarator.of(self.head)
+
+    @property
+    def signature(self) -> tuple[str, ...]:
+        """The parameters' types as written, which C++ makes part of the symbol."""
+        return tuple("".join(_NO_PART_OF_TYPE.sub("", text).split()) for text, _ in self._typed)
+
+    @property
+    def is_in_block(self) -> bool:
+        return function_at(self.unit, self.name.offset) is not None
+
+    @cached_property
     def _around(self) -> list[tuple[str, str]]:
-        scopes = self.unit.remember("scopes", lambda: list(_scopes(self.unit)))
+        scopes = _scopes(self.unit)
         return [(kind, name) for kind, name, span in scopes if span.contains(self.name.offset)]
 
     @property
@@ -103,6 +163,18 @@ class Function:
         is_static = self.has_specifier("static") and not self.may_be_member
         return is_static or ("namespace", "") in self._around
 
+    def accepts(self, count: int) -> bool:
+        written = [text for text, _ in self._typed]
+        required = sum("=" not in text and "..." not in text for text in written)
+        return required <= count <= len(written) or any("..." in text for text in written)
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Prototype):
+    """A definition. A macro with a block, such as `PYBIND11_MODULE(x, m) { }`, counts as one."""
+
+    body: Span
+
     @cached_property
     def calls(self) -> list[Name]:
         """Calls of functions, methods and macros, and launches, in the order of the text."""
@@ -113,17 +185,6 @@ class Function:
         offsets = self.unit.occurrences_in(self.body, word)
         names = (Name(self.unit, word, offset) for offset in offsets)
         return [name for name in names if name.access is None and not name.scopes]
-
-    def accepts(self, count: int) -> bool:
-        written = [self.unit.spelling(item) for item in self.parameters.items]
-        written = [text for text in written if text != "void"]
-        required = sum("=" not in text and "..." not in text for text in written)
-        return required <= count <= len(written) or any("..." in text for text in written)
-
-
-def functions_in(unit: Unit) -> list[Function]:
-    """Found by brackets alone, since macros and CUDA's specifiers often mislead the parser."""
-    return unit.remember("functions", lambda: list(_definitions(unit)))
 
 
 def function_at(unit: Unit, offset: int) -> Function | None:
@@ -140,7 +201,9 @@ def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
                 yield name
 
 
-def _definitions(unit: Unit) -> Iterator[Function]:
+@remembered
+def functions_in(unit: Unit) -> Iterator[Function]:
+    """Found by brackets alone, since macros and CUDA's specifiers often mislead the parser."""
     position = 0
     while match := _DEFINED.search(unit.code, position):
         position = match.end()
@@ -159,6 +222,46 @@ def _definitions(unit: Unit) -> Iterator[Function]:
             position = function.body.end
 
 
+@remembered
+def prototypes_in(unit: Unit) -> list[Prototype]:
+    """What C could link to: the file's global functions, declared or defined, in their order."""
+    found: list[Prototype] = [f for f in functions_in(unit) if is_global(unit, f.body.start)]
+    for name in calls_in(unit, Span(0, len(unit.code))):
+        if name.arguments is None or name.after not in (";", ",") or name.scopes:
+            continue
+        if unit.macro_at(name.offset) or unit.is_disabled(name.offset):
+            continue
+        declared = Prototype(name, name.arguments)
+        if not re.fullmatch(r'[\w *:"]+', declared.head) or declared.has_specifier("typedef"):
+            continue
+        if declared.is_in_block:
+            found += [declared] if declared.has_specifier("extern") and declaration_at(name) else []
+        elif is_global(unit, name.offset):
+            found.append(declared)
+    return sorted(found, key=lambda prototype: prototype.name.offset)
+
+
+def is_global(unit: Unit, offset: int) -> bool:
+    """In no bracket, or only in that of `extern "C"`."""
+    code = unit.view(offset)
+    opening = enclosing_bracket(code, offset)
+    return opening is None or code[:opening].rstrip().endswith('"')
+
+
+def says_extern_c(unit: Unit, offset: int) -> bool:
+    """Whether `offset` is in an `extern "C"` declaration or block."""
+    for found in _EXTERN_C.finditer(unit.text, 0, offset):
+        if unit.code.startswith("extern", found.start()):
+            code = unit.view(found.start())
+            after = skip_space(code, found.end())
+            if code.startswith("{", after):
+                if offset < (closing_bracket(code, after) or len(code)):
+                    return True
+            elif not re.search(r"[;{]", code[after:offset]):
+                return True
+    return False
+
+
 def function_from(name: Name, opening: int) -> Function | None:
     """The function or lambda whose parameter list opens at `opening`, if it has a body."""
     parameters = Arguments.at(name.code, opening, types=True) if name.code[opening] == "(" else None
@@ -166,6 +269,7 @@ def function_from(name: Name, opening: int) -> Function | None:
     return Function(name, parameters, body) if parameters and body else None
 
 
+@remembered
 def _scopes(unit: Unit) -> Iterator[tuple[str, str, Span]]:
     for match in _OPENS_SCOPE.finditer(unit.code):
         brace = match.end() - 1
