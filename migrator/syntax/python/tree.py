@@ -1,5 +1,4 @@
-"""Python's own syntax tree with offsets and scopes: quick enough to follow a name through a
-whole repository, which libcst is not."""
+"""A Python module: Python's own syntax tree, with offsets and scopes. Edits go to the text."""
 
 import ast
 import re
@@ -8,17 +7,19 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from migrator.core.fixes import Edit, Span
-from migrator.core.memo import cached_property
-from migrator.syntax.scripts import Script, check_python, parse_python
+from migrator.core.memo import cached_property, remembered
+from migrator.syntax.scripts import Script, check_python, parse_python, python_code
 
 T = TypeVar("T")
 N = TypeVar("N", bound=ast.AST)
 Located = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
+Display = ast.List | ast.Tuple
 
 ASYNC_NAME = "asyn_"
 """How the tree spells `async` where it is a name, as Python allowed until 3.7."""
 _ASYNC_NAME = re.compile(r"\basync\b(?!\s+(def|for|with)\b)")
 _PRINT_STATEMENT = re.compile(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
+_CLOSING = re.compile(r"(?:\s|\\\n|#.*\n)*\)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
@@ -28,17 +29,19 @@ class Tree:
         self.root = root
 
     @staticmethod
+    @remembered
     def of(script: Script) -> "Tree | None":
         """Sees through `print` statements and `async` as a name, so that old callers are found."""
+        root = _parse(script.text, parse_python)
+        if isinstance(root, SyntaxError):
+            text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
+            root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), parse_python)
+        return None if isinstance(root, SyntaxError) else Tree(script, root)
 
-        def build() -> Tree | None:
-            root = _parse(script.text, parse_python)
-            if isinstance(root, SyntaxError):
-                text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
-                root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), parse_python)
-            return None if isinstance(root, SyntaxError) else Tree(script, root)
-
-        return script.remember("tree", build)
+    @cached_property
+    def code(self) -> str:
+        """The text with its comments and strings blank."""
+        return python_code(self.script.text)
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
@@ -47,6 +50,12 @@ class Tree:
         while (parent := self.parent(node)) is not None:
             yield parent
             node = parent
+
+    def block(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The statement with its neighbours."""
+        parent = self.parent(statement)
+        blocks = (getattr(parent, name, []) for name in ("body", "orelse", "finalbody"))
+        return next(block for block in blocks if statement in block)
 
     def call_of(self, node: ast.AST) -> ast.Call | None:
         """The call in which the node is what gets called."""
@@ -100,6 +109,20 @@ class Tree:
         end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return Span(self._offset(node.lineno, node.col_offset), end)
 
+    def outer_span(self, node: Located) -> Span:
+        """With the parentheses around it, which `span` leaves out."""
+        start, end = self.span(node)
+        parent = self.parent(node)
+        limit = self.span(parent).end - 1 if isinstance(parent, ast.Call) else len(self.code)
+        while isinstance(node, ast.expr) and (
+            closing := _CLOSING.match(self.script.text, end, limit)
+        ):
+            opening = self.code.rfind("(", 0, start)
+            if opening < 0 or self.code[opening + 1 : start].strip(" \t\n\\"):
+                break
+            start, end = opening, closing.end()
+        return Span(start, end)
+
     def lines(self, node: Located) -> Span:
         """The whole lines that the node is on."""
         return Span(self._starts[node.lineno - 1], self._starts[node.end_lineno or node.lineno])
@@ -119,7 +142,8 @@ class Tree:
 
     def indent(self, node: Located) -> str | None:
         """None unless the node is the first thing on its line."""
-        before = self.script.text[self.lines(node).start : self.span(node).start]
+        start = self.outer_span(node).start
+        before = self.script.text[self.script.text.rfind("\n", 0, start) + 1 : start]
         return None if before.strip() else before
 
     def replace(self, target: Located | Span, text: str) -> Edit:
@@ -226,12 +250,10 @@ def is_literal(node: ast.expr) -> bool:
     )
 
 
+@remembered
 def syntax_error(script: Script) -> SyntaxError | None:
-    def check() -> SyntaxError | None:
-        found = _parse(script.text, check_python)
-        return found if isinstance(found, SyntaxError) else None
-
-    return script.remember("syntax error", check)
+    found = _parse(script.text, check_python)
+    return found if isinstance(found, SyntaxError) else None
 
 
 def _parse(text: str, parser: Callable[[str], T]) -> T | SyntaxError:
