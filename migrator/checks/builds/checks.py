@@ -13,7 +13,6 @@ from migrator.program.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRAR
 from migrator.program.project import is_compiled
 from migrator.rule.site import ScriptFile
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Language
 
 if TYPE_CHECKING:
@@ -28,9 +27,6 @@ _INCLUDES = re.compile(r"""include_dirs|extra_include_paths|["']-(?:I|isystem)""
 _API = re.compile(
     r"(?:include|library)_paths\b(?!\s*=)|abi_compatibility\b|(?<!torch\.)(?<!json\.)\bload(?:_inline)?\b"
     r"|BuildExtension\("
-)
-_TOOLS = re.compile(
-    r"\bpip\b|pep425tags|\bimp\b|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(?:cc|\+\+)-\d"
 )
 
 
@@ -94,23 +90,6 @@ def api(file: ScriptFile) -> Iterable[Match]:
 
         return file.script.remember("api", lambda: list(check_api(module)))
     return ()
-
-
-def tools(file: ScriptFile) -> Iterable[Match]:
-    script = file.script
-    is_setup = "setup(" in script.text and "cpp_extension" in script.text
-    matches: list[Match] = []
-    if is_setup and _TOOLS.search(script.text) and (tree := Tree.of(script)):
-        from migrator.checks.builds.tools import check
-
-        matches += script.remember("tools", lambda: list(check(tree)))
-    if "pkg_resources" in script.text and (importer := Tree.of(script)):
-        from migrator.checks.builds import pkg_resources
-        from migrator.program.python.repository import Repository
-
-        if is_setup or Repository.around(file.project, script).is_loaded(script):
-            matches += pkg_resources.check(importer)
-    return matches
 
 
 def cublas(file: ScriptFile) -> Iterable[Match]:

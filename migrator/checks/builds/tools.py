@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
+from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find
 
 _REQUIREMENTS = "Read the requirements file line by line."
@@ -23,13 +24,26 @@ _REMOVED = {
 }
 _OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
 _OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
+_WORTH_PARSING = re.compile(
+    r"\b(pip|imp)\b|pep425tags|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(cc|\+\+)-\d"
+    r"|\b(extern|dep_util|convert_path|Feature|upload|package_index|sandbox)\b"
+)
 
 
-def check(tree: Tree) -> Iterator[Match]:
-    yield from _removed_names(tree)
-    yield from _old_versions(tree)
-    for function in find(ast.FunctionDef, tree.root):
-        yield from _exec_into_locals(tree, function)
+def check(file: ScriptFile) -> Iterator[Match]:
+    script, text = file.script, file.script.text
+    is_setup = "setup(" in text and "cpp_extension" in text
+    if is_setup and _WORTH_PARSING.search(text) and (tree := Tree.of(script)):
+        yield from _removed_names(tree)
+        yield from _old_versions(tree)
+        for function in find(ast.FunctionDef, tree.root):
+            yield from _exec_into_locals(tree, function)
+    if re.search("pkg_resources|numpy.*distutils", text) and (tree := Tree.of(script)):
+        from migrator.checks.builds import successors
+        from migrator.program.python.repository import Repository
+
+        if is_setup or Repository.around(file.project, script).is_loaded(script):
+            yield from successors.check(tree, file.rule.forms)
 
 
 def _removed_names(tree: Tree) -> Iterator[Match]:
@@ -44,7 +58,7 @@ def _removed_names(tree: Tree) -> Iterator[Match]:
 
 def _reported(tree: Tree, node: ast.stmt | ast.expr, names: list[str]) -> Iterator[Match]:
     for name, help in dict(filter(None, map(_removed, names))).items():
-        if not tree.is_in_try(node):
+        if not tree.is_optional(node):
             message = f"`{name}` is gone from current Python installations"
             yield Match(tree.script.path, tree.span(node), message, help=help)
 

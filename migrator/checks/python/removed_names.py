@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.python.repository import Repository
 from migrator.rule.site import ScriptFile
-from migrator.syntax.python.tree import ASYNC_NAME, Located, Tree, bound_name, find, last_name
+from migrator.syntax.python.tree import (
+    ASYNC_NAME,
+    Located,
+    Tree,
+    bound_name,
+    catches_absence,
+    find,
+)
 
 VALUES = {
     "torch._six.PY2": "False",
@@ -201,20 +208,15 @@ def _is_module(name: str) -> bool:
 def _is_guarded(tree: Tree, node: ast.AST, uses: dict[Located, str]) -> bool:
     """In a fallback, or in a `try` whose fallback works."""
     for parent in tree.ancestors(node):
-        if isinstance(parent, ast.ExceptHandler) and _catches_absence(parent):
+        if isinstance(parent, ast.ExceptHandler) and catches_absence(parent):
             return True
         if isinstance(parent, ast.Try) and node in parent.body:
-            handlers = list(filter(_catches_absence, parent.handlers))
+            handlers = list(filter(catches_absence, parent.handlers))
             fails = any(n in uses or isinstance(n, ast.Raise) for n in find(ast.AST, *handlers))
             if handlers and not fails:
                 return True
         node = parent
     return False
-
-
-def _catches_absence(handler: ast.ExceptHandler) -> bool:
-    errors = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception"}
-    return handler.type is None or any(last_name(n) in errors for n in ast.walk(handler.type))
 
 
 def _is_for_some_versions(tree: Tree, node: ast.AST) -> bool:

@@ -67,8 +67,10 @@ class Tree:
         parent = self.parent(node)
         return parent.attr if isinstance(parent, ast.Attribute) else ""
 
-    def is_in_try(self, node: ast.AST) -> bool:
-        return any(isinstance(above, ast.Try) for above in self.ancestors(node))
+    def is_optional(self, node: ast.AST) -> bool:
+        """Whether it is part of a `try` that provides for a missing module or name."""
+        tries = (above for above in self.ancestors(node) if isinstance(above, ast.Try))
+        return any(catches_absence(handler) for above in tries for handler in above.handlers)
 
     def is_in_f_string(self, node: ast.AST) -> bool:
         """Before Python 3.12, the place of such a node is not reliable."""
@@ -240,6 +242,11 @@ def last_name(node: ast.AST | None) -> str:
         case ast.Name(name) | ast.Attribute(attr=name):
             return name
     return ""
+
+
+def catches_absence(handler: ast.ExceptHandler) -> bool:
+    errors = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception"}
+    return handler.type is None or any(last_name(n) in errors for n in ast.walk(handler.type))
 
 
 def is_literal(node: ast.expr) -> bool:

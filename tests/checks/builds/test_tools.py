@@ -2,6 +2,7 @@ import subprocess
 import sys
 from textwrap import dedent
 
+import numpy
 import pytest
 
 from tests.support.migration import migrated
@@ -61,8 +62,10 @@ def test_uses_through_the_module_are_renamed(tmp_path):
 @pytest.mark.parametrize(
     "use",
     [
-        "pkg_resources.get_distribution('numpy>=1')",
-        "def has(requirement): pkg_resources.get_distribution(requirement)",
+        "def find(name): return pkg_resources.get_distribution(name)\nfind('numpy').location",
+        "names = [r.project_name for r in pkg_resources.parse_requirements('numpy')]",
+        "get_distribution = pkg_resources.get_distribution('numpy>=1').version",
+        "print([found.key for found in pkg_resources.working_set])",
         "pkg_resources.get_distribution('numpy').location",
         "found = pkg_resources.get_distribution('numpy'); print(found)",
         "try: pkg_resources.get_distribution('numpy')\nexcept ImportError: pass",
@@ -75,6 +78,93 @@ def test_a_use_that_would_change_keeps_the_import(tmp_path, use):
     outcome = migrated_setup(tmp_path, f"import pkg_resources\n{use}\n")
     assert [finding.line for finding in outcome.blockers] == [1]
     assert outcome.result.changes == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [
+        (
+            """
+            import pkg_resources
+            from pkg_resources import DistributionNotFound
+
+            def state(requirement):
+                try:
+                    pkg_resources.get_distribution(requirement)
+                except DistributionNotFound:
+                    return "absent"
+                except pkg_resources.VersionConflict:
+                    return "other"
+                return "fits"
+
+            print(*map(state, ["pytest", "pytest >= 1", "pytest<1", "no-such-project"]))
+            """,
+            "fits fits other absent",
+        ),
+        (
+            """
+            from pkg_resources import DistributionNotFound, get_distribution as lookup
+
+            def find(name):
+                try:
+                    return lookup(name)
+                except DistributionNotFound:
+                    return None
+
+            print(find("no-such-project") is None, "yes" if find("pytest") else "no")
+            """,
+            "True yes",
+        ),
+        (
+            """
+            def needs(lines):
+                import pkg_resources
+                return [str(line) for line in pkg_resources.parse_requirements(lines)]
+
+            print(*needs(["# all\\n", "six >= 1  # old\\n", "\\n"]), *needs("a \\\\\\n  <2\\nb"))
+            """,
+            "six>=1 a<2 b",
+        ),
+        (
+            """
+            import json, pkg_resources as resources
+
+            print(resources.resource_filename("json", "__init__.py") == json.__file__)
+            print(f"{resources.packaging.version.parse('1.0-1')}")
+            """,
+            "True 1.0.post1",
+        ),
+        ("from pkg_resources import packaging\nprint(packaging.version.Version('1.2').minor)", "2"),
+        ("import pkg_resources\nprint('unused')", "unused"),
+        (
+            """
+            try:
+                import pkg_resources
+                pkg_resources.get_distribution("no-such-project")
+            except pkg_resources.DistributionNotFound:
+                print("absent")
+            """,
+            "absent",
+        ),
+    ],
+)
+def test_what_replaces_pkg_resources_gives_the_same_answers(tmp_path, text, printed):
+    assert not migrated_setup(tmp_path, text).blockers
+    assert output_of(tmp_path / "setup.py") == printed.split()
+
+
+@pytest.mark.parametrize(
+    ("imports", "module"),
+    [
+        ("from numpy.distutils import misc_util", "misc_util"),
+        ("import numpy.distutils.misc_util as util", "util"),
+        ("import numpy as np, numpy.distutils.misc_util", "np.distutils.misc_util"),
+    ],
+)
+def test_numpy_still_gives_its_include_folder(tmp_path, imports, module):
+    outcome = migrated_setup(tmp_path, f"{imports}\nprint(*{module}.get_numpy_include_dirs())")
+    assert "distutils" not in outcome.text
+    assert output_of(tmp_path / "setup.py") == [numpy.get_include()]
 
 
 def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
@@ -92,6 +182,12 @@ def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
         ("import pip\npip.get_installed_distributions()", 1),
         ("from pip.req import parse_requirements, InstallRequirement", 1),
         ("import imp\nimp.load_source('a', 'b')", 1),
+        ("from setuptools.dep_util import newer", 1),
+        ("__import__('pkg_resources').require('numpy')", 1),
+        ("from numpy.distutils.core import setup\nsetup()", 1),
+        ("from numpy import distutils\ndistutils.system_info.get_info('blas')", 1),
+        ("try:\n    import numpy.distutils.core\nexcept ImportError:\n    pass", 0),
+        ("import distutils.sysconfig, numpy", 0),
         ("import importlib, pip\nprint(pip.__version__)", 0),
         ("try:\n    from pip import req\nexcept ImportError:\n    pass", 0),
     ],
