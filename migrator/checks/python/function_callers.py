@@ -68,6 +68,7 @@ class Instance:
             or is_reordered
             or not call.args
             or any(isinstance(a, ast.Starred) for a in (*self.made.args, *call.args))
+            or isinstance(call.args[-1], ast.GeneratorExp)
             or "#" in tree.text(call)
             or tree.span(call).start != tree.span(self.made.func).start
             or function.node in tree.ancestors(call)
@@ -76,9 +77,8 @@ class Instance:
         values = self._in_order(function, options)
         if values is None:
             return None
-        span = tree.span(call)
-        inside = tree.script.text[span.start : span.end - 1].rstrip().removesuffix(",")
-        return tree.insert(span.start + len(inside), "".join(f", {value}" for value in values))
+        end = tree.outer_span(call.args[-1]).end
+        return tree.insert(end, "".join(f", {value}" for value in values))
 
     def _in_order(self, function: FunctionClass, options: list[str]) -> list[str] | None:
         tree, made = self.tree, self.made
@@ -107,5 +107,4 @@ class Instance:
     @property
     def _name_end(self) -> int:
         """After the name, and after any parentheses around it."""
-        end = self.tree.span(self.made.func).end
-        return end + len(self.tree.script.text[end:].partition("(")[0].rstrip())
+        return self.tree.outer_span(self.made.func).end

@@ -8,6 +8,7 @@ from migrator.checks.python.function_callers import BIND
 from migrator.checks.python.function_class import FunctionClass, defaults, is_static, positional
 from migrator.checks.python.function_results import has_plain_results, padded_gradients
 from migrator.core.fixes import Edit, Span
+from migrator.rule.python_editing import rendered
 from migrator.syntax.python.tree import bound_name, find, is_literal, last_name
 
 _CONTEXT = "ctx"
@@ -165,10 +166,7 @@ class Conversion:
             return
         edits = [tree.replace(name, _CONTEXT) for name in function.selves(init, *function.setup)]
         edits += [tree.replace(tree.lines(s), "") for s in init.body if s not in function.setup]
-        start, end = tree.above_comments(init.body[0]), self._end_of(init)
-        moved = self._text[start:end]
-        for edit in sorted(edits, key=lambda edit: (edit.start, edit.end), reverse=True):
-            moved = moved[: edit.start - start] + edit.text + moved[edit.end - start :]
+        moved = rendered(tree, Span(tree.above_comments(init.body[0]), self._end_of(init)), edits)
         body = function.forward.body
         old, new = tree.indent(init.body[0]), tree.indent(body[0])
         moved = re.sub(f"(?m)^{old}", new or "", moved).strip("\n").rstrip()

@@ -47,17 +47,9 @@ def padded_gradients(function: FunctionClass) -> Iterator[Edit]:
         if not isinstance(value, ast.Tuple):
             yield tree.insert(tree.span(statement).end, nones)
             continue
-        last, end = tree.span(value.elts[-1]).end, tree.span(value).end
-        if tree.script.text[last:end].strip() == ",":
-            yield tree.replace(Span(last, end), nones)
-            continue
-        # The last item may have parentheses of its own, which its span leaves out.
-        floor = tree.span(value.elts[-2]).end if value.elts[1:] else tree.span(value).start + 1
-        lead = tree.script.text[floor : tree.span(value.elts[-1]).start]
-        lead = "".join(line.partition("#")[0] for line in lead.splitlines())
-        for _ in range(lead.count("(")):
-            last = tree.script.text.index(")", last) + 1
-        yield tree.insert(last, nones)
+        last, end = tree.outer_span(value.elts[-1]).end, tree.span(value).end
+        is_last_comma = tree.script.text[last:end].strip() == ","
+        yield tree.replace(Span(last, end if is_last_comma else last), nones)
 
 
 def _items(statement: ast.Return) -> list[ast.expr | None]:

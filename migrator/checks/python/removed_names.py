@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.python.repository import Repository
+from migrator.rule.python_editing import import_module, separator
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import (
     ASYNC_NAME,
@@ -180,7 +181,7 @@ def _with_import(tree: Tree, node: Located, new: str, module: str) -> list[Edit]
     first = next(imports, None)
     if first is None or first.lineno >= node.lineno:
         return []
-    return [tree.replace(node, new), tree.insert(tree.lines(first).start, f"import {module}\n")]
+    return [tree.replace(node, new), *import_module(tree, module, node, first)]
 
 
 def _import_again(tree: Tree, statement: ast.ImportFrom) -> list[Edit]:
@@ -197,8 +198,7 @@ def _import_again(tree: Tree, statement: ast.ImportFrom) -> list[Edit]:
         module, _, name = new.rpartition(".")
         line = f"import {new}" if _is_module(new) else f"from {module} import {name}"
         lines.append(line if line.endswith(f" {bound}") else f"{line} as {bound}")
-    indent = tree.indent(statement)
-    return [tree.replace(statement, ("; " if indent is None else f"\n{indent}").join(lines))]
+    return [tree.replace(statement, separator(tree, statement).join(lines))]
 
 
 def _is_module(name: str) -> bool:
