@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.checks.builds.gpus.commands import working_targets
-from migrator.checks.builds.gpus.targets import Target
+from migrator.checks.builds.gpus.targets import Architecture
 from migrator.checks.ffi.steps import UNKNOWN, Makefile, Step, steps_of
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Edit, Span
@@ -31,7 +31,7 @@ class Kernel:
     source: Path
     flags: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()
-    targets: tuple[Target, ...] = ()
+    targets: tuple[Architecture, ...] = ()
     """The architectures that still work. Without any, PyTorch chooses."""
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import libcst as cst
 
 from migrator.checks.builds.gpus.plan import Branches
-from migrator.checks.builds.gpus.targets import TOOLKIT_VERSION, combined, toolkit_is
+from migrator.core.target import all_of, any_of
 from migrator.program.builds.flow import Flow, Step
+from migrator.program.builds.toolkit import TOOLKIT_VERSION, toolkit_is
 from migrator.program.project import Project
 from migrator.syntax.python.module import Module
 from migrator.syntax.python.names import last_name, literal
@@ -102,7 +103,7 @@ def _holds(project: Project, module: Module, test: cst.CSTNode) -> bool | None:
     match test:
         case cst.BooleanOperation():
             sides = [_holds(project, module, side) for side in (test.left, test.right)]
-            return combined(sides, decisive=isinstance(test.operator, cst.Or))
+            return any_of(sides) if isinstance(test.operator, cst.Or) else all_of(sides)
         case cst.UnaryOperation(operator=cst.Not()):
             holds = _holds(project, module, test.expression)
             return None if holds is None else not holds

@@ -4,9 +4,9 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 
-from migrator.checks.builds.gpus.targets import TOOLKIT_VERSION, combined, toolkit_is
 from migrator.core.fixes import Span
 from migrator.program.builds.native_text import chooses_toolkit, code_of
+from migrator.program.builds.toolkit import toolkit_test
 from migrator.syntax.native.statements import Branch, Statement, statements
 from migrator.syntax.scripts import Language, Script
 
@@ -18,11 +18,6 @@ _DERIVED = re.compile(
 _SHELL_FUNCTION = re.compile(r"(\w+)\s*\(\)\s*\{")
 _CMAKE_FUNCTION = re.compile(r"(?i)\b(?:function|macro)\s*\(\s*(\w+)([^()]*)")
 _NO_ITEMS = re.compile(r"\$\((?:shell|seq)\b|`|\$\([a-z-]+ [^,]*\||\b(?:CACHE|RANGE)\b")
-_PLAIN_TEST = re.compile(
-    r"""(?P<negated>NOT\s+|!\s*)?[\[(\s]*(?:\$\(shell\s+(?:expr|test|\[)\s+)?(?P<name>[\w"${}()%.*]+)"""
-    r"""(?:\s+\\?(?P<comparison>[-\w<>=!]+)\s+|\s*,\s*)"?(?P<version>\d[\d.]*)"?"""
-    r"(?:\)\s*,\s*(?P<outcome>[01]))?[\])\s]*"
-)
 
 
 class LiveCode:
@@ -89,21 +84,4 @@ class LiveCode:
 
 def _is_for_old_toolkit(branch: Branch) -> bool:
     block, index = branch
-    return _holds(block.tests[index]) is False or any(map(_holds, block.tests[:index]))
-
-
-def _holds(test: str) -> bool | None:
-    """What a test of the toolkit's version gives today, if that is evident."""
-    for word, decisive in ((r"\sOR\s|\|\|", True), (r"\sAND\s|&&", False)):
-        if len(parts := re.split(word, test)) > 1:
-            return combined([_holds(part.strip()) for part in parts], decisive=decisive)
-    keyword = re.match(r"(?:ifn?eq\s*)?", test)
-    keyword_text = keyword[0].strip() if keyword else ""
-    plain = _PLAIN_TEST.fullmatch(test.removeprefix(keyword_text).strip())
-    if plain is None or not TOOLKIT_VERSION.search(plain["name"]) or "MINOR" in plain["name"]:
-        return None
-    holds = toolkit_is(plain["comparison"] or keyword_text, plain["version"])
-    is_inverted = bool(plain["negated"])
-    if plain["outcome"]:
-        is_inverted = (plain["outcome"] == "1") != (keyword_text == "ifeq")
-    return None if holds is None else holds != is_inverted
+    return toolkit_test(block.tests[index]) is False or any(map(toolkit_test, block.tests[:index]))

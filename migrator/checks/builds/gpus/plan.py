@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from migrator.checks.builds.gpus.targets import OLDEST, Target, serve_all_gpus
+from migrator.checks.builds.gpus.targets import OLDEST, Architecture, serve_all_gpus
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 
 NO_GPU_ADVICE = (
@@ -28,11 +29,11 @@ class Entry:
     """One flag, or one item of a list of architectures."""
 
     span: Span
-    targets: tuple[Target, ...] = ()
+    targets: tuple[Architecture, ...] = ()
     """Empty if only running the build would tell."""
     raised: str = ""
     """If nvcc rejects the entry: its text for the oldest architecture that nvcc takes."""
-    raised_targets: tuple[Target, ...] = ()
+    raised_targets: tuple[Architecture, ...] = ()
     option: str = ""
     """`gencode`, `arch` or `code` for a flag."""
     list_name: str = ""
@@ -61,7 +62,7 @@ class Plan:
     gaining_ptx: set[Entry] = field(default_factory=set)
     advice: set[str] = field(default_factory=set)
 
-    def targets(self, entry: Entry) -> list[Target]:
+    def targets(self, entry: Entry) -> list[Architecture]:
         kept = entry.raised_targets if entry in self.raised else entry.targets
         gained = [t._replace(is_ptx=True) for t in kept if entry in self.gaining_ptx]
         return [*kept, *gained]
@@ -102,7 +103,7 @@ def _decide(project: Project, plan: Plan, entry: Entry, kept: dict[Group, list[E
         and not _needs_ampere(project)
     )
     items = (e for others in filled for e in others if e.list_name and e.branches <= entry.branches)
-    oldest = next((e for e in items if e.targets == (Target(OLDEST, is_ptx=False),)), None)
+    oldest = next((e for e in items if e.targets == (Architecture(OLDEST, is_ptx=False),)), None)
     if loses_gpus and oldest:
         plan.gaining_ptx.add(oldest)
     elif loses_gpus or not all(group.torch_chooses for group in emptied):
@@ -142,24 +143,21 @@ def _is_free_to_go(entry: Entry) -> bool:
     return bool(entry.raised) and entry.can_go and all(t.is_rejected for t in entry.targets)
 
 
-def _beside(plan: Plan, entry: Entry, others: list[Entry]) -> list[Target]:
+def _beside(plan: Plan, entry: Entry, others: list[Entry]) -> list[Architecture]:
     """The targets that a build with this entry is sure to have."""
     return [t for other in others if other.branches <= entry.branches for t in plan.targets(other)]
 
 
-def _has_ptx(targets: Sequence[Target]) -> bool:
+def _has_ptx(targets: Sequence[Architecture]) -> bool:
     return any(target.serves_newer_gpus for target in targets)
 
 
-def _newest(targets: Sequence[Target]) -> int:
+def _newest(targets: Sequence[Architecture]) -> int:
     return max((target.number for target in targets), default=0)
 
 
+@remembered
 def _needs_ampere(project: Project) -> bool:
     """Such a kernel would not compile for the oldest architecture."""
-
-    def search() -> bool:
-        units = project.units.values()
-        return any(_NEEDS_AMPERE.search(u.text) and "__CUDA_ARCH" not in u.text for u in units)
-
-    return project.remember("needs Ampere", search)
+    units = project.units.values()
+    return any(_NEEDS_AMPERE.search(u.text) and "__CUDA_ARCH" not in u.text for u in units)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.builds.gpus.plan import Entry
-from migrator.checks.builds.gpus.targets import GPUS, OLDEST, Target
+from migrator.checks.builds.gpus.targets import GPUS, OLDEST, Architecture
 from migrator.core.fixes import Span
 
 _VARIABLE = r"\$+(?:\{[^{}\n]*\}|\((?:[^()\n]|\([^()\n]*\))*\)|\w+)"
@@ -100,16 +100,18 @@ def with_ptx(flag: str) -> str:
 
 
 def _is_rejected(name: re.Match[str]) -> bool:
-    return int(name[2]) in GPUS and Target(int(name[2]), is_ptx=False).is_rejected
+    return int(name[2]) in GPUS and Architecture(int(name[2]), is_ptx=False).is_rejected
 
 
-def _targets(value: str, option: str) -> tuple[Target, ...]:
+def _targets(value: str, option: str) -> tuple[Architecture, ...]:
     if "$" in value:
         return ()
     names = _NAME.findall(_VIRTUAL.sub("", value))
-    targets = [Target(int(number), kind == "compute", suffix) for kind, number, suffix in names]
+    targets = [
+        Architecture(int(number), kind == "compute", suffix) for kind, number, suffix in names
+    ]
     if option == "arch":
-        targets += [Target(target.number, is_ptx=True) for target in targets]
+        targets += [Architecture(target.number, is_ptx=True) for target in targets]
     return tuple(targets)
 
 
@@ -174,8 +176,8 @@ def _is_for_torch(list_name: str) -> bool:
     return bool(list_name) and not re.fullmatch(_CMAKE_LIST, list_name)
 
 
-def _item_targets(numbers: list[int], suffix: str, *, has_ptx: bool) -> tuple[Target, ...]:
-    code = [Target(number, is_ptx=False, suffix=suffix) for number in numbers]
+def _item_targets(numbers: list[int], suffix: str, *, has_ptx: bool) -> tuple[Architecture, ...]:
+    code = [Architecture(number, is_ptx=False, suffix=suffix) for number in numbers]
     return (*code, *[code[-1]._replace(is_ptx=True)] * has_ptx)
 
 

@@ -1,0 +1,57 @@
+"""What a build's test of the CUDA version gives for the target."""
+
+import operator
+import re
+
+from migrator.core.target import TARGET, all_of, any_of
+
+COMPARISONS = {
+    spelling: compare
+    for compare, spellings in (
+        (operator.lt, "< -lt LESS"),
+        (operator.le, "<= -le LESS_EQUAL"),
+        (operator.gt, "> -gt GREATER"),
+        (operator.ge, ">= -ge GREATER_EQUAL"),
+        (operator.eq, "== = -eq EQUAL STREQUAL ifeq"),
+        (operator.ne, "!= -ne ifneq"),
+    )
+    for spelling in spellings.split()
+}
+TOOLKIT_VERSION = re.compile(r"(?i)(?:cuda|nvcc|bare_metal)\w*?_?(?:ver|major)|version\.cuda")
+"""A name that holds the toolkit's version."""
+_PLAIN_TEST = re.compile(
+    r"""(?P<negated>NOT\s+|!\s*)?[\[(\s]*(?:\$\(shell\s+(?:expr|test|\[)\s+)?(?P<name>[\w"${}()%.*]+)"""
+    r"""(?:\s+\\?(?P<comparison>[-\w<>=!]+)\s+|\s*,\s*)"?(?P<version>\d[\d.]*)"?"""
+    r"(?:\)\s*,\s*(?P<outcome>[01]))?[\])\s]*"
+)
+
+
+def toolkit_is(comparison: str, version: str) -> bool | None:
+    """Whether the target's toolkit compares so to a version: 11, 11.8, (11, 8), 118 or 11080."""
+    compare = COMPARISONS.get(comparison.removeprefix("VERSION_"))
+    parts = [int(part) for part in re.findall(r"\d{1,5}", version)][:2]
+    if compare is None or not parts:
+        return None
+    if len(parts) == 1 and parts[0] >= 1000:
+        parts = [parts[0] // 1000, parts[0] % 1000 // 10]
+    elif len(parts) == 1 and parts[0] >= 60:
+        parts = list(divmod(parts[0], 10))
+    # A smaller number is a minor version, or the outcome of another test.
+    return compare(TARGET.cuda[: len(parts)], tuple(parts)) if 6 <= parts[0] < 20 else None
+
+
+def toolkit_test(test: str) -> bool | None:
+    """What a CMake, make or shell test of the toolkit's version gives, if that is evident."""
+    for word, join in ((r"\sOR\s|\|\|", any_of), (r"\sAND\s|&&", all_of)):
+        if len(parts := re.split(word, test)) > 1:
+            return join([toolkit_test(part.strip()) for part in parts])
+    keyword = re.match(r"(?:ifn?eq\s*)?", test)
+    keyword_text = keyword[0].strip() if keyword else ""
+    plain = _PLAIN_TEST.fullmatch(test.removeprefix(keyword_text).strip())
+    if plain is None or not TOOLKIT_VERSION.search(plain["name"]) or "MINOR" in plain["name"]:
+        return None
+    holds = toolkit_is(plain["comparison"] or keyword_text, plain["version"])
+    is_inverted = bool(plain["negated"])
+    if plain["outcome"]:
+        is_inverted = (plain["outcome"] == "1") != (keyword_text == "ifeq")
+    return None if holds is None else holds != is_inverted
