@@ -10,6 +10,18 @@ from migrator.core.fixes import Edit, Unfixable
 
 _BLANK_LINE = re.compile(r"[ \t]*\n")
 _ENDS_PARAGRAPH = re.compile(r"(\n[ \t]*|\{[ \t]*)\n\Z")
+_SPLICING_COMMENT = re.compile(r"//(?=.*[\udc80-\udcff]).*[^\0-\x7f]\\[ \t]*\n")
+
+
+def may_be_swallowed(text: str, offset: int) -> bool:
+    """Whether the line at `offset` is part of the comment above it for some compilers only.
+
+    In Shift-JIS, GBK and Big5 a character may end in the byte of a backslash. g++ then joins the
+    lines, unless it is told the code page. MSVC does not.
+    """
+    start = text.rfind("\n", 0, offset) + 1
+    above = text.rfind("\n", 0, max(start - 1, 0)) + 1
+    return bool(_SPLICING_COMMENT.search(text, above, start))
 
 
 def in_order(edits: Iterable[Edit]) -> list[Edit]:
@@ -64,7 +76,16 @@ def tidied(text: str, edits: Sequence[Edit]) -> list[Edit]:
         if not result or result[-1].end != edit.start:
             edit = _with_blank_line(text, edit, following.start if following else len(text) + 1)
         result.append(edit)
-    return result
+    return result if text.isascii() else [_clear_of_comment(text, edit) for edit in result]
+
+
+def _clear_of_comment(text: str, edit: Edit) -> Edit:
+    """A comment that may swallow a line gets an empty one, rather than another than before."""
+    moves_lines = "\n" in edit.text + text[edit.start : edit.end]
+    if moves_lines and text[edit.start - 1 : edit.start] == "\n":
+        if may_be_swallowed(text, edit.start):
+            return replace(edit, text="\n" + edit.text)
+    return edit
 
 
 def _with_blank_line(text: str, edit: Edit, ceiling: int) -> Edit:

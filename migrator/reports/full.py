@@ -1,11 +1,9 @@
 """The default report: the diff, the findings in groups, and what to do next."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from migrator.catalogue.entries import Rule
-from migrator.core.errors import UnreadableSource
 from migrator.core.findings import FileChange, Finding, LeftAlone, Severity
 from migrator.core.hunks import hunks
 from migrator.core.wording import counted
@@ -14,7 +12,7 @@ from migrator.reports import View
 from migrator.reports.diagnostic import diagnostic
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
 from migrator.reports.verdict import conclusion, nothing_to_do
-from migrator.sources.encoding import Codec, detect
+from migrator.sources.source import lines_of
 
 GROUPS = {
     "Still blocking": (Severity.BLOCKER,),
@@ -75,18 +73,8 @@ def file_diff(change: FileChange, style: Style) -> Iterator[str]:
 
 def compared_lines(change: FileChange) -> tuple[list[str], list[str]]:
     origin = change.moved_from or change
-    try:
-        codec = detect(origin.before or change.after or b"")
-        old, new = (codec.decode(data or codec.mark) for data in (origin.before, change.after))
-    except (UnreadableSource, UnicodeError):
-        old, new = (Codec().decode(data or b"") for data in (origin.before, change.after))
-    return _lines(old), _lines(new)
-
-
-def _lines(text: str) -> list[str]:
-    # Not splitlines(): a form feed does not end a line for the positions in the findings.
-    lines = re.split(r"\r\n?|\n", text)
-    return lines if lines[-1] else lines[:-1]
+    old, new = (lines_of(change.location, data) for data in (origin.before, change.after))
+    return old if old[-1] else old[:-1], new if new[-1] else new[:-1]
 
 
 def _changed(result: Result, style: Style) -> Iterator[str]:

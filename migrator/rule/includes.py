@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrator.core.edits import may_be_swallowed
 from migrator.core.fixes import Edit, NeedsInclude
 from migrator.program.cxx.headers import (
     CUDA_HEADER,
@@ -143,7 +144,11 @@ class Includes:
                     return True
         for include, target in self._project.includes(unit):
             start = include.span.start
-            if start >= end or (unit.path, start) in self._leaving:
+            if (
+                start >= end
+                or (unit.path, start) in self._leaving
+                or may_be_swallowed(unit.text, start)
+            ):
                 continue
             if not known.issuperset(unit.conditions_at(start)):
                 continue
@@ -172,6 +177,8 @@ class Includes:
             offset = unit.code.rfind("\n", 0, anchor.span.start) + 1
         else:
             offset = _line_after(unit, anchor.span.start)
+            if may_be_swallowed(unit.text, offset):
+                offset = unit.code.rfind("\n", 0, anchor.span.start) + 1
         if not CUDA_HEADER.fullmatch(need.header) or unit.path.suffix.lower() == ".cu":
             return _Addition(offset, need.header, ())
         # A build without CUDA must not meet a CUDA header.

@@ -10,7 +10,7 @@ from pathlib import Path
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Edit
 from migrator.core.memo import cached_property
-from migrator.sources.encoding import Codec, detect
+from migrator.sources.encoding import Codec, decoded
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -21,6 +21,8 @@ class Source:
     path: Path
     raw: str
     codec: Codec = field(default_factory=Codec)
+    stored: bytes = field(default=b"", repr=False)
+    """What `raw` was decoded from. Shift-JIS spells some characters in two ways."""
 
     @classmethod
     def read(cls, path: Path) -> "Source":
@@ -33,16 +35,15 @@ class Source:
             data = path.read_bytes()
         except OSError as error:
             raise UnreadableSource((error.strerror or str(error)).lower()) from error
-        codec = detect(data)
-        return cls(path, codec.decode(data), codec)
+        return cls(path, *decoded(path, data), data)
 
     @cached_property
     def text(self) -> str:
         return self.raw.replace("\r\n", "\n").replace("\r", "\n")
 
-    @property
+    @cached_property
     def data(self) -> bytes:
-        return self.codec.encode(self.raw)
+        return self.stored or self.codec.mark + self.codec.encode(self.raw)
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self._line_starts, offset)
@@ -55,13 +56,15 @@ class Source:
 
     def edited(self, edits: Sequence[Edit]) -> "Source":
         """Apply edits that are in order and do not overlap."""
-        pieces = []
-        position = 0
+        encode, pieces = self.codec.encode, [self.codec.mark]
+        position, byte = 0, len(self.codec.mark)
         for edit in edits:
-            start = self._raw_offset(edit.start)
-            pieces += [self.raw[position:start], edit.text.replace("\n", self._line_end(start))]
-            position = self._raw_offset(edit.end)
-        return Source(self.path, "".join(pieces) + self.raw[position:], self.codec)
+            start, end = self._raw_offset(edit.start), self._raw_offset(edit.end)
+            kept = self.data[byte : byte + len(encode(self.raw[position:start]))]
+            pieces += [kept, encode(edit.text.replace("\n", self._line_end(start)))]
+            position, byte = end, byte + len(kept) + len(encode(self.raw[start:end]))
+        data = b"".join(pieces) + self.data[byte:]
+        return Source(self.path, self.codec.decode(data), self.codec, data)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -78,3 +81,12 @@ class Source:
     def _line_end(self, raw_offset: int) -> str:
         nearest = _LINE_END.search(self.raw, raw_offset) or _LINE_END.search(self.raw)
         return nearest.group() if nearest else "\n"
+
+
+def lines_of(path: Path, data: bytes | None) -> list[str]:
+    """To show, whatever the bytes are. Not splitlines(): a form feed ends no line."""
+    try:
+        text, _ = decoded(path, data or b"")
+    except UnreadableSource:
+        text = Codec().decode(data or b"")
+    return _LINE_END.split(text)

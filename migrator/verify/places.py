@@ -7,11 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.core.errors import UnreadableSource
 from migrator.core.findings import FileChange
 from migrator.core.hunks import hunks
 from migrator.core.paths import shown
-from migrator.sources.encoding import detect
+from migrator.sources.source import lines_of
 
 
 class Place(NamedTuple):
@@ -33,7 +32,7 @@ class Places:
 
     def migrated_lines(self, path: Path) -> list[str]:
         change = self._changes.get(path)
-        return _lines(change.after if change else path.read_bytes())
+        return lines_of(path, change.after if change else path.read_bytes())
 
     def path_on_disk(self, path: Path) -> str:
         origin = self._origin(path)
@@ -47,7 +46,7 @@ class Places:
         if column and (token := re.match(r"\w+|.", built[column - 1 :])):
             word = token[0]
         if origin := self._origin(path):
-            old = _lines(origin.before)
+            old = lines_of(path, origin.before)
             lines, line = old, _old_line(old, lines, line)
         text = lines[line - 1]
         if not (column and text == built and column <= len(text)):
@@ -61,15 +60,6 @@ class Places:
         change = None if self._applied else self._changes.get(path)
         origin = change and (change.moved_from or change)
         return origin if origin and origin.before is not None else None
-
-
-def _lines(data: bytes | None) -> list[str]:
-    data = data or b""
-    try:
-        text = detect(data).decode(data)
-    except (UnreadableSource, UnicodeError):
-        text = data.decode(errors="replace")
-    return re.split(r"\r\n?|\n", text)
 
 
 def _old_line(old: list[str], new: list[str], line: int) -> int:

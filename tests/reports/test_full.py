@@ -132,7 +132,7 @@ def test_nothing_to_do_is_one_honest_line(fields, line):
     assert line in only
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_diff_is_decoded(encoding):
     before, after = (f"// 中文\r\n{word}\r\n".encode(encoding) for word in ("old", "new"))
     text = report(result(fixed(), changes=(change(before, after),)))

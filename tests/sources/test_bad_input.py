@@ -1,5 +1,6 @@
 import codecs
 import os
+import shutil
 import stat
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 from migrator import migrate
 from migrator.reports.diff import patch
 from migrator.sources.source import MAX_FILE_BYTES
-from tests.support.migration import migrated, write_files
+from tests.support.migration import TORCH, migrated, write_files
 
 BEFORE = """\
 #include <THC/THC.h>
@@ -148,3 +149,63 @@ def test_legacy_code_that_does_not_parse_is_reported(tmp_path, text):
 def test_an_empty_file_is_no_finding(tmp_path):
     result = migrated(tmp_path, {"a.cpp": b"", "b.h": codecs.BOM_UTF8}).result
     assert (result.files_checked, result.findings) == (2, ())
+
+
+FLOAT_MAX = "int main() { return FLT_MAX > 0 ? SCALE : 9; }\n"
+UNLESS_SET = "#ifndef SCALE\n#define SCALE 0\n#endif\n"
+SPLICED = {
+    "a blank line": "#include <cstdio> // NOTE\n\n#include <TH/TH.h>\n",
+    "the old include": "#include <cstdio>\n// NOTE\n#include <TH/TH.h>\n",
+    "the old include, then another": "// NOTE\n#include <TH/TH.h>\n#include <cstdio>\n",
+    "the include that is needed": "#include <TH/TH.h>\n// NOTE\n#include <cfloat>\n",
+    "a definition": "#include <TH/TH.h>\n#include <cstdio> // NOTE\n#define SCALE 1\n",
+    "what follows the old include": "#include <TH/TH.h> // NOTE\n\n#include <cstdio>\n",
+}
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+@pytest.mark.parametrize("head", SPLICED.values(), ids=SPLICED)
+@pytest.mark.parametrize("note", [("cp932", "表"), ("latin-1", "café\\"), ("utf-8", "é\\")])
+def test_a_comment_that_ends_in_a_backslash_byte_swallows_nothing_new(tmp_path, head, note):
+    if note[0] == "utf-8" and "NOTE\n#include <TH" in head:
+        head = "#include <TH/TH.h>\n" + head
+    migrated(tmp_path, {"a.cpp": encoded(*note)(head + UNLESS_SET + FLOAT_MAX)})
+    subprocess.run(["g++", "a.cpp"], cwd=tmp_path, check=True)
+    assert subprocess.run(tmp_path / "a.out", check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("codec", "message"),
+    [("cp932", '"表", "能"'), ("latin-1", '"\\"café\\", or so"'), ("cp932", '"表\\"')],
+)
+def test_a_string_ends_where_its_compiler_took_it_to(tmp_path, codec, message):
+    def file(check):
+        return f"{TORCH}void f() {{ {check}(0, {message}); {check}(1); }}\n".encode(codec)
+
+    migrated(tmp_path, {"a.cpp": file("AT_CHECK")})
+    assert (tmp_path / "a.cpp").read_bytes() == file("TORCH_CHECK")
+
+
+@pytest.mark.parametrize(
+    ("coding", "word"),
+    [
+        ("shift_jis", "表".encode("shift_jis")),
+        ("cp932", b"\xfb\xfc\xfa\x5c"),  # Python would encode these two as other bytes
+        ("latin-1", b"\xe9\xe8\\\\"),
+        ("euc-kr", "텐서".encode("euc-kr")),
+    ],
+)
+def test_python_is_read_by_its_coding_line(tmp_path, coding, word):
+    script = (
+        f"# coding: {coding}\nfrom torch.utils.cpp_extension import load\n"
+        "load('m', ['a.cpp'], extra_cflags=['-DA=WORD' + '', '-std=c++11'])  # WORD\n"
+    )
+    before = script.encode().replace(b"WORD", word)
+    assert migrated(tmp_path, {"jit.py": before, "a.cpp": TORCH}).blockers == []
+    assert (tmp_path / "jit.py").read_bytes() == before.replace(b", '-std=c++11'", b"")
+
+
+@pytest.mark.parametrize("coding", ["klingon", "hex"])
+def test_a_coding_line_that_python_rejects_is_named(tmp_path, coding):
+    [blocker] = migrated(tmp_path, {"setup.py": f"# coding: {coding}\n"}).blockers
+    assert blocker.message == "not examined: Python rejects its coding line"

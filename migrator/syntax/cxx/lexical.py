@@ -6,6 +6,7 @@ masked text, which has the same offsets as the file.
 
 import re
 
+from migrator.core.edits import may_be_swallowed
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Span
 
@@ -25,6 +26,8 @@ _OPAQUE = re.compile(
 )
 _NUMBER_BEFORE = re.compile(r"(?<![\w.])\d[\w.']*\Z")
 _NOT_ASCII = re.compile(r"[^\t\n -~]")
+_LINE_IN_A_CODE_PAGE = re.compile(r"^(?=.*[\udc80-\udcff]).*", re.MULTILINE)
+_TRAIL_BYTE = re.compile(r"(?<=[^\0-\x7f])\\")
 _TOKEN = re.compile(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
 _NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
 _SPACE = re.compile(r"\s*")
@@ -47,6 +50,8 @@ CONTROL_KEYWORDS = frozenset({"if", "for", "while", "switch", "constexpr"})
 
 def mask(text: str) -> tuple[str, list[Span]]:
     """Blank comments, literals' contents and line continuations. Also return the comments."""
+    if not text.isascii():
+        text = _LINE_IN_A_CODE_PAGE.sub(_without_trail_bytes, text)
     pieces = []
     comments = []
     position = search_from = 0
@@ -67,6 +72,16 @@ def mask(text: str) -> tuple[str, list[Span]]:
     code = "".join(pieces) + text[position:]
     # One byte a character keeps the parsers' byte offsets equal to ours.
     return _NOT_ASCII.sub(lambda odd: "_" if odd.group().isalnum() else " ", code), comments
+
+
+def _without_trail_bytes(found: re.Match[str]) -> str:
+    """A backslash that may end a double-byte character hides no code, since MSVC compiles that."""
+    line = found[0]
+    if line.rstrip().endswith("\\"):
+        hides_code = may_be_swallowed(found.string, found.end() + 1)
+    else:
+        hides_code = '"' in _OPAQUE.sub("", line)
+    return _TRAIL_BYTE.sub(" ", line) if hides_code else line
 
 
 def _blank(first: str, length: int) -> str:
