@@ -1,5 +1,6 @@
 """The rule catalogue: the TOML files in rules/, read into plain data."""
 
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -8,7 +9,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from migrator.catalogue.toml_cache import parsed
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.memo import cached_property
@@ -178,8 +178,9 @@ def _selectors(rule: Rule) -> tuple[str, ...]:
 @cache
 def load_catalogue() -> Catalogue:
     [folder] = import_module("migrator.rules").__path__
-    files = sorted(Path(folder).glob("*.toml"))
-    return Catalogue(tuple(rule_from(f.stem, entry) for f in files for entry in parsed(f)["rule"]))
+    texts = {file.stem: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.toml"))}
+    rules = (rule_from(f, entry) for f in texts for entry in tomllib.loads(texts[f])["rule"])
+    return Catalogue(tuple(rules))
 
 
 def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:

@@ -144,13 +144,9 @@ class Includes:
                     return True
         for include, target in self._project.includes(unit):
             start = include.span.start
-            if (
-                start >= end
-                or (unit.path, start) in self._leaving
-                or may_be_swallowed(unit.text, start)
-            ):
+            if start >= end or (unit.path, start) in self._leaving:
                 continue
-            if not known.issuperset(unit.conditions_at(start)):
+            if may_be_swallowed(unit.text, start) or not known >= set(unit.conditions_at(start)):
                 continue
             if header in provided_by(include.header):
                 return True

@@ -198,7 +198,7 @@ def test_a_string_ends_where_its_compiler_took_it_to(tmp_path, codec, message):
 def test_python_is_read_by_its_coding_line(tmp_path, coding, word):
     script = (
         f"# coding: {coding}\nfrom torch.utils.cpp_extension import load\n"
-        "load('m', ['a.cpp'], extra_cflags=['-DA=WORD' + '', '-std=c++11'])  # WORD\n"
+        "load('m', ['a.cpp'], verbose='WORD', extra_cflags=['-O2', '-std=c++11'])  # WORD\n"
     )
     before = script.encode().replace(b"WORD", word)
     assert migrated(tmp_path, {"jit.py": before, "a.cpp": TORCH}).blockers == []

@@ -182,8 +182,9 @@ def _intercept_load(builds: _Builds, cpp_extension: Any) -> None:
             state["objects"][os.path.realpath(source)] = str(folder / (Path(source).stem + suffix))
         state["binary"] = str(folder / f"{state['name']}.so")
         # The import is tried later, in an interpreter that nobody has told about a GPU.
-        cpp_extension._import_module_from_library = lambda *_, **__: None
-        load(**{**arguments, "build_directory": str(folder), "verbose": True})
+        import_module("torch").ops.load_library = lambda _: None
+        chosen = {"build_directory": str(folder), "verbose": True, "is_python_module": False}
+        load(**{**arguments, **chosen})
 
     def load_later(*positional: Any, **named: Any) -> MagicMock:
         arguments = dict(inspect.signature(load).bind(*positional, **named).arguments)
