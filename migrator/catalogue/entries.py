@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
@@ -12,6 +13,22 @@ from typing import Any
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.memo import cached_property
+
+
+class Scope(StrEnum):
+    """What a rule's function is called for."""
+
+    NAME = "name"
+    """Each of its `names` in PyTorch code, unless the project defines that name."""
+    TOOLKIT_NAME = "toolkit name"
+    """Each of its `names` that the target compiles into an extension, PyTorch code or not."""
+    FILE = "file"
+    SCRIPT = "script"
+    """Each file of its `languages` in which one of its `names` occurs."""
+    BINARY = "binary"
+    """The files that are linked together. The matches may be in any of them."""
+    UNREAD_FILE = "unread file"
+    """It has no function: the engine reports each file that it could not examine."""
 
 
 @dataclass(frozen=True)
@@ -82,15 +99,21 @@ class Rule:
     common: bool = False
     """So frequent that the full report gives a count for each file."""
     function: str = ""
-    """`module:function` under `migrator`, for a rule that needs logic."""
+    """`module:function` under `migrator.checks`, for a rule that needs logic."""
+    scope: Scope = Scope.FILE
+    file_function: str = ""
+    """A second function, for what a rule of another scope finds in a file as a whole."""
     names: tuple[str, ...] = ()
-    """Regular expressions. `function` is called for each name that matches, or else each file."""
+    """Regular expressions."""
     only_if: tuple[str, ...] = ()
-    """Plain texts. For a file that has none of them, `function` is neither imported nor called."""
+    """Plain texts. For a file that has none of them, only a function for names is called."""
     former_c: bool = False
     """`function` is only about code that this run turns from C into C++."""
     languages: tuple[str, ...] = ()
-    """For a rule about scripts. `function` is called for each one in which a name occurs."""
+    between_files: bool = False
+    """Either of two files can cause it, so a run on one of them reports it in the other too."""
+    is_fallback: bool = False
+    """Its `removed` patterns count only for a name that no other rule knows."""
     any_file: bool = False
     """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
     together: tuple[str, ...] = ()
@@ -190,6 +213,10 @@ def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:
         fields[key] = tuple(kind(**_frozen(row)) for row in entry.get(key, ()))
     fields["why"] = " ".join(fields["why"].split())
     fields["severity"] = Severity(fields["severity"])
+    implied = (
+        Scope.SCRIPT if "languages" in entry else Scope.NAME if "names" in entry else Scope.FILE
+    )
+    fields["scope"] = Scope(entry.get("scope", implied))
     return Rule(family=family, **fields)
 
 

@@ -8,16 +8,13 @@ from migrator.core.fixes import Match
 from migrator.engine.runner import Runner
 from migrator.program.project import Project
 
-# Either of two files can cause these, and the finding stands at only one of them.
-_BETWEEN_FILES = frozenset({"init-order", "cuda-at-load", "duplicate-kernel", "odr-mismatch"})
-
 
 def chains_into(project: Project, named: Collection[Path], runner: Runner) -> Iterator[Match]:
     units = [unit for path, unit in project.units.items() if path in named]
     others = {other for unit in units for other in project.neighbours(unit)} - set(units)
     if not others:
         return
-    runner = runner.narrowed_to(_BETWEEN_FILES)
+    runner = runner.between_files()
     for other in sorted(others, key=lambda unit: unit.path):
         for match in runner.examine(project, other, late=True):
             if any(note.path in named for note in match.notes):

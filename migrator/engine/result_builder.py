@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from migrator.catalogue.entries import Rule
+from migrator.catalogue.entries import Rule, Scope
 from migrator.core.findings import ExtensionFiles, FileChange, Finding, LeftAlone, Related
 from migrator.core.fixes import Note
 from migrator.core.paths import shown
@@ -97,7 +97,7 @@ def _about_whole_files(plan: Plan, rules: dict[str, Rule]) -> Iterator[Finding]:
         place = (shown(path), line, 1, line, 1)
         return Finding(rule.name, rule.severity, *place, message, rule.help, None, applied=False)
 
-    if rule := rules.get("unreadable-file"):
+    for rule in (rule for rule in rules.values() if rule.scope is Scope.UNREAD_FILE):
         for path, reason in plan.workspace.unreadable.items():
             yield finding(rule, path, 1, f"not examined: {reason}")
 

@@ -1,24 +1,28 @@
 """Runs the selected rules over one file, and screens out what no rule may touch."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from typing import Any, cast
 
-from migrator.catalogue.entries import Catalogue, Removed, Rule
+from migrator.catalogue.entries import Catalogue, Removed, Rule, Scope
 from migrator.catalogue.patterns import parse_pattern
 from migrator.core.findings import Severity
 from migrator.core.fixes import Match, Unfixable
-from migrator.program.cxx.former_c import is_live, was_c
+from migrator.core.memo import remembered
+from migrator.program.cxx.former_c import is_for_both_languages, was_c
+from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.cxx.scopes import lookup
-from migrator.program.project import Project
+from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import OLD_SIDE, unless_dead
 from migrator.rule.ownership import Owner, owner_of
 from migrator.rule.site import File, ScriptFile, Site
 from migrator.rule.templates import apply_templates
-from migrator.syntax.cxx.calls import Name, names
+from migrator.rule.toolkit import within_reach
+from migrator.syntax.cxx.calls import names
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
@@ -36,15 +40,15 @@ class Runner:
         self.own_rules = {rule.name: rule for rule in rules if rule.is_own}
         self._enabled = {rule.name: rule for rule in rules}
         # A function that serves several rules runs once, if any of them is selected.
-        by_function: dict[str, Rule] = {}
+        self._functions: dict[Scope, dict[str, Rule]] = defaultdict(dict)
         for rule in rules:
-            by_function.setdefault(rule.function, rule)
-        by_name = {rule.function for rule in catalogue.rules if rule.names and not rule.any_file}
-        self._file_rules = [r for f, r in by_function.items() if f and f not in by_name]
+            for scope, function in (rule.scope, rule.function), (Scope.FILE, rule.file_function):
+                if function:
+                    self._functions[scope].setdefault(function, rule)
         self._script_rules = [rule for rule in rules if rule.languages]
         triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
         for rule in catalogue.rules:
-            if rule.names and not rule.languages:
+            if rule.names and rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME):
                 triggers.append((rule.names, rule, partial(_call, rule.function)))
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
@@ -52,7 +56,7 @@ class Runner:
         self._triggers = triggers
         self._removed = [
             (removed.pattern, rule, removed)
-            for rule in sorted(catalogue.rules, key=lambda rule: rule.name == "th-name")
+            for rule in sorted(catalogue.rules, key=lambda rule: rule.is_fallback)
             for removed in rule.removed
         ]
         patterns = [name for listed, _, _ in triggers for name in listed]
@@ -60,9 +64,8 @@ class Runner:
         self._is_trigger = _matcher(tuple(patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
-    def narrowed_to(self, names: frozenset[str]) -> "Runner":
-        kept = self._enabled.keys() & names
-        return Runner(self._catalogue, [r for r in self._catalogue.rules if r.name in kept])
+    def between_files(self) -> "Runner":
+        return Runner(self._catalogue, [r for r in self._enabled.values() if r.between_files])
 
     def is_blocker(self, rule: str) -> bool:
         return self._enabled[rule].severity is Severity.BLOCKER
@@ -87,56 +90,66 @@ class Runner:
 
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
-            return self._examine_unit(project, document, late=late)
-        triggered = {r.function: r for r in reversed(self._concerned(document, late=late))}
+            found = [
+                *self._in_file(project, document, late),
+                *self._at_names(project, document, late),
+            ]
+        else:
+            found = list(self._in_script(project, document, late))
         return [
-            match
-            for function, rule in triggered.items()
-            for match in _labelled(
-                _function(function)(ScriptFile(project, self._catalogue, rule, document)), rule
-            )
+            match if self._enabled[match.rule].any_file else unless_dead(project, match)
+            for match in found
             if match.rule in self._enabled
         ]
 
-    def _concerned(self, document: Unit | Script, *, late: bool) -> list[Rule]:
-        rules = self._file_rules if isinstance(document, Unit) else self._script_rules
-        return document.remember(
-            (self, late), lambda: [r for r in rules if r.late == late and _may_concern(r, document)]
-        )
+    def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:
+        concerned = [
+            r
+            for r in self._script_rules
+            if r.late == late and script.language in r.languages
+            if _holds_any(script, r.only_if) and _mentions_any(script, r.names)
+        ]
+        for function, rule in {r.function: r for r in reversed(concerned)}.items():
+            file = ScriptFile(project, self._catalogue, rule, script)
+            yield from _labelled(_function(function)(file), rule)
 
-    def _examine_unit(self, project: Project, unit: Unit, *, late: bool) -> list[Match]:
-        matches: list[Match] = []
-        for rule in self._concerned(unit, late=late):
+    def _in_file(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
+        def concerned(scope: Scope) -> list[tuple[str, Rule]]:
+            listed = self._functions[scope].items()
+            return [(f, r) for f, r in listed if r.late == late and _holds_any(unit, r.only_if)]
+
+        for function, rule in concerned(Scope.FILE) + [
+            pair for pair in concerned(Scope.SCRIPT) if pair[1].any_file
+        ]:
             if rule.former_c and not was_c(project, unit):
                 continue
             file = File(project, self._catalogue, rule, unit)
-            found = _labelled(_function(rule.function)(file), rule)
-            matches += (m for m in found if not rule.former_c or is_live(unit, m.span.start))
+            for match in _labelled(_function(function)(file), rule):
+                if not rule.former_c or is_for_both_languages(unit, match.span.start):
+                    yield match
+        for function, rule in concerned(Scope.BINARY):
+            linked = binaries(project, unit) or _without_torch(project, unit)
+            found = (match for binary in linked for match in _in_binary(project, function, binary))
+            own = (match for match in _labelled(found, rule) if match.path == unit.path)
+            # A file that several binaries hold is reported once.
+            yield from {(m.rule, m.span, m.message): m for m in reversed(list(own))}.values()
         for rule in () if late else self.own_rules.values():
-            matches += _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
-        words = unit.remember(self, lambda: sorted(filter(self._handlers_of, unit.words)))
-        for word in () if late else words:
-            if _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit):
-                for name in names(unit, word):
-                    matches += self._examine_name(project, name)
-        return [
-            match if self._enabled[match.rule].any_file else unless_dead(project, match)
-            for match in matches
-            if match.rule in self._enabled
-        ]
+            yield from _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
 
-    def _examine_name(self, project: Project, name: Name) -> Iterator[Match]:
-        if name.is_macro_parameter:
-            return
-        for rule, handler in self._handlers_of(name.word):
-            site = Site(project, self._catalogue, rule, name.unit, name)
-            try:
-                found = _screened(site, handler)
-            except Unfixable as reason:
-                found = site.reported(help=str(reason))
-            yield from _labelled(found, rule)
+    def _at_names(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
+        for word in _triggers_in(unit, self):
+            is_torchs = _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
+            handlers = [
+                (rule, handler)
+                for rule, handler in self.handlers_of(word)
+                if rule.late == late and (is_torchs or rule.scope is Scope.TOOLKIT_NAME)
+            ]
+            for name in names(unit, word) if handlers else ():
+                for rule, handler in () if name.is_macro_parameter else handlers:
+                    site = Site(project, self._catalogue, rule, unit, name)
+                    yield from _labelled(_judged(site, handler), rule)
 
-    def _handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
+    def handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
         if word not in self._handlers:
             found = self._find(word) if self._is_trigger(word) else []
             self._handlers[word] = [(rule, call) for rule, call in found if self._may_report(rule)]
@@ -157,18 +170,48 @@ class Runner:
         )
 
 
-def _may_concern(rule: Rule, document: Unit | Script) -> bool:
-    text = document.text
-    if rule.only_if and not any(needed in text for needed in rule.only_if):
-        return False
-    if isinstance(document, Unit):
-        return True
-    return document.language in rule.languages and any(_search(n)(text) for n in rule.names)
+@remembered
+def _triggers_in(unit: Unit, runner: Runner) -> list[str]:
+    return sorted(filter(runner.handlers_of, unit.words))
+
+
+@remembered
+def _holds_any(document: Unit | Script, texts: tuple[str, ...]) -> bool:
+    return not texts or any(text in document.text for text in texts)
+
+
+@remembered
+def _mentions_any(script: Script, patterns: tuple[str, ...]) -> bool:
+    return any(_search(pattern)(script.text) for pattern in patterns)
 
 
 @cache
 def _search(pattern: str) -> Callable[[str], object]:
     return re.compile(pattern).search
+
+
+@remembered
+def _in_binary(project: Project, function: str, binary: Binary) -> Iterable[Match]:
+    return list(_function(function)(project, binary))
+
+
+def _without_torch(project: Project, unit: Unit) -> list[Binary]:
+    """Where no file at all uses PyTorch, the user means the files as they are."""
+    return [] if project.has_torch else [_as_one_binary(project, tuple(project.neighbours(unit)))]
+
+
+@remembered
+def _as_one_binary(project: Project, files: tuple[Unit, ...]) -> Binary:
+    return Binary(tuple(u for u in files if is_compiled(u) and not project.includers(u)), files)
+
+
+def _judged(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
+    is_toolkits = site.rule.scope is Scope.TOOLKIT_NAME
+    try:
+        found = handler(site) if is_toolkits else _screened(site, handler)
+    except Unfixable as reason:
+        found = site.reported(help=str(reason))
+    return within_reach(site, found) if is_toolkits and isinstance(found, Match) else found
 
 
 def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
@@ -235,10 +278,11 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
 def _call(path: str, site: Site) -> Match | Iterable[Match] | None:
     """A rule's module is imported only once one of its names occurs."""
-    return _function(path)(site)
+    handler: Handler = _function(path)
+    return handler(site)
 
 
 @cache
-def _function(path: str) -> Handler:
+def _function(path: str) -> Callable[..., Any]:
     module, _, function = path.partition(":")
-    return cast("Handler", getattr(import_module(f"migrator.checks.{module}"), function))
+    return cast("Callable[..., Any]", getattr(import_module(f"migrator.checks.{module}"), function))

@@ -175,6 +175,10 @@ class Project(Remembering):
         names_torch = unit.remember("names torch", lambda: _names_torch(unit))
         return names_torch or unit in self._beside_torch_headers
 
+    @cached_property
+    def has_torch(self) -> bool:
+        return any(map(self.uses_torch, self.units.values()))
+
     def declarations(self, unit: Unit, word: str) -> list[Declaration]:
         """The declarations of `word` in the files that this one sees, its own first."""
         return self.remember(

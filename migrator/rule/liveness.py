@@ -1,21 +1,42 @@
-"""What no build compiles blocks nothing."""
+"""What no build for the target compiles blocks nothing."""
 
+import re
 from dataclasses import replace
 
 from migrator.core.fixes import Match
 from migrator.program.builds.unbuilt import unless_unbuilt
 from migrator.program.project import Project
+from migrator.syntax.cxx.conditions import AS_C, TARGET_PASSES
+from migrator.syntax.cxx.unit import Unit
 
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
+_LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
 
 
 def unless_dead(project: Project, match: Match) -> Match:
-    """What no build compiles blocks nothing."""
     unit = project.units.get(match.path)
     if unit is None or match.fix or match.kept:
         return match
     if unit.is_disabled(match.span.start):
         return replace(match, message="legacy code under `#if 0`", kept=True)
+    if not target_may_compile(project, unit, match.span.start):
+        return replace(match, message="legacy code that only another toolkit compiles", kept=True)
     if project.is_unused_header(unit):
         return replace(match, message="legacy code in a header that nothing includes", kept=True)
     return unless_unbuilt(project, match)
+
+
+def target_may_compile(project: Project, unit: Unit, offset: int) -> bool:
+    """`Unit.is_for_target`, with what only the including files can tell."""
+    if unit.is_for_target(offset):
+        return True
+    is_c = any(root.path.suffix == ".c" for root in project.roots(unit))
+    passes = (*TARGET_PASSES, AS_C._replace(gpu=0)) if is_c else TARGET_PASSES
+    has_cuda_h = not lacks_cuda_version(project, unit)
+    return unit.is_for_target(offset, [known._replace(has_cuda_h=has_cuda_h) for known in passes])
+
+
+def lacks_cuda_version(project: Project, unit: Unit) -> bool:
+    return not project.macros(unit, "CUDA_VERSION") and all(
+        map(_LACKS_CUDA_VERSION.fullmatch, project.external_headers(unit))
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.scopes import full_names
 from migrator.program.cxx.types import TORCH_NAMESPACES, Types
 from migrator.program.project import Project
@@ -12,8 +13,6 @@ from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
-
-_OTHER_FRAMEWORKS = frozenset({"caffe2", "paddle", "tensorflow", "mxnet", "onnxruntime"})
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ class File:
 
     def type_of(self, span: Span) -> CType | None:
         return self.types.of(self.unit, span)
+
+    def at(self, name: Name) -> "Site":
+        return Site(self.project, self.catalogue, self.rule, name.unit, name)
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Site(File):
     def has_rival(self) -> bool:
         """Whether a class that is not PyTorch's may have a member of this name."""
         is_template = self.name.template_arguments is not None
-        return not _OTHER_FRAMEWORKS.isdisjoint(self.unit.words) or any(
+        return not OTHER_FRAMEWORKS.isdisjoint(self.unit.words) or any(
             declaration.is_member
             and declaration.name.arguments is not None
             and (not is_template or declaration.is_template)

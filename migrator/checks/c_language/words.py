@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from migrator.checks.c_language.sites import mended
 from migrator.checks.headers.removed import lacking
 from migrator.core.fixes import Fix, Match, Span
-from migrator.program.cxx.former_c import as_read, is_live, was_c
+from migrator.program.cxx.former_c import as_read, is_for_both_languages, was_c
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line, replace
 from migrator.rule.includes import Includes
@@ -85,7 +85,7 @@ def _is_exported(project: Project, unit: Unit, word: str) -> bool:
 
 def _spans(unit: Unit, word: str) -> list[Span]:
     uses = (Span(*use.span()) for use in re.finditer(rf"\b{word}\b", unit.code))
-    return [use for use in uses if is_live(unit, use.start) and _is_a_name(unit, use)]
+    return [use for use in uses if is_for_both_languages(unit, use.start) and _is_a_name(unit, use)]
 
 
 def _is_a_name(unit: Unit, span: Span) -> bool:

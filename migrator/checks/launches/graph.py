@@ -48,7 +48,8 @@ class Routine:
             return [
                 Name(unit, match.group(), match.start())
                 for match in WORD.finditer(unit.code, *self.body)
-                if is_live(unit, match.start()) and unit.macro_at(match.start()) == macro
+                if unit.is_live(at := match.start()) and unit.is_code(at)
+                if unit.macro_at(at) == macro
             ]
 
         return unit.remember(("names", self.body), collect)
@@ -73,10 +74,6 @@ class Call:
 
 def note(name: Name, message: str) -> Note:
     return Note(name.unit.path, name.offset, message)
-
-
-def is_live(unit: Unit, offset: int) -> bool:
-    return unit.is_live(offset) and unit.is_code(offset)
 
 
 def reachable(
@@ -157,7 +154,7 @@ class Graph:
             self._callers[routine] = [
                 Call(caller, use, routine)
                 for use in uses
-                if is_live(use.unit, use.offset)
+                if use.unit.is_live(use.offset)
                 and (caller := self.routine_at(use.unit, use.offset))
                 and caller != routine
                 and routine in self.targets(use)
@@ -182,7 +179,7 @@ class Graph:
         return [
             use
             for use in self._mentions(function.name.word)
-            if use.arguments is None and use.access is None and is_live(use.unit, use.offset)
+            if use.arguments is None and use.access is None and use.unit.is_live(use.offset)
             if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
             if function.name.word not in function.scopes and not lookup(self.project, use)
         ]

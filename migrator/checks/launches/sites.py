@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.launches.graph import Graph, Routine, is_live
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Span
 from migrator.program.project import Project
 from migrator.rule.editing import has_bare_comma
@@ -77,7 +77,7 @@ def expanded_configuration(project: Project, launch: Launch) -> list[tuple[Unit,
 
 def _launches(unit: Unit) -> Iterator[Launch]:
     for match in _OPENS.finditer(unit.code):
-        if not is_live(unit, match.start()):
+        if not unit.is_live(match.start()) or not unit.is_code(match.start()):
             continue
         code = unit.view(match.start())
         whole = lexical.launch_configuration(code, Span(*match.span()))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
@@ -12,9 +12,8 @@ from migrator.program.cxx.instantiation import (
     template_parameters,
     written_type,
 )
-from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
-from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.class_definitions import namespaces_at
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
@@ -34,22 +33,6 @@ _RENAME = "Put each kernel in an unnamed namespace, or rename one."
 class _Copy:
     function: Function
     root: Unit
-
-
-def check(file: File) -> list[Match]:
-    if file.unit.words.isdisjoint({"__global__", "TORCH_LIBRARY"}):
-        return []
-    return in_each_binary(file, _duplicates)
-
-
-def in_each_binary(file: File, find: Callable[[Project, Binary], Iterator[Match]]) -> list[Match]:
-    """What `find` reports in this file, once for each place however many binaries hold it."""
-
-    def matches(binary: Binary) -> list[Match]:
-        return file.project.remember((find, binary), lambda: list(find(file.project, binary)))
-
-    found = (match for binary in binaries(file.project, file.unit) for match in matches(binary))
-    return list({m.span: m for m in found if m.path == file.unit.path}.values())
 
 
 def linked_scope(project: Project, name: Name) -> tuple[str, ...] | None:
@@ -84,7 +67,7 @@ def build_conditions(name: Name) -> frozenset[str]:
     return frozenset(test for test in tests if not re.fullmatch(r"defined\(\w*CUDA\w*\)", test))
 
 
-def _duplicates(project: Project, binary: Binary) -> Iterator[Match]:
+def duplicates(project: Project, binary: Binary) -> Iterator[Match]:
     copies: dict[tuple[object, ...], list[_Copy]] = defaultdict(list)
     for root in binary.roots:
         for unit in project.closure(root):

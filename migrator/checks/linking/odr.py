@@ -8,7 +8,6 @@ from itertools import combinations
 from migrator.checks.linking.duplicates import (
     always_includes,
     build_conditions,
-    in_each_binary,
     linked_scope,
 )
 from migrator.core.fixes import Match, Note, Span
@@ -61,16 +60,8 @@ _HEADER_OF = {name: header for header, names in TORCH_CLASSES.items() for name i
 _NEEDS_CONSTRUCTOR = re.compile(r"[={]|\b(?:string|vector|map|set|Tensor|\w+_ptr|function)\b")
 
 
-def check(file: File) -> Iterator[Match]:
-    if file.unit.words.isdisjoint({"struct", "class", "union"}):
-        return
-    if binaries(file.project, file.unit):
-        yield from _pasted(file)
-        yield from in_each_binary(file, _mismatches)
-
-
-def _pasted(file: File) -> Iterator[Match]:
-    for definition in classes_in(file.unit):
+def pasted(file: File) -> Iterator[Match]:
+    for definition in classes_in(file.unit) if binaries(file.project, file.unit) else ():
         name = definition.name
         full = "::".join((*namespaces_at(name.unit, name.offset), name.word))
         # Under an `#if`, it stands in for the class where PyTorch lacks it.
@@ -84,7 +75,7 @@ def _pasted(file: File) -> Iterator[Match]:
                 )
 
 
-def _mismatches(project: Project, binary: Binary) -> Iterator[Match]:
+def mismatches(project: Project, binary: Binary) -> Iterator[Match]:
     by_word = defaultdict(list)
     for unit in binary.files if len(binary.roots) > 1 else ():
         for definition in classes_in(unit):

@@ -1,30 +1,13 @@
 """The one function behind the loading rules, which share their analysis of a binary."""
 
-from collections.abc import Iterator
-from functools import partial
-
 from migrator.checks.loading.candidates import candidate_roots, failures
 from migrator.core.fixes import Match
 from migrator.program.cxx.clang.failures import analysis_failed
-from migrator.program.cxx.linking import Binary, binaries
-from migrator.program.project import Project, is_compiled
-from migrator.rule.site import File
-from migrator.syntax.cxx.unit import Unit
+from migrator.program.cxx.linking import Binary
+from migrator.program.project import Project
 
 
-def examine(file: File) -> Iterator[Match]:
-    project, unit = file.project, file.unit
-    found: dict[object, Match] = {}
-    for binary in binaries(project, unit) or _without_torch(project, unit):
-        for match in project.remember(("loading", binary), partial(_analysed, project, binary)):
-            if match.path == unit.path:
-                found.setdefault((match.rule, match.span, match.message), match)
-    yield from found.values()
-    if failure := failures(project).get(unit):
-        yield from analysis_failed(project, unit, failure)
-
-
-def _analysed(project: Project, binary: Binary) -> list[Match]:
+def examine(project: Project, binary: Binary) -> list[Match]:
     if not candidate_roots(project, binary):
         return []
     from migrator.checks.loading import init_order
@@ -42,13 +25,10 @@ def _analysed(project: Project, binary: Binary) -> list[Match]:
         *exposed(program, {race.target for race in races}),
         *touches_at_load(program),
         *late_releases(program),
+        *(
+            m
+            for root, why in failures(project).items()
+            if root in binary.roots
+            for m in analysis_failed(project, root, why)
+        ),
     ]
-
-
-def _without_torch(project: Project, unit: Unit) -> list[Binary]:
-    """Where no file at all uses PyTorch, the user means the files as they are."""
-    if project.remember("any torch", lambda: any(map(project.uses_torch, project.units.values()))):
-        return []
-    files = project.neighbours(unit)
-    roots = (other for other in files if is_compiled(other) and not project.includers(other))
-    return [Binary(tuple(roots), tuple(files))]

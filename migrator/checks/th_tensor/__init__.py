@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.th_tensor.names import th_names
 from migrator.core.fixes import Match, Note, Span
-from migrator.rule.liveness import OLD_SIDE
+from migrator.rule.liveness import OLD_SIDE, target_may_compile
 from migrator.rule.site import File
 from migrator.syntax.cxx.unit import Unit
 
@@ -36,7 +36,7 @@ def tensors(file: File) -> Iterator[Match]:
     for name in th_names(unit):
         if unit.is_for_old_torch(name.offset):
             yield Match(unit.path, name.span, OLD_SIDE, kept=True)
-        elif unit.is_disabled(name.offset):
+        elif not target_may_compile(project, unit, name.offset):
             yield _match(unit, name.span)
     for span, advice in (survey.unported[unit] | survey.port.obstacles.get(unit, {})).items():
         yield _match(unit, span, help=advice)

@@ -17,6 +17,7 @@ from migrator.checks.th_tensor.values import Values
 from migrator.core.fixes import Fix, Span
 from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
+from migrator.rule.liveness import target_may_compile
 from migrator.rule.ownership import Owner, owner_of
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.declarations import Kind, declaration_at
@@ -46,7 +47,7 @@ class Survey:
         self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
 
     def _find_sites(self) -> tuple[list[Name], list[Call]]:
-        found = [name for unit in self._units for name in _live(th_names(unit))]
+        found = [name for unit in self._units for name in self._for_target(th_names(unit))]
         own = {c.function for c in map(call_at, found) if c and _is_generic_definition(c)}
         types, calls = [], []
         for name in found:
@@ -94,14 +95,18 @@ class Survey:
         for unit in self._units:
             parameters = {p for macro in unit.directives.macros for p in macro.parameters or ()}
             candidates = (words | parameters | self._deduced(unit) | {"storage"}) & unit.words
-            for name in _live(n for word in sorted(candidates) for n in names(unit, word)):
+            for name in self._for_target(
+                n for word in sorted(candidates) for n in names(unit, word)
+            ):
                 if name not in declarators and not is_type(name.word):
                     with self.port.guarded(unit, name.span):
                         self._pointers.use(name)
-            for field in _live(name for word in FIELDS for name in names(unit, word)):
+            for field in self._for_target(name for word in FIELDS for name in names(unit, word)):
                 with self.port.guarded(unit, field.span):
                     self._reads_fields |= port_field(self.port, self._values, field, words)
-            for name in _live(boundaries.unwrappings(unit) if unit in self.sites else ()):
+            for name in self._for_target(
+                boundaries.unwrappings(unit) if unit in self.sites else ()
+            ):
                 self.port.obstacles[unit][name.span] = boundaries.UNWRAPPED
         for call in calls:
             with self.port.guarded(call.name.unit, call.name.span):
@@ -127,7 +132,7 @@ class Survey:
             with self.port.guarded(function.unit, function.span):
                 boundaries.check_function(self._project, self._units, function)
         for word, listed in signatures.items():
-            for use in _live(self._project.uses(self._units, word)):
+            for use in self._for_target(self._project.uses(self._units, word)):
                 if use.arguments is None or declaration_at(use) or is_bindings(use.unit):
                     continue
                 fitting = [found for found in listed if len(found) >= len(use.arguments.items)]
@@ -153,11 +158,8 @@ class Survey:
                     check_data_lifetime(self._values, call)
                 rewriter.rewrite(call)
 
-
-def _live(found: Iterable[Name]) -> Iterator[Name]:
-    for name in found:
-        if not name.unit.is_for_old_torch(name.offset) and not name.unit.is_disabled(name.offset):
-            yield name
+    def _for_target(self, found: Iterable[Name]) -> Iterator[Name]:
+        return (name for name in found if target_may_compile(self._project, name.unit, name.offset))
 
 
 def _is_generic_definition(call: Call) -> bool:

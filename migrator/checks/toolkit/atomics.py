@@ -3,11 +3,11 @@
 import re
 
 from migrator.checks.toolkit.definitions import global_definition, parameter_types
-from migrator.checks.toolkit.reach import for_each_name, is_seen_by_nvcc
 from migrator.core.fixes import Edit, Match, Span, Unfixable
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import delete_line, insert, replace
 from migrator.rule.site import Site
+from migrator.rule.toolkit import is_seen_by_nvcc
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.preprocessor import Branch
@@ -19,7 +19,6 @@ _SPECIFIER = re.compile(r"static|extern|inline|__\w+__|double|__half|half|Half|a
 _ONLY_ABOUT_TARGET = re.compile(r"(__CUDA_ARCH__|defined|and|or|not|[^A-Za-z_])+")
 
 
-@for_each_name("atomicAdd")
 def polyfill(site: Site) -> Match | None:
     unit = site.unit
     function = global_definition(site.name)

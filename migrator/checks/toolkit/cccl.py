@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.toolkit.guards import is_compiled_now
-from migrator.checks.toolkit.reach import (
-    for_each_name,
-    is_in_extension,
-    is_seen_by_nvcc,
-    vendored_library,
-)
 from migrator.core.fixes import Fix, Match, NeedsHelper, Span, Unfixable
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import File, Site
+from migrator.rule.toolkit import (
+    is_in_extension,
+    is_seen_by_nvcc,
+    vendored_library,
+)
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.lexical import skip_space_back, token_after, token_before
 
@@ -39,13 +37,6 @@ _OF_THRUST = ("identity", "not1", "not2", *_BASES)
 _PRIVATE_CUB = "thrust/system/cuda/detail/cub/"
 
 
-def removed_names(file: File) -> Iterator[Match]:
-    if not file.unit.words.isdisjoint(("thrust", "cub")) or is_seen_by_nvcc(file):
-        yield from _private_headers(file)
-        yield from _private_namespace(file)
-        yield from _removed(file)
-
-
 def is_in_library(site: Site, library: str) -> bool:
     """Whether the name is in the toolkit's `thrust` or `cub`, and not in the project's copy."""
     name, project = site.name, site.project
@@ -60,26 +51,21 @@ def is_in_library(site: Site, library: str) -> bool:
     return not lookup(project, name, tuple(Kind)) and not project.macros(site.unit, site.word)
 
 
-def _private_headers(file: File) -> Iterator[Match]:
+def private_headers(file: File) -> Iterator[Match]:
     unit = file.unit
     for include, own in file.project.includes(unit):
         is_private = own is None and include.header.startswith(_PRIVATE_CUB)
-        if is_private and is_compiled_now(unit, include.span.start) and is_in_extension(file):
+        if is_private and unit.is_for_target(include.span.start) and is_in_extension(file):
             # Some of the single headers are gone too.
             fix = Fix((replace(unit, include.name_span, "cub/cub.cuh"),))
             yield Match(unit.path, include.name_span, f"<{include.header}> was removed", fix)
 
 
-@for_each_name("cub")
-def _private_namespace(site: Site) -> Match | None:
-    if site.name.scopes != ("thrust", "cuda_cub"):
-        return None
-    edit = replace(site.unit, site.name.qualified_span, "cub")
-    return site.fixed([edit], "`thrust::cuda_cub::cub` was removed")
-
-
-@for_each_name("|".join([*_FUNCTORS, *_ITERATORS, *_BASES, *_BY_HAND]))
-def _removed(site: Site) -> Match | None:
+def removed_name(site: Site) -> Match | None:
+    if site.word == "cub":
+        edit = replace(site.unit, site.name.qualified_span, "cub")
+        is_private = site.name.scopes == ("thrust", "cuda_cub")
+        return site.fixed([edit], "`thrust::cuda_cub::cub` was removed") if is_private else None
     if not is_in_library(site, "thrust" if site.word in _OF_THRUST else "cub"):
         return None
     if site.word in _BY_HAND:
@@ -144,6 +130,6 @@ def namespace_macros(file: File) -> Iterator[Match]:
         return
     includes_cub = any(header.startswith("cub/") for header in project.external_headers(unit))
     for macro in unit.directives.macros if includes_cub else ():
-        if macro.name == "CUB_NS_PREFIX" and is_compiled_now(unit, macro.line.start):
+        if macro.name == "CUB_NS_PREFIX" and unit.is_for_target(macro.line.start):
             if not unit.conditions_at(macro.line.start):
                 yield Match(unit.path, macro.name_span, file.rule.message)

@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.checks.toolkit.guards import is_compiled_now
-from migrator.checks.toolkit.reach import (
-    for_each_name,
+from migrator.core.fixes import Match
+from migrator.program.builds.cmake_sources import cmake_build
+from migrator.rule.site import File, Site
+from migrator.rule.toolkit import (
     is_in_extension,
     is_seen_by_nvcc,
     vendored_library,
 )
-from migrator.core.fixes import Match
-from migrator.program.builds.cmake_sources import cmake_build
-from migrator.rule.site import File, Site
 from migrator.syntax.cxx.ctype import TENSOR, CType
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -21,7 +19,6 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_TYPED_ACCESS = r"data|(const_|mutable_)?data_ptr|(packed_)?accessor(32|64)?|item"
 _NOT_EXPORTED = {
     "long long": "int64_t",
     "unsigned long long": "int64_t, and cast the pointer",
@@ -38,7 +35,6 @@ _SUPPLIES_OPERATORS = re.compile(
 )
 
 
-@for_each_name(_TYPED_ACCESS)
 def unexported_type(site: Site) -> Match | None:
     element = _element_type(site)
     if element not in _NOT_EXPORTED:
@@ -47,7 +43,6 @@ def unexported_type(site: Site) -> Match | None:
     return site.reported(message, f"Use {_NOT_EXPORTED[element]}.")
 
 
-@for_each_name(_TYPED_ACCESS)
 def long_elements(site: Site) -> Match | None:
     return site.reported() if _element_type(site) == "long" else None
 
@@ -90,7 +85,7 @@ def half_arithmetic(file: File) -> Iterator[Match]:
         operator = _half_operator(file, node)
         if operator is None:
             pending += node.named_children
-        elif is_compiled_now(unit, operator.start_byte) and is_in_extension(file):
+        elif unit.is_for_target(operator.start_byte) and is_in_extension(file):
             message = file.rule.message.replace("{name}", unit.text_of(operator))
             yield Match(unit.path, span_of(operator), message)
 

@@ -2,11 +2,11 @@
 
 import re
 
-from migrator.checks.toolkit.reach import for_each_name, is_toolkit_name
 from migrator.core.fixes import Fix, Match, Span, Unfixable
 from migrator.program.builds.cmake_sources import cmake_build
 from migrator.rule.editing import replace
 from migrator.rule.site import Site
+from migrator.rule.toolkit import is_toolkit_name
 from migrator.syntax.cxx.lexical import enclosing_bracket, token_before
 
 _BRINGS_ARRAY = re.compile(
@@ -16,7 +16,6 @@ _NEXT_MEMBER = re.compile(r"\s+\w+\s*;\s*(?=\w)")
 _ROOM = re.compile(r"((\w+)\s+(\w+)\[([^\[\];#]+)\])\s*;\s*\}\s*\w+\s*;")
 
 
-@for_each_name("array")
 def array_include(site: Site) -> Match | None:
     project, unit = site.project, site.unit
     if site.name.scopes != ("std",) or project.uses_torch(unit):
@@ -30,7 +29,6 @@ def array_include(site: Site) -> Match | None:
     return Match(unit.path, site.name.span, site.rule.message, Fix(tuple(site.needs("array"))))
 
 
-@for_each_name("ethtool_(link_settings|gstrings|sset_info|stats|perm_addr)")
 def flexible_member(site: Site) -> Match | None:
     unit, name = site.unit, site.name
     code = name.code

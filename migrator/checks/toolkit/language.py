@@ -3,11 +3,11 @@
 import re
 
 from migrator.checks.toolkit.definitions import global_definition, parameter_types
-from migrator.checks.toolkit.reach import for_each_name, is_seen_by_nvcc
 from migrator.core.fixes import Match, Span
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import replace
 from migrator.rule.site import Site
+from migrator.rule.toolkit import is_seen_by_nvcc
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.cxx.lexical import WORD, token_after
 
@@ -16,7 +16,6 @@ _PINNED_TO_REGISTER = re.compile(r"[^;=]*\b(__)?asm(__)?\b")
 _FLOATING = ("float", "double", "long double")
 
 
-@for_each_name("register")
 def register(site: Site) -> Match | None:
     name, unit = site.name, site.unit
     if _is_c(site) or site.project.macros(unit, "register"):
@@ -34,7 +33,6 @@ def _is_c(site: Site) -> bool:
     return all(root.path.suffix == ".c" for root in site.project.roots(site.unit))
 
 
-@for_each_name("concept|requires|consteval|constinit|co_await|co_yield|char8_t")
 def new_keyword(site: Site) -> Match | None:
     name = site.name
     if site.word == "char8_t":
@@ -46,7 +44,6 @@ def new_keyword(site: Site) -> Match | None:
     return site.reported(f"`{site.word}` is a keyword in C++20")
 
 
-@for_each_name("lerp")
 def lerp_clash(site: Site) -> Match | None:
     function = _rival_of_std_lerp(site)
     if function is None or _parameter_type(function) not in _FLOATING:
@@ -58,7 +55,6 @@ def lerp_clash(site: Site) -> Match | None:
     return site.reported("`lerp` collides with C++20's `std::lerp`")
 
 
-@for_each_name("lerp")
 def lerp_overridden(site: Site) -> Match | None:
     function = _rival_of_std_lerp(site)
     if function is None or not _is_called(site):

@@ -2,11 +2,11 @@
 
 import re
 
-from migrator.checks.toolkit.reach import for_each_name, is_toolkit_name
 from migrator.core.fixes import Match, NeedsHelper, Span, Unfixable
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.editing import replace, splice
 from migrator.rule.site import Site
+from migrator.rule.toolkit import is_toolkit_name
 from migrator.syntax.cxx.calls import Name, as_name, enclosing_call
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.functions import function_at
@@ -30,7 +30,6 @@ _OF_POINTERS = ("memoryType", "isManaged")
 _WRITES = re.compile(r"\+\+|--|[-+*/%&|^]?=")
 
 
-@for_each_name("cudaThread(Synchronize|Exit|[GS]et(Limit|CacheConfig))")
 def thread_function(site: Site) -> Match | None:
     if not is_toolkit_name(site):
         return None
@@ -38,7 +37,6 @@ def thread_function(site: Site) -> Match | None:
     return site.fixed([replace(site.unit, site.name.span, new)])
 
 
-@for_each_name("|".join([*_ATTRIBUTES, *_WITHOUT_ATTRIBUTE]))
 def removed_field(site: Site) -> Match | None:
     name = site.name
     if name.receiver is None or name.arguments is not None:
@@ -113,7 +111,6 @@ def _is_local(
     )
 
 
-@for_each_name(r"texture|surface|cuda(Bind(Texture|Surface)\w*|UnbindTexture|GetTextureReference)")
 def texture_reference(site: Site) -> Match | None:
     name = site.name
     if not site.word.startswith("cuda") and not (name.template_arguments and _declares(name)):
@@ -125,12 +122,10 @@ def _declares(template: Name) -> bool:
     return bool(re.compile(r"\s*&?\s*\w+\s*[;,)]").match(template.code, template.head_end))
 
 
-@for_each_name("cusparse[SDCZ](csrmm2?|csr2csc|csrmv|csrgemm|gemmi|csr2dense|dense2csr)")
 def legacy_cusparse(site: Site) -> Match | None:
     return site.reported() if is_toolkit_name(site) else None
 
 
-@for_each_name("(cublas|cusparse|cudnn)Create(_v2)?")
 def leaked_handle(site: Site) -> Match | None:
     unit, given = site.unit, site.name.arguments.items if site.name.arguments else []
     function = function_at(unit, site.name.offset)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from migrator.checks.toolkit.cccl import is_in_library
-from migrator.checks.toolkit.reach import for_each_name
 from migrator.core.fixes import Fix, Match
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.rule.site import File, Site
+from migrator.rule.toolkit import within_reach
+from migrator.syntax.cxx.calls import names
 
 # Not listed: what nearly every header of Thrust brings, such as fill, transform and tuple.
 _DECLARES = {
@@ -84,17 +85,17 @@ def brought_by(header: str) -> frozenset[str]:
 
 
 def lost_includes(file: File) -> Iterator[Match]:
-    if "thrust" in file.unit.words:
-        first: dict[tuple[str, ...], Match] = {}
-        for match in _lost(file):
-            header = HEADER_OF[file.unit.slice(match.span)]
-            key = (header, *file.unit.conditions_at(match.span.start))
-            if key not in first or match.span < first[key].span:
-                first[key] = match
-        yield from first.values()
+    """One finding for each header, at its first use under each set of conditions."""
+    unit = file.unit
+    first: dict[tuple[str, ...], Match] = {}
+    uses = (name for word in HEADER_OF.keys() & unit.words for name in names(unit, word))
+    for name in sorted(uses, key=lambda name: name.span):
+        site = file.at(name)
+        if (match := _lost(site)) and (match := within_reach(site, match)):
+            first.setdefault((HEADER_OF[name.word], *unit.conditions_at(name.offset)), match)
+    yield from first.values()
 
 
-@for_each_name("|".join(HEADER_OF))
 def _lost(site: Site) -> Match | None:
     if site.name.scopes != ("thrust",) or not is_in_library(site, "thrust"):
         return None

@@ -4,40 +4,33 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.toolkit.convergence import Convergence
-from migrator.checks.toolkit.guards import DEVICE_PASSES, is_compiled_now
-from migrator.checks.toolkit.reach import (
-    for_each_name,
+from migrator.core.fixes import Edit, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.rule.editing import has_side_effects, insert, insert_statement
+from migrator.rule.liveness import lacks_cuda_version
+from migrator.rule.site import File, Site
+from migrator.rule.toolkit import (
     is_in_extension,
     is_seen_by_nvcc,
     is_toolkit_name,
     vendored_library,
 )
-from migrator.core.fixes import Edit, Fix, Match, NeedsInclude, Span, Unfixable
-from migrator.rule.editing import has_side_effects, insert, insert_statement
-from migrator.rule.site import File, Site
+from migrator.syntax.cxx.conditions import DEVICE_PASSES
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.parsing import span_of
 
 _OLD_NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot")
-_OLD = "|".join(_OLD_NAMES)
 _WHOLE_WARP = "0xffffffff"
 _GIVE_BOOL = ("<", "<=", ">", ">=", "==", "!=", "&&", "||", "!")
 _MASK_UNKNOWN = (
     "Which threads come here together is not evident. Call the `_sync` form: with 0xffffffff if "
     "whole warps do, or else with __ballot_sync(0xffffffff, condition), taken before they part."
 )
-_LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
 
 
-def warp_intrinsics(file: File) -> Iterator[Match]:
-    if not file.unit.words.isdisjoint(_OLD_NAMES) and is_seen_by_nvcc(file):
-        yield from _with_mask(file)
-        yield from _blind_guards(file)
-
-
-@for_each_name(_OLD, DEVICE_PASSES)
-def _with_mask(site: Site) -> Match | None:
+def with_mask(site: Site) -> Match | None:
     name, unit = site.name, site.unit
+    if not is_seen_by_nvcc(site) or not unit.is_for_target(name.offset, DEVICE_PASSES):
+        return None
     if not is_toolkit_name(site):
         function = function_at(unit, name.offset)
         if function is not None and function.name.word == name.word and name.access is None:
@@ -88,21 +81,20 @@ def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
     return None if mask in unit.words else (mask, insert_statement(unit, start, made))
 
 
-def _blind_guards(file: File) -> Iterator[Match]:
+def blind_guards(file: File) -> Iterator[Match]:
     """Without cuda.h, `#if CUDA_VERSION >= 9000` takes the old side on every toolkit."""
     unit = file.unit
     guards = {
         branch.siblings[0].start
         for word in _OLD_NAMES
         for offset in unit.occurrences(word)
-        if not is_compiled_now(unit, offset, DEVICE_PASSES) and not unit.is_disabled(offset)
+        if not unit.is_for_target(offset, DEVICE_PASSES) and not unit.is_disabled(offset)
         for branch in unit.directives.branches_at(offset)
         if any(re.search(r"\bCUDA_VERSION\b", test) for test in branch.conditions)
     }
-    if not guards or file.project.macros(unit, "CUDA_VERSION") or vendored_library(file, unit):
+    if not guards or not is_seen_by_nvcc(file) or vendored_library(file, unit):
         return
-    headers = file.project.external_headers(unit)
-    if all(map(_LACKS_CUDA_VERSION.fullmatch, headers)) and is_in_extension(file):
+    if lacks_cuda_version(file.project, unit) and is_in_extension(file):
         for end in sorted(guards):
             start = unit.code.rfind("#", 0, end)
             message = "`CUDA_VERSION` is not defined here, so the removed intrinsics are compiled"
@@ -110,8 +102,9 @@ def _blind_guards(file: File) -> Iterator[Match]:
             yield Match(unit.path, Span(start, end), message, fix, help="Include <cuda.h>.")
 
 
-@for_each_name(f"(?:{_OLD})_sync", DEVICE_PASSES)
 def active_mask(site: Site) -> Match | None:
+    if not site.unit.is_for_target(site.name.offset, DEVICE_PASSES):
+        return None
     given = site.name.arguments.items if site.name.arguments else []
     mask = site.unit.spelling(given[0]) if given else ""
     if re.fullmatch(r"0[xX]?0*[uU]?", mask) and is_toolkit_name(site):

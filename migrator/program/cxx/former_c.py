@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 
 from migrator.program.project import Project, is_compiled
+from migrator.syntax.cxx.conditions import AS_C, AS_CXX
 from migrator.syntax.cxx.unit import Unit
 
 _ONLY_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<\s*(class|typename)|\bnamespace\s+\w+\s*[{;]")
-_FOR_CXX = re.compile(r"(?<!!)defined\((__cplusplus|__CUDACC__)\)|^__cplusplus")
-_FOR_C = re.compile(r"!\(?defined\(__cplusplus\)\)?")
 
 
 def was_c(project: Project, unit: Unit) -> bool:
@@ -44,7 +43,9 @@ def is_renamed(project: Project, unit: Unit) -> bool:
         return False
     written = as_read(project, unit)
     signs = _ONLY_CXX.finditer(written.code)
-    return unit.remember("renamed", lambda: not any(is_live(written, s.start()) for s in signs))
+    return unit.remember(
+        "renamed", lambda: not any(is_for_both_languages(written, s.start()) for s in signs)
+    )
 
 
 def as_read(project: Project, unit: Unit) -> Unit:
@@ -53,8 +54,5 @@ def as_read(project: Project, unit: Unit) -> Unit:
     return unit.remember("as read", lambda: Unit(old) if old else unit)
 
 
-def is_live(unit: Unit, offset: int) -> bool:
-    """Whether the code at `offset` was compiled as C, and will be as C++."""
-    tests = unit.directives.conditions_at(offset)
-    is_chosen = any(_FOR_CXX.search(test) or _FOR_C.fullmatch(test) for test in tests)
-    return not is_chosen and not unit.is_disabled(offset) and not unit.is_for_old_torch(offset)
+def is_for_both_languages(unit: Unit, offset: int) -> bool:
+    return unit.may_compile(offset, AS_C) and unit.may_compile(offset, AS_CXX)

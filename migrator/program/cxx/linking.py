@@ -12,13 +12,14 @@ from pathlib import Path
 
 from migrator.core.memo import cached_property
 from migrator.program.builds.source_lists import is_called, sources_of
+from migrator.program.cxx.frameworks import always_includes, serves_other_framework
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.functions import Function, functions_in
 from migrator.syntax.cxx.unit import Unit
 
 _BINDING = re.compile(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")
 _MAIN = re.compile(r"\bint\s+main\s*\(")
-_OTHER_FRAMEWORK = re.compile(r"(tensorflow|mxnet|paddle|parrots|gtest)/|onnxruntime")
+_TEST_HEADER = re.compile(r"gtest/.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,11 +130,8 @@ class _Linker:
         """A program, or an operator for another framework."""
         if "main" in root.words and _MAIN.search(root.code):
             return True
-        return any(
-            _OTHER_FRAMEWORK.match(include.header) and not unit.conditions_at(include.span.start)
-            for unit in self._project.closure(root)
-            for include in unit.directives.includes
-        )
+        project = self._project
+        return serves_other_framework(project, root) or always_includes(project, root, _TEST_HEADER)
 
     def _may_be_built(self, root: Unit) -> bool:
         is_possible = root in self._named or not self._named or self._sources.searches

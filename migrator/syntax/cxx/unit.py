@@ -9,15 +9,22 @@ whole statements. A conditional that splits a statement gets a view for each bra
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrator.core.fixes import Span
-from migrator.core.memo import Remembering, cached_property
+from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.sources.source import Source
 from migrator.syntax.cxx import parsing
 from migrator.syntax.cxx.bare_macros import bare_macros, for_parser
-from migrator.syntax.cxx.guards import is_false_on_current_torch, is_true_on_current_torch
+from migrator.syntax.cxx.conditions import (
+    ANY_BUILD,
+    ANY_TOOLKIT,
+    TARGET_PASSES,
+    Compilation,
+    value_of,
+)
 from migrator.syntax.cxx.lexical import BOUNDARY, WORD, mask, skip_space_back
 from migrator.syntax.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 
@@ -87,13 +94,10 @@ class Unit(Remembering):
     def text_of(self, node: "Node | None") -> str:
         return self.spelling(parsing.span_of(node)) if node else ""
 
+    @remembered
     def findall(self, pattern: re.Pattern[str], word: str) -> list[Any]:
         """`pattern.findall` on the code, for a pattern that begins with `word`."""
-
-        def find() -> list[Any]:
-            return pattern.findall(self.code) if word in self.words else []
-
-        return self.remember(pattern, find)
+        return pattern.findall(self.code) if word in self.words else []
 
     def occurrences(self, name: str) -> list[int]:
         """Where `name` stands in code or in a macro body."""
@@ -110,22 +114,31 @@ class Unit(Remembering):
         index = bisect_right(self._macro_bounds, offset)
         return self.directives.macros[index // 2] if index % 2 else None
 
+    def may_compile(self, offset: int, compilation: Compilation) -> bool:
+        """The one test of `#if`. The methods below are the questions that are often put to it."""
+        dead = self._dead_branches(compilation) if self.directives.branches else ()
+        return not dead or not any(branch.start <= offset < branch.end for branch in dead)
+
+    def is_disabled(self, offset: int) -> bool:
+        """No build compiles it, as under `#if 0`."""
+        return not self.may_compile(offset, ANY_BUILD)
+
     def is_for_old_torch(self, offset: int) -> bool:
         old = self._old_branches
         return bool(old) and any(branch.start <= offset < branch.end for branch in old)
 
-    def is_disabled(self, offset: int) -> bool:
-        disabled = self._disabled_branches
-        return bool(disabled) and any(branch.start <= offset < branch.end for branch in disabled)
-
     def is_live(self, offset: int) -> bool:
-        """Whether a build with current PyTorch may compile the code at `offset`."""
-        return not self.is_for_old_torch(offset) and not self.is_disabled(offset)
+        """Current PyTorch may compile it with some toolkit, so every fix has to allow for it."""
+        return self.may_compile(offset, ANY_TOOLKIT)
+
+    def is_for_target(self, offset: int, passes: Sequence[Compilation] = TARGET_PASSES) -> bool:
+        """The target's toolkit may compile it as C++ or CUDA, so it can be a blocker."""
+        return any(self.may_compile(offset, known) for known in passes)
 
     def conditions_at(self, offset: int) -> list[str]:
         """The `#if` conditions that a build with current PyTorch still has to decide."""
         conditions = self.directives.conditions_at(offset)
-        return [test for test in conditions if not is_true_on_current_torch(test)]
+        return [test for test in conditions if not value_of(test, ANY_TOOLKIT)]
 
     def view(self, offset: int) -> str:
         """Masked text without directives, in which `offset` is live."""
@@ -187,14 +200,18 @@ class Unit(Remembering):
             offsets[word[0]].append(word.start())
         return offsets
 
-    @cached_property
-    def _disabled_branches(self) -> list[Branch]:
-        return [branch for branch in self.directives.branches if branch.test == "0"]
+    @remembered
+    def _dead_branches(self, compilation: Compilation) -> list[Branch]:
+        return [
+            branch
+            for branch in self.directives.branches
+            if any(value_of(test, compilation) == 0 for test in branch.conditions)
+        ]
 
     @cached_property
     def _old_branches(self) -> list[Branch]:
-        branches = self.directives.branches
-        return [b for b in branches if any(map(is_false_on_current_torch, b.conditions))]
+        disabled = self._dead_branches(ANY_BUILD)
+        return [branch for branch in self._dead_branches(ANY_TOOLKIT) if branch not in disabled]
 
     @cached_property
     def _without_directives(self) -> str:
@@ -210,7 +227,7 @@ class Unit(Remembering):
                 continue
             if all(_stands_alone(self._without_directives[b.start : b.end]) for b in siblings):
                 continue
-            live = (b for b in siblings if b.test != "0" and b not in self._old_branches)
+            live = (b for b in siblings if b not in self._dead_branches(ANY_TOOLKIT))
             alternatives |= dict.fromkeys(siblings, next(live, branch))
         return alternatives
 

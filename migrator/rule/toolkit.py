@@ -1,67 +1,34 @@
-"""Which code these rules are about: all that is built into a PyTorch extension."""
+"""Which code the rules on the toolkit and the language are about: all that is built into a PyTorch extension."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import wraps
 
-from migrator.checks.toolkit.guards import ALL_PASSES, is_compiled_now
-from migrator.core.fixes import Match, Unfixable
+from migrator.core.fixes import Match
 from migrator.program.builds.libraries import library_sources
+from migrator.program.cxx.frameworks import serves_other_framework
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.cxx.linking import binaries
 from migrator.program.cxx.scopes import surroundings
 from migrator.rule.site import File, Site
-from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.unit import Unit
 
-FileRule = Callable[[File], Iterable[Match]]
 _LIBRARIES = frozenset(
     {"eigen", "eigen3", "cub", "thrust", "cccl", "pybind11", "cutlass", "moderngpu", "boost", "glm"}
 )
 _ON_ANY_GPU = re.compile(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
-_OTHER_FRAMEWORK = re.compile(r"(tensorflow|caffe2?|mxnet|paddle|parrots)/|onnxruntime")
 
 
-def for_each_name(
-    pattern: str, passes: tuple[int, ...] = ALL_PASSES
-) -> Callable[[Callable[[Site], Match | None]], FileRule]:
-    """Makes a rule's function out of one that judges a single occurrence of a word."""
-    wanted = re.compile(rf"\n({pattern})(?=\n)")
-
-    def decorate(judge: Callable[[Site], Match | None]) -> FileRule:
-        @wraps(judge)
-        def examine(file: File) -> Iterator[Match]:
-            unit = file.unit
-            listed = unit.remember("word list", lambda: "\n".join(["", *unit.words, ""]))
-            words = unit.remember(pattern, lambda: sorted(m[1] for m in wanted.finditer(listed)))
-            for name in (name for word in words for name in names(unit, word)):
-                if name.is_macro_parameter:
-                    continue
-                site = Site(file.project, file.catalogue, file.rule, unit, name)
-                try:
-                    match = judge(site)
-                except Unfixable as reason:
-                    match = site.reported(help=str(reason))
-                if match is not None and is_compiled_now(unit, name.offset, passes):
-                    yield from _within_reach(site, match)
-
-        return examine
-
-    return decorate
-
-
-def _within_reach(site: Site, match: Match) -> Iterator[Match]:
-    if not is_in_extension(site):
-        return
+def within_reach(site: Site, match: Match) -> Match | None:
+    """What becomes of a match at a name of the toolkit's."""
+    if not site.unit.is_for_target(site.name.offset) or not is_in_extension(site):
+        return None
     if library := vendored_library(site, site.unit):
         # A library has switches of its own, so only what is always compiled is certain to matter.
         if site.rule.severity == "blocker" and _is_always_compiled(site.unit, match.span.start):
-            yield replace(match, fix=None, help=f"Update this copy of {library}.")
-    elif match.fix and site.name.is_pasted:
-        yield replace(match, fix=None)
-    else:
-        yield match
+            return replace(match, fix=None, help=f"Update this copy of {library}.")
+        return None
+    return replace(match, fix=None) if site.name.is_pasted else match
 
 
 def _is_always_compiled(unit: Unit, offset: int) -> bool:
@@ -76,7 +43,7 @@ def is_in_extension(file: File) -> bool:
     roots = project.roots(unit)
     if project.uses_torch(unit):
         return True
-    if all(_serves_other_framework(file, root) for root in roots):
+    if all(serves_other_framework(project, root) for root in roots):
         return False
     if project.extension(unit).uses_ffi or not library_sources(project).keys().isdisjoint(roots):
         return True
@@ -105,18 +72,10 @@ def own_definitions(site: Site) -> list[Name]:
     return [
         Name(unit, site.word, offset)
         for unit, offset in site.project.own_definitions(site.unit, site.word)
-        if is_compiled_now(unit, offset)
+        if unit.is_for_target(offset)
     ]
 
 
 def is_toolkit_name(site: Site) -> bool:
     name = site.name
     return name.access is None and not name.scopes and not own_definitions(site)
-
-
-def _serves_other_framework(file: File, root: Unit) -> bool:
-    return any(
-        _OTHER_FRAMEWORK.match(include.header) and not unit.conditions_at(include.span.start)
-        for unit in file.project.closure(root)
-        for include in unit.directives.includes
-    )

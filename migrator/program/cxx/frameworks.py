@@ -1,0 +1,23 @@
+"""Code for other frameworks, which lives beside PyTorch's in many repositories."""
+
+import re
+
+from migrator.program.project import Project
+from migrator.syntax.cxx.unit import Unit
+
+OTHER_FRAMEWORKS = frozenset(
+    {"caffe", "caffe2", "mxnet", "onnxruntime", "paddle", "parrots", "tensorflow", "tvm"}
+)
+OTHER_FRAMEWORK_HEADER = re.compile(rf"({'|'.join(sorted(OTHER_FRAMEWORKS))})/.*|onnxruntime.*")
+
+
+def always_includes(project: Project, root: Unit, header: re.Pattern[str]) -> bool:
+    return any(
+        header.fullmatch(include.header) and not unit.conditions_at(include.span.start)
+        for unit in project.closure(root)
+        for include in unit.directives.includes
+    )
+
+
+def serves_other_framework(project: Project, root: Unit) -> bool:
+    return always_includes(project, root, OTHER_FRAMEWORK_HEADER)

@@ -1,0 +1,180 @@
+"""The value of an `#if` condition in a compilation of which more or less is known."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from migrator.core.target import TARGET
+from migrator.syntax.cxx.parsing import parse, without_parentheses
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Compilation(NamedTuple):
+    """What is known of one run of the preprocessor. None is unknown."""
+
+    has_current_torch: bool = True
+    is_cxx: bool | None = None
+    gpu: int | None = None
+    """With the target's toolkit: the compute capability, or 0 for the host."""
+    has_cuda_h: bool = True
+    """Only cuda.h defines `CUDA_VERSION`, and nvcc does not include it."""
+
+
+ANY_BUILD = Compilation(has_current_torch=False)
+ANY_TOOLKIT = Compilation()
+AS_C, AS_CXX = Compilation(is_cxx=False), Compilation(is_cxx=True)
+DEVICE_PASSES = tuple(AS_CXX._replace(gpu=gpu) for gpu in TARGET.gpus)
+TARGET_PASSES = (AS_CXX._replace(gpu=0), *DEVICE_PASSES)
+
+_TORCH = dict(zip(("MAJOR", "MINOR", "PATCH"), TARGET.torch, strict=True))
+_MAJOR, _MINOR = TARGET.cuda
+_TOOLKIT = {
+    **dict.fromkeys(
+        ("CUDA_VERSION", "CUDART_VERSION", "__CUDA_API_VERSION"), _MAJOR * 1000 + _MINOR * 10
+    ),
+    **dict.fromkeys(("THRUST_VERSION", "CUB_VERSION"), 300001),
+    **dict.fromkeys(("THRUST_MAJOR_VERSION", "CUB_MAJOR_VERSION", "CCCL_MAJOR_VERSION"), 3),
+    "CCCL_VERSION": 3000001,
+    "__CUDACC_VER_MAJOR__": _MAJOR,
+    "__CUDACC_VER_MINOR__": _MINOR,
+    "__CUDACC_VER__": _MAJOR * 10000 + _MINOR * 100,
+    "__cplusplus": (2000 + TARGET.cxx_standard) * 100 + 2,
+}
+_ONLY_ROCM = re.compile(r"__HIP\w*|__HCC\w*|(USE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION")
+_PASSED_ON_VERSION = re.compile(r"\w+_(CUDACC_VER|CUDA_SDK_VER|CUDA_VERSION)")
+_MACRO = re.compile(r"\bdefined ?\( ?(\w+) ?\)|\b([A-Za-z_]\w*)")
+_SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "true": "1", "false": "0"}
+_STARTS_WITH_CONSTANT = re.compile(r"[!( ]*\d")
+_ABOVE_ANY_VERSION = 10**15
+_VERSION = re.compile(
+    r"(\w*_)?(PY|LIB)?(TORCH|ATEN)_?((VERSION|VER(?![A-Z])|MAJOR|MINOR)\w*)"
+    r"|(\w*_)?(VERSION|MAJOR|MINOR)_(PY|LIB)?(TORCH|ATEN)_*"
+)
+_DEFINED_NOW = re.compile(
+    r"TORCH_(CHECK\w*|INTERNAL_ASSERT|WARN\w*|CUDABLAS_CHECK|LIBRARY|VERSION_(MAJOR|MINOR|PATCH))"
+    r"|C10_CUDA_\w*CHECK\w*|AT_CUDA_CHECK|(\w*TORCH_)?VERSION_G[ET]_\d\w*|(PY)?TORCH_G[ET]_\d\w*"
+    r"|NEW_(PY)?(TORCH|ATEN|GENERATOR)\w*"
+)
+_UNDEFINED_NOW = re.compile(
+    r"AT_CHECK|AT_WARN|THCudaCheck|THC?_(GENERAL_)?INC|(\w*TORCH_)?VERSION_L[ET]_\d\w*"
+    r"|(PY)?TORCH_L[ET]_\d\w*|(\w+_)?(OLD|LEGACY)_(PY)?(TORCH|ATEN|GENERATOR|THC?)(_\w+)?"
+    r"|(PY)?TORCH_(OLD|LEGACY)\w*"
+)
+_HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*[<"]([^>"]*)[>"]\s*\)')
+_MOVED_SINCE = re.compile(r"THC?/(?!THCAtomics|THCDeviceUtils).*|ATen/CUDAGenerator(Impl)?\.h")
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+}
+
+
+@cache
+def value_of(condition: str, compilation: Compilation) -> int | None:
+    """None where it depends on what is not known."""
+
+    def known(match: re.Match[str]) -> str:
+        if match[1]:
+            value = _is_defined(match[1], compilation)
+        else:
+            value = _macro_value(match[2], compilation)
+        return _SPELLED_OUT.get(match[0], match[0]) if value is None else str(value)
+
+    written = condition
+    if compilation.has_current_torch:
+        condition = _HAS_INCLUDE.sub(_has_include, condition)
+    condition = _MACRO.sub(known, condition)
+    # Most conditions are a project's own switches, and not worth loading the parser for.
+    if condition == written and not _STARTS_WITH_CONSTANT.match(condition):
+        return None
+    return _value_of_expression(condition)
+
+
+@cache
+def _value_of_expression(expression: str) -> int | None:
+    root = parse(f"int x = ({expression});").root_node
+    if root.has_error:
+        return None
+    declarator = root.children[0].child_by_field_name("declarator")
+    return _evaluate(declarator and declarator.child_by_field_name("value"))
+
+
+def _has_include(match: re.Match[str]) -> str:
+    if _MOVED_SINCE.fullmatch(match.group(1)):
+        return "0"
+    return "1" if match.group(1).startswith(("ATen/cuda/", "c10/")) else "unknown"
+
+
+def _evaluate(node: "Node | None") -> int | None:
+    if node is None:
+        return None
+    node = without_parentheses(node)
+    text = (node.text or b"").decode()
+    if node.type == "number_literal":
+        return int(digits) if (digits := text.rstrip("uUlL")).isdigit() else None
+    if node.type == "unary_expression" and text.startswith("!"):
+        value = _evaluate(node.child_by_field_name("argument"))
+        return None if value is None else int(not value)
+    if node.type == "binary_expression":
+        return _binary(node)
+    return None
+
+
+def _binary(node: "Node") -> int | None:
+    symbol = node.children[1].type
+    left = _evaluate(node.child_by_field_name("left"))
+    right = _evaluate(node.child_by_field_name("right"))
+    if symbol == "&&" and 0 in (left, right):
+        return 0
+    if symbol == "||" and (left or right):
+        return 1
+    if left is None or right is None:
+        return None
+    if symbol in ("&&", "||"):
+        return int(symbol == "&&")
+    return int(_OPERATORS[symbol](left, right)) if symbol in _OPERATORS else None
+
+
+def _is_defined(name: str, compilation: Compilation) -> int | None:
+    if name == "__cplusplus" and compilation.is_cxx:
+        return 1
+    if (value := _compiler_macro(name, compilation)) is not None:
+        return int(value > 0 or name in _TOOLKIT.keys() - {"__cplusplus"})
+    return _torch_switch(name) if compilation.has_current_torch else None
+
+
+def _macro_value(name: str, compilation: Compilation) -> int | None:
+    value = _compiler_macro(name, compilation)
+    if value is not None or not compilation.has_current_torch:
+        return value
+    if _VERSION.fullmatch(name) and not re.search(r"_[GL][ET]_|CUDA|HIP", name):
+        return next((value for part, value in _TORCH.items() if part in name), _ABOVE_ANY_VERSION)
+    return _torch_switch(name)
+
+
+def _torch_switch(name: str) -> int | None:
+    if _DEFINED_NOW.fullmatch(name):
+        return 1
+    return 0 if _UNDEFINED_NOW.fullmatch(name) else None
+
+
+def _compiler_macro(name: str, compilation: Compilation) -> int | None:
+    if compilation.is_cxx is False and name in ("__cplusplus", "__CUDACC__"):
+        return 0
+    if compilation.gpu is None or (name == "CUDA_VERSION" and not compilation.has_cuda_h):
+        return None
+    if name == "__CUDA_ARCH__":
+        return compilation.gpu * 10
+    if _PASSED_ON_VERSION.fullmatch(name):
+        return _TOOLKIT["__CUDACC_VER__"]
+    return 0 if _ONLY_ROCM.fullmatch(name) else _TOOLKIT.get(name)
