@@ -9,7 +9,6 @@ from migrator.catalogue.entries import Rule
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.paths import shown
-from migrator.engine.ports import PORT_RULE
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place
 from migrator.program.discovery import Discovery
@@ -52,7 +51,7 @@ class Branch:
         def counts(record: Record) -> bool:
             match = record.match
             # The finding in the build script stands for all that its port would mend.
-            if match.rule == PORT_RULE and files.extensions.get(match.path) in changed:
+            if match.group and files.extensions.get(match.path) in changed:
                 return True
             chain = match.notes if match.rule in hazards and not match.kept else ()
             paths = (match.path, *(note.path for note in chain))

@@ -1,6 +1,7 @@
 """What a rule hands to the planner. Offsets index `Source.text`."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,6 +87,24 @@ class Fix:
         return hash((len(self.changes), self.changes[:1], self.changes[-1:]))
 
 
+class Withheld(Enum):
+    """Why a fix that a rule offered is not made."""
+
+    AWAITS_PORT = auto()
+    GROUP_INCOMPLETE = auto()
+    NOT_CXX = auto()
+    OUT_OF_REACH = auto()
+    NOT_WRITABLE = auto()
+    ACCEPTED = auto()
+    BROKEN_REWRITE = auto()
+    TOO_DEEP = auto()
+
+
+class Objection(NamedTuple):
+    reason: Withheld
+    help: str
+
+
 @dataclass(frozen=True)
 class Note:
     path: Path
@@ -106,6 +125,10 @@ class Match:
     """Set by a function that serves several rules; otherwise the runner fills it in."""
     kept: bool = False
     """Left alone on purpose; `message` is the reason."""
+    group: Path | None = None
+    """The build script of the port that this speaks for. A port's fix opens a group, which holds
+    every later fix to what it compiles, and is taken back whole if a blocker remains there."""
+    withheld: Withheld | None = None
 
 
 class Unfixable(Exception):

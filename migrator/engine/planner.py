@@ -9,14 +9,14 @@ from pathlib import Path
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.edits import in_order
 from migrator.core.findings import Severity
-from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude
+from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude, Objection, Withheld
 from migrator.core.paths import shown
-from migrator.engine import ports
+from migrator.engine import groups
 from migrator.engine.alignment import realign
 from migrator.engine.chains import chains_into
 from migrator.engine.emptied import emptied_conditionals
 from migrator.engine.leftovers import leftovers
-from migrator.engine.permissions import PART_OF_FFI, Permissions
+from migrator.engine.permissions import Permissions
 from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
@@ -29,7 +29,9 @@ from migrator.rule import helpers
 from migrator.rule.includes import Includes
 
 MAX_PASSES = 40
-_TOO_DEEP = "The code is nested too deeply to finish in one run. Run again."
+_TOO_DEEP = Objection(
+    Withheld.TOO_DEEP, "The code is nested too deeply to finish in one run. Run again."
+)
 
 
 def plan(
@@ -43,20 +45,20 @@ def plan(
 ) -> Plan:
     runner = Runner(catalogue, rules)
     blockers = {rule.name for rule in rules if rule.severity is Severity.BLOCKER}
-    refused: dict[Path, ports.Refusal] = {}
+    refused: dict[Path, groups.Refusal] = {}
     taken: set[Path] = set()
     while True:
         workspace = Workspace(found, taken)
         planner = _Planner(found, workspace, runner, clang, unsafe_fixes, refused, hooks or Hooks())
         planned = planner.run()
-        unfinished = ports.refusals(planned, planner.project(), blockers)
+        unfinished = groups.refusals(planned, planner.project(), blockers)
         clashes = workspace.clashes() - taken
         if not unfinished and not clashes:
             break
         taken |= clashes
         refused |= unfinished
         planned.workspace.forget()
-    return replace(planned, records=list(ports.only_obstacles(planned, refused, blockers)))
+    return replace(planned, records=list(groups.only_obstacles(planned, refused, blockers)))
 
 
 class _Planner:
@@ -67,7 +69,7 @@ class _Planner:
         runner: Runner,
         clang: ClangWorker,
         unsafe: bool,
-        refused: Mapping[Path, ports.Refusal],
+        refused: Mapping[Path, groups.Refusal],
         hooks: Hooks,
     ) -> None:
         self._hooks = hooks
@@ -85,7 +87,7 @@ class _Planner:
     def run(self) -> Plan:
         stale = set(self._workspace.documents)
         stale_for_late = set(stale)
-        ports.set_strays_aside(self.project(), self._workspace)
+        groups.set_strays_aside(self.project(), self._workspace)
         for passes_left in reversed(range(MAX_PASSES)):
             project = self.project()
             self._examine(project, stale, late=False)
@@ -103,7 +105,7 @@ class _Planner:
             if any(e.uses_ffi for e in before) and before != set(
                 self._workspace.extensions.values()
             ):
-                ports.set_strays_aside(self.project(), self._workspace)
+                groups.set_strays_aside(self.project(), self._workspace)
                 stale |= self._held_back()
             stale_for_late |= stale
             # A fix that had to wait has offsets into files that are about to change.
@@ -118,7 +120,7 @@ class _Planner:
                 and not (late and path in stale_for_late)
             }
         self._plan.records += [
-            self._without_fix(record, _TOO_DEEP) if self._is_wanted(record.match.fix) else record
+            record.withheld(_TOO_DEEP) if self._is_wanted(record.match.fix) else record
             for records in self._open.values()
             for record in records
         ]
@@ -141,7 +143,7 @@ class _Planner:
         return {
             path
             for (path, _), records in self._open.items()
-            if any(record.match.help == PART_OF_FFI for record in records)
+            if any(record.match.withheld is Withheld.AWAITS_PORT for record in records)
         }
 
     def _affected(self, project: Project, selection: Selection) -> set[Path]:
@@ -190,15 +192,14 @@ class _Planner:
 
     def _record(self, project: Project, match: Match, permissions: Permissions) -> Record:
         record = Record(match, self._workspace.version)
-        is_port = match.rule == ports.PORT_RULE
-        if is_port and match.fix and match.path in self._refused:
-            return self._without_fix(record, self._refused[match.path].reason)
+        if match.fix and match.group and match.group in self._refused:
+            return record.withheld(self._refused[match.group].objection)
         # The user's own rules bring no ATen, so they may edit C as a port does.
-        is_port |= match.rule in self._runner.own_rules
-        objection = permissions.objection(match.fix, is_port=is_port) if match.fix else ""
+        is_port = match.group is not None or match.rule in self._runner.own_rules
+        objection = permissions.objection(match.fix, is_port=is_port) if match.fix else None
         if objection:
             record = replace(record, match=unless_unbuilt(project, match))
-        return self._without_fix(record, objection) if objection else record
+        return record.withheld(objection) if objection else record
 
     def _is_wanted(self, fix: Fix | None) -> bool:
         return fix is not None and (fix.safe or self._unsafe)
@@ -212,18 +213,17 @@ class _Planner:
         )
         vetoed = self._hooks.veto(self._workspace, chain.from_iterable(self._open.values()))
         selection = select(self._workspace, (fix for fix in offered if fix not in vetoed))
-        selection.refused |= vetoed
+        selection.refused |= {fix: Objection(Withheld.ACCEPTED, why) for fix, why in vetoed.items()}
         chosen = set(selection.fixes)
         for key, records in self._open.items():
             self._plan.records += [
                 replace(r, planned=True) for r in records if r.match.fix in chosen
             ]
-            if any(r.match.rule == ports.PORT_RULE and r.match.fix in chosen for r in records):
+            if any(r.match.group and r.match.fix in chosen for r in records):
                 # No later pass can find again what the port has to say about itself.
-                said = [r for r in records if r.match.rule in ports.PORT_RULES and not r.match.fix]
-                self._plan.records += said
+                self._plan.records += [r for r in records if r.match.group and not r.match.fix]
             self._open[key] = [
-                self._without_fix(record, selection.refused[record.match.fix])
+                record.withheld(selection.refused[record.match.fix])
                 if record.match.fix in selection.refused
                 else record
                 for record in records
@@ -286,7 +286,3 @@ class _Planner:
                 for need in listed
             ]
         return includes
-
-    @staticmethod
-    def _without_fix(record: Record, reason: str) -> Record:
-        return replace(record, match=replace(record.match, fix=None, help=reason))

@@ -1,10 +1,10 @@
 """What the planner returns, and how a caller takes part in its work."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from migrator.core.fixes import Fix, Match
+from migrator.core.fixes import Fix, Match, Objection
 from migrator.engine.workspace import Workspace
 
 
@@ -14,6 +14,10 @@ class Record:
     version: int
     """The workspace version that the match's offsets refer to."""
     planned: bool = False
+
+    def withheld(self, objection: Objection) -> "Record":
+        match = replace(self.match, fix=None, withheld=objection.reason, help=objection.help)
+        return replace(self, match=match)
 
 
 @dataclass

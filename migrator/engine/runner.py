@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
+from itertools import chain
 from typing import Any, cast
 
 from migrator.catalogue.entries import Catalogue, Removed, Rule, Scope
@@ -90,16 +91,18 @@ class Runner:
 
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
-            found = [
-                *self._in_file(project, document, late),
-                *self._at_names(project, document, late),
-            ]
+            found = chain(
+                self._in_file(project, document, late), self._at_names(project, document, late)
+            )
         else:
-            found = list(self._in_script(project, document, late))
+            found = chain(self._in_script(project, document, late))
+        # What a script's rule says of a source, it says of the build, and so it stands.
         return [
-            match if self._enabled[match.rule].any_file else unless_dead(project, match)
+            unless_dead(project, match)
+            if not rule.any_file and (isinstance(document, Unit) or match.path not in project.units)
+            else match
             for match in found
-            if match.rule in self._enabled
+            if (rule := self._enabled.get(match.rule))
         ]
 
     def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:

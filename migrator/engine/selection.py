@@ -7,11 +7,13 @@ from pathlib import Path
 
 from migrator.core.edits import EditSet, consistent
 from migrator.core.errors import UnreadableSource
-from migrator.core.fixes import Edit, FileOperation, Fix, Unfixable
+from migrator.core.fixes import Edit, FileOperation, Fix, Objection, Unfixable, Withheld
 from migrator.engine.workspace import Document, Trial, Workspace
 from migrator.syntax.cxx.unit import Unit
 
-_BROKE_SYNTAX = "The rewrite did not parse, so it was dropped. Port this by hand."
+_BROKE_SYNTAX = Objection(
+    Withheld.BROKEN_REWRITE, "The rewrite did not parse, so it was dropped. Port this by hand."
+)
 _ByFile = dict[Path, list[Edit]]
 
 
@@ -20,7 +22,7 @@ class Selection:
     fixes: list[Fix] = field(default_factory=list)
     edits: _ByFile = field(default_factory=dict)
     trials: dict[Path, Trial] = field(default_factory=dict)
-    refused: dict[Fix, str] = field(default_factory=dict)
+    refused: dict[Fix, Objection] = field(default_factory=dict)
 
     @property
     def operations(self) -> list[FileOperation]:
@@ -40,7 +42,7 @@ def select(workspace: Workspace, offered: Iterable[Fix]) -> Selection:
         try:
             candidates[fix] = _by_file(fix)
         except Unfixable as reason:
-            refused[fix] = str(reason)
+            refused[fix] = Objection(Withheld.BROKEN_REWRITE, str(reason))
     while True:
         fixes, edits = _compatible(candidates)
         trials = {path: workspace.trial(path, listed) for path, listed in edits.items()}

@@ -11,6 +11,7 @@ from migrator.syntax.cxx.unit import Unit
 
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
 _LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
+_LACKS_ON_HOST = re.compile(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
 
 
 def unless_dead(project: Project, match: Match) -> Match:
@@ -37,6 +38,8 @@ def target_may_compile(project: Project, unit: Unit, offset: int) -> bool:
 
 
 def lacks_cuda_version(project: Project, unit: Unit) -> bool:
+    is_host_code = any(root.path.suffix != ".cu" for root in project.roots(unit))
     return not project.macros(unit, "CUDA_VERSION") and all(
-        map(_LACKS_CUDA_VERSION.fullmatch, project.external_headers(unit))
+        _LACKS_CUDA_VERSION.fullmatch(header) or (is_host_code and _LACKS_ON_HOST.fullmatch(header))
+        for header in project.external_headers(unit)
     )

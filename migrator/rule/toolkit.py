@@ -1,4 +1,4 @@
-"""Which code the rules on the toolkit and the language are about: all that is built into a PyTorch extension."""
+"""What the rules on the toolkit are about: all that is built into a PyTorch extension."""
 
 import re
 from dataclasses import replace

@@ -39,9 +39,9 @@ def test_is_only_for_old_releases(condition):
 UNPORTABLE = "void f(THFloatTensor* t) { TH_TENSOR_APPLY(float, t, *t_data = 0;); }\n"
 
 
-def blockers_under(tmp_path, directives, header="cuda.h"):
+def blockers_under(tmp_path, directives, header="cuda.h", name="a.cu"):
     text = f"#include <ATen/ATen.h>\n#include <{header}>\n{directives}\n{UNPORTABLE}#endif\n"
-    return migrated(tmp_path, {"a.cu": text}).blockers
+    return migrated(tmp_path, {name: text}).blockers
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_what_the_target_cannot_compile_blocks_nothing(tmp_path, directives):
     ],
 )
 def test_what_it_may_compile_is_a_blocker(tmp_path, directives, header):
-    assert blockers_under(tmp_path, directives, header)
+    assert blockers_under(tmp_path, directives, header, "a.cpp")
 
 
 def test_a_branch_for_another_toolkit_is_still_ported(tmp_path):

@@ -30,7 +30,10 @@ _TOOLKIT_LIBRARY = re.compile(r".*/cuda[^/]*/lib(64)?/.*")
 
 def check(file: ScriptFile) -> list[Match]:
     rule = file.catalogue.named("torch-ffi")
-    return [replace(match, rule=match.rule or rule.name) for match in _matches(file, rule.message)]
+    return [
+        replace(match, rule=match.rule or rule.name, group=file.script.path)
+        for match in _matches(file, rule.message)
+    ]
 
 
 def _matches(file: ScriptFile, removed: str) -> list[Match]:

@@ -1,5 +1,7 @@
 """The one function behind the loading rules, which share their analysis of a binary."""
 
+from collections.abc import Iterator
+
 from migrator.checks.loading.candidates import candidate_roots, failures
 from migrator.core.fixes import Match
 from migrator.program.cxx.clang.failures import analysis_failed
@@ -7,9 +9,9 @@ from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 
 
-def examine(project: Project, binary: Binary) -> list[Match]:
+def examine(project: Project, binary: Binary) -> Iterator[Match]:
     if not candidate_roots(project, binary):
-        return []
+        return
     from migrator.checks.loading import init_order
     from migrator.checks.loading.cuda_at_load import touches_at_load
     from migrator.checks.loading.custom_classes import operators_apart
@@ -19,16 +21,10 @@ def examine(project: Project, binary: Binary) -> list[Match]:
 
     program = Program(project, binary)
     races = init_order.races(program)
-    return [
-        *(init_order.reported(program, race) for race in races),
-        *operators_apart(program),
-        *exposed(program, {race.target for race in races}),
-        *touches_at_load(program),
-        *late_releases(program),
-        *(
-            m
-            for root, why in failures(project).items()
-            if root in binary.roots
-            for m in analysis_failed(project, root, why)
-        ),
-    ]
+    yield from (init_order.reported(program, race) for race in races)
+    yield from operators_apart(program)
+    yield from exposed(program, {race.target for race in races})
+    yield from touches_at_load(program)
+    yield from late_releases(program)
+    for root in filter(failures(project).__contains__, binary.roots):
+        yield from analysis_failed(project, root, failures(project)[root])

@@ -1,18 +1,16 @@
-"""All or nothing: an ffi extension is ported whole, or else left as it is with its obstacles."""
+"""Fix groups: an ffi extension is ported whole, or else left as it is with its obstacles."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from migrator.core.fixes import Match, Span
-from migrator.engine.permissions import PART_OF_FFI
+from migrator.core.fixes import Match, Objection, Span, Withheld
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place, Workspace
+from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
 
-PORT_RULE = "torch-ffi"
-PORT_RULES = (PORT_RULE, "ffi-ignored-file")
 _LEGACY = re.compile(r"\bTHC?(?:[A-Z][a-z]|\.h|/)")
 
 
@@ -24,18 +22,19 @@ class Refusal:
     """At their places in the files as they were read."""
 
     @property
-    def reason(self) -> str:
+    def objection(self) -> Objection:
         count = len(self.obstacles)
         places = "1 place" if count == 1 else f"{count} places"
-        return (
+        return Objection(
+            Withheld.GROUP_INCOMPLETE,
             f"No file of this extension changes, because {places} cannot be ported. "
-            "Deal with the blockers that are listed for it, and run again."
+            "Deal with the blockers that are listed for it, and run again.",
         )
 
 
 def set_strays_aside(project: Project, workspace: Workspace) -> bool:
     """Whether a ported extension has files that no build compiles, which are now left alone."""
-    ported = [e for e in set(workspace.extensions.values()) if "_bindings.cpp" in e.script_text]
+    ported = {project.extension(unit) for unit in project.units.values() if is_bindings(unit)}
     if not ported:
         return False
     from migrator.program.ffi.reach import reach_of
@@ -50,8 +49,8 @@ def set_strays_aside(project: Project, workspace: Workspace) -> bool:
 def refusals(plan: Plan, project: Project, blockers: Collection[str]) -> dict[Path, Refusal]:
     """The ports that would leave a blocker in a compiled file, by the path of their script."""
     files, found = plan.workspace, {}
-    scripts = [r.match.path for r in plan.records if r.planned and r.match.rule == PORT_RULE]
-    for script in scripts:
+    ports = {r.match.group: r.match.rule for r in plan.records if r.planned and r.match.group}
+    for script, rule in ports.items():
         from migrator.program.ffi.reach import reach_of
 
         compiled = reach_of(project, files.extensions[script]).compiled
@@ -69,7 +68,7 @@ def refusals(plan: Plan, project: Project, blockers: Collection[str]) -> dict[Pa
         }
         for path, message in (failures | plan.errors).items():
             if path in compiled:
-                match = Match(path, Span(0, 0), message, rule=PORT_RULE)
+                match = Match(path, Span(0, 0), message, rule=rule, group=script)
                 obstacles.append(_as_read(files, Record(match, files.version), script))
         if obstacles:
             paths = (files.to_original(Place(path, 0), files.version).path for path in compiled)
@@ -82,7 +81,7 @@ def only_obstacles(
 ) -> Iterator[Record]:
     """The records, without all that a port will mend once nothing stands in its way."""
     extensions = plan.workspace.extensions
-    ports = (r.match for r in plan.records if r.match.rule == PORT_RULE and not r.match.kept)
+    ports = (r.match for r in plan.records if _stops_port(r.match, blockers))
     stopped = {extensions[match.path] for match in ports if extensions[match.path].uses_ffi}
     held = {path for refusal in refused.values() for path in refusal.files}
     for record in plan.records:
@@ -90,13 +89,16 @@ def only_obstacles(
         extension = extensions[match.path]
         if extension not in stopped and match.path not in held:
             yield record
-        elif match.rule in PORT_RULES:
-            if match.rule == PORT_RULE and not match.kept:
-                yield record
-        elif match.rule not in blockers and match.help != PART_OF_FFI and not match.kept:
-            yield record
+        elif match.group:
+            yield from [record] if _stops_port(match, blockers) else ()
+        elif match.rule not in blockers and not match.kept:
+            yield from [record] if match.withheld is not Withheld.AWAITS_PORT else ()
     for refusal in refused.values():
         yield from (Record(match, 0) for match in refusal.obstacles)
+
+
+def _stops_port(match: Match, blockers: Collection[str]) -> bool:
+    return match.group is not None and match.rule in blockers and not match.kept
 
 
 def _as_read(files: Workspace, record: Record, script: Path) -> Match:
