@@ -28,6 +28,8 @@ class Extension:
     """Where the script calls `torch.utils.ffi.create_extension`, if it does."""
     script_text: str = field(default="", compare=False, repr=False)
     """All build scripts in `root`, to search for the names of sources."""
+    scripts: tuple[Path, ...] = field(default=(), compare=False)
+    """The build scripts in `root`, to give to `builds_of`."""
 
     @property
     def uses_ffi(self) -> bool:
@@ -108,5 +110,5 @@ def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | Non
         for script in scripts:
             if call := ffi_call(related[script]):
                 line = related[script].count("\n", 0, call.start(1)) + 1
-                return Extension(folder, script, line, joined)
-    return Extension(folder, scripts[0], script_text=joined)
+                return Extension(folder, script, line, joined, tuple(scripts))
+    return Extension(folder, scripts[0], 0, joined, tuple(scripts))

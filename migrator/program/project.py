@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from migrator.core.memo import Remembering, cached_property
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.discovery import COMPILED_SUFFIXES
@@ -49,6 +50,11 @@ class Project(Remembering):
         """A file as this run read it, under its name of that time. None for a new file."""
         self.clang = clang
         self._extensions = extensions
+
+    @cached_property
+    def files(self) -> Files:
+        """What a build script would find, if the plan so far were carried out."""
+        return Files({**self.units, **self.scripts}, self.original)
 
     def extension(self, unit: Unit | Script) -> Extension:
         return self._extensions[unit.path]

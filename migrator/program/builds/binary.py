@@ -1,0 +1,179 @@
+"""One binary that a Python script asks for."""
+
+import glob
+import os
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from migrator.core.memo import cached_property
+from migrator.program.builds.evaluation.conditions import When, by_default, on_target
+from migrator.program.builds.evaluation.state import absolute
+from migrator.program.builds.evaluation.values import (
+    HOLE,
+    Item,
+    Origin,
+    Table,
+    Text,
+    Value,
+    items_of,
+    options,
+)
+from migrator.syntax.scripts import Script
+
+_JIT_FLAGS = ("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths")
+_OF_JIT = {
+    "include_dirs": "extra_include_paths",
+    "cxx": "extra_cflags",
+    "nvcc": "extra_cuda_cflags",
+}
+
+
+class Kind(StrEnum):
+    CPP = "CppExtension"
+    CUDA = "CUDAExtension"
+    PLAIN = "Extension"
+    LOAD = "load"
+    INLINE = "load_inline"
+    FFI = "create_extension"
+
+    @staticmethod
+    def of(function: str) -> "Kind | None":
+        """By the dotted name of what is called."""
+        module, _, name = function.rpartition(".")
+        if module in ("torch.utils.cpp_extension", "torch.utils.ffi") and name in tuple(Kind):
+            return Kind(name)
+        return Kind.PLAIN if re.fullmatch(r"(?!.*Build)\w*Extension", name) else None
+
+    @property
+    def is_extension(self) -> bool:
+        """Whether it is built only if it is passed to `setup`."""
+        return self in (Kind.CPP, Kind.CUDA, Kind.PLAIN)
+
+    @property
+    def is_jit(self) -> bool:
+        return self in (Kind.LOAD, Kind.INLINE)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return {
+            Kind.LOAD: ("name", "sources", *_JIT_FLAGS),
+            Kind.INLINE: ("name", "cpp_sources", "cuda_sources", "functions", *_JIT_FLAGS),
+            Kind.FFI: (
+                "name",
+                "headers",
+                "sources",
+                "verbose",
+                "with_cuda",
+                "package",
+                "relative_to",
+            ),
+        }.get(self, ("name", "sources", "include_dirs", "define_macros"))
+
+
+@dataclass
+class Listed:
+    """A file or folder that an argument names."""
+
+    text: str
+    """Its absolute path, with a `HOLE` for each part that is unknown."""
+    item: Item
+
+    @cached_property
+    def path(self) -> Path | None:
+        return None if HOLE in self.text or "\0" in self.text else Path(self.text)
+
+    @property
+    def origin(self) -> Origin:
+        """The literal with the file's name, or else the expression."""
+        value = self.item.value
+        return (isinstance(value, Text) and value.ending) or value.origin
+
+    @cached_property
+    def real_path(self) -> Path | None:
+        """The project knows a file by this path."""
+        return self.path and Path(os.path.realpath(self.path))
+
+    def may_be(self, path: Path) -> bool:
+        if self.path:
+            return self.real_path == path
+        return fnmatchcase(path.as_posix(), "*".join(map(glob.escape, self.text.split(HOLE))))
+
+
+@dataclass(eq=False)
+class Binary:
+    kind: Kind
+    script: Script
+    """The script that builds it. The call may be in a module that this one imports."""
+    call: Origin
+    sites: tuple[Origin, ...]
+    """The calls of helper functions that lead to the call, the outermost first."""
+    arguments: Table
+    """By the name of the parameter."""
+    when: When
+    folder: str
+    """Where relative paths start."""
+    listed: list[When] = field(default_factory=list)
+    """Each way in which it reaches `setup`."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the target may build it."""
+        ways = self.listed or [self.when]
+        return any(on_target(self.when | way) is not False for way in ways)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it is built on a machine with a GPU, where no option is set."""
+        ways = self.listed if self.kind.is_extension else [self.when]
+        return any(by_default(self.when | way) for way in ways)
+
+    @property
+    def names(self) -> list[str]:
+        """What the module may be called."""
+        return [
+            item.value.value if isinstance(item.value, Text) else HOLE
+            for item in self.items("name")
+        ]
+
+    def value(self, argument: str) -> Value:
+        return self.arguments.get(_OF_JIT.get(argument, argument) if self.kind.is_jit else argument)
+
+    def items(self, argument: str, *, dead: bool = False) -> list[Item]:
+        """The items of a list, or a lone string. `cxx` and `nvcc` give that compiler's flags.
+
+        No item is an `Either`. With `dead`, those that the target never gets are there too.
+        """
+        found = []
+        is_flags = argument in ("cxx", "nvcc") and not self.kind.is_jit
+        value = self.value("extra_compile_args" if is_flags else argument)
+        if any(isinstance(option.value, Table | Text) for option in options(value, self.when)):
+            for whole, when, *_ in options(value, self.when):
+                part = whole.get(argument) if isinstance(whole, Table) else whole
+                inside = (
+                    [Item(part)] if isinstance(part, Text) else items_of(part, self.when | when)
+                )
+                found += [item._replace(when=item.when | when) for item in inside]
+        else:
+            found = items_of(value, self.when)
+        return [
+            item._replace(value=option.value, when=item.when | option.when)
+            for item in found
+            for option in options(item.value, self.when | item.when)
+            if dead or on_target(item.when | option.when) is not False
+        ]
+
+    def paths(self, argument: str, *, dead: bool = False) -> list[Listed]:
+        return [
+            Listed(
+                absolute(self.folder, item.value.value if isinstance(item.value, Text) else HOLE),
+                item,
+            )
+            for item in self.items(argument, dead=dead)
+        ]
+
+    @cached_property
+    def sources(self) -> list[Listed]:
+        return [] if self.kind is Kind.INLINE else self.paths("sources")

@@ -1,0 +1,1 @@
+"""An abstract interpreter of Python build scripts. It runs nothing, and never guesses."""

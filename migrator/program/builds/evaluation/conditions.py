@@ -1,0 +1,57 @@
+"""The tests that a script makes of its machine, and what depends on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from migrator.core.target import all_of
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    on_target: bool | None = None
+    """Its outcome on every machine with the target's versions."""
+    by_default: bool | None = None
+    """Its outcome on such a machine with a GPU, where no option or variable is set."""
+    age: int = field(default_factory=count().__next__)
+
+
+class Guard(NamedTuple):
+    test: Test
+    outcome: bool = True
+
+    def __invert__(self) -> "Guard":
+        return Guard(self.test, not self.outcome)
+
+
+When = frozenset[Guard]
+"""All of these must hold."""
+ALWAYS: When = frozenset()
+NEVER = Guard(Test(on_target=False, by_default=False))
+
+
+def on_target(when: Iterable[Guard]) -> bool | None:
+    return all_of([_agrees(guard.test.on_target, guard) for guard in when])
+
+
+def by_default(when: Iterable[Guard]) -> bool | None:
+    return all_of([_agrees(guard.test.by_default, guard) for guard in when])
+
+
+def exclude(first: When, second: When) -> bool:
+    return any(~guard in second for guard in first)
+
+
+def unless(when: When, other: When) -> When | None:
+    """`when` and not `other`. None if that cannot be."""
+    if exclude(when, other):
+        return when
+    rest = other - when
+    if len(rest) > 1:
+        rest = frozenset({Guard(Test(on_target(rest), by_default(rest)))})
+    return when | {~guard for guard in rest} if rest else None
+
+
+def _agrees(outcome: bool | None, guard: Guard) -> bool | None:
+    return None if outcome is None else outcome == guard.outcome

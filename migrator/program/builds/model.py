@@ -1,0 +1,108 @@
+"""What a Python script builds: the one answer, for every check and for discovery."""
+
+import ast
+from collections.abc import Iterable
+from pathlib import Path
+
+from migrator.core.memo import cached_property, remembered
+from migrator.core.target import any_of
+from migrator.program.builds.binary import Listed
+from migrator.program.builds.evaluation.conditions import by_default, on_target
+from migrator.program.builds.evaluation.files import Files, SeenFiles
+from migrator.program.builds.evaluation.interpreter import Interpreter
+from migrator.program.builds.evaluation.values import Item, Origin, Table, options
+from migrator.syntax.python.tree import Tree
+from migrator.syntax.scripts import Script
+
+
+class Build:
+    """All that one script asks for."""
+
+    def __init__(self, tree: Tree, files: Files) -> None:
+        self.tree = tree
+        self.files = SeenFiles(files)
+        self._run = run = Interpreter(tree, self.files)
+        run.run()
+        self.all_binaries = run.binaries
+        """With those of branches that the target never takes."""
+        live = [binary for binary in run.binaries if binary.is_live]
+        # A script that builds only for old versions has to be ported, not passed over.
+        self._is_stranded = bool(run.binaries) and not live
+        self.binaries = live or run.binaries
+        self.doubts: list[Origin] = run.doubts
+        """Where it may ask for more, or other sources, than `binaries` shows."""
+
+    @property
+    def setups(self) -> list[Table]:
+        """The keywords of each call of `setup` that the target may make."""
+        possible = (item for item in self._run.setups if on_target(item.when) is not False)
+        return [item.value for item in possible if isinstance(item.value, Table)]
+
+    @property
+    def scripts(self) -> list[Script]:
+        """Itself, and the files that it was seen to import, run or read."""
+        return [self.tree.script, *filter(None, self.files.scripts.values())]
+
+    def values(self, node: ast.expr) -> list[Item]:
+        """All that an expression was seen to be, in dead branches too. None is an `Either`."""
+        visits = self._run.seen.get(node, ())
+        return [
+            Item(o.value, o.when | visit.when)
+            for visit in visits
+            for o in options(visit.value, visit.when)
+        ]
+
+    def runs(self, node: ast.AST) -> bool | None:
+        """Whether the target runs a statement or expression, if it runs the script."""
+        visits = next(
+            filter(None, map(self._run.seen.get, (node, *self.tree.ancestors(node)))), None
+        )
+        if not visits or not self._run.is_finished:
+            return None
+        answer = any_of([on_target(visit.when) for visit in visits])
+        if answer is False:
+            return None if self._is_stranded else False
+        return answer if node in self._run.seen else None
+
+    def runs_at(self, offset: int) -> bool | None:
+        around = (n for n in ast.walk(self.tree.root) if isinstance(n, ast.stmt))
+        inside = [
+            node
+            for node in around
+            if self.tree.span(node).start <= offset < self.tree.span(node).end
+        ]
+        return self.runs(inside[-1]) if inside else None
+
+    @cached_property
+    def certain_sources(self) -> list[Listed]:
+        """Those that are compiled on a machine with a GPU, where no option is set."""
+        binaries = [] if self._run.may_drop_sources else [b for b in self.binaries if b.is_certain]
+        return [
+            s for binary in binaries for s in binary.sources if s.path and by_default(s.item.when)
+        ]
+
+    def compiles(self, path: Path) -> bool | None:
+        """True if it lists the file for some machine that the target may be."""
+        found = [
+            s
+            for b in self.binaries
+            for s in b.paths("sources", dead=self._is_stranded)
+            if s.may_be(path)
+        ]
+        return any(source.path for source in found) or (None if found or self.doubts else False)
+
+
+@remembered
+def build_of(files: Files, script: Script) -> Build | None:
+    """None if the script does not parse."""
+    known: Build | None = script.memo.get(Build)
+    if known is None or not known.files.are_as_in(files):
+        tree = Tree.of(script)
+        known = script.memo[Build] = Build(tree, files) if tree else None
+    return known
+
+
+def builds_of(files: Files, paths: Iterable[Path]) -> list[Build]:
+    """Those of the scripts at these paths, such as `Extension.scripts`, that parse."""
+    scripts = filter(None, map(files.read, paths))
+    return [build for script in scripts if (build := build_of(files, script))]
