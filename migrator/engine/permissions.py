@@ -147,8 +147,15 @@ class Permissions:
         )
 
     def _wider_command(self, path: Path) -> str:
-        root = shlex.quote(shown(self._workspace.extensions[path].root))
-        return f"To make it, run `migrate-thc {root} --apply` with that file not excluded."
+        """It names every folder with a file that may be linked with this one."""
+        unit, extensions = self._project.units.get(path), self._workspace.extensions
+        linked = (
+            {path, *(other.path for other in self._project.neighbours(unit))} if unit else {path}
+        )
+        homes = {extensions[file].root for file in linked}
+        homes |= {file.parent for file in linked if homes.isdisjoint(file.parents)}
+        roots = shlex.join(shown(home) for home in sorted(homes) if homes.isdisjoint(home.parents))
+        return f"To make it, run `migrate-thc {roots} --apply` with that file not excluded."
 
 
 def _is_writable(path: Path) -> bool:

@@ -16,6 +16,7 @@ from migrator.engine.alignment import realign
 from migrator.engine.chains import chains_into
 from migrator.engine.emptied import emptied_conditionals
 from migrator.engine.leftovers import leftovers
+from migrator.engine.outside import needed_outside
 from migrator.engine.permissions import Permissions
 from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
@@ -83,6 +84,12 @@ class _Planner:
         self._open: dict[tuple[Path, bool], list[Record]] = {}
         """What is not yet fixed, by file and by whether a late rule found it."""
         self._needs: list[tuple[NeedsInclude | NeedsHelper, int]] = []
+        self._outside: set[Path] = set()
+        """Examined for blockers alone, once the plan is made."""
+
+    @property
+    def _examined(self) -> set[Path]:
+        return self._workspace.selected | self._found.watched | self._outside
 
     def run(self) -> Plan:
         stale = set(self._workspace.documents)
@@ -119,6 +126,9 @@ class _Planner:
                 and (path in self._workspace.selected or path in self._found.watched)
                 and not (late and path in stale_for_late)
             }
+        self._outside = needed_outside(project, self._workspace, self._found)
+        for late in (False, True) if self._outside else ():
+            self._examine(project, self._outside, late=late)
         self._plan.records += [
             record.withheld(_TOO_DEEP) if self._is_wanted(record.match.fix) else record
             for records in self._open.values()
@@ -134,7 +144,7 @@ class _Planner:
 
     def _leftovers(self, project: Project) -> list[Record]:
         files = self._workspace
-        paths = (files.selected | self._found.watched) - {*self._plan.errors, *files.unreadable}
+        paths = self._examined - {*self._plan.errors, *files.unreadable}
         found = leftovers(project, files, self._runner, sorted(paths), self._plan.records)
         return [Record(match, files.version) for match in found]
 
@@ -169,19 +179,22 @@ class _Planner:
             files.scripts,
             files.python_around,
             files.original,
+            self._found.needs,
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
         held = {path for refusal in self._refused.values() for path in refusal.files}
         permissions = Permissions(project, self._workspace, self._found.folders, held)
         documents = self._workspace.documents
-        paths = sorted(stale & (self._workspace.selected | self._found.watched) & set(documents))
+        paths = sorted(stale & self._examined & set(documents))
         stage = "Hazards" if late else f"Pass {self._workspace.version + 1}"
         for done, path in enumerate(paths):
             self._hooks.on_file(stage, done, len(paths))
             self._open[path, late] = []
             try:
                 matches = self._runner.examine(project, documents[path], late=late)
+                if path in self._outside:
+                    matches = [m for m in matches if self._runner.is_blocker(m.rule) and not m.kept]
                 matches.sort(key=lambda match: match.span)
                 self._open[path, late] = [self._record(project, m, permissions) for m in matches]
             except RecursionError:

@@ -6,23 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from migrator.core.errors import UnreadableSource
+from migrator.program.dependencies import text_of
 from migrator.program.discovery import Discovery
 from migrator.program.extensions import Extension
+from migrator.program.surroundings import is_project
 from migrator.sources.ignores import repository_root
-from migrator.sources.source import Source
 from migrator.syntax.scripts import Language, language_of
 
-_PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
 _INCLUDE = re.compile(r"#[ \t]*include\b.*")
 _PATH_PART = r"""["'</\\]{}(?![\w.@-])"""
-
-
-def is_project(folder: Path) -> bool:
-    try:
-        return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
-    except OSError:
-        return False
 
 
 def independent_parts(found: Discovery) -> list[Discovery]:
@@ -31,11 +23,16 @@ def independent_parts(found: Discovery) -> list[Discovery]:
     if not checkouts:
         return [found]
     group_of = {checkout: frozenset({checkout}) for checkout in checkouts}
-    for first, second in _links(found, checkouts):
+    home = {path: checkout for checkout, paths in checkouts.items() for path in paths}
+    needs = {(home[user], home[file]) for user, file in found.needs if {user, file} <= home.keys()}
+    for first, second in (*needs, *_links(found, checkouts)):
         joined = group_of[first] | group_of[second]
         group_of |= dict.fromkeys(joined, joined)
     groups = sorted(set(group_of.values()), key=min)
-    parts = {group: Discovery(folders=found.folders) for group in groups}
+    parts = {
+        group: Discovery(folders=found.folders, excluded=found.excluded, needs=found.needs)
+        for group in groups
+    }
     for checkout, paths in sorted(checkouts.items()):
         part = parts[group_of[checkout]]
         for path in paths:
@@ -52,6 +49,8 @@ def independent_parts(found: Discovery) -> list[Discovery]:
         part_at(path).skipped[path] = reason
     for path, reason in found.unreadable.items():
         part_at(path).unreadable[path] = reason
+    for path in found.others:
+        part_at(path).others.append(path)
     return list(parts.values())
 
 
@@ -88,8 +87,5 @@ def _links(found: Discovery, checkouts: Mapping[Path, list[Path]]) -> Iterator[t
 def _references(path: Path) -> str:
     """The text by which a file may bring another into a build."""
     language = language_of(path)
-    try:
-        text = "" if language is Language.PYTHON else Source.read(path).text
-    except UnreadableSource:
-        return ""
+    text = "" if language is Language.PYTHON else text_of(path)
     return text if language else "\n".join(_INCLUDE.findall(text))

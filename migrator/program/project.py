@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -40,6 +40,7 @@ class Project(Remembering):
         scripts: Mapping[Path, Script] | None = None,
         python_around: Callable[[Path], list[Script]] = lambda _: [],
         original: Callable[[Path], Source | None] = lambda _: None,
+        needs: Collection[tuple[Path, Path]] = (),
     ) -> None:
         super().__init__()
         self.units = units
@@ -50,6 +51,7 @@ class Project(Remembering):
         """A file as this run read it, under its name of that time. None for a new file."""
         self.clang = clang
         self._extensions = extensions
+        self._needs = needs
 
     @cached_property
     def files(self) -> Files:
@@ -87,7 +89,9 @@ class Project(Remembering):
                 return beside
         tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
         candidates = [other for other in namesakes if other.path.as_posix().endswith(tail)]
-        if TORCH_HEADER.fullmatch(header) or not include.quoted:
+        if on_path := [other for other in candidates if (unit.path, other.path) in self._needs]:
+            candidates = on_path
+        elif TORCH_HEADER.fullmatch(header) or not include.quoted:
             # Another extension's copy of a well-known header is not on this one's include path.
             root = self.extension(unit).root
             candidates = [other for other in candidates if other.path.is_relative_to(root)]

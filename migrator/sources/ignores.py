@@ -1,7 +1,8 @@
-"""What git would ignore."""
+"""What git would ignore, and what the user excludes."""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,31 @@ def compile_patterns(lines: list[str]) -> "GitIgnoreSpec":
         if len(lines) == 1:
             return GitIgnoreSpec.from_lines([])
         return GitIgnoreSpec.from_lines(line for line in lines if len(compile_patterns([line])))
+
+
+class Exclusions:
+    def __init__(self, exclude: Sequence[str], base: Path | None) -> None:
+        self._base = base
+        patterns = [pattern.removeprefix("./") for pattern in exclude]
+        self._patterns = compile_patterns(patterns) if patterns else None
+        self._paths = [
+            Path(os.path.realpath(Path(base or "", pattern)))
+            for pattern in exclude
+            if pattern.startswith("../") or Path(pattern).is_absolute()
+        ]
+
+    def match(self, path: Path, named: Path) -> bool:
+        if self._patterns is None:
+            return False
+        for excluded in self._paths:
+            if any(p == excluded or p.match(str(excluded)) for p in (path, *path.parents)):
+                return True
+        bases = [base for base in (Path.cwd(), named) if path.is_relative_to(base)]
+        if self._base and path.is_relative_to(self._base):
+            bases = [self._base]
+        names = [path.relative_to(base).as_posix() for base in bases] or [path.as_posix()]
+        tail = "/" if os.path.isdir(path) else ""  # noqa: PTH112
+        return any(self._patterns.match_file(name + tail) for name in names)
 
 
 class GitIgnores:

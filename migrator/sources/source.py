@@ -90,3 +90,13 @@ def lines_of(path: Path, data: bytes | None) -> list[str]:
     except UnreadableSource:
         text = Codec().decode(data or b"")
     return _LINE_END.split(text)
+
+
+def head_of(path: Path, size: int) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as stream:
+            return stream.read(size)
+    except OSError:
+        return b""

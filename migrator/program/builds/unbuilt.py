@@ -8,9 +8,9 @@ from pathlib import Path
 
 from migrator.core.fixes import Match
 from migrator.program.builds.cmake_sources import cmake_build, may_compile
-from migrator.program.checkouts import is_project
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project, is_compiled
+from migrator.program.surroundings import is_project
 from migrator.sources.ignores import repository_root
 from migrator.sources.limits import MAX_SCRIPT_SIZE
 from migrator.sources.source import Source

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from migrator.core.memo import cached_property
-from migrator.program.checkouts import is_project
 from migrator.program.project import Project
+from migrator.program.surroundings import is_project
 from migrator.syntax.scripts import Script
 
 # Imports are read from the text, so that a file that does not parse has them too.
@@ -70,6 +70,11 @@ class Repository:
         paths = self._by_name.get(rest[-1], []) if rest else []
         is_own = not first or first in _USUAL_FOLDERS or first in self._by_name
         return [self._by_module[paths[0]]] if is_own and len(paths) == 1 else []
+
+    def loaded_by(self, script: Script) -> Iterator[list[Script]]:
+        """Its packages, and the files that each of its imports may name."""
+        yield from ([package] for package in self._packages(script))
+        yield from (self.modules(script, name) for name in _imports(script))
 
     def is_loaded(self, script: Script) -> bool:
         """Whether building an extension, or importing its wrapper, runs the file."""

@@ -1,0 +1,57 @@
+"""How far a project reaches beyond a named folder, where no repository says so."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice, takewhile
+from pathlib import Path
+
+from migrator.program.dependencies import Dependencies
+from migrator.program.extensions import Extensions, is_shared
+from migrator.sources.ignores import repository_root
+from migrator.sources.walk import Walk
+from migrator.syntax.python.build_calls import calls_setup, is_build_script
+
+_PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
+# What is larger is taken for a folder of unrelated projects.
+_MAX_FOLDERS = 500
+_MAX_SOURCES = 2000
+_MAX_SIBLINGS = 8
+
+
+def is_project(folder: Path) -> bool:
+    try:
+        return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
+    except OSError:
+        return False
+
+
+def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions) -> bool:
+    """Whether the scripts above a folder that is in no repository are only its neighbours."""
+    if not files or repository_root(folder):
+        return False
+    inside = filter(None, map(extensions.around, {file.parent for file in files}))
+    has_script = any(extension.root.is_relative_to(folder) for extension in inside)
+    for above in filter(None, map(extensions.around, _above(folder))):
+        if is_build_script(above.script_text) or calls_setup(above.script_text):
+            if not has_script or (above.root / "CMakeLists.txt").exists():
+                return False
+            if Dependencies((), is_thorough=True).leads_into(above, folder):
+                return False
+    return True
+
+
+def sources_around(top: Path, is_source: Callable[[Path], bool]) -> tuple[list[Path], bool]:
+    """Those of the project that holds `top` and True, or those of a few extensions beside it."""
+    if repository := repository_root(top):
+        return Walk(repository, is_source).sources, True
+    project = next(filter(is_project, _above(top)[:3]), None)
+    scripts = (script for parent in _above(top)[:1] for script in parent.glob("*/setup.py"))
+    roots = [project] if project else [s.parent for s in islice(scripts, _MAX_SIBLINGS + 1)]
+    if len(roots) > _MAX_SIBLINGS:
+        return [], False
+    files = [file for root in roots for file in Walk(root, is_source, _MAX_FOLDERS).sources]
+    return (files if len(files) <= _MAX_SOURCES else []), project is not None
+
+
+def _above(folder: Path) -> list[Path]:
+    return list(takewhile(lambda parent: not is_shared(parent), folder.parents))
