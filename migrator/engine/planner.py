@@ -22,12 +22,12 @@ from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
 from migrator.engine.workspace import Place, Workspace
-from migrator.program.builds.unbuilt import unless_unbuilt
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import Discovery
 from migrator.program.project import Project
 from migrator.rule import helpers
 from migrator.rule.includes import Includes
+from migrator.rule.liveness import unless_unbuilt
 
 MAX_PASSES = 40
 _TOO_DEEP = Objection(

@@ -35,10 +35,6 @@ class Extension:
     def uses_ffi(self) -> bool:
         return self.ffi_line > 0
 
-    def names_module(self, module: str) -> bool:
-        named = rf"""["'.]{module}["']|\b{module}\s*=.*load"""
-        return bool(module and re.search(named, self.script_text))
-
 
 class Extensions:
     """An extension is the nearest folder with a Python build script."""

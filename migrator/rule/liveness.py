@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 from migrator.core.fixes import Match
-from migrator.program.builds.unbuilt import unless_unbuilt
 from migrator.program.project import Project
 from migrator.syntax.cxx.conditions import AS_C, TARGET_PASSES
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language
 
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
 _LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
@@ -16,8 +16,10 @@ _LACKS_ON_HOST = re.compile(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
 
 def unless_dead(project: Project, match: Match) -> Match:
     unit = project.units.get(match.path)
-    if unit is None or match.fix or match.kept:
+    if match.fix or match.kept:
         return match
+    if unit is None:
+        return _unless_never_run(project, match)
     if unit.is_disabled(match.span.start):
         return replace(match, message="legacy code under `#if 0`", kept=True)
     if not target_may_compile(project, unit, match.span.start):
@@ -25,6 +27,27 @@ def unless_dead(project: Project, match: Match) -> Match:
     if project.is_unused_header(unit):
         return replace(match, message="legacy code in a header that nothing includes", kept=True)
     return unless_unbuilt(project, match)
+
+
+def unless_unbuilt(project: Project, match: Match) -> Match:
+    """For a match without a fix. The build model is slow to import, and few runs need it."""
+    from migrator.program.builds.built import is_built
+
+    unit = project.units.get(match.path)
+    if unit is not None and is_built(project, unit) is False:
+        return replace(match, message="legacy code in a file that no build compiles", kept=True)
+    return match
+
+
+def _unless_never_run(project: Project, match: Match) -> Match:
+    from migrator.program.builds.model import build_of
+
+    script = project.scripts.get(match.path)
+    is_python = script and script.language is Language.PYTHON and script.parses_around(0)
+    build = build_of(project.files, script) if script and is_python else None
+    if build and build.runs_at(match.span.start) is False:
+        return replace(match, message="legacy code in a branch that is never taken", kept=True)
+    return match
 
 
 def target_may_compile(project: Project, unit: Unit, offset: int) -> bool:

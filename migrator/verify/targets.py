@@ -2,14 +2,18 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.core.paths import shown
 from migrator.engine.workspace import Workspace
+from migrator.program.builds.binary import Kind
+from migrator.program.builds.evaluation.files import Files
+from migrator.program.builds.model import Build, build_of
 from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.python.build_calls import (
     calls_setup,
@@ -17,11 +21,11 @@ from migrator.syntax.python.build_calls import (
     is_ffi_script,
     uses_build_api,
 )
-from migrator.syntax.scripts import Language, Script, parse_python
+from migrator.syntax.python.tree import find, syntax_error
+from migrator.syntax.scripts import Language, Script
 from migrator.verify.above import first_built
 
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
-_NAMES_CUDA = re.compile(r"""^[^#\n]*(\.cu['"]|CUDAExtension\s*\()""", re.MULTILINE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -48,11 +52,12 @@ def find_targets(
     """The scripts that were named or are in `folders`, and those above that build what is."""
     named = workspace.selected & workspace.documents.keys()
     roots = {workspace.extensions[path].root for path in named & workspace.units.keys()}
+    files = Files(workspace.documents, workspace.original)
     targets = [
         target
         for path, script in sorted(workspace.scripts.items())
         if script.language is Language.PYTHON and (path in named or path.parent in roots)
-        if (target := _target(script, workspace.extensions[path].script_text))
+        if (target := _target(script, files, workspace.extensions[path]))
     ]
     # A setup.py that takes its extensions from the script beside it builds them in the same folder.
     setups = {t.script: workspace.documents[t.script].text for t in targets}
@@ -89,12 +94,18 @@ def _is_called_for(target: Target, workspace: Workspace, progress: Callable[[str
     return source is not None
 
 
-def _target(script: Script, scripts_beside: str) -> Target | None:
+def _target(script: Script, files: Files, beside: Extension) -> Target | None:
     path, text = script.path, script.text
-    names_cuda = bool(_NAMES_CUDA.search(text))
     uses_api = uses_build_api(text)
+    if not uses_api and path.name != "setup.py":
+        return None
+    build = build_of(files, script)
+    names_cuda = any(
+        binary.kind is Kind.CUDA or any(source.text.endswith(".cu") for source in binary.sources)
+        for binary in (build.binaries if build else ())
+    )
     if path.name == "setup.py":
-        uses_torch = uses_api or _IMPORTS_TORCH.search(text) or uses_build_api(scripts_beside)
+        uses_torch = uses_api or _IMPORTS_TORCH.search(text) or uses_build_api(beside.script_text)
         is_real = calls_setup(text) or is_build_script(text)
         if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
             return Target(path, names_cuda, ("build_ext",))
@@ -102,24 +113,22 @@ def _target(script: Script, scripts_beside: str) -> Target | None:
         return Target(path, names_cuda, () if "script_args" in text else ("build_ext",))
     if is_ffi_script(text):
         return Target(path, names_cuda)
-    return (
-        _loader(script, names_cuda=names_cuda) if is_build_script(text) and "load" in text else None
-    )
+    is_loader = is_build_script(text) and "load" in text
+    return _loader(script, build, names_cuda=names_cuda) if is_loader else None
 
 
-def _loader(script: Script, *, names_cuda: bool) -> Target | None:
-    try:
-        tree = parse_python(script.text)
-    except (SyntaxError, ValueError, RecursionError):
+def _loader(script: Script, build: Build | None, *, names_cuda: bool) -> Target | None:
+    if build is None or syntax_error(script):
         # Running it gives the error, and the line.
         return Target(script.path, names_cuda, statements=0)
-    loads = _names_of_load(tree)
+    tree = build.tree.root
+    loads: set[ast.AST] = {b.call.node for b in build.binaries if b.kind is Kind.LOAD and b.is_live}
     functions = [node for node in tree.body if isinstance(node, _Function)]
-    loaders = [function for function in functions if any(_calls(function, loads))]
-    reaching = set(loads)
-    while more := {f.name for f in functions if any(_calls(f, reaching))} - reaching:
+    loaders = [function for function in functions if _calls(function, loads)]
+    reaching: set[str] = set()
+    while more := {f.name for f in functions if _calls(f, loads, reaching)} - reaching:
         reaching |= more
-    needed = [number for number, node in enumerate(tree.body, 1) if any(_calls(node, reaching))]
+    needed = [number for number, node in enumerate(tree.body, 1) if _calls(node, loads, reaching)]
     if not needed:
         return None
     calls = [call for function in loaders for call in _ways_to_call(function, tree)]
@@ -128,30 +137,9 @@ def _loader(script: Script, *, names_cuda: bool) -> Target | None:
     return Target(script.path, names_cuda, statements=needed[-1], calls=tuple(calls))
 
 
-def _names_of_load(tree: ast.Module) -> set[str]:
-    names = {"torch.utils.cpp_extension.load"}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                imported = prefix + alias.name
-                if imported in ("torch.utils.cpp_extension.load", "torch.utils.cpp_extension.*"):
-                    names.add(alias.asname or "load")
-                elif imported == "torch.utils.cpp_extension":
-                    names.add(f"{alias.asname or alias.name}.load")
-    return names
-
-
-def _calls(scope: ast.AST, names: set[str]) -> Iterator[ast.Call]:
-    nodes = [scope]
-    for node in nodes:
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in names:
-            yield node
-        if isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
-            # `if True:` is how a script switches a spare `load` off.
-            nodes += node.body if node.test.value else node.orelse
-        else:
-            nodes += ast.iter_child_nodes(node)
+def _calls(scope: ast.AST, loads: set[ast.AST], names: Collection[str] = ()) -> list[ast.Call]:
+    """Those of `loads`, and those of the functions with these names."""
+    return [c for c in find(ast.Call, scope) if c in loads or ast.unparse(c.func) in names]
 
 
 def _ways_to_call(function: _Function, tree: ast.Module) -> list[tuple[int, str]]:
@@ -160,4 +148,4 @@ def _ways_to_call(function: _Function, tree: ast.Module) -> list[tuple[int, str]
     positional = len(parameters.posonlyargs) + len(parameters.args)
     if positional == len(parameters.defaults) and all(parameters.kw_defaults):
         return [(function.lineno, f"{function.name}()")]
-    return [(call.lineno, ast.unparse(call)) for call in _calls(tree, {function.name})]
+    return [(call.lineno, ast.unparse(call)) for call in _calls(tree, set(), {function.name})]

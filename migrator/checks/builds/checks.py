@@ -120,10 +120,10 @@ def cuda_headers(file: ScriptFile) -> Iterable[Match]:
 
 def objects(file: ScriptFile) -> Iterable[Match]:
     stems = Counter(unit.path.stem for unit in _nearby(file) if is_compiled(unit))
-    if max(stems.values(), default=0) > 1 and (module := parsed(file)):
+    if max(stems.values(), default=0) > 1:
         from migrator.checks.builds.objects import check
 
-        return check(file.project, module)
+        return check(file.project, file.script)
     return ()
 
 

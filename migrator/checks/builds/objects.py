@@ -1,95 +1,85 @@
 """Two sources of one binary that are compiled to the same object file."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
-import libcst as cst
-
-from migrator.core.fixes import Fix, Match, Move, Note
-from migrator.program.builds.calls import Build, builds_in, path_pattern
-from migrator.program.builds.values import Evaluator
-from migrator.program.project import Project
+from migrator.core.fixes import Edit, Fix, Match, Move, Note
+from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.compiled import binaries_in
+from migrator.program.builds.evaluation.conditions import by_default
+from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import Names
+from migrator.syntax.python.tree import find
 from migrator.syntax.scripts import Script
 
 
-def check(project: Project, module: Module) -> Iterator[Match]:
+def check(project: Project, script: Script) -> Iterator[Match]:
     seen = set()
-    for build in builds_in(project, module):
-        if not build.builders:
+    for binary in binaries_in(project, script):
+        if binary.kind in (Kind.PLAIN, Kind.FFI):
             continue
-        by_object = defaultdict(list)
-        for unit in build.sources:
-            by_object[_object(build, unit.path)].append(unit)
-        for name, units in by_object.items():
-            units.sort(key=lambda unit: (unit.path.suffix == ".cu", unit.path))
-            if len(units) > 1 and units[-1] not in seen and not _are_alternatives(build):
-                seen.add(units[-1])
+        by_object: dict[Path, dict[Unit, Listed]] = defaultdict(dict)
+        for source in binary.sources:
+            unit = source.real_path and project.units.get(source.real_path)
+            if unit and is_compiled(unit):
+                by_object[_object(binary, unit.path)].setdefault(unit, source)
+        for name, listed in by_object.items():
+            units = sorted(listed, key=lambda unit: (unit.path.suffix == ".cu", unit.path))
+            last = units[-1]
+            if last not in seen and any(_are_together(listed[u], listed[last]) for u in units[:-1]):
+                seen.add(last)
                 message = f"{len(units)} sources are compiled to the same file, {name.name}"
                 notes = tuple(Note(unit.path, 0, "this is one") for unit in units)
-                span = module.span(build.call.func)
-                fix = _renaming(build, units[-1])
-                yield Match(module.script.path, span, message, fix, notes=notes)
+                callee = binary.call._replace(
+                    node=getattr(binary.call.node, "func", binary.call.node)
+                )
+                fix = _renaming(project, binary, last, listed[last])
+                yield Match(script.path, binary.span(callee), message, fix, notes=notes)
 
 
-def _object(build: Build, source: Path) -> Path:
+def _object(binary: Binary, source: Path) -> Path:
     """`load` puts all objects in one folder and marks those of CUDA. setuptools does neither."""
-    if build.is_jit:
+    if binary.kind.is_jit:
         return Path(source.stem + (".cuda.o" if source.suffix == ".cu" else ".o"))
     return source.with_suffix(".o")
 
 
-def _are_alternatives(build: Build) -> bool:
-    """Whether the script chooses between sources, so that two may never be built together."""
-    names = Names.of(build.module)
-    for node, module in build.flow("sources").nodes.items():
-        if isinstance(node, cst.IfExp) or (isinstance(node, cst.CompFor) and node.ifs):
-            return True
-        if isinstance(node, cst.Name) and module is build.module:
-            writes = names.writes(node)
-            if sum(write.replaces for write in writes) > 1 or any(
-                isinstance(above, cst.Else) for w in writes for above in module.ancestors(w.node)
-            ):
-                return True
-    return False
+def _are_together(first: Listed, second: Listed) -> bool:
+    """Two tests that look unrelated may still be how the script chooses one of the two."""
+    one, other = first.item.when, second.item.when
+    return one <= other or other <= one or bool(by_default(one | other))
 
 
-def _renaming(build: Build, unit: Unit) -> Fix | None:
-    project, module, old = build.project, build.module, unit.path
-    mark = "cuda" if old.suffix == ".cu" else old.parent.name if build.is_jit else old.suffix[1:]
+def _renaming(project: Project, binary: Binary, unit: Unit, source: Listed) -> Fix | None:
+    script, old, is_jit = binary.script, unit.path, binary.kind.is_jit
+    mark = "cuda" if old.suffix == ".cu" else old.parent.name if is_jit else old.suffix[1:]
     new = old.with_stem(f"{old.stem}_{mark}")
-    taken = {_object(build, source.path) for source in build.sources}
+    taken = {_object(binary, other.real_path) for other in binary.sources if other.real_path}
     others: list[Unit | Script] = [*project.units.values(), *project.scripts.values()]
-    if _object(build, new) in taken or any(
-        other is not module.script and other is not unit and old.name in other.text
-        for other in others
+    if _object(binary, new) in taken or any(
+        other is not script and other is not unit and old.name in other.text for other in others
     ):
         return None
-    strings = [s for s in module.find(cst.SimpleString) if Path(s.raw_value).name == old.name]
-    naming = [s for s in strings if _names_file(build, s, old)]
-    if old.as_posix() in build.patterns:
-        # The name may be put together from parts, or serve for two files.
-        if not naming or (len(naming) != len(strings) and not build.is_jit):
-            return None
-    elif not any(path_pattern(pattern).fullmatch(new.as_posix()) for pattern in build.patterns):
+    if source.item.pattern and not PurePath(new.name).match(PurePath(source.item.pattern).name):
         return None
-    edits = [module.replace(s, new.name.join(s.value.rsplit(old.name, 1))) for s in naming]
+    listed = [s for b in binaries_in(project, script) for s in b.paths("sources", dead=True)]
+    own = {s.origin for s in listed if s.real_path == old and not s.item.pattern}
+    foreign = {s.origin for s in listed if s.real_path != old and old.name in s.text}
+    # The name may be put together from parts, serve for two files, or be used for more.
+    spelled = [(tree.span(node).start, tree.text(node)) for tree, node in own]
+    if own & foreign or any(tree.script is not script for tree, _ in own):
+        return None
+    if _mentions(binary, old.name) != len(own | foreign) or any(
+        old.name not in t for _, t in spelled
+    ):
+        return None
+    starts = sorted(start + text.rindex(old.name) for start, text in spelled)
+    edits = [Edit(script.path, start, start + len(old.name), new.name) for start in starts]
     return Fix((*edits, Move(old, new)))
 
 
-def _names_file(build: Build, string: cst.SimpleString, path: Path) -> bool:
-    """Whether the list item that holds `string` is that file and no other."""
-    above = build.module.ancestors(string)
-    item = next((a.value for a in above if isinstance(a, cst.Element)), string)
-    evaluator = Evaluator(Names.of(build.module), build.site)
-    texts = evaluator.texts(item)
-    named = [
-        unit.path
-        for unit in build.sources
-        for text in texts
-        if f"/{unit.path.as_posix()}".endswith("/" + text.removeprefix("./"))
-    ]
-    return named == [path]
+def _mentions(binary: Binary, name: str) -> int:
+    strings = (str(node.value) for node in find(ast.Constant, binary.call.tree.root))
+    return sum(PurePath(text).name == name for text in strings)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from migrator.catalogue.entries import HeaderMove, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
-from migrator.program.builds.unbuilt import is_never_built
+from migrator.program.builds.built import is_built
 from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
 from migrator.rule.editing import delete_line
 from migrator.rule.includes import Includes
@@ -181,8 +181,8 @@ def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
     """The legacy includes beside the file. A source that is never built loses only for itself."""
     project = file.project
     roots = [root for root in project.roots(unit) if _legacy_includes_of(file, root)]
-    if not is_never_built(project, unit):
-        roots = [root for root in roots if not is_never_built(project, root)]
+    if is_built(project, unit) is not False:
+        roots = [root for root in roots if is_built(project, root) is not False]
     return list(dict.fromkeys(loss for root in roots for loss in _legacy_includes_of(file, root)))
 
 

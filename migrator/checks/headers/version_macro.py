@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
+from migrator.program.builds.built import texts_around
 from migrator.program.builds.native_text import code_of
-from migrator.program.builds.unbuilt import texts_around
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import insert
 from migrator.rule.site import File

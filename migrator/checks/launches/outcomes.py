@@ -3,9 +3,11 @@
 import ast
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 
 from migrator.checks.launches.graph import Graph, Routine, note
 from migrator.core.fixes import Note
+from migrator.program.builds.compiled import names_module
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of
@@ -61,11 +63,12 @@ def fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...] = 
 def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
     project = graph.project
     repository = Repository.holding(project, routine.unit.path)
+    is_own = partial(names_module, project, project.extension(routine.unit))
     is_ignored: list[bool] = []
     for binary in graph.binaries(routine.unit):
         for function, words in python_names(project, binary).items():
             for word in words if Routine.of(function) == routine else ():
-                found = callers_of(repository, word, project.extension(routine.unit).names_module)
+                found = callers_of(repository, word, is_own)
                 is_ignored += [False] * found.is_handed_on + [
                     isinstance(caller.tree.parent(caller.call), ast.Expr)
                     for caller in found.calls

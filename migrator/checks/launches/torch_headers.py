@@ -8,6 +8,9 @@ from pathlib import Path
 from migrator.checks.launches.contexts import require_host
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import NeedsInclude, Unfixable
+from migrator.core.memo import remembered
+from migrator.program.builds.binary import Kind as Builder
+from migrator.program.builds.compiled import binaries_of, build_strings
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
@@ -18,7 +21,7 @@ from migrator.syntax.scripts import Language, language_of
 
 _STREAM_HEADER = "c10/cuda/CUDAStream.h"
 _ABOVE_ALL = -1
-_BUILDS_CUDA = re.compile(r"\bCUDAExtension\b|\bload\s*\(")
+_WITH_CUDA = (Builder.CUDA, Builder.LOAD)
 _TORCH_CUDA = re.compile(r"\b(at|c10)::cuda::")
 _OLD_STANDARD = re.compile(r"std=(c|gnu)\+\+(98|03|0x|11|14|17)")
 _ABOUT_TORCH = re.compile(r"TORCH|ATEN", re.IGNORECASE)
@@ -42,8 +45,7 @@ def stream_header(graph: Graph, routine: Routine, offset: int) -> NeedsInclude:
     """Raises `Unfixable` if the code at `offset` cannot ask for the current stream."""
     project, unit = graph.project, routine.unit
     _require_switched_on(graph, routine, offset)
-    key = ("against the stream header", graph, unit)
-    if reason := project.remember(key, lambda: next(_obstacles(graph, unit), "")):
+    if reason := _first_obstacle(project, graph, unit):
         raise Unfixable(reason)
     return NeedsInclude(
         unit.path, _ABOVE_ALL if _goes_on_top(project, unit) else offset, _STREAM_HEADER
@@ -66,10 +68,15 @@ def _require_switched_on(graph: Graph, routine: Routine, offset: int) -> None:
         raise Unfixable(f"{unit.path.name} includes PyTorch only if {min(switches)}.")
 
 
+@remembered
+def _first_obstacle(project: Project, graph: Graph, unit: Unit) -> str:
+    return next(_obstacles(graph, unit), "")
+
+
 def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
     project = graph.project
-    script = project.extension(unit).script_text
-    if "CppExtension" in script and not _BUILDS_CUDA.search(script):
+    builders = _builders(project, unit)
+    if Builder.CPP in builders and builders.isdisjoint(_WITH_CUDA):
         if not any(_TORCH_CUDA.search(other.code) for other in graph.units):
             yield "The extension is not linked with PyTorch's CUDA library."
     for root in project.roots(unit):
@@ -80,12 +87,16 @@ def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
                 yield f"PyTorch's headers may clash with the `{word}` of {root.path.name}."
 
 
+def _builders(project: Project, unit: Unit) -> set[Builder]:
+    return {binary.kind for binary in binaries_of(project, project.extension(unit))}
+
+
 def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
     project = graph.project
-    script = project.extension(root).script_text
-    if not graph.binaries(root) or not _BUILDS_CUDA.search(script) or root.path.suffix == ".c":
+    lacks_cuda = _builders(project, root).isdisjoint(_WITH_CUDA)
+    if not graph.binaries(root) or lacks_cuda or root.path.suffix == ".c":
         yield f"No PyTorch build script is seen to compile {root.path.name}"
-    if standard := _OLD_STANDARD.search(script):
+    if standard := _OLD_STANDARD.search(build_strings(project, project.extension(root))):
         yield f"The build script has -{standard[0]}"
     exported = {f.name.word for f in functions_in(root) if not f.runs_on_device}
     if "main" in exported:
@@ -97,7 +108,7 @@ def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
                 yield f"{other.path.name} also uses it"
     by_name = re.compile(rf"(?m)^[^#\n]*\b{re.escape(root.path.stem)}\.(cu|cpp|cc|o)\b")
     by_pattern = re.compile(rf"(?m)^[^#\n]*([*%]{re.escape(root.path.suffix)}\b|\bnvcc\b.*\$)")
-    for path, text in _other_scripts(project, root).items():
+    for path, text in _other_scripts(project, project.extension(root).root).items():
         is_above = root.path.is_relative_to(path.parent)
         is_near = is_above or _names_folder(text, root.path)
         if (is_near and by_name.search(text)) or (is_above and by_pattern.search(text)):
@@ -109,27 +120,23 @@ def _names_folder(text: str, source: Path) -> bool:
     return f"{source.parent.name}/{source.stem}." in text or f"../{source.stem}." in text
 
 
-def _other_scripts(project: Project, root: Unit) -> dict[Path, str]:
+@remembered
+def _other_scripts(project: Project, folder: Path) -> dict[Path, str]:
     """The builds that are not PyTorch's: those that the run has read, and those above them."""
-    folder = project.extension(root).root
     top = repository_root(folder) or folder
-
-    def collect() -> dict[Path, str]:
-        texts = {}
-        for above in (f for f in (folder, *folder.parents) if f.is_relative_to(top)):
-            with suppress(OSError):
-                for path in sorted(above.iterdir()):
-                    is_native = language_of(path) not in (None, Language.PYTHON)
-                    if is_native and path not in project.scripts and path.is_file():
-                        texts[path] = path.read_text("latin-1")
-        return texts | {
-            path: script.text
-            for path, script in sorted(project.scripts.items())
-            if script.language is not Language.PYTHON
-            or ("nvcc" in script.text and "cpp_extension" not in script.text)
-        }
-
-    return project.remember(("other builds", folder), collect)
+    texts = {}
+    for above in (f for f in (folder, *folder.parents) if f.is_relative_to(top)):
+        with suppress(OSError):
+            for path in sorted(above.iterdir()):
+                is_native = language_of(path) not in (None, Language.PYTHON)
+                if is_native and path not in project.scripts and path.is_file():
+                    texts[path] = path.read_text("latin-1")
+    return texts | {
+        path: script.text
+        for path, script in sorted(project.scripts.items())
+        if script.language is not Language.PYTHON
+        or ("nvcc" in script.text and "cpp_extension" not in script.text)
+    }
 
 
 def _clashes(project: Project, root: Unit, *, with_macros: bool) -> Iterator[str]:

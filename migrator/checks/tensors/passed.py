@@ -10,6 +10,7 @@ from migrator.checks.tensors.arguments import Argument, arguments_of, functions_
 from migrator.checks.tensors.flow import Flow, note
 from migrator.core.fixes import Note
 from migrator.core.memo import cached_property
+from migrator.program.builds.compiled import names_module
 from migrator.program.python.callers import Caller, Callers, callers_of
 from migrator.program.python.references import Reference
 from migrator.program.python.repository import Repository
@@ -33,6 +34,7 @@ class Passed:
         self._arguments = arguments_of(flow, entry)
         project, folder = flow.project, entry.unit.path.parent
         self._extension = project.extension(entry.unit)
+        self._is_own = partial(names_module, project, self._extension)
         self._repository = project.remember(
             ("repository", folder), lambda: Repository.holding(project, entry.unit.path)
         )
@@ -94,7 +96,7 @@ class Passed:
         return [
             self._flow.project.remember(
                 ("python callers", self._repository, self._extension, name),
-                partial(callers_of, self._repository, name, self._extension.names_module),
+                partial(callers_of, self._repository, name, self._is_own),
             )
             for name in functions_given_tensors(self._flow)[self._entry]
         ]
@@ -120,7 +122,7 @@ class Passed:
             return True
         owner = last_name(callee.value) if isinstance(callee, ast.Attribute) else ""
         module = dotted.split(".")[-2] if "." in dotted else owner
-        return self._extension.names_module(module)
+        return self._is_own(module)
 
     def _transposed_in_cxx(self, argument: Argument) -> Iterator[Note]:
         word = self._entry.name.word

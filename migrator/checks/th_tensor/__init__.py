@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.th_tensor.names import th_names
 from migrator.core.fixes import Match, Note, Span
+from migrator.program.builds.compiled import build_strings
 from migrator.rule.liveness import OLD_SIDE, target_may_compile
 from migrator.rule.site import File
 from migrator.syntax.cxx.unit import Unit
@@ -56,7 +57,7 @@ def tensors(file: File) -> Iterator[Match]:
 def _is_left_from_cffi(file: File) -> bool:
     """Bare prototypes that nothing reads any more. To port them would only lengthen the diff."""
     project, unit = file.project, file.unit
-    is_named = unit.path.name in project.extension(unit).script_text
+    is_named = unit.path.name in build_strings(project, project.extension(unit))
     return not unit.directives.includes and not is_named and project.is_unused_header(unit)
 
 

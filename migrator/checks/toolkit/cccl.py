@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Fix, Match, NeedsHelper, Span, Unfixable
+from migrator.program.builds.compiled import build_strings
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import File, Site
@@ -123,7 +124,7 @@ def namespace_macros(file: File) -> Iterator[Match]:
     if "CUB_NS_PREFIX" not in unit.words or not is_in_extension(file):
         return
     linked = project.neighbours(unit)
-    if "CUB_NS_QUALIFIER" in project.extension(unit).script_text or any(
+    if "CUB_NS_QUALIFIER" in build_strings(project, project.extension(unit)) or any(
         "CUB_NS_QUALIFIER" in other.words or vendored_library(file, other) == "cub"
         for other in linked
     ):

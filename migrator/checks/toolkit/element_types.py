@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Match
 from migrator.program.builds.cmake_sources import cmake_build
+from migrator.program.builds.compiled import build_strings
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import (
     is_in_extension,
@@ -71,7 +72,7 @@ def half_arithmetic(file: File) -> Iterator[Match]:
     extension = project.extension(unit)
     scripts = (s.text for s in project.scripts.values() if s.path.is_relative_to(extension.root))
     if extension.uses_ffi or any(
-        "-U__CUDA_NO_HALF" in t for t in (extension.script_text, *scripts)
+        "-U__CUDA_NO_HALF" in t for t in (build_strings(project, extension), *scripts)
     ):
         return
     cmake = cmake_build(project, extension)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.launches.sites import launches_in
 from migrator.core.fixes import Match, Note
+from migrator.program.builds.compiled import build_strings
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.rule.site import File
 from migrator.syntax.cxx.functions import Function, functions_in
@@ -23,7 +24,7 @@ def foreign_template_kernel(file: File) -> Iterator[Match]:
             for function in functions_in(other)
         ):
             continue
-        if _LINKS_STUBS.search(project.extension(unit).script_text):
+        if _LINKS_STUBS.search(build_strings(project, project.extension(unit))):
             return
         found = [f for b in binaries(project, unit) for f in definitions(project, b, kernel.word)]
         if found and all(map(_is_template_kernel, found)) and unit.is_for_target(kernel.offset):

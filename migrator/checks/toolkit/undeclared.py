@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match
+from migrator.program.builds.compiled import build_strings
 from migrator.program.cxx.linking import binaries
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
@@ -31,7 +32,7 @@ def _is_only_launched(file: File, word: str) -> bool:
     def is_launch(unit: Unit, offset: int) -> bool:
         return bool(_LAUNCHED.match(unit.code, Name(unit, word, offset).head_end))
 
-    return word not in file.project.extension(file.unit).script_text and all(
+    return word not in build_strings(file.project, file.project.extension(file.unit)) and all(
         is_launch(unit, offset)
         for unit in file.project.visible(file.unit)
         for offset in unit.occurrences(word)

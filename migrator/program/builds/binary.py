@@ -8,8 +8,15 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
-from migrator.program.builds.evaluation.conditions import When, by_default, on_target
+from migrator.program.builds.evaluation.conditions import (
+    ALWAYS,
+    When,
+    by_default,
+    exclude,
+    on_target,
+)
 from migrator.program.builds.evaluation.state import absolute
 from migrator.program.builds.evaluation.values import (
     HOLE,
@@ -73,7 +80,7 @@ class Kind(StrEnum):
         }.get(self, ("name", "sources", "include_dirs", "define_macros"))
 
 
-@dataclass
+@dataclass(eq=False)
 class Listed:
     """A file or folder that an argument names."""
 
@@ -95,6 +102,15 @@ class Listed:
     def real_path(self) -> Path | None:
         """The project knows a file by this path."""
         return self.path and Path(os.path.realpath(self.path))
+
+    @property
+    def tail(self) -> str:
+        """The end of its path that holds, whatever the working folder is."""
+        spelled = self.item.value.value if isinstance(self.item.value, Text) else HOLE
+        return re.sub(rf".*{HOLE}[^/]*/?|^(?:\.*/)+", "", spelled)
+
+    def is_named_like(self, path: Path) -> bool:
+        return path.as_posix().endswith(f"/{self.tail}")
 
     def may_be(self, path: Path) -> bool:
         if self.path:
@@ -138,6 +154,12 @@ class Binary:
             for item in self.items("name")
         ]
 
+    def span(self, origin: Origin) -> Span:
+        """In `script`. For a node of another file, the call that leads there."""
+        ways = (origin, self.call, *reversed(self.sites))
+        own = (tree.span(node) for tree, node in ways if tree.script is self.script)
+        return next(own, Span(0, 0))
+
     def value(self, argument: str) -> Value:
         return self.arguments.get(_OF_JIT.get(argument, argument) if self.kind.is_jit else argument)
 
@@ -177,3 +199,27 @@ class Binary:
     @cached_property
     def sources(self) -> list[Listed]:
         return [] if self.kind is Kind.INLINE else self.paths("sources")
+
+    @cached_property
+    def variants(self) -> list[list[Listed]]:
+        """The sources that may be built together: a script can choose between two."""
+        found: list[list[Listed]] = []
+        for first in self.sources:
+            if not any(first in variant for variant in found):
+                when = first.item.when
+                for source in self.sources:
+                    when |= ALWAYS if exclude(source.item.when, when) else source.item.when
+                found.append([source for source in self.sources if source.item.when <= when])
+        return found
+
+    def compiles(self, path: Path) -> bool | None:
+        if any(source.real_path == path for source in self.sources):
+            return True
+        # It may be meant to run in another folder, or to be filled in later.
+        is_open = not self.sources and self.kind is not Kind.INLINE
+        lost = (s for s in self.sources if not s.path or s.is_named_like(path))
+        return None if is_open or any(_may_mean(source, path) for source in lost) else False
+
+
+def _may_mean(source: Listed, path: Path) -> bool:
+    return not os.path.lexists(source.path) if source.path else source.may_be(path)

@@ -14,8 +14,8 @@ from migrator.program.builds.cmake_graph import (
     commands,
     with_parents,
 )
+from migrator.program.builds.compiled import binaries_of
 from migrator.program.builds.native_text import ffi_below, python_below, torch_builds
-from migrator.program.builds.source_lists import sources_of
 from migrator.program.discovery import COMPILED_SUFFIXES
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
@@ -35,8 +35,9 @@ def cmake_build(project: Project, extension: Extension) -> list[Script]:
 
     def find() -> list[Script]:
         top = project.scripts.get(extension.root / LISTS)
-        sources = sources_of(extension.script_text)
-        if top is None or "cmake" not in extension.script_text or sources.names or sources.searches:
+        if top is None or "cmake" not in extension.script_text:
+            return []
+        if any(binary.sources for binary in binaries_of(project, extension)):
             return []
         if python_below(project, top, "cpp_extension") or ffi_below(project, top):
             return []

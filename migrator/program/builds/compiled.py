@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 
 from migrator.core.memo import remembered
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.evaluation.values import Imported, made_from
-from migrator.program.builds.model import build_of
+from migrator.program.builds.model import build_of, builds_of
+from migrator.program.extensions import Extension
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.python.tree import last_name
 from migrator.syntax.scripts import Script
 
 
@@ -15,6 +18,30 @@ def binaries_in(project: Project, script: Script) -> list[Binary]:
     """Those that the target may build."""
     build = build_of(project.files, script)
     return build.binaries if build else []
+
+
+def binaries_of(project: Project, extension: Extension) -> list[Binary]:
+    return [b for build in builds_of(project.files, extension.scripts) for b in build.binaries]
+
+
+@remembered
+def build_strings(project: Project, extension: Extension) -> str:
+    """The texts that its scripts come to, in which to look for a flag or a macro."""
+    scripts = filter(None, map(project.files.read, extension.scripts))
+    builds = ((script, build_of(project.files, script)) for script in scripts)
+    return "\n".join(build.strings if build else script.text for script, build in builds)
+
+
+@remembered
+def names_module(project: Project, extension: Extension, module: str) -> bool:
+    """Whether that is one of its modules, their package, or the variable that `load` fills."""
+    for binary in binaries_of(project, extension):
+        calls = (binary.call, *binary.sites) if binary.kind.is_jit else ()
+        targets = (t for tree, call in calls for t in getattr(tree.parent(call), "targets", ()))
+        parts = (part for name in binary.names for part in name.split("."))
+        if module and module in (*parts, *map(last_name, targets)):
+            return True
+    return False
 
 
 @remembered
@@ -48,3 +75,12 @@ def uses_torch(project: Project, binary: Binary) -> bool:
     cython = {s.text.removesuffix(".pyx") for s in binary.sources if s.text.endswith(".pyx")}
     others = (s for s in binary.sources if s.text.rpartition(".")[0] not in cython)
     return not units or any(source.real_path not in project.units for source in others)
+
+
+@remembered
+def certain_sources(project: Project, script: Script) -> Iterator[tuple[Binary, Listed]]:
+    """What a script that builds a PyTorch extension compiles with a GPU, and no option set."""
+    build = build_of(project.files, script)
+    if build and not build.may_drop_sources and any(uses_torch(project, b) for b in build.binaries):
+        for binary in (b for b in build.binaries if b.is_certain and b.kind.is_extension):
+            yield from ((binary, s) for s in binary.sources if s.path and by_default(s.item.when))

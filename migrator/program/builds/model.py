@@ -6,11 +6,10 @@ from pathlib import Path
 
 from migrator.core.memo import cached_property, remembered
 from migrator.core.target import any_of
-from migrator.program.builds.binary import Listed
-from migrator.program.builds.evaluation.conditions import by_default, on_target
+from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.files import Files, SeenFiles
 from migrator.program.builds.evaluation.interpreter import Interpreter
-from migrator.program.builds.evaluation.values import Item, Origin, Table, options
+from migrator.program.builds.evaluation.values import Item, Origin, Table, Text, options
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
@@ -29,6 +28,7 @@ class Build:
         # A script that builds only for old versions has to be ported, not passed over.
         self._is_stranded = bool(run.binaries) and not live
         self.binaries = live or run.binaries
+        self.may_drop_sources = run.may_drop_sources
         self.doubts: list[Origin] = run.doubts
         """Where it may ask for more, or other sources, than `binaries` shows."""
 
@@ -74,22 +74,23 @@ class Build:
         return self.runs(inside[-1]) if inside else None
 
     @cached_property
-    def certain_sources(self) -> list[Listed]:
-        """Those that are compiled on a machine with a GPU, where no option is set."""
-        binaries = [] if self._run.may_drop_sources else [b for b in self.binaries if b.is_certain]
-        return [
-            s for binary in binaries for s in binary.sources if s.path and by_default(s.item.when)
-        ]
+    def strings(self) -> str:
+        """Each text that the target may come to, one to a line: flags and commands among them."""
+        if not self._run.is_finished:
+            return "\n".join(script.text for script in self.scripts)
+        found = (
+            item.value.value
+            for node in self._run.seen
+            if isinstance(node, ast.expr) and not isinstance(node, ast.Name)
+            for item in self.values(node)
+            if isinstance(item.value, Text)
+            and (self._is_stranded or on_target(item.when) is not False)
+        )
+        return "\n".join(dict.fromkeys(found))
 
     def compiles(self, path: Path) -> bool | None:
         """True if it lists the file for some machine that the target may be."""
-        found = [
-            s
-            for b in self.binaries
-            for s in b.paths("sources", dead=self._is_stranded)
-            if s.may_be(path)
-        ]
-        return any(source.path for source in found) or (None if found or self.doubts else False)
+        return any_of([None if self.doubts else False, *(b.compiles(path) for b in self.binaries)])
 
 
 @remembered

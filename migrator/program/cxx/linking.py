@@ -4,18 +4,21 @@ The script is not run. Where it lists a binary's sources, that list is the binar
 binary is its binding file, what that refers to, and the files nearby that the script may build.
 """
 
-import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from migrator.core.memo import cached_property
-from migrator.program.builds.source_lists import is_called, sources_of
+from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.frameworks import always_includes, serves_other_framework
+from migrator.program.extensions import Extension
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.functions import Function, functions_in
 from migrator.syntax.cxx.unit import Unit
+
+if TYPE_CHECKING:
+    from migrator.program.builds.binary import Listed
 
 _BINDING = re.compile(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")
 _MAIN = re.compile(r"\bint\s+main\s*\(")
@@ -32,36 +35,45 @@ class Binary:
 
 def binaries(project: Project, unit: Unit) -> list[Binary]:
     """The PyTorch binaries that hold the file."""
+    return list(_by_file(project, project.extension(unit)).get(unit, ()))
 
-    def index() -> dict[Unit, list[Binary]]:
-        by_file = defaultdict(list)
-        for binary in _Linker(project, unit).binaries():
-            for file in binary.files:
-                by_file[file].append(binary)
-        return by_file
 
-    return list(project.remember(("binaries", project.extension(unit)), index).get(unit, ()))
+@remembered
+def _by_file(project: Project, extension: Extension) -> dict[Unit, list[Binary]]:
+    by_file = defaultdict(list)
+    unit = next(unit for unit in project.units.values() if project.extension(unit) == extension)
+    for binary in _Linker(project, unit).binaries():
+        for file in binary.files:
+            by_file[file].append(binary)
+    return by_file
 
 
 def definitions(project: Project, binary: Binary, word: str) -> list[Function]:
-    def index() -> dict[str, list[Function]]:
-        by_name = defaultdict(list)
-        for unit in binary.files:
-            for function in functions_in(unit):
-                by_name[function.name.word].append(function)
-        return by_name
+    return _by_name(project, binary).get(word, [])
 
-    return project.remember(("definitions", binary), index).get(word, [])
+
+@remembered
+def _by_name(project: Project, binary: Binary) -> dict[str, list[Function]]:
+    by_name = defaultdict(list)
+    for function in (function for unit in binary.files for function in functions_in(unit)):
+        by_name[function.name.word].append(function)
+    return by_name
 
 
 class _Linker:
     def __init__(self, project: Project, unit: Unit) -> None:
+        # Most runs link nothing, and the build model takes a while to import.
+        from migrator.program.builds.compiled import binaries_of
+        from migrator.program.builds.evaluation.values import HOLE
+
         self._project = project
         extension = project.extension(unit)
         self._folder = extension.root
-        self._sources = sources_of(extension.script_text)
+        self._built = binaries_of(project, extension)
         compiled = list(filter(is_compiled, project.neighbours(unit)))
-        self._named = {u for name in self._sources.names for u in self._called(name, compiled)}
+        listed = [source for built in self._built for source in built.sources]
+        self._named = {u for source in listed for u in self._called(source, compiled)}
+        self._patterns = [s for s in listed if not s.tail and (s.text != HOLE or not self._named)]
         self._roots = [
             root
             for root in dict.fromkeys([*compiled, *sorted(self._named, key=lambda u: u.path)])
@@ -99,21 +111,27 @@ class _Linker:
         """The script's lists: those that are whole, and those to which it adds more."""
         complete: list[list[Unit]] = []
         partial: list[list[Unit]] = []
-        for listed in self._sources.lists:
-            choices = [self._called(name, self._roots) for name in listed.names]
-            certain = [found[0] for found in choices if len(found) == 1]
-            if not certain:
-                continue
-            group = [self._closest(found, certain[0]) for found in choices if found]
-            group = sorted(dict.fromkeys(group), key=lambda root: root not in self._bindings)
-            is_whole = listed.is_complete and not self._project.extension(group[0]).uses_ffi
-            if group not in (*complete, *partial):
-                (complete if is_whole else partial).append(group)
-        return complete, partial
+        for built in self._built:
+            links = built.items("extra_objects") or built.items("library_dirs")
+            for sources in built.variants:
+                choices = [self._called(source, self._roots) for source in sources]
+                certain = [found[0] for found in choices if len(found) == 1]
+                if not certain:
+                    continue
+                group = [self._closest(found, certain[0]) for found in choices if found]
+                group = sorted(dict.fromkeys(group), key=lambda root: root not in self._bindings)
+                is_whole = not links and all(source.tail for source in sources)
+                is_whole &= not self._project.extension(group[0]).uses_ffi
+                if group not in (*complete, *partial):
+                    (complete if is_whole else partial).append(group)
+        # The build without CUDA shows nothing that the one with it does not.
+        every = list(map(set, (*complete, *partial)))
+        return [g for g in complete if not any(set(g) < other for other in every)], partial
 
-    def _called(self, name: str, units: list[Unit]) -> list[Unit]:
-        exact = self._project.units.get(Path(os.path.realpath(self._folder / name)))
-        return [exact] if exact else [unit for unit in units if is_called(unit.path, name)]
+    def _called(self, source: "Listed", units: list[Unit]) -> list[Unit]:
+        exact = source.real_path and self._project.units.get(source.real_path)
+        found = [exact] if exact else [unit for unit in units if source.is_named_like(unit.path)]
+        return list(filter(is_compiled, found))
 
     def _files(self, roots: list[Unit]) -> list[Unit]:
         return [unit for root in roots for unit in self._project.closure(root)]
@@ -134,7 +152,8 @@ class _Linker:
         return serves_other_framework(project, root) or always_includes(project, root, _TEST_HEADER)
 
     def _may_be_built(self, root: Unit) -> bool:
-        is_possible = root in self._named or not self._named or self._sources.searches
+        is_found = any(pattern.may_be(root.path) for pattern in self._patterns)
+        is_possible = root in self._named or not self._named or is_found
         return is_possible and not self._is_foreign(root)
 
     def _add_reached(self, group: list[Unit], taken: set[Unit]) -> None:
@@ -187,7 +206,7 @@ class _Linker:
         ]
         deepest = max((len(group[0].path.parts) for group in above), default=0)
         nearest = [group for group in above if len(group[0].path.parts) == deepest]
-        may_belong = self._project.uses_torch(root) or not self._sources.searches
+        may_belong = self._project.uses_torch(root) or not self._patterns
         if not nearest and may_belong and root.path.parent not in self._foreign_folders:
             nearest = groups
         return nearest[0] if len(nearest) == 1 else None
@@ -197,27 +216,23 @@ class _Linker:
         return {root.path.parent for root in self._roots if self._is_foreign(root)}
 
 
+@remembered
 def _binds(unit: Unit) -> bool:
-    def search() -> bool:
-        return ("PYBIND11_" in unit.text or "PyInit_" in unit.text) and any(
-            not unit.is_disabled(match.start()) for match in _BINDING.finditer(unit.code)
-        )
-
-    return unit.remember("binds", search)
-
-
-def _external_functions(root: Unit) -> list[Function]:
-    return root.remember(
-        "external functions",
-        lambda: [
-            function
-            for function in functions_in(root)
-            if function.head
-            and not function.has_specifier("static", "inline", "__device__")
-            and not function.is_internal
-            and (function.name.scopes or not function.may_be_member)
-        ],
+    return ("PYBIND11_" in unit.text or "PyInit_" in unit.text) and any(
+        not unit.is_disabled(match.start()) for match in _BINDING.finditer(unit.code)
     )
+
+
+@remembered
+def _external_functions(root: Unit) -> list[Function]:
+    return [
+        function
+        for function in functions_in(root)
+        if function.head
+        and not function.has_specifier("static", "inline", "__device__")
+        and not function.is_internal
+        and (function.name.scopes or not function.may_be_member)
+    ]
 
 
 def _exports(root: Unit) -> set[str]:
@@ -230,17 +245,15 @@ def _is_scope_known(definer: Unit, word: str, users: list[Unit]) -> bool:
     return any(not scope or any(scope[-1] in user.words for user in users) for scope in scopes)
 
 
+@remembered
 def _signatures(root: Unit) -> set[str]:
-    def collect() -> set[str]:
-        return {
-            "".join(root.code[f.name.qualified_span.start : f.parameters.closing].split())
-            for f in _external_functions(root)
-            if not f.has_specifier("template", "__global__")
-            and not root.conditions_at(f.name.offset)
-            and _is_global(f)
-        }
-
-    return root.remember("signatures", collect)
+    return {
+        "".join(root.code[f.name.qualified_span.start : f.parameters.closing].split())
+        for f in _external_functions(root)
+        if not f.has_specifier("template", "__global__")
+        and not root.conditions_at(f.name.offset)
+        and _is_global(f)
+    }
 
 
 def _is_global(function: Function) -> bool:

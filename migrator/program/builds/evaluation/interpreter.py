@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -33,6 +34,7 @@ from migrator.syntax.scripts import Script
 
 _SETUP = re.compile(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
 _HARMLESS = re.compile(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
+_CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
 _LOGS = re.compile(r"info|debug|warn\w*|error|write\w*|format|join")
 
 
@@ -69,6 +71,9 @@ class Interpreter(Statements):
         """Other code may call them with anything: setuptools, or whoever imports a module."""
         is_program = self.setups or any(binary.kind is Kind.FFI for binary in self.binaries)
         done = set(self.called) if is_program else set()
+        names = self._modules[self._tree.script.path].entries
+        for name in names.keys() & {n for f, _ in self.functions for n in _changed_by(f.node)}:
+            names[name] = either(Guard(Test()), names[name], self.unknown())
         # Callers come first, since they show how the others are used.
         while pending := [
             f for f in self.functions if f[0].node not in done and f[0].scope.tree is self._tree
@@ -194,16 +199,17 @@ class Interpreter(Statements):
                 module = self._load(Path(self.absolute(path)))
                 return module and replace(module, is_object=False)
             case _, [modules, *_] if name.endswith(".cythonize"):
-                listed = (
-                    Items(self.at, [Item(modules)])
-                    if isinstance(modules, Table | Text)
-                    else modules
-                )
-                for item in self.items(listed):
-                    if isinstance(item.value, Text) and not item.value.value.endswith(".pyx"):
-                        self.doubts.append(self.at)
-                return listed
+                is_one = isinstance(modules, Table | Text)
+                items = [Item(modules)] if is_one else self.items(modules)
+                return Items(self.at, [i._replace(value=self._cythonized(i.value)) for i in items])
         return None
+
+    def _cythonized(self, module: Value) -> Value:
+        if not isinstance(module, Text):
+            return module
+        sources = paths.call(self, "glob.glob", [module], {"recursive": self.made(True)})
+        named = Table(self.at, {"name": self.unknown(), "sources": sources or module})
+        return self._binary(Kind.PLAIN, "setuptools.Extension", Arguments([], named))
 
     def _execute(self, code: Value, names: Value) -> Value:
         # The text has no file of its own for an edit to go to.
@@ -264,3 +270,15 @@ class Interpreter(Statements):
                 elif isinstance(option.value, Unknown) and on_target(when) is not False:
                     self.doubts.append(option.value.origin)
         return self.unknown()
+
+
+def _changed_by(function: ast.AST) -> Iterator[str]:
+    """The names outside it that a function may give another value."""
+    for node in ast.walk(function):
+        match node:
+            case ast.Global(names):
+                yield from names
+            case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
+                yield name
+            case ast.Attribute(ast.Name(name), method) if _CHANGES.fullmatch(method):
+                yield name

@@ -1,0 +1,167 @@
+"""Whether any build of the repository compiles a file. Only the lack of all doubt is a no."""
+
+import re
+from pathlib import Path
+
+from migrator.core.memo import remembered
+from migrator.program.builds.binary import Kind
+from migrator.program.builds.cmake_sources import cmake_build, may_compile
+from migrator.program.builds.model import Build, builds_of
+from migrator.program.extensions import is_shared
+from migrator.program.project import Project, is_compiled
+from migrator.program.surroundings import is_project
+from migrator.sources.ignores import repository_root
+from migrator.sources.limits import MAX_SCRIPT_SIZE
+from migrator.sources.walk import Walk
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language, Script, language_of
+
+_MAX_FILES = 5000
+_PYTHON_BUILD = re.compile(r"cpp_extension|setuptools|distutils|\bcffi\b|torch\.utils\.ffi")
+_UNREAD_PYTHON_BUILD = re.compile(
+    r"set_source|\.verify\(|new_compiler|compiler\.compile\(|build_clib|\.add_(?:extension|library)"
+)
+_USES_FILES = re.compile(r"load_inline|shutil|symlink|rename\(|#\s*include|-include|\.write")
+_OTHER_BUILD_FILE = re.compile(
+    r"CMakeLists\.txt|meson\.build|BUILD|BUCK|SCons\w+|Makefile\.\w+"
+    r"|.*\.(cmake|bazel|bzl|gn|gypi?|ninja|rockspec|vcxproj)"
+)
+_COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
+_COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
+_COMPILES_UNNAMED = re.compile(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
+_GLOBS_SOURCES = re.compile(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
+_RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
+
+
+def is_built(project: Project, unit: Unit) -> bool | None:
+    """A header is built if a file that includes it is."""
+    builds = builds_of(project.files, project.extension(unit).scripts)
+    if any(build.compiles(root.path) for root in project.roots(unit) for build in builds):
+        return True
+    return False if _is_never_built(project, unit) else None
+
+
+@remembered
+def _is_never_built(project: Project, unit: Unit) -> bool:
+    if not all(is_compiled(root) and _is_unlisted(project, root) for root in project.roots(unit)):
+        return False
+    holders = [unit]
+    for held in () if is_compiled(unit) else holders:
+        holders += {other for other, _ in project.includers(held)}.difference(holders)
+    paths = {holder.path for holder in holders}
+    return not any(_is_named(project, holder, paths) for holder in holders)
+
+
+@remembered
+def _is_unlisted(project: Project, unit: Unit) -> bool:
+    extension = project.extension(unit)
+    if cmake := cmake_build(project, extension):
+        return not any(may_compile(project, script, unit) for script in cmake) and not any(
+            _compiles_unnamed(path, text)
+            for path, text in texts_around(project, unit).items()
+            if language_of(path) in (Language.MAKE, Language.SHELL)
+            and unit.path.is_relative_to(path.parent)
+        )
+    own = builds_of(project.files, extension.scripts)
+    if not any(build.binaries for build in own) or any(
+        b.compiles(unit.path) is not False for b in own
+    ):
+        return False
+    builds = _python_builds(project, _top(project, extension.root))
+    return builds is not None and all(build.compiles(unit.path) is False for build in builds)
+
+
+def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
+    """Whether a file that is not in `unbuilt` may mean this one. It need not be C++ or a script."""
+    texts, name = texts_around(project, unit), unit.path.name
+    extension = project.extension(unit)
+    is_by_cmake = bool(cmake_build(project, extension))
+    builds = [] if is_by_cmake else _python_builds(project, _top(project, extension.root)) or []
+    scripts = (s for build in builds if build.binaries for s in build.scripts)
+    only_list = {script.path for script in scripts if not _USES_FILES.search(script.text)}
+
+    def is_explained(path: Path) -> bool:
+        if path.parent.suffix == ".egg-info" or path in unbuilt or path in only_list:
+            return True
+        if language_of(path) is Language.CMAKE:
+            return is_by_cmake and is_compiled(unit)
+        means_namesake = path.with_name(name) in texts and path.parent != unit.path.parent
+        return means_namesake and texts[path].count(name) == texts[path].count(f'include "{name}"')
+
+    return not texts or any(name in text and not is_explained(path) for path, text in texts.items())
+
+
+def texts_around(project: Project, unit: Unit) -> dict[Path, str]:
+    return _texts(project, _top(project, project.extension(unit).root))
+
+
+@remembered
+def _top(project: Project, folder: Path) -> Path:
+    projects = (above for above in folder.parents if not is_shared(above) and is_project(above))
+    return repository_root(folder) or [folder, *projects][-1]
+
+
+@remembered
+def _texts(project: Project, top: Path) -> dict[Path, str]:
+    """Every text file, as the plan has it by now. Empty if they cannot all be read."""
+    walk = Walk(top, lambda _: True)
+    paths = [*walk.sources, *walk.links, *walk.hidden_sources]
+    if walk.unreadable or len(paths) > _MAX_FILES:
+        return {}
+    try:
+        texts = {path: _text(path) for path in paths}
+    except OSError:
+        return {}
+    documents: list[Unit | Script] = [*project.units.values(), *project.scripts.values()]
+    planned = {doc.path: doc.text for doc in documents if doc.path.is_relative_to(top)}
+    return texts | planned
+
+
+def _text(path: Path) -> str:
+    if path.is_symlink():
+        return str(path.readlink())
+    if not path.is_file() or path.stat().st_size > MAX_SCRIPT_SIZE:
+        return ""
+    with path.open("rb") as stream:
+        head = stream.read(512)
+        return "" if b"\0" in head else (head + stream.read()).decode("latin-1")
+
+
+@remembered
+def _python_builds(project: Project, top: Path) -> list[Build] | None:
+    """None if some file may compile what the model does not show."""
+    texts, builds = _texts(project, top), []
+    for path, text in texts.items():
+        if language_of(path) is Language.PYTHON and _PYTHON_BUILD.search(text):
+            found = builds_of(project.files, [path])
+            if not found or _UNREAD_PYTHON_BUILD.search(text):
+                return None
+            builds += found
+    read = {script.path for build in builds for script in build.scripts}
+    if any(_compiles_unnamed(path, text, is_read=path in read) for path, text in texts.items()):
+        return None
+    if any(binary.kind is Kind.FFI for build in builds for binary in build.binaries):
+        return None
+    # What a helper module builds shows in the scripts that call it.
+    helpers = {script.path for build in builds for script in build.scripts[1:]}
+    return [
+        build
+        for build in builds
+        if build.tree.script.path not in helpers
+        or build.setups
+        or any(b.kind.is_jit and any(s.tail for s in b.sources) for b in build.binaries)
+    ]
+
+
+def _compiles_unnamed(path: Path, text: str, *, is_read: bool = False) -> bool:
+    if _OTHER_BUILD_FILE.fullmatch(path.name):
+        return True
+    language = language_of(path)
+    is_python = language is Language.PYTHON or path.suffix == ".ipynb"
+    if is_python and not is_read and _GLOBS_SOURCES.search(text):
+        return True
+    if language is Language.PYTHON:
+        return bool(_RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text))
+    if language or text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):
+        return bool(_COMPILES.search(text))
+    return any(_COMPILES_UNNAMED.search(line) for line in text.split("\n") if ".c" in line)
