@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,10 @@ from migrator.sources.source import Source
 from migrator.syntax.scripts import Script, language_of
 
 if TYPE_CHECKING:
-    from migrator.program.builds.binary import Listed
+    from migrator.program.builds.binary import Binary
 
 _OTHER = re.compile(r"\.(pyx|i|f\d*|s|asm|rc|o|obj|a|so)$", re.IGNORECASE)
-_INCLUDE = re.compile(r'\n[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)')
+_INCLUDE = re.compile(r'\n[ \t]*#[ \t]*(?:include|define[ \t]+(\w+))[ \t]*([<"])([^>"\n]+)')
 
 
 class Names:
@@ -49,20 +48,22 @@ class Dependencies(Remembering):
     def of(self, file: Path, extension: Extension, guesses: Names) -> Iterator[Path]:
         """`guesses` serve where no include folder that a Python script names has the header."""
         if file in extension.scripts:
-            sources = self._listed((file,), "sources")
+            sources = (s for binary in self._binaries((file,)) for s in binary.sources)
             paths = (s.real_path for s in sources if s.real_path and not _OTHER.search(s.text))
             yield from filter(os.path.isfile, paths)
         elif not language_of(file):
-            for bracket, header in _INCLUDE.findall("\n" + text_of(file)):
-                header = header.strip().replace("\\", "/")
-                yield from self._resolve(file, extension, header, bracket == '"', guesses)
+            text = "\n" + text_of(file)
+            for macro, bracket, header in _INCLUDE.findall(text):
+                if not macro or "GENERIC" in macro or re.search(rf"include\s+{macro}\b", text):
+                    header = header.strip().replace("\\", "/")
+                    yield from self._resolve(file, extension, header, bracket == '"', guesses)
 
     def leads_into(self, extension: Extension, folder: Path) -> bool:
-        listed = (self._listed(extension.scripts, kind) for kind in ("sources", "include_dirs"))
         steps = f"/{folder.relative_to(extension.root).as_posix()}/"
         return any(
             entry.path.is_relative_to(folder) if entry.path else steps in entry.text
-            for entry in chain(*listed)
+            for binary in self._binaries(extension.scripts)
+            for entry in (*binary.sources, *binary.include_folders)
         )
 
     def _resolve(
@@ -80,7 +81,7 @@ class Dependencies(Remembering):
     @remembered
     def _include_folders(self, extension: Extension) -> Iterator[Path]:
         """Without those of the system."""
-        for entry in self._listed(extension.scripts, "include_dirs"):
+        for entry in (e for b in self._binaries(extension.scripts) for e in b.include_folders):
             if (folder := entry.real_path) is not None:
                 common = next(
                     p for p in (folder, *folder.parents) if extension.root.is_relative_to(p)
@@ -88,13 +89,10 @@ class Dependencies(Remembering):
                 if common == extension.root or not is_shared(common):
                     yield folder
 
-    @remembered
-    def _listed(self, scripts: tuple[Path, ...], argument: str) -> Iterator["Listed"]:
+    def _binaries(self, scripts: tuple[Path, ...]) -> list["Binary"]:
         from migrator.program.builds.model import builds_of
 
-        for build in builds_of(self._files, scripts):
-            for binary in build.binaries:
-                yield from binary.paths(argument)
+        return [binary for build in builds_of(self._files, scripts) for binary in build.binaries]
 
 
 def imported(hidden: Collection[Path], seen: Collection[Path]) -> list[Path]:

@@ -13,9 +13,8 @@ from migrator.rule.site import File, Site
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.unit import Unit
 
-_LIBRARIES = frozenset(
-    {"eigen", "eigen3", "cub", "thrust", "cccl", "pybind11", "cutlass", "moderngpu", "boost", "glm"}
-)
+# Whole copies of PyTorch, Boost and Eigen never get here: see sources/vendored.py.
+_LIBRARY = re.compile(r"(?i:cub|thrust|cccl|pybind11|cutlass|moderngpu|glm)|Eigen")
 _ON_ANY_GPU = re.compile(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
 
 
@@ -55,7 +54,7 @@ def vendored_library(file: File, unit: Unit) -> str:
     path = unit.path.relative_to(root) if unit.path.is_relative_to(root) else unit.path
     if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes):
         return ""
-    return next((part for part in path.parts[:-1] if part.lower() in _LIBRARIES), "")
+    return next(filter(_LIBRARY.fullmatch, path.parts[:-1]), "")
 
 
 def is_seen_by_nvcc(file: File) -> bool:

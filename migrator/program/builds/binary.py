@@ -31,6 +31,7 @@ from migrator.program.builds.evaluation.values import (
 from migrator.syntax.scripts import Script
 
 _JIT_FLAGS = ("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths")
+_INCLUDE_FLAG = re.compile(r"(?:-I|-isystem)\s*(.+)")
 _OF_JIT = {
     "include_dirs": "extra_include_paths",
     "cxx": "extra_cflags",
@@ -194,6 +195,17 @@ class Binary:
                 item,
             )
             for item in self.items(argument, dead=dead)
+        ]
+
+    @cached_property
+    def include_folders(self) -> list[Listed]:
+        """Those of `include_dirs`, and of the flags `-I` and `-isystem`."""
+        flags = [i for i in (*self.items("cxx"), *self.items("nvcc")) if isinstance(i.value, Text)]
+        texts = [item.value.value for item in flags if isinstance(item.value, Text)]
+        return self.paths("include_dirs") + [
+            Listed(absolute(self.folder, found[1]), item)
+            for before, text, item in zip(["", *texts], texts, flags, strict=False)
+            if (found := _INCLUDE_FLAG.match(before * (before in ("-I", "-isystem")) + text))
         ]
 
     @cached_property

@@ -1,0 +1,239 @@
+"""What a build needs is examined, wherever it lies and whatever it is called."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from migrator import migrate
+from migrator.program.checkouts import independent_parts
+from migrator.program.discovery import discover
+from migrator.sources.source import Source
+from tests.support.migration import TORCH, tree, write_files
+
+OLD = "#include <THC/THC.h>\ninline void wait() { THCudaCheck(cudaDeviceSynchronize()); }\n"
+FUNCTION = """\
+import torch
+class Twice(torch.autograd.Function):
+    def forward(self, x):
+        return x * 2
+def twice(x):
+    return Twice()(x)
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+def setup(sources, options=""):
+    return (
+        "import glob, os\nfrom setuptools import setup\n"
+        "from torch.utils.cpp_extension import CUDAExtension\n"
+        f"setup(ext_modules=[CUDAExtension('m', {sources}, {options})])\n"
+    )
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def changed(*paths, **options):
+    return [change.path for change in migrate(paths or ".", **options).changes]
+
+
+def failing(*paths, **options):
+    return sorted({finding.path for finding in migrate(paths, **options).failing})
+
+
+def advised(result):
+    """The paths of the one command that the report gives."""
+    helps = " ".join(finding.help for finding in result.failing)
+    [paths] = set(re.findall(r"`migrate-thc (.*?) --apply`", helps))
+    return shlex.split(paths)
+
+
+@pytest.mark.parametrize(
+    ("include", "name", "options"),
+    [
+        ('#include "k.impl"', "k.impl", ""),
+        ('#include "detail/wait"', "detail/wait", ""),
+        ("#include <ops/k.def>", "include/ops/k.def", ""),
+        ('#define BODY "k.impl"\n#include BODY', "k.impl", ""),
+        ('#include "build/k.h"', "build/k.h", ""),
+        ("#include <k.h>", "build/k.h", "include_dirs=['build']"),
+        ("#include <k.h>", "build/k.h", "extra_compile_args={'nvcc': ['-I', 'build']}"),
+        ('#include "k.h"', "local/k.h", ""),
+    ],
+)
+def test_what_is_included_is_ported(include, name, options):
+    files = {"setup.py": setup(["a.cu"], options), "a.cu": f"{TORCH}{include}\n", name: OLD}
+    write_files(".", files | {".gitignore": "local/\n", "notes.impl": OLD})
+    result = migrate(apply=True)
+    assert "C10_CUDA_CHECK" in Path(name).read_text()
+    assert (result.failing, result.left_alone, Path("notes.impl").read_text()) == ((), (), OLD)
+
+
+def test_an_included_file_may_be_named_or_excluded():
+    write_files(
+        ".", {"a.cu": '#include "b.impl"\n', "b.impl": '#include "c.impl"\n', "c.impl": OLD}
+    )
+    assert changed("c.impl") == ["c.impl"]
+    assert (changed(exclude=["c.impl"]), failing(".", exclude=["c.impl"])) == ([], [])
+
+
+@pytest.mark.parametrize("folder", ["build", "dist", "local"])
+@pytest.mark.parametrize("sources", ["['{}/a.cu']", "glob.glob(os.path.join('{}', 'a*'))"])
+def test_what_is_compiled_is_ported(folder, sources):
+    files = {"setup.py": setup(sources.format(folder)), ".gitignore": "local\n"}
+    write_files(".", files | {f"{folder}/a.cu": OLD, f"{folder}/b.cu": OLD})
+    assert changed() == [f"{folder}/a.cu"]
+    assert changed(exclude=[folder]) == []
+
+
+def test_real_build_output_stays_out_of_a_deep_search():
+    copies = ["build/lib.linux-x86_64-3.6/a.cu", "_build/a.cu", "env/a.cu"]
+    files = {"setup.py": setup("glob.glob('**/*.cu', recursive=True)"), "env/pyvenv.cfg": ""}
+    write_files(".", files | dict.fromkeys(["a.cu", *copies], OLD) | {"_build/CMakeCache.txt": ""})
+    assert changed() == ["a.cu"]
+
+
+def test_an_archive_may_hold_a_whole_extension_that_a_pattern_hides():
+    write_files(".", {".gitignore": "lib/\n", "lib/setup.py": setup(["a.cu"]), "lib/a.cu": OLD})
+    assert changed() == ["lib/a.cu"]
+    git("init")
+    assert changed() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "statement"),
+    [
+        ("ops/__init__.py", "from ops import twice"),
+        ("ops/__init__.py", "import ops.other"),
+        ("lib/twice.py", "from lib.twice import twice"),
+        ("ops/build/twice.py", "from ops.build import twice"),
+    ],
+)
+def test_what_is_imported_is_ported(name, statement):
+    files = {".gitignore": "__init__.*\nlib/\n", "train.py": statement + "\n", "ops/other.py": ""}
+    write_files(".", files | {name: FUNCTION, "lib/scratch.py": FUNCTION})
+    assert changed() == [name]
+
+
+OUTSIDE = {
+    "compiled": {"ext/setup.py": setup(["../common/a.cu"]), "common/a.cu": OLD},
+    "included": {"ext/k.cu": '#include "../common/a.h"\n', "common/a.h": OLD},
+    "on the include path": {
+        "ext/setup.py": setup(["k.cu"], "include_dirs=[os.path.abspath('../common')]"),
+        "ext/k.cu": "#include <a.h>\n",
+        "common/a.h": OLD,
+    },
+    "at a remove": {
+        "ext/setup.py": setup(["../common/k.cu"]),
+        "common/k.cu": '#include "../base/a.h"\n',
+        "base/a.h": OLD,
+    },
+}
+
+
+@pytest.mark.parametrize("files", OUTSIDE.values(), ids=OUTSIDE)
+def test_a_blocker_outside_is_named_with_the_command_that_ports_it(files):
+    write_files(".", {"ext/setup.py": setup(["k.cu"]), "common/unused.cu": OLD} | files)
+    before, legacy = tree(), list(files)[-1]
+    result = migrate("ext", apply=True)
+    assert ({finding.path for finding in result.failing}, tree()) == ({legacy}, before)
+    assert failing("ext", exclude=[legacy]) == []
+    assert migrate(advised(result), apply=True).failing == ()
+    assert "C10_CUDA_CHECK" in Path(legacy).read_text()
+    assert failing("ext") == []
+
+
+def test_only_blockers_count_outside():
+    deprecated = TORCH + "inline float f(at::Tensor x) { return *x.data<float>(); }\n"
+    write_files(".", {"ext/k.cu": '#include "../a.h"\n', "a.h": deprecated})
+    assert migrate("ext").findings == ()
+
+
+def test_a_named_file_answers_for_its_includes_and_for_no_other_source():
+    files = {"setup.py": setup(["a.cu", "b.cu", "c.cu"]), "b.cu": OLD, "c.cu": TORCH}
+    write_files(".", files | {"a.cu": '#include "a.h"\n', "a.h": OLD})
+    assert (failing("a.cu"), failing("c.cu"), failing("setup.py")) == (["a.h"], [], [])
+
+
+def test_a_branch_answers_for_the_files_that_it_touched():
+    write_files(".", OUTSIDE["included"])
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "first")
+    write_files(".", {"ext/k.cu": '#include "../common/a.h"\nint x;\n'})
+    assert failing("ext", changed_since="HEAD") == []
+    write_files(".", {"common/a.h": OLD + "int y;\n"})
+    assert failing("ext", changed_since="HEAD") == ["common/a.h"]
+
+
+WAIT = "void wait(THCState* s, int n) { cudaStreamSynchronize(THCState_getCurrentStream(s)); }\n"
+CALLER = "extern THCState* state;\nfloat run() { wait(state, 1); return FLT_MAX; }\n"
+DECLARED = "#include <THC/THC.h>\nvoid wait(THCState* s, int n);\n"
+SHARING = {
+    "by a relative path": {"b/k.cu": '#include "../a/wait.h"\n' + CALLER},
+    "by the include path": {
+        "b/setup.py": setup(["k.cu"], "include_dirs=['../a']"),
+        "b/k.cu": "#include <wait.h>\n" + CALLER,
+    },
+    "a source": {
+        "a/setup.py": setup(["k.cu", "wait.cu"]),
+        "a/wait.h": DECLARED,
+        "a/wait.cu": "#include <THC/THC.h>\n" + WAIT,
+        "b/setup.py": setup(["k.cu", "../a/wait.cu"]),
+        "b/k.cu": DECLARED + CALLER,
+    },
+}
+
+
+def two_extensions(folder, sharing):
+    files = {
+        "a/wait.h": "#include <THC/THC.h>\ninline " + WAIT,
+        "a/k.cu": '#include "wait.h"\n' + CALLER,
+    }
+    write_files(folder, files | {f"{name}/setup.py": setup(["k.cu"]) for name in "ab"} | sharing)
+
+
+@pytest.mark.parametrize(
+    "marks", [[], ["README"], [".git/HEAD"], ["a/README", "b/README"]], ids=str
+)
+@pytest.mark.parametrize("sharing", SHARING.values(), ids=SHARING)
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_porting_one_extension_does_not_strand_another(tmp_path, sharing, marks, order):
+    for folder in (Path(), tmp_path / "whole"):
+        two_extensions(folder, sharing | dict.fromkeys(marks, ""))
+    assert migrate(tmp_path / "whole", apply=True).failing == ()
+    assert "wait(1)" in (tmp_path / "whole/b/k.cu").read_text()
+    first, _ = (migrate(name, apply=True) for name in order)
+    assert advised(first) == ["a", "b"]
+    assert "wait(state, 1)" in Path("b/k.cu").read_text()
+    assert "THCState* s," in Path("a/wait.h").read_text()
+    assert migrate(["a", "b"], apply=True).failing == ()
+    for name in ("a/k.cu", "b/k.cu", "a/wait.h"):
+        assert Path(name).read_text() == (tmp_path / "whole" / name).read_text()
+
+
+def test_checkouts_that_share_a_file_through_a_link_are_one_part():
+    two_extensions(".", {"b/k.cu": '#include "wait.h"\n', "a/README": "", "b/README": ""})
+    Path("b/wait.h").symlink_to("../a/wait.h")
+    assert len(independent_parts(discover([Path()]))) == 1
+
+
+def test_a_folder_of_many_projects_is_not_searched(monkeypatch):
+    for number in range(12):
+        write_files(f"p{number}", {"setup.py": setup(["a.cu"]), "a.cu": OLD})
+    folders, read = set(), Source.read
+    monkeypatch.setattr(Source, "read", lambda path: folders.add(path.parent.name) or read(path))
+    assert changed("p3") == ["p3/a.cu"]
+    assert folders.isdisjoint(f"p{number}" for number in range(12) if number != 3)
