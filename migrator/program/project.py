@@ -66,7 +66,11 @@ class Project(Remembering):
         extension = self.extension(unit)
 
         def collect() -> list[Unit]:
-            own = (other for other in self.units.values() if self.extension(other) == extension)
+            of = self._extensions
+            compiled = [(of[user], file) for user, file in self._needs if user in self.scripts]
+            borrowed = {file for user, file in compiled if user == extension}
+            linked = {extension, *(user for user, file in compiled if of.get(file) == extension)}
+            own = (u for path, u in self.units.items() if of[path] in linked or path in borrowed)
             found: dict[Unit, None] = {}
             for top in (top for other in own for top in (other, *self.roots(other))):
                 if top not in found:

@@ -23,6 +23,7 @@ _TH = "{0}.h {0}Tensor.h {0}Storage.h {0}Blas.h {0}GenerateAllTypes.h generic/{0
 _IN_LIBTORCH = (
     r"ATen|c10|torch|caffe2|THC?|TH(CU)?NN|pybind11|fmt|google|kineto|oneapi|tensorpipe|fbgemm"
     r"|(dnnl|mkldnn|[qx]?nnpack|(lib)?ittnotify|sleef|fp16|psimd|pthreadpool|cpuinfo)[\w.-]*"
+    r"|(advisor-annotate|clog|fxdiv|jitprofiling|libshm)\.h"
 )
 _LAYOUTS = (
     _Layout("PyTorch", "ATen/ATen.h ATen/Context.h ATen/Dispatch.h", b"Context.h", _IN_LIBTORCH),
@@ -30,6 +31,7 @@ _LAYOUTS = (
     _Layout("PyTorch", "aten/src/ATen/ATen.h torch/csrc/Module.cpp", b"Context.h"),
     _Layout("PyTorch", _TH.format("TH"), b"THGeneral.h", r"TH.*|generic|vector"),
     _Layout("PyTorch", _TH.format("THC"), b"THCGeneral.h", r"TH.*|generic|generated"),
+    _Layout("PyTorch", "THC/" + _TH.format("THC").replace(" ", " THC/"), b"THC", "TH(CU)?NN"),
     _Layout("Eigen", "Eigen/Core Eigen/src/Core/Matrix.h", b"EIGEN_CORE", "Eigen|unsupported"),
     _Layout("Eigen", "Eigen/Core blas/common.h lapack/lapack_common.h", b"EIGEN_CORE"),
     _Layout("Boost", "boost/config.hpp boost/config/user.hpp", b"BOOST_CONFIG_HPP", "boost"),
