@@ -129,11 +129,14 @@ class Rule:
     is_own: bool = False
     """From the user's `--rules`."""
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 _Entry = tuple[Rule, HeaderMove]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     rules: tuple[Rule, ...]
 

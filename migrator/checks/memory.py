@@ -3,8 +3,11 @@
 import re
 
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import enclosing_function, lookup
 from migrator.program.cxx.statements import is_statement
+from migrator.program.extensions import Extension
+from migrator.program.project import Project
 from migrator.rule.cuda_init import initialise_before
 from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
 from migrator.rule.site import Site
@@ -182,16 +185,15 @@ def thrust_allocator(site: Site) -> Match:
 
 def heap(site: Site) -> Match:
     """THAlloc and THFree change together, and only if no block meets libc's functions."""
-    key = ("TH heap", site.project.extension(site.unit))
-    fix = site.project.remember(key, lambda: _heap_fix(site))
+    fix = _heap_fix(site.project, site.project.extension(site.unit))
     if fix is None:
         raise Unfixable(site.rule.help)
     return Match(site.unit.path, site.name.span, site.default_message, fix)
 
 
-def _heap_fix(site: Site) -> Fix | None:
-    project = site.project
-    units = project.neighbours(site.unit)
+@remembered
+def _heap_fix(project: Project, extension: Extension) -> Fix | None:
+    units = project.linked_in(extension)
     allocations, releases = project.uses(units, "THAlloc"), project.uses(units, "THFree")
     by_libc = [
         use for word in ("free", "realloc", "THRealloc") for use in project.uses(units, word)

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, overload
 
 P = ParamSpec("P")
 T = TypeVar("T")
-__all__ = ["Remembering", "cached_property", "remembered"]
+Owner = TypeVar("Owner", bound="HasMemo")
+Memo = dict[Hashable, Any]
+__all__ = ["Memo", "Remembering", "cached_property", "remembered"]
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):
     from functools import cached_property
@@ -27,11 +29,16 @@ else:
             return value
 
 
+class HasMemo(Protocol):
+    @property
+    def memo(self) -> Memo: ...
+
+
 class Remembering:
     """What is remembered must depend on this object alone, since it lives as long."""
 
     def __init__(self) -> None:
-        self.memo: dict[Hashable, Any] = {}
+        self.memo: Memo = {}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         value: T = self.memo.get(key, self)
@@ -45,9 +52,13 @@ class Remembering:
 
 
 @overload
-def remembered(analysis: Callable[P, Iterator[T]]) -> Callable[P, list[T]]: ...
+def remembered(
+    analysis: Callable[Concatenate[Owner, P], Iterator[T]],
+) -> Callable[Concatenate[Owner, P], list[T]]: ...
 @overload
-def remembered(analysis: Callable[P, T]) -> Callable[P, T]: ...
+def remembered(
+    analysis: Callable[Concatenate[Owner, P], T],
+) -> Callable[Concatenate[Owner, P], T]: ...
 def remembered(analysis: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps each answer in the `memo` of the first argument. What is yielded becomes a list."""
 

@@ -195,7 +195,8 @@ def _search(pattern: str) -> Callable[[str], object]:
 
 @remembered
 def _in_binary(project: Project, function: str, binary: Binary) -> Iterable[Match]:
-    return list(_function(function)(project, binary))
+    found: Iterable[Match] = _function(function)(project, binary)
+    return found
 
 
 def _without_torch(project: Project, unit: Unit) -> list[Binary]:

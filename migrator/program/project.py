@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 
-from migrator.core.memo import Remembering, cached_property
+from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.cxx.headers import TORCH_HEADER
@@ -63,21 +63,24 @@ class Project(Remembering):
 
     def neighbours(self, unit: Unit) -> list[Unit]:
         """The files that may be linked with this one."""
-        extension = self.extension(unit)
+        return self.linked_in(self.extension(unit))
 
-        def collect() -> list[Unit]:
-            of = self._extensions
-            compiled = [(of[user], file) for user, file in self._needs if user in self.scripts]
-            borrowed = {file for user, file in compiled if user == extension}
-            linked = {extension, *(user for user, file in compiled if of.get(file) == extension)}
-            own = (u for path, u in self.units.items() if of[path] in linked or path in borrowed)
-            found: dict[Unit, None] = {}
-            for top in (top for other in own for top in (other, *self.roots(other))):
-                if top not in found:
-                    found |= dict.fromkeys(self.closure(top))
-            return list(found)
+    @remembered
+    def linked_in(self, extension: Extension) -> list[Unit]:
+        of = self._extensions
+        compiled = [(of[user], file) for user, file in self._needs if user in self.scripts]
+        borrowed = {file for user, file in compiled if user == extension}
+        linked = {extension, *(user for user, file in compiled if of.get(file) == extension)}
+        own = (u for path, u in self.units.items() if of[path] in linked or path in borrowed)
+        found: dict[Unit, None] = {}
+        for top in (top for other in own for top in (other, *self.roots(other))):
+            if top not in found:
+                found |= dict.fromkeys(self.closure(top))
+        return list(found)
 
-        return self.remember(("neighbours", extension), collect)
+    @remembered
+    def units_with(self, text: str) -> list[Unit]:
+        return [unit for unit in self.units.values() if text in unit.text]
 
     def resolve(self, unit: Unit, include: Include) -> Unit | None:
         """The project's own file that `include` names, or None for anybody else's header."""
@@ -86,9 +89,7 @@ class Project(Remembering):
         if not namesakes:
             return None
         if include.quoted:
-            beside = self.units.get(
-                unit.remember(("beside", header), lambda: _beside(unit, header))
-            )
+            beside = self.units.get(_beside(unit, header))
             if beside is not None and beside is not unit:
                 return beside
         tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
@@ -103,36 +104,30 @@ class Project(Remembering):
             return candidates[0]
         return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
 
+    @remembered
     def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:
         """The includes that current PyTorch would see, each with its file if that is ours."""
-        return self.remember(
-            ("includes", unit),
-            lambda: [
-                (include, self.resolve(unit, include))
-                for include in unit.directives.includes
-                if not unit.is_for_old_torch(include.span.start)
-            ],
-        )
+        return [
+            (include, self.resolve(unit, include))
+            for include in unit.directives.includes
+            if not unit.is_for_old_torch(include.span.start)
+        ]
 
     def includers(self, unit: Unit) -> list[tuple[Unit, Include]]:
         return self._includers.get(unit, [])
 
+    @remembered
     def closure(self, unit: Unit) -> list[Unit]:
         """The file and all that it includes."""
-        return self.remember(
-            ("closure", unit),
-            lambda: _reachable([unit], self._included),
-        )
+        return _reachable([unit], self._included)
 
+    @remembered
     def roots(self, unit: Unit) -> list[Unit]:
         """The translation units that hold the file; itself, if nothing includes it."""
 
-        def collect() -> list[Unit]:
-            above = _reachable([unit], self._including)
-            compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
-            return compiled or [u for u in above if not self.includers(u)] or [unit]
-
-        return self.remember(("roots", unit), collect)
+        above = _reachable([unit], self._including)
+        compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
+        return compiled or [u for u in above if not self.includers(u)] or [unit]
 
     def is_per_type(self, unit: Unit) -> bool:
         """Whether the file is only included, once for each element type, whatever its suffix."""
@@ -142,81 +137,71 @@ class Project(Remembering):
             or all(is_under_type_macro(other, include.span.start) for other, include in includers)
         )
 
+    @remembered
     def visible(self, unit: Unit) -> list[Unit]:
         """Every file that shares a translation unit with this one, itself first."""
-        return self.remember(
-            ("visible", unit),
-            lambda: _unique(chain.from_iterable(map(self.closure, (unit, *self.roots(unit))))),
-        )
+        return _unique(chain.from_iterable(map(self.closure, (unit, *self.roots(unit)))))
 
     def sees(self, unit: Unit, test: Callable[[Unit], object]) -> bool:
         """`any(map(test, visible(unit)))`, asked once for each translation unit."""
-        answers: dict[Unit, bool] = self.remember(test, dict)
-        for root in self.roots(unit):
-            if root not in answers:
-                answers[root] = any(map(test, self.closure(root)))
-            if answers[root]:
-                return True
-        return False
+        return any(self._holds(root, test) for root in self.roots(unit))
+
+    @remembered
+    def _holds(self, root: Unit, test: Callable[[Unit], object]) -> bool:
+        return any(map(test, self.closure(root)))
 
     def external_headers(self, unit: Unit) -> frozenset[str]:
-        roots = tuple(self.roots(unit))
-        return self.remember(
-            ("external", roots),
-            lambda: frozenset(
-                include.header
-                for other in set(chain.from_iterable(map(self.closure, roots)))
-                for include, target in self.includes(other)
-                if target is None
-            ),
+        return self._external_headers(tuple(self.roots(unit)))
+
+    @remembered
+    def _external_headers(self, roots: tuple[Unit, ...]) -> frozenset[str]:
+        return frozenset(
+            include.header
+            for other in set(chain.from_iterable(map(self.closure, roots)))
+            for include, target in self.includes(other)
+            if target is None
         )
 
+    @remembered
     def is_unused_header(self, unit: Unit) -> bool:
         """Whether the extension compiles other files, and no file so much as names this one."""
 
-        def decide() -> bool:
-            extension = self.extension(unit)
-            if is_compiled(unit) or extension.script is None or extension.uses_ffi:
-                return False
-            others = [other for other in self.units.values() if other is not unit]
-            return not any(unit.path.name in other.text for other in others) and any(
-                map(is_compiled, self.neighbours(unit))
-            )
-
-        return self.remember(("unused", unit), decide)
+        extension = self.extension(unit)
+        if is_compiled(unit) or extension.script is None or extension.uses_ffi:
+            return False
+        others = [other for other in self.units.values() if other is not unit]
+        return not any(unit.path.name in other.text for other in others) and any(
+            map(is_compiled, self.neighbours(unit))
+        )
 
     def uses_torch(self, unit: Unit) -> bool:
-        names_torch = unit.remember("names torch", lambda: _names_torch(unit))
+        names_torch = _names_torch(unit)
         return names_torch or unit in self._beside_torch_headers
 
     @cached_property
     def has_torch(self) -> bool:
         return any(map(self.uses_torch, self.units.values()))
 
+    @remembered
     def declarations(self, unit: Unit, word: str) -> list[Declaration]:
         """The declarations of `word` in the files that this one sees, its own first."""
-        return self.remember(
-            ("declarations", unit, word),
-            lambda: [
-                declaration
-                for other in self.visible(unit)
-                if word in other.words
-                for declaration in declared_in(other, word)
-                if not other.is_for_old_torch(declaration.name.offset)
-            ],
-        )
+        return [
+            declaration
+            for other in self.visible(unit)
+            if word in other.words
+            for declaration in declared_in(other, word)
+            if not other.is_for_old_torch(declaration.name.offset)
+        ]
 
+    @remembered
     def macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
-        return self.remember(
-            ("macros", unit, word),
-            lambda: [
-                (other, macro)
-                for other in self.visible(unit)
-                if word in other.words
-                for macro in other.directives.macros
-                if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
-            ],
-        )
+        return [
+            (other, macro)
+            for other in self.visible(unit)
+            if word in other.words
+            for macro in other.directives.macros
+            if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
+        ]
 
     def uses(self, units: Iterable[Unit], word: str) -> list[Name]:
         """The occurrences of `word` that current PyTorch would see."""
@@ -298,10 +283,12 @@ def is_compiled(unit: Unit) -> bool:
     return unit.path.suffix.lower() in COMPILED_SUFFIXES
 
 
+@remembered
 def _beside(unit: Unit, header: str) -> Path:
     return Path(os.path.realpath(unit.path.parent / header))
 
 
+@remembered
 def _names_torch(unit: Unit) -> bool:
     return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
 

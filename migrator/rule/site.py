@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.memo import Memo
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.scopes import full_names
 from migrator.program.cxx.types import TORCH_NAMESPACES, Types
@@ -29,6 +30,13 @@ class File:
     catalogue: Catalogue
     rule: Rule
     unit: Unit
+
+    @property
+    def memo(self) -> Memo:
+        return self.project.memo
+
+    def about(self, unit: Unit) -> "File":
+        return File(self.project, self.catalogue, self.rule, unit)
 
     @property
     def types(self) -> Types:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.quoting import comments_and_strings
 from migrator.syntax.scripts import Language, Script
@@ -11,11 +12,8 @@ from migrator.syntax.scripts import Language, Script
 _MARKER = re.compile(r"^(?:(?:<{7,}|>{7,}|\|{7})(?!\S)|={7}(?=[ \t]*$))", re.MULTILINE)
 
 
-def conflict_markers(document: Unit | Script) -> list[Span]:
-    return document.remember("conflict markers", lambda: list(_markers(document)))
-
-
-def _markers(document: Unit | Script) -> Iterator[Span]:
+@remembered
+def conflict_markers(document: Unit | Script) -> Iterator[Span]:
     found = [Span(*marker.span()) for marker in _MARKER.finditer(document.text)]
     if isinstance(document, Unit):
         code = document.code

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from migrator.checks.c_language.conversions import declared_by
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Match
+from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import was_c
 from migrator.program.project import Project, is_compiled
 from migrator.rule.editing import insert
@@ -53,17 +54,15 @@ def _lacking_specifier(
     return "", ""
 
 
-def _variables(unit: Unit) -> list[Declaration]:
-    def find() -> Iterator[Declaration]:
-        for node in nodes(unit, "declaration"):
-            is_global = node.parent is not None and node.parent.type == "translation_unit"
-            if is_global and not unit.text_of(node.child_by_field_name("type")).startswith("TH"):
-                for declarator in node.children_by_field_name("declarator"):
-                    found = declared_by(unit, declarator)
-                    if found and found.kind is Kind.VARIABLE:
-                        yield found
-
-    return unit.remember("global variables", lambda: list(find()))
+@remembered
+def _variables(unit: Unit) -> Iterator[Declaration]:
+    for node in nodes(unit, "declaration"):
+        is_global = node.parent is not None and node.parent.type == "translation_unit"
+        if is_global and not unit.text_of(node.child_by_field_name("type")).startswith("TH"):
+            for declarator in node.children_by_field_name("declarator"):
+                found = declared_by(unit, declarator)
+                if found and found.kind is Kind.VARIABLE:
+                    yield found
 
 
 def _namesakes(project: Project, variable: Declaration) -> list[Declaration]:

@@ -18,9 +18,7 @@ _STORES = ("push_back", "emplace_back", "push_front", "push")
 
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    holders = project.remember(
-        "event holders", lambda: [u for u in project.units.values() if "CUDAEvent" in u.text]
-    )
+    holders = project.units_with("CUDAEvent")
     sources = [other for other in holders if other in project.closure(unit)]
     words = {word for other in sources for word in _HOLDER.findall(other.code)}
     for word in sorted(words & unit.words):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
+from migrator.core.memo import remembered
 from migrator.program.cxx.clang.failures import analysis_failed
 from migrator.program.cxx.clang.parsing import translation_unit
 from migrator.program.cxx.clang.sizes import Layout, SizeQuery, layouts
@@ -70,12 +71,10 @@ def check(file: File) -> Iterator[Match]:
 
 def parameter_spaces(project: Project, root: Unit) -> list[ParameterSpace]:
     """For the kernels of a translation unit that could be large. Raises `ClangFailure`."""
-    found = project.remember(("large kernels", root), lambda: _candidates(project, root))
+    found = _candidates(project, root)
     if not found:
         return []
-    known = project.clang.run(
-        layouts, project.remember(("size query", root), lambda: _query(project, root, found))
-    )
+    known = project.clang.run(layouts, _query(project, root))
     return [_measured(instance, known) for instance in found]
 
 
@@ -83,6 +82,7 @@ def _has_kernels(unit: Unit) -> bool:
     return "__global__" in unit.words
 
 
+@remembered
 def _candidates(project: Project, root: Unit) -> list[Instance]:
     files = project.closure(root)
     kernels = [f for u in files if _has_kernels(u) for f in functions_in(u) if f.is_kernel]
@@ -112,15 +112,13 @@ def _bulky_names(files: list[Unit]) -> set[str]:
     return bulky
 
 
+@remembered
 def _aliases(unit: Unit) -> list[tuple[str, str]]:
-    def collect() -> list[tuple[str, str]]:
-        typedefs = [(name, text) for text, name in _TYPEDEF.findall(unit.code)]
-        for match in _UNNAMED_STRUCT.finditer(unit.code):
-            if end := closing_bracket(unit.code, match.end() - 1):
-                typedefs.append((token_after(unit.code, end + 1)[0], unit.code[match.end() : end]))
-        return typedefs + _USING.findall(unit.code)
-
-    return unit.remember("alias texts", collect)
+    typedefs = [(name, text) for text, name in _TYPEDEF.findall(unit.code)]
+    for match in _UNNAMED_STRUCT.finditer(unit.code):
+        if end := closing_bracket(unit.code, match.end() - 1):
+            typedefs.append((token_after(unit.code, end + 1)[0], unit.code[match.end() : end]))
+    return typedefs + _USING.findall(unit.code)
 
 
 def _written_types(kernel: Function) -> list[str]:
@@ -141,7 +139,9 @@ def _types(instance: Instance) -> list[str]:
     ]
 
 
-def _query(project: Project, root: Unit, found: list[Instance]) -> SizeQuery:
+@remembered
+def _query(project: Project, root: Unit) -> SizeQuery:
+    found = _candidates(project, root)
     places = {name for instance in found for name in (instance.function.name, *instance.calls)}
     paths = {tuple(filter(None, namespaces_at(name.unit, name.offset))) for name in places}
     namespaces = {"::".join(path[: n + 1]) for path in paths for n in range(len(path))}

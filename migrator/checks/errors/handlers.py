@@ -1,7 +1,9 @@
 """Handlers that caught TH's std::runtime_error, and would let c10::Error through."""
 
 from migrator.core.fixes import Span, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
+from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule.site import Site
 from migrator.syntax.cxx.calls import Name
@@ -15,10 +17,7 @@ _Region = tuple[Unit, Span]
 
 def require_no_lost_handler(site: Site) -> None:
     project = site.project
-    guarded = project.remember(
-        ("caught as runtime_error", project.extension(site.unit)),
-        lambda: _guarded_regions(project, project.neighbours(site.unit)),
-    )
+    guarded = _guarded_regions(project, project.extension(site.unit))
     for (unit, span), handler in guarded.items():
         if unit is site.unit and span.contains(site.name.offset):
             raise Unfixable(
@@ -27,8 +26,10 @@ def require_no_lost_handler(site: Site) -> None:
             )
 
 
-def _guarded_regions(project: Project, units: list[Unit]) -> dict[_Region, Name]:
+@remembered
+def _guarded_regions(project: Project, extension: Extension) -> dict[_Region, Name]:
     """The `try` blocks of such handlers, and the functions and macros that they name."""
+    units = project.linked_in(extension)
     pending = [
         ((use.unit, block), use)
         for use in project.uses(units, "runtime_error")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from migrator.checks.generics.element_types import generated_by
 from migrator.core.fixes import Change, Edit, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line, replace
 from migrator.rule.site import File
@@ -43,26 +44,22 @@ def generic_files(file: File) -> Iterator[Match]:
             yield Match(unit.path, span, message, help=str(reason))
 
 
-def _inclusions(project: Project, unit: Unit) -> list[_Inclusion]:
-    def find() -> Iterator[_Inclusion]:
-        includes = project.includes(unit)
-        generators = [i for i, own in includes if own is None and generated_by(i.header)]
-        if not generators or is_generic(unit):
-            return
-        namings = [(i, own) for i, own in includes if own is not None and is_generic(own)]
-        namings += _defined_names(project, unit)
-        start = 0
-        for generator in generators:
-            between = [
-                pair for pair in namings if start <= pair[0].span.start < generator.span.start
-            ]
-            start = generator.span.end
-            if len(between) == 1:
-                naming, generic = between[0]
-                if unit.conditions_at(naming.span.start) == unit.conditions_at(start):
-                    yield _Inclusion(unit, naming, generator, generic)
-
-    return project.remember(("generic inclusions", unit), lambda: list(find()))
+@remembered
+def _inclusions(project: Project, unit: Unit) -> Iterator[_Inclusion]:
+    includes = project.includes(unit)
+    generators = [i for i, own in includes if own is None and generated_by(i.header)]
+    if not generators or is_generic(unit):
+        return
+    namings = [(i, own) for i, own in includes if own is not None and is_generic(own)]
+    namings += _defined_names(project, unit)
+    start = 0
+    for generator in generators:
+        between = [pair for pair in namings if start <= pair[0].span.start < generator.span.start]
+        start = generator.span.end
+        if len(between) == 1:
+            naming, generic = between[0]
+            if unit.conditions_at(naming.span.start) == unit.conditions_at(start):
+                yield _Inclusion(unit, naming, generator, generic)
 
 
 def _defined_names(project: Project, unit: Unit) -> Iterator[tuple[Include, Unit]]:
@@ -75,31 +72,29 @@ def _defined_names(project: Project, unit: Unit) -> Iterator[tuple[Include, Unit
                 yield naming, generic
 
 
+@remembered
 def _fix(project: Project, generic: Unit) -> Fix:
     """One for all inclusions of a file, since none of the old ones works without the guard."""
 
-    def build() -> Fix:
-        inclusions = [
-            inclusion
-            for unit in project.units.values()
-            if generic.path.name in unit.text
-            for inclusion in _inclusions(project, unit)
-            if inclusion.generic is generic
-        ]
-        paired = {(inclusion.unit, inclusion.naming) for inclusion in inclusions}
-        if not paired.issuperset(project.includers(generic)):
-            raise Unfixable(
-                f"{generic.path.name} is also included with no `Generate` header of TH after it. "
-                "Turn it into a template."
-            )
-        changes: list[Change] = [*_without_guard(generic)]
-        for unit in project.closure(generic):
-            changes += _without_th_names(project, unit)
-        for inclusion in inclusions:
-            changes += _spelled_out(project, inclusion)
-        return Fix(tuple(changes))
-
-    return project.remember(("generic fix", generic), build)
+    inclusions = [
+        inclusion
+        for unit in project.units.values()
+        if generic.path.name in unit.text
+        for inclusion in _inclusions(project, unit)
+        if inclusion.generic is generic
+    ]
+    paired = {(inclusion.unit, inclusion.naming) for inclusion in inclusions}
+    if not paired.issuperset(project.includers(generic)):
+        raise Unfixable(
+            f"{generic.path.name} is also included with no `Generate` header of TH after it. "
+            "Turn it into a template."
+        )
+    changes: list[Change] = [*_without_guard(generic)]
+    for unit in project.closure(generic):
+        changes += _without_th_names(project, unit)
+    for inclusion in inclusions:
+        changes += _spelled_out(project, inclusion)
+    return Fix(tuple(changes))
 
 
 def _without_th_names(project: Project, unit: Unit) -> Iterator[Change]:

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from migrator.catalogue.entries import HeaderMove, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
+from migrator.core.memo import remembered
 from migrator.program.builds.built import is_built
 from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
+from migrator.program.project import Project
 from migrator.rule.editing import delete_line
 from migrator.rule.includes import Includes
 from migrator.rule.liveness import OLD_SIDE
@@ -46,7 +48,7 @@ def lost_includes(file: File) -> Iterator[Match]:
     # An unknown PyTorch header may well bring what seems to be missing.
     is_known = all(h in BRINGS or not TORCH_HEADER.fullmatch(h) for h in headers)
     if is_known and not headers.isdisjoint(_ONCE_BROUGHT_THC):
-        for need, span in _lost(file, file.unit):
+        for need, span in _lost(file):
             message = (
                 f"`{file.unit.slice(span)}` needs <{need.header}>, which no longer comes along"
             )
@@ -67,13 +69,15 @@ def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Mat
     changes: list[Change] = [delete_line(unit, include.span)]
     changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
     if include.header not in _ONCE_BROUGHT_THC:
-        changes += [need for seen in file.project.visible(unit) for need, _ in _lost(file, seen)]
+        changes += [
+            need for seen in file.project.visible(unit) for need, _ in _lost(file.about(seen))
+        ]
     # An `#if` takes a missing macro for 0, so its header goes exactly where the old one was.
     is_for_cuda = "THC" in include.header or CUDA_HEADER.fullmatch(include.header)
     changes += [
         NeedsInclude(unit.path, include.span.start, header)
         for seen in file.project.visible(unit)
-        for header in _lost_to_conditionals(file, seen)
+        for header in _lost_to_conditionals(file.about(seen))
         if is_for_cuda or not CUDA_HEADER.fullmatch(header)
     ]
     return Match(
@@ -94,7 +98,7 @@ def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
 
 def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsInclude, Span]]:
     """For each header that the file needs and lacks, the first use under each `#if` condition."""
-    for header, uses in _provided_uses(file, unit).items():
+    for header, uses in _provided_uses(unit, file.catalogue.named("lost-include")).items():
         covered: list[set[str]] = []
         for use in uses:
             conditions = set(unit.conditions_at(use.start()))
@@ -106,97 +110,87 @@ def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsI
                 yield need, Span(*use.span())
 
 
-def _lost(file: File, unit: Unit) -> list[tuple[NeedsInclude, Span]]:
-    def find() -> list[tuple[NeedsInclude, Span]]:
-        includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
-        found = list(lacking(file, unit, includes))
-        losses = _losses(file, unit) if found else []
-        places = tuple((other.path, include.span.end) for other, include in losses)
-        needs = [(replace(need, lost_at=places), span) for need, span in found if places]
-        return [(need, span) for need, span in needs if includes.unmet(need)]
+@remembered
+def _lost(file: File) -> list[tuple[NeedsInclude, Span]]:
+    unit = file.unit
+    includes = Includes(file.project, within=_beside_legacy_headers(file, unit))
+    found = list(lacking(file, unit, includes))
+    losses = _losses(file, unit) if found else []
+    places = tuple((other.path, include.span.end) for other, include in losses)
+    needs = [(replace(need, lost_at=places), span) for need, span in found if places]
+    return [(need, span) for need, span in needs if includes.unmet(need)]
 
-    return file.project.remember(("lost includes", unit), find)
 
-
-def _lost_to_conditionals(file: File, unit: Unit) -> list[str]:
+@remembered
+def _lost_to_conditionals(file: File) -> Iterator[str]:
     """The headers that the file lacks for the macros that its `#if` lines test."""
-
-    def find() -> Iterator[str]:
-        tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
-        tested = [
-            (header, use)
-            for header, uses in _provided_uses(file, unit).items()
-            for use in uses
-            if use.group().isupper() and any(line.contains(use.start()) for line in tests)
-            if unit.is_live(use.start()) and not file.project.macros(unit, use.group())
-        ]
-        if not tested:
-            return
-        within = _beside_legacy_headers(file, unit)
-        leaving = {
-            (other.path, include.span.start)
-            for other in within
-            for include, own in file.project.includes(other)
-            if own is None and _entry(file, include.header)
-        }
-        includes = Includes(file.project, leaving, within)
-        for header, use in tested:
-            if includes.unmet(NeedsInclude(unit.path, use.start(), header)):
-                yield header
-
-    return file.project.remember(("lost to conditionals", unit), lambda: [*dict.fromkeys(find())])
+    unit = file.unit
+    tests = [line for line in unit.directives.lines if _CONDITIONAL.match(unit.code, *line)]
+    tested = [
+        (header, use)
+        for header, uses in _provided_uses(unit, file.catalogue.named("lost-include")).items()
+        for use in uses
+        if use.group().isupper() and any(line.contains(use.start()) for line in tests)
+        if unit.is_live(use.start()) and not file.project.macros(unit, use.group())
+    ]
+    if not tested:
+        return
+    within = _beside_legacy_headers(file, unit)
+    leaving = {
+        (other.path, include.span.start)
+        for other in within
+        for include, own in file.project.includes(other)
+        if own is None and _entry(file, include.header)
+    }
+    includes = Includes(file.project, leaving, within)
+    needs = (NeedsInclude(unit.path, use.start(), header) for header, use in tested)
+    yield from dict.fromkeys(need.header for need in needs if includes.unmet(need))
 
 
-def _provided_uses(file: File, unit: Unit) -> dict[str, list[re.Match[str]]]:
+@remembered
+def _provided_uses(unit: Unit, rule: Rule) -> dict[str, list[re.Match[str]]]:
     """For each header, the code that needs it. One scan serves them all."""
 
-    def scan() -> dict[str, list[re.Match[str]]]:
-        provides = file.catalogue.named("lost-include").provides
-        names = {header: rf"(?:{'|'.join(listed)})\b" for header, listed in provides.items()}
-        any_name = rf"\b(?=[A-Za-z_])(?<!\.)(?<!->)(?={'|'.join(names.values())})"
-        starts = [found.start() for found in re.finditer(any_name, unit.code)]
-        uses: dict[str, list[re.Match[str]]] = {}
-        for header, name in names.items() if starts else ():
-            pattern, end = re.compile(name), 0
-            for start in starts:
-                if start >= end and (use := pattern.match(unit.code, start)):
-                    uses.setdefault(header, []).append(use)
-                    end = use.end()
-        return uses
-
-    return unit.remember("provided names", scan)
+    names = {header: rf"(?:{'|'.join(listed)})\b" for header, listed in rule.provides.items()}
+    any_name = rf"\b(?=[A-Za-z_])(?<!\.)(?<!->)(?={'|'.join(names.values())})"
+    starts = [found.start() for found in re.finditer(any_name, unit.code)]
+    uses: dict[str, list[re.Match[str]]] = {}
+    for header, name in names.items() if starts else ():
+        pattern, end = re.compile(name), 0
+        for start in starts:
+            if start >= end and (use := pattern.match(unit.code, start)):
+                uses.setdefault(header, []).append(use)
+                end = use.end()
+    return uses
 
 
 def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
     """The files of those translation units that lose something. The others built without it."""
     project = file.project
-    roots = tuple(root for root in project.roots(unit) if _legacy_includes_of(file, root))
-    return project.remember(
-        ("beside legacy headers", roots),
-        lambda: {other for root in roots for other in project.closure(root)},
-    )
+    roots = tuple(root for root in project.roots(unit) if _legacy_includes_of(file.about(root)))
+    return _files_of(project, roots)
 
 
 def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
     """The legacy includes beside the file. A source that is never built loses only for itself."""
     project = file.project
-    roots = [root for root in project.roots(unit) if _legacy_includes_of(file, root)]
+    roots = [root for root in project.roots(unit) if _legacy_includes_of(file.about(root))]
     if is_built(project, unit) is not False:
         roots = [root for root in roots if is_built(project, root) is not False]
-    return list(dict.fromkeys(loss for root in roots for loss in _legacy_includes_of(file, root)))
-
-
-def _legacy_includes_of(file: File, root: Unit) -> list[tuple[Unit, Include]]:
-    project = file.project
-    return project.remember(
-        ("legacy includes", root),
-        lambda: [
-            (seen, include)
-            for seen in project.closure(root)
-            for include, own in project.includes(seen)
-            if own is None and (include.header in _ONCE_BROUGHT_THC or _entry(file, include.header))
-        ],
+    return list(
+        dict.fromkeys(loss for root in roots for loss in _legacy_includes_of(file.about(root)))
     )
+
+
+@remembered
+def _legacy_includes_of(file: File) -> list[tuple[Unit, Include]]:
+    project = file.project
+    return [
+        (seen, include)
+        for seen in project.closure(file.unit)
+        for include, own in project.includes(seen)
+        if own is None and (include.header in _ONCE_BROUGHT_THC or _entry(file, include.header))
+    ]
 
 
 def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
@@ -207,3 +201,8 @@ def _is_foreign(file: File, unit: Unit, use: re.Match[str]) -> bool:
         return True
     name = Name(unit, use.group(), offset)
     return name.scopes in ((), ("std",)) and not file.project.own_definitions(unit, name.word)
+
+
+@remembered
+def _files_of(project: Project, roots: tuple[Unit, ...]) -> set[Unit]:
+    return {unit for root in roots for unit in project.closure(root)}

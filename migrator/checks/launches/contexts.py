@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import enclosing_bracket
@@ -32,7 +32,7 @@ def require_callers_thread(graph: Graph, routine: Routine, name: Name) -> None:
         nodes = surroundings(use.unit, use.offset) if "omp" in use.unit.words else []
         if any(pragma_before(use.unit, node).startswith("omp") for node in nodes):
             raise Unfixable(f"`{user.name.word}` runs it in an OpenMP region.")
-        if user.unit.remember(("starts threads", user.body), partial(_starts_threads, user)):
+        if _starts_threads(user):
             raise Unfixable(f"`{user.name.word}` may run it in another thread.")
 
 
@@ -79,6 +79,7 @@ def _ways_to(graph: Graph, routine: Routine, name: Name) -> Iterator[tuple[Routi
                 yield user, pointer
 
 
+@remembered
 def _starts_threads(routine: Routine) -> bool:
     return any(map(_starts_thread, routine.names))
 

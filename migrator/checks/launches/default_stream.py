@@ -14,6 +14,7 @@ from migrator.checks.launches.sites import launches_in
 from migrator.checks.launches.stream_work import default_stream_work
 from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.rule.site import File
@@ -44,7 +45,7 @@ def default_stream(file: File) -> Iterator[Match]:
     if not _work_in(graph, file.unit):
         return
     group = _group(graph, file.unit)
-    plan = file.project.remember(("current stream", graph, group), lambda: _plan(graph, group))
+    plan = _plan(graph, group)
     help = f"{file.rule.help} Not done for you: {plan.reason}" if plan.reason else ""
     for work in plan.reported:
         if work.name.unit is file.unit:
@@ -53,32 +54,30 @@ def default_stream(file: File) -> Iterator[Match]:
             yield Match(file.unit.path, work.name.span, message, plan.fix, help, notes)
 
 
+@remembered
 def _has_launches(project: Project) -> bool:
-    return project.remember("has launches", lambda: any(map(launches_in, project.units.values())))
+    return any(map(launches_in, project.units.values()))
 
 
+@remembered
 def _mentions_work(unit: Unit) -> bool:
-    return unit.remember("mentions work", lambda: bool(_MAY_HAVE_WORK.search(unit.code)))
+    return bool(_MAY_HAVE_WORK.search(unit.code))
 
 
+@remembered
 def _work_in(graph: Graph, unit: Unit) -> list[_Piece]:
     """Without what no PyTorch code runs, and what is fenced already."""
 
-    def collect() -> list[_Piece]:
-        fences = graph.project.remember(("fences", graph), lambda: Fences(graph))
-        words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
-        may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(words)
-        return [
-            (routine, work)
-            for routine in (
-                graph.routines_in(unit) if graph.binaries(unit) and may_have_work else ()
-            )
-            if not routine.runs_on_device
-            for work in default_stream_work(graph, routine)
-            if graph.runs_for_torch(routine) and not fences.holds(routine, work.name)
-        ]
-
-    return graph.project.remember(("default stream work", graph, unit), collect)
+    fences = _fences(graph)
+    words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
+    may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(words)
+    return [
+        (routine, work)
+        for routine in (graph.routines_in(unit) if graph.binaries(unit) and may_have_work else ())
+        if not routine.runs_on_device
+        for work in default_stream_work(graph, routine)
+        if graph.runs_for_torch(routine) and not fences.holds(routine, work.name)
+    ]
 
 
 def _group(graph: Graph, unit: Unit) -> frozenset[Binary]:
@@ -90,6 +89,7 @@ def _group(graph: Graph, unit: Unit) -> frozenset[Binary]:
     return frozenset(group)
 
 
+@remembered
 def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
     units = sorted({unit for binary in group for unit in binary.files}, key=lambda u: u.path)
     pieces = [piece for unit in units for piece in _work_in(graph, unit)]
@@ -141,3 +141,8 @@ def _switches(graph: Graph, units: list[Unit]) -> Iterator[Name]:
             below = graph.below(routine) if routine else []
             if any(r == other for other in below for r, _ in _work_in(graph, other.unit)):
                 yield name
+
+
+@remembered
+def _fences(graph: Graph) -> Fences:
+    return Fences(graph)

@@ -7,6 +7,9 @@ from migrator.checks.launches.gpu_tensors import gpu_tensor
 from migrator.checks.launches.graph import Graph, Routine, note
 from migrator.checks.launches.sites import launches_in, launches_of
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
+from migrator.core.memo import remembered
+from migrator.program.extensions import Extension
+from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, insert_statement, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
@@ -33,7 +36,9 @@ _NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
 
 def missing_device_guard(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(file):
+    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(
+        file.project, file.project.extension(file.unit)
+    ):
         return
     graph = Graph.around(project, unit)
     for entry in graph.entries(unit):
@@ -66,13 +71,11 @@ def _names_fixed_device(name: Name) -> bool:
     return bool(is_choice and _NUMBER_GIVEN.match(name.code, name.span.end))
 
 
-def _has_gpu_work(file: File) -> bool:
-    return file.project.remember(
-        ("has gpu work", file.project.extension(file.unit)),
-        lambda: any(
-            launches_in(unit) or not unit.words.isdisjoint(_USES_CURRENT_DEVICE)
-            for unit in file.project.neighbours(file.unit)
-        ),
+@remembered
+def _has_gpu_work(project: Project, extension: Extension) -> bool:
+    return any(
+        launches_in(unit) or not unit.words.isdisjoint(_USES_CURRENT_DEVICE)
+        for unit in project.linked_in(extension)
     )
 
 
@@ -104,17 +107,15 @@ def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tu
                 guarded_until = _block_end(name) or routine.body.end
         return ()
 
-    return graph.project.remember(("unguarded", graph, routine), search)
+    return graph.once(search, routine)
 
 
+@remembered
 def _sets_device(graph: Graph, routine: Routine) -> bool:
     """Unlike a guard, this outlasts the call."""
 
-    def decide() -> bool:
-        words = {name.word for other in graph.below(routine) for name in other.names}
-        return any(map(_SETS_DEVICE.fullmatch, words))
-
-    return graph.project.remember(("sets device", graph, routine), decide)
+    words = {name.word for other in graph.below(routine) for name in other.names}
+    return any(map(_SETS_DEVICE.fullmatch, words))
 
 
 def _block_end(name: Name) -> int | None:

@@ -8,6 +8,7 @@ from migrator.checks.launches.graph import Graph, Routine, note
 from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
 from migrator.checks.launches.sites import CHECKED, launches_of
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
@@ -45,7 +46,7 @@ def outcome_after(
         is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
         return worst_of([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
 
-    return graph.project.remember(("launch error", graph, routine, end), follow)
+    return graph.once(follow, routine, end)
 
 
 def _governed(code: str, start: int) -> Span:
@@ -130,12 +131,11 @@ def _may_be_skipped(check: Name, start: int) -> bool:
     )
 
 
+@remembered
 def _reads(graph: Graph, routine: Routine) -> bool:
-    def decide() -> bool:
-        words = {name.word for other in graph.below(routine) for name in other.names}
-        return not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
-
-    return not routine.runs_on_device and graph.project.remember(("reads", graph, routine), decide)
+    words = {name.word for other in graph.below(routine) for name in other.names}
+    reads = not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
+    return reads and not routine.runs_on_device
 
 
 def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:

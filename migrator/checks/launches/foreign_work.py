@@ -5,6 +5,7 @@ import re
 from migrator.checks.launches.graph import Graph
 from migrator.checks.launches.sites import launches_in
 from migrator.checks.launches.work import Work
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.cxx.types import Types
@@ -45,17 +46,15 @@ def foreign_work(graph: Graph, name: Name) -> Work | None:
     return None
 
 
+@remembered
 def foreign_launchers(graph: Graph) -> set[str]:
     """The host functions of the other files that launch on the default stream."""
 
-    def collect() -> set[str]:
-        return {
-            function.name.word
-            for unit in graph.project.units.values()
-            if "<<" in unit.text and not graph.binaries(unit)
-            if any(len(launch.configuration) < 4 for launch in launches_in(unit))
-            for function in functions_in(unit)
-            if not function.runs_on_device and not graph.defines(function.name.word)
-        }
-
-    return graph.project.remember(("foreign launchers", graph), collect)
+    return {
+        function.name.word
+        for unit in graph.project.units.values()
+        if "<<" in unit.text and not graph.binaries(unit)
+        if any(len(launch.configuration) < 4 for launch in launches_in(unit))
+        for function in functions_in(unit)
+        if not function.runs_on_device and not graph.defines(function.name.word)
+    }

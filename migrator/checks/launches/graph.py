@@ -1,20 +1,24 @@
 """Who calls whom in an extension's host code. A macro counts as a function. Built on demand."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar, cast
 
 from migrator.core.fixes import Note, Span
-from migrator.core.memo import cached_property
+from migrator.core.memo import Memo, cached_property, remembered
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.cxx.scopes import lookup
+from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,30 +39,29 @@ class Routine:
         return self.name.unit
 
     @property
+    def memo(self) -> Memo:
+        return self.unit.memo
+
+    @property
     def runs_on_device(self) -> bool:
         return self.function is not None and self.function.runs_on_device
 
     @property
+    @remembered
     def names(self) -> list[Name]:
         """Every name in the body that current PyTorch compiles, in order."""
         unit = self.unit
+        macro = unit.macro_at(self.body.start)
+        return [
+            Name(unit, match.group(), match.start())
+            for match in WORD.finditer(unit.code, *self.body)
+            if unit.is_live(at := match.start()) and unit.is_code(at)
+            if unit.macro_at(at) == macro
+        ]
 
-        def collect() -> list[Name]:
-            macro = unit.macro_at(self.body.start)
-            return [
-                Name(unit, match.group(), match.start())
-                for match in WORD.finditer(unit.code, *self.body)
-                if unit.is_live(at := match.start()) and unit.is_code(at)
-                if unit.macro_at(at) == macro
-            ]
-
-        return unit.remember(("names", self.body), collect)
-
+    @remembered
     def uses(self, word: str) -> list[Name]:
-        return self.unit.remember(
-            ("uses", self.body, word),
-            lambda: [name for name in self.names if name.word == word and name.access is None],
-        )
+        return [name for name in self.names if name.word == word and name.access is None]
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def reachable(
 
 class Graph:
     def __init__(self, project: Project, linked: list[Binary]) -> None:
-        self.project = project
+        self.project, self.memo = project, project.memo
         self._binaries: dict[Unit, list[Binary]] = defaultdict(list)
         for binary in linked:
             for unit in binary.files:
@@ -101,15 +104,16 @@ class Graph:
         self._calls: dict[Routine, list[Call]] = {}
         self._callers: dict[Routine, list[Call]] = {}
 
-    @classmethod
-    def around(cls, project: Project, unit: Unit) -> "Graph":
-        extension = project.extension(unit)
+    @staticmethod
+    def around(project: Project, unit: Unit) -> "Graph":
+        return _graph_of(project, project.extension(unit))
 
-        def build() -> Graph:
-            own = (u for u in project.neighbours(unit) if project.extension(u) == extension)
-            return cls(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))
-
-        return project.remember(("call graph", extension), build)
+    def once(self, search: Callable[[], T], *key: Hashable) -> T:
+        """For a search of the graph that also carries the way by which it came."""
+        known = (self, search.__qualname__, key)
+        if known not in self.memo:
+            self.memo[known] = search()
+        return cast("T", self.memo[known])
 
     def binaries(self, unit: Unit) -> list[Binary]:
         return self._binaries.get(unit, [])
@@ -184,18 +188,16 @@ class Graph:
             if function.name.word not in function.scopes and not lookup(self.project, use)
         ]
 
+    @remembered
     def runs_for_torch(self, routine: Routine) -> bool:
         """Whether PyTorch code may run it on the host."""
 
-        def decide() -> bool:
-            above = self.above(routine)
-            outermost = [other for other in above if not self.callers(other)]
-            if routine.runs_on_device or (outermost and all(map(self.is_unused, outermost))):
-                return False
-            functions = [other for other in above if other.function and not other.runs_on_device]
-            return any(self.project.uses_torch(f.unit) or self.pointers_to(f) for f in functions)
-
-        return self.project.remember(("runs for torch", self, routine), decide)
+        above = self.above(routine)
+        outermost = [other for other in above if not self.callers(other)]
+        if routine.runs_on_device or (outermost and all(map(self.is_unused, outermost))):
+            return False
+        functions = [other for other in above if other.function and not other.runs_on_device]
+        return any(self.project.uses_torch(f.unit) or self.pointers_to(f) for f in functions)
 
     def routines_in(self, unit: Unit) -> list[Routine]:
         macros = (self.routine_at(unit, macro.body.start) for macro in unit.directives.macros)
@@ -279,3 +281,9 @@ def _called_as(function: Function) -> str:
     """A functor is taken to run where its class is named."""
     is_functor = function.name.word == "operator" and function.may_be_member
     return function.scopes[-1] if is_functor and function.scopes else function.name.word
+
+
+@remembered
+def _graph_of(project: Project, extension: Extension) -> Graph:
+    own = (u for u in project.linked_in(extension) if project.extension(u) == extension)
+    return Graph(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))

@@ -7,6 +7,7 @@ from migrator.checks.launches.null_streams import is_null
 from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, NeedsInclude, Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import insert, replace
 from migrator.syntax.cxx.calls import Name
@@ -54,15 +55,13 @@ def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
     return None
 
 
+@remembered
 def device_holders(graph: Graph) -> set[str]:
     """The names of what may copy to and from the device when it is merely used."""
 
-    def collect() -> set[str]:
-        units = [unit for unit in graph.units if "thrust" in unit.words or "device_" in unit.code]
-        words = {w for unit in units for p in (_HOLDER, _ALIAS) for w in p.findall(unit.code)}
-        return words | {"device_vector"}
-
-    return graph.project.remember(("device holders", graph), collect)
+    units = [unit for unit in graph.units if "thrust" in unit.words or "device_" in unit.code]
+    words = {w for unit in units for p in (_HOLDER, _ALIAS) for w in p.findall(unit.code)}
+    return words | {"device_vector"}
 
 
 def _touches_device_memory(graph: Graph, name: Name) -> bool:
@@ -128,15 +127,13 @@ def _with_declarations(graph: Graph, unit: Unit, span: Span) -> str:
     return " ".join([unit.spelling(span), *(d.unit.spelling(d.span) for d in found)])
 
 
+@remembered
 def _has_own_handle(graph: Graph, routine: Routine, library: str) -> bool:
     """PyTorch binds its own handles to the current stream."""
 
-    def decide() -> bool:
-        files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
-        creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
-        if not any(library in unit.code and creates.search(unit.code) for unit in files):
-            return False
-        around = graph.below(*graph.above(routine))
-        return not any(other.uses(f"{library}SetStream") for other in around)
-
-    return graph.project.remember(("own handle", graph, routine, library), decide)
+    files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
+    creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
+    if not any(library in unit.code and creates.search(unit.code) for unit in files):
+        return False
+    around = graph.below(*graph.above(routine))
+    return not any(other.uses(f"{library}SetStream") for other in around)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import lookup
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name
@@ -66,19 +67,17 @@ def nulls(
         yield Null(routine, user, stream)
 
 
+@remembered
 def blocking_streams(graph: Graph) -> dict[str, list[Name]]:
     """The calls that create one, by the word of the variable that takes it."""
 
-    def collect() -> dict[str, list[Name]]:
-        found = defaultdict(list)
-        for call in (use for word in _CREATES for use in graph.project.uses(graph.units, word)):
-            items = call.arguments.items if call.arguments else []
-            if items and "NonBlocking" not in call.unit.spelling(call.whole):
-                variable = _VARIABLE.search(call.unit.spelling(items[0]))
-                found[variable[1] if variable else ""].append(call)
-        return dict(found)
-
-    return graph.project.remember(("blocking streams", graph), collect)
+    found = defaultdict(list)
+    for call in (use for word in _CREATES for use in graph.project.uses(graph.units, word)):
+        items = call.arguments.items if call.arguments else []
+        if items and "NonBlocking" not in call.unit.spelling(call.whole):
+            variable = _VARIABLE.search(call.unit.spelling(items[0]))
+            found[variable[1] if variable else ""].append(call)
+    return dict(found)
 
 
 def is_blocking_stream(graph: Graph, name: Name) -> bool:
@@ -137,14 +136,12 @@ def _is_never_set(graph: Graph, name: Name) -> bool:
     return bool(declared) and is_null_at_first
 
 
+@remembered
 def _has_other_streams(graph: Graph) -> bool:
     """Whether the code gets one from anywhere. Without entry points, unseen callers may."""
 
-    def decide() -> bool:
-        has_entries = any(map(graph.entries, graph.units))
-        return not has_entries or any(_GIVES_STREAM.search(unit.code) for unit in graph.units)
-
-    return graph.project.remember(("has other streams", graph), decide)
+    has_entries = any(map(graph.entries, graph.units))
+    return not has_entries or any(_GIVES_STREAM.search(unit.code) for unit in graph.units)
 
 
 def _value_after(use: Name) -> Span | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.rule.editing import has_bare_comma
 from migrator.rule.site import File
@@ -34,10 +35,6 @@ class Launch:
     @property
     def span(self) -> Span:
         return Span(self.start, self.arguments.closing + 1)
-
-
-def launches_in(unit: Unit) -> list[Launch]:
-    return unit.remember("launches", lambda: list(_launches(unit)))
 
 
 def launches_of(routine: Routine) -> list[Launch]:
@@ -75,7 +72,8 @@ def expanded_configuration(project: Project, launch: Launch) -> list[tuple[Unit,
     return None if is_open or len(items) < 2 else items
 
 
-def _launches(unit: Unit) -> Iterator[Launch]:
+@remembered
+def launches_in(unit: Unit) -> Iterator[Launch]:
     for match in _OPENS.finditer(unit.code):
         if not unit.is_live(match.start()) or not unit.is_code(match.start()):
             continue

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
+from migrator.core.memo import remembered
 from migrator.program.cxx.instantiation import (
     Instance,
     instances,
@@ -49,16 +50,7 @@ def linked_scope(project: Project, name: Name) -> tuple[str, ...] | None:
 def always_includes(project: Project, root: Unit, header: Unit) -> bool:
     """Whether no `#if` decides that the translation unit holds the file."""
 
-    def collect() -> list[Unit]:
-        found = [root]
-        for unit in found:
-            for include, target in project.includes(unit):
-                is_certain = not build_conditions(Name(unit, "", include.span.start))
-                if target is not None and is_certain and target not in found:
-                    found.append(target)
-        return found
-
-    return header in project.remember(("always included", root), collect)
+    return header in _always_included(project, root)
 
 
 def build_conditions(name: Name) -> frozenset[str]:
@@ -173,3 +165,14 @@ def _places(same: list[_Copy]) -> list[Note]:
 def _match(copy: _Copy, message: str, notes: list[Note], help: str = "") -> Match:
     name = copy.function.name
     return Match(name.unit.path, name.span, message, help=help, notes=tuple(notes))
+
+
+@remembered
+def _always_included(project: Project, root: Unit) -> list[Unit]:
+    found = [root]
+    for unit in found:
+        for include, target in project.includes(unit):
+            is_certain = not build_conditions(Name(unit, "", include.span.start))
+            if target is not None and is_certain and target not in found:
+                found.append(target)
+    return found

@@ -2,6 +2,7 @@
 
 import re
 
+from migrator.core.memo import remembered
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
@@ -33,13 +34,15 @@ def candidate_roots(project: Project, binary: Binary) -> list[Unit]:
     return [r for r in binary.roots if any(map(may_run_at_load_or_exit, project.closure(r)))]
 
 
+@remembered
 def failures(project: Project) -> dict[Unit, ClangFailure]:
     """The translation units that libclang gave up on. None of them is tried twice."""
-    return project.remember("loading failures", dict)
+    return {}
 
 
+@remembered
 def may_run_at_load_or_exit(unit: Unit) -> bool:
-    return unit.remember("has static objects", lambda: _has_candidates(unit))
+    return _has_candidates(unit)
 
 
 def _has_candidates(unit: Unit) -> bool:

@@ -20,8 +20,8 @@ from migrator.checks.loading.facts import (
 )
 from migrator.checks.loading.survey import bodies_from, survey
 from migrator.core.fixes import Match, Note, Span
-from migrator.core.memo import cached_property
-from migrator.program.cxx.clang.parsing import TranslationUnit, translation_unit
+from migrator.core.memo import cached_property, remembered
+from migrator.program.cxx.clang.parsing import translation_unit
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Binary, definitions
 from migrator.program.project import Project
@@ -44,14 +44,11 @@ class Frame:
 
 class Program:
     def __init__(self, project: Project, binary: Binary) -> None:
-        self.project = project
+        self.project, self.memo = project, project.memo
         self.binary = binary
 
     def survey(self, root: Unit) -> Survey:
-        def run() -> Survey:
-            return self._run(root, survey, self._source(root)) or Survey()
-
-        return self.project.remember(("survey", root), run)
+        return _surveyed(self.project, root)
 
     @cached_property
     def roots(self) -> list[Unit]:
@@ -93,9 +90,7 @@ class Program:
         return frames
 
     def callees(self, frame: Frame, call: Call) -> list[Frame]:
-        targets = self.project.remember(
-            ("callees", self.binary, frame.root, call), lambda: list(self._targets(frame, call))
-        )
+        targets = self._targets(frame.root, frame.body.name.rpartition("::")[0], call)
         found = [(root, body) for root, key in targets if (body := self.body(root, key))]
         return [
             Frame(root, body, (*frame.chain, self.note(frame.root, call.place, _calls(body))))
@@ -105,7 +100,10 @@ class Program:
     def body(self, root: Unit, key: str) -> Body | None:
         bodies = self.survey(root).bodies
         if key not in bodies:
-            bodies |= self._run(root, bodies_from, (self._source(root), key)) or {}
+            bodies |= (
+                _run(self.project, root, bodies_from, (translation_unit(self.project, root), key))
+                or {}
+            )
         return bodies.get(key)
 
     def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
@@ -168,8 +166,9 @@ class Program:
             for function in definitions(self.project, self.binary, last_word(found.name))
         )
 
-    def _targets(self, frame: Frame, call: Call) -> Iterator[tuple[Unit, str]]:
-        root, name = frame.root, call.name
+    @remembered
+    def _targets(self, root: Unit, owner: str, call: Call) -> Iterator[tuple[Unit, str]]:
+        name = call.name
         if call.key:
             yield root, call.key
             return
@@ -187,7 +186,6 @@ class Program:
                 entry for entry in found if entry[1].name == name
             ]
         elif name == call.name:
-            owner = frame.body.name.rpartition("::")[0]
             siblings = [entry for entry in found if entry[1].name == f"{owner}::{name}"]
             others = [entry for entry in found if entry[1].is_method == call.is_member]
             found = others if call.is_member or not siblings else siblings
@@ -197,13 +195,7 @@ class Program:
             yield found[0][0], found[0][1].key
 
     def _defined(self, root: Unit, name: str) -> list[Definition]:
-        def index() -> dict[str, list[Definition]]:
-            by_word = defaultdict(list)
-            for function in self.survey(root).functions:
-                by_word[last_word(function.name)].append(function)
-            return by_word
-
-        namesakes = self.project.remember(("defined", root), index).get(last_word(name), ())
+        namesakes = _functions_by_word(self.project, root).get(last_word(name), ())
         return [function for function in namesakes if may_name(name, function.name)]
 
     def _is_declared(self, root: Unit, word: str) -> bool:
@@ -221,17 +213,6 @@ class Program:
                 by_word.setdefault(last_word(found.name), []).append((root, found))
         return by_word
 
-    def _source(self, root: Unit) -> TranslationUnit:
-        return self.project.remember(("clang", root), lambda: translation_unit(self.project, root))
-
-    def _run(self, root: Unit, job: Callable[[T], R], argument: T) -> R | None:
-        if root not in failures(self.project):
-            try:
-                return self.project.clang.run(job, argument)
-            except ClangFailure as failure:
-                failures(self.project)[root] = failure
-        return None
-
 
 def title(start: Body) -> str:
     """What a message calls the code that runs at load."""
@@ -243,3 +224,25 @@ def title(start: Body) -> str:
 def _calls(callee: Body) -> str:
     owner, _, word = callee.name.rpartition("::")
     return f"constructs `{owner}`" if last_word(owner) == word else f"runs `{callee.name}`"
+
+
+@remembered
+def _functions_by_word(project: Project, root: Unit) -> dict[str, list[Definition]]:
+    by_word = defaultdict(list)
+    for function in _surveyed(project, root).functions:
+        by_word[last_word(function.name)].append(function)
+    return by_word
+
+
+@remembered
+def _surveyed(project: Project, root: Unit) -> Survey:
+    return _run(project, root, survey, translation_unit(project, root)) or Survey()
+
+
+def _run(project: Project, root: Unit, job: Callable[[T], R], argument: T) -> R | None:
+    if root not in failures(project):
+        try:
+            return project.clang.run(job, argument)
+        except ClangFailure as failure:
+            failures(project)[root] = failure
+    return None

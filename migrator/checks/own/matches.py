@@ -13,6 +13,7 @@ from migrator.catalogue.entries import HeaderMove, Rewrite
 from migrator.catalogue.patterns import Pattern, parse_pattern
 from migrator.checks.own.edits import edits_for
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import enclosing_class, full_names, lookup, surroundings
 from migrator.rule.editing import delete_line
 from migrator.rule.includes import Includes
@@ -33,11 +34,8 @@ def own_matches(file: File) -> Iterator[Match]:
         yield match if file.rule.fixes else replace(match, fix=None)
 
 
-def _in_code(file: File) -> list[Match]:
-    return file.project.remember(("own", file.rule.name, file.unit), lambda: list(_scan(file)))
-
-
-def _scan(file: File) -> Iterator[Match]:
+@remembered
+def _in_code(file: File) -> Iterator[Match]:
     unit, rule = file.unit, file.rule
     words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites} & unit.words
     for removed in rule.removed:

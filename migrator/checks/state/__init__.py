@@ -9,7 +9,10 @@ from migrator.checks.state.flow import StateFlow
 from migrator.checks.state.holders import forward_declaration
 from migrator.checks.state.values import is_source
 from migrator.core.fixes import Match, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.cxx.statements import whole_statement
+from migrator.program.extensions import Extension
+from migrator.program.project import Project
 from migrator.rule.editing import delete_statement
 from migrator.rule.site import Site
 
@@ -27,13 +30,15 @@ def state(site: Site) -> Match | None:
         return None
     if site.word == "getTHCState" and (statement := whole_statement(name)):
         return site.fixed([delete_statement(site.unit, statement)])
-    flow = project.remember(
-        ("state", project.extension(site.unit)),
-        lambda: StateFlow(project, project.neighbours(site.unit)),
-    )
+    flow = _flow(project, project.extension(site.unit))
     group = flow.group_at(name)
     if group is None and flow.is_consumed(name):
         return None  # the finding is at the holder that receives it
     if group is None:
         return site.reported("`THCState` was removed")
     return Match(site.unit.path, name.span, "`THCState` was removed", group.fix, notes=group.notes)
+
+
+@remembered
+def _flow(project: Project, extension: Extension) -> StateFlow:
+    return StateFlow(project, project.linked_in(extension))

@@ -7,7 +7,7 @@ from migrator.checks.tensors import regions, vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, Use, Via
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Span
-from migrator.core.memo import cached_property
+from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.bindings import callees, python_names
 from migrator.program.cxx.linking import definitions
 from migrator.program.cxx.scopes import lookup
@@ -121,23 +121,21 @@ def heeds_strides(uses: tuple[Use, ...]) -> bool:
     return any(not _FIRST_STRIDE.match(name.code, name.offset) for name in read)
 
 
+@remembered
 def functions_given_tensors(flow: Flow) -> dict[Function, list[str]]:
     """Those that Python or autograd calls with tensors of any layout, and their names in Python."""
 
-    def collect() -> dict[Function, list[str]]:
-        found: dict[Function, list[str]] = {}
-        for entry, names in python_names(flow.project, flow.binary).items():
-            for function in _behind_ffi_binding(flow, entry, names[0]) or [entry]:
-                found.setdefault(function, []).extend(names)
-        for backward in definitions(flow.project, flow.binary, "backward"):
-            if "AutogradContext" in backward.unit.spelling(backward.parameters.span):
-                found.setdefault(backward, [])
-        for unit in flow.binary.files:
-            for bound in unit.findall(_BOUND_CLASS, "class_"):
-                found |= {f: [] for f in definitions(flow.project, flow.binary, bound)}
-        return found
-
-    return flow.project.remember(("given tensors", flow.binary), collect)
+    found: dict[Function, list[str]] = {}
+    for entry, names in python_names(flow.project, flow.binary).items():
+        for function in _behind_ffi_binding(flow, entry, names[0]) or [entry]:
+            found.setdefault(function, []).extend(names)
+    for backward in definitions(flow.project, flow.binary, "backward"):
+        if "AutogradContext" in backward.unit.spelling(backward.parameters.span):
+            found.setdefault(backward, [])
+    for unit in flow.binary.files:
+        for bound in unit.findall(_BOUND_CLASS, "class_"):
+            found |= {f: [] for f in definitions(flow.project, flow.binary, bound)}
+    return found
 
 
 def _behind_ffi_binding(flow: Flow, entry: Function, name: str) -> list[Function]:
@@ -166,19 +164,17 @@ def _spelled_out(project: Project, unit: Unit, span: Span, depth: int = 0) -> st
     return " ".join((unit.spelling(span), *hidden))
 
 
+@remembered
 def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
-    def collect() -> list[Argument]:
-        found = []
-        for index, name in enumerate(entry.parameter_names):
-            variable = regions.parameter(entry, index)
-            if name is None or variable is None:
-                continue
-            written = trimmed(name.code, entry.parameters.items[index].start, name.offset)
-            kind = Types.of_project(flow.project).spelled(entry.unit, written)
-            if kind is not None and _holds_tensors(kind):
-                uses = flow.of_variable(variable)
-                declared = _spelled_out(flow.project, entry.unit, written)
-                found.append(Argument(flow, entry, name, index, declared, kind, uses))
-        return found
-
-    return flow.project.remember(("tensor arguments", flow.binary, entry), collect)
+    found = []
+    for index, name in enumerate(entry.parameter_names):
+        variable = regions.parameter(entry, index)
+        if name is None or variable is None:
+            continue
+        written = trimmed(name.code, entry.parameters.items[index].start, name.offset)
+        kind = Types.of_project(flow.project).spelled(entry.unit, written)
+        if kind is not None and _holds_tensors(kind):
+            uses = flow.of_variable(variable)
+            declared = _spelled_out(flow.project, entry.unit, written)
+            found.append(Argument(flow, entry, name, index, declared, kind, uses))
+    return found

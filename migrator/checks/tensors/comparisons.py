@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.checks.tensors import masks, regions, vocabulary
 from migrator.checks.tensors.flow import RECEIVER, Flow, Use, note
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
+from migrator.core.memo import remembered
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
@@ -45,6 +46,7 @@ def changed_by_bool(file: File, flow: Flow) -> Iterator[Match]:
 class _Bools:
     def __init__(self, file: File, flow: Flow) -> None:
         self._unit, self._types, self._flow = file.unit, file.types, flow
+        self.memo = flow.memo
         self._values: dict[tuple[Unit, Span], _Value] = {}
         self._operands: dict[tuple[Unit, Span], bool] = {}
         """Where a bool arrives, and whether nothing else does."""
@@ -72,11 +74,10 @@ class _Bools:
         """Whether a `?:` from this statement on may give another tensor in this one's place."""
         unit = name.unit
         body = regions.body_at(unit, name.offset) or name.span
-        last = self._flow.project.remember(
-            ("last choice of tensors", unit, body), lambda: self._last_choice(unit, body)
-        )
+        last = self._last_choice(unit, body)
         return last > unit.code.rfind(";", 0, name.offset)
 
+    @remembered
     def _last_choice(self, unit: Unit, body: Span) -> int:
         offset = body.end
         while (offset := unit.code.rfind("?", body.start, offset)) >= 0:

@@ -8,6 +8,7 @@ from migrator.checks.tensors import layout_checks, receivers, regions, vocabular
 from migrator.checks.tensors.layout_checks import always_holds
 from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Note, Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
@@ -103,13 +104,14 @@ def flows(project: Project, unit: Unit) -> list["Flow"]:
 
 class Flow:
     def __init__(self, project: Project, binary: Binary) -> None:
-        self.project = project
+        self.project, self.memo = project, project.memo
         self.binary = binary
         self._traces: dict[Variable, Trace] = {}
 
-    @classmethod
-    def of(cls, project: Project, binary: Binary) -> "Flow":
-        return project.remember(("tensor flow", binary), lambda: cls(project, binary))
+    @staticmethod
+    @remembered
+    def of(project: Project, binary: Binary) -> "Flow":
+        return Flow(project, binary)
 
     def of_result(self, call: Name, span: Span | None = None) -> tuple[Use, ...]:
         """The uses of what `call` gives; `span` if that is a larger expression."""

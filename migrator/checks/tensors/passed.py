@@ -9,8 +9,10 @@ from migrator.checks.tensors import regions, vocabulary
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.flow import Flow, note
 from migrator.core.fixes import Note
-from migrator.core.memo import cached_property
+from migrator.core.memo import cached_property, remembered
 from migrator.program.builds.compiled import names_module
+from migrator.program.extensions import Extension
+from migrator.program.project import Project
 from migrator.program.python.callers import Caller, Callers, callers_of
 from migrator.program.python.references import Reference
 from migrator.program.python.repository import Repository
@@ -32,12 +34,10 @@ class Passed:
     def __init__(self, flow: Flow, entry: Function) -> None:
         self._flow, self._entry = flow, entry
         self._arguments = arguments_of(flow, entry)
-        project, folder = flow.project, entry.unit.path.parent
+        project = flow.project
         self._extension = project.extension(entry.unit)
         self._is_own = partial(names_module, project, self._extension)
-        self._repository = project.remember(
-            ("repository", folder), lambda: Repository.holding(project, entry.unit.path)
-        )
+        self._repository = Repository.holding(project, entry.unit.path)
 
     def are_contiguous(self, arguments: list[Argument]) -> bool:
         """Whether the project wraps the function, and every call passes these contiguous."""
@@ -79,9 +79,7 @@ class Passed:
 
     def _layout(self, call: Caller, argument: Argument) -> Layout:
         value = call.argument(argument.index - self._takes_object, argument.name.word)
-        return self._flow.project.remember(
-            ("layout", value), lambda: layout_of(self._repository, call.tree, value)
-        )
+        return layout_of(self._repository, call.tree, value)
 
     @cached_property
     def _takes_object(self) -> bool:
@@ -94,10 +92,7 @@ class Passed:
     @cached_property
     def _callers(self) -> list[Callers]:
         return [
-            self._flow.project.remember(
-                ("python callers", self._repository, self._extension, name),
-                partial(callers_of, self._repository, name, self._is_own),
-            )
+            _callers_of(self._flow.project, self._repository, self._extension, name)
             for name in functions_given_tensors(self._flow)[self._entry]
         ]
 
@@ -136,9 +131,17 @@ class Passed:
                         yield note(call, f"this transposed tensor is passed to `{word}`")
 
 
+@remembered
 def passed_to(flow: Flow, entry: Function) -> Passed:
-    return flow.project.remember(("passed", flow.binary, entry), lambda: Passed(flow, entry))
+    return Passed(flow, entry)
 
 
 def _note(caller: Caller, message: str) -> Note:
     return Reference(caller.tree, caller.call).note(message)
+
+
+@remembered
+def _callers_of(
+    project: Project, repository: Repository, extension: Extension, name: str
+) -> Callers:
+    return callers_of(repository, name, partial(names_module, project, extension))

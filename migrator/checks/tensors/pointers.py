@@ -7,6 +7,7 @@ from migrator.checks.tensors import regions
 from migrator.checks.tensors.flow import Flow
 from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import entry_points
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, with_parentheses
@@ -50,7 +51,7 @@ class Access(Flag):
 
 def access(flow: Flow, method: Name) -> Access:
     """For a call such as `x.data_ptr<T>()`."""
-    pointers = flow.project.remember(("pointers", flow.binary), lambda: _Pointers(flow))
+    pointers = _pointers(flow)
     return pointers.expression(method.unit, method.whole)
 
 
@@ -231,3 +232,8 @@ def _union(accesses: list[Access]) -> Access:
     for one in accesses:
         found |= one
     return found
+
+
+@remembered
+def _pointers(flow: Flow) -> _Pointers:
+    return _Pointers(flow)

@@ -5,6 +5,7 @@ import re
 from migrator.checks.tensors import regions
 from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Binary, definitions
 from migrator.program.cxx.scopes import lookup
@@ -109,6 +110,7 @@ def _lambda_named(name: Name) -> Function | None:
     return function_from(name, token_after(name.code, closing + 1)[1].start) if closing else None
 
 
+@remembered
 def _stored(project: Project, binary: Binary) -> list[Function]:
     """The operators, and the functions that are named without being called or bound."""
 
@@ -116,15 +118,12 @@ def _stored(project: Project, binary: Binary) -> list[Function]:
         mentions = (n for unit in binary.files if word in unit.words for n in names(unit, word))
         return word == "operator" or any(name.arguments is None for name in mentions)
 
-    def collect() -> list[Function]:
-        bound = entry_points(project, binary)
-        return [
-            function
-            for unit in binary.files
-            for function in functions_in(unit)
-            if "Tensor" in unit.spelling(function.parameters.span) and function not in bound
-            if function.head and "migrate_thc" not in function.scopes
-            if is_stored(function.name.word)
-        ]
-
-    return project.remember(("stored functions", binary), collect)
+    bound = entry_points(project, binary)
+    return [
+        function
+        for unit in binary.files
+        for function in functions_in(unit)
+        if "Tensor" in unit.spelling(function.parameters.span) and function not in bound
+        if function.head and "migrate_thc" not in function.scopes
+        if is_stored(function.name.word)
+    ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees
 from migrator.program.cxx.linking import Binary
 from migrator.program.cxx.scopes import lookup, surroundings
@@ -89,11 +90,7 @@ def call_taking(unit: Unit, span: Span) -> tuple[Name, int] | None:
     if body is None:
         return None
 
-    def by_argument() -> dict[Span, tuple[Name, int]]:
-        calls = ((call, call.arguments) for call in calls_in(unit, body) if call.arguments)
-        return {item: (call, i) for call, given in calls for i, item in enumerate(given.items)}
-
-    return unit.remember(("calls by argument", body), by_argument).get(span)
+    return _calls_by_argument(unit, body).get(span)
 
 
 def parameters_behind(project: Project, binary: Binary, call: Name, index: int) -> list[Variable]:
@@ -249,14 +246,11 @@ def precedes(first: Name, second: Name) -> bool:
         return False
     if first.unit.directives.are_exclusive(first.offset, second.offset):
         return False
-    return not any(span.contains(second.offset) for span in _skipped_after(first))
+    return not any(span.contains(second.offset) for span in _skipped_after(first.unit, first))
 
 
-def _skipped_after(name: Name) -> list[Span]:
-    return name.unit.remember(("skipped after", name.offset), lambda: _find_skipped(name))
-
-
-def _find_skipped(name: Name) -> list[Span]:
+@remembered
+def _skipped_after(unit: Unit, name: Name) -> list[Span]:
     code = name.code
     body = body_at(name.unit, name.offset) or name.span
     start = max(code.rfind(bound, body.start, name.offset) for bound in _STATEMENT_BOUND)
@@ -297,3 +291,9 @@ def _enclosing_brace(code: str, offset: int) -> int | None:
     while opening is not None and code[opening] != "{":
         opening = lexical.enclosing_bracket(code, opening)
     return opening
+
+
+@remembered
+def _calls_by_argument(unit: Unit, body: Span) -> dict[Span, tuple[Name, int]]:
+    calls = ((call, call.arguments) for call in calls_in(unit, body) if call.arguments)
+    return {item: (call, i) for call, given in calls for i, item in enumerate(given.items)}

@@ -17,6 +17,7 @@ from migrator.checks.tensors.flow import RECEIVER, Flow, Use, Via, flows, note
 from migrator.checks.tensors.passed import passed_to
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Fix, Match, Note
+from migrator.core.memo import remembered
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
@@ -56,12 +57,10 @@ def strided_like(file: File) -> Iterator[Match]:
     yield from found.values()
 
 
+@remembered
 def _in_binary(flow: Flow) -> list[Match]:
-    def collect() -> list[Match]:
-        models = [*_transposed(flow), *_from_python(flow)]
-        return [match for model in models for match in _matches(flow, model)]
-
-    return flow.project.remember(("strided-like", flow.binary), collect)
+    models = [*_transposed(flow), *_from_python(flow)]
+    return [match for model in models for match in _matches(flow, model)]
 
 
 def _transposed(flow: Flow) -> Iterator[_Model]:

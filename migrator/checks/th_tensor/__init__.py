@@ -7,9 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from migrator.catalogue.entries import Rule
 from migrator.checks.th_tensor.names import th_names
 from migrator.core.fixes import Match, Note, Span
+from migrator.core.memo import remembered
 from migrator.program.builds.compiled import build_strings
+from migrator.program.extensions import Extension
+from migrator.program.project import Project
 from migrator.rule.liveness import OLD_SIDE, target_may_compile
 from migrator.rule.site import File
 from migrator.syntax.cxx.unit import Unit
@@ -62,24 +66,13 @@ def _is_left_from_cffi(file: File) -> bool:
 
 
 def _survey(file: File) -> "Survey":
-    from migrator.checks.th_tensor.boundaries import is_c
     from migrator.checks.th_tensor.survey import Survey
 
     project, unit = file.project, file.unit
     if project.is_unused_header(unit):
         return Survey(project, [unit], file.rule.forms)
 
-    def survey() -> Survey:
-        units = [
-            other
-            for other in project.neighbours(unit)
-            if project.sees(other, th_names)
-            and not is_c(project, other)
-            and not project.is_unused_header(other)
-        ]
-        return Survey(project, units, file.rule.forms)
-
-    return project.remember(("th-tensor", project.extension(unit)), survey)
+    return _survey_of(project, project.extension(unit), file.rule)
 
 
 def _match(unit: Unit, span: Span, help: str = "") -> Match:
@@ -87,3 +80,18 @@ def _match(unit: Unit, span: Span, help: str = "") -> Match:
     is_removed = re.match("TH", written)
     message = f"`{written}` was removed" if is_removed else f"`{written}` needs a TH tensor"
     return Match(unit.path, span, message, help=help)
+
+
+@remembered
+def _survey_of(project: Project, extension: Extension, rule: Rule) -> "Survey":
+    from migrator.checks.th_tensor.boundaries import is_c
+    from migrator.checks.th_tensor.survey import Survey
+
+    units = [
+        other
+        for other in project.linked_in(extension)
+        if project.sees(other, th_names)
+        and not is_c(project, other)
+        and not project.is_unused_header(other)
+    ]
+    return Survey(project, units, rule.forms)

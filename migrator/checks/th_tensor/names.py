@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.syntax.cxx.calls import Arguments, Name, names
 from migrator.syntax.cxx.lexical import enclosing_bracket, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
@@ -94,12 +95,10 @@ def call_around(unit: Unit, span: Span) -> Call | None:
     return call_at(name) if name else None
 
 
+@remembered
 def th_names(unit: Unit) -> list[Name]:
-    def find() -> list[Name]:
-        if "TH" not in unit.text:
-            return []
-        words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
-        found = (name for word in words for name in names(unit, word))
-        return sorted((n for n in found if n.access is None), key=lambda name: name.offset)
-
-    return unit.remember("th names", find)
+    if "TH" not in unit.text:
+        return []
+    words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
+    found = (name for word in words for name in names(unit, word))
+    return sorted((n for n in found if n.access is None), key=lambda name: name.offset)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Match
+from migrator.core.memo import remembered
 from migrator.program.builds.cmake_sources import cmake_build
 from migrator.program.builds.compiled import build_strings
 from migrator.rule.site import File, Site
@@ -91,8 +92,9 @@ def half_arithmetic(file: File) -> Iterator[Match]:
             yield Match(unit.path, span_of(operator), message)
 
 
+@remembered
 def _supplies_operators(unit: Unit) -> bool:
-    return unit.remember("half operators", lambda: bool(_SUPPLIES_OPERATORS.search(unit.code)))
+    return bool(_SUPPLIES_OPERATORS.search(unit.code))
 
 
 def _half_operator(file: File, node: "Node") -> "Node | None":

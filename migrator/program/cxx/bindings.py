@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary, definitions
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, names
@@ -21,37 +22,33 @@ def entry_points(project: Project, binary: Binary) -> list[Function]:
     return list(python_names(project, binary))
 
 
+@remembered
 def python_names(project: Project, binary: Binary) -> dict[Function, list[str]]:
     """Each entry point, with the names under which Python finds it."""
 
-    def collect() -> dict[Function, list[str]]:
-        found: dict[Function, list[str]] = {}
-        for unit in binary.files:
-            for function, name in _bound_in(project, binary, unit):
-                found.setdefault(function, []).append(name)
-        return found
-
-    return project.remember(("entry points", binary), collect)
+    found: dict[Function, list[str]] = {}
+    for unit in binary.files:
+        for function, name in _bound_in(project, binary, unit):
+            found.setdefault(function, []).append(name)
+    return found
 
 
+@remembered
 def callees(project: Project, binary: Binary, call: Name) -> list[Function]:
     """The binary's definitions that `call` may mean; overloads are told apart only by count."""
 
-    def collect() -> list[Function]:
-        if call.word == "apply" and call.scopes and not definitions(project, binary, "apply"):
-            # `torch::autograd::Function`, whose `forward` takes the context first.
-            forwards = definitions(project, binary, "forward")
-            return [f for f in forwards if f.scopes[-1:] == call.scopes[-1:]]
-        found = _named(project, binary, call)
-        if call.arguments is None or "__VA_ARGS__" in call.unit.spelling(call.arguments.span):
-            return found
-        count = len(call.arguments.items)
-        # The defaults may stand in a declaration only.
-        return [f for f in found if f.accepts(count)] or [
-            f for f in found if count < len(f.parameters.items) and _has_defaults(project, call)
-        ]
-
-    return project.remember(("callees", binary, call), collect)
+    if call.word == "apply" and call.scopes and not definitions(project, binary, "apply"):
+        # `torch::autograd::Function`, whose `forward` takes the context first.
+        forwards = definitions(project, binary, "forward")
+        return [f for f in forwards if f.scopes[-1:] == call.scopes[-1:]]
+    found = _named(project, binary, call)
+    if call.arguments is None or "__VA_ARGS__" in call.unit.spelling(call.arguments.span):
+        return found
+    count = len(call.arguments.items)
+    # The defaults may stand in a declaration only.
+    return [f for f in found if f.accepts(count)] or [
+        f for f in found if count < len(f.parameters.items) and _has_defaults(project, call)
+    ]
 
 
 def _named(project: Project, binary: Binary, name: Name) -> list[Function]:

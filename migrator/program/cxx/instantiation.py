@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Arguments, Name, as_name
@@ -60,7 +61,7 @@ def written_type(function: Function, index: int) -> str:
 
 def instances(project: Project, root: Unit, function: Function) -> list[Instance]:
     """One for each way in which the translation unit calls `function`."""
-    finder = project.remember(("instances", root), lambda: _Finder(project, root))
+    finder = _finder(project, root)
     return finder.called(function, 0)
 
 
@@ -221,3 +222,8 @@ def _dispatched(name: Name, function: Function) -> Spelling:
     ]
     macro = around[-1].word if around else ""
     return next((kind for pattern, kind in _WIDEST.items() if re.search(pattern, macro)), None)
+
+
+@remembered
+def _finder(project: Project, root: Unit) -> "_Finder":
+    return _Finder(project, root)

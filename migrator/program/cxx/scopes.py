@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.declarations import (
@@ -104,8 +105,9 @@ def function_name(unit: Unit, function: "Node") -> Name | None:
     return Name.ending_at(unit, parameters.start_byte, function.start_byte) if parameters else None
 
 
+@remembered
 def enclosing_class(unit: Unit, offset: int) -> str:
-    return unit.remember(("enclosing class", offset), lambda: _enclosing_class(unit, offset))
+    return _enclosing_class(unit, offset)
 
 
 def _enclosing_class(unit: Unit, offset: int) -> str:
@@ -121,9 +123,7 @@ def _enclosing_class(unit: Unit, offset: int) -> str:
 
 def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
     """The namespaces that `name` may live in, given its qualifier and what `using` has opened."""
-    opened, imported, aliases = project.remember(
-        ("using", name.unit), lambda: _usings(project.visible(name.unit))
-    )
+    opened, imported, aliases = _usings(project, name.unit)
     scopes = name.scopes
     if scopes and scopes[0] in aliases:
         scopes = aliases[scopes[0]] + scopes[1:]
@@ -139,9 +139,11 @@ def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
     return {prefix + scopes for prefix in prefixes}
 
 
+@remembered
 def _usings(
-    units: list[Unit],
+    project: Project, viewer: Unit
 ) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]], dict[str, tuple[str, ...]]]:
+    units = project.visible(viewer)
     found = [groups for unit in units for groups in unit.findall(_USING, "using")]
     opened = {_parts(path) for is_namespace, path in found if is_namespace}
     imported = {_parts(path) for is_namespace, path in found if not is_namespace} - {()}
@@ -156,12 +158,7 @@ def _parts(path: str) -> tuple[str, ...]:
 def _declared_around(name: Name) -> list[Declaration]:
     """The local declarations of the word, without most of those whose scope is elsewhere."""
 
-    def by_scope() -> tuple[list[Declaration], list[int], list[int]]:
-        local = sorted((d for d in declared_in(name.unit, name.word) if d.scope), key=_scope_start)
-        ends = (d.scope.end_byte for d in local if d.scope)
-        return local, list(map(_scope_start, local)), list(accumulate(ends, max))
-
-    local, starts, reaches = name.unit.remember(("by scope", name.word), by_scope)
+    local, starts, reaches = _locals_by_scope(name.unit, name.word)
     return local[bisect_right(reaches, name.offset) : bisect_right(starts, name.offset)]
 
 
@@ -179,3 +176,10 @@ def _is_in_scope(declaration: Declaration, name: Name) -> bool:
 
 def _scope_start(declaration: Declaration) -> int:
     return declaration.scope.start_byte if declaration.scope else -1
+
+
+@remembered
+def _locals_by_scope(unit: Unit, word: str) -> tuple[list[Declaration], list[int], list[int]]:
+    local = sorted((d for d in declared_in(unit, word) if d.scope), key=_scope_start)
+    ends = (d.scope.end_byte for d in local if d.scope)
+    return local, list(map(_scope_start, local)), list(accumulate(ends, max))

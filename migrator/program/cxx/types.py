@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx import aten, scopes
 from migrator.program.cxx.clang.receivers import receiver_spelling
 from migrator.program.project import Project
@@ -28,12 +29,13 @@ _ARITHMETIC = ("+", "-", "*", "/", "%")
 
 class Types:
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self._project, self.memo = project, project.memo
         self._known: dict[tuple[Unit, Span], CType | None] = {}
 
-    @classmethod
-    def of_project(cls, project: Project) -> "Types":
-        return project.remember("types", lambda: cls(project))
+    @staticmethod
+    @remembered
+    def of_project(project: Project) -> "Types":
+        return Types(project)
 
     def of(self, unit: Unit, span: Span) -> CType | None:
         key = (unit, without_parentheses(unit, span))
@@ -162,13 +164,12 @@ class Types:
     def _expanded(self, name: Name, parameters: tuple[str, ...], use: Name) -> CType | None:
         """The type of a name in a macro body, where that macro is used."""
         if name.word not in parameters:
-            return self._project.remember(
-                ("free name", name.word, use), lambda: self._at_expansion(name.word, use)
-            )
+            return self._at_expansion(name.word, use)
         items = use.arguments.items if use.arguments else []
         index = parameters.index(name.word)
         return self.of(use.unit, items[index]) if index < len(items) else None
 
+    @remembered
     def _at_expansion(self, word: str, use: Name) -> CType | None:
         found = scopes.lookup(self._project, Name(use.unit, word, use.offset))
         return _agreed(map(self.of_declaration, found))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from migrator.core.memo import cached_property
+from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.program.project import Project
 from migrator.program.surroundings import is_project
 from migrator.syntax.scripts import Script
@@ -21,8 +21,9 @@ _USUAL_FOLDERS = ("functions", "modules", "layers", "lib", "libs", "ops", "src")
 _NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
 
-class Repository:
+class Repository(Remembering):
     def __init__(self, scripts: Sequence[Script]) -> None:
+        super().__init__()
         self.scripts = scripts
         self._by_module = {_module_path(script.path): script for script in scripts}
         self._by_name = defaultdict(list)
@@ -31,7 +32,7 @@ class Repository:
 
     @staticmethod
     def around(project: Project, script: Script) -> "Repository":
-        known: dict[Path, Repository] = project.remember("python repositories", dict)
+        known = _known_repositories(project)
         if script.path not in known:
             for scripts in _checkouts(project.python_around(script.path) or [script]):
                 known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
@@ -156,20 +157,24 @@ def _module_path(path: Path) -> Path:
     return path.parent if path.stem == "__init__" else path.with_suffix("")
 
 
+@remembered
 def _builds(script: Script) -> bool:
-    return script.remember("builds", lambda: bool(_BUILDS.search(script.text)))
+    return bool(_BUILDS.search(script.text))
 
 
+@remembered
 def _imports(script: Script) -> dict[str, bool]:
     """Each dotted name that may be a module, and whether it is imported unconditionally."""
 
-    def scan() -> dict[str, bool]:
-        found: dict[str, bool] = {}
-        for indent, module, listed in _IMPORT.findall("\n" + script.text):
-            prefix = module if not module or module.endswith(".") else f"{module}."
-            names = [prefix + name for name in _IMPORTED_NAME.findall(listed)]
-            for name in filter(None, (module, *names)):
-                found[name] = found.get(name, False) or not indent
-        return found
+    found: dict[str, bool] = {}
+    for indent, module, listed in _IMPORT.findall("\n" + script.text):
+        prefix = module if not module or module.endswith(".") else f"{module}."
+        names = [prefix + name for name in _IMPORTED_NAME.findall(listed)]
+        for name in filter(None, (module, *names)):
+            found[name] = found.get(name, False) or not indent
+    return found
 
-    return script.remember("imports", scan)
+
+@remembered
+def _known_repositories(project: Project) -> dict[Path, Repository]:
+    return {}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
+from migrator.core.memo import remembered
 from migrator.program.python.callers import Caller, calls_of
 from migrator.program.python.origins import (
     always_assigns,
@@ -56,6 +57,7 @@ class Layout(IntEnum):
     """The code transposes it, or asks for a memory format."""
 
 
+@remembered
 def layout_of(repository: Repository, tree: Tree, node: ast.expr | None) -> Layout:
     return _Reader(repository).expression(tree, node) if node else Layout.CONTIGUOUS
 

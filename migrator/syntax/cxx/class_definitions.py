@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.core.fixes import Span
-from migrator.core.memo import cached_property
+from migrator.core.memo import cached_property, remembered
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
 from migrator.syntax.cxx.lexical import closing_bracket, token_before
@@ -63,22 +63,20 @@ class ClassDefinition:
         return not is_nested and function_at(self.unit, offset) is None
 
 
-def classes_in(unit: Unit) -> list[ClassDefinition]:
-    return unit.remember("class definitions", lambda: list(_classes(unit)))
-
-
 def namespaces_at(unit: Unit, offset: int) -> tuple[str, ...]:
     """Outermost first. An unnamed one is the empty string."""
-    blocks = unit.remember("namespace blocks", lambda: list(_blocks(unit, _NAMESPACE)))
+    blocks = _blocks(unit, _NAMESPACE)
     return tuple(n for match, body in blocks if body.contains(offset) for n in match[1].split("::"))
 
 
-def _classes(unit: Unit) -> Iterator[ClassDefinition]:
+@remembered
+def classes_in(unit: Unit) -> Iterator[ClassDefinition]:
     for match, body in _blocks(unit, _CLASS):
         if token_before(unit.code, match.start())[0] != "enum":
             yield ClassDefinition(Name(unit, match[1], match.start(1)), match[2] or "", body)
 
 
+@remembered
 def _blocks(unit: Unit, opener: re.Pattern[str]) -> Iterator[tuple[re.Match[str], Span]]:
     for match in opener.finditer(unit.code):
         brace = match.end() - 1

@@ -1,7 +1,9 @@
 """Code that is compiled once for each element type, with that type as a macro."""
 
 import re
+from collections.abc import Iterator
 
+from migrator.core.memo import remembered
 from migrator.syntax.cxx.unit import Unit
 
 GENERIC_FILE = ("TH_GENERIC_FILE", "THC_GENERIC_FILE")
@@ -10,7 +12,7 @@ _TYPE_MACRO = re.compile(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(real|scalar_t)\b",
 
 def is_under_type_macro(unit: Unit, offset: int) -> bool:
     """PyTorch's headers use both names, so none of them may be included here."""
-    lines = unit.remember("type macros", lambda: list(_TYPE_MACRO.finditer(unit.code)))
+    lines = _type_macros(unit)
     return "define" in {line[2]: line[1] for line in lines if line.start() < offset}.values()
 
 
@@ -20,3 +22,8 @@ def is_generic(unit: Unit) -> bool:
         for branch in unit.directives.branches
         for word in GENERIC_FILE
     )
+
+
+@remembered
+def _type_macros(unit: Unit) -> Iterator[re.Match[str]]:
+    return _TYPE_MACRO.finditer(unit.code)

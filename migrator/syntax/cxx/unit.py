@@ -256,19 +256,18 @@ class Unit(Remembering):
             self._trees[choices] = parsing.parse(self._for_parser(self._view(choices)))
         return self._trees[choices]
 
+    @remembered
     def _for_parser(self, view: str) -> str:
         macros = self._bare_macros(view).values()
-        return self.remember(("for parser", view), lambda: for_parser(view, self.text, macros))
+        return for_parser(view, self.text, macros)
 
+    @remembered
     def _bare_macros(self, view: str) -> dict[int, Span]:
         """By where they end."""
 
-        def find() -> dict[int, Span]:
-            bodies = ((m.name, self.spelling(m.body)) for m in self.directives.macros)
-            statements = {name for name, body in bodies if body.endswith((";", "{", "}"))}
-            return {macro.end: macro for macro in bare_macros(view, self.text, statements)}
-
-        return self.remember(("bare macros", view), find)
+        bodies = ((m.name, self.spelling(m.body)) for m in self.directives.macros)
+        statements = {name for name, body in bodies if body.endswith((";", "{", "}"))}
+        return {macro.end: macro for macro in bare_macros(view, self.text, statements)}
 
     @cached_property
     def _macro_view(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.clang.expansion import check_expansions
 from migrator.syntax.cxx.unit import Unit
 
@@ -39,6 +40,7 @@ class TranslationUnit:
         return int(index) if index.isdigit() else None
 
 
+@remembered
 def translation_unit(project: "Project", root: Unit) -> TranslationUnit:
     """File `i` of the result is `project.closure(root)[i]`."""
     units = project.closure(root)

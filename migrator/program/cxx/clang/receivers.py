@@ -16,7 +16,7 @@ def receiver_spelling(project: "Project", member: Name) -> str | None:
     if unit.macro_at(member.offset):
         return None
     root = project.roots(unit)[0]
-    source = project.remember(("clang", root), lambda: translation_unit(project, root))
+    source = translation_unit(project, root)
     try:
         owners = project.clang.run(member_owners, source)
     except ClangFailure:
