@@ -53,6 +53,17 @@ AS_BEFORE = {
         """,
         [[10], [20], [10, "refused"], 10],
     ),
+    "an_option_that_is_set_between_the_calls_and_backward": (
+        """
+        def run():
+            f, x = Scale(2), leaf(1)
+            first, second = f(x), f(x)
+            f.k = 5
+            first.sum().backward()
+            return x.grad
+        """,
+        [5],
+    ),
     "none_becomes_zeros": (
         """
         class F(Function):
@@ -327,6 +338,25 @@ NOW_RIGHT = {
             return x.grad
         """,
         [108],
+    ),
+    "an_option_reaches_every_call_and_what_backward_stores_does_not": (
+        """
+        class F(Function):
+            def __init__(self, k): self.k = k
+            def forward(self, x):
+                self.x = x
+                return x * x
+            def backward(self, g):
+                x, self.x = self.x, None
+                return 2 * x * g * self.k
+        def run():
+            f, x, y = F(1), leaf(3), leaf(4)
+            total = f(x) + f(y)
+            f.k = -1
+            total.sum().backward()
+            return x.grad, y.grad
+        """,
+        [[-6], [-8]],
     ),
     "one_instance_in_two_threads": (
         """
