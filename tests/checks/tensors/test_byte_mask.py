@@ -80,6 +80,8 @@ def test_a_blocker_where_no_fix_is_sure(body, tmp_path):
         (f"{BYTES} m.copy_(x > 0); blank(x, m);", "at::zeros({4}, at::kBool)"),
         ("x.masked_select((x > 0).toType(at::ScalarType::Byte));", "at::ScalarType::Bool"),
         (f"{BYTES} {MASKS} return m;", CONVERTS),
+        (f"{BYTES} std::vector<at::Tensor> v; v.push_back(m); x.masked_select(v[0]);", "v[0].to("),
+        (f"{BYTES} std::vector<at::Tensor> v = {{m, m}}; x.masked_select(v[0]);", "v[0].to("),
         (f"{BYTES} {MASKS} {READS}", CONVERTS),
         (f"{BYTES} {MASKS} m += x.gt(0);", CONVERTS),
         (f"{BYTES} {MASKS} unknown(m);", CONVERTS),
@@ -99,6 +101,27 @@ def test_fixed(before, after, tmp_path):
     outcome = outcome_of(tmp_path, before)
     assert after in outcome.text
     assert outcome.blockers == []
+
+
+@pytest.mark.parametrize(
+    ("members", "mask"),
+    [
+        ("at::Tensor m; void set() { m = NEW; }", "m"),
+        ("at::Tensor m; void set() { auto t = NEW; this->m = t; }", "this->m"),
+        ("at::Tensor m; S() : m(NEW) {}", "m"),
+        ("at::Tensor m = NEW;", "m.view(-1)"),
+        ("std::vector<at::Tensor> all; void add() { all.push_back(NEW); }", "all[0]"),
+        ("std::vector<at::Tensor> all; void add() { all.push_back(NEW); }", "all.back()"),
+        ("at::Tensor all[2]; void set(int i) { all[i] = NEW; }", "all[1]"),
+        ("at::Tensor make() { return NEW; }", "make()"),
+    ],
+)
+def test_a_mask_that_outlives_its_function(members, mask, tmp_path):
+    members = members.replace("NEW", "at::zeros({4}, at::kByte)")
+    use = f"void run(at::Tensor x) {{ x.masked_fill_({mask}, 0); }}"
+    outcome = migrated(tmp_path, f"{TORCH}struct S {{\n{members}\n{use}\n}};\n", select=[RULE])
+    assert f"x.masked_fill_({mask}.to(at::kBool), 0);" in outcome.text
+    assert members in outcome.text
 
 
 def test_where_is_said_to_warn(tmp_path):
