@@ -52,7 +52,7 @@ ELEMENTWISE = COMPARISONS | _words(
 """Their results have the strides of their operands."""
 ONCE_CONTIGUOUS = ELEMENTWISE - _words("add div mul relu sub square")
 """In PyTorch 1.1 their results were contiguous."""
-HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements")
+HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements in_index_order")
 """The generated helpers that stand for TH's functions, and take any layout as those did."""
 GUARD = "ContiguousGuard"
 """The generated helper that makes variables contiguous, and writes them back."""
