@@ -22,7 +22,7 @@ _TAKES_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
 
 
 def require_host(graph: Graph, routine: Routine) -> None:
-    if any(other.runs_on_device for other in graph.above(routine)):
+    if any(graph.is_device_code(use) for _, use in _ways_to(graph, routine, routine.name)):
         raise Unfixable(f"Device code also uses `{routine.name.word}`.")
 
 

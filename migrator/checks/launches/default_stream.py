@@ -26,6 +26,7 @@ _MAY_HAVE_WORK = re.compile(
     r"<<\s*<|thrust|\bcub\b|cu(da)?(Mem|Launch)|cuda(Stream[A-Z]|Event|Graph)"
     r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]"
 )
+_PLAIN_WORK = re.compile(r"(?<!operator)<<<|\bcudaMem(cpy|set)(2D|ToSymbol|FromSymbol)?\b")
 _SWITCHES_STREAM = re.compile(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
 _Piece = tuple[Routine, Work]
 
@@ -104,6 +105,11 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
     if switch := next(_switches(graph, units), None):
         reason = f"`{switch.word}` in {switch.unit.path.name} makes another stream current."
         return _Plan(reported, None, reason, (note(switch, "the work would follow this"),))
+    if unread := next(_unread(graph, units), None):
+        reason = (
+            f"`{unread.word}` in {unread.unit.path.name} is used in a way that is not followed."
+        )
+        return _Plan(reported, None, reason, (note(unread, "this would stay behind"),))
     fences = Fences(graph)
     changes: list[Change] = []
     moves = []
@@ -130,6 +136,18 @@ def _move(work: Work) -> list[Change]:
         return work.move() if work.move else []
     except Unfixable:
         return []
+
+
+def _unread(graph: Graph, units: list[Unit]) -> Iterator[Name]:
+    """Launches and copies outside a function's body, or that a macro holds only a part of."""
+    for unit in units:
+        for found in _PLAIN_WORK.finditer(unit.code):
+            name, at = Name(unit, found[0], found.start()), found.start()
+            routine = graph.routine_at(unit, at)
+            is_whole = name.arguments or any(each.span.contains(at) for each in launches_in(unit))
+            is_read = routine and is_whole and routine.body.contains(at)
+            if unit.is_live(at) and not is_read and (not routine or graph.runs_for_torch(routine)):
+                yield name
 
 
 def _switches(graph: Graph, units: list[Unit]) -> Iterator[Name]:

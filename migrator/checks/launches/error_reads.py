@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.graph import Graph, Routine, note, statement_start
 from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
 from migrator.checks.launches.sites import CHECKED, launches_of
 from migrator.core.fixes import Span
@@ -160,7 +160,7 @@ def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
 def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
     """What one use of the status does with it."""
     code, start = status.code, status.whole.start
-    statement = max(code.rfind(mark, 0, start) for mark in ";{}\x01") + 1
+    statement = statement_start(code, start)
     leading = [name for name in routine.names if statement <= name.offset < start]
     if any(name.word == "return" for name in leading):
         return Answer.RETURNED

@@ -84,7 +84,8 @@ class Fences:
         graph = self._graph
         if routine in graph.entries(routine.unit) or graph.pointers_to(routine):
             return []
-        return [call for call in graph.callers(routine) if graph.runs_for_torch(call.caller)]
+        calls = (call for call in graph.callers(routine) if not graph.is_device_code(call.name))
+        return [call for call in calls if graph.runs_for_torch(call.caller)]
 
     def _whole(self, call: Call) -> Span | None:
         """The call, if a lambda can make it and no stream or tensor crosses the fence."""

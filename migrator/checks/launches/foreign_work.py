@@ -16,7 +16,7 @@ from migrator.syntax.cxx.functions import functions_in
 _KNOWN_SCOPES = ("std", "at", "c10", "torch", "py", "pybind11", "thrust", "cub", "migrate_thc")
 # Keywords, libc and most of `std`; macros; and what has rules of its own.
 _KNOWN = re.compile(
-    r"[a-z]+\d*|[A-Z\d_]+|_\w+|\w+_cast|(cu|nccl|MPI_|TH|Py|pthread_|omp_|cblas_)\w+"
+    r"[a-z]+\d*|[A-Z\d_]+|_\w+|\w+_cast|(cu|nccl|npp|atomic|MPI_|TH|Py|pthread_|omp_|cblas_)\w+"
 )
 
 

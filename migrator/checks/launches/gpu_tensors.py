@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from migrator.checks.launches.graph import Graph, Routine
+from migrator.checks.launches.graph import Graph, Routine, statement_start
 from migrator.checks.launches.sites import launches_of
+from migrator.program.cxx.types import Types
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.lexical import token_before
 
-_TENSOR = re.compile(r"(const )?(\w*::)*(Tensor|Variable)( const)?[ &]+\w+( ?=.*)?")
 _SAME_MEMORY = re.compile(
     r"data|data_ptr|DATA_PTR|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
     r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select|options"
@@ -33,12 +34,12 @@ class _Sign(Enum):
 
 def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
     """The first that a kernel is given or that is checked to be on the GPU; both, if one is."""
-    items = entry.function.parameters.items if entry.function else []
-    tensors = [
-        word
-        for word, item in zip(entry.parameters, items, strict=True)
-        if word and _TENSOR.fullmatch(entry.unit.spelling(item))
-    ]
+    types, given = (
+        Types.of_project(graph.project),
+        entry.function.parameter_names if entry.function else [],
+    )
+    uses = (use for name in given if name for use in entry.uses(name.word)[:1])
+    tensors = [use.word for use in uses if types.of(use.unit, use.span) == TENSOR]
     ranks = {word: _rank(set(_evidence(graph, entry, word, set()))) for word in tensors}
     return max(filter(ranks.__getitem__, tensors), key=ranks.__getitem__, default=None)
 
@@ -73,14 +74,10 @@ def _evidence(
         elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
             if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
                 yield _Sign.LAUNCHED
-            if _LIBRARY.search(use.code, _statement_start(use), use.offset):
+            if _LIBRARY.search(use.code, statement_start(use.code, use.offset), use.offset):
                 yield _Sign.LAUNCHED
             for other, alias in _handed_to(graph, routine, use):
                 yield from _evidence(graph, other, alias, seen)
-
-
-def _statement_start(use: Name) -> int:
-    return max(use.code.rfind(mark, 0, use.offset) for mark in ";{}" + lexical.BOUNDARY) + 1
 
 
 def _members(use: Name) -> Iterator[Name]:
@@ -120,7 +117,7 @@ def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Rout
             if item.contains(use.offset):
                 yield call.callee, parameter
     code = use.code
-    if match := _ASSIGNED.search(code, _statement_start(use), use.offset):
+    if match := _ASSIGNED.search(code, statement_start(use.code, use.offset), use.offset):
         variable, span = token_before(code, match.start())
         if not _NUMBER.fullmatch(token_before(code, span.start)[0]):
             yield routine, variable

@@ -1,5 +1,6 @@
 """Who calls whom in an extension's host code. A macro counts as a function. Built on demand."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -14,11 +15,13 @@ from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
-from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.lexical import BOUNDARY, WORD, enclosing_bracket
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
 
 T = TypeVar("T")
+_PASTED = re.compile(r"\b(\w{2,})\s*##")
+_DEVICE_MARK = re.compile(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,10 @@ class Call:
 
 def note(name: Name, message: str) -> Note:
     return Note(name.unit.path, name.offset, message)
+
+
+def statement_start(code: str, offset: int) -> int:
+    return max(code.rfind(mark, 0, offset) for mark in ";{}" + BOUNDARY) + 1
 
 
 def reachable(
@@ -165,27 +172,46 @@ class Graph:
             ]
         return self._callers[routine]
 
+    def is_device_code(self, name: Name) -> bool:
+        """Whether a function or a lambda around the name is marked so, perhaps by a macro."""
+        code, marks, opening = name.code, [], enclosing_bracket(name.code, name.offset)
+        while opening:
+            if code[opening] == "{":
+                marks += WORD.findall(code, statement_start(code, opening), opening)
+            opening = enclosing_bracket(code, opening)
+        marks += [u.slice(m.body) for w in marks for u, m in self.project.macros(name.unit, w)]
+        return any(_DEVICE_MARK.search(mark) for mark in marks if "{" not in mark)
+
     def is_unused(self, routine: Routine) -> bool:
         """Whether the binary has entry points, and nothing so much as names the routine."""
         function = routine.function
-        if function is None:
-            return not self.callers(routine)
+        if function is None or self.pointers_to(routine):
+            return not self.callers(routine) and not self.pointers_to(routine)
         entries, word = self.entries(routine.unit), _called_as(function)
         if not entries or routine in entries or word.isupper() or function.may_be_member:
             return False
         return all(use == routine.name for use in self._mentions(word))
 
     def pointers_to(self, routine: Routine) -> list[Name]:
-        """Where a function other than an entry point is named without being called."""
-        function = routine.function
-        if function is None or routine in self.entries(routine.unit):
+        """Where it is reached other than by a call. An entry point is not."""
+        function, word = routine.function, routine.name.word
+        others = (use for use in self._mentions(word) if use != routine.name)
+        if function is None:  # outside a function, a macro may define one
+            return [
+                u
+                for u in others
+                if u.unit.is_code(u.offset) and not self.routine_at(u.unit, u.offset)
+            ]
+        if routine in self.entries(routine.unit):
             return []
+        if not any(others):
+            return [start for start in self._pasted if word.startswith(start.word)]
         return [
             use
-            for use in self._mentions(function.name.word)
+            for use in self._mentions(word)
             if use.arguments is None and use.access is None and use.unit.is_live(use.offset)
             if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
-            if function.name.word not in function.scopes and not lookup(self.project, use)
+            if word not in function.scopes and not lookup(self.project, use)
         ]
 
     @remembered
@@ -196,8 +222,8 @@ class Graph:
         outermost = [other for other in above if not self.callers(other)]
         if routine.runs_on_device or (outermost and all(map(self.is_unused, outermost))):
             return False
-        functions = [other for other in above if other.function and not other.runs_on_device]
-        return any(self.project.uses_torch(f.unit) or self.pointers_to(f) for f in functions)
+        hosts, uses_torch = [r for r in above if not r.runs_on_device], self.project.uses_torch
+        return any((r.function and uses_torch(r.unit)) or self.pointers_to(r) for r in hosts)
 
     def routines_in(self, unit: Unit) -> list[Routine]:
         macros = (self.routine_at(unit, macro.body.start) for macro in unit.directives.macros)
@@ -248,6 +274,11 @@ class Graph:
             for word in unit.words:
                 naming[word].append(index)
         return naming
+
+    @cached_property
+    def _pasted(self) -> list[Name]:
+        """How the names that macros put together begin."""
+        return [Name(u, m[1], m.start()) for u in self.units for m in _PASTED.finditer(u.code)]
 
     @cached_property
     def _words(self) -> set[str]:

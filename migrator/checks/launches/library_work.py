@@ -11,6 +11,7 @@ from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import insert, replace
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
 
@@ -24,31 +25,38 @@ _ALGORITHM = re.compile(
 )
 _MAY_SPAN_SYSTEMS = re.compile(r"(uninitialized_)?copy(_n)?|equal|mismatch")
 _HANDLE_CALL = re.compile(
-    r"(cublas|cudnn|cusparse|cusolverDn|cufft|curand)"
-    r"(?!Get|Set|Create|Destroy|Plan|MakePlan|Estimate)[A-Z]\w*(?<!_t)"
+    r"(cublas|cudnn|cusparse|cusolverDn|cusolverSp|cufft|curand|npp[is])"
+    r"(?!Get|Set|Create|Destroy|Plan|MakePlan|Estimate)[A-Z]\w*(?<!_t)(?<!Ctx)"
 )
+_ENDS_IN_STREAM = re.compile(r"nccl(All\w+|Reduce\w*|B(road)?cast|Send|Recv)|cublasLtMatmul")
 _ON_DEVICE = re.compile(r"\bdevice_(ptr|pointer_cast|vector)\b")
 _HOLDER = re.compile(r"\bdevice_(?:vector|ptr|reference)\s*<[^;(){}]*>[\s&*]*(\w+)")
 _WAIT = re.compile(r"cuda(Stream|Device)Synchronize\b[^;]*;[^;]*=[^;]*\Z")
-_ALIAS = re.compile(r"\busing\s+(\w+)\s*=[\s\w:]*\bdevice_vector\b")
+_ALIAS = re.compile(r"\b(?:using|auto)\s+(\w+)\s*=[\s\w:]*\bdevice_(?:vector|ptr|pointer_cast)\b")
+_STAR = re.compile(r"\*[\s(]*\Z")
 
 
 def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
     word = name.word
     if word in device_holders(graph) and _touches_device_memory(graph, name):
         return Work(name, None)
-    if name.arguments is None or name.access or not name.arguments.items:
+    if not (items := name.arguments.items if name.arguments else []):
         return None
+    if word == "on" and name.receiver and "par" in WORD.findall(name.code, *name.receiver):
+        return Work(name, None, stream=items[0])
+    if name.access:
+        return None
+    if _ENDS_IN_STREAM.fullmatch(word):
+        return Work(name, name.whole, stream=items[-1])
     if word == "device_pointer_cast" and _is_read(name):
         return Work(name, None)
     if _ALGORITHM.fullmatch(word) and _is_thrust(graph, name):
-        return _thrust(graph, routine, name, name.arguments.items[0])
+        return _thrust(graph, routine, name, items[0])
     if name.scopes and name.scopes[-1].startswith("Device") and "cub" in _scopes(graph, name):
-        if is_null(name.unit, name.arguments.items[0]):
+        if is_null(name.unit, items[0]):
             return None  # It only asks how much memory it needs.
-        last = name.arguments.items[-1]
-        has_stream = "stream" in name.unit.spelling(name.arguments.span).lower()
-        return Work(name, name.whole) if not has_stream or is_null(name.unit, last) else None
+        streams = [item for item in items if "stream" in name.unit.slice(item).lower()]
+        return Work(name, name.whole, stream=streams[-1] if streams else None)
     library = _HANDLE_CALL.fullmatch(word)
     if library and not graph.targets(name) and _has_own_handle(graph, routine, library[1]):
         return Work(name, name.whole)
@@ -76,13 +84,15 @@ def _touches_device_memory(graph: Graph, name: Name) -> bool:
     if any(declaration.name is name for declaration in found):
         return False
     types = " ".join(declaration.unit.spelling(declaration.span) for declaration in found)
-    return "device_vector" in types or (bool(_ON_DEVICE.search(types)) and _is_read(name))
+    may_be_read = _is_read(name) or any(d.kind is Kind.ALIAS for d in found)
+    return "device_vector" in types or (bool(_ON_DEVICE.search(types)) and may_be_read)
 
 
 def _is_read(pointer: Name) -> bool:
     """Unless the host has just waited, which is all that it takes."""
-    has_waited = _WAIT.search(pointer.code, max(0, pointer.offset - 200), pointer.offset)
-    return (pointer.after == "[" or pointer.before == "*") and not has_waited
+    before = pointer.code[max(0, pointer.offset - 200) : pointer.qualified_span.start]
+    has_waited = _WAIT.search(before)
+    return not has_waited and (pointer.after == "[" or bool(_STAR.search(before)))
 
 
 def _scopes(graph: Graph, name: Name) -> set[str]:
@@ -107,11 +117,11 @@ def _thrust(graph: Graph, routine: Routine, name: Name, first: Span) -> Work | N
 
         return Work(name, name.whole, move)
 
-    if re.fullmatch(r"(thrust::)?(device|cuda::par(\.on ?\( ?(0|NULL|nullptr) ?\))?)", written):
+    if re.fullmatch(r"(thrust::)?(device|cuda::par)", written):
         return moved(replace(unit, first, _POLICY))
     if re.fullmatch(r"(thrust::)?cuda::par ?\(\w+\)", written):
         return moved(insert(unit, first.end, f".on({CURRENT})"))
-    if re.search(r"\.on ?\((?! ?0)|thrust::(host|seq)\b", meant):
+    if re.search(r"\.on ?\(|thrust::(host|seq)\b", meant):
         return None
     if _ON_DEVICE.search(meant) and not _MAY_SPAN_SYSTEMS.fullmatch(name.word):
         return moved(insert(unit, first.start, f"{_POLICY}, "))
@@ -133,7 +143,8 @@ def _has_own_handle(graph: Graph, routine: Routine, library: str) -> bool:
 
     files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
     creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
-    if not any(library in unit.code and creates.search(unit.code) for unit in files):
+    is_global = "npp" in library or "cublas.h" in graph.project.external_headers(routine.unit)
+    if not is_global and not any(library in u.code and creates.search(u.code) for u in files):
         return False
     around = graph.below(*graph.above(routine))
     return not any(other.uses(f"{library}SetStream") for other in around)

@@ -13,6 +13,7 @@ from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, Span, Unfixable
 from migrator.program.cxx.statements import is_sole_body, semicolon_after, starts_statement
+from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, is_split, replace
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, enclosing_call
@@ -36,6 +37,7 @@ _BEFORE_STREAM: dict[str, tuple[str, ...]] = {
     **{f"{library}SetStream": ("",) for library in ("cublas", "cudnn", "cusparse", "curand")},
     "cufftSetStream": ("",),
 }
+_ONLY_ONCE = re.compile(r"return\b|(\w+ )+\w+ ?[=(]")
 _OTHER_TRANSFER = re.compile(
     r"cuda(Mem(cpy|set|PrefetchAsync)\w*|Graphics(Map|Unmap)Resources|GraphLaunch|LaunchHostFunc"
     r"|StreamAddCallback|(Malloc|Free)Async)|cuMem(cpy|set)\w*|cuLaunch\w*Kernel"
@@ -62,8 +64,10 @@ class _Scan:
             if is_blocking_stream(self._graph, name):
                 work = Work(name, None, is_companion=True)
             work = work or library_work(self._graph, self._routine, name)
+            if work and work.stream:
+                work = self._if_null(name, work.call, work.stream)
             found.append(work or (None if name in kernels else foreign_work(self._graph, name)))
-        return filter(None, found)
+        return (work for work in found if work and not self._graph.is_device_code(work.name))
 
     def _launched(self, launch: Launch) -> Work | None:
         name, written = launch.kernel, launch.configuration
@@ -92,7 +96,7 @@ class _Scan:
         return None
 
     def _if_null(
-        self, name: Name, call: Span, stream: Span, *, is_launch: bool = False
+        self, name: Name, call: Span | None, stream: Span, *, is_launch: bool = False
     ) -> Work | None:
         found = list(nulls(self._graph, self._routine, name, stream))
         origins = (null.name for null in found if null.name != name)
@@ -123,7 +127,7 @@ class _Scan:
         appended = self._appended(name, items, _BEFORE_STREAM[new][len(items) :])
         if "Memset" in new or self._unit.spelling(items[-1]) == "cudaMemcpyDeviceToDevice":
             return [*changes, *appended]
-        return [*changes, *appended, *_wait_after(name)]
+        return [*changes, *appended, *_wait_after(self._graph.project, name)]
 
     def _header(self, routine: Routine, offset: int) -> Change:
         if never_throws(routine):
@@ -132,12 +136,15 @@ class _Scan:
         return stream_header(self._graph, routine, offset)
 
 
-def _wait_after(copy: Name) -> list[Edit]:
+def _wait_after(project: Project, copy: Name) -> list[Edit]:
     """The host goes on to use its side. The wait's status is treated as the copy's was."""
     unit, code = copy.unit, copy.code
     span, wait = copy.whole, f"cudaStreamSynchronize({CURRENT})"
     check, _ = enclosing_call(unit, span) or (None, 0)
     if check and not check.access and check.arguments and check.arguments.items == [span]:
+        bodies = [other.spelling(macro.body) for other, macro in project.macros(unit, check.word)]
+        if any(map(_ONLY_ONCE.match, [check.word, *bodies])):
+            raise Unfixable(f"`{check.word}` cannot be used twice in a row.")
         span = check.whole
         wait = f"{unit.spelling(Span(span.start, check.head_end))}({wait})"
     semicolon = semicolon_after(unit, span)

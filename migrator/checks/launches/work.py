@@ -20,6 +20,8 @@ class Work:
     notes: tuple[Note, ...] = ()
     is_companion: bool = False
     """On a stream that the default one keeps in order, and no finding by itself."""
+    stream: Span | None = None
+    """Its argument for one. It is work only if that is the default stream."""
 
     @property
     def spelling(self) -> str:

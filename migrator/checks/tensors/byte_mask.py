@@ -84,7 +84,7 @@ def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[Use]:
         words += {
             kept[1]
             for d in declared
-            if d.kind is Kind.FIELD or d.scope is None and d.kind is Kind.VARIABLE
+            if d.kind is Kind.FIELD or (d.scope is None and d.kind is Kind.VARIABLE)
         }
     holders = (name for word in words for name in flow.project.uses(flow.binary.files, word))
     return [use for name in holders for use in flow.of_result(name)]

@@ -77,6 +77,10 @@ def test_the_three_fixes_go_together(tmp_path):
         ("cudaEventRecord(e);", f"cudaEventRecord(e, {NOW});"),
         ("cudaLaunchKernel(k, 1, 1, a);", f"cudaLaunchKernel(k, 1, 1, a, 0, {NOW});"),
         ("thrust::sort(thrust::device, p, p);", f"thrust::sort({POLICY}, p, p);"),
+        ("thrust::sort(thrust::cuda::par.on(0), p, p);", f"thrust::sort({POLICY}, p, p);"),
+        ("cudaStream_t s = 0; thrust::sort(thrust::cuda::par.on(s), p, p);", f"s = {NOW};"),
+        ("cudaStream_t stream = 0; cub::DeviceScan::Sum(p, n, stream);", f"stream = {NOW};"),
+        ("ncclAllReduce(p, p, 1, type, sum, comm, 0);", f"sum, comm, {NOW});"),
         ("thrust::sort(thrust::cuda::par(pool), p, p);", f"par(pool).on({NOW}), p, p);"),
         ("thrust::device_ptr<float> d(p); thrust::sort(d, d + 1);", f"sort({POLICY}, d, d + 1);"),
         ("auto d = thrust::device_pointer_cast(p); thrust::fill(d, d, 0);", f"fill({POLICY}, d,"),
@@ -108,6 +112,11 @@ def test_moved(tmp_path, before, after):
         ("{};", "cuMemcpyDtoH(p, q, 4)"),
         ("{};", "vendor::run_filter(p, 4)"),
         ("all.push_back({});", "cudaMemcpy(p, q, 4, kind)"),
+        ("return({});", "cudaMemcpy(p, q, 4, kind)"),
+        ("\n#define OK(c) cudaError_t e = c; if (e) stop()\nOK({});", "cudaMemcpy(p, q, 4, kind)"),
+        ("\n#include <cublas.h>\n{};", "cublasSscal(1, 2.f, p, 1)"),
+        ("auto status = {};", "nppsMulC_32f_I(2.f, p, 1)"),
+        ("cusolverSpHandle_t h; cusolverSpCreate(&h); {};", "cusolverSpScsrlsvqr(h, p)"),
     ],
 )
 def test_a_call_that_cannot_move_is_fenced(tmp_path, around, call):
@@ -127,6 +136,9 @@ def test_a_copy_in_a_destructor_is_fenced_since_that_cannot_throw(tmp_path):
         ("", "cudaMemcpy(p, q, 4,\n#ifdef A\nfirst\n#else\nsecond\n#endif\n);"),
         ("", "float first = *thrust::device_pointer_cast(p);"),
         ("thrust::device_ptr<float> d(p); ", "float first = d[0];"),
+        ("thrust::device_ptr<float> d(p); ", "float last = *(d + 3);"),
+        ("auto d = thrust::device_pointer_cast(p); ", "float first = d[0];"),
+        ("typedef thrust::device_ptr<float> Pointer; ", "Pointer d(p); float first = d[0];"),
         ("", f"cudaStream_t s = {NOW}; thrust::device_vector<int> v(3); k<<<1, 1, 0, s>>>(p);"),
         ("", "cudaStream_t s; cudaStreamCreate(&s); k<<<1, 1, 0, s>>>(p);"),
     ],
@@ -134,6 +146,52 @@ def test_a_copy_in_a_destructor_is_fenced_since_that_cannot_throw(tmp_path):
 def test_work_that_is_no_single_call_is_fenced_to_the_end_of_its_block(tmp_path, first, rest):
     text = fixed(tmp_path, RULE, f"void f(float* p) {{ {GO} {first}{rest} }}").text
     assert f"{MOVED} {first}{GUARD} {rest}" in text
+
+
+@pytest.mark.parametrize(
+    ("above", "rest"),
+    [
+        ("", "each([=] __device__ (int) { gpuAtomicAdd(p, 1); });"),
+        ("", "each([=] GPU_LAMBDA (int) { *p = thrust::reduce(thrust::device, p, p + 2); });"),
+        ("#define ADD(p) atomicAdd(p, 1);", "each([=] __device__ (int) { ADD(p); });"),
+        (
+            "#define BOTH __host__ __device__\n"
+            "struct F { BOTH void operator()(float* p) { gpuAtomicAdd(p, 1); } };",
+            "each(F());",
+        ),
+    ],
+)
+def test_device_code_inside_host_code_is_left_alone(tmp_path, above, rest):
+    text = fixed(tmp_path, RULE, f"{above}\nvoid f(float* p) {{ {GO} {rest} }}").text
+    assert text.endswith(f"{above}\nvoid f(float* p) {{ {MOVED} {rest} }}")
+
+
+@pytest.mark.parametrize(
+    ("above", "rest"),
+    [
+        ("#define SHAPE(grid, block) <<<grid, block>>>", "k SHAPE(1, 1)(p);"),
+        ("#define ONCE(kernel) kernel<<<1, 1>>>", "ONCE(k)(p);"),
+        ("#define gpuMemcpy cudaMemcpy", "gpuMemcpy(p, q, 4, kind);"),
+        (f"auto go = [](float* p) {{ {GO} }};", "go(p);"),
+        ("struct A { int e; A(float* p) : e(cudaMemset(p, 0, 4)) {} };", "A a(p);"),
+    ],
+)
+def test_nothing_moves_if_other_work_would_stay_behind(tmp_path, above, rest):
+    outcome = fixed(tmp_path, RULE, f"{above}\nvoid f(float* p) {{ {GO} {rest} }}")
+    assert "not followed" in withheld(outcome)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        f"void go_one(float* p) {{ {GO} }}\n#define GO(n) go_##n(0)\nvoid g() {{ GO(one); }}",
+        f"#define DEFINE(name) void name(float* p) {{ {GO} }}\nDEFINE(g)",
+    ],
+)
+def test_a_launcher_that_a_macro_names_or_defines_moves_too(tmp_path, other):
+    bindings = 'PYBIND11_MODULE(a, m) { m.def("f", f); m.def("g", g); }'
+    text = fixed(tmp_path, RULE, f"{other}\nvoid f(float* p) {{ {GO} }}\n{bindings}").text
+    assert text.count(MOVED) == 2
 
 
 def test_a_member_that_is_a_device_vector(tmp_path):

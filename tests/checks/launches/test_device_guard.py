@@ -46,6 +46,11 @@ def test_no_guard_on_a_tensor_that_may_not_tell_the_device(tmp_path, body):
     assert "No tensor parameter" in withheld(fixed(tmp_path, RULE, bound(body)))
 
 
+def test_no_guard_on_a_class_that_is_only_called_tensor(tmp_path):
+    code = bound("k<<<1, 1>>>(x.data);", "own::Tensor x", "namespace own { struct Tensor {}; }")
+    assert "No tensor parameter" in withheld(fixed(tmp_path, RULE, code))
+
+
 @pytest.mark.parametrize(
     "code",
     [
