@@ -9,7 +9,7 @@ from migrator.core.fixes import Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.lexical import enclosing_bracket
+from migrator.syntax.cxx.functions import says_extern_c
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _PRAGMA = re.compile(r"#[ \t]*pragma\b([^\n]*)\s*\Z")
 _NEVER_THROWS = re.compile(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
-_C_BLOCK = re.compile(r'\bextern\s*"\s*"\s*\Z')
 _TAKES_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
 
 
@@ -49,8 +48,9 @@ def require_way_to_python(graph: Graph, routine: Routine, name: Name) -> None:
         if other.unit.path.suffix == ".c" and not graph.project.uses_torch(other.unit):
             raise Unfixable(f"An exception cannot pass through `{word}`, which is C.")
         signature = function.head + other.unit.spelling(function.parameters.span)
-        is_for_c = _has_c_linkage(graph, other) or function.has_specifier("PyObject")
-        if is_outermost and is_for_c:
+        uses = graph.project.uses(graph.project.closure(other.unit), word)
+        is_c = any(says_extern_c(use.unit, use.offset) for use in uses)
+        if is_outermost and (is_c or function.has_specifier("PyObject")):
             raise Unfixable(f"C or ctypes may call `{word}`, and cannot catch an exception.")
         if graph.pointers_to(other) and not _TAKES_TENSORS.search(signature):
             raise Unfixable(f"`{word}` is called through a pointer, by code that may not catch it.")
@@ -91,13 +91,3 @@ def _starts_thread(name: Name) -> bool:
     if name.word in ("_Pragma", "__pragma"):
         return "omp" in name.unit.slice(name.whole)
     return name.word in ("pthread_create", "thrd_create", "parallel_for")
-
-
-def _has_c_linkage(graph: Graph, routine: Routine) -> bool:
-    for use in graph.project.uses(graph.project.closure(routine.unit), routine.name.word):
-        code = use.code
-        head = code[max(code.rfind(mark, 0, use.offset) for mark in ";{}") + 1 : use.offset]
-        block = enclosing_bracket(code, use.offset) or 0
-        if re.search(r'\bextern\s*"', head) or _C_BLOCK.search(code, max(0, block - 40), block):
-            return True
-    return False

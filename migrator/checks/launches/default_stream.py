@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from migrator.checks.launches.contexts import require_callers_thread
 from migrator.checks.launches.fences import Fences
 from migrator.checks.launches.foreign_work import foreign_launchers
-from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.library_work import device_holders
 from migrator.checks.launches.null_streams import blocking_streams
 from migrator.checks.launches.sites import launches_in
@@ -18,13 +18,13 @@ from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, note
 from migrator.syntax.cxx.unit import Unit
 
 _MAX_NOTES = 5
 _MAY_HAVE_WORK = re.compile(
     r"<<\s*<|thrust|\bcub\b|cu(da)?(Mem|Launch)|cuda(Stream[A-Z]|Event|Graph)"
-    r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]"
+    r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]|\b(npp[is]|nccl)[A-Z]"
 )
 _PLAIN_WORK = re.compile(r"(?<!operator)<<<|\bcudaMem(cpy|set)(2D|ToSymbol|FromSymbol)?\b")
 _SWITCHES_STREAM = re.compile(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
@@ -106,9 +106,7 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
         reason = f"`{switch.word}` in {switch.unit.path.name} makes another stream current."
         return _Plan(reported, None, reason, (note(switch, "the work would follow this"),))
     if unread := next(_unread(graph, units), None):
-        reason = (
-            f"`{unread.word}` in {unread.unit.path.name} is used in a way that is not followed."
-        )
+        reason = f"A use of `{unread.word}` in {unread.unit.path.name} is not followed."
         return _Plan(reported, None, reason, (note(unread, "this would stay behind"),))
     fences = Fences(graph)
     changes: list[Change] = []

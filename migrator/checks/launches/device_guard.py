@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.gpu_tensors import gpu_tensor
-from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.sites import launches_in, launches_of
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
@@ -13,7 +13,7 @@ from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, insert_statement, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, note
 
 _GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
 _SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
@@ -104,7 +104,7 @@ def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tu
                 break
             macros = [callee for callee in callees if not callee.function]
             if any(_GUARD.fullmatch(n.word) for n in (name, *(n for m in macros for n in m.names))):
-                guarded_until = _block_end(name) or routine.body.end
+                guarded_until = lexical.block_end(name.code, name.offset)
         return ()
 
     return graph.once(search, routine)
@@ -116,11 +116,6 @@ def _sets_device(graph: Graph, routine: Routine) -> bool:
 
     words = {name.word for other in graph.below(routine) for name in other.names}
     return any(map(_SETS_DEVICE.fullmatch, words))
-
-
-def _block_end(name: Name) -> int | None:
-    opening = lexical.enclosing_bracket(name.code, name.offset)
-    return lexical.closing_bracket(name.code, opening) if opening else None
 
 
 def _fix(entry: Routine, tensor: str) -> Fix:

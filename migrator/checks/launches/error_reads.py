@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from migrator.checks.launches.graph import Graph, Routine, note, statement_start
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
 from migrator.checks.launches.sites import CHECKED, launches_of
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, note
 from migrator.syntax.cxx.lexical import closing_bracket, token_after, token_before
 
 _READS = ("cudaGetLastError", "cudaPeekAtLastError")
@@ -67,20 +67,10 @@ def _variable_of(read: Name) -> Name | None:
 def _names_after(routine: Routine, end: int) -> Iterator[Name]:
     """What can run after `end`: not the `else` of a branch that holds it."""
     code = routine.unit.view(end - 1)
-    skipped = []
     ends = [_governed(code, end).end] if token_after(code, end)[0] == ";" else []
-    opening = lexical.enclosing_bracket(code, end)
-    while opening and opening > routine.body.start:
-        ends.append((closing_bracket(code, opening) or opening) + 1)
-        opening = lexical.enclosing_bracket(code, opening)
-    for position in ends:
-        start = position
-        while (link := token_after(code, position))[0] == "else":
-            token, span = token_after(code, link[1].end)
-            condition = closing_bracket(code, code.find("(", span.end)) if token == "if" else None
-            position = _governed(code, condition + 1 if condition else link[1].end).end
-        skipped.append(Span(start, position))
-    skipped = [span for span in skipped if span.start < span.end]
+    blocks = (at for at in lexical.braces_around(code, end) if at > routine.body.start)
+    ends += [(closing_bracket(code, opening) or opening) + 1 for opening in blocks]
+    skipped = [lexical.else_branches(code, position) for position in ends]
     for name in routine.names:
         if name.offset >= end and not any(span.contains(name.offset) for span in skipped):
             yield name
@@ -160,7 +150,7 @@ def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
 def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
     """What one use of the status does with it."""
     code, start = status.code, status.whole.start
-    statement = statement_start(code, start)
+    statement = lexical.statement_start(code, start)
     leading = [name for name in routine.names if statement <= name.offset < start]
     if any(name.word == "return" for name in leading):
         return Answer.RETURNED

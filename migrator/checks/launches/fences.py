@@ -17,7 +17,7 @@ from migrator.program.cxx.types import Types
 from migrator.rule.editing import insert, insert_statement, is_split
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR
-from migrator.syntax.cxx.lexical import closing_bracket, enclosing_bracket, token_before
+from migrator.syntax.cxx.lexical import block_end, token_before
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -165,9 +165,7 @@ def _written(routine: Routine) -> Iterator[Span]:
     for name in routine.uses(_AROUND_CALL):
         yield name.whole
     for name in routine.uses(_TO_END_OF_BLOCK):
-        opening = enclosing_bracket(name.code, name.offset)
-        if opening and (closing := closing_bracket(name.code, opening)):
-            yield Span(name.offset, closing + 1)
+        yield Span(name.offset, block_end(name.code, name.offset) + 1)
 
 
 def _takes_stream(routine: Routine) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from migrator.checks.launches.graph import Graph, Routine, statement_start
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.sites import launches_of
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx import lexical
@@ -34,11 +34,8 @@ class _Sign(Enum):
 
 def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
     """The first that a kernel is given or that is checked to be on the GPU; both, if one is."""
-    types, given = (
-        Types.of_project(graph.project),
-        entry.function.parameter_names if entry.function else [],
-    )
-    uses = (use for name in given if name for use in entry.uses(name.word)[:1])
+    types = Types.of_project(graph.project)
+    uses = (use for word in entry.parameters for use in entry.uses(word)[:1])
     tensors = [use.word for use in uses if types.of(use.unit, use.span) == TENSOR]
     ranks = {word: _rank(set(_evidence(graph, entry, word, set()))) for word in tensors}
     return max(filter(ranks.__getitem__, tensors), key=ranks.__getitem__, default=None)
@@ -74,7 +71,7 @@ def _evidence(
         elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
             if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
                 yield _Sign.LAUNCHED
-            if _LIBRARY.search(use.code, statement_start(use.code, use.offset), use.offset):
+            if _LIBRARY.search(use.code, lexical.statement_start(use.code, use.offset), use.offset):
                 yield _Sign.LAUNCHED
             for other, alias in _handed_to(graph, routine, use):
                 yield from _evidence(graph, other, alias, seen)
@@ -117,7 +114,7 @@ def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Rout
             if item.contains(use.offset):
                 yield call.callee, parameter
     code = use.code
-    if match := _ASSIGNED.search(code, statement_start(use.code, use.offset), use.offset):
+    if match := _ASSIGNED.search(code, lexical.statement_start(use.code, use.offset), use.offset):
         variable, span = token_before(code, match.start())
         if not _NUMBER.fullmatch(token_before(code, span.start)[0]):
             yield routine, variable

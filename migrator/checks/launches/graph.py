@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
@@ -13,9 +13,9 @@ from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.cxx.scopes import lookup
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name, enclosing_call, names
+from migrator.syntax.cxx.calls import Name, enclosing_call, names, note
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
-from migrator.syntax.cxx.lexical import BOUNDARY, WORD, enclosing_bracket
+from migrator.syntax.cxx.lexical import WORD, braces_around, statement_start
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
 
@@ -78,14 +78,6 @@ class Call:
         return note(self.name, f"through `{self.name.word}`")
 
 
-def note(name: Name, message: str) -> Note:
-    return Note(name.unit.path, name.offset, message)
-
-
-def statement_start(code: str, offset: int) -> int:
-    return max(code.rfind(mark, 0, offset) for mark in ";{}" + BOUNDARY) + 1
-
-
 def reachable(
     starts: Iterable[Routine], step: Callable[[Routine], Iterable[Routine]]
 ) -> list[Routine]:
@@ -107,9 +99,6 @@ class Graph:
             for unit in binary.files:
                 self._binaries[unit].append(binary)
         self.units = list(self._binaries)
-        self._entries: dict[Unit, list[Routine]] = {}
-        self._calls: dict[Routine, list[Call]] = {}
-        self._callers: dict[Routine, list[Call]] = {}
 
     @staticmethod
     def around(project: Project, unit: Unit) -> "Graph":
@@ -125,14 +114,11 @@ class Graph:
     def binaries(self, unit: Unit) -> list[Binary]:
         return self._binaries.get(unit, [])
 
+    @remembered
     def entries(self, unit: Unit) -> list[Routine]:
         """The entry points of the binaries that hold the file."""
-        if unit not in self._entries:
-            found = (
-                f for binary in self.binaries(unit) for f in entry_points(self.project, binary)
-            )
-            self._entries[unit] = list(dict.fromkeys(map(Routine.of, found)))
-        return self._entries[unit]
+        found = (f for binary in self.binaries(unit) for f in entry_points(self.project, binary))
+        return list(dict.fromkeys(map(Routine.of, found)))
 
     def routine_at(self, unit: Unit, offset: int) -> Routine | None:
         if macro := unit.macro_at(offset):
@@ -145,40 +131,26 @@ class Graph:
             return next(inner, Routine.of(function))
         return Routine.of(function) if function else None
 
-    def calls(self, routine: Routine) -> list[Call]:
-        if routine not in self._calls:
-            self._calls[routine] = [
-                Call(routine, name, callee)
-                for name in routine.names
-                for callee in self.targets(name)
-                if callee != routine and not callee.runs_on_device
-            ]
-        return self._calls[routine]
+    @remembered
+    def calls(self, routine: Routine) -> Iterator[Call]:
+        for name in routine.names:
+            for callee in self.targets(name):
+                if callee != routine and not callee.runs_on_device:
+                    yield Call(routine, name, callee)
 
-    def callers(self, routine: Routine) -> list[Call]:
-        if routine not in self._callers:
-            words = {_called_as(routine.function) if routine.function else routine.name.word}
-            words |= {"apply"} if "forward" in words else set()
-            naming = {index for word in words for index in self._naming.get(word, ())}
-            units = (self.units[index] for index in sorted(naming))
-            uses = [n for unit in units for word in sorted(words) for n in names(unit, word)]
-            self._callers[routine] = [
-                Call(caller, use, routine)
-                for use in uses
-                if use.unit.is_live(use.offset)
-                and (caller := self.routine_at(use.unit, use.offset))
-                and caller != routine
-                and routine in self.targets(use)
-            ]
-        return self._callers[routine]
+    @remembered
+    def callers(self, routine: Routine) -> Iterator[Call]:
+        word = _called_as(routine.function) if routine.function else routine.name.word
+        for use in self._mentions(word) + (self._mentions("apply") if word == "forward" else []):
+            caller = self.routine_at(use.unit, use.offset) if use.unit.is_live(use.offset) else None
+            if caller and caller != routine and routine in self.targets(use):
+                yield Call(caller, use, routine)
 
     def is_device_code(self, name: Name) -> bool:
         """Whether a function or a lambda around the name is marked so, perhaps by a macro."""
-        code, marks, opening = name.code, [], enclosing_bracket(name.code, name.offset)
-        while opening:
-            if code[opening] == "{":
-                marks += WORD.findall(code, statement_start(code, opening), opening)
-            opening = enclosing_bracket(code, opening)
+        code = name.code
+        heads = (code[statement_start(code, at) : at] for at in braces_around(code, name.offset))
+        marks = WORD.findall(" ".join(heads))
         marks += [u.slice(m.body) for w in marks for u, m in self.project.macros(name.unit, w)]
         return any(_DEVICE_MARK.search(mark) for mark in marks if "{" not in mark)
 
@@ -192,24 +164,22 @@ class Graph:
             return False
         return all(use == routine.name for use in self._mentions(word))
 
+    @remembered
     def pointers_to(self, routine: Routine) -> list[Name]:
-        """Where it is reached other than by a call. An entry point is not."""
+        """Where it is reached other than by a call or as an entry point."""
         function, word = routine.function, routine.name.word
-        others = (use for use in self._mentions(word) if use != routine.name)
+        uses = [u for u in self._mentions(word) if u != routine.name and u.unit.is_live(u.offset)]
         if function is None:  # outside a function, a macro may define one
-            return [
-                u
-                for u in others
-                if u.unit.is_code(u.offset) and not self.routine_at(u.unit, u.offset)
-            ]
+            code = (use for use in uses if use.unit.is_code(use.offset))
+            return [use for use in code if not self.routine_at(use.unit, use.offset)]
         if routine in self.entries(routine.unit):
             return []
-        if not any(others):
+        if not uses:
             return [start for start in self._pasted if word.startswith(start.word)]
         return [
             use
-            for use in self._mentions(word)
-            if use.arguments is None and use.access is None and use.unit.is_live(use.offset)
+            for use in uses
+            if use.arguments is None and use.access is None
             if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
             if word not in function.scopes and not lookup(self.project, use)
         ]
@@ -237,7 +207,7 @@ class Graph:
         return sorted({*filter(None, macros), *functions, *entries}, key=lambda r: r.body)
 
     def _mentions(self, word: str) -> list[Name]:
-        return [use for i in self._naming.get(word, ()) for use in names(self.units[i], word)]
+        return [use for unit in self._naming.get(word, ()) for use in names(unit, word)]
 
     def above(self, routine: Routine) -> list[Routine]:
         return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
@@ -267,12 +237,11 @@ class Graph:
         return list(dict.fromkeys(map(Routine.of, functions)))
 
     @cached_property
-    def _naming(self) -> dict[str, list[int]]:
-        """For each word, the indices of the units that have it."""
+    def _naming(self) -> dict[str, list[Unit]]:
         naming = defaultdict(list)
-        for index, unit in enumerate(self.units):
+        for unit in self.units:
             for word in unit.words:
-                naming[word].append(index)
+                naming[word].append(unit)
         return naming
 
     @cached_property

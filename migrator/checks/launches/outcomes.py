@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 
-from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Note
 from migrator.program.builds.compiled import names_module
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of
 from migrator.program.python.repository import Repository
+from migrator.syntax.cxx.calls import note
 
 
 class Answer(Enum):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import never_throws
 from migrator.checks.launches.foreign_work import foreign_work
-from migrator.checks.launches.graph import Graph, Routine, note
+from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.library_work import library_work
 from migrator.checks.launches.null_streams import Null, is_blocking_stream, is_null, nulls
 from migrator.checks.launches.sites import Launch, expanded_configuration, launches_of
@@ -16,7 +16,7 @@ from migrator.program.cxx.statements import is_sole_body, semicolon_after, start
 from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, is_split, replace
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, enclosing_call
+from migrator.syntax.cxx.calls import Name, enclosing_call, note
 from migrator.syntax.cxx.lexical import token_after, token_before
 
 # The arguments before the stream: the default of each, or "" where there is none.

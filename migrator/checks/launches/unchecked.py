@@ -12,7 +12,7 @@ from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.rule.editing import insert, is_split, replace
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, enclosing_call
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.parsing import span_of
@@ -86,7 +86,14 @@ def _values(project: Project, name: Name) -> list[tuple[Unit, Span]]:
                 return []
             uses = found.unit.occurrences_in(span_of(found.scope), name.word)
             later = (Name(found.unit, name.word, at) for at in uses if at > found.name.offset)
-            if any(u.before in ("&", "--") or _CHANGES.match(u.code, u.span.end) for u in later):
+            if any(_may_change(project, use) for use in later):
                 return []
         values.append((found.unit, value))
     return values
+
+
+def _may_change(project: Project, use: Name) -> bool:
+    call, _ = enclosing_call(use.unit, use.span) or (None, 0)
+    callees = project.declarations(use.unit, call.word) if call else []
+    by_reference = any("&" in found.unit.slice(found.name.whole) for found in callees)
+    return by_reference or use.before in ("&", "--") or bool(_CHANGES.match(use.code, use.span.end))

@@ -12,7 +12,7 @@ from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, names
-from migrator.syntax.cxx.declarations import Kind
+from migrator.syntax.cxx.declarations import VALUES
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.unit import Unit
 
@@ -81,11 +81,8 @@ def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[Use]:
         words.append(function.name.word)
     elif kept := _KEPT_IN.search(unit.code, max(0, start - 120), start):
         declared = flow.project.declarations(unit, kept[1])
-        words += {
-            kept[1]
-            for d in declared
-            if d.kind is Kind.FIELD or (d.scope is None and d.kind is Kind.VARIABLE)
-        }
+        if any(d.kind in VALUES and (d.is_member or d.scope is None) for d in declared):
+            words.append(kept[1])
     holders = (name for word in words for name in flow.project.uses(flow.binary.files, word))
     return [use for name in holders for use in flow.of_result(name)]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.tensors import masks, regions, vocabulary
-from migrator.checks.tensors.flow import RECEIVER, Flow, Use, note
+from migrator.checks.tensors.flow import RECEIVER, Flow, Use
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import remembered
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, as_name, with_parentheses
+from migrator.syntax.cxx.calls import Name, as_name, note, with_parentheses
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of

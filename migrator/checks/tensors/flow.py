@@ -12,7 +12,7 @@ from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, with_parentheses
+from migrator.syntax.cxx.calls import Name, note, with_parentheses
 from migrator.syntax.cxx.lexical import WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
@@ -88,10 +88,6 @@ class Trace:
     uses: tuple[Use, ...] = ()
     leaves: Via = Via.NOTHING
     """What holds afterwards for the variable that was followed."""
-
-
-def note(name: Name, message: str) -> Note:
-    return Note(name.unit.path, name.offset, message)
 
 
 def flows(project: Project, unit: Unit) -> list["Flow"]:
@@ -278,7 +274,8 @@ def _dereferenced(code: str, span: Span) -> Span:
 
 def _reach(name: Name, mark: Via) -> Span:
     start = name.offset if mark is Via.CHECKED else regions.statement_end(name)
-    return Span(start, regions.block_end(name) if regions.is_declared(name) else len(name.code))
+    end = lexical.block_end(name.code, name.offset)
+    return Span(start, end if regions.is_declared(name) else len(name.code))
 
 
 def _target(name: Name, span: Span) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 
 from migrator.checks.tensors import regions, vocabulary
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
-from migrator.checks.tensors.flow import Flow, note
+from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Note
 from migrator.core.memo import cached_property, remembered
 from migrator.program.builds.compiled import names_module
@@ -17,6 +17,7 @@ from migrator.program.python.callers import Caller, Callers, callers_of
 from migrator.program.python.references import Reference
 from migrator.program.python.repository import Repository
 from migrator.program.python.tensor_layouts import Layout, layout_of, minds_strides
+from migrator.syntax.cxx.calls import note
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.python.tree import last_name
 

@@ -66,14 +66,8 @@ def rest_of(name: Name, start: int) -> Variable | None:
     body = body_at(name.unit, name.offset)
     if body is None:
         return None
-    end = block_end(name) if is_declared(name) else body.end
+    end = lexical.block_end(name.code, name.offset) if is_declared(name) else body.end
     return Variable(name.unit, name.word, Span(start, min(end, body.end)))
-
-
-def block_end(name: Name) -> int:
-    opening = _enclosing_brace(name.code, name.offset)
-    closing = None if opening is None else lexical.closing_bracket(name.code, opening)
-    return closing or len(name.code)
 
 
 def parameter(function: Function, index: int) -> Variable | None:
@@ -213,7 +207,7 @@ def loop_variable(unit: Unit, span: Span) -> Variable | None:
     if not opening or token_before(code, opening)[0] != "for":
         return None
     word, found = token_before(code, colon.start)
-    rest = Span(span.end, block_end(Name(unit, word, found.start)))
+    rest = Span(span.end, lexical.block_end(unit.view(found.start), found.start))
     return Variable(unit, word, rest, code[opening + 1 : found.start])
 
 
@@ -257,40 +251,16 @@ def _skipped_after(unit: Unit, name: Name) -> list[Span]:
     end = statement_end(name)
     if _LEAVES.search(code, max(start, body.start), name.offset):
         return [Span(end, body.end)]
-    skipped = [_else_branches(code, end + 1)]
-    position = name.offset
-    while (opening := _enclosing_brace(code, position)) is not None and opening > body.start:
+    skipped = [lexical.else_branches(code, end + 1)]
+    for opening in (at for at in lexical.braces_around(code, name.offset) if at > body.start):
         closing = lexical.closing_bracket(code, opening) or body.end
         last = max(code.rfind(";", opening, closing), opening)
         tail = max(code.rfind(bound, opening, max(last, opening + 1)) for bound in ";{}")
         is_lambda = token_after(code, closing + 1)[0] in (")", ",")
         if token_after(code, tail + 1)[0] == "return" and not is_lambda:
             return [*skipped, Span(closing, body.end)]
-        skipped.append(_else_branches(code, closing + 1))
-        position = opening
+        skipped.append(lexical.else_branches(code, closing + 1))
     return skipped
-
-
-def _else_branches(code: str, start: int) -> Span:
-    end = start
-    while (found := token_after(code, end))[0] == "else":
-        end = found[1].end
-        while (found := token_after(code, end))[0] not in ("", ";", BOUNDARY):
-            is_group = found[0] in ("(", "[", "{")
-            end = (is_group and lexical.closing_bracket(code, found[1].start)) or found[1].end - 1
-            end += 1
-            if found[0] == "{":
-                break
-        else:
-            end = found[1].end
-    return Span(start, end)
-
-
-def _enclosing_brace(code: str, offset: int) -> int | None:
-    opening = lexical.enclosing_bracket(code, offset)
-    while opening is not None and code[opening] != "{":
-        opening = lexical.enclosing_bracket(code, opening)
-    return opening
 
 
 @remembered

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import layout_checks, regions, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
-from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via, note
+from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Note, Span
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, note
 from migrator.syntax.cxx.lexical import token_before
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND

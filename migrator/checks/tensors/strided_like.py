@@ -13,14 +13,14 @@ from migrator.checks.tensors.arguments import (
     functions_given_tensors,
     heeds_strides,
 )
-from migrator.checks.tensors.flow import RECEIVER, Flow, Use, Via, flows, note
+from migrator.checks.tensors.flow import RECEIVER, Flow, Use, Via, flows
 from migrator.checks.tensors.passed import passed_to
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Fix, Match, Note
 from migrator.core.memo import remembered
 from migrator.rule import editing
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, note
 from migrator.syntax.cxx.functions import function_at
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from migrator.core.fixes import Span
+from migrator.core.fixes import Note, Span
 from migrator.core.memo import cached_property
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.lexical import WORD, token_after, token_before
@@ -209,3 +209,7 @@ def without_parentheses(unit: Unit, span: Span) -> Span:
     while code[span.start] == "(" and lexical.closing_bracket(code, span.start) == span.end - 1:
         span = lexical.trimmed(code, span.start + 1, span.end - 1)
     return span
+
+
+def note(name: Name, message: str) -> Note:
+    return Note(name.unit.path, name.offset, message)

@@ -5,6 +5,7 @@ masked text, which has the same offsets as the file.
 """
 
 import re
+from collections.abc import Iterator
 
 from migrator.core.edits import may_be_swallowed
 from migrator.core.errors import UnreadableSource
@@ -149,6 +150,36 @@ def enclosing_bracket(code: str, offset: int) -> int | None:
             if depth < 0:
                 return end - match.end()
     return None
+
+
+def braces_around(code: str, offset: int) -> Iterator[int]:
+    """Those that are open at `offset`, from the innermost."""
+    while (opening := enclosing_bracket(code, offset)) is not None:
+        if code[offset := opening] == "{":
+            yield opening
+
+
+def block_end(code: str, offset: int) -> int:
+    return next((closing_bracket(code, at) for at in braces_around(code, offset)), 0) or len(code)
+
+
+def statement_start(code: str, offset: int) -> int:
+    return max(code.rfind(mark, 0, offset) for mark in ";{}" + BOUNDARY) + 1
+
+
+def else_branches(code: str, start: int) -> Span:
+    end = start
+    while (found := token_after(code, end))[0] == "else":
+        end = found[1].end
+        while (found := token_after(code, end))[0] not in ("", ";", BOUNDARY):
+            is_group = found[0] in ("(", "[", "{")
+            end = (is_group and closing_bracket(code, found[1].start)) or found[1].end - 1
+            end += 1
+            if found[0] == "{":
+                break
+        else:
+            end = found[1].end
+    return Span(start, end)
 
 
 def closing_angle(code: str, opening: int) -> int | None:

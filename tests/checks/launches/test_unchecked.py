@@ -77,6 +77,7 @@ def test_only_the_grid_changes(tmp_path, code, words):
         ("const int half = 1 / 2;", "half", True),
         ("int threads = 32; if (n < 32) threads = n;", "threads", True),
         ("dim3 block(32); block.y = n;", "block", True),
+        ("void fit(int n, int& size); int threads = 32; fit(n, threads);", "threads", True),
     ],
 )
 def test_a_block_that_may_be_empty_is_wrapped_too(tmp_path, declared, block, may_be_empty):
