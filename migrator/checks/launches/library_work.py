@@ -78,7 +78,7 @@ def _touches_device_memory(graph: Graph, name: Name) -> bool:
     declared = [
         found
         for found in graph.project.declarations(name.unit, name.word)
-        if found.scope is None or found.is_member
+        if found.scope is None or found.is_member or found.kind is Kind.ALIAS
     ]
     found = lookup(graph.project, name) or declared
     if any(declaration.name is name for declaration in found):
