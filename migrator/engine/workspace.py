@@ -166,7 +166,7 @@ class Workspace:
             if isinstance(document, Unit):
                 check_cxx(document.code)
             else:
-                check_script(document.source, is_python=document.language is Language.PYTHON)
+                check_script(document.source)
         except UnreadableSource as reason:
             if path in self.selected:
                 # A shell file may well be an installer with an archive inside.

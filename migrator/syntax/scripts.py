@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 from migrator.core.fixes import Span
 from migrator.core.memo import Remembering, cached_property
-from migrator.sources.limits import PYTHON_OPAQUE
 from migrator.sources.source import Source
 
 if TYPE_CHECKING:
     from migrator.syntax.python.newer import Respelled
 
 T = TypeVar("T")
+_OPAQUE = re.compile(
+    r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
+    re.MULTILINE,
+)
 _OLD_HANDLER = re.compile(r"(?m)^([ \t]*except\b[^:#\n]*),(?=[ \t]*(?![A-Z]\w{3})(\w+)[ \t]*:)")
 
 
@@ -83,7 +86,7 @@ def _without_old_handlers(text: str) -> str:
 @lru_cache(maxsize=64)
 def python_code(text: str) -> str:
     """With its comments and strings blank, and every offset as it was."""
-    return PYTHON_OPAQUE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+    return _OPAQUE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
 class Script(Remembering):

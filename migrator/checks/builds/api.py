@@ -1,14 +1,15 @@
 """What has changed in `torch.utils.cpp_extension`."""
 
+import ast
 from collections.abc import Iterator
 
-import libcst as cst
-
-from migrator.checks.builds.editing import operand, outer_span, quoted
 from migrator.core.fixes import Edit, Fix, Match, Span
-from migrator.program.builds.calls import api_names
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import Names, dotted, last_name
+from migrator.program.builds.evaluation.library import API
+from migrator.program.builds.evaluation.values import Constant, Text
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import values_of
+from migrator.rule.python_editing import items_of, operand, quoted
+from migrator.syntax.python.tree import Tree, find, last_name
 
 _JIT_OPTIONS = (
     *("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths"),
@@ -32,68 +33,63 @@ _REMOVED = {
 }
 
 
-def check_api(module: Module) -> Iterator[Match]:
-    names, path = Names.of(module), module.script.path
-    for call in names.calls:
-        for name in api_names(names, call.func)[:1]:
-            span = module.span(call.func)
-            if name in _REMOVED:
-                yield Match(path, span, f"`{name}` was removed", help=_REMOVED[name])
-            elif name == "BuildExtension" and _has_ffi_arguments(call):
-                message = "`BuildExtension` is a setuptools command, and takes no sources"
-                help = "Restore the call of `create_extension`, and run again to port it."
-                yield Match(path, span, message, help=help)
-            elif name in ("include_paths", "library_paths"):
-                if edits := _device_type(module, call):
-                    message = f"`{name}` takes a device type, and no longer `cuda`"
-                    yield Match(path, span, message, Fix(edits))
-            elif name in _OLD_PARAMETERS and (edits := _keywords(module, call, name)):
-                message = f"`{name}` has new parameters in front of these positional arguments"
-                yield Match(path, span, message, Fix(edits))
+def check(build: Build) -> Iterator[Match]:
+    tree, path = build.tree, build.tree.script.path
+    for call in find(ast.Call, tree.root):
+        name, span = _api_name(tree, call.func), tree.span(call.func)
+        if name in _REMOVED:
+            yield Match(path, span, f"`{name}` was removed", help=_REMOVED[name])
+        elif name == "BuildExtension" and {"headers", "sources"} & {k.arg for k in call.keywords}:
+            message = "`BuildExtension` is a setuptools command, and takes no sources"
+            help = "Restore the call of `create_extension`, and run again to port it."
+            yield Match(path, span, message, help=help)
+        elif name in ("include_paths", "library_paths") and (edit := _device_type(build, call)):
+            message = f"`{name}` takes a device type, and no longer `cuda`"
+            yield Match(path, span, message, Fix((edit,)))
+        elif name in _OLD_PARAMETERS and (edits := _keywords(tree, call, name)):
+            message = f"`{name}` has new parameters in front of these positional arguments"
+            yield Match(path, span, message, Fix(edits))
 
 
-def _has_ffi_arguments(call: cst.Call) -> bool:
-    return any(arg.keyword and arg.keyword.value in ("headers", "sources") for arg in call.args)
+def _api_name(tree: Tree, callee: ast.expr) -> str:
+    """The member of `cpp_extension` that is called, if one is."""
+    module, _, name = tree.full_name(callee).rpartition(".")
+    if isinstance(callee, ast.Name) and not tree.bindings(callee.id, callee):
+        stars = (star for star in tree.bindings("*", callee) if isinstance(star, ast.alias))
+        return callee.id if f"{API}.*" in map(tree.imported, stars) else ""
+    return name if module == API else ""
 
 
-def _device_type(module: Module, call: cst.Call) -> tuple[Edit, ...]:
+def _device_type(build: Build, call: ast.Call) -> Edit | None:
     """A positional "cuda" is also true, and so means the same to every release."""
-    if len(call.args) != 1 or call.args[0].star:
-        return ()
-    keyword, value = call.args[0].keyword, call.args[0].value
-    if keyword.value != "cuda" if keyword else not _is_boolean(module, value):
-        return ()
-    cuda = quoted(module, "cuda")
-    choice = f"{cuda} if {operand(module, value)} else {quoted(module, '')}"
-    text = {"True": cuda, "False": ""}.get(dotted(value), choice)
-    start, end = module.span(call.args[0]).start, outer_span(module, value).end
-    if not text:
-        end = module.span(call).end - 1
-    return (module.replace(Span(start, end), text),)
+    tree = build.tree
+    match items_of(call):
+        case [ast.keyword("cuda", value) as given]:
+            start, end = tree.span(given)
+        case [ast.expr() as value] if _is_boolean(build, value):
+            start, end = tree.outer_span(value)
+        case _:
+            return None
+    cuda = quoted(tree, "cuda")
+    choice = f"{cuda} if {operand(tree, value)} else {quoted(tree, '')}"
+    text = {"True": cuda, "False": ""}.get(tree.text(value), choice)
+    return tree.replace(Span(start, end if text else tree.span(call).end - 1), text)
 
 
-def _is_boolean(module: Module, node: cst.CSTNode) -> bool:
-    pending = [node]
-    for value in pending:
-        if isinstance(value, cst.Comparison | cst.UnaryOperation):
-            return True
-        if dotted(value) in ("True", "False"):
-            return True
-        if isinstance(value, cst.Call) and last_name(value.func) in ("is_available", "bool"):
-            return True
-        if isinstance(value, cst.BooleanOperation):
-            pending.append(value.right)
-        elif isinstance(value, cst.Name):
-            pending += [w.value for w in Names.of(module).writes(value) if w.value not in pending]
-    return False
+def _is_boolean(build: Build, node: ast.expr) -> bool:
+    values = values_of(build, node)
+    return not any(isinstance(value, Text) for value in values) and any(
+        (isinstance(value, Constant) and isinstance(value.value, bool))
+        or isinstance(value.origin.node, ast.Compare)
+        or last_name(getattr(value.origin.node, "func", None)) == "is_available"
+        for value in values
+    )
 
 
-def _keywords(module: Module, call: cst.Call, function: str) -> tuple[Edit, ...]:
+def _keywords(tree: Tree, call: ast.Call, function: str) -> tuple[Edit, ...]:
     order, unmoved = _OLD_PARAMETERS[function]
-    positional = [given for given in call.args if not given.keyword and given.star != "**"]
-    if "sycl" in module.script.text or len(positional) > len(order):
+    is_starred = any(isinstance(given, ast.Starred) for given in call.args)
+    if "sycl" in tree.script.text or is_starred or len(call.args) > len(order):
         return ()
-    if any(given.star for given in positional):
-        return ()
-    moved = list(zip(order, positional, strict=False))[unmoved:]
-    return tuple(module.insert(outer_span(module, a.value).start, f"{name}=") for name, a in moved)
+    moved = list(zip(order, call.args, strict=False))[unmoved:]
+    return tuple(tree.insert(tree.outer_span(given).start, f"{name}=") for name, given in moved)

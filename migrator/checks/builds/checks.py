@@ -1,22 +1,22 @@
-"""The rules about build scripts. Each looks at the text before it imports libcst."""
+"""The rules about build scripts. Each looks at the text before it evaluates the script."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from migrator.checks.builds import native
 from migrator.checks.builds.native_scope import is_for_another_build
 from migrator.checks.builds.uses import cublas_use, device_lambda, torch_cuda_includes
-from migrator.core.fixes import Match
+from migrator.core.fixes import Match, Span
 from migrator.program.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRARY, may_be_local
 from migrator.program.project import is_compiled
 from migrator.rule.site import ScriptFile
-from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.python.build_calls import is_build_script
 from migrator.syntax.scripts import Language
 
 if TYPE_CHECKING:
-    from migrator.syntax.python.module import Module
+    from migrator.program.builds.model import Build
 
 _PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|(?:-l|["']){OLD_LIBRARY}\b""")
 _ARCHITECTURE = re.compile(r"sm_|compute_")
@@ -35,7 +35,17 @@ def flags(file: ScriptFile) -> Iterable[Match]:
         return native.check(file)
     if not _BUILDS.search(file.script.text):
         return _architectures(file)
-    return [*_pins(file), *_architectures(file), *_includes(file)]
+    return [*_pins(file), *_architectures(file), *_includes(file), *_unfinished(file)]
+
+
+def _unfinished(file: ScriptFile) -> Iterator[Match]:
+    build = _build(file) if is_build_script(file.script.text) else None
+    if build and not build.is_finished:
+        tree, node = build.doubts[-1]
+        span = tree.span(node) if tree is build.tree else Span(0, 0)
+        message = "The script is too involved to follow to its end, so some flags were not examined"
+        help = "Check it by hand for `-std`, architecture flags and relative include folders."
+        yield Match(file.script.path, span, message, help=help, rule="unread-build-flags")
 
 
 def _imports_flags(text: str) -> bool:
@@ -48,10 +58,10 @@ def _architectures(file: ScriptFile) -> Iterable[Match]:
     has_flags = "cpp_extension" in text and (_ARCHITECTURE.search(text) or _imports_flags(text))
     has_list = "CUDA_ARCH" in text and "torch" in text.lower()
     runs_nvcc = _runs_nvcc(file)
-    if (has_flags or has_list or runs_nvcc) and (module := parsed(file)):
+    if (has_flags or has_list or runs_nvcc) and (build := _build(file)):
         from migrator.checks.builds.gpus.python import check
 
-        return check(file.project, module, runs_nvcc=runs_nvcc)
+        return check(file.project, build, runs_nvcc=runs_nvcc)
     return ()
 
 
@@ -69,57 +79,57 @@ def _runs_nvcc(file: ScriptFile) -> bool:
 
 def _pins(file: ScriptFile) -> Iterable[Match]:
     text = file.script.text
-    if (_imports_flags(text) or _PIN.search(text)) and (module := parsed(file)):
+    if (_imports_flags(text) or _PIN.search(text)) and (build := _build(file)):
         from migrator.checks.builds.pins import check
 
-        return check(file.project, module)
+        return check(file.project, build)
     return ()
 
 
 def _includes(file: ScriptFile) -> Iterable[Match]:
-    if _INCLUDES.search(file.script.text) and (module := parsed(file)):
+    if _INCLUDES.search(file.script.text) and (build := _build(file)):
         from migrator.checks.builds.includes import check
 
-        return check(file.project, module)
+        return check(file.project, build)
     return ()
 
 
 def api(file: ScriptFile) -> Iterable[Match]:
-    if _API.search(file.script.text) and (module := parsed(file)):
-        from migrator.checks.builds.api import check_api
+    if _API.search(file.script.text) and (build := _build(file)):
+        from migrator.checks.builds.api import check
 
-        return file.script.remember("api", lambda: list(check_api(module)))
+        return check(build)
     return ()
 
 
 def cublas(file: ScriptFile) -> Iterable[Match]:
-    is_used = any(cublas_use(unit) is not None for unit in _nearby(file))
-    if (is_used or CUBLAS_CALL.search(file.script.text)) and (module := parsed(file)):
+    is_used = any(cublas_use(unit) is not None for unit in file.project.units.values())
+    if (is_used or CUBLAS_CALL.search(file.script.text)) and (build := _build(file)):
         from migrator.checks.builds.needs import check_cublas
 
-        return check_cublas(file.project, module)
+        return check_cublas(file.project, build)
     return ()
 
 
 def lambdas(file: ScriptFile) -> Iterable[Match]:
-    is_used = any(device_lambda(unit) is not None for unit in _nearby(file))
-    if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (module := parsed(file)):
+    is_used = any(device_lambda(unit) is not None for unit in file.project.units.values())
+    if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (build := _build(file)):
         from migrator.checks.builds.needs import check_lambdas
 
-        return check_lambdas(file.project, module)
+        return check_lambdas(file.project, build)
     return ()
 
 
 def cuda_headers(file: ScriptFile) -> Iterable[Match]:
-    if any(map(torch_cuda_includes, _nearby(file))) and (module := parsed(file)):
+    if any(map(torch_cuda_includes, file.project.units.values())) and (build := _build(file)):
         from migrator.checks.builds.cuda_headers import check
 
-        return check(file.project, module)
+        return check(file.project, build)
     return ()
 
 
 def objects(file: ScriptFile) -> Iterable[Match]:
-    stems = Counter(unit.path.stem for unit in _nearby(file) if is_compiled(unit))
+    stems = Counter(unit.path.stem for unit in file.project.units.values() if is_compiled(unit))
     if max(stems.values(), default=0) > 1:
         from migrator.checks.builds.objects import check
 
@@ -127,23 +137,8 @@ def objects(file: ScriptFile) -> Iterable[Match]:
     return ()
 
 
-def parsed(file: ScriptFile) -> "Module | None":
+def _build(file: ScriptFile) -> "Build | None":
     """`python-syntax` reports a script that does not parse."""
-    from migrator.syntax.python.module import Module
+    from migrator.program.builds.model import build_of
 
-    module = Module.of(file.script)
-    return module if isinstance(module, Module) else None
-
-
-def _nearby(file: ScriptFile) -> list[Unit]:
-    """The files that the script may compile."""
-
-    def collect() -> list[Unit]:
-        text, folder = file.script.text, file.script.path.parent
-        climbs = text.count("dirname") + text.count(".parent") - 1
-        climbs = max(climbs, *(run.count("..") for run in re.findall(r"[./]*", text)))
-        folders = (folder, *folder.parents)
-        top = folders[min(climbs, 2, len(folders) - 1)].parts
-        return [u for path, u in file.project.units.items() if path.parts[: len(top)] == top]
-
-    return file.project.remember(("near build script", file.script), collect)
+    return build_of(file.project.files, file.script)

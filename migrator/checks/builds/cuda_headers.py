@@ -1,40 +1,42 @@
 """A `CppExtension` whose sources include PyTorch's CUDA headers, which need the toolkit's."""
 
+import ast
 import re
 from collections.abc import Iterator
 
-import libcst as cst
-
 from migrator.checks.builds.uses import torch_cuda_includes
 from migrator.core.fixes import Edit, Fix, Match, Note
-from migrator.program.builds.calls import COMPILE_FLAGS, Build, builds_in
+from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.compiled import sources_of
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import COMPILE_FLAGS, call_of, has_hidden_arguments, reaching
 from migrator.program.project import Project
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import last_name, literal
+from migrator.syntax.python.tree import Display, Tree, find, last_name, literal
 
 _MESSAGE = "The sources include CUDA headers, which a `CppExtension` does not find"
 _SWITCH = re.compile(r"defined\((\w+)\)|(\w+)")
+_CHOICES = ast.If | ast.IfExp | ast.BoolOp | ast.For | ast.While | ast.Try | ast.FunctionDef
 
 
-def check(project: Project, module: Module) -> Iterator[Match]:
-    for build in {build.call: build for build in builds_in(project, module)}.values():
-        if build.builders.keys() != {"CppExtension"} or build.has_hidden_arguments:
+def check(project: Project, build: Build) -> Iterator[Match]:
+    tree = build.tree
+    done = {binary.call for binary in build.binaries if binary.kind is not Kind.CPP}
+    for binary in build.binaries:
+        if binary.call.tree is not tree or has_hidden_arguments(binary):
             continue
-        for unit, offset in ((u, at) for u in build.sources for at in torch_cuda_includes(u)):
-            switches = _switches(build, unit.conditions_at(offset))
-            if switches is not None and not _may_name_toolkit(build, switches):
-                edits = _as_cuda_extension(build, switches)
-                yield Match(
-                    module.script.path,
-                    module.span(build.call.func),
-                    _MESSAGE,
-                    Fix(tuple(edits)) if edits else None,
-                    notes=(Note(unit.path, offset, "needed here"),),
-                )
-                break
+        for unit, at in (
+            (u, at) for u in sources_of(project, binary) for at in torch_cuda_includes(u)
+        ):
+            switches = None if binary.call in done else _switches(binary, unit.conditions_at(at))
+            if switches is not None and not _may_name_toolkit(binary, switches):
+                done.add(binary.call)
+                call = call_of(binary)
+                edits = _as_cuda_extension(tree, call, switches)
+                fix, notes = Fix(edits) if edits else None, (Note(unit.path, at, "needed here"),)
+                yield Match(tree.script.path, tree.span(call.func), _MESSAGE, fix, notes=notes)
 
 
-def _switches(build: Build, conditions: list[str]) -> list[cst.CSTNode] | None:
+def _switches(binary: Binary, conditions: list[str]) -> list[ast.expr] | None:
     """The strings that define the macros which turn the include on. None if it may stay off."""
     found = []
     for condition in conditions:
@@ -42,51 +44,48 @@ def _switches(build: Build, conditions: list[str]) -> list[cst.CSTNode] | None:
         if macro is None:
             return None
         defines = re.compile(rf"(?:-D)?{macro[1] or macro[2]}(?:=1)?").fullmatch
-        strings = [n for n in build.flow(*COMPILE_FLAGS).nodes if defines(literal(n) or "")]
+        strings = [
+            node for node in reaching(binary, *COMPILE_FLAGS) if defines(literal(node) or "")
+        ]
         if not strings:
             return None
         found += strings
     return found
 
 
-def _may_name_toolkit(build: Build, switches: list[cst.CSTNode]) -> bool:
-    nodes = (n for n in build.flow("include_dirs", *COMPILE_FLAGS).nodes if n not in switches)
-    words = (literal(node) or last_name(node) for node in nodes)
-    return any(re.search(r"(?i)cuda|include_paths", word) for word in words)
+def _may_name_toolkit(binary: Binary, switches: list[ast.expr]) -> bool:
+    return any(
+        re.search(r"(?i)cuda|include_paths", literal(node) or tree.text(node))
+        for node, tree in reaching(binary, "include_dirs", *COMPILE_FLAGS).items()
+        if not isinstance(node, Display | ast.Dict)
+        and not set(switches) & set(find(ast.expr, node))
+    )
 
 
-def _as_cuda_extension(build: Build, switches: list[cst.CSTNode]) -> list[Edit]:
-    module, callee = build.module, build.call.func
-    if last_name(callee) != "CppExtension":
-        return []
-    old = module.text(callee)
-    new = old.removesuffix("CppExtension") + "CUDAExtension"
-    if switches:
-        test = _test(build, switches[0]) if len(switches) == 1 else None
-        if test is None:
-            return []
-        new = f"({new} if {test} else {old})" if test else new
-    edits = [module.replace(callee, new)]
-    if isinstance(callee, cst.Name):
-        for line in module.find(cst.ImportFrom):
-            aliases = () if isinstance(line.names, cst.ImportStar) else line.names
-            names = {last_name(alias.name): alias.name for alias in aliases if not alias.asname}
-            if "CppExtension" in names and "CUDAExtension" not in names:
-                edits.append(module.insert(module.span(names[old]).end, ", CUDAExtension"))
-    return edits
+def _as_cuda_extension(tree: Tree, call: ast.Call, switches: list[ast.expr]) -> tuple[Edit, ...]:
+    test = _test(tree, call, switches[0]) if switches else ""
+    if last_name(call.func) != Kind.CPP or test is None or len(switches) > 1:
+        return ()
+    old = tree.text(call.func)
+    new = old.removesuffix(Kind.CPP) + Kind.CUDA
+    edits = [tree.replace(call.func, f"({new} if {test} else {old})" if test else new)]
+    for line in find(ast.ImportFrom, tree.root):
+        names = {alias.name: alias for alias in line.names if not alias.asname}
+        if old in names and new not in names:
+            edits.append(tree.insert(tree.span(names[old]).end, f", {new}"))
+    return tuple(edits)
 
 
-def _test(build: Build, switch: cst.CSTNode) -> str | None:
+def _test(tree: Tree, call: ast.Call, switch: ast.expr) -> str | None:
     """The variable that decides whether the macro is defined; empty if it always is."""
-    module = build.module
-    around_call = set(module.ancestors(build.call))
-    above = [node for node in module.ancestors(switch) if node not in around_call]
-    choices = cst.BaseCompoundStatement | cst.IfExp | cst.BooleanOperation | cst.Else
-    match [node for node in above if isinstance(node, choices)]:
-        case []:
+    around_call, around_switch = set(tree.ancestors(call)), list(tree.ancestors(switch))
+    match [
+        node for node in around_switch if node not in around_call and isinstance(node, _CHOICES)
+    ]:
+        case [] if around_switch:
             return ""
-        case [cst.If(test=cst.Name(value=name)) as branch]:
-            between = module.script.text[module.span(branch).start : module.span(build.call).start]
+        case [ast.If(ast.Name(name), body) as branch] if not set(body).isdisjoint(around_switch):
+            between = tree.script.text[tree.span(branch).start : tree.span(call).start]
             is_kept = between and not re.search(rf"\b{name}\s*[&|]?=(?!=)", between)
             return name if is_kept else None
     return None

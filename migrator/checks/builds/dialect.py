@@ -1,86 +1,81 @@
 """`-std=gnu++14` in a Python script: the standard is raised, and the GNU dialect stays."""
 
+import ast
 import re
 from collections.abc import Sequence
 
-import libcst as cst
-
-from migrator.checks.builds.editing import Display, inside, outer_span, quoted
-from migrator.checks.builds.flag_lists import holder_of, is_split, neighbour
+from migrator.checks.builds.flag_lists import holder_of, is_split, keyed_by, neighbour
 from migrator.checks.builds.gpus.conditions import branches
-from migrator.checks.builds.needs import add_flag, keyed_by
+from migrator.checks.builds.needs import JIT_FLAGS, add_flag
 from migrator.core.fixes import Edit, Span
+from migrator.core.target import TARGET
 from migrator.program.builds import flags
-from migrator.program.builds.calls import JIT_FLAGS, Build
-from migrator.program.builds.flow import Flow, Step
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import literal
+from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.compiled import possible_sources_of
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import Nodes, origins, written
+from migrator.program.project import Project
+from migrator.rule.python_editing import quoted
+from migrator.syntax.python.tree import Display, Tree, literal
 
 OLD_DIALECT = re.compile(rf"gnu\+\+({flags.OLD_STANDARD})\b")
-_DIALECT = f"-std=gnu++{flags.TORCH_STANDARD}"
+_DIALECT = f"-std=gnu++{TARGET.cxx_standard}"
 _FOR_HOST = re.compile(r"-Xcompiler|--compiler-options")
 
 
 def keeping_dialect(
-    builds: Sequence[Build], module: Module, string: cst.CSTNode
+    project: Project, build: Build, binaries: Sequence[Binary], tree: Tree, string: ast.expr
 ) -> list[Edit] | None:
     """None if the flag can be deleted like any other, and no edits if it has to be left."""
-    text, within = module.script.text, inside(module, string)
+    text, within = tree.script.text, tree.inside(string)
     raised = [
-        module.replace(Span(*found.span(1)), flags.TORCH_STANDARD)
+        tree.replace(Span(*found.span(1)), str(TARGET.cxx_standard))
         for found in OLD_DIALECT.finditer(text, *within)
     ]
-    if _FOR_HOST.fullmatch(literal(neighbour(module, string, -1)) or "") or _FOR_HOST.search(
-        text, *within
-    ):
-        return _for_nvcc_too(module, string, raised)
-    keys = (keyed_by(module, above) for above in module.ancestors(string))
+    before = literal(neighbour(tree, string, -1)) or ""
+    if _FOR_HOST.fullmatch(before) or _FOR_HOST.search(text, *within):
+        return _for_nvcc_too(tree, string, raised)
+    keys = (keyed_by(tree, above) for above in tree.ancestors(string))
     compiler = next((key for key in keys if key in JIT_FLAGS), None)
-    hosts = [build for build in builds if string in _flags_of(build, "cxx").nodes]
-    with_nvcc = [b for b in builds if string in _flags_of(b, "nvcc").nodes and _calls_nvcc(b)]
+    hosts = [binary for binary in binaries if string in _flags_of(binary, "cxx")]
+    with_cuda = [binary for binary in binaries if _calls_nvcc(project, binary)]
+    with_nvcc = [binary for binary in with_cuda if string in _flags_of(binary, "nvcc")]
     if not hosts and not with_nvcc:
         # Its way to the compiler is not evident, so only a key above it can tell.
         if compiler == "nvcc":
             return None
-        return raised if compiler or not any(map(_calls_nvcc, builds)) else []
-    lacking = [build for build in hosts if not _has_dialect(build)]
+        return raised if compiler or not with_cuda else []
+    lacking = [binary for binary in hosts if not _has_dialect(binary)]
     if not with_nvcc:
         return raised if lacking else None
     # nvcc knows no `gnu++`, so the host compiler gets a flag of its own before this one goes.
-    added = [add_flag(build, "cxx", _DIALECT) for build in lacking]
+    added = [add_flag(build, binary, "cxx", _DIALECT) for binary in lacking]
     if not all(added):
         return []
     return [edit for edits in added for edit in edits] or None
 
 
-def _for_nvcc_too(module: Module, string: cst.CSTNode, raised: list[Edit]) -> list[Edit]:
+def _for_nvcc_too(tree: Tree, string: ast.expr, raised: list[Edit]) -> list[Edit]:
     """nvcc and its host compiler have to agree, and PyTorch adds no `-std` beside another."""
-    standard = f"-std=c++{flags.TORCH_STANDARD}"
-    if is_split(module, string):
-        return [*raised, module.insert(inside(module, string).end, f" {standard}")]
-    if isinstance(holder_of(module, string), Display) and isinstance(string, cst.BaseExpression):
-        return [
-            *raised,
-            module.insert(outer_span(module, string).end, f", {quoted(module, standard)}"),
-        ]
+    standard = f"-std=c++{TARGET.cxx_standard}"
+    if is_split(tree, string):
+        return [*raised, tree.insert(tree.inside(string).end, f" {standard}")]
+    if isinstance(holder_of(tree, string), Display):
+        return [*raised, tree.insert(tree.outer_span(string).end, f", {quoted(tree, standard)}")]
     return [] if (literal(string) or "").startswith("-std=") else raised
 
 
-def _has_dialect(build: Build) -> bool:
-    around = branches(build.module, build.call)
-    nodes = _flags_of(build, "cxx").nodes.items()
-    return any(literal(n) == _DIALECT and branches(module, n) <= around for n, module in nodes)
+def _has_dialect(binary: Binary) -> bool:
+    around, nodes = branches(*binary.call), _flags_of(binary, "cxx").items()
+    return any(literal(node) == _DIALECT and branches(tree, node) <= around for node, tree in nodes)
 
 
-def _flags_of(build: Build, compiler: str) -> Flow:
-    given = build.argument("extra_compile_args")
-    if given is None:
-        return build.flow(JIT_FLAGS[compiler])
-    return Flow(build.project, [Step(build.module, given.value, compiler)], build.site)
+def _flags_of(binary: Binary, compiler: str) -> Nodes:
+    return origins(*(item.value for item in binary.items(compiler, dead=True)))
 
 
-def _calls_nvcc(build: Build) -> bool:
-    if build.argument("cuda_sources") or build.argument("extra_cuda_cflags"):
+def _calls_nvcc(project: Project, binary: Binary) -> bool:
+    if written(binary, "cuda_sources") or written(binary, "extra_cuda_cflags"):
         return True
-    is_unknown = not build.possible_sources and "CUDAExtension" in build.builders
-    return is_unknown or any(unit.path.suffix == ".cu" for unit in build.possible_sources)
+    units = possible_sources_of(project, binary)
+    return any(unit.path.suffix == ".cu" for unit in units) if units else binary.kind is Kind.CUDA

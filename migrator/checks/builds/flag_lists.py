@@ -1,13 +1,10 @@
 """How a Python script keeps its flags: in lists, `append` calls and strings that it splits."""
 
+import ast
 import re
 
-import libcst as cst
-
-from migrator.checks.builds.editing import Display
 from migrator.program.project import Project
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import last_name
+from migrator.syntax.python.tree import Display, Tree, last_name, literal
 
 _NOT_FLAGS = re.compile(r"print|warn\w*|info|debug|error|exit|\w*(Error|Exception)|replace|remove")
 _PROSE = ("help", "description", "long_description")
@@ -17,105 +14,119 @@ _AS_VALUE = r"""(-Xcompiler|--compiler-options)["']\s*(\]\s*\+\s*|,\s*["'][ ,]["
 _OPTION_NEEDS_IT = "`-Xcompiler` takes its value from this list. Remove the option with the flag."
 
 
-def holder_of(module: Module, item: cst.CSTNode) -> cst.CSTNode | None:
-    """The list that has the item, or the block with the statement that appends it."""
-    match list(module.ancestors(item))[:2]:
-        case [cst.Element(), cst.List() | cst.Tuple() as display]:
-            return display
-        case [cst.Arg(), _] if not isinstance(item, Display) and (
-            statement := adding_statement(module, item)
-        ):
-            return list(module.ancestors(statement))[1]
-    return None
+def holder_of(tree: Tree, item: ast.expr) -> Display | ast.stmt | None:
+    """The list that has the item, or the first statement of the block that appends it."""
+    if isinstance(parent := tree.parent(item), Display):
+        return parent
+    statement = None if isinstance(item, Display) else adding_statement(tree, item)
+    return tree.block(statement)[0] if isinstance(statement, ast.Expr) else None
 
 
-def neighbour(module: Module, item: cst.CSTNode, step: int) -> cst.CSTNode | None:
-    """The item before (-1) or after (1) this one."""
-    holder = holder_of(module, item)
-    if holder is None:
-        return None
-    items: list[cst.CSTNode]
+def row_of(tree: Tree, item: ast.expr) -> list[ast.expr]:
+    """The item with its neighbours: those of its list, or what its block appends to that list."""
+    holder, call = holder_of(tree, item), tree.parent(item)
     if isinstance(holder, Display):
-        items = [element.value for element in holder.elements]
-    else:
-        items = next((listed for listed in appended_in(module, holder) if item in listed), [item])
+        return holder.elts
+    if holder is None or not isinstance(call, ast.Call):
+        return [item]
+    calls = (statement.value for statement in tree.block(holder) if isinstance(statement, ast.Expr))
+    alike = (
+        c for c in calls if isinstance(c, ast.Call) and tree.text(c.func) == tree.text(call.func)
+    )
+    return [given for each in alike for given in each.args]
+
+
+def neighbour(tree: Tree, item: ast.expr, step: int) -> ast.expr | None:
+    """The item before (-1) or after (1) this one."""
+    items = row_of(tree, item)
     index = items.index(item) + step
     return items[index] if 0 <= index < len(items) else None
 
 
-def appended_in(module: Module, block: cst.CSTNode) -> list[list[cst.CSTNode]]:
-    """What the statements of a block append, list by list."""
-    lists: dict[str, list[cst.CSTNode]] = {}
-    for target, item in filter(None, map(_appended, module.children(block))):
-        lists.setdefault(module.text(target), []).append(item)
-    return list(lists.values())
-
-
-def _appended(line: cst.CSTNode) -> tuple[cst.CSTNode, cst.CSTNode] | None:
-    """The list and the item of `list.append(item)`."""
-    match line:
-        case cst.SimpleStatementLine(
-            body=[cst.Expr(value=cst.Call(func=cst.Attribute() as method, args=[item]))]
-        ) if method.attr.value == "append":
-            return method.value, item.value
-    return None
-
-
-def adding_statement(module: Module, value: cst.CSTNode) -> cst.CSTNode | None:
+def adding_statement(tree: Tree, value: ast.expr) -> ast.stmt | None:
     """The statement that does nothing but add `value` to a list."""
-    match list(module.ancestors(value))[:3]:
-        case [cst.AugAssign(operator=cst.AddAssign()) as statement, *_]:
+    match list(tree.ancestors(value))[:2]:
+        case [ast.AugAssign(op=ast.Add()) as statement, _]:
             return statement
-        case [cst.Arg(), cst.Call(func=method), cst.Expr() as expression]:
-            is_adder = last_name(method) == ("extend" if isinstance(value, cst.List) else "append")
-            is_adder |= last_name(method) == "extend" and isinstance(value, cst.Tuple)
-            return expression if is_adder else None
+        case [ast.Call(ast.Attribute(attr=method), [given]), ast.Expr() as statement] if (
+            given is value
+        ):
+            is_adder = method == ("extend" if isinstance(value, ast.List) else "append")
+            is_adder |= method == "extend" and isinstance(value, ast.Tuple)
+            return statement if is_adder else None
     return None
 
 
-def is_split(module: Module, string: cst.CSTNode) -> bool:
-    call = [*module.ancestors(string), None][1]
-    return (
-        isinstance(call, cst.Call)
-        and last_name(call.func) == "split"
-        and len(call.args) == isinstance(module.parent(string), cst.Arg)
-    )
+def is_split(tree: Tree, string: ast.expr) -> bool:
+    match list(tree.ancestors(string))[:2]:
+        case [ast.Attribute(attr="split"), ast.Call(args=[])] | [
+            ast.Call(ast.Attribute(attr="split") | ast.Name("split"), [_]),
+            _,
+        ]:
+            return True
+    return False
 
 
-def assigned_name(module: Module, node: cst.CSTNode) -> str:
+def has_fixed_length(tree: Tree, display: Display) -> bool:
+    """The parts of one word, a row of a table, and what is unpacked or indexed on the spot."""
+    match tree.parent(display):
+        case ast.BinOp(op=ast.Mod()) | ast.Subscript() | ast.Assign([ast.Tuple() | ast.List(), *_]):
+            return True
+        case ast.Call(ast.Attribute(ast.Constant("" | "="), "join")):
+            return True
+        case ast.List() | ast.Tuple():
+            return isinstance(display, ast.Tuple)
+    return False
+
+
+def keyed_by(tree: Tree, value: ast.AST) -> str | None:
+    """The key or the keyword that gets the value."""
+    match tree.parent(value):
+        case ast.Dict(keys, values) if isinstance(value, ast.expr) and value in values:
+            return literal(keys[values.index(value)])
+        case ast.Assign([ast.Subscript(slice=key)], assigned) if assigned is value:
+            return literal(key)
+        case ast.keyword(name):
+            return name
+    return None
+
+
+def _assignment(tree: Tree, node: ast.expr) -> ast.Assign | None:
+    return next((above for above in tree.ancestors(node) if isinstance(above, ast.Assign)), None)
+
+
+def assigned_name(tree: Tree, node: ast.expr) -> str:
     """The variable that gets the value of which `node` is part."""
-    statement = next((a for a in module.ancestors(node) if isinstance(a, cst.Assign)), None)
-    return last_name(statement.targets[0].target) if statement else ""
+    statement = _assignment(tree, node)
+    return last_name(statement.targets[0]) if statement else ""
 
 
-def later_use(module: Module, item: cst.CSTNode) -> str:
+def later_use(tree: Tree, item: ast.expr) -> str:
     """Why `flags[1:]` or the like would mean something else without the item, if it would."""
-    statement = next((a for a in module.ancestors(item) if isinstance(a, cst.Assign)), None)
-    name = assigned_name(module, item)
+    statement, name = _assignment(tree, item), assigned_name(tree, item)
     if statement is None or not name:
         return ""
-    if re.search(rf"{name}(?<!\w{name}){_BY_POSITION}", module.script.text):
+    if re.search(rf"{name}(?<!\w{name}){_BY_POSITION}", tree.script.text):
         return _PICKED_FROM
-    items = statement.value.elements if isinstance(statement.value, Display) else ()
-    if not items or items[0].value is not item:
-        return ""
-    option = re.search(rf"{_AS_VALUE}{name}\b", module.script.text)
-    return _OPTION_NEEDS_IT if option and (len(items) == 1 or "+" in option[2]) else ""
+    items = statement.value.elts if isinstance(statement.value, Display) else []
+    option = re.search(rf"{_AS_VALUE}{name}\b", tree.script.text)
+    is_needed = option and items[:1] == [item] and (len(items) == 1 or "+" in option[2])
+    return _OPTION_NEEDS_IT if is_needed else ""
 
 
-def may_be_flag(module: Module, node: cst.CSTNode) -> bool:
-    holders = (a for a in module.ancestors(node) if not isinstance(a, cst.BaseString))
-    return not isinstance(next(holders), cst.Expr) and not any(
-        isinstance(above, cst.Comparison | cst.Raise | cst.Assert)
-        or (isinstance(above, cst.Arg) and last_name(above.keyword or above) in _PROSE)
-        or (isinstance(above, cst.Call) and _NOT_FLAGS.fullmatch(last_name(above.func)))
-        for above in module.ancestors(node)
+def may_be_flag(tree: Tree, string: ast.expr) -> bool:
+    return not any(
+        isinstance(above, ast.Compare | ast.Raise | ast.Assert)
+        or (isinstance(above, ast.Expr) and not isinstance(above.value, ast.Call))
+        or (isinstance(above, ast.keyword) and above.arg in _PROSE)
+        or (isinstance(above, ast.Call) and _NOT_FLAGS.fullmatch(last_name(above.func)))
+        for above in tree.ancestors(string)
     )
 
 
-def has_build_command(project: Project, module: Module) -> bool:
+def has_build_command(project: Project, tree: Tree) -> bool:
     """Whether `BuildExtension` is used here, or one import away."""
-    own = module.script
+    own = tree.script
     return "BuildExtension" in own.text or any(
         "BuildExtension" in other.text
         and (_imports(own.text, other.path.stem) or _imports(other.text, own.path.stem))

@@ -1,158 +1,138 @@
 """Include folders: relative ones, which ninja looks for in its own folder, and those of TH."""
 
+import ast
 import os
 import re
 from collections.abc import Iterator
 
-import libcst as cst
-
-from migrator.checks.builds.editing import Display, import_os, quoted, remove_items
+from migrator.checks.builds.flag_lists import has_fixed_length, neighbour
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds import flags
-from migrator.program.builds.calls import COMPILE_FLAGS, Build, builds_in
-from migrator.program.builds.flow import Flow, Step
+from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.evaluation.values import HOLE, Items, Text, made_from
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import (
+    COMPILE_FLAGS,
+    origins,
+    reaching,
+    texts_of,
+    values_of,
+    written,
+)
 from migrator.program.project import Project
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import Names, last_name, literal
+from migrator.rule.python_editing import import_module, quoted, remove_items
+from migrator.syntax.python.tree import Display, Tree, bound_name, find, literal
 
-_TH_FOLDER = re.compile(r".*(?:\0|torch)/(?:lib/include(?:/TH\w*)?|include/TH(?:C|C?U?NN)?)/?")
-_RELATIVE = re.compile(r"(?![/\\\0$~]|\w:).+", re.DOTALL)
+_TH_FOLDER = re.compile(rf".*(?:{HOLE}|torch)/(?:lib/include(?:/TH\w*)?|include/TH(?:C|C?U?NN)?)/?")
+_RELATIVE = re.compile(rf"(?![/\\{HOLE}$~]|\w:).+", re.DOTALL)
 _RULE = "relative-include-dir"
 _MESSAGE = "ninja compiles in another folder, and does not find this relative path"
 
 
-def check(project: Project, module: Module) -> Iterator[Match]:
-    uses_ninja = "BuildExtension" in module.script.text
-    relative: dict[cst.CSTNode, Edit] = {}
-    obsolete: dict[cst.CSTNode, Match] = {}
-    for build in builds_in(project, module):
-        if build.builders:
-            obsolete |= _th_folders(build)
-        if uses_ninja and not build.is_jit:
-            relative |= _relative_folders(build)
-            relative |= _relative_flags(build)
+def check(project: Project, build: Build) -> Iterator[Match]:
+    tree = build.tree
+    relative: dict[ast.expr, Edit] = {}
+    obsolete: dict[ast.expr, Match] = {}
+    for binary in build.all_binaries:
+        if binary.kind not in (Kind.PLAIN, Kind.FFI):
+            obsolete |= _th_folders(build, binary)
+        if "BuildExtension" in tree.script.text and binary.kind.is_extension:
+            relative |= _relative_folders(project, build, binary)
+            relative |= _relative_flags(project, build, binary)
     yield from obsolete.values()
     if relative:
         needs_os = any("os.path.abspath" in edit.text for edit in relative.values())
-        fix = Fix((*(import_os(module) if needs_os else ()), *relative.values()))
+        imports = import_module(tree, "os", min(relative, key=tree.span)) if needs_os else []
+        fix = Fix((*imports, *relative.values()))
         for node in relative:
-            yield Match(module.script.path, module.span(node), _MESSAGE, fix, rule=_RULE)
+            yield Match(tree.script.path, tree.span(node), _MESSAGE, fix, rule=_RULE)
 
 
-def _th_folders(build: Build) -> Iterator[tuple[cst.CSTNode, Match]]:
-    module = build.module
+def _th_folders(build: Build, binary: Binary) -> Iterator[tuple[ast.expr, Match]]:
+    tree = build.tree
 
-    def is_obsolete(item: cst.CSTNode) -> bool:
-        texts = build.evaluator.texts(item)
+    def is_obsolete(item: ast.expr) -> bool:
+        texts = texts_of(build, item)
         if not texts or not all(map(_TH_FOLDER.fullmatch, texts)):
             return False
-        behind = Flow(build.project, [Step(module, item)], build.site).nodes
-        named = (n for n in behind if isinstance(n, cst.Name | cst.Attribute | cst.SimpleString))
-        return any(re.search(r"(?i)(\b|_)torch(\b|_)", behind[n].text(n)) for n in named)
+        behind = origins(*values_of(build, item)) | {item: tree}
+        return any(re.search(r"(?i)(\b|_)torch(\b|_)", behind[n].text(n)) for n in behind)
 
-    for node in build.flow("include_dirs", "extra_include_paths", *COMPILE_FLAGS).nodes:
-        if isinstance(node, Display) and module.parent(node):
-            items = [element.value for element in node.elements]
-            if doomed := [index for index, item in enumerate(items) if is_obsolete(item)]:
-                span = module.span(items[doomed[0]])
-                doomed += [i - 1 for i in doomed if i and literal(items[i - 1]) == "-I"]
-                fix = Fix(tuple(remove_items(module, node, doomed)))
-                message = flags.MESSAGES[flags.TH_INCLUDE]
-                yield node, Match(module.script.path, span, message, fix, rule=flags.TH_INCLUDE)
+    for node, owner in reaching(binary, "include_dirs", *COMPILE_FLAGS).items():
+        if isinstance(node, Display) and owner is tree and not has_fixed_length(tree, node):
+            if doomed := list(filter(is_obsolete, node.elts)):
+                before = (neighbour(tree, item, -1) for item in doomed)
+                options = [option for option in before if option and literal(option) == "-I"]
+                fix = Fix((remove_items(tree, node, doomed + options),))
+                span, message = tree.span(doomed[0]), flags.MESSAGES[flags.TH_INCLUDE]
+                yield node, Match(tree.script.path, span, message, fix, rule=flags.TH_INCLUDE)
 
 
-def _is_relative(build: Build, node: cst.CSTNode) -> bool:
-    texts = build.evaluator.texts(node)
-    return any(_RELATIVE.fullmatch(text) and not _is_never_searched(build, text) for text in texts)
-
-
-def _is_never_searched(build: Build, name: str) -> bool:
-    """The folder holds the sources, and each finds its headers beside itself anyway."""
-    script = build.module.script
-    folder = script.path.parent / name
-    units = [
-        u for path, u in build.project.units.items() if path.is_relative_to(script.path.parent)
-    ]
-    return any(unit.path.is_relative_to(folder) for unit in units) and not any(
-        os.path.lexists(folder / include.header)
+def _is_relative(project: Project, tree: Tree, name: str) -> bool:
+    """Unless the folder holds the sources, and each finds its headers beside itself anyway."""
+    if not _RELATIVE.fullmatch(name):
+        return False
+    home = tree.script.path.parent
+    units = [unit for path, unit in project.units.items() if path.is_relative_to(home)]
+    return not any(unit.path.is_relative_to(home / name) for unit in units) or any(
+        os.path.lexists(home / name / include.header)
         and not (include.quoted and os.path.lexists(unit.path.parent / include.header))
         for unit in units
         for include in unit.directives.includes
     )
 
 
-def _abspath(module: Module) -> str:
+def _abspath(tree: Tree) -> str:
     """As the script already spells it, if it does."""
     spelled = {"os.path": "{}.abspath", "os.path.abspath": "{}"}
-    for name, origins in Names.of(module).imports.items():
-        at_top = rf"(?m)^(import|from) os\b.*\b{re.escape(name)}\b"
-        if origins[0] in spelled and re.search(at_top, module.script.text):
-            return spelled[origins[0]].format(name)
-    return "os.path.abspath"
+    lines = (line for line in tree.root.body if isinstance(line, ast.Import | ast.ImportFrom))
+    known = (alias for alias in find(ast.alias, *lines) if tree.imported(alias) in spelled)
+    return next((spelled[tree.imported(a)].format(bound_name(a)) for a in known), "os.path.abspath")
 
 
-def _relative_folders(build: Build) -> Iterator[tuple[cst.CSTNode, Edit]]:
-    module, names = build.module, Names.of(build.module)
-    abspath = _abspath(module)
-    given = build.argument("include_dirs")
-    pending: list[cst.CSTNode] = [given.value] if given else []
-    if not given:
-        for node in build.flow("include_dirs").nodes:
-            parent = module.parent(node)
-            if isinstance(parent, cst.Arg | cst.DictElement) and isinstance(node, Display):
-                pending.append(node)
-    for node in pending:
-        items: list[cst.CSTNode] = []
-        lists: list[cst.CSTNode] = []
-        match node:
-            case cst.List() | cst.Tuple():
-                for element in node.elements:
-                    (items if isinstance(element, cst.Element) else lists).append(element.value)
-            case cst.ListComp():
-                items = [node.elt]
-            case cst.BinaryOperation():
-                lists = [node.left, node.right]
-            case cst.IfExp():
-                lists = [node.body, node.orelse]
-            case cst.Param():
-                lists = names.passed(node, build.site)
-            case cst.Name():
-                for write in names.writes(node, later=True):
-                    method = last_name(write.node.func) if isinstance(write.node, cst.Call) else ""
-                    if write.is_exact:
-                        (items if method in ("append", "insert") else lists).append(write.value)
-            case cst.Call() if _is_relative(build, node):
-                yield node, module.replace(node, f"list(map({abspath}, {module.text(node)}))")
-        pending += [found for found in lists if found not in pending]
-        for item in items:
-            if _is_relative(build, item):
-                yield item, module.replace(item, f"{abspath}({module.text(item)})")
-
-
-def _relative_flags(build: Build) -> Iterator[tuple[cst.CSTNode, Edit]]:
-    module = build.module
-    abspath, option = _abspath(module), quoted(module, "-I")
-    for node in build.flow("extra_compile_args").nodes:
-        parent = module.parent(node)
-        is_item = isinstance(parent, cst.Element) or (
-            isinstance(parent, cst.Arg)
-            and last_name(getattr(module.parent(parent), "func", parent)) == "append"
-        )
-        if not is_item:
+def _relative_folders(
+    project: Project, build: Build, binary: Binary
+) -> Iterator[tuple[ast.expr, Edit]]:
+    tree, abspath = build.tree, _abspath(build.tree)
+    for item in binary.items("include_dirs", dead=True):
+        if not isinstance(item.value, Text) or not _is_relative(project, tree, item.value.value):
             continue
-        before = module.script.text[: module.span(node).start][-200:]
-        texts = build.evaluator.texts(node)
-        if re.search(r"""["']-(I|isystem)["'],\s*\Z""", before):
-            if _is_relative(build, node):
-                yield node, module.replace(node, f"{abspath}({module.text(node)})")
+        owner, node = item.place or item.value.origin
+        if owner is tree and item.place and isinstance(node, ast.expr):
+            # What an unset variable falls back on may be no folder at all.
+            is_computed = any(HOLE in text for text in texts_of(build, node))
+            if is_computed and not os.path.lexists(tree.script.path.parent / item.value.value):
+                continue
+            yield node, tree.replace(node, f"{abspath}({tree.text(node)})")
+            continue
+        is_list = isinstance(node, ast.Call) and all(
+            isinstance(v, Items) for v in values_of(build, node)
+        )
+        whole = node if is_list and owner is tree else written(binary, "include_dirs")
+        if isinstance(whole, ast.expr) and tree.parent(whole):
+            yield whole, tree.replace(whole, f"list(map({abspath}, {tree.text(whole)}))")
+
+
+def _relative_flags(
+    project: Project, build: Build, binary: Binary
+) -> Iterator[tuple[ast.expr, Edit]]:
+    tree, abspath = build.tree, _abspath(build.tree)
+    lists = (v for v in made_from(binary.value("extra_compile_args")) if isinstance(v, Items))
+    for owner, node in filter(None, (item.place for each in lists for item in each.items)):
+        if owner is not tree or not isinstance(node, ast.expr):
+            continue
+        texts, code = texts_of(build, node), tree.text(node)
+        if literal(neighbour(tree, node, -1)) in ("-I", "-isystem"):
+            if any(_is_relative(project, tree, text) for text in texts):
+                yield node, tree.replace(node, f"{abspath}({code})")
         elif all(re.fullmatch(r"-I\S+", text) for text in texts) and any(
             _RELATIVE.fullmatch(text[2:]) for text in texts
         ):
-            code = module.text(node)
-            if isinstance(node, cst.SimpleString | cst.FormattedString):
-                folder = code.replace("-I", "", 1) if "-I" in code else f"{code}[2:]"
-            elif isinstance(node, cst.BinaryOperation) and literal(node.left) in ("-I", "-I%s"):
-                folder = module.text(node.right)
+            if tree.pieces(node) and "-I" in code:
+                folder = code.replace("-I", "", 1)
+            elif isinstance(node, ast.BinOp) and literal(node.left) in ("-I", "-I%s"):
+                folder = tree.text(node.right)
             else:
-                folder = f"{code}[2:]" if isinstance(node, cst.Call | cst.Name) else f"({code})[2:]"
-            yield node, module.replace(node, f"{option} + {abspath}({folder})")
+                is_atom = isinstance(node, ast.Call | ast.Name | ast.JoinedStr)
+                folder = f"{code}[2:]" if is_atom else f"({code})[2:]"
+            yield node, tree.replace(node, f"{quoted(tree, '-I')} + {abspath}({folder})")

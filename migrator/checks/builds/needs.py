@@ -1,164 +1,182 @@
 """What the sources need from their build: cuBLAS, and nvcc's extended lambdas."""
 
+import ast
 import re
 from collections.abc import Callable, Iterator
 
-import libcst as cst
-
-from migrator.checks.builds.editing import append, extend, import_os, operand, outer_span, quoted
+from migrator.checks.builds.flag_lists import keyed_by
 from migrator.checks.builds.uses import cublas_use, device_lambda
 from migrator.core.fixes import Edit, Fix, Match, Note
 from migrator.program.builds import flags
-from migrator.program.builds.calls import COMPILE_FLAGS, JIT_FLAGS, LINK_FLAGS, Build, builds_in
-from migrator.program.builds.flow import Flow, Step
+from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.compiled import possible_sources_of
+from migrator.program.builds.evaluation.values import HOLE, Constant, Imported, Items, made_from
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import (
+    COMPILE_FLAGS,
+    LINK_FLAGS,
+    call_of,
+    has_hidden_arguments,
+    reaching,
+    strings_in,
+    values_of,
+    written,
+)
 from migrator.program.project import Project
+from migrator.rule.python_editing import append, extend, import_module, operand, quoted
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import key_of, last_name, literal
+from migrator.syntax.python.tree import find
+
+JIT_FLAGS = {"cxx": "extra_cflags", "nvcc": "extra_cuda_cflags"}
 
 
-def check_cublas(project: Project, module: Module) -> Iterator[Match]:
+def check_cublas(project: Project, build: Build) -> Iterator[Match]:
     message = "The sources call cuBLAS, which the build does not link"
-    for build, notes in _needing(project, module, cublas_use, flags.CUBLAS_CALL):
-        if not any(re.search(r"cublas(?!Lt)", text) for text in build.flow(*LINK_FLAGS).strings):
-            yield _match(build, message, _link_cublas(build), notes)
+    for binary, notes in _needing(project, build, cublas_use, flags.CUBLAS_CALL):
+        if not re.search(r"cublas(?!Lt)", " ".join(strings_in(reaching(binary, *LINK_FLAGS)))):
+            link = _link_jit(project, build, binary) if binary.kind.is_jit else _link(build, binary)
+            yield _match(binary, message, link, notes)
 
 
-def check_lambdas(project: Project, module: Module) -> Iterator[Match]:
+def check_lambdas(project: Project, build: Build) -> Iterator[Match]:
     message = "The sources have a `__device__` lambda, and nvcc is not given --extended-lambda"
-    for build, notes in _needing(project, module, device_lambda, flags.DEVICE_LAMBDA):
-        given = build.flow(*COMPILE_FLAGS).strings
-        if build.builders.keys() != {"CppExtension"} and "extended-lambda" not in " ".join(given):
-            yield _match(build, message, add_flag(build, "nvcc", "--extended-lambda"), notes)
+    for binary, notes in _needing(project, build, device_lambda, flags.DEVICE_LAMBDA):
+        given = " ".join(strings_in(reaching(binary, *COMPILE_FLAGS)))
+        if binary.kind is not Kind.CPP and "extended-lambda" not in given:
+            yield _match(
+                binary, message, add_flag(build, binary, "nvcc", "--extended-lambda"), notes
+            )
 
 
 def _needing(
-    project: Project, module: Module, find: Callable[[Unit], int | None], inline: re.Pattern[str]
-) -> Iterator[tuple[Build, tuple[Note, ...]]]:
+    project: Project, build: Build, find: Callable[[Unit], int | None], inline: re.Pattern[str]
+) -> Iterator[tuple[Binary, tuple[Note, ...]]]:
+    """One binary for each call, and the one with CUDA where a call makes either kind."""
     done = set()
-    for build in builds_in(project, module):
-        if not build.builders or build.call in done:
+    for binary in sorted(build.binaries, key=lambda binary: binary.kind is Kind.CPP):
+        if (
+            binary.kind in (Kind.PLAIN, Kind.FFI)
+            or binary.call in done
+            or binary.call.tree is not build.tree
+        ):
             continue
-        files = (unit for root in build.possible_sources for unit in project.closure(root))
+        files = (u for root in possible_sources_of(project, binary) for u in project.closure(root))
         uses = (Note(u.path, at, "needed here") for u in files if (at := find(u)) is not None)
         note = next(uses, None)
-        if note or any(map(inline.search, build.flow("cpp_sources", "cuda_sources").strings)):
-            done.add(build.call)
-            yield build, (note,) if note else ()
+        if note or any(
+            map(inline.search, strings_in(reaching(binary, "cpp_sources", "cuda_sources")))
+        ):
+            done.add(binary.call)
+            yield binary, (note,) if note else ()
 
 
-def _match(build: Build, message: str, edits: list[Edit], notes: tuple[Note, ...]) -> Match:
-    module = build.module
-    fix = Fix(tuple(edits)) if edits else None
-    return Match(module.script.path, module.span(build.call.func), message, fix, notes=notes)
+def _match(binary: Binary, message: str, edits: list[Edit], notes: tuple[Note, ...]) -> Match:
+    tree, fix = binary.call.tree, Fix(tuple(edits)) if edits else None
+    return Match(tree.script.path, tree.span(call_of(binary).func), message, fix, notes=notes)
 
 
-def _add(build: Build, keyword: str, item: str, condition: str = "") -> list[Edit]:
+def _add_argument(binary: Binary, text: str) -> list[Edit]:
+    # `**options` may hold the same keyword.
+    return [] if has_hidden_arguments(binary) else [append(binary.call.tree, call_of(binary), text)]
+
+
+def _add(build: Build, binary: Binary, keyword: str, item: str, condition: str = "") -> list[Edit]:
     """One more item for an argument that is a list."""
-    module, given = build.module, build.argument(keyword)
+    tree, given = binary.call.tree, written(binary, keyword)
     items = f"[{item}] if {condition} else []" if condition else f"[{item}]"
     if given is None:
-        # `**options` may hold the same keyword.
-        new = f"{keyword}={items}"
-        return [] if build.has_hidden_arguments else [append(module, build.call, new)]
-    if last_name(given.value) == "None":
-        return [module.replace(given.value, items)]
-    if any(last_name(node) == "None" for node in build.flow(keyword).nodes):
+        return _add_argument(binary, f"{keyword}={items}")
+    if tree.text(given) == "None":
+        return [tree.replace(given, items)]
+    if any(isinstance(value, Constant) for value in values_of(build, given)):
         return []
-    return [extend(module, given.value, f"*({items})" if condition else item)]
+    return [extend(tree, given, f"*({items})" if condition else item)]
 
 
-def _link_cublas(build: Build) -> list[Edit]:
-    module = build.module
-    if build.is_jit:
-        condition = _jit_uses_cuda(build)
-        if condition is None:
-            return []
-        windows, nt, other = (quoted(module, text) for text in ("cublas.lib", "nt", "-lcublas"))
-        flag = f"{windows} if os.name == {nt} else {other}"
-        edits = _add(build, "extra_ldflags", flag, condition)
-        return edits and import_os(module) + edits
-    cuda = build.builders.get("CUDAExtension")
-    if cuda is None or (len(build.builders) > 1 and cuda is build.call.func):
+def _link(build: Build, binary: Binary) -> list[Edit]:
+    tree, callee = build.tree, call_of(binary).func
+    if binary.kind is not Kind.CUDA:
         return []
-    condition = ""
-    if len(build.builders) > 1:
-        # The script has a branch without CUDA, where there is no cuBLAS to link.
-        imports = [module.parent(line) for line in module.find(cst.ImportFrom)]
-        is_global = any(
-            line and module.parent(line) is module.tree and "CUDAExtension" in module.text(line)
-            for line in imports
-        )
-        if isinstance(build.call.func, cst.IfExp) and build.call.func.body is cuda:
-            condition = module.text(build.call.func.test)
-        elif isinstance(cuda, cst.Name) and not is_global:
-            condition = f"{operand(module, build.call.func)}.__name__ == "
-            condition += quoted(module, "CUDAExtension")
-        else:
-            condition = f"{operand(module, build.call.func)} is {module.text(cuda)}"
-    return _add(build, "libraries", quoted(module, "cublas"), condition)
+    if all(other.kind is Kind.CUDA for other in build.all_binaries if other.call == binary.call):
+        return _add(build, binary, "libraries", quoted(tree, "cublas"))
+    # The script has a branch without CUDA, where there is no cuBLAS to link.
+    builders = (value for value in values_of(build, callee) if isinstance(value, Imported))
+    owner, cuda = next((b.origin for b in builders if b.name.endswith(Kind.CUDA)), (tree, callee))
+    if cuda is callee:
+        return []
+    imports = (line for line in tree.root.body if isinstance(line, ast.ImportFrom))
+    is_global = any(Kind.CUDA in tree.text(line) for line in imports)
+    if isinstance(callee, ast.IfExp) and callee.body is cuda:
+        condition = tree.text(callee.test)
+    elif owner is not tree or (isinstance(cuda, ast.Name) and not is_global):
+        condition = f"{operand(tree, callee)}.__name__ == {quoted(tree, Kind.CUDA)}"
+    else:
+        condition = f"{operand(tree, callee)} is {tree.text(cuda)}"
+    return _add(build, binary, "libraries", quoted(tree, "cublas"), condition)
 
 
-def _jit_uses_cuda(build: Build) -> str | None:
+def _link_jit(project: Project, build: Build, binary: Binary) -> list[Edit]:
+    condition = _jit_uses_cuda(project, build, binary)
+    if condition is None:
+        return []
+    windows, nt, other = (quoted(build.tree, text) for text in ("cublas.lib", "nt", "-lcublas"))
+    edits = _add(
+        build, binary, "extra_ldflags", f"{windows} if os.name == {nt} else {other}", condition
+    )
+    return edits and import_module(build.tree, "os", call_of(binary)) + edits
+
+
+def _jit_uses_cuda(project: Project, build: Build, binary: Binary) -> str | None:
     """The test for it; empty if it always does, and None if there is no simple test."""
-    module = build.module
-    forced, sources = build.argument("with_cuda"), build.argument("sources")
-    if forced is not None and last_name(forced.value) != "None":
-        if not isinstance(forced.value, cst.Name):
-            return None
-        return {"True": "", "False": None}.get(forced.value.value, forced.value.value)
+    tree, forced, sources = build.tree, written(binary, "with_cuda"), written(binary, "sources")
+    if forced is not None and tree.text(forced) != "None":
+        return forced.id if isinstance(forced, ast.Name) else {"True": ""}.get(tree.text(forced))
     if sources is None:
-        return "" if build.argument("cuda_sources") else None
-    if not any(unit.path.suffix == ".cu" for unit in build.possible_sources):
+        return "" if written(binary, "cuda_sources") else None
+    if not any(unit.path.suffix == ".cu" for unit in possible_sources_of(project, binary)):
         return None
-    if isinstance(sources.value, cst.Name) and any(
-        isinstance(node, cst.List | cst.ListComp | cst.BinaryOperation)
-        for node in build.flow("sources").nodes
+    if isinstance(sources, ast.Name) and any(
+        isinstance(v, Items) for v in values_of(build, sources)
     ):
-        suffix = quoted(module, ".cu")
-        return f"any(str(path).endswith({suffix}) for path in {sources.value.value})"
-    return None if any(isinstance(n, cst.IfExp) for n in build.flow("sources").nodes) else ""
+        return f"any(str(path).endswith({quoted(tree, '.cu')}) for path in {sources.id})"
+    kernels = (source for source in binary.sources if source.text.endswith((".cu", HOLE)))
+    return "" if any(not kernel.item.when for kernel in kernels) else None
 
 
-def add_flag(build: Build, compiler: str, text: str) -> list[Edit]:
+def add_flag(build: Build, binary: Binary, compiler: str, text: str) -> list[Edit]:
     """One more flag for `cxx` or for `nvcc`, and not for the other."""
-    module = build.module
-    flag, key = quoted(module, text), quoted(module, compiler)
+    tree, given = binary.call.tree, written(binary, "extra_compile_args")
+    flag = quoted(tree, text)
 
     def table(own: str, other: str) -> str:
-        rows = (
-            f"{quoted(module, name)}: {own if name == compiler else other}" for name in JIT_FLAGS
-        )
+        rows = (f"{quoted(tree, name)}: {own if name == compiler else other}" for name in JIT_FLAGS)
         return f"{{{', '.join(rows)}}}"
 
-    if build.is_jit:
-        return _add(build, JIT_FLAGS[compiler], flag)
-    given = build.argument("extra_compile_args")
+    if binary.kind.is_jit:
+        return _add(build, binary, JIT_FLAGS[compiler], flag)
     if given is None:
-        new = f"extra_compile_args={table(f'[{flag}]', '[]')}"
-        return [] if build.has_hidden_arguments else [append(module, build.call, new)]
-    nodes = Flow(build.project, [Step(module, given.value)]).nodes
-    lists = [
-        n for n in nodes if isinstance(n, cst.BaseExpression) and keyed_by(module, n) == compiler
-    ]
-    if lists:
-        return [extend(module, value, flag) for value in lists]
-    if isinstance(given.value, cst.Dict):
-        return [append(module, given.value, f"{key}: [{flag}]")]
-    if isinstance(given.value, cst.List | cst.Name) and build.evaluator.is_list(given.value):
+        return _add_argument(binary, f"extra_compile_args={table(f'[{flag}]', '[]')}")
+    if lists := list(_lists_for(build, binary, compiler)):
+        return [extend(tree, value, flag) for value in lists]
+    if isinstance(given, ast.Dict):
+        return [append(tree, given, f"{quoted(tree, compiler)}: [{flag}]")]
+    is_list = all(isinstance(value, Items) for value in values_of(build, given))
+    if isinstance(given, ast.List | ast.Name) and is_list:
         # One list serves both compilers, and the other one rejects the flag.
-        both = operand(module, given.value)
-        own = f"{both} + [{flag}]" if isinstance(given.value, cst.List) else f"[*{both}, {flag}]"
-        return [module.replace(outer_span(module, given.value), table(own, both))]
+        both = operand(tree, given)
+        own = f"{both} + [{flag}]" if isinstance(given, ast.List) else f"[*{both}, {flag}]"
+        return [tree.replace(tree.outer_span(given), table(own, both))]
     return []
 
 
-def keyed_by(module: Module, value: cst.CSTNode) -> str | None:
-    match module.parent(value):
-        case cst.DictElement(key=key):
-            return literal(key)
-        case cst.Assign(targets=[target]):
-            return key_of(target.target)
-        case cst.Arg(keyword=cst.Name() as keyword):
-            return keyword.value
-    return None
+def _lists_for(build: Build, binary: Binary, compiler: str) -> Iterator[ast.expr]:
+    """What the script gives to that key of the binary's dictionary of flags."""
+    tree, tables = binary.call.tree, set(made_from(binary.value("extra_compile_args")))
+    for node in (node for node in find(ast.expr, tree.root) if keyed_by(tree, node) == compiler):
+        match list(tree.ancestors(node))[:2]:
+            case (
+                [ast.Dict() as table, _]
+                | [ast.keyword(), ast.Call() as table]
+                | [ast.Assign([ast.Subscript(table)]), _]
+            ) if not tables.isdisjoint(values_of(build, table)):
+                yield node

@@ -1,30 +1,33 @@
 """Pinned flags in the lists that reach a PyTorch extension."""
 
+import ast
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-
-import libcst as cst
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from migrator.checks.builds.dialect import OLD_DIALECT, keeping_dialect
-from migrator.checks.builds.editing import Display, remove_items, remove_statements, respelled
 from migrator.checks.builds.flag_lists import (
     adding_statement,
-    appended_in,
     has_build_command,
+    has_fixed_length,
     holder_of,
     is_split,
     later_use,
     may_be_flag,
+    neighbour,
+    row_of,
 )
-from migrator.core.fixes import Edit, Fix, Match, Note
+from migrator.checks.builds.imported import flag_match, way_in
+from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds import flags
-from migrator.program.builds.calls import COMPILE_FLAGS, LINK_FLAGS, Build, builds_in
-from migrator.program.builds.flow import Flow, Step
-from migrator.program.builds.values import UNKNOWN, Evaluator, is_known
+from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.compiled import uses_torch
+from migrator.program.builds.evaluation.values import HOLE, Imported, Text, Value, made_from
+from migrator.program.builds.model import Build
+from migrator.program.builds.origins import COMPILE_FLAGS, LINK_FLAGS, Nodes, origins, values_of
 from migrator.program.project import Project
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import Names, literal
+from migrator.rule.python_editing import remove_items, remove_statements
+from migrator.syntax.python.tree import Display, Tree, find, literal
 
 _SHARED = (
     "An extension that does not use PyTorch takes the same flags. Give the PyTorch extension a "
@@ -41,183 +44,213 @@ _NO_BUILD_EXTENSION = (
 class _Removal:
     """All that one rule takes out of one file."""
 
-    nodes: list[cst.CSTNode] = field(default_factory=list)
+    nodes: list[ast.expr] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
-    statements: list[cst.CSTNode] = field(default_factory=list)
+    statements: list[ast.stmt] = field(default_factory=list)
 
 
-def check(project: Project, module: Module) -> Iterator[Match]:
-    builds = builds_in(project, module)
-    if any(build.uses_torch for build in builds):
-        yield from _Pins(project, module, builds).matches()
+def check(project: Project, build: Build) -> Iterator[Match]:
+    binaries = [binary for binary in build.all_binaries if binary.kind is not Kind.FFI]
+    ours = [binary for binary in binaries if uses_torch(project, binary)]
+    if ours or not build.is_finished:
+        yield from _Pins(project, build, ours, [b for b in binaries if b not in ours]).matches()
 
 
 class _Pins:
-    def __init__(self, project: Project, module: Module, builds: list[Build]) -> None:
-        self._project = project
-        self._module = module
-        self._ours = ours = [build for build in builds if build.uses_torch]
-        others = [build for build in builds if not build.uses_torch]
-        self._compiling = [build.flow(*COMPILE_FLAGS) for build in ours]
-        flows = self._compiling + [build.flow(*LINK_FLAGS) for build in ours]
-        foreign = [build.flow(*COMPILE_FLAGS, *LINK_FLAGS) for build in others]
+    def __init__(
+        self, project: Project, build: Build, ours: list[Binary], others: list[Binary]
+    ) -> None:
+        self._project, self._build, self._ours = project, build, ours
+        self._compiling = _given(ours, *COMPILE_FLAGS)
         # Whose flags `ext.extra_compile_args = ...` sets is certain only if all are of one kind.
-        (foreign if others else flows).append(Flow(project, _attribute_writes(module)))
-        self._nodes = {node: owner for flow in flows for node, owner in flow.nodes.items()}
-        self._entries = {node: entry for flow in flows for node, entry in flow.entries.items()}
-        self._foreign = {node for flow in foreign for node in flow.nodes}
-        self._libraries = {node for build in ours for node in build.flow("libraries").nodes}
-        self._is_managed = all(b.is_jit for b in ours) or has_build_command(project, module)
-        self._removals: dict[tuple[str, Module], _Removal] = {}
-        self._handled: set[tuple[str, cst.CSTNode]] = set()
+        late = origins(*_attribute_writes(build), *_overwritten(build))
+        reached = origins(*self._compiling, *_given(ours, *LINK_FLAGS)) | ({} if others else late)
+        # A module that makes the call itself is checked as a script of its own.
+        apart = {binary.call.tree for binary in ours} - {build.tree}
+        self._nodes = {node: tree for node, tree in reached.items() if tree not in apart}
+        self._foreign = origins(*_given(others, *COMPILE_FLAGS, *LINK_FLAGS)) | (
+            late if others else {}
+        )
+        self._libraries = origins(*_given(ours, "libraries"))
+        is_jit = all(binary.kind.is_jit for binary in ours)
+        self._is_managed = is_jit or has_build_command(project, build.tree)
+        self._removals: dict[tuple[str, Tree], _Removal] = {}
+        self._handled: set[tuple[str, ast.expr]] = set()
 
     def matches(self) -> Iterator[Match]:
         yield from self._dialects()
-        for owner, items, holder in self._sequences():
+        for items, tree in self._sequences().items():
             for rule in flags.PINS:
-                self._plan(rule, owner, items, holder)
-        for (rule, owner), removal in self._removals.items():
-            fix = Fix((*removal.edits, *remove_statements(owner, removal.statements)))
-            for node in removal.nodes[: None if owner is self._module else 1]:
-                yield self._match(rule, node, fix)
+                self._plan(rule, tree, items)
+        for (rule, tree), removal in self._removals.items():
+            fix = Fix((*removal.edits, *remove_statements(tree, removal.statements)))
+            for node in removal.nodes[: None if tree is self._build.tree else 1]:
+                yield self._match(rule, tree, node, fix)
         yield from self._leftovers()
-        unread = {node: name for flow in self._compiling for node, name in flow.unread.items()}
-        for name, node in {name: node for node, name in unread.items()}.items():
-            message = f"Compiler flags come from `{name}`, which is missing or does not parse"
-            span = self._module.span(node)
-            yield Match(self._module.script.path, span, message, rule="unread-build-flags")
+        yield from self._unread()
 
     def _dialects(self) -> Iterator[Match]:
-        for node, owner in self._nodes.items():
-            if isinstance(node, cst.SimpleString) and OLD_DIALECT.search(node.value):
-                edits = keeping_dialect(self._ours, owner, node)
+        for node, tree in self._nodes.items():
+            if OLD_DIALECT.search(literal(node) or "") and tree.pieces(node) == [node]:
+                edits = keeping_dialect(self._project, self._build, self._ours, tree, node)
                 if edits is None:
                     continue
                 self._handled.add((flags.STANDARD, node))
-                is_named_again = re.search(r"\.(?:remove|index)\(.*gnu\+\+", owner.script.text)
+                is_named_again = re.search(r"\.(?:remove|index)\(.*gnu\+\+", tree.script.text)
                 if edits and node not in self._foreign and not is_named_again:
-                    yield self._match(flags.STANDARD, node, Fix(tuple(edits)))
+                    yield self._match(flags.STANDARD, tree, node, Fix(tuple(edits)))
                 else:
-                    yield self._match(flags.STANDARD, node, None, _KEEP_DIALECT)
+                    yield self._match(flags.STANDARD, tree, node, None, _KEEP_DIALECT)
 
-    def _sequences(self) -> Iterator[tuple[Module, list[cst.CSTNode], cst.CSTNode]]:
+    def _sequences(self) -> dict[tuple[ast.expr, ...], Tree]:
         """Flags that follow each other: in a list, in `append` calls or in a string."""
-        blocks = {}
-        for node, owner in self._nodes.items():
-            if isinstance(node, Display):
-                yield owner, [element.value for element in node.elements], node
-            elif isinstance(node, cst.SimpleString) and is_split(owner, node):
-                yield owner, [node], node
-            elif (block := holder_of(owner, node)) and not isinstance(block, Display):
-                blocks[block] = owner
-        for block, owner in blocks.items():
-            for items in appended_in(owner, block):
-                yield owner, [item for item in items if item in self._nodes], block
+        found: dict[tuple[ast.expr, ...], Tree] = {}
+        rows = set()
+        for node, tree in self._nodes.items():
+            holder = holder_of(tree, node)
+            if holder in rows or tree.is_in_f_string(node):
+                continue
+            if isinstance(holder, Display):
+                rows.add(holder)
+                # A tuple that gives only some of its items is taken apart somewhere.
+                is_record = holder not in self._nodes and isinstance(
+                    tree.parent(holder), ast.Return | ast.Dict
+                )
+                if not has_fixed_length(tree, holder) and not (
+                    is_record and isinstance(holder, ast.Tuple)
+                ):
+                    found[tuple(holder.elts)] = tree
+            if isinstance(holder, ast.stmt) or is_split(tree, node):
+                found[tuple(item for item in row_of(tree, node) if item in self._nodes)] = tree
+        return found
 
-    def _plan(
-        self, rule: str, owner: Module, items: list[cst.CSTNode], holder: cst.CSTNode
-    ) -> None:
-        words = [
-            UNKNOWN if self._is_handled(rule, item) else self._spelling(item) for item in items
-        ]
+    def _plan(self, rule: str, tree: Tree, items: tuple[ast.expr, ...]) -> None:
+        words = [HOLE if self._is_handled(rule, i) else self._spelling(tree, i) for i in items]
         pattern = rf"(?<!\S)(?:{flags.PINS[rule]})(?!\S)"
         blanked = re.sub(pattern, lambda m: re.sub(r"[^\n]", "\1", m[0]), "\n".join(words))
         hit = {i: rest for i, rest in enumerate(blanked.split("\n")) if "\1" in rest}
-        if not hit or self._objection(rule, items[min(hit)]):
+        if not hit or self._objection(rule, tree, items[min(hit)]):
             return
-        rests = {i: re.sub(r"\x01[\x01 ]*", "", rest).strip() for i, rest in hit.items()}
-        doomed = [i for i, rest in rests.items() if not rest and items[i] is not holder]
-        shortened = [(items[i], rest) for i, rest in rests.items() if i not in doomed]
+        holder = holder_of(tree, items[0])
+        rests = {items[i]: re.sub(r"\x01[\x01 ]*", "", rest).strip() for i, rest in hit.items()}
+        shortened = [item for item, rest in rests.items() if rest or not holder]
         # Half of a flag must not stay behind in a string of several.
         is_torn = any(not re.search(pattern, words[i]) for i in hit) and bool(shortened)
-        if is_torn or not all(isinstance(item, cst.SimpleString) for item, _ in shortened):
+        if is_torn or any(tree.pieces(item) != [item] for item in shortened):
             return
-        removal = self._removals.setdefault((rule, owner), _Removal())
+        removal = self._removals.setdefault((rule, tree), _Removal())
         removal.nodes.append(items[min(hit)])
-        for index in hit:
-            self._handled |= {(rule, node) for node in (items[index], *items[index].children)}
+        self._handled |= {(rule, node) for node in find(ast.expr, *rests)}
         if shortened:
             # The items that go whole follow in the next pass.
-            removal.edits += [respelled(owner, item, rest) for item, rest in shortened]
+            removal.edits += [tree.replace(tree.inside(item), rests[item]) for item in shortened]
         elif not isinstance(holder, Display):
-            removal.statements += filter(None, (adding_statement(owner, items[i]) for i in doomed))
-        elif len(doomed) == len(items) and (statement := adding_statement(owner, holder)):
+            removal.statements += filter(None, (adding_statement(tree, item) for item in rests))
+        elif len(rests) == len(items) and (statement := adding_statement(tree, holder)):
             removal.statements.append(statement)
         else:
-            removal.edits += remove_items(owner, holder, doomed)
+            removal.edits.append(remove_items(tree, holder, rests))
 
-    def _is_handled(self, rule: str, item: cst.CSTNode) -> bool:
-        return any((rule, node) in self._handled for node in (item, *item.children))
+    def _is_handled(self, rule: str, item: ast.expr) -> bool:
+        return any((rule, node) in self._handled for node in (item, *ast.iter_child_nodes(item)))
 
-    def _spelling(self, item: cst.CSTNode) -> str:
-        if (text := literal(item)) is not None and "\n" not in text:
-            return f"-l{text}" if item in self._libraries else text
+    def _spelling(self, tree: Tree, item: ast.expr) -> str:
         match item:
-            case cst.Tuple(elements=[name, cst.Element(value=value)]) if literal(name.value):
-                setting = value.value if isinstance(value, cst.Integer) else literal(value)
-                return f"-D{literal(name.value)}={setting}".replace("\n", " ")
-            case cst.IfExp():
-                choices = [self._spelling(item.body), self._spelling(item.orelse)]
+            case ast.Constant(str(text)):
+                text = tree.script.slice(tree.inside(item)) if tree.pieces(item) == [item] else text
+                return HOLE if "\n" in text else f"-l{text}" if item in self._libraries else text
+            case ast.Tuple([ast.Constant(str(name)), ast.Constant(setting)]):
+                return f"-D{name}={setting!s}".replace("\n", " ")
+            case ast.IfExp():
+                choices = [self._spelling(tree, item.body), self._spelling(tree, item.orelse)]
                 if all(re.fullmatch(flags.PINS[flags.STANDARD], text) for text in choices):
                     return choices[0]
-        return UNKNOWN
+        return HOLE
 
-    def _objection(self, rule: str, node: cst.CSTNode) -> str:
+    def _objection(self, rule: str, tree: Tree, node: ast.expr) -> str:
         if node in self._foreign:
             return _SHARED
-        if reason := later_use(self._nodes.get(node, self._module), node):
-            return reason
-        return _NO_BUILD_EXTENSION if rule == flags.STANDARD and not self._is_managed else ""
+        is_unmanaged = rule == flags.STANDARD and not self._is_managed
+        return later_use(tree, node) or (_NO_BUILD_EXTENSION if is_unmanaged else "")
 
     def _leftovers(self) -> Iterator[Match]:
         """Pins that are not plain items, or whose way to the compiler is not evident."""
-        module = self._module
-        strays = [s for s in module.find(cst.SimpleString) if s not in self._foreign]
-        strays = [s for s in strays if not isinstance(module.parent(s), cst.ConcatenatedString)]
-        candidates = {s: module for s in strays if may_be_flag(module, s)} | self._nodes
-        seen = set()
-        for node, owner in candidates.items():
+        own, seen = self._build.tree, set()
+        strings = (node for node in find(ast.Constant, own.root) if own.pieces(node))
+        strays: Nodes = {s: own for s in strings if s not in self._foreign and may_be_flag(own, s)}
+        for node, tree in sorted((strays | self._nodes).items(), key=lambda at: at[1].span(at[0])):
             for rule, trace in flags.TRACES.items():
-                if (rule, node) in self._handled or not any(map(trace.search, _texts(owner, node))):
+                pins = [] if (rule, node) in self._handled else self._pins(tree, node, trace)
+                if not pins or self._build.runs(node) is False:
                     continue
-                line = next(a for a in owner.ancestors(node) if isinstance(a, cst.BaseStatement))
+                line = next(above for above in tree.ancestors(node) if isinstance(above, ast.stmt))
                 if (rule, line) not in seen:
                     seen.add((rule, line))
-                    is_gnu = any(map(OLD_DIALECT.search, _texts(owner, node)))
-                    help = _KEEP_DIALECT if is_gnu else self._objection(rule, node)
-                    yield self._match(rule, node, None, help)
+                    is_gnu = any(map(OLD_DIALECT.search, pins))
+                    help = _KEEP_DIALECT if is_gnu else self._objection(rule, tree, node)
+                    yield self._match(rule, tree, node, None, help)
 
-    def _match(self, rule: str, node: cst.CSTNode, fix: Fix | None, help: str = "") -> Match:
-        owner = self._nodes.get(node, self._module)
-        notes = []
-        if owner is not self._module:
-            notes.append(Note(owner.script.path, owner.span(node).start, "the flag is here"))
-            node = self._entries[node]
-        path, span = self._module.script.path, self._module.span(node)
-        return Match(path, span, flags.MESSAGES[rule], fix, help, tuple(notes), rule)
+    def _pins(self, tree: Tree, node: ast.expr, trace: re.Pattern[str]) -> list[str]:
+        """A flag that is put together is as pinned as a literal, at the step that completes it."""
+
+        def is_pin(text: str) -> bool:
+            return bool(trace.search(text) and re.search("[-=]", text))
+
+        if (text := literal(node)) is not None and is_pin(text):
+            return [text]
+        values = values_of(self._build, node)
+        texts = [value for value in values if isinstance(value, Text) and value.is_known]
+        traced = [text for text in texts if trace.search(text.value) and texts == values]
+        if traced and literal(neighbour(tree, node, -1)) in ("-std", "--std"):
+            return [text.value for text in traced]
+        return [
+            text.value
+            for text in traced
+            if text.origin.node is node
+            and [v for v in made_from(text) if isinstance(v, Text) and is_pin(v.value)] == [text]
+        ]
+
+    def _unread(self) -> Iterator[Match]:
+        missing = {
+            value.name.lstrip(".").rpartition(".")[0] or value.name: value
+            for given in self._compiling
+            for value in made_from(given)
+            if isinstance(value, Imported) and flags.may_be_local(value.name)
+            if isinstance(value.origin.node, ast.Import | ast.ImportFrom)
+        }
+        tree = self._build.tree
+        for name, value in missing.items():
+            if use := way_in(self._build, lambda whole: value in made_from(whole)):  # noqa: B023
+                message = f"Compiler flags come from `{name}`, which is missing or does not parse"
+                yield Match(tree.script.path, tree.span(use), message, rule="unread-build-flags")
+
+    def _match(
+        self, rule: str, tree: Tree, node: ast.expr, fix: Fix | None, help: str = ""
+    ) -> Match:
+        match = flag_match(self._project, self._build, tree, node, rule, flags.MESSAGES[rule], fix)
+        return replace(match, help=help)
 
 
-def _texts(module: Module, node: cst.CSTNode) -> Sequence[str]:
-    """A flag that is put together from constants is as pinned as a literal."""
-    if (text := literal(node)) is not None:
-        return [text] if "-" in text or "=" in text or _follows_option(module, node) else []
-    is_built = isinstance(node, cst.FormattedString | cst.BinaryOperation | cst.Call)
-    if not is_built or not re.search(r"\+\+[{%'\"]", module.text(node)):
-        return []
-    evaluator = Evaluator(Names.of(module))
-    values = evaluator.texts(node)
-    return values if all(map(is_known, values)) and not evaluator.is_list(node) else []
+def _given(binaries: list[Binary], *arguments: str) -> list[Value]:
+    return [binary.value(argument) for binary in binaries for argument in arguments]
 
 
-def _follows_option(module: Module, node: cst.CSTNode) -> bool:
-    before = module.script.text[: module.span(node).start]
-    return bool(re.search(r"""-std["'],\s*\Z""", before[-200:]))
+def _overwritten(build: Build) -> Iterator[Value]:
+    """Lists that are replaced before anything reads them, and so can lose any flag."""
+    tree = build.tree
+    for display in find(ast.List, tree.root) if build.is_finished else ():
+        match tree.parent(display):
+            case ast.Assign([ast.Name(name)]) if len(tree.bindings(name, display)) > 1:
+                read = {value for use in tree.mentions(name) for value in values_of(build, use)}
+                yield from (value for value in values_of(build, display) if value not in read)
 
 
-def _attribute_writes(module: Module) -> Iterator[Step]:
-    for node in module.find(cst.Attribute):
-        if node.attr.value == "extra_compile_args":
-            above = (a for a in module.ancestors(node) if isinstance(a, cst.BaseSmallStatement))
-            statement = next(above, None)
-            if isinstance(statement, cst.Assign | cst.AugAssign | cst.Expr):
-                yield Step(module, statement.value)
+def _attribute_writes(build: Build) -> Iterator[Value]:
+    """What a build command gives to the extensions that it is handed."""
+    tree = build.tree
+    for node in tree.mentions("extra_compile_args"):
+        statement = next(above for above in tree.ancestors(node) if isinstance(above, ast.stmt))
+        if isinstance(node, ast.Attribute) and isinstance(
+            statement, ast.Assign | ast.AugAssign | ast.Expr
+        ):
+            yield from values_of(build, statement.value)

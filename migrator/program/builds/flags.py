@@ -3,13 +3,15 @@
 import re
 import sys
 
+from migrator.core.target import TARGET
+
 STANDARD = "pinned-std"
 ARCHITECTURE = "pinned-arch"
 ABI = "pinned-abi"
 TH_INCLUDE = "th-include-path"
 LIBRARY = "removed-torch-library"
 
-TORCH_STANDARD = "20"
+TORCH_STANDARD = str(TARGET.cxx_standard)
 OLD_STANDARD = r"(?:98|03|0x|11|1y|14|1z|17)"
 OLD_LIBRARY = r"(?:TH|THC|THNN|THCUNN|ATen|ATen_cpu|ATen_cuda|caffe2|caffe2_gpu)"
 # Flags are joined by a line break where they are separate items of a list.

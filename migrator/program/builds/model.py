@@ -28,6 +28,7 @@ class Build:
         # A script that builds only for old versions has to be ported, not passed over.
         self._is_stranded = bool(run.binaries) and not live
         self.binaries = live or run.binaries
+        self.is_finished = run.is_finished
         self.may_drop_sources = run.may_drop_sources
         self.doubts: list[Origin] = run.doubts
         """Where it may ask for more, or other sources, than `binaries` shows."""
@@ -57,7 +58,7 @@ class Build:
         visits = next(
             filter(None, map(self._run.seen.get, (node, *self.tree.ancestors(node)))), None
         )
-        if not visits or not self._run.is_finished:
+        if not visits or not self.is_finished:
             return None
         answer = any_of([on_target(visit.when) for visit in visits])
         if answer is False:
@@ -76,7 +77,7 @@ class Build:
     @cached_property
     def strings(self) -> str:
         """Each text that the target may come to, one to a line: flags and commands among them."""
-        if not self._run.is_finished:
+        if not self.is_finished:
             return "\n".join(script.text for script in self.scripts)
         found = (
             item.value.value

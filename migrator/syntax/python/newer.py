@@ -1,8 +1,7 @@
 """Python that is newer than the interpreter which reads it.
 
 Each newer form is respelled in Python 3.11, byte for byte in its place, so that the interpreter's
-own parser gives the tree, the positions and the first real error. libcst could say only that a
-whole file is valid, and it rejects some valid strings.
+own parser gives the tree, the positions and the first real error.
 """
 
 import ast

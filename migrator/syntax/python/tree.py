@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from migrator.core.fixes import Edit, Span
 from migrator.core.memo import cached_property, remembered
+from migrator.syntax.python.strings import Piece, stretches
 from migrator.syntax.scripts import Script, check_python, parse_python, python_code
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class Tree:
     def __init__(self, script: Script, root: ast.Module) -> None:
         self.script = script
         self.root = root
+        self._pieces: dict[ast.AST, list[ast.expr]] = {}
 
     @staticmethod
     @remembered
@@ -108,6 +110,8 @@ class Tree:
         return next((self.imported(b) for b in bindings if isinstance(b, ast.alias)), "")
 
     def span(self, node: Located) -> Span:
+        if isinstance(node, Piece):
+            return node.span
         end = self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return Span(self._offset(node.lineno, node.col_offset), end)
 
@@ -124,6 +128,29 @@ class Tree:
                 break
             start, end = opening, closing.end()
         return Span(start, end)
+
+    def pieces(self, node: ast.expr) -> list[ast.expr]:
+        """The string itself if it is one plain literal, else its pieces. Other nodes have none."""
+        is_string = literal(node) is not None or isinstance(node, ast.JoinedStr)
+        if not is_string or isinstance(self.parent(node), ast.JoinedStr):
+            return []
+        spans = stretches(self.script.text, self.span(node))
+        if self.is_in_f_string(node) and list(map(self.script.slice, spans)) != [literal(node)]:
+            return []
+        if len(spans) == 1 and isinstance(node, ast.Constant):
+            return [node]
+        if node not in self._pieces:
+            self._pieces[node] = []
+            for span in spans:
+                piece = ast.copy_location(Piece(), node)
+                piece.span, self._parents[piece] = span, node
+                self._pieces[node].append(piece)
+        return self._pieces[node]
+
+    def inside(self, node: ast.expr) -> Span:
+        """A plain string literal without its quotes."""
+        span = self.span(node)
+        return stretches(self.script.text, span)[0] if self.pieces(node) == [node] else span
 
     def lines(self, node: Located) -> Span:
         """The whole lines that the node is on."""
@@ -234,6 +261,19 @@ def bound_name(node: ast.AST) -> str:
         case ast.alias(name, alias):
             return alias or name.partition(".")[0]
     return ""
+
+
+def literal(node: ast.AST | None) -> str | None:
+    """The value of a string literal."""
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
+    named = next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
+    if named or position is None or position >= len(call.args):
+        return named
+    is_shifted = any(isinstance(given, ast.Starred) for given in call.args[: position + 1])
+    return None if is_shifted else call.args[position]
 
 
 def last_name(node: ast.AST | None) -> str:

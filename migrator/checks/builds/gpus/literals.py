@@ -1,124 +1,118 @@
 """A Python literal that names architectures, and what its surroundings allow."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import libcst as cst
-
-from migrator.checks.builds.editing import Display, inside
-from migrator.checks.builds.flag_lists import assigned_name, holder_of
+from migrator.checks.builds.flag_lists import assigned_name, has_fixed_length, holder_of, keyed_by
 from migrator.checks.builds.gpus.plan import Entry
 from migrator.checks.builds.gpus.spelling import LIST_NAME, OPTIONS
-from migrator.program.builds.flow import Step
-from migrator.syntax.python.module import Module
-from migrator.syntax.python.names import key_of, last_name, literal
+from migrator.syntax.python.tree import Display, Tree, find, last_name, literal
 
 _TORCH_LIST = "TORCH_CUDA_ARCH_LIST"
 
 
+class Expression(NamedTuple):
+    tree: Tree
+    node: ast.expr
+
+    @property
+    def text(self) -> str:
+        return self.tree.text(self.node)
+
+
 @dataclass(eq=False)
 class Literal:
-    module: Module
-    node: cst.CSTNode
+    tree: Tree
+    node: ast.expr
     entries: list[Entry]
-    option: cst.CSTNode | None = None
+    option: ast.expr | None = None
     """The item before it, if that is its `-gencode` or `-arch`."""
-    users: list[Step] = field(default_factory=list)
+    users: list[Expression] = field(default_factory=list)
     """For numbers, the flags and lists that are made from them."""
 
     @property
     def is_all_entries(self) -> bool:
-        within, text = inside(self.module, self.node), self.module.script.text
+        within, text = self.tree.inside(self.node), self.tree.script.text
         starts = [within.start, *(entry.span.end for entry in self.entries)]
         ends = [*(entry.span.start for entry in self.entries), within.end]
         return not any(text[a:b].strip(" \t\n;,") for a, b in zip(starts, ends, strict=True))
 
     @property
-    def row(self) -> cst.CSTNode:
+    def row(self) -> ast.expr:
         """What goes with it: a tuple around it, if that stands for one architecture in a list."""
-        row = holder_of(self.module, self.node)
-        if not isinstance(row, Display) or not isinstance(holder_of(self.module, row), Display):
+        row = holder_of(self.tree, self.node)
+        if not isinstance(row, Display) or not isinstance(holder_of(self.tree, row), Display):
             return self.node
         is_one = (
-            isinstance(row, cst.Tuple) if self.users else len(row.elements) == 1 + bool(self.option)
+            isinstance(row, ast.Tuple) if self.users else len(row.elts) == 1 + bool(self.option)
         )
         return row if is_one else self.node
 
     @property
-    def override(self) -> cst.CSTNode | None:
+    def override(self) -> ast.stmt | None:
         """The statement that always sets TORCH_CUDA_ARCH_LIST to it, and is not relied on."""
-        above = list(self.module.ancestors(self.node))
-        if isinstance(statement := above[0], cst.Assign) and len(statement.targets) == 1:
-            target = statement.targets[0].target
-            is_set = key_of(target) == _TORCH_LIST and "environ" in self.module.text(target)
-            is_alone = self.module.script.text.count(_TORCH_LIST) == 1
-            if is_set and is_alone and not any(isinstance(a, cst.If) for a in above):
-                return statement
-        return None
+        statement, *above = self.tree.ancestors(self.node)
+        if not isinstance(statement, ast.Assign) or keyed_by(self.tree, self.node) != _TORCH_LIST:
+            return None
+        is_set = "environ" in self.tree.text(statement.targets[0])
+        is_alone = self.tree.script.text.count(_TORCH_LIST) == 1
+        is_optional = any(isinstance(node, ast.If) for node in above)
+        return statement if is_set and is_alone and not is_optional else None
 
 
-def whole_string(module: Module, part: cst.CSTNode) -> cst.CSTNode:
+def whole_string(tree: Tree, part: ast.expr) -> ast.expr:
     """The expression that puts a string together from this part and others."""
-    for above in module.ancestors(part):
-        match above:
-            case cst.FormattedString() | cst.ConcatenatedString():
-                pass
-            case cst.BinaryOperation(operator=cst.Add() | cst.Modulo()):
-                pass
-            case cst.Attribute(attr=cst.Name(value="format")):
-                pass
-            case cst.Call(func=cst.Attribute()) if above.func is part:
-                pass
-            case _:
-                break
-        part = above
+    match above := tree.parent(part):
+        case (
+            ast.Constant()
+            | ast.JoinedStr()
+            | ast.BinOp(op=ast.Add() | ast.Mod())
+            | ast.Attribute(attr="format")
+        ):
+            return whole_string(tree, above)
+        case ast.Call(ast.Attribute()) if above.func is part:
+            return whole_string(tree, above)
     return part
 
 
-def option_of(node: cst.CSTNode | None) -> str:
+def option_of(node: ast.AST | None) -> str:
     text = literal(node) or ""
     return next((name for name, option in OPTIONS.items() if re.fullmatch(option, text)), "")
 
 
-def list_values(module: Module) -> Iterator[tuple[cst.CSTNode, str]]:
+def list_values(tree: Tree) -> Iterator[tuple[ast.expr, str]]:
     """What the script gives to TORCH_CUDA_ARCH_LIST and its kin, each with that name."""
-    for key in (*module.find(cst.SimpleString), *module.find(cst.Name)):
-        if not (name := LIST_NAME.search(literal(key) or last_name(key))) or name.end() < len(
-            name.string
-        ):
-            continue
-        match list(module.ancestors(key))[:5]:
-            case [cst.Index(), _, cst.Subscript(), cst.AssignTarget(), cst.Assign() as statement]:
-                yield statement.value, name[0]
-            case [cst.Index(), _, cst.Subscript() as target, cst.AugAssign() as addition, _] if (
-                addition.target is target
-            ):
-                yield addition.value, name[0]
-            case [cst.DictElement() as element, *_] if element.key is key:
-                yield element.value, name[0]
-            case [cst.Arg() as given, *_] if given.keyword is key:
-                yield given.value, name[0]
-            case [cst.Arg(), cst.Call(args=[first, value]) as call, *_] if first.value is key:
-                if last_name(call.func) in ("setdefault", "putenv"):
-                    yield value.value, name[0]
+    for value in find(ast.expr, tree.root):
+        key = keyed_by(tree, value)
+        match tree.parent(value):
+            case ast.AugAssign(ast.Subscript(slice=index), _, added) if added is value:
+                key = literal(index)
+            case ast.Call(function, [first, second]) if second is value:
+                key = literal(first) if last_name(function) in ("setdefault", "putenv") else None
+        if key and (name := LIST_NAME.search(key)) and name.end() == len(key):
+            yield value, name[0]
 
 
-def can_lose_items(module: Module, display: Display) -> bool:
-    """Not the operands of `%`, nor what is unpacked, paired with another list or indexed."""
-    match list(module.ancestors(display))[:2]:
-        case [cst.BinaryOperation(operator=cst.Modulo()) | cst.Subscript(), _]:
-            return False
-        case [cst.Assign(targets=[cst.AssignTarget(target=cst.Tuple() | cst.List()), *_]), _]:
-            return False
-        case [cst.Arg() as given, cst.Call() as call]:
-            return not given.star and last_name(call.func) != "zip"
-        case [cst.Element() | cst.Return() | cst.DictElement(), _]:
-            return isinstance(display, cst.List)
-    return not is_used_as(module, display, r"{0}\[(?!-1\]|0\]|[\"'])|zip\(.*{0}\b|{0}\.remove\(")
+def can_lose_items(tree: Tree, display: Display) -> bool:
+    """Not what is unpacked, paired with another list or indexed."""
+    match tree.parent(display):
+        case ast.Starred():
+            return isinstance(tree.parent(tree.parent(display) or display), Display)
+        case ast.Call(function):
+            return last_name(function) != "zip" and not has_fixed_length(tree, display)
+        case ast.keyword():
+            return True
+        case ast.List() | ast.Tuple() | ast.Return() | ast.Dict():
+            return isinstance(display, ast.List)
+    return not has_fixed_length(tree, display) and not is_used_as(
+        tree, display, r"{0}\[(?!-1\]|0\]|[\"'])|zip\(.*{0}\b|{0}\.remove\("
+    )
 
 
-def is_used_as(module: Module, value: cst.CSTNode, pattern: str) -> bool:
+def is_used_as(tree: Tree, value: ast.expr, pattern: str) -> bool:
     """`{0}` stands for the variable that gets the value."""
-    name = assigned_name(module, value)
-    return bool(name and re.search(pattern.format(rf"\b{name}"), module.script.text))
+    name = assigned_name(tree, value)
+    return bool(name and re.search(pattern.format(rf"\b{name}"), tree.script.text))

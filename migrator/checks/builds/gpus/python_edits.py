@@ -1,19 +1,10 @@
 """Carries out a plan in the literals of a Python script."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import libcst as cst
-
-from migrator.checks.builds.editing import (
-    Display,
-    inside,
-    outer_span,
-    quoted,
-    remove_items,
-    remove_statements,
-)
 from migrator.checks.builds.flag_lists import adding_statement, holder_of, later_use, neighbour
 from migrator.checks.builds.gpus.conditions import branches
 from migrator.checks.builds.gpus.editing import edits_in
@@ -21,40 +12,39 @@ from migrator.checks.builds.gpus.literals import Literal, option_of
 from migrator.checks.builds.gpus.plan import Entry, Plan
 from migrator.checks.builds.gpus.spelling import ptx_flag
 from migrator.core.fixes import Edit, Span
-from migrator.syntax.python.module import Module
+from migrator.rule.python_editing import quoted, remove_items, remove_statements, separator
+from migrator.syntax.python.tree import Display, Tree
 
 _REPEATABLE_CODE = re.compile(r"""code=sm_((?:\{[^{}:!]+\}|%\(\w+\)[sd])+)(?=["' ])""")
 
 
 def edits_for(literals: Sequence[Literal], plan: Plan) -> Iterator[Edit]:
-    edits: dict[Module, list[Edit]] = defaultdict(list)
-    doomed: dict[Module, list[cst.CSTNode]] = defaultdict(list)
+    edits: dict[Tree, list[Edit]] = defaultdict(list)
+    doomed: dict[Tree, list[ast.expr | ast.stmt]] = defaultdict(list)
     staying = {each.row for each in literals if not plan.dropped.issuperset(each.entries)}
     for each in literals:
-        module, gaining = each.module, [e for e in each.entries if e in plan.gaining_ptx]
+        tree, gaining = each.tree, [e for e in each.entries if e in plan.gaining_ptx]
         goes = each.is_all_entries and plan.dropped.issuperset(each.entries)
-        is_item = each.is_all_entries and holder_of(module, each.row) is not None
+        is_item = each.is_all_entries and holder_of(tree, each.row) is not None
         if goes and each.row in staying:
-            edits[module] += [module.replace(entry.span, entry.raised) for entry in each.entries]
+            edits[tree] += [tree.replace(entry.span, entry.raised) for entry in each.entries]
         elif goes and each.override:
-            doomed[module].append(each.override)
+            doomed[tree].append(each.override)
         elif goes and is_item:
-            doomed[module] += filter(
-                None, [each.row, each.option if each.row is each.node else None]
-            )
+            doomed[tree] += filter(None, [each.row, each.option if each.row is each.node else None])
         elif gaining and is_item and len(each.entries) == 1 and _can_repeat(each):
-            edits[module].append(_repeated_for_ptx(module, each.node))
+            edits[tree].append(_repeated_for_ptx(tree, each.node))
         else:
-            edits[module] += edits_in(module.script, inside(module, each.node), each.entries, plan)
+            edits[tree] += edits_in(tree.script, tree.inside(each.node), each.entries, plan)
         for entry in gaining:
             for owner, edit in _ptx_for_number(each, entry, plan):
                 edits[owner].append(edit)
-    for module in {**edits, **doomed}:
-        yield from _with_removals(module, list(dict.fromkeys(edits[module])), doomed[module])
+    for tree in {**edits, **doomed}:
+        yield from _with_removals(tree, list(dict.fromkeys(edits[tree])), doomed[tree])
 
 
 def _can_repeat(flag: Literal) -> bool:
-    is_plain = flag.row is flag.node and not later_use(flag.module, flag.node)
+    is_plain = flag.row is flag.node and not later_use(flag.tree, flag.node)
     return (
         is_plain
         and flag.entries[0].option == "gencode"
@@ -63,100 +53,93 @@ def _can_repeat(flag: Literal) -> bool:
     )
 
 
-def _ptx_for_number(number: Literal, entry: Entry, plan: Plan) -> Iterator[tuple[Module, Edit]]:
-    flags = (user for user in number.users if "code=sm_" in user.module.text(user.node))
-    module, flag, _ = next(flags, (None, None, None))
-    if module is None or flag is None:
+def _ptx_for_number(number: Literal, entry: Entry, plan: Plan) -> Iterator[tuple[Tree, Edit]]:
+    user = next((user for user in number.users if "code=sm_" in user.text), None)
+    if user is None:
         return
-    text, parent = module.text(flag), module.parent(flag)
-    has_option = "gencode" in text or option_of(neighbour(module, flag, -1))
+    tree, flag = user
+    text, parent = tree.text(flag), tree.parent(flag)
+    has_option = "gencode" in text or option_of(neighbour(tree, flag, -1))
     # A function may also be given other numbers, for kernels that need them.
-    is_own = not any(isinstance(above, cst.FunctionDef) for above in module.ancestors(flag))
-    if holder_of(module, flag) and has_option:
-        yield module, _repeated_for_ptx(module, flag)
+    is_own = not any(isinstance(above, ast.FunctionDef) for above in tree.ancestors(flag))
+    if holder_of(tree, flag) and has_option:
+        yield tree, _repeated_for_ptx(tree, flag)
     elif (
-        isinstance(parent, cst.ListComp)
-        and not isinstance(module.parent(parent), cst.Attribute | cst.Subscript)
+        isinstance(parent, ast.ListComp)
+        and parent.elt is flag
+        and not isinstance(tree.parent(parent), ast.Attribute | ast.Subscript)
         and "gencode=" in text
         and is_own
-        and entry.branches <= branches(module, flag)
+        and entry.branches <= branches(tree, flag)
     ):
         newest = plan.targets(entry)[0].number
-        ptx = quoted(module, f"-gencode=arch=compute_{newest},code=compute_{newest}")
-        yield module, _extended(module, outer_span(module, parent), f" + [{ptx}]")
-    elif code := _REPEATABLE_CODE.search(module.script.text, *module.span(flag)):
-        yield module, module.replace(Span(*code.span()), f"code=[sm_{code[1]},compute_{code[1]}]")
+        ptx = quoted(tree, f"-gencode=arch=compute_{newest},code=compute_{newest}")
+        yield tree, _extended(tree, tree.outer_span(parent), f" + [{ptx}]")
+    elif code := _REPEATABLE_CODE.search(tree.script.text, *tree.span(flag)):
+        yield tree, tree.replace(Span(*code.span()), f"code=[sm_{code[1]},compute_{code[1]}]")
 
 
-def _repeated_for_ptx(module: Module, flag: cst.CSTNode) -> Edit:
+def _repeated_for_ptx(tree: Tree, flag: ast.expr) -> Edit:
     """The item or the statement once more, with its option."""
-    option = neighbour(module, flag, -1)
-    parts = [option, flag] if option and option_of(option) == "gencode" else [flag]
-    is_listed = isinstance(holder_of(module, flag), Display)
-    parts = [part if is_listed else adding_statement(module, part) or part for part in parts]
-    spans = [
-        outer_span(module, p) if isinstance(p, cst.BaseExpression) else module.span(p)
-        for p in parts
-    ]
-    text = module.script.text
-    indent = text[text.rfind("\n", 0, spans[0].start) + 1 : spans[0].start]
-    inline, broken = (", ", f",\n{indent}") if is_listed else ("; ", f"\n{indent}")
-    between = inline if indent.strip() else broken
-    within = between if "\n" in text[spans[0].end : spans[-1].start] else inline
-    again = within.join(ptx_flag(module.script.slice(span)) for span in spans)
-    return _extended(module, spans[-1], between + again)
+    option = neighbour(tree, flag, -1)
+    items = [option, flag] if option and option_of(option) == "gencode" else [flag]
+    is_listed = isinstance(holder_of(tree, flag), Display)
+    parts = [item if is_listed else adding_statement(tree, item) or item for item in items]
+    spans, between = list(map(tree.outer_span, parts)), separator(tree, parts[0])
+    is_broken = "\n" in tree.script.text[spans[0].end : spans[-1].start]
+    within = between if is_broken else ", " if is_listed else "; "
+    again = within.join(ptx_flag(tree.script.slice(span)) for span in spans)
+    return _extended(tree, spans[-1], between + again)
 
 
-def _extended(module: Module, span: Span, more: str) -> Edit:
+def _extended(tree: Tree, span: Span, more: str) -> Edit:
     """Takes in the last character, so that it lies inside whatever holds the span."""
     last = Span(span.end - 1, span.end)
-    return module.replace(last, module.script.slice(last) + more)
+    return tree.replace(last, tree.script.slice(last) + more)
 
 
-def _with_removals(module: Module, edits: list[Edit], doomed: list[cst.CSTNode]) -> list[Edit]:
-    statements: list[cst.CSTNode] = [
-        node for node in doomed if isinstance(node, cst.BaseSmallStatement)
-    ]
-    lists: dict[Display, set[int]] = defaultdict(set)
-    for item in dict.fromkeys(node for node in doomed if node not in statements):
-        if isinstance(holder := holder_of(module, item), Display):
-            lists[holder] |= {at for at, each in enumerate(holder.elements) if each.value is item}
-        elif statement := adding_statement(module, item):
+def _with_removals(tree: Tree, edits: list[Edit], doomed: list[ast.expr | ast.stmt]) -> list[Edit]:
+    statements = [node for node in doomed if isinstance(node, ast.stmt)]
+    lists: dict[Display, set[ast.expr]] = defaultdict(set)
+    for item in dict.fromkeys(node for node in doomed if isinstance(node, ast.expr)):
+        if isinstance(holder := holder_of(tree, item), Display):
+            lists[holder].add(item)
+        elif statement := adding_statement(tree, item):
             statements.append(statement)
-    for display in sorted(lists, key=lambda display: len(module.text(display))):
-        is_emptied = len(lists[display]) == len(display.elements)
-        empty = _with_its_loop(module, display) if is_emptied else display
-        statement = empty if isinstance(empty, cst.For) else adding_statement(module, empty)
-        whole = outer_span(module, display) if empty is display else module.span(empty)
-        inner = [edit for edit in edits if whole.covers(Span(edit.start, edit.end))]
+    for display in sorted(lists, key=lambda display: len(tree.text(display))):
+        is_emptied = len(lists[display]) == len(display.elts)
+        empty = _with_its_loop(tree, display) if is_emptied else display
+        statement = empty if isinstance(empty, ast.For) else adding_statement(tree, empty)
+        inner = [edit for edit in edits if tree.span(empty).covers(Span(edit.start, edit.end))]
         edits = [edit for edit in edits if edit not in inner]
         if is_emptied and statement:
             statements.append(statement)
         elif empty is display:
-            edits += remove_items(module, display, lists[display], inner)
+            edits.append(remove_items(tree, display, lists[display], inner))
         else:
-            edits.append(_without_operand(module, empty))
-    return edits + remove_statements(module, statements)
+            edits.append(_without_operand(tree, empty))
+    return edits + remove_statements(tree, statements)
 
 
-def _with_its_loop(module: Module, emptied: Display) -> cst.CSTNode:
+def _with_its_loop(tree: Tree, emptied: Display) -> ast.expr | ast.For:
     """The loop that has nothing left to do, unless it holds other architectures or a comment."""
-    match list(module.ancestors(emptied))[:2]:
-        case [cst.For(orelse=None) as loop, _] | [cst.CompFor(), cst.ListComp() as loop]:
-            text = module.text(loop).replace(module.text(emptied), "", 1)
+    match list(tree.ancestors(emptied))[:2]:
+        case [ast.For(orelse=[]) as loop, _] | [ast.comprehension(), ast.ListComp() as loop]:
+            text = tree.script.slice(
+                tree.lines(loop) if isinstance(loop, ast.For) else tree.span(loop)
+            )
+            text = text.replace(tree.text(emptied), "", 1)
             return (
                 emptied if re.search(r"#|(?:sm|compute)_\d|\bfor\b(?s:.*)\bfor\b", text) else loop
             )
     return emptied
 
 
-def _without_operand(module: Module, empty: cst.CSTNode) -> Edit:
+def _without_operand(tree: Tree, empty: ast.expr | ast.For) -> Edit:
     """`flags + []` is `flags`, where that is not a variable which the sum copies."""
-    match module.parent(empty):
-        case cst.BinaryOperation(left=cst.List() as left, operator=cst.Add(), right=right) if (
-            right is empty
-        ):
-            span = Span(outer_span(module, left).end, outer_span(module, right).end)
-            if "#" not in module.script.slice(span):
-                return module.replace(span, "")
-    return module.replace(empty, "[]")
+    match tree.parent(empty):
+        case ast.BinOp(ast.List() as left, ast.Add(), right) if right is empty:
+            span = Span(tree.outer_span(left).end, tree.outer_span(right).end)
+            if "#" not in tree.script.slice(span):
+                return tree.replace(span, "")
+    return tree.replace(empty, "[]")

@@ -17,6 +17,7 @@ from migrator.program.builds.evaluation.values import (
     Constant,
     Item,
     Items,
+    Origin,
     Table,
     Text,
     Unknown,
@@ -40,6 +41,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.NotIn: lambda a, b: a not in b,
 }
 _ARITHMETIC = {ast.Sub: operator.sub, ast.Mult: operator.mul, ast.FloorDiv: operator.floordiv}
+_MAX_ITEMS = 10_000
 _KEEP_HOLES = ("format", "join", "strip", "rstrip", "lstrip", "decode")
 _NEED_ALL_TEXT = re.compile(
     r"r?split|splitlines|r?partition|(starts|ends)with|lower|upper|replace|r?find|count|is[a-z]+"
@@ -52,7 +54,10 @@ def operate(state: State, op: ast.operator, left: Value, right: Value) -> Value:
     kinds = {type(option.value) for side in (left, right) for option in options(side, state.when)}
     if isinstance(op, ast.Add | ast.BitOr) and Items in kinds:
         kind = getattr(left, "kind", list) if isinstance(left, Items) else list
-        return Items(state.at, state.items(left) + state.items(right), kind, inputs=(left, right))
+        items = state.items(left) + state.items(right)
+        if len(items) > _MAX_ITEMS:
+            return state.unknown(left, right)
+        return Items(state.at, items, kind, inputs=(left, right))
 
     def apply(left: Value, right: Value) -> Value:
         has_text = isinstance(left, Text) or isinstance(right, Text)
@@ -236,7 +241,11 @@ def _of_items(state: State, owner: Items, name: str, given: list[Value]) -> Valu
     match name, given:
         case ("append" | "add", [value]) | ("insert", [_, value]):
             at = getattr(given[0], "value", None) if name == "insert" else len(owner.items)
-            owner.items.insert(at if isinstance(at, int) else 0, Item(value, state.when))
+            tree, call = state.at
+            place = Origin(tree, call.args[-1]) if isinstance(call, ast.Call) else None
+            owner.items.insert(
+                at if isinstance(at, int) else 0, Item(value, state.when, place=place)
+            )
         case "extend" | "update", [more]:
             owner.items += [
                 item._replace(when=item.when | state.when) for item in state.items(more)

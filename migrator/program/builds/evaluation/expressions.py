@@ -121,7 +121,8 @@ class Expressions(State, ABC):
             case ast.BoolOp(op, operands):
                 return self._short_circuit(op, operands)
             case ast.Compare(left, ops, rights):
-                return self._comparison(self.value(left), ops, rights)
+                found = self._comparison(self.value(left), ops, rights)
+                return self.each(lambda answer: library.of_toolkit(self, node, answer), found)
             case ast.IfExp(test_node, yes, no):
                 test = self.decided(test_node)
                 return self.branch(test, lambda: self.value(yes), lambda: self.value(no))
@@ -220,7 +221,8 @@ class Expressions(State, ABC):
         for node in nodes:
             is_starred = isinstance(node, ast.Starred)
             value = self.value(node.value if isinstance(node, ast.Starred) else node)
-            items += self.items(value) if is_starred else [Item(value)]
+            place = Origin(self.scope.tree, node)
+            items += self.items(value) if is_starred else [Item(value, place=place)]
         return items
 
     def _table(self, pairs: Sequence[tuple[Value | None, Value]]) -> Table:
@@ -286,7 +288,9 @@ class Expressions(State, ABC):
                         if isinstance(node, ast.DictComp)
                         else self.value(node.elt)
                     )
-                    found.append(source._replace(value=value, when=self.when - self.scope.when))
+                    place = Origin(outer.tree, getattr(node, "elt", node))
+                    when = self.when - self.scope.when
+                    found.append(source._replace(value=value, when=when, place=place))
 
         visit(node.generators, Item(self.unknown()))
         self.scope = outer

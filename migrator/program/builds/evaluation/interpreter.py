@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +14,7 @@ from migrator.program.builds.evaluation import containers, library, paths
 from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, on_target
 from migrator.program.builds.evaluation.expressions import Arguments, Function, Scope
 from migrator.program.builds.evaluation.files import SeenFiles
-from migrator.program.builds.evaluation.state import OutOfSteps
+from migrator.program.builds.evaluation.state import OutOfSteps, absolute
 from migrator.program.builds.evaluation.statements import Import, Statements, by_position
 from migrator.program.builds.evaluation.values import (
     Imported,
@@ -33,6 +34,7 @@ from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
 _SETUP = re.compile(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
+_WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`|\$\{?PWD\b\}?")
 _HARMLESS = re.compile(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
 _CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
 _LOGS = re.compile(r"info|debug|warn\w*|error|write\w*|format|join")
@@ -133,13 +135,25 @@ class Interpreter(Statements):
         added = (o.value for item in self.items(self._search_path) for o in options(item.value))
         roots = [Path(self.absolute(text.value)) for text in added if isinstance(text, Text)]
         above = [folder, *folder.parents]
-        for root in above[level - 1 : level] if level else [*roots, self.home, *above]:
+        for root in (
+            above[level - 1 : level]
+            if level
+            else chain(roots, [self.home], above, self._python_path())
+        ):
             for depth in range(len(parts), -bool(level), -1):
                 place = root.joinpath(*parts[:depth])
                 for path in (place.parent / f"{place.name}.py", place / "__init__.py")[not depth :]:
                     if module := self._load(path):
                         return reduce(self._member_of_each, parts[depth:], cast(Value, module))
         return None
+
+    def _python_path(self) -> Iterator[Path]:
+        """The folders that a shell script beside this one puts on the module search path."""
+        for name in (name for name in self.files.entries(self.home) if name.endswith(".sh")):
+            script = self.files.read(self.home / name)
+            for value in re.findall(r"\bPYTHONPATH=(\S+)", script.text if script else ""):
+                folders = _WORKING_FOLDER.sub(".", value.replace('"', "")).split(":")
+                yield from (Path(absolute(self.home.as_posix(), folder)) for folder in folders)
 
     def _member_of_each(self, owners: Value, name: str) -> Value:
         return self.each(lambda owner: self.member(owner, name), owners)
@@ -180,7 +194,7 @@ class Interpreter(Statements):
                     with self.under(item.when):
                         result = self.each(lambda f, one=one: self.call(f, one), function)
                     if name == "map":
-                        items.append(item._replace(value=result))
+                        items.append(item._replace(value=result, place=None))
                     elif test := self.truth(result):
                         items.append(
                             item if test is True else item._replace(when=item.when | {test})

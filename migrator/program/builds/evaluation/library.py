@@ -1,5 +1,6 @@
 """What is known of builtins, the standard library and PyTorch, without importing any of them."""
 
+import ast
 import posixpath
 import re
 import shlex
@@ -19,10 +20,13 @@ from migrator.program.builds.evaluation.values import (
     Items,
     Table,
     Text,
+    Unknown,
     Value,
     chosen,
     either,
+    made_from,
 )
+from migrator.program.builds.toolkit import TOOLKIT_VERSION, toolkit_is
 
 API = "torch.utils.cpp_extension"
 _REMOVED = re.compile(r"torch\.utils\.ffi\b.*")
@@ -31,6 +35,8 @@ _PRESENT = re.compile(
     rf"|{API}(\.(load|load_inline|(Cpp|CUDA|Build)Extension|CUDA_HOME))?"
 )
 _PARSES_VERSION = re.compile(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_version|version\.parse)")
+_VERSION = re.compile(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
+_RUNS_NVCC = re.compile(r"\bnvcc(?: -V| --version|$)")
 _PYTHON_MINORS = range(10, 16)
 _CONSTANTS = {
     "os.sep": "/",
@@ -138,6 +144,20 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
         case _ if name in _PURE and not named:
             return state.computed(_PURE[name], *given)
     return _of_sequences(state, name, given) or paths.call(state, name, given, named)
+
+
+def of_toolkit(state: State, test: ast.Compare, answer: Value) -> Value:
+    """A version that is read from nvcc is unknown, but its name or its command gives it away."""
+    left, right = map(ast.unparse, (test.left, test.comparators[0]))
+    if not isinstance(answer, Unknown) or "minor" in left.lower() or not _VERSION.fullmatch(right):
+        return answer
+    texts = (value.value for value in made_from(answer) if isinstance(value, Text))
+    if not TOOLKIT_VERSION.search(left) and not any(map(_RUNS_NVCC.search, texts)):
+        return answer
+    holds = toolkit_is(ast.unparse(test).removeprefix(left).removesuffix(right).strip(), right)
+    if holds is None:
+        return answer
+    return either(state.guard(test, holds, holds), state.made(True), state.made(False))
 
 
 def _of_sequences(state: State, name: str, given: list[Value]) -> Value | None:

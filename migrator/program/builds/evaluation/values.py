@@ -80,6 +80,8 @@ class Item(NamedTuple):
     pattern as an item that is never there."""
     is_many: bool = False
     """It is unknown, and stands for any number of items."""
+    place: Origin | None = None
+    """The expression that stands for it in a list, a comprehension or a call of `append`."""
 
 
 @dataclass(eq=False, repr=False)
