@@ -123,8 +123,7 @@ class _Finder:
             self._add_context(top)
         dependencies = Dependencies(found.files, is_thorough=bool(found.folders))
         self._follow(dependencies)
-        for top in tops:
-            self._add_dependents(top, dependencies)
+        self._add_dependents(tops, dependencies)
         for path in self._named:
             if path in found.folders:
                 self._note_passed_over(self._walks[path])
@@ -202,21 +201,21 @@ class _Finder:
             self._found.unreadable[file] = f"it is compiled, and part of a copy of {library}"
         return not library
 
-    def _add_dependents(self, top: Path, dependencies: Dependencies) -> None:
-        """The extensions that share a legacy file with this one: its port may concern them."""
-        files = self._found.files
-        if repository_root(top) in self._walks:
-            return
-        shared = {file for file in files if not language_of(file) and looks_legacy(file)}
-        if not shared or not (self._found.folders or shared & self._found.selected):
-            return
-        around, is_one_project = sources_around(top, _is_source)
-        guesses = Names(shared if is_one_project else ())
-        for file in [file for file in around if file not in files]:
-            extension = self._extensions.around(file.parent) or Extension(file.parent)
-            for other in shared.intersection(dependencies.of(file, extension, guesses)):
-                self._add_context(extension.root)
-                self._found.needs.add((file, other))
+    def _add_dependents(self, tops: Iterable[Path], dependencies: Dependencies) -> None:
+        """The extensions that share a legacy file with these: its port may concern them."""
+        found = self._found
+        around = [top for top in tops if repository_root(top) not in self._walks]
+        needed = (file for user, file in found.needs if user in found.selected)
+        own = found.selected.union(needed) if around else ()
+        shared = {file for file in own if not language_of(file) and looks_legacy(file)}
+        for top in dict.fromkeys(repository_root(top) or top for top in around if shared):
+            files, is_one_project = sources_around(top, _is_source)
+            guesses = Names(shared if is_one_project else ())
+            for file in [file for file in files if file not in found.files]:
+                extension = self._extensions.around(file.parent) or Extension(file.parent)
+                for other in shared.intersection(dependencies.of(file, extension, guesses)):
+                    self._add_context(extension.root)
+                    found.needs.add((file, other))
 
     def _note_passed_over(self, walk: Walk) -> None:
         def is_wanted(path: Path) -> bool:
