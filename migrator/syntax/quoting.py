@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from migrator.syntax.scripts import Language
+from migrator.core.memo import remembered
+from migrator.syntax.scripts import Language, Script
 
 _DOUBLE_QUOTED = r'"(?:\\.|[^"\\])*+"'
 # Each skips what may hold a `#` that opens no comment.
@@ -21,3 +22,14 @@ _SCANNERS = {
 def comments_and_strings(text: str, language: Language) -> Iterator[re.Match[str]]:
     """A comment has the group `comment`."""
     return re.finditer(_SCANNERS[language], text, re.VERBOSE | re.DOTALL)
+
+
+@remembered
+def uncommented(script: Script) -> str:
+    """With every offset as it was."""
+
+    def blank(found: re.Match[str]) -> str:
+        return re.sub(r"[^\n]", " ", found[0]) if found["comment"] else found[0]
+
+    scanner = _SCANNERS[script.language or Language.SHELL]
+    return re.sub(scanner, blank, script.text, flags=re.VERBOSE | re.DOTALL)

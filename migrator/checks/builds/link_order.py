@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.builds.native_scope import uses_torch
+from migrator.checks.builds.native_scope import unless_unused, uses_torch
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds.cmake_graph import commands, linked_by
 from migrator.program.builds.native_text import code_of
@@ -14,6 +14,7 @@ _APPENDED = re.compile(r"(?i:list)\s*\(\s*(APPEND\s+(\w+))\s+(gloo)\s*\)")
 _IN_ONE_COMMAND = re.compile(rf"{_TORCH}[^()]*\s(gloo)(?=[\s)])")
 
 
+@unless_unused
 def own_gloo(file: ScriptFile) -> Iterator[Match]:
     script, code = file.script, code_of(file.script)
     if not uses_torch(file) or not any(

@@ -9,11 +9,13 @@ from migrator.checks.builds.native_scope import (
     extensions_below,
     found,
     is_for_another_build,
+    unless_unused,
     uses_torch,
 )
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
+from migrator.program.builds.native.live import live_code
 from migrator.program.builds.native_text import (
     END,
     GAP,
@@ -38,8 +40,7 @@ _FOR_HOST = re.compile(
 _SETS_STANDARD = re.compile(r"CXX_STANDARD\s|\bcxx_std_")
 _FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|definitions))")
 _ASKS_FOR_ABI = re.compile(r"compiled_with_cxx11_abi|_C\._GLIBCXX_USE_CXX11_ABI")
-_OPENS = re.compile(r"(?im)^\s*if(?:n?eq|n?def)?\b")
-_CLOSES = re.compile(r"(?im)\b(?:endif|fi)\b")
+_MAY_PIN = re.compile(r"std|STANDARD|CXX11_ABI|/include|caffe2|-l(?:TH|ATen)")
 _REMOVABLE = {
     flags.ABI: re.compile(rf"{START}{flags.PINS[flags.ABI]}{END}"),
     flags.TH_INCLUDE: re.compile(
@@ -62,6 +63,7 @@ _REPORTED = {
 }
 
 
+@unless_unused
 def check(file: ScriptFile) -> Iterator[Match]:
     if is_for_another_build(file):
         return
@@ -75,8 +77,9 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
     if (is_step or is_in_extension) and LIST_NAME.search(code):
         yield from Architectures(file.project, script).in_lists()
-    if chooses_toolkit(script):
+    if chooses_toolkit(script) or not _MAY_PIN.search(code):
         return
+    code = live_code(file.project, script).code
     if with_torch:
         yield from _torch_flags(script, _without_chosen_abi(file, code))
     elif inherited := _inherited_standards(file, code):
@@ -142,8 +145,8 @@ def _without_chosen_abi(file: ScriptFile, code: str) -> str:
     scope = with_modules(file.project, file.script)
     if "CXX11_ABI=1" in code and any(_ASKS_FOR_ABI.search(code_of(other)) for other in scope):
         for pin in _REPORTED[flags.ABI][0].finditer(code):
-            before = code[: pin.start()]
-            if len(_OPENS.findall(before)) > len(_CLOSES.findall(before)):
+            statement = live_code(file.project, file.script).statement_at(pin.start())
+            if statement and statement.branches:
                 code = _blanked(code, pin)
     return code
 

@@ -2,10 +2,14 @@
 
 import math
 import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import wraps
 
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import LISTS
+from migrator.program.builds.cmake_sources import is_unused
 from migrator.program.builds.native_text import (
     chooses_toolkit,
     code_of,
@@ -19,10 +23,24 @@ from migrator.syntax.scripts import Language, Script
 _CI_FOLDERS = frozenset({".github", ".circleci", ".gitlab", ".jenkins", ".ci"})
 _PER_TOOLKIT = re.compile(r"\bcu\d{2,3}\b")
 
+Check = Callable[[ScriptFile], Iterator[Match]]
+
 
 def found(script: Script, rule: str, span: Span, new: str | None, help: str = "") -> Match:
     fix = None if new is None else Fix((Edit(script.path, span.start, span.end, new),))
     return Match(script.path, span, flags.MESSAGES[rule], fix, help, rule=rule)
+
+
+def unless_unused(check: Check) -> Check:
+    @wraps(check)
+    def checked(file: ScriptFile) -> Iterator[Match]:
+        for match in check(file):
+            if is_unused(file.project, file.script):
+                reason = "an old setting in a CMake file that the extension's build never uses"
+                match = replace(match, message=reason, fix=None, kept=True)
+            yield match
+
+    return checked
 
 
 def extensions_below(file: ScriptFile) -> list[Script]:

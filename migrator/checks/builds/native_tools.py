@@ -3,10 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.builds.native_scope import extensions_below, is_left_alone, uses_torch
+from migrator.checks.builds.native_scope import (
+    extensions_below,
+    is_left_alone,
+    unless_unused,
+    uses_torch,
+)
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds.cmake_graph import build_from
 from migrator.program.builds.libraries import is_linked
+from migrator.program.builds.native.live import live_code
 from migrator.program.builds.native_text import code_of, torch_builds
 from migrator.rule.site import ScriptFile
 from migrator.syntax.scripts import Language
@@ -24,6 +30,7 @@ _BUILD_FOLDER = re.compile(r"\bbuild/lib\.linux-\w+-([23]\.\d+)\b")
 _COPIES = re.compile(r"[\s@-]*(?:mv|cp)(?:\s+-\w+)*\s+[\w./]*")
 
 
+@unless_unused
 def cmake_version(file: ScriptFile) -> Iterator[Match]:
     script, code = file.script, code_of(file.script)
     versions = list(_OLD_CMAKE.finditer(code))
@@ -42,11 +49,12 @@ def cmake_version(file: ScriptFile) -> Iterator[Match]:
         yield Match(script.path, Span(*version.span(1)), message, fix)
 
 
+@unless_unused
 def build_folder(file: ScriptFile) -> Iterator[Match]:
     script, code = file.script, code_of(file.script)
-    if is_left_alone(file) or not extensions_below(file):
+    if not _BUILD_FOLDER.search(code) or is_left_alone(file) or not extensions_below(file):
         return
-    for folder in _BUILD_FOLDER.finditer(code):
+    for folder in _BUILD_FOLDER.finditer(live_code(file.project, script).code):
         # The shell expands a wildcard only outside quotes, and only for files that exist.
         is_source = _COPIES.fullmatch(code, code.rfind("\n", 0, folder.start()) + 1, folder.start())
         edit = Edit(script.path, *folder.span(1), "*")

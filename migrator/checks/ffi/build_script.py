@@ -186,8 +186,16 @@ class BuildScript:
             return {}
         # A plain list would go to nvcc too.
         cxx = f"{script.quoted('cxx')}: {script.rendered(host) if host else '[]'}"
-        nvcc = f"{script.quoted('nvcc')}: {script.listed(flags)}"
+        nvcc = f"{script.quoted('nvcc')}: [{', '.join(self._flag(recipe, f) for f in flags)}]"
         return {"extra_compile_args": f"{{{cxx}, {nvcc}}}"}
+
+    def _flag(self, recipe: Recipe, flag: str | Path) -> str:
+        if isinstance(flag, str):
+            return self._script.quoted(flag)
+        self._uses_folder = True
+        return (
+            f"os.path.join({self._folder}, {self._script.quoted(_relative(flag, recipe.folder))})"
+        )
 
     def _include_dirs(self, recipe: Recipe, kernels: Sequence[Kernel]) -> dict[str, str]:
         """The compiler runs in another folder, so these must be absolute."""

@@ -1,35 +1,35 @@
-"""Which `.cu` file each prebuilt object came from, and the removal of the steps that made it."""
+"""Which `.cu` file each prebuilt object came from, and with which flags."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.checks.builds.gpus.commands import working_targets
 from migrator.checks.builds.gpus.targets import Architecture
-from migrator.checks.ffi.steps import UNKNOWN, Makefile, Step, steps_of
+from migrator.checks.ffi.kernel_flags import Flag, flags_of, lasting, spelled, unknown_flags
+from migrator.checks.ffi.steps import removals
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Edit, Span
+from migrator.program.builds.native.commands import evaluated
+from migrator.program.builds.native.evaluation import UNKNOWN, Command, Unknown
+from migrator.program.builds.native.nvcc import is_nvcc, options_of, products
+from migrator.program.builds.native_text import code_of
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
 from migrator.sources.source import Source
 from migrator.syntax.scripts import Language, Script, language_of
 
-_KEPT_FLAG = re.compile(
-    r"-[DU].+|-O\d|--?(use_fast_math|expt-[\w-]+|extended-lambda)"
-    r"|--?(fmad|ftz|prec-div|prec-sqrt|maxrregcount|default-stream)=.+"
-)
-_TAKES_VALUE = re.compile(r"-[DUIo]|--?(fmad|ftz|prec-div|prec-sqrt|maxrregcount|default-stream)")
-_ANNOUNCES = re.compile(r"(?i)nvcc|compiling.*(kernel|cuda)")
+_CHANGES_CODE = re.compile(r"(?<![\w-])(?:-[DU]|-include\b)|fast_math|-macro\b|_definitions\b")
 
 
 @dataclass(frozen=True)
 class Kernel:
     source: Path
-    flags: tuple[str, ...] = ()
+    flags: tuple[str | Path, ...] = ()
     include_dirs: tuple[Path, ...] = ()
     targets: tuple[Architecture, ...] = ()
     """The architectures that still work. Without any, PyTorch chooses."""
@@ -37,145 +37,110 @@ class Kernel:
 
 class Kernels:
     def __init__(self, project: Project, root: Path) -> None:
-        self._root = root
-        self._project = project
+        self._root, self._top, self._project = root, repository_root(root) or root, project
         self._sources = [p for p in project.units if p.suffix == ".cu" and p.is_relative_to(root)]
         self.scripts = _scripts_around(project, root)
+        runs = [evaluated(project, script, tuple(self.scripts)) for script in self.scripts]
+        included = {path for run in runs for path in run.included}
+        self._commands = [c for r in runs if r.script.path not in included for c in r.commands]
 
     def behind(self, built: Path) -> Kernel | None:
-        for script in self.scripts:
-            for step in steps_of(script, built.name):
-                if kernel := self._compiled_by(step, built):
-                    return kernel
-        if any(_makes(step, built) for s in self.scripts for step in steps_of(s, built.name)):
-            return None
-        stem = built.name.partition(".")[0]
-        namesakes = [path for path in self._sources if path.stem == stem]
-        beside = [path for path in namesakes if path.parent == built.parent] or namesakes
-        return Kernel(beside[0]) if len(beside) == 1 else None
+        """Raises an `Obstacle` unless the flags are certain."""
+        steps = [(c, found) for c in self._commands if (found := self._source(c, built))]
+        if not steps:
+            return self._namesake(built)
+        command, (word, source) = steps[0]
+        first = self._flags(command, word, source)
+        for other, found in steps[1:]:
+            if self._felt(self._flags(other, *found), found[1]) != self._felt(first, source):
+                raise unknown_flags(Unknown(other.script, other.span), "which nvcc step runs")
+        folders = tuple(v for option, v in first if option == "-I" and isinstance(v, Path))
+        flags = spelled([flag for flag in first if flag[0] != "-I" or flag[1] not in folders])
+        targets = {working_targets(self._project, words) for words, _ in command.variants()}
+        return Kernel(source, tuple(flags), folders, targets.pop() if len(targets) == 1 else ())
 
     def removals(self, script: Script, built: Sequence[Path], kept: Sequence[Path]) -> list[Edit]:
         """Takes out what makes or removes one of `built`, and what would remove one of `kept`."""
-        doomed: list[Span] = []
-        for path in built:
-            steps = steps_of(script, path.name)
-            for index, step in enumerate(steps):
-                if self._compiled_by(step, path) and step.stands_alone:
-                    earlier = (s for s in reversed(steps[:index]) if s.program != "rm")
-                    doomed += [step.span, *_announcement(next(earlier, None))]
-        for step in steps_of(script):
-            if step.program == "rm" and step.stands_alone:
-                named = [step.path(word) for word in step.words[1:] if not word.startswith("-")]
-                is_harmful = any(path.is_relative_to(gone) for path in kept for gone in named)
-                if is_harmful or (named and set(named) <= set(built)):
-                    doomed.append(step.span)
-        if doomed and script.language is Language.MAKE:
-            doomed += _prerequisites(script, built)
-        elif doomed:
-            doomed += _round_trips(steps_of(script), doomed)
-        edits = [Edit(script.path, *span, _filler(script, span, doomed)) for span in doomed]
-        return edits + list(_copies_for_moves(script, kept))
+        steps = {
+            command
+            for command in self._commands
+            if 0
+            < sum(bool(self._source(command, path)) for path in built)
+            >= len(products(command))
+        }
+        return removals(script, self._commands, steps, built, kept)
 
-    def _compiled_by(self, step: Step, built: Path) -> Kernel | None:
-        words = _joined(step.words)
-        sources = [word for word in words if word.endswith(".cu")]
-        if step.program != "nvcc" or len(sources) != 1:
-            return None
-        outputs = [word[2:] for word in words if word.startswith("-o")]
-        output = outputs[0] if outputs else f"{Path(sources[0]).stem}.o"
-        if Path(output).name != built.name:
-            return None
-        source = step.path(sources[0])
-        if UNKNOWN not in str(source) and os.path.lexists(source):
-            if step.path(output) != built and not source.is_relative_to(self._root):
-                return None
-        else:
-            # The script may be meant for another place, such as a container.
-            namesakes = [path for path in self._sources if path.name == source.name]
-            if len(namesakes) != 1:
-                return None
-            source = namesakes[0]
-        known = [word for word in words if UNKNOWN not in word]
-        folders = (step.path(word[2:]) for word in known if word.startswith("-I"))
-        top = repository_root(self._root) or self._root
-        return Kernel(
-            source,
-            tuple(filter(_KEPT_FLAG.fullmatch, known)),
-            tuple(f for f in folders if f.is_relative_to(top) and f.is_dir()),
-            working_targets(self._project, words),
+    def _source(self, command: Command, built: Path) -> tuple[str, Path] | None:
+        """The word and the file that this command makes the object of."""
+        for word, output in products(command):
+            if Path(output).name != built.name:
+                continue
+            source = command.path(word)
+            if not os.path.lexists(source):
+                # The script may be meant for another place, such as a container.
+                namesakes = [path for path in self._sources if path.name == source.name]
+                return (word, namesakes[0]) if len(namesakes) == 1 else None
+            if command.path(output) == built or source.is_relative_to(self._root):
+                return word, source
+        return None
+
+    def _flags(self, command: Command, word: str, source: Path) -> list[Flag]:
+        if command.evaluation.gap:
+            raise unknown_flags(command.evaluation.gap, "a line that cannot be followed")
+        there, here = command.path(word), source
+        while there.name == here.name != "" and there != here:
+            there, here = there.parent, here.parent
+
+        def locate(name: str) -> Path:
+            path = command.path(name)
+            return here / path.relative_to(there) if path.is_relative_to(there) else path
+
+        return flags_of(command, locate, self._top)
+
+    def _felt(self, flags: list[Flag], source: Path) -> tuple[Path, list[Flag]]:
+        """Without the macros that neither the kernel nor the libraries ask for."""
+        unit = self._project.units.get(source)
+        words = (
+            {word for other in self._project.closure(unit) for word in other.words} if unit else ()
         )
+        return source, [
+            (option, value)
+            for option, value in lasting(flags)
+            if option != "-D"
+            or str(value).partition("=")[0] in words
+            or re.match("_|NDEBUG|CU|THRUST", str(value))
+        ]
 
+    def _namesake(self, built: Path) -> Kernel | None:
+        """The source of an object that no step makes."""
+        stem = built.name.partition(".")[0]
+        for command in self._commands:
+            texts = [word.text for word in command.words]
+            if any(o == "-o" and command.path(value) == built for o, value in options_of(texts)):
+                return None
+        namesakes = [path for path in self._sources if path.stem == stem]
+        beside = [path for path in namesakes if path.parent == built.parent] or namesakes
+        if len(beside) != 1:
+            return None
+        self._refuse_unread_steps(beside[0])
+        return Kernel(beside[0])
 
-def _makes(step: Step, built: Path) -> bool:
-    outputs = (word[2:] for word in _joined(step.words) if word.startswith("-o"))
-    return any(step.path(output) == built for output in outputs)
-
-
-def _joined(words: Sequence[str]) -> list[str]:
-    """With each flag and its value as one word."""
-    joined: list[str] = []
-    for word in words:
-        if joined and _TAKES_VALUE.fullmatch(joined[-1]):
-            joined[-1] += word if len(joined[-1]) == 2 else f"={word}"
-        else:
-            joined.append(word)
-    return joined
-
-
-def _announcement(step: Step | None) -> list[Span]:
-    if step and step.program == "echo" and step.stands_alone:
-        return [step.span] if _ANNOUNCES.search(" ".join(step.words)) else []
-    return []
-
-
-def _copies_for_moves(script: Script, kept: Sequence[Path]) -> Iterator[Edit]:
-    """A package that was moved away after each build is now a source, and has to stay."""
-    for step in steps_of(script):
-        is_move = step.program == "mv" and len(step.words) == 3 and step.stands_alone
-        if is_move and any(path.is_relative_to(step.path(step.words[1])) for path in kept):
-            start = script.text.find("mv ", *step.span)
-            if start >= 0 and not script.text[step.span.start : start].strip(" \t@-"):
-                yield Edit(script.path, start, start + len("mv"), "cp -r")
-
-
-def _round_trips(steps: Sequence[Step], doomed: list[Span]) -> list[Span]:
-    """Each `cd` into a folder and straight back, with only doomed steps between."""
-    left = [(index, step) for index, step in enumerate(steps) if step.span not in doomed]
-    trips = []
-    for (first, there), (second, back), (_, after) in zip(left, left[1:], left[2:], strict=False):
-        are_moves = all(step.program == "cd" and step.stands_alone for step in (there, back))
-        is_remembered = any(step.words == ("cd", "-") for step in steps[second + 1 :])
-        if are_moves and second > first + 1 and after.folder == there.folder and not is_remembered:
-            trips += [there.span, back.span]
-    return trips
-
-
-def _filler(script: Script, span: Span, doomed: list[Span]) -> str:
-    """A shell block cannot be empty."""
-    if script.language is Language.MAKE:
-        return ""
-    text = script.text
-    for start, end in doomed:
-        text = text[:start] + " " * (end - start) + text[end:]
-    text = re.sub(r"(?m)^\s*#.*", lambda comment: " " * len(comment[0]), text)
-    before, after = text[: span.start].split()[-1:], text[span.end :].split()[:1]
-    is_emptied = before in (["then"], ["else"], ["do"], ["{"]) and after in (
-        [word] for word in ("fi", "else", "elif", "done", "}")
-    )
-    is_last = not any(other.start == span.end for other in doomed)
-    line = script.slice(span)
-    return f"{line[: len(line) - len(line.lstrip())]}:\n" if is_emptied and is_last else ""
-
-
-def _prerequisites(script: Script, built: Sequence[Path]) -> Iterator[Span]:
-    makefile = Makefile(script)
-    names = {path.name for path in built}
-    for _, span, _ in makefile.rules:
-        colon = script.text.index(":", span.start)
-        for word in re.compile(r"[ \t]*(\S+)").finditer(script.text, colon + 1, span.end):
-            needed = {name.rpartition("/")[2] for name in makefile.expanded(word[1]).split()}
-            if needed and needed <= names:
-                yield Span(*word.span())
+    def _refuse_unread_steps(self, source: Path) -> None:
+        """A step that was not understood may be the one that gives this source its flags."""
+        for command in filter(is_nvcc, self._commands):
+            names = [Path(word).name for word, _ in products(command)]
+            marks = UNKNOWN.findall("".join(names or (word.text for word in command.words)))
+            if marks or source.name in names:
+                here = Unknown(command.script, command.span)
+                place = command.evaluation.unknowns[marks[0]] if marks else here
+                raise unknown_flags(place, "an nvcc step that cannot be followed")
+        understood = {command.script for command in self._commands if is_nvcc(command)}
+        for script in (s for s in self._project.scripts.values() if s not in understood):
+            code = code_of(script) if script.path.is_relative_to(self._root) else ""
+            step = re.search(r"(?i)\bnvcc\b|cuda_(?:compile|add_library)", code)
+            if step and _CHANGES_CODE.search(code):
+                place = Unknown(script, Span(*step.span()))
+                raise unknown_flags(place, "an nvcc step that cannot be followed")
 
 
 def _scripts_around(project: Project, root: Path) -> list[Script]:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from migrator.core.memo import remembered
 from migrator.program.builds.binary import Kind
-from migrator.program.builds.cmake_sources import cmake_build, may_compile
+from migrator.program.builds.cmake_sources import cmake_build, is_unused
 from migrator.program.builds.model import Build, builds_of
+from migrator.program.builds.native.commands import compiles
+from migrator.program.builds.native.live import live_code
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project, is_compiled
 from migrator.program.surroundings import is_project
@@ -16,6 +18,7 @@ from migrator.sources.walk import Walk
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script, language_of
 
+_NATIVE = (Language.CMAKE, Language.MAKE, Language.SHELL)
 _MAX_FILES = 5000
 _PYTHON_BUILD = re.compile(r"cpp_extension|setuptools|distutils|\bcffi\b|torch\.utils\.ffi")
 _UNREAD_PYTHON_BUILD = re.compile(
@@ -23,8 +26,8 @@ _UNREAD_PYTHON_BUILD = re.compile(
 )
 _USES_FILES = re.compile(r"load_inline|shutil|symlink|rename\(|#\s*include|-include|\.write")
 _OTHER_BUILD_FILE = re.compile(
-    r"CMakeLists\.txt|meson\.build|BUILD|BUCK|SCons\w+|Makefile\.\w+"
-    r"|.*\.(cmake|bazel|bzl|gn|gypi?|ninja|rockspec|vcxproj)"
+    r"meson\.build|BUILD|BUCK|SCons\w+|Makefile\.\w+"
+    r"|.*\.(bazel|bzl|gn|gypi?|ninja|rockspec|vcxproj)"
 )
 _COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
 _COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
@@ -56,19 +59,23 @@ def _is_never_built(project: Project, unit: Unit) -> bool:
 def _is_unlisted(project: Project, unit: Unit) -> bool:
     extension = project.extension(unit)
     if cmake := cmake_build(project, extension):
-        return not any(may_compile(project, script, unit) for script in cmake) and not any(
-            _compiles_unnamed(path, text)
-            for path, text in texts_around(project, unit).items()
-            if language_of(path) in (Language.MAKE, Language.SHELL)
-            and unit.path.is_relative_to(path.parent)
-        )
+        above = (s for s in _native(project, unit) if unit.path.is_relative_to(s.path.parent))
+        others = (script for script in above if script.language is not Language.CMAKE)
+        return compiles(project, unit, [*cmake, *others]) is False
     own = builds_of(project.files, extension.scripts)
     if not any(build.binaries for build in own) or any(
         b.compiles(unit.path) is not False for b in own
     ):
         return False
     builds = _python_builds(project, _top(project, extension.root))
-    return builds is not None and all(build.compiles(unit.path) is False for build in builds)
+    if builds is None or any(build.compiles(unit.path) is not False for build in builds):
+        return False
+    return compiles(project, unit, _native(project, unit)) is False
+
+
+def _native(project: Project, unit: Unit) -> list[Script]:
+    paths = (path for path in texts_around(project, unit) if language_of(path) in _NATIVE)
+    return list(filter(None, map(project.files.read, paths)))
 
 
 def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
@@ -83,8 +90,13 @@ def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
     def is_explained(path: Path) -> bool:
         if path.parent.suffix == ".egg-info" or path in unbuilt or path in only_list:
             return True
+        script = project.scripts.get(path)
         if language_of(path) is Language.CMAKE:
-            return is_by_cmake and is_compiled(unit)
+            return (is_by_cmake and is_compiled(unit)) or bool(
+                script and is_unused(project, script)
+            )
+        if script and script.language in _NATIVE and "#include" not in script.text:
+            return name not in live_code(project, script).code
         means_namesake = path.with_name(name) in texts and path.parent != unit.path.parent
         return means_namesake and texts[path].count(name) == texts[path].count(f'include "{name}"')
 
@@ -162,6 +174,8 @@ def _compiles_unnamed(path: Path, text: str, *, is_read: bool = False) -> bool:
         return True
     if language is Language.PYTHON:
         return bool(_RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text))
-    if language or text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):
+    if language:
+        return False
+    if text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):
         return bool(_COMPILES.search(text))
     return any(_COMPILES_UNNAMED.search(line) for line in text.split("\n") if ".c" in line)

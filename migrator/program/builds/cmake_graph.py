@@ -5,33 +5,28 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from migrator.core.memo import remembered
 from migrator.program.project import Project
+from migrator.syntax.native.statements import statements
 from migrator.syntax.scripts import Language, Script
 
 LISTS = "CMakeLists.txt"
 VARIABLE = re.compile(r"\$\w*\{(?:[^{}]|\{[^{}]*\})*\}|@\w+@")
-_COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(", re.MULTILINE)
-_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|#.*')
-_ARGUMENT = re.compile(r"""[^\s"();]+""")
 _OWN_FOLDER = re.compile(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}/")
 
 Command = tuple[str, list[str]]
 
 
+@remembered
 def commands(script: Script) -> list[Command]:
     """Each command's name in lower case, and its arguments cut into words."""
-
-    def read() -> list[Command]:
-        parts = _COMMAND.split(_COMMENT.sub(lambda found: found[1] or "", script.text))
-        pairs = zip(parts[1::2], parts[2::2], strict=True)
-        return [(name.lower(), _ARGUMENT.findall(rest)) for name, rest in pairs]
-
-    return script.remember("commands", read) if script.language is Language.CMAKE else []
+    found = statements(script) if script.language is Language.CMAKE else []
+    return [(command.keyword, list(map(script.slice, command.words))) for command in found]
 
 
+@remembered
 def cmake_files(project: Project) -> list[Script]:
-    scripts = project.scripts.values()
-    return project.remember("cmake", lambda: [s for s in scripts if s.language is Language.CMAKE])
+    return [script for script in project.scripts.values() if script.language is Language.CMAKE]
 
 
 def added_folders(script: Script) -> Iterator[Path | None]:
@@ -80,30 +75,26 @@ def linked_by(project: Project, script: Script) -> list[Script]:
     ]
 
 
+@remembered
 def _children(project: Project, script: Script) -> list[Script]:
-    def find() -> list[Script]:
-        found = (project.scripts.get(folder / LISTS) for folder in added_folders(script) if folder)
-        return list(filter(None, found))
-
-    return project.remember(("cmake children", script), find)
+    found = (project.scripts.get(folder / LISTS) for folder in added_folders(script) if folder)
+    return list(filter(None, found))
 
 
-def _modules(project: Project, script: Script) -> list[Script]:
+@remembered
+def _modules(project: Project, script: Script) -> Iterator[Script]:
     """The module path is not followed: the nearest files of the right name count."""
-
-    def find() -> Iterator[Script]:
-        for name, words in commands(script):
-            if words and name in ("include", "find_package"):
-                stem = words[0].rpartition("/")[2].removesuffix(".cmake")
-                wanted = f"{'Find' * (name == 'find_package')}{stem}.cmake"
-                namesakes = [s for s in cmake_files(project) if s.path.name == wanted]
-                nearest = max(map(closeness, namesakes), default=0)
-                yield from (other for other in namesakes if closeness(other) == nearest)
 
     def closeness(other: Script) -> int:
         return len(set(other.path.parents).intersection(script.path.parents))
 
-    return project.remember(("cmake modules", script), lambda: list(find()))
+    for name, words in commands(script):
+        if words and name in ("include", "find_package"):
+            stem = words[0].rpartition("/")[2].removesuffix(".cmake")
+            wanted = f"{'Find' * (name == 'find_package')}{stem}.cmake"
+            namesakes = [s for s in cmake_files(project) if s.path.name == wanted]
+            nearest = max(map(closeness, namesakes), default=0)
+            yield from (other for other in namesakes if closeness(other) == nearest)
 
 
 def _reached(starts: Iterable[Script], following: Callable[[Script], list[Script]]) -> list[Script]:

@@ -1,4 +1,4 @@
-"""What CMake may compile, for an extension whose setup.py leaves the whole build to it."""
+"""Which CMake files build an extension, and what they may compile."""
 
 import os
 import re
@@ -6,44 +6,75 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from migrator.core.memo import remembered
 from migrator.program.builds.cmake_graph import (
     LISTS,
     VARIABLE,
     added_folders,
     build_from,
+    cmake_files,
     commands,
     with_parents,
 )
 from migrator.program.builds.compiled import binaries_of
-from migrator.program.builds.native_text import ffi_below, python_below, torch_builds
+from migrator.program.builds.libraries import is_linked
+from migrator.program.builds.native_text import (
+    code_of,
+    ffi_below,
+    python_below,
+    python_with,
+    torch_builds,
+)
 from migrator.program.discovery import COMPILED_SUFFIXES
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.scripts import Script
+from migrator.syntax.scripts import Language, Script
 
 _TAKES_ANY_SOURCE = re.compile(r"aux_source_directory|externalproject_add|fetchcontent_\w+")
 _NAMES_SOURCES = re.compile(r"(?i)src|source|files")
 _SUFFIX = re.compile("|".join(rf"{re.escape(suffix)}\Z" for suffix in COMPILED_SUFFIXES), re.I)
 _UNREAD_MODULE = re.compile(r"\$|\.(?!cmake\Z)\w+\Z")
 _WILDCARD = re.compile(r"[*?]|\[.*\]")
+_LINKS_OWN = re.compile(r"""library_dirs|extra_objects|["']-L|\.(?:a|so)["']|skbuild""")
+_MAKES_MODULE = re.compile(r"(?i)add_module\s*\(\s*(\S+)|add_library\s*\(\s*(\S+)\s+MODULE")
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS", "LIST_DIRECTORIES", "RELATIVE")
 
 
+@remembered
 def cmake_build(project: Project, extension: Extension) -> list[Script]:
     """The CMake files that build the extension. Empty if Python compiles any of it."""
+    top = project.scripts.get(extension.root / LISTS)
+    if top is None or "cmake" not in extension.script_text:
+        return []
+    if any(binary.sources for binary in binaries_of(project, extension)):
+        return []
+    if python_below(project, top, "cpp_extension") or ffi_below(project, top):
+        return []
+    return build_from(project, [top, *torch_builds(project)])
 
-    def find() -> list[Script]:
-        top = project.scripts.get(extension.root / LISTS)
-        if top is None or "cmake" not in extension.script_text:
-            return []
-        if any(binary.sources for binary in binaries_of(project, extension)):
-            return []
-        if python_below(project, top, "cpp_extension") or ffi_below(project, top):
-            return []
-        return build_from(project, [top, *torch_builds(project)])
 
-    return project.remember(("cmake build", extension), find)
+def is_unused(project: Project, script: Script) -> bool:
+    """Whether this is a CMake file of an extension that Python builds with no help from CMake."""
+    return script.language is Language.CMAKE and _needs_no_cmake(project, project.extension(script))
+
+
+@remembered
+def _needs_no_cmake(project: Project, extension: Extension) -> bool:
+    setup = extension.script_text
+    if _LINKS_OWN.search(setup) or not any(b.sources for b in binaries_of(project, extension)):
+        return False
+    if any(python_with(project, word) for word in ("load_library", "LoadLibrary", "CDLL")):
+        return False
+    others = (s for s in project.scripts.values() if s.language is not Language.CMAKE)
+    if any("cmake" in script.text and "cmake" in code_of(script) for script in others):
+        return False
+    return not any(
+        is_linked(project, script)
+        or any("".join(name) not in setup for name in _MAKES_MODULE.findall(code_of(script)))
+        for script in cmake_files(project)
+        if script.path.is_relative_to(extension.root)
+    )
 
 
 def may_compile(project: Project, script: Script, unit: Unit) -> bool:
@@ -57,10 +88,14 @@ def may_compile(project: Project, script: Script, unit: Unit) -> bool:
     if any(_computes_sources(*command) for command in commands(script)):
         if unit.path.is_relative_to(_subproject(project, script)):
             return True
-    pattern = script.remember("source pattern", lambda: re.compile("|".join(_patterns(script))))
     # CMake finds a source without its suffix.
     paths = (unit.path, unit.path.with_suffix(""))
-    return any(pattern.search(path.as_posix()) for path in paths)
+    return any(_source_pattern(script).search(path.as_posix()) for path in paths)
+
+
+@remembered
+def _source_pattern(script: Script) -> re.Pattern[str]:
+    return re.compile("|".join(_patterns(script)))
 
 
 def _subproject(project: Project, script: Script) -> Path:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from migrator.core.memo import remembered
 from migrator.program.builds.native_text import code_of, python_below
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
@@ -20,21 +21,19 @@ def is_linked(project: Project, script: Script) -> bool:
     """Whether an extension names a library that this file builds."""
     pattern = _LIBRARY.get(script.language) if script.language else None
     return pattern is not None and any(
-        re.search(rf"""(?:["']|-l|\blib){name}["'.]""", setup.text)
+        re.search(rf"""(?:-l|\blib){name}["'.]""", setup.text)
+        or ("librar" in setup.text and re.search(rf"""["']{name}["'.]""", setup.text))
         for setup in python_below(project, script, "cpp_extension")
         for name in pattern.findall(code_of(script))
     )
 
 
+@remembered
 def library_sources(project: Project) -> dict[Unit, set[str]]:
     """The sources that such files name, each with its suffixes: `a.cu` may link to `a.cpp`."""
-
-    def collect() -> dict[Unit, set[str]]:
-        suffixes: dict[Unit, set[str]] = {}
-        for script in project.scripts.values():
-            for name in _SOURCE.findall(code_of(script)) if is_linked(project, script) else ():
-                if unit := project.units.get(Path(os.path.realpath(script.path.parent / name))):
-                    suffixes.setdefault(unit, set()).add(Path(name).suffix)
-        return suffixes
-
-    return project.remember("library sources", collect)
+    suffixes: dict[Unit, set[str]] = {}
+    for script in project.scripts.values():
+        for name in _SOURCE.findall(code_of(script)) if is_linked(project, script) else ():
+            if unit := project.units.get(Path(os.path.realpath(script.path.parent / name))):
+                suffixes.setdefault(unit, set()).add(Path(name).suffix)
+    return suffixes

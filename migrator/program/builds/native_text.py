@@ -2,8 +2,10 @@
 
 import re
 
+from migrator.core.memo import remembered
 from migrator.program.builds.cmake_graph import LISTS, cmake_files, with_modules, with_parents
 from migrator.program.project import Project
+from migrator.syntax.quoting import uncommented
 from migrator.syntax.scripts import Language, Script
 
 START, END = r"""(?<![^\s"'(;=])""", r"""(?![^\s"');])"""
@@ -12,19 +14,16 @@ _USES_TORCH = re.compile(
     r"(?i:find_package\s*\(\s*Torch\b)|cpp_extension|import torch\b|\bTORCH_(?:INCLUDE|LIBRAR|API)"
     r"|libtorch|-ltorch\b|torch/(?:lib/)?include"
 )
-_COMMENT_OR_MESSAGE = re.compile(
-    r"""(?:^|(?<=\s))#.*|^\s*@?\s*(?:message\b.*"""
-    r"""|(?:echo|printf)\b(?:"[^"\n]*"|'[^'\n]*'|(?!&&)[^;\n])*)""",
-    re.M,
+_MESSAGE = re.compile(
+    r"""(?m)^[ \t]*@?[ \t]*(?:message\b.*|(?:echo|printf)\b(?:"[^"\n]*"|'[^'\n]*'|(?!&&)[^;\n])*)"""
 )
 _ASKS_TOOLKIT = re.compile(r"\$\{?CUD?A?_VERSION\b")
 
 
+@remembered
 def code_of(script: Script) -> str:
-    def blank() -> str:
-        return _COMMENT_OR_MESSAGE.sub(lambda m: re.sub(r"[^\n]", " ", m[0]), script.text)
-
-    return script.remember("code", blank)
+    """With its comments and messages blank."""
+    return _MESSAGE.sub(lambda message: " " * len(message[0]), uncommented(script))
 
 
 def line_at(code: str, offset: int) -> str:
@@ -36,10 +35,11 @@ def chooses_toolkit(script: Script) -> bool:
     return script.language is Language.SHELL and bool(_ASKS_TOOLKIT.search(code_of(script)))
 
 
+@remembered
 def torch_folders(project: Project) -> list[Script]:
     """The CMakeLists.txt files that look for PyTorch."""
     lists = (script for script in cmake_files(project) if script.path.name == LISTS)
-    return project.remember("torch folders", lambda: [s for s in lists if finds_torch(project, s)])
+    return [script for script in lists if finds_torch(project, script)]
 
 
 def torch_builds(project: Project) -> list[Script]:
@@ -51,14 +51,14 @@ def finds_torch(project: Project, script: Script) -> bool:
     return any(_USES_TORCH.search(code_of(other)) for other in with_modules(project, script))
 
 
-def python_below(project: Project, above: Script, word: str) -> list[Script]:
-    def holding() -> list[Script]:
-        scripts = project.scripts.values()
-        return [s for s in scripts if s.language is Language.PYTHON and word in s.text]
+@remembered
+def python_with(project: Project, word: str) -> list[Script]:
+    return [s for s in project.scripts.values() if s.language is Language.PYTHON and word in s.text]
 
+
+def python_below(project: Project, above: Script, word: str) -> list[Script]:
     folder = above.path.parent.parts
-    holders = project.remember(("python with", word), holding)
-    return [script for script in holders if script.path.parts[: len(folder)] == folder]
+    return [s for s in python_with(project, word) if s.path.parts[: len(folder)] == folder]
 
 
 def ffi_below(project: Project, above: Script) -> list[Script]:

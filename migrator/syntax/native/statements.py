@@ -1,108 +1,53 @@
-"""The statements and conditional blocks of a CMake, make or shell file whose comments are blank."""
+"""The statements of a CMake, make or shell file, in their blocks or one after the other."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
 
 from migrator.core.fixes import Span
-from migrator.syntax.scripts import Language
+from migrator.core.memo import remembered
+from migrator.syntax.native import cmake, make, shell
+from migrator.syntax.native.nodes import Block, Body, Statement
+from migrator.syntax.quoting import uncommented
+from migrator.syntax.scripts import Language, Script
 
-_CMAKE_COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(", re.MULTILINE)
-_CMAKE_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[()]', re.DOTALL)
-_CMAKE_TARGET = re.compile(r'\s*(?P<adds>APPEND\s+)?(?P<name>\w+)(?P<kept>\s+"?\$\{(?P=name)\})?')
-_CMAKE_BLOCKS = ("if", "foreach", "while", "function", "macro")
-_MAKE_LINE = re.compile(r"^(?:\\\n|.)+", re.MULTILINE)
-_MAKE_TARGET = re.compile(
-    r"\s*(?:(?:export|override)\s+)?(?P<name>\w+)\s*(?:(?P<adds>\+)|:{0,2}|\?)="
-    r"(?P<kept>\s*\$[({](?P=name)[)}])?"
-)
-_MAKE_BLOCKS = ("ifeq", "ifneq", "ifdef", "ifndef", "define")
-_SHELL_PART = r""""(?:[^"\\]|\\.)*+"|'[^']*+'|\((?:[^()]|\([^()]*+\))*+\)|\$\{[^{}]*+\}|\\."""
-_SHELL_COMMAND = re.compile(
-    r";;|(?:then|do|else|fi|done|esac)(?![^\s;])|[^\s()=;]+\)(?=\s)|"
-    r"(?=[^\s;&|{])(?P<word>(?:if|elif|while|until|for|case)(?=\s))?"
-    # A test is read whole, and the commands of a chain one by one.
-    rf"(?P<rest>(?:{_SHELL_PART}|(?(word)|(?!&&|\|\|))[^;\n])++)",
-    re.DOTALL,
-)
-_SHELL_NAME = r"(?:(?:export|local|readonly|declare(?: -\w+)?)\s+)?(?P<name>\w+)(?P<adds>\+)?="
-_SHELL_ASSIGNMENT = re.compile(rf"{_SHELL_NAME}(?:{_SHELL_PART}|\S)*+\s*", re.DOTALL)
-_SHELL_TARGET = re.compile(rf'{_SHELL_NAME}(?P<kept>"?\$(?:(?P=name)\b|\{{(?P=name)\}}))?')
-_SHELL_BLOCKS = ("if", "case", "for", "while", "until")
-_LOOP = re.compile(r"\s*(\w+)(?:\s+(?:in|IN)\b)?")
+_READERS = {Language.CMAKE: cmake, Language.MAKE: make, Language.SHELL: shell}
 
 
-@dataclass(eq=False)
-class Block:
-    span: Span
-    tests: list[str] = field(default_factory=list)
-    """One for each branch, and empty for an `else`."""
+@remembered
+def statements(script: Script) -> Iterator[Statement]:
+    """Also those that open and close a block."""
+    if script.language in _READERS:
+        text = uncommented(script) if script.language is Language.CMAKE else script.text
+        found = list(_READERS[script.language].read(text))
+        nested(found, script.language)
+        yield from found
 
 
-Branch = tuple[Block, int]
-
-
-@dataclass(frozen=True, eq=False)
-class Statement:
-    span: Span
-    branches: tuple[Branch, ...]
-    value: Span
-    """What a variable gets, without what it keeps; or else a command's arguments."""
-    variable: str = ""
-    """The one that is assigned, or that a loop counts with."""
-    appends: bool = False
-
-
-def statements(code: str, language: Language | None) -> list[Statement]:
-    found = []
-    branches: list[Branch] = []
-    if language is Language.CMAKE:
-        commands, openers, target_of = _cmake_commands(code), _CMAKE_BLOCKS, _cmake_target
-        closers = {f"end{word}" for word in _CMAKE_BLOCKS}
-    elif language is Language.MAKE:
-        commands, openers, target_of = _make_lines(code), _MAKE_BLOCKS, _make_target
-        closers = {"endif", "endef"}
-    else:
-        commands, openers, target_of = _shell_commands(code), _SHELL_BLOCKS, _shell_target
-        closers = {"fi", "esac", "done"}
-    for word, span, rest in commands:
-        text = code[rest.start : rest.end].strip()
-        if word in openers:
-            if target := _LOOP.match(code, *rest) if word.startswith("for") else None:
-                value = Span(target.end(), rest.end)
-                found.append(Statement(span, tuple(branches), value, target[1]))
-            is_make = language is Language.MAKE
-            branches.append((Block(span, [f"{word} {text}" if is_make else text]), 0))
-        elif word in ("else", "elseif", "elif", ";;") and branches:
-            block, index = branches.pop()
-            block.tests.append("" if language is Language.CMAKE and word == "else" else text)
-            branches.append((block, index + 1))
-        elif word in closers and branches:
-            block = branches.pop()[0]
-            block.span = Span(block.span.start, span.end)
-        elif target := target_of(code, word, span, rest):
-            end = rest.end if language is Language.CMAKE else span.end
-            appends = bool(target["adds"] or target["kept"])
-            value = Span(target.end(), end)
-            found.append(Statement(span, tuple(branches), value, target["name"], appends))
+def nested(found: Iterable[Statement], language: Language) -> Body:
+    """Puts them into blocks, and tells each which branches it is in."""
+    reader = _READERS[language]
+    top: Body = []
+    blocks: list[Block] = []
+    branches: list[tuple[tuple[Block, int], ...]] = [()]
+    for statement in found:
+        keyword, body = statement.keyword, blocks[-1].arms[-1][1] if blocks else top
+        is_inside = bool(blocks) and keyword in (*reader.DIVIDERS, *reader.CLOSERS)
+        if is_inside:
+            branches.pop()
+        statement.branches = branches[-1]
+        if is_inside and keyword in reader.CLOSERS:
+            block = blocks.pop()
+            block.span = Span(block.span.start, statement.span.end)
+        elif is_inside or keyword in reader.OPENERS:
+            if not is_inside:
+                blocks.append(Block(statement.span))
+                body.append(blocks[-1])
+            branch = (blocks[-1], len(blocks[-1].arms))
+            branches.append(branches[-1] if keyword in shell.GROUPS else (*branches[-1], branch))
+            blocks[-1].arms.append((statement, []))
         else:
-            found.append(Statement(span, tuple(branches), span))
-    return found
-
-
-def _cmake_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
-    target = _CMAKE_TARGET.match(code, *rest)
-    is_assignment = word == "set" or (word in ("list", "string") and target and target["adds"])
-    return target if is_assignment else None
-
-
-def _make_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
-    return _MAKE_TARGET.match(code, *span)
-
-
-def _shell_target(code: str, word: str, span: Span, rest: Span) -> re.Match[str] | None:
-    """Not `NAME=value command`, which assigns nothing."""
-    return _SHELL_TARGET.match(code, *span) if _SHELL_ASSIGNMENT.fullmatch(code, *span) else None
+            body.append(statement)
+    return top
 
 
 def deletions(code: str, text: str, statements: Collection[Statement]) -> list[Span]:
@@ -135,30 +80,3 @@ def deletions(code: str, text: str, statements: Collection[Statement]) -> list[S
         else span
         for span in spans
     ]
-
-
-def _cmake_commands(code: str) -> Iterator[tuple[str, Span, Span]]:
-    offset = 0
-    while command := _CMAKE_COMMAND.search(code, offset):
-        depth = 1
-        for token in _CMAKE_TOKEN.finditer(code, command.end()):
-            depth += {"(": 1, ")": -1}.get(token[0], 0)
-            if not depth:
-                break
-        else:
-            return
-        offset = token.end()
-        yield command[1].lower(), Span(command.start(), offset), Span(command.end(), token.start())
-
-
-def _make_lines(code: str) -> Iterator[tuple[str, Span, Span]]:
-    for line in _MAKE_LINE.finditer(code):
-        if word := re.match(r"\s*(\w*)", line[0]):
-            yield word[1], Span(*line.span()), Span(line.start() + word.end(), line.end())
-
-
-def _shell_commands(code: str) -> Iterator[tuple[str, Span, Span]]:
-    for command in _SHELL_COMMAND.finditer(code):
-        start, end = command.span("rest") if command["rest"] else command.span()
-        word = command["word"] or ("" if command["rest"] else command[0])
-        yield word, Span(command.start("word") if command["word"] else start, end), Span(start, end)

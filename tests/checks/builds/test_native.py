@@ -106,3 +106,57 @@ def test_an_include_folder_is_mended_only_if_a_header_depends_on_it(tmp_path, in
     )
     files = {"setup.py": script, "src/a.h": "", "src/cpu/a.cpp": f"#include {include}\n"}
     assert ("abspath" in run(tmp_path, files).text) == is_needed
+
+
+OPS = f"{SETUP}CUDAExtension('ops', ['ops.cpp'])\n"
+OLD_FLAGS = "-arch=sm_35 -std=c++11"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Makefile", f"OLD = {OLD_FLAGS}\nFLAGS = $(OLD)\nall:\n\tnvcc -ltorch {{}} a.cu\n"),
+        ("make.sh", f'OLD="{OLD_FLAGS}"\nFLAGS=$OLD\nnvcc -ltorch {{}} a.cu\n'),
+    ],
+)
+@pytest.mark.parametrize("use", ["", "${FLAGS}"])
+def test_only_a_variable_that_is_used_counts(name, text, use, tmp_path):
+    outcome = run(tmp_path, {name: text.format(use), "setup.py": OPS})
+    assert outcome.rules == ({"pinned-arch", "pinned-std"} if use else set())
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Makefile": "export OLD = -arch=sm_35\nall:\n\tpython setup.py build\n"},
+        {"Makefile": "OLD_A = -arch=sm_35\nall:\n\tnvcc $(OLD_$(GPU)) a.cu\n"},
+        {"Makefile": "OLD = -arch=sm_35\nall:\n\tls\ninclude more\n", "more": "a:\n\tnvcc $(OLD)"},
+        {"env.sh": "OLD=-arch=sm_35\nls\n", "make.sh": ". env.sh\nnvcc $OLD a.cu\n"},
+    ],
+)
+def test_a_variable_that_something_else_may_read_counts(files, tmp_path):
+    assert run(tmp_path, files | {"setup.py": OPS}).rules == {"pinned-arch"}
+
+
+def test_a_branch_for_an_old_toolkit_pins_no_standard(tmp_path):
+    text = "ifeq ($(CUDA_MAJOR),9)\nF = -std=c++11\nendif\nall:\n\tnvcc $(F) -ltorch a.cu\n"
+    assert run(tmp_path, {"Makefile": text, "setup.py": OPS}).result.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_used"),
+    [
+        ({}, False),
+        ({"build.sh": "cmake . && make\n"}, True),
+        ({"use.py": "import torch\ntorch.ops.load_library('build/libops.so')\n"}, True),
+        ({"setup.py": OPS.replace("])", "], libraries=['ops'])")}, True),
+    ],
+)
+def test_cmake_counts_only_if_the_build_may_use_it(beside, is_used, tmp_path):
+    text = (
+        "cmake_minimum_required(VERSION 2.8)\nfind_package(Torch)\nset(CMAKE_CXX_STANDARD 14)\n"
+        "include_directories(${TORCH}/lib/include)\nadd_library(ops SHARED ops.cpp)\n"
+    )
+    outcome = run(tmp_path, {"CMakeLists.txt": text, "setup.py": OPS, "ops.cpp": ""} | beside)
+    assert (bool(outcome.blockers), outcome.text != text) == (is_used, is_used)
+    assert ("never uses" in str(outcome.result.left_alone)) != is_used

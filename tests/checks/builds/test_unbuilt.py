@@ -70,3 +70,15 @@ def test_another_file_that_may_reach_it_keeps_the_blocker(tmp_path, beside):
 
 def test_a_script_that_lists_nothing_proves_nothing(tmp_path):
     assert migrated_with(tmp_path, "").blockers
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"ext/CMakeLists.txt": "add_library(old src/old_op.c)\n"},
+        {"Makefile": "OLD = ext/src/old_op.c\ntool:\n\tgcc -o tool tool.c\n"},
+        {"make.sh": "cd tools\nfor name in a b; do gcc -c $name.c; done\n"},
+    ],
+)
+def test_a_native_build_that_does_not_reach_it_keeps_no_blocker(tmp_path, beside):
+    assert not migrated_with(tmp_path, LISTED, beside).blockers

@@ -7,9 +7,10 @@ from migrator.checks.builds.gpus.plan import Group, planned
 from migrator.checks.builds.gpus.spelling import flag_entries
 from migrator.checks.builds.gpus.targets import Architecture
 from migrator.core.fixes import Span
+from migrator.program.builds.native.evaluation import UNKNOWN
 from migrator.program.project import Project
 
-_COMPUTED = re.compile(r"(?:sm_|compute_|arch[= ])\0")
+_COMPUTED = re.compile(rf"(?:sm_|compute_|(?:arch|code)[= ]){UNKNOWN.pattern}")
 
 
 def working_targets(project: Project, words: Sequence[str]) -> tuple[Architecture, ...]:

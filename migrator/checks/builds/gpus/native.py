@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.checks.builds.gpus.editing import edits_in, flag_with_ptx, keep_one, runs
-from migrator.checks.builds.gpus.native_code import LiveCode
 from migrator.checks.builds.gpus.plan import (
     LACKS_NEWER,
     NO_GPU_ADVICE,
@@ -26,8 +25,10 @@ from migrator.checks.builds.gpus.spelling import (
 from migrator.checks.builds.native_scope import found
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
+from migrator.program.builds.native.live import live_code
 from migrator.program.project import Project
-from migrator.syntax.native.statements import Statement, deletions
+from migrator.syntax.native.nodes import Statement
+from migrator.syntax.native.statements import deletions
 from migrator.syntax.scripts import Language, Script
 
 _ONLY_LOOKS = re.compile(
@@ -40,7 +41,7 @@ _TRACE = re.compile(r"(?i)nvcc|gencode|arch|code=")
 
 class Architectures:
     def __init__(self, project: Project, script: Script, *, finds_torch: bool = False) -> None:
-        self._project, self._script, self._live = project, script, LiveCode.of(script)
+        self._project, self._script, self._live = project, script, live_code(project, script)
         self._code, self._statements = self._live.code, self._live.statements
         self._torch_chooses = finds_torch and script.language is Language.CMAKE
         self._lookups = {s for s in self._statements if _ONLY_LOOKS.match(self._code, *s.span)}
@@ -130,7 +131,7 @@ class Architectures:
         for other in self._project.scripts.values() if self._elsewhere else ():
             is_near = folder.is_relative_to(other.path.parent) or other.path.name in self._code
             if other.language is script.language is not Language.SHELL and is_near:
-                live = LiveCode.of(other)
+                live = live_code(self._project, other)
                 for name, use in self._elsewhere.items():
                     places += [(live, span, use) for span in live.values.get(name, ())]
         for live, span, use in places:

@@ -1,0 +1,292 @@
+"""Follows a shell script, or a line of a recipe, to the commands that it would run."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+
+from migrator.core.fixes import Span
+from migrator.core.target import any_of
+from migrator.program.builds.native.evaluation import (
+    BREAK,
+    UNKNOWN,
+    Command,
+    Evaluation,
+    Unknown,
+    Word,
+)
+from migrator.program.builds.native.shell_words import ANY, POSITIONAL, Expander, negated, passes
+from migrator.syntax.native import shell
+from migrator.syntax.native.nodes import Block, Body, Statement
+from migrator.syntax.native.statements import nested
+from migrator.syntax.scripts import Language, Script
+
+# Kept with the variables, so that the branches of a condition merge them too.
+_OUTPUT, _LEFT, _STACK = "output>", "left>", "stack>"
+_LEAVES = ("exit", "return", "break", "continue")
+_WRAPPERS = ("sudo", "time", "env", "exec", "nice", "ccache")
+_SUCCEEDS = (":", "true", "mkdir", "rm", "cp", "mv", "nvcc", "set")
+_SETS_NAMED = ("read", "getopts", "let", "mapfile", "readarray", "printf")
+_ASSIGNMENT = re.compile(r"(\w+)(\[.*?\])?(\+)?=(.*)", re.DOTALL)
+_REDIRECTION = re.compile(r"(?:\d*|&)[<>]+&?(?!\()")
+
+
+class Shell:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        script: Script,
+        variables: dict[str, str],
+        origins: Sequence[Span] = (),
+        target: Word | None = None,
+    ) -> None:
+        """`origins` tells, for each character of a recipe, what in the Makefile gave it."""
+        self._evaluation, self._script, self._variables = evaluation, script, variables
+        self._origins, self._target = origins, target
+        self._functions: dict[str, tuple[Shell, Body]] = {}
+        self._expand = Expander(evaluation, variables, self.output).expanded
+        self._text = ""
+
+    def run(self, text: str) -> bool | None:
+        self._text = text
+        return self._run(nested(shell.read(text), Language.SHELL))
+
+    def output(self, text: str) -> str:
+        place = self._evaluation.place
+        variables = self._variables | {_OUTPUT: ""}
+        Shell(self._evaluation, place.script, variables, [place.span] * len(text)).run(text)
+        self._evaluation.place = place
+        return variables[_OUTPUT].rstrip("\n")
+
+    def _run(self, body: Body) -> bool | None:
+        """Whether it succeeds."""
+        status: bool | None = True
+        for index, node in enumerate(body):
+            head = node.arms[0][0] if isinstance(node, Block) else node
+            before = body[index - 1] if index else None
+            runs = {"&&": status, "||": negated(status)}.get(head.joint, True)
+            if self._variables.get(_LEFT) in _LEAVES:
+                break
+            if isinstance(before, Statement) and before.keyword == "function":
+                self._functions[before.variable] = self, [node]
+            elif runs is None:
+                status = None
+                self._fork(self._enter(head), list, partial(self._execute, node))
+            elif runs:
+                status = self._execute(node)
+        return status
+
+    def _execute(self, node: Statement | Block) -> bool | None:
+        if isinstance(node, Statement):
+            self._enter(node)
+            return node.keyword == "function" or self._statement(node)
+        head, body = node.arms[0]
+        place = self._enter(head)
+        if head.keyword == "{":
+            return self._run(body)
+        if head.keyword == "(":
+            before = {name: text for name, text in self._variables.items() if name != _OUTPUT}
+            self._run(body)
+            before |= {name: text for name, text in self._variables.items() if name == _OUTPUT}
+            self._restore(before)
+        elif head.keyword in ("if", "case"):
+            self._choose(head, node.arms[head.keyword == "case" :])
+        else:
+            self._loop(head, body, place)
+        return None
+
+    def _choose(self, head: Statement, arms: list[tuple[Statement, Body]]) -> None:
+        if not arms:
+            return
+        (arm, body), holds = arms[0], True
+        place = self._enter(arm)
+        if arm.keyword == "pattern":
+            subject = "".join(word.text for word in self._words(head.words[1:]))
+            patterns = [word.text for word in self._words(arm.words)]
+            is_known = not UNKNOWN.search(subject + "".join(patterns))
+            fits = [fnmatchcase(subject, p) if is_known or p == "*" else None for p in patterns]
+            holds = any_of(fits)
+        elif arm.keyword != "else":
+            holds = self._run(nested(shell.read(self._text, arm.value), Language.SHELL))
+        if holds is None:
+            self._fork(place, lambda: self._choose(head, arms[1:]), lambda: self._run(body))
+        elif holds:
+            self._run(body)
+        else:
+            self._choose(head, arms[1:])
+
+    def _loop(self, head: Statement, body: Body, place: Unknown) -> None:
+        variables, items = self._variables, []
+        listed = [
+            span for token, span in shell.tokens(self._text, head.value) if token not in ";\n"
+        ]
+        for word, _ in self._words(listed) if head.variable else ():
+            found = self._evaluation.files(variables["PWD"], word) if "*" in word else [word]
+            items += found or [self._evaluation.unknown(word)]
+        if not (head.variable and listed):
+            self._forget(re.findall(r"\w+", self._text[slice(*head.value)]))
+            self._fork(place, list, lambda: self._run(body))
+        for item in items:
+            variables[head.variable] = item
+            self._run(body)
+            if variables.get(_LEFT) == "continue":
+                del variables[_LEFT]
+        if variables.get(_LEFT) == "break":
+            del variables[_LEFT]
+
+    def _fork(self, condition: Unknown, *branches: Callable[[], object]) -> None:
+        """Runs each from the same state. What they leave differently is unknown afterwards."""
+        before, ends = dict(self._variables), []
+        self._evaluation.doubts += 1
+        for branch in branches:
+            self._restore(before)
+            branch()
+            if self._variables.get(_LEFT) != "exit":
+                ends.append(dict(self._variables))
+        self._evaluation.doubts -= 1
+        if ends:
+            names = dict.fromkeys(name for end in ends for name in end)
+            either = self._evaluation.either
+            self._restore({n: either([end.get(n, "") for end in ends], condition) for n in names})
+
+    def _statement(self, statement: Statement) -> bool | None:
+        spans = list(statement.words)
+        texts = [self._text[start:end] for start, end in spans]
+        declares = texts[:1] and texts[0] in shell.DECLARES
+        assignments = [_ASSIGNMENT.fullmatch(text) for text in texts]
+        if declares or all(assignments):
+            if statement.appends:
+                self._variables.setdefault(statement.variable, "")
+            for assignment in filter(None, assignments):
+                self._assign(*assignment.groups())
+            return True
+        is_negated = texts[0] == "!"
+        while texts and (texts[0] in ("!", *_WRAPPERS) or _ASSIGNMENT.match(texts[0])):
+            del texts[0], spans[0]
+        words = self._words(spans)
+        span = Span(statement.words[is_negated].start, statement.span.end) if words else None
+        status = self._command(span, words) if span else None
+        return negated(status) if is_negated else status
+
+    def _command(self, span: Span, words: list[Word]) -> bool | None:
+        evaluation, variables = self._evaluation, self._variables
+        name, *given = (word.text for word in words)
+        folder, text = variables["PWD"], self._text[slice(*span)]
+        is_certain = not (evaluation.doubts or variables.get(_LEFT))
+        span = self._located(span)
+        command = Command(
+            evaluation, self._script, span, tuple(words), folder, is_certain, self._target
+        )
+        evaluation.commands.append(command)
+        last = given[-1] if given else evaluation.unknown(text)
+        if name in self._functions:
+            owner, body = self._functions[name]
+            self._call(given, lambda: owner._run(body), re.findall(r"local (\w+)", owner._text))
+        elif name in ("source", ".") and given and (other := evaluation.include(folder, given[0])):
+            sourced = Shell(evaluation, other, variables)
+            sourced._functions = self._functions
+            outer = variables.get("BASH_SOURCE", "")
+            variables["BASH_SOURCE"] = str(other.path)
+            self._call(given[1:] or None, lambda: sourced.run(other.text))
+            variables["BASH_SOURCE"] = outer
+        elif name in ("source", ".", "eval"):
+            self._forget([ANY, *(n for n in variables if n.isidentifier() and n != "PWD")])
+        elif name in ("cd", "pushd", "popd"):
+            *stack, top = variables.get(_STACK, last).split(BREAK)
+            goal = top if name == "popd" else variables.get("OLDPWD", last) if last == "-" else last
+            if name != "cd":
+                variables[_STACK] = BREAK.join([*stack, top, folder] if name == "pushd" else stack)
+            variables.update(OLDPWD=folder, PWD=str(command.path(goal)))
+        elif name in _LEAVES:
+            variables[_LEFT] = name
+        elif name == "unset":
+            variables.update(dict.fromkeys(given, ""))
+        elif name in ("[", "[[", "test"):
+            return passes(given if name == "test" else given[:-1], text.removeprefix("test "))
+        else:
+            if name in _SETS_NAMED or name.startswith("(("):
+                self._forget(re.findall(r"\w+", text) if name != "printf" else given[1:2])
+            elif name == "shift" or (name == "set" and ("--" in given or last[:1] not in "-+")):
+                self._forget(POSITIONAL)
+            if _OUTPUT in variables:
+                printed = _printed(command, last)
+                variables[_OUTPUT] += (
+                    evaluation.unknown(text) if printed is None else printed + "\n"
+                )
+            return False if name == "false" else command.program in (*_SUCCEEDS, "echo") or None
+        return True
+
+    def _call(
+        self, given: list[str] | None, body: Callable[[], object], own: Sequence[str] = ()
+    ) -> None:
+        """A function or a sourced file. `own` are the variables that may be local to it."""
+        variables, before = self._variables, dict(self._variables)
+        if given is not None:
+            values = [BREAK.join(given), " ".join(given), *given, *[""] * 9]
+            variables.update(zip(POSITIONAL, values, strict=False))
+        body()
+        self._forget([name for name in own if variables.get(name) != before.get(name)])
+        for name in (*POSITIONAL, *[_LEFT] * (variables.get(_LEFT) != "exit")):
+            variables.pop(name, None)
+            variables.update({name: before[name]} if name in before else {})
+
+    def _assign(self, name: str, index: str | None, adds: str | None, text: str) -> None:
+        old = self._variables.get(name, "")
+        if text.startswith("("):
+            items = [t for t, _ in shell.tokens(text, Span(1, len(text) - 1)) if t != "\n"]
+            value = BREAK.join(filter(None, [old if adds else "", *map(self._expand, items)]))
+        else:
+            value = (old if adds else "") + self._expand(text, splits=False).replace(BREAK, " ")
+        if index:
+            value = self._evaluation.unknown(name)
+        elif left := self._variables.get(_LEFT):
+            # An undecided `break` or `return` may have skipped this.
+            value = self._evaluation.either([old, value], self._evaluation.unknowns[left[-1]])
+        self._variables[name] = value
+
+    def _words(self, spans: Sequence[Span]) -> list[Word]:
+        words: list[Word] = []
+        is_file = False
+        for span in spans:
+            text = self._text[slice(*span)]
+            splits = not words or words[0].text != "[["
+            redirection = splits and _REDIRECTION.match(text)
+            if not (redirection or is_file):
+                fields = self._expand(text, splits=splits).split(BREAK)
+                keeps_empty = not splits or (text[0] in "\"'" and "@" not in text)
+                words += [Word(f, self._located(span)) for f in fields if f or keeps_empty]
+            is_file = bool(redirection and redirection.end() == len(text))
+        return words
+
+    def _enter(self, statement: Statement) -> Unknown:
+        self._evaluation.step()
+        self._evaluation.place = Unknown(self._script, self._located(statement.span))
+        return self._evaluation.place
+
+    def _located(self, span: Span) -> Span:
+        origins = self._origins
+        return Span(origins[span.start].start, origins[span.end - 1].end) if origins else span
+
+    def _forget(self, names: Sequence[str]) -> None:
+        self._variables.update({name: self._evaluation.unknown(name) for name in names})
+
+    def _restore(self, variables: dict[str, str]) -> None:
+        self._variables.clear()
+        self._variables.update(variables)
+
+
+def _printed(command: Command, last: str) -> str | None:
+    """What the commands print with which a script finds its folder and its compiler."""
+    match [word.text for word in command.words]:
+        case ["pwd", *_]:
+            return command.folder
+        case ["which", _] | ["command", "-v", _]:
+            return last
+        case ["realpath", _] | ["readlink", "-f", _]:
+            return str(command.path(last))
+        case ["dirname", _] | ["dirname", "--", _] if not UNKNOWN.search(last):
+            return os.path.dirname(last.rstrip("/")) or "."  # noqa: PTH120
+        case ["basename", path, *suffix] if not UNKNOWN.search(path) and path[:1] != "-":
+            return path.rstrip("/").rpartition("/")[2].removesuffix("".join(suffix))
+    return None
