@@ -53,7 +53,12 @@ def _matches(file: ScriptFile, removed: str) -> list[Match]:
         fix = port.fix()
     except Obstacle as obstacle:
         message = f"the extension cannot be ported: {obstacle.message}"
-        return [Match(obstacle.path, obstacle.span, message, help=obstacle.help)]
+        if obstacle.path in file.project.scripts or obstacle.path in file.project.units:
+            return [Match(obstacle.path, obstacle.span, message, help=obstacle.help)]
+        other = file.project.files.read(obstacle.path)
+        line = other.source.position(obstacle.span.start)[0] if other else 1
+        message += f" ({shown(obstacle.path)}:{line})"
+        return [Match(script.path, span, message, help=obstacle.help)]
     hidden = [
         Match(script.path, span, f".gitignore hides the new {shown(path)}", rule="ffi-ignored-file")
         for path in _ignored(extension.root, fix)

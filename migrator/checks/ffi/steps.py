@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import dropwhile, groupby, takewhile
+from itertools import dropwhile, groupby, pairwise, takewhile
 from pathlib import Path
 
 from migrator.core.fixes import Edit, Span
@@ -51,7 +51,6 @@ def removals(
         return bool(named and all(goes(command, word) for word in named))
 
     doomed |= _at_every_run(commands, is_idle)
-    rest = [command for command in commands if command not in doomed]
     doomed |= _at_every_run(commands, set(_announcements(commands, doomed)).__contains__)
     if script.language is Language.SHELL:
         doomed |= _at_every_run(commands, set(_round_trips(commands, doomed)).__contains__)
@@ -59,9 +58,10 @@ def removals(
     spans = {command.span for command in doomed}
     edits = list(_deletions(script, sorted(spans), rules))
     taken = [Span(edit.start, edit.end) for edit in edits]
-    for command in rest:
-        if not any(span.contains(command.span.start) for span in taken):
-            edits += _amendments(command, goes, gone, kept)
+    for span, runs in _by_span(commands).items():
+        wanted = {tuple(_amendments(command, goes, gone, kept)) for command in runs}
+        if len(wanted) == 1 and not any(other.contains(span.start) for other in taken):
+            edits += wanted.pop()
     return list(dict.fromkeys(edits))
 
 
@@ -74,17 +74,21 @@ def _removes(pattern: Path, path: Path) -> bool:
     return len(parts) <= len(path.parts) and all(map(fnmatchcase, path.parts, parts))
 
 
-def _at_every_run(commands: Sequence[Command], test: Callable[[Command], bool]) -> set[Command]:
+def _by_span(commands: Sequence[Command]) -> dict[Span, list[Command]]:
     """A line in a loop, a function or a pattern rule is several commands."""
     runs = defaultdict(list)
     for command in commands:
         runs[command.span].append(command)
-    return {command for same in runs.values() if all(map(test, same)) for command in same}
+    return runs
+
+
+def _at_every_run(commands: Sequence[Command], test: Callable[[Command], bool]) -> set[Command]:
+    return {c for runs in _by_span(commands).values() if all(map(test, runs)) for c in runs}
 
 
 def _announcements(commands: Sequence[Command], doomed: set[Command]) -> Iterator[Command]:
     others = [command for command in commands if command.program != "rm"]
-    for echo, step in zip(others, others[1:], strict=False):
+    for echo, step in pairwise(others):
         if step in doomed and is_nvcc(step) and echo.program == "echo":
             text = echo.script.slice(echo.span)
             yield from [echo] if _ANNOUNCES.search(text) and ">" not in text else []

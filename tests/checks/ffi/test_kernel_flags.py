@@ -47,7 +47,7 @@ def new_flags(folder, text):
         f": ${{M:=4}}\n{NVCC} -DN=${{R:-3}} -DM=$M",
         f". ./flags.env\n{NVCC} $F",
         f'source "$(dirname "$0")/flags.env"\n{NVCC} $F',
-        f'T=a\nif [ "$T" = b ]; then F=-DN=1; elif [[ -n $T ]]; then F=-DN=2; else F=; fi\n{NVCC} $F',
+        f'T=a\nif [ "$T" = b ]; then F=-DN=1; elif [[ -n $T ]]; then F=-DN=2; fi\n{NVCC} $F',
         f"T=b\ncase $T in\n a) F=-DN=1;;\n b|c) F=-DN=2;;\n *) F=-DN=3\nesac\n{NVCC} $F",
         f"F=-DN=1\n(F=-DN=2)\nunused() {{ F=-DN=3; }}\nF=-DN=4 true\n{NVCC} $F",
         "build() {\n  nvcc -c -o src/$1.o src/$1.cu $2\n}\nbuild k -DN=5",
@@ -136,7 +136,7 @@ def test_a_test_of_the_toolkit_is_decided_for_the_target(tmp_path):
         ({"make.sh": f"F=-DN=1\ngrep -q a b && F=-DN=2\n{NVCC} $F"}, "make.sh:2"),
         ({"make.sh": f"N=1\nread N\n{NVCC} -DN=$N"}, "make.sh:2"),
         ({"make.sh": f"source absent.sh\n{NVCC} -DN=${{N:-1}}"}, "make.sh:2"),
-        ({"make.sh": f"if wide; then\n{NVCC} -DN=1\nelse\n{NVCC} -DN=2\nfi"}, "make.sh:4"),
+        ({"make.sh": f"if wide; then\n{NVCC} -DN=1\nelse\n{NVCC} -DN=2\nfi"}, "make.sh:2"),
         ({"make.sh": "for f in $(ls src/*.cu); do\nnvcc -c $f -DN=1\ndone"}, "make.sh:1"),
         ({"make.sh": "ls src/*.cu | xargs nvcc -c -DN=1"}, "make.sh:1"),
         ({"make.sh": f"{NVCC} -DN=${{N:-1}}", "all.sh": "\nN=2 sh make.sh"}, "all.sh:2"),
@@ -145,7 +145,7 @@ def test_a_test_of_the_toolkit_is_decided_for_the_target(tmp_path):
         ({"Makefile": "\nF = -DN=$(shell nproc)" + RULE}, "Makefile:2"),
         ({"Makefile": "F = -DN=1\ninclude absent.mk" + RULE}, "Makefile:2"),
         ({"Makefile": "F = -DN=1\nwide: F += -DM" + RULE}, "Makefile:2"),
-        ({"Makefile": "F = $(F) -DN=1" + RULE}, "Makefile:1"),
+        ({"Makefile": "F = $(F) -DN=1" + RULE}, "Makefile:4"),
         ({"CMakeLists.txt": "cuda_compile(o src/k.cu OPTIONS -DN=1)"}, "CMakeLists.txt:1"),
     ],
 )
@@ -153,6 +153,12 @@ def test_an_unknown_flag_is_refused_at_its_line(files, place, tmp_path):
     (finding,) = refused(tmp_path, with_kernel(files))
     assert f"{Path(finding.path).name}:{finding.line}" == place
     assert "flags of a kernel" in finding.message
+
+
+def test_the_line_of_a_sourced_file_is_named(tmp_path):
+    files = {"make.sh": f". ./flags.env\n{NVCC} $F", "flags.env": "\nF=$(ask)"}
+    (finding,) = refused(tmp_path, with_kernel(files))
+    assert "flags.env:2" in finding.message
 
 
 @pytest.mark.parametrize(

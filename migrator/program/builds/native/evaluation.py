@@ -59,9 +59,7 @@ class Command:
         return self.words[0].text.rpartition("/")[2]
 
     def path(self, word: str) -> Path:
-        return Path(
-            os.path.normpath(os.path.join("" if UNKNOWN.match(word) else self.folder, word))
-        )
+        return Path(os.path.normpath(Path("" if UNKNOWN.match(word) else self.folder, word)))
 
     def variants(self) -> Iterator[tuple[list[str], Unknown | None]]:
         """The words for each outcome of the conditions, with the last one that was varied."""
@@ -111,7 +109,7 @@ class Evaluation:
     def either(self, values: Sequence[str], condition: Unknown) -> str:
         if len(set(values)) == 1:
             return values[0]
-        shared = os.path.commonprefix(values)
+        shared = os.path.commonprefix(values)  # noqa: RUF071
         rests = tuple(dict.fromkeys(value.removeprefix(shared) for value in values))
         # No shell would take the quotes out of an option.
         options = () if re.search(r"""["'\\$`]""", "".join(rests)) else rests

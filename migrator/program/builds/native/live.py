@@ -1,4 +1,4 @@
-"""What counts in a CMake, make or shell file with the target's toolkit, and where its variables are set."""
+"""The lines of a CMake, make or shell file that count, and where its variables are set."""
 
 import re
 from bisect import bisect_right

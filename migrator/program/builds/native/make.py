@@ -121,7 +121,7 @@ class Make:
             is_inverted = keyword == "ifneq"
         if len(sides) != 2 or UNKNOWN.search("".join(sides)):
             return toolkit_test(test)
-        return (sides[0] == sides[1]) != is_inverted
+        return bool((sides[0] == sides[1]) != is_inverted)
 
     def _include(self, line: Statement, place: Unknown, doubt: Unknown | None) -> None:
         for name in self._expand(place.script.slice(line.value)).split():
@@ -144,7 +144,7 @@ class Make:
             new = new().__str__
         elif operator != "+":
             self._simple.discard(name)
-        whole = (lambda: f"{old()} {new()}".lstrip()) if operator == "+" else new
+        whole: Value = (lambda: f"{old()} {new()}".lstrip()) if operator == "+" else new
         either = self._evaluation.either
         self._values[name] = (lambda: either([old(), whole()], doubt)) if doubt else whole
 
@@ -227,7 +227,7 @@ class Make:
         if not name:
             variable, *change = re.split("[:=]", self._expand(text))
             value = self._variable(variable)
-            return substituted(*change, value) if len(change) == 2 else value
+            return substituted(change[0], change[1], value) if len(change) == 2 else value
         if name == "shell":
             shell = Shell(self._evaluation, self._evaluation.place.script, {"PWD": self._folder})
             return shell.output(self._expand(rest))

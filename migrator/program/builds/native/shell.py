@@ -99,7 +99,8 @@ class Shell:
     def _choose(self, head: Statement, arms: list[tuple[Statement, Body]]) -> None:
         if not arms:
             return
-        (arm, body), holds = arms[0], True
+        arm, body = arms[0]
+        holds: bool | None = True
         place = self._enter(arm)
         if arm.keyword == "pattern":
             subject = "".join(word.text for word in self._words(head.words[1:]))

@@ -67,8 +67,9 @@ class Expander:
             return operand
         if operator[-1:] in ("", "?"):
             return value
-        if UNKNOWN.search(value + operand * (operator[0] in "#%")):
-            return self._evaluation.unknown(text)
+        if mark := UNKNOWN.search(value + operand * (operator[0] in "#%")):
+            cause = self._evaluation.unknowns[mark[0]]
+            return self._evaluation.unknown(cause.text, cause._replace(options=()))
         return _trimmed(value, operator, operand) if operator[0] in "#%" else value
 
 
