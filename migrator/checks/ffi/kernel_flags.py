@@ -17,7 +17,7 @@ _REPLACED = re.compile(
 )
 _REPLACED_FOR_HOST = re.compile(r"-fPIC|-fpic|-std=.*|-W.*|-w|")
 _FOR_DEBUGGING = re.compile(r"-[gGO]|-lineinfo|--(?:device-)?debug")
-_PROVIDED = re.compile(r"(?i:torch|cuda|python)|/lib/include\b")
+_PROVIDED = re.compile(r"(?i:torch|cuda|python)|/lib/include")
 
 
 def flags_of(command: Command, locate: Callable[[str], Path], top: Path) -> list[Flag]:

@@ -11,7 +11,7 @@ DIVIDERS = ("else",)
 CLOSERS = ("endif", "endef")
 INCLUDES = ("include", "-include", "sinclude")
 ASSIGNMENT = re.compile(
-    r"(?:(?P<targets>[^:=;]++):)??\s*+(?P<prefix>(?:(?:export|override|private)\s++)*)"
+    r"(?:(?P<targets>[^:=;]++):)??\s*+(?:(?:export|override|private)\s++)*"
     r"(?P<name>[^\s:=+?!]++)\s*+(?P<operator>:{0,3}|[+?!])="
 )
 _LINE = re.compile(r"^(?:\\\n|.)+", re.MULTILINE)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from migrator.core.fixes import Span
 from migrator.syntax.native.nodes import Statement
 
+FUNCTION = "()"
+"""The joint of a function's body."""
 GROUPS = ("(", "{")
 OPENERS = ("if", "case", "for", "while", "until", *GROUPS)
 DIVIDERS = ("else", "elif", "pattern")
@@ -83,10 +85,10 @@ def read(text: str, within: Span | None = None) -> Iterator[Statement]:
             else:
                 words.append(span)
         elif words and (re.fullmatch(r"\(\s*\)", token) or (first, token) == ("function", "{")):
-            name = text[slice(*words[-1])]
-            yield Statement("function", words[-1], words[-1], (), name)
-            yield from [Statement("{", span, span)] * (token == "{")
-            words = []
+            words, joint = [], FUNCTION
+            if token == "{":
+                yield Statement(token, span, span, joint=joint)
+                joint = ""
         elif _OPERATOR.fullmatch(token) or (not words and token in ("else", *GROUPS, *CLOSERS)):
             if words:
                 yield _statement("", text, words, joint)

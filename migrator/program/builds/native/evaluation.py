@@ -47,7 +47,7 @@ class Command:
     evaluation: "Evaluation"
     script: Script
     span: Span
-    words: tuple[Word, ...]
+    words: Sequence[Word]
     """A make rule counts as the command `:`, with its prerequisites."""
     folder: str
     is_certain: bool

@@ -37,28 +37,21 @@ class Make:
         """A caller may set the `given` variables, and the `forced` ones on the command line."""
         self._evaluation, self._forced, path = evaluation, forced, evaluation.script.path
         self._folder = str(path.parent)
-        known = _BUILT_IN | {
-            "CURDIR": self._folder,
-            "PWD": self._folder,
-            "MAKEFILE_LIST": path.name,
-        }
+        known = _BUILT_IN | dict.fromkeys(("CURDIR", "PWD"), self._folder)
         self._values: dict[str, Value] = {n: text.__str__ for n, text in (known | given).items()}
         self._simple: set[str] = set()
         self._rules: list[_Rule] = []
-        self._specific: list[tuple[list[str], Callable[..., None], Unknown | None, Unknown]] = []
 
     def run(self, script: Script) -> None:
         self._read(script, nested(make.read(script.text), Language.MAKE), None)
         for rule in self._rules:
-            place, words = rule.place, (Word(":", rule.place.span), *rule.needs)
-            command = Command(
-                self._evaluation, place.script, place.span, words, self._folder, False
-            )
-            self._evaluation.commands.append(command)
+            script, span, *_ = rule.place
+            words = [Word(":", span), *rule.needs]
+            self._evaluation.commands += [
+                Command(self._evaluation, script, span, words, self._folder, False)
+            ]
             for target, stem in dict(self._instances(rule)).items():
-                before = dict(self._values)
                 self._follow(rule, target, stem)
-                self._values = before
 
     def _read(self, script: Script, body: Body, doubt: Unknown | None) -> None:
         for node in body:
@@ -66,11 +59,8 @@ class Make:
             place = self._evaluation.place = Unknown(script, head.span)
             text = self._evaluation.step(script.slice(head.span))
             if isinstance(node, Block) and head.keyword == "define":
-                name, operator = re.findall(
-                    r"\s*([^\s:+?=]*)\s*([:+?]*)", script.slice(head.value)
-                )[0]
-                lines = script.text[head.span.end : node.span.end].strip().removesuffix("endef")
-                self._assign(name, operator, lines.strip(), place, doubt)
+                name = re.findall(r"\w+|$", script.slice(head.value))[0]
+                self._values[name] = self._evaluation.unknown(name).__str__
             elif isinstance(node, Block):
                 self._choose(script, node.arms, doubt)
             elif head.keyword == "recipe" and self._rules:
@@ -81,15 +71,11 @@ class Make:
                 self._include(head, place, doubt)
             elif head.variable and (found := make.ASSIGNMENT.match(make.masked(text))):
                 name = self._expand(text[slice(*found.span("name"))])
-                if "override" in found["prefix"] and found["operator"] != "+" and not doubt:
-                    self._forced.discard(name)
-                value = text[found.end() :].lstrip()
-                assign = partial(self._assign, name, found["operator"], value, place)
+                # A target hands its own variables on to what it needs, which is not followed.
                 if found["targets"]:
-                    targets = self._expand(text[: found.end("targets")]).split()
-                    self._specific.append((targets, assign, doubt, place))
-                else:
-                    assign(doubt)
+                    self._forced.add(name)
+                    self._values[name] = self._evaluation.unknown(name).__str__
+                self._assign(name, found["operator"], text[found.end() :].lstrip(), place, doubt)
             elif "$(eval" in text:
                 self._evaluation.gap = place
 
@@ -165,24 +151,17 @@ class Make:
                 yield target, stem_of(rule.pattern, target) or target.rpartition(".")[0]
                 continue
             needed = [w.text for r in self._rules for w in r.needs if "%" not in w.text]
+            explicit = {name for other in self._rules if other.recipe for name in other.targets}
             stems = [stem_of(target, name) for name in needed]
             for source in [word.text for word in rule.needs[:1] if not any(stems)]:
                 found = self._evaluation.files(self._folder, source.replace("%", "*"))
                 stems = [stem_of(source, name) for name in found or ()]
             for stem in list(filter(None, stems)) or [self._evaluation.unknown(place=rule.place)]:
-                if not any(
-                    r.recipe and target.replace("%", stem) in r.targets for r in self._rules
-                ):
-                    yield target.replace("%", stem), stem
+                if (made := target.replace("%", stem)) not in explicit:
+                    yield made, stem
 
     def _follow(self, rule: _Rule, target: str, stem: str) -> None:
         evaluation = self._evaluation
-        for targets, assign, doubt, place in self._specific:
-            if any(stem_of(pattern, target) is not None for pattern in targets):
-                assign(doubt)
-            elif not all(re.search(r"\.o$", pattern) for pattern in targets):
-                # A target hands its variables on to what it needs.
-                assign(place)
         others = [w for r in self._rules if r is not rule and target in r.targets for w in r.needs]
         needs = [w.text.replace("%", stem) for w in (*rule.needs, *others) if w.text != "|"]
         automatic = {"@": target, "*": stem, "<": "".join(needs[:1])}
@@ -198,10 +177,8 @@ class Make:
                 origins += [Span(place.span.start + start, place.span.start + end)] * len(piece)
             text = re.sub(r"(?m)(?<!\\\n)^[ \t;@+-]*", lambda mark: " " * len(mark[0]), text)
             evaluation.doubts = bool(doubt)
-            variables = {"PWD": self._folder}
-            Shell(evaluation, place.script, variables, origins, Word(target, rule.place.span)).run(
-                text
-            )
+            made = Word(target, rule.place.span)
+            Shell(evaluation, place.script, {"PWD": self._folder}, origins, made).run(text)
 
     def _pieces(self, text: str) -> Iterator[tuple[str, Span]]:
         """What each reference, and each character between them, expands to."""

@@ -1,6 +1,5 @@
 """The functions of make that work word by word."""
 
-import os
 from collections.abc import Callable
 
 
@@ -24,19 +23,11 @@ def _replaced(old: str, new: str, word: str) -> str:
     return word if stem is None else new.replace("%", stem, 1)
 
 
-def _fits(patterns: str, word: str) -> bool:
-    return any(stem_of(pattern, word) is not None for pattern in patterns.split())
-
-
 FUNCTIONS: dict[tuple[str, int], Callable[..., str]] = {
     ("strip", 1): lambda word: word,
     ("notdir", 1): lambda word: word.rpartition("/")[2],
-    ("dir", 1): lambda word: (word.rpartition("/")[0] or ".") + "/",
-    ("basename", 1): lambda word: os.path.splitext(word)[0],  # noqa: PTH122
     ("addprefix", 2): lambda prefix, word: prefix + word,
     ("addsuffix", 2): lambda suffix, word: word + suffix,
-    ("filter", 2): lambda patterns, word: word * _fits(patterns, word),
-    ("filter-out", 2): lambda patterns, word: "" if _fits(patterns, word) else word,
     ("patsubst", 3): _replaced,
 }
 """By name and number of arguments. The last argument is one word of the list."""

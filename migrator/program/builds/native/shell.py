@@ -3,11 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
+from itertools import takewhile
 
 from migrator.core.fixes import Span
-from migrator.core.target import any_of
 from migrator.program.builds.native.evaluation import (
     BREAK,
     UNKNOWN,
@@ -16,15 +15,14 @@ from migrator.program.builds.native.evaluation import (
     Unknown,
     Word,
 )
-from migrator.program.builds.native.shell_words import ANY, POSITIONAL, Expander, negated, passes
+from migrator.program.builds.native.shell_words import ANY, Expander, negated, passes
 from migrator.syntax.native import shell
 from migrator.syntax.native.nodes import Block, Body, Statement
 from migrator.syntax.native.statements import nested
 from migrator.syntax.scripts import Language, Script
 
 # Kept with the variables, so that the branches of a condition merge them too.
-_OUTPUT, _LEFT, _STACK = "output>", "left>", "stack>"
-_LEAVES = ("exit", "return", "break", "continue")
+_OUTPUT, _EXITED, _STACK = "output>", "exited>", "stack>"
 _WRAPPERS = ("sudo", "time", "env", "exec", "nice", "ccache")
 _SUCCEEDS = (":", "true", "mkdir", "rm", "cp", "mv", "nvcc", "set")
 _SETS_NAMED = ("read", "getopts", "let", "mapfile", "readarray", "printf")
@@ -44,7 +42,6 @@ class Shell:
         """`origins` tells, for each character of a recipe, what in the Makefile gave it."""
         self._evaluation, self._script, self._variables = evaluation, script, variables
         self._origins, self._target = origins, target
-        self._functions: dict[str, tuple[Shell, Body]] = {}
         self._expand = Expander(evaluation, variables, self.output).expanded
         self._text = ""
 
@@ -57,19 +54,16 @@ class Shell:
         variables = self._variables | {_OUTPUT: ""}
         Shell(self._evaluation, place.script, variables, [place.span] * len(text)).run(text)
         self._evaluation.place = place
-        return variables[_OUTPUT].rstrip("\n")
+        return variables[_OUTPUT]
 
     def _run(self, body: Body) -> bool | None:
         """Whether it succeeds."""
         status: bool | None = True
-        for index, node in enumerate(body):
+        for node in takewhile(lambda _: _EXITED not in self._variables, body):
             head = node.arms[0][0] if isinstance(node, Block) else node
-            before = body[index - 1] if index else None
             runs = {"&&": status, "||": negated(status)}.get(head.joint, True)
-            if self._variables.get(_LEFT) in _LEAVES:
-                break
-            if isinstance(before, Statement) and before.keyword == "function":
-                self._functions[before.variable] = self, [node]
+            if head.joint == shell.FUNCTION:
+                self._define(self._enter(head), node)
             elif runs is None:
                 status = None
                 self._fork(self._enter(head), list, partial(self._execute, node))
@@ -80,42 +74,46 @@ class Shell:
     def _execute(self, node: Statement | Block) -> bool | None:
         if isinstance(node, Statement):
             self._enter(node)
-            return node.keyword == "function" or self._statement(node)
+            return self._statement(node)
         head, body = node.arms[0]
         place = self._enter(head)
         if head.keyword == "{":
             return self._run(body)
         if head.keyword == "(":
-            before = {name: text for name, text in self._variables.items() if name != _OUTPUT}
+            before = dict(self._variables)
             self._run(body)
-            before |= {name: text for name, text in self._variables.items() if name == _OUTPUT}
-            self._restore(before)
-        elif head.keyword in ("if", "case"):
-            self._choose(head, node.arms[head.keyword == "case" :])
+            self._restore(before | {n: v for n, v in self._variables.items() if n == _OUTPUT})
+        elif head.keyword == "if":
+            self._choose(node.arms)
+        elif head.keyword == "case":
+            self._fork(place, *(partial(self._run, body) for _, body in node.arms))
         else:
             self._loop(head, body, place)
         return None
 
-    def _choose(self, head: Statement, arms: list[tuple[Statement, Body]]) -> None:
-        if not arms:
-            return
-        arm, body = arms[0]
-        holds: bool | None = True
-        place = self._enter(arm)
-        if arm.keyword == "pattern":
-            subject = "".join(word.text for word in self._words(head.words[1:]))
-            patterns = [word.text for word in self._words(arm.words)]
-            is_known = not UNKNOWN.search(subject + "".join(patterns))
-            fits = [fnmatchcase(subject, p) if is_known or p == "*" else None for p in patterns]
-            holds = any_of(fits)
-        elif arm.keyword != "else":
+    def _define(self, place: Unknown, body: Statement | Block) -> None:
+        """Calls are not followed, so a function must not depend on its caller or change it."""
+        before = dict(self._variables)
+        self._restore({})
+        self._forget(["PWD", ANY])
+        start = dict(self._variables)
+        self._fork(place, list, partial(self._execute, body))
+        if any(name.isidentifier() for name, _ in self._variables.items() - start.items()):
+            self._evaluation.gap = place
+        self._restore(before)
+
+    def _choose(self, arms: list[tuple[Statement, Body]]) -> None:
+        for index, (arm, body) in enumerate(arms):
+            place = self._enter(arm)
             holds = self._run(nested(shell.read(self._text, arm.value), Language.SHELL))
-        if holds is None:
-            self._fork(place, lambda: self._choose(head, arms[1:]), lambda: self._run(body))
-        elif holds:
-            self._run(body)
-        else:
-            self._choose(head, arms[1:])
+            if holds is None:
+                self._fork(
+                    place, partial(self._choose, arms[index + 1 :]), partial(self._run, body)
+                )
+            elif holds:
+                self._run(body)
+            if holds is not False:
+                return
 
     def _loop(self, head: Statement, body: Body, place: Unknown) -> None:
         variables, items = self._variables, []
@@ -131,10 +129,6 @@ class Shell:
         for item in items:
             variables[head.variable] = item
             self._run(body)
-            if variables.get(_LEFT) == "continue":
-                del variables[_LEFT]
-        if variables.get(_LEFT) == "break":
-            del variables[_LEFT]
 
     def _fork(self, condition: Unknown, *branches: Callable[[], object]) -> None:
         """Runs each from the same state. What they leave differently is unknown afterwards."""
@@ -143,7 +137,7 @@ class Shell:
         for branch in branches:
             self._restore(before)
             branch()
-            if self._variables.get(_LEFT) != "exit":
+            if _EXITED not in self._variables:
                 ends.append(dict(self._variables))
         self._evaluation.doubts -= 1
         if ends:
@@ -174,22 +168,13 @@ class Shell:
         evaluation, variables = self._evaluation, self._variables
         name, *given = (word.text for word in words)
         folder, text = variables["PWD"], self._text[slice(*span)]
-        is_certain = not (evaluation.doubts or variables.get(_LEFT))
-        span = self._located(span)
-        command = Command(
-            evaluation, self._script, span, tuple(words), folder, is_certain, self._target
-        )
+        place = self._script, self._located(span)
+        command = Command(evaluation, *place, words, folder, not evaluation.doubts, self._target)
         evaluation.commands.append(command)
         last = given[-1] if given else evaluation.unknown(text)
-        if name in self._functions:
-            owner, body = self._functions[name]
-            self._call(given, lambda: owner._run(body), re.findall(r"local (\w+)", owner._text))
-        elif name in ("source", ".") and given and (other := evaluation.include(folder, given[0])):
-            sourced = Shell(evaluation, other, variables)
-            sourced._functions = self._functions
-            outer = variables.get("BASH_SOURCE", "")
-            variables["BASH_SOURCE"] = str(other.path)
-            self._call(given[1:] or None, lambda: sourced.run(other.text))
+        if name in ("source", ".") and given and (other := evaluation.include(folder, given[0])):
+            outer, variables["BASH_SOURCE"] = variables.get("BASH_SOURCE", ""), str(other.path)
+            Shell(evaluation, other, variables).run(other.text)
             variables["BASH_SOURCE"] = outer
         elif name in ("source", ".", "eval"):
             self._forget([ANY, *(n for n in variables if n.isidentifier() and n != "PWD")])
@@ -199,8 +184,10 @@ class Shell:
             if name != "cd":
                 variables[_STACK] = BREAK.join([*stack, top, folder] if name == "pushd" else stack)
             variables.update(OLDPWD=folder, PWD=str(command.path(goal)))
-        elif name in _LEAVES:
-            variables[_LEFT] = name
+        elif name == "exit":
+            variables[_EXITED] = name
+        elif name in ("return", "break", "continue"):
+            evaluation.gap = evaluation.place
         elif name == "unset":
             variables.update(dict.fromkeys(given, ""))
         elif name in ("[", "[[", "test"):
@@ -208,29 +195,10 @@ class Shell:
         else:
             if name in _SETS_NAMED or name.startswith("(("):
                 self._forget(re.findall(r"\w+", text) if name != "printf" else given[1:2])
-            elif name == "shift" or (name == "set" and ("--" in given or last[:1] not in "-+")):
-                self._forget(POSITIONAL)
             if _OUTPUT in variables:
-                printed = _printed(command, last)
-                variables[_OUTPUT] += (
-                    evaluation.unknown(text) if printed is None else printed + "\n"
-                )
+                variables[_OUTPUT] += _printed(command, last) or evaluation.unknown(text)
             return False if name == "false" else command.program in (*_SUCCEEDS, "echo") or None
         return True
-
-    def _call(
-        self, given: list[str] | None, body: Callable[[], object], own: Sequence[str] = ()
-    ) -> None:
-        """A function or a sourced file. `own` are the variables that may be local to it."""
-        variables, before = self._variables, dict(self._variables)
-        if given is not None:
-            values = [BREAK.join(given), " ".join(given), *given, *[""] * 9]
-            variables.update(zip(POSITIONAL, values, strict=False))
-        body()
-        self._forget([name for name in own if variables.get(name) != before.get(name)])
-        for name in (*POSITIONAL, *[_LEFT] * (variables.get(_LEFT) != "exit")):
-            variables.pop(name, None)
-            variables.update({name: before[name]} if name in before else {})
 
     def _assign(self, name: str, index: str | None, adds: str | None, text: str) -> None:
         old = self._variables.get(name, "")
@@ -239,12 +207,7 @@ class Shell:
             value = BREAK.join(filter(None, [old if adds else "", *map(self._expand, items)]))
         else:
             value = (old if adds else "") + self._expand(text, splits=False).replace(BREAK, " ")
-        if index:
-            value = self._evaluation.unknown(name)
-        elif left := self._variables.get(_LEFT):
-            # An undecided `break` or `return` may have skipped this.
-            value = self._evaluation.either([old, value], self._evaluation.unknowns[left[-1]])
-        self._variables[name] = value
+        self._variables[name] = self._evaluation.unknown(name) if index else value
 
     def _words(self, spans: Sequence[Span]) -> list[Word]:
         words: list[Word] = []

@@ -8,11 +8,10 @@ from migrator.program.builds.native.evaluation import BREAK, UNKNOWN, Evaluation
 from migrator.program.builds.toolkit import COMPARISONS, toolkit_test
 from migrator.syntax.native import shell
 
-POSITIONAL = "@*123456789"
 ANY = "any>"
 """Among the variables once something unread may have set any of them."""
 _NAME = re.compile(r"\$([A-Za-z_]\w*|[\d@*#?$!'])")
-_PARAMETER = re.compile(r"(\w+|[@*])(?:\[([@*]|\d+)\])?(?:(:?[-=?]|##?|%%?)(.*))?", re.DOTALL)
+_PARAMETER = re.compile(r"(\w+)(?:\[([@*]|\d+)\])?(?:(:?[-=?]|##?|%%?)(.*))?", re.DOTALL)
 
 
 class Expander:
@@ -52,13 +51,15 @@ class Expander:
             return self._evaluation.unknown(text)
         name, index, operator, operand = parameter.groups("")
         operand = self.expanded(operand, splits=False)
-        takes_default = operator[-1:] in ("-", "=") and name not in POSITIONAL
+        takes_default = operator[-1:] in ("-", "=") and name.isidentifier()
         if name not in variables and not (takes_default and not variables.get(ANY)):
-            variables[f"{name}>"] = variables.get(f"{name}>") or self._evaluation.unknown(name)
+            variables[f"{name}>"] = variables.get(f"{name}>") or self._evaluation.unknown(
+                f"${name}"
+            )
             return variables[f"{name}>"]
         items = variables.get(name, "").split(BREAK)
-        value = {"@": BREAK, "*": " "}.get(index or name, "").join(
-            items if (index or name) in "@*" else items[int(index or 0) :][:1]
+        value = {"@": BREAK, "*": " "}.get(index, "").join(
+            items if index in ("@", "*") else items[int(index or 0) :][:1]
         )
         if operator[-1:] in ("-", "=") and (
             name not in variables or (operator[0] == ":" and not value)
