@@ -68,15 +68,21 @@ class Project(Remembering):
     @remembered
     def linked_in(self, extension: Extension) -> list[Unit]:
         of = self._extensions
-        compiled = [(of[user], file) for user, file in self._needs if user in self.scripts]
-        borrowed = {file for user, file in compiled if user == extension}
-        linked = {extension, *(user for user, file in compiled if of.get(file) == extension)}
+        borrowed = {f for user, f in self._needs if user in self.scripts and of[user] == extension}
+        linked = self.with_borrowers(extension)
         own = (u for path, u in self.units.items() if of[path] in linked or path in borrowed)
         found: dict[Unit, None] = {}
         for top in (top for other in own for top in (other, *self.roots(other))):
             if top not in found:
                 found |= dict.fromkeys(self.closure(top))
         return list(found)
+
+    @remembered
+    def with_borrowers(self, extension: Extension) -> list[Extension]:
+        """Itself, and those that compile one of its sources."""
+        of = self._extensions
+        users = sorted(u for u, f in self._needs if u in self.scripts and of.get(f) == extension)
+        return list(dict.fromkeys([extension, *(of[user] for user in users)]))
 
     @remembered
     def units_with(self, text: str) -> list[Unit]:

@@ -35,14 +35,14 @@ class Binary:
 
 def binaries(project: Project, unit: Unit) -> list[Binary]:
     """The PyTorch binaries that hold the file."""
-    return list(_by_file(project, project.extension(unit)).get(unit, ()))
+    extensions = project.with_borrowers(project.extension(unit))
+    return [binary for other in extensions for binary in _by_file(project, other).get(unit, ())]
 
 
 @remembered
 def _by_file(project: Project, extension: Extension) -> dict[Unit, list[Binary]]:
     by_file = defaultdict(list)
-    unit = next(unit for unit in project.units.values() if project.extension(unit) == extension)
-    for binary in _Linker(project, unit).binaries():
+    for binary in _Linker(project, extension).binaries():
         for file in binary.files:
             by_file[file].append(binary)
     return by_file
@@ -61,16 +61,15 @@ def _by_name(project: Project, binary: Binary) -> dict[str, list[Function]]:
 
 
 class _Linker:
-    def __init__(self, project: Project, unit: Unit) -> None:
+    def __init__(self, project: Project, extension: Extension) -> None:
         # Most runs link nothing, and the build model takes a while to import.
         from migrator.program.builds.compiled import binaries_of
         from migrator.program.builds.evaluation.values import HOLE
 
         self._project = project
-        extension = project.extension(unit)
         self._folder = extension.root
         self._built = binaries_of(project, extension)
-        compiled = list(filter(is_compiled, project.neighbours(unit)))
+        compiled = list(filter(is_compiled, project.linked_in(extension)))
         listed = [source for built in self._built for source in built.sources]
         self._named = {u for source in listed for u in self._called(source, compiled)}
         self._patterns = [s for s in listed if not s.tail and (s.text != HOLE or not self._named)]
