@@ -20,9 +20,7 @@ def unexported_blas(site: Site) -> Match | None:
     if not site.is_in("cuda", "blas"):
         return None
     helper = _HELPERS.get((site.word, len(name.arguments.items)))
-    types = (
-        [unit.spelling(t) for t in name.template_arguments.items] if name.template_arguments else []
-    )
+    types = list(map(unit.spelling, name.template_spans))
     # cuBLAS has no gemv for half, which an unknown element type may be.
     if (
         helper is None

@@ -4,17 +4,17 @@ import re
 
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
 from migrator.core.memo import remembered
-from migrator.program.cxx.scopes import enclosing_function, lookup
+from migrator.program.cxx.scopes import enclosing_function, lookup, variable_named
 from migrator.program.cxx.statements import is_statement
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule.cuda_init import initialise_before
-from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
+from migrator.rule.editing import Part, operand, replace, require_droppable, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Name, as_name, enclosing_call, without_parentheses
+from migrator.syntax.cxx.calls import Name, as_name, assignee, enclosing_call, without_parentheses
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import token_after, token_before
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.parsing import span_of
 
 _ALLOCATOR = "c10::cuda::CUDACachingAllocator"
@@ -36,7 +36,7 @@ _ASSIGNED = re.compile(
 
 def cuda_malloc(site: Site) -> Match:
     arguments = site.arguments(2, 3)
-    _drop_state(site, arguments[0])
+    require_droppable(site.unit, arguments[0])
     call: list[Part] = [f"{_ALLOCATOR}::raw_alloc(", arguments[-1], ")"]
     if len(arguments) == 2:
         target, parts = site.name, call
@@ -48,15 +48,9 @@ def cuda_malloc(site: Site) -> Match:
 
 def cuda_free(site: Site) -> Match:
     state, pointer = site.arguments(2)
-    _drop_state(site, state)
+    require_droppable(site.unit, state)
     target, parts = _without_status(site, [f"{_ALLOCATOR}::raw_delete(", pointer, ")"])
     return site.fixed([*splice(site.unit, target.whole, parts), *site.needs(_HEADER)])
-
-
-def _drop_state(site: Site, state: Span) -> None:
-    if has_side_effects(site.unit, state):
-        dropped = site.unit.spelling(state)
-        raise Unfixable(f"The new form drops `{dropped}`, which may have side effects.")
 
 
 def _without_status(site: Site, parts: list[Part]) -> tuple[Name, list[Part]]:
@@ -109,18 +103,17 @@ def _stored(site: Site, address: Span, call: list[Part]) -> list[Part]:
 
 def _is_never_set(site: Site, address: Span) -> bool:
     """A local with no initialiser, which nothing names between its declaration and here."""
-    name = as_name(site.unit, address)
-    found = lookup(site.project, name) if name and name.whole == name.span else []
-    if len(found) != 1 or found[0].kind is not Kind.VARIABLE or found[0].scope is None:
+    found = variable_named(site.project, site.unit, address)
+    if found is None or found.kind is not Kind.VARIABLE or found.scope is None:
         return False
-    declared = found[0].name
+    declared = found.name
     between = site.unit.occurrences_in(Span(declared.span.end, address.start), declared.word)
     return declared.after in (";", ",") and not between
 
 
 def host_alloc(site: Site) -> Match:
     state, size = site.arguments(2)
-    _drop_state(site, state)
+    require_droppable(site.unit, state)
     neighbours = site.project.neighbours(site.unit)
     if site.project.uses(neighbours, "THCudaHostFree") or not _keeps_data_ptr(site):
         raise Unfixable(site.rule.help)
@@ -132,9 +125,7 @@ def host_alloc(site: Site) -> Match:
 
 def _keeps_data_ptr(site: Site) -> bool:
     """From 0.4.1 the result owned the memory; before, it was a void*."""
-    name = site.name
-    equals, span = token_before(name.code, name.whole.start)
-    holder = Name.ending_at(site.unit, span.start, name.offset) if equals == "=" else None
+    holder = assignee(site.unit, site.name.whole)
     if holder is None:
         return False
     declaration = declaration_at(holder)
@@ -150,10 +141,7 @@ def record_stream(site: Site) -> Match:
         call is not None and call.word in ("data", "data_ptr") and not call.through_pointer
     )
     tensor = call.receiver if call is not None and is_tensor_data else None
-    if tensor is None or (site.type_of(tensor), site.type_of(stream)) != (
-        ctype.TENSOR,
-        ctype.STREAM,
-    ):
+    if not tensor or site.type_of(tensor) != ctype.TENSOR or site.type_of(stream) != ctype.STREAM:
         raise Unfixable("Pass `tensor.storage().data_ptr()` and a CUDAStream to recordStream.")
     parts: list[Part] = [
         f"{_ALLOCATOR}::recordStream(",
@@ -174,7 +162,7 @@ def thrust_allocator(site: Site) -> Match:
         if len(built.arguments.items) != 1:
             raise Unfixable(site.rule.help)
         (state,) = built.arguments.items
-        _drop_state(site, state)
+        require_droppable(site.unit, state)
         # `allocator()` would declare a function.
         gone = state if built is name else Span(built.span.end, built.arguments.closing + 1)
         changes = initialise_before(site.project, name, [*changes, replace(unit, gone, "")])
@@ -195,9 +183,7 @@ def heap(site: Site) -> Match:
 def _heap_fix(project: Project, extension: Extension) -> Fix | None:
     units = project.linked_in(extension)
     allocations, releases = project.uses(units, "THAlloc"), project.uses(units, "THFree")
-    by_libc = [
-        use for word in ("free", "realloc", "THRealloc") for use in project.uses(units, word)
-    ]
+    by_libc = project.uses(units, "free", "realloc", "THRealloc")
     targets = [
         _ASSIGNED.search(use.code[max(0, use.offset - 200) : use.offset]) for use in allocations
     ]
@@ -215,7 +201,7 @@ def _heap_fix(project: Project, extension: Extension) -> Fix | None:
 
 
 def _released(call: Name) -> str:
-    if call.arguments is None or not call.arguments.items:
+    if not call.argument_spans:
         return ""
-    argument = call.unit.spelling(without_parentheses(call.unit, call.arguments.items[0]))
+    argument = call.unit.spelling(without_parentheses(call.unit, call.argument_spans[0]))
     return ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", argument))][-1]

@@ -15,7 +15,7 @@ from migrator.rule.editing import (
 from migrator.rule.site import Site
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import CType
-from migrator.syntax.cxx.lexical import token_after
+from migrator.syntax.cxx.lexical import token_after, word_set
 
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
@@ -25,32 +25,9 @@ _LIMITS = {
     "lower_bound": "lower_bound",
     "upper_bound": "upper_bound",
 }
-_MATH = frozenset(
-    [
-        "abs",
-        "acos",
-        "asin",
-        "atan",
-        "ceil",
-        "cos",
-        "cosh",
-        "erf",
-        "erfc",
-        "exp",
-        "expm1",
-        "floor",
-        "lgamma",
-        "log",
-        "log10",
-        "log1p",
-        "log2",
-        "sin",
-        "sinh",
-        "sqrt",
-        "tan",
-        "tanh",
-        "trunc",
-    ]
+_MATH = word_set(
+    "abs acos asin atan ceil cos cosh erf erfc exp expm1 floor lgamma log log10 log1p log2 sin "
+    "sinh sqrt tan tanh trunc"
 )
 _RAW_HALF = "Raw `half` has no operators or conversions under PyTorch's flags. Use at::Half."
 _DEVICE_HELPERS = {
@@ -64,7 +41,7 @@ _ASM_HELPER = ("at::cuda::", "ATen/cuda/AsmUtils.cuh")
 
 def ceil_div(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if name.scopes or name.access:
+    if not name.is_unqualified:
         return None
     top, bottom = site.arguments(2)
     given = name.template_arguments
@@ -130,7 +107,7 @@ def numerics(site: Site) -> Match:
 
 def scalar_convert(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if name.scopes or name.access:
+    if not name.is_unqualified:
         return None
     if site.word == "scalar_cast":
         if not _sees_thc(site) or name.template_arguments is None:

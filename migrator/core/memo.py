@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Owner = TypeVar("Owner", bound="HasMemo")
+Analysis = TypeVar("Analysis", bound=Callable[..., Any])
 Memo = dict[Hashable, Any]
-__all__ = ["Memo", "Remembering", "cached_property", "remembered"]
+__all__ = ["Memo", "Remembering", "cached_property", "remembered", "remembered_in_cycles"]
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):
     from functools import cached_property
@@ -72,3 +73,20 @@ def remembered(analysis: Callable[..., Any]) -> Callable[..., Any]:
         return answer
 
     return recall
+
+
+def remembered_in_cycles(provisional: object) -> Callable[[Analysis], Analysis]:
+    """For an analysis that may come back to a question it has begun, which gets `provisional`."""
+
+    def decorate(analysis: Analysis) -> Analysis:
+        @wraps(analysis)
+        def recall(*given: Any) -> Any:
+            memo, key = given[0].memo, (analysis, given)
+            if key not in memo:
+                memo[key] = provisional
+                memo[key] = analysis(*given)
+            return memo[key]
+
+        return cast("Analysis", recall)
+
+    return decorate

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 
+from migrator.core.graphs import reachable
 from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.clang.worker import ClangWorker
@@ -15,7 +16,7 @@ from migrator.program.discovery import COMPILED_SUFFIXES
 from migrator.program.extensions import Extension
 from migrator.sources.source import Source
 from migrator.syntax.cxx.calls import Name, names
-from migrator.syntax.cxx.declarations import Declaration, Kind, declared_in
+from migrator.syntax.cxx.declarations import Declaration, Kind, declared_among
 from migrator.syntax.cxx.per_type import is_generic, is_under_type_macro
 from migrator.syntax.cxx.preprocessor import Include, Macro
 from migrator.syntax.cxx.unit import Unit
@@ -125,13 +126,13 @@ class Project(Remembering):
     @remembered
     def closure(self, unit: Unit) -> list[Unit]:
         """The file and all that it includes."""
-        return _reachable([unit], self._included)
+        return reachable([unit], self._included)
 
     @remembered
     def roots(self, unit: Unit) -> list[Unit]:
         """The translation units that hold the file; itself, if nothing includes it."""
 
-        above = _reachable([unit], self._including)
+        above = reachable([unit], self._including)
         compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
         return compiled or [u for u in above if not self.includers(u)] or [unit]
 
@@ -142,6 +143,10 @@ class Project(Remembering):
             is_generic(unit)
             or all(is_under_type_macro(other, include.span.start) for other, include in includers)
         )
+
+    def is_only_c(self, unit: Unit) -> bool:
+        """Whether no C++ or CUDA translation unit holds the file."""
+        return all(root.path.suffix == ".c" for root in self.roots(unit))
 
     @remembered
     def visible(self, unit: Unit) -> list[Unit]:
@@ -191,13 +196,8 @@ class Project(Remembering):
     @remembered
     def declarations(self, unit: Unit, word: str) -> list[Declaration]:
         """The declarations of `word` in the files that this one sees, its own first."""
-        return [
-            declaration
-            for other in self.visible(unit)
-            if word in other.words
-            for declaration in declared_in(other, word)
-            if not other.is_for_old_torch(declaration.name.offset)
-        ]
+        found = declared_among(self.visible(unit), word)
+        return [d for d in found if not d.unit.is_for_old_torch(d.name.offset)]
 
     @remembered
     def macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
@@ -209,10 +209,11 @@ class Project(Remembering):
             if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
         ]
 
-    def uses(self, units: Iterable[Unit], word: str) -> list[Name]:
-        """The occurrences of `word` that current PyTorch would see."""
+    def uses(self, units: Collection[Unit], *words: str) -> list[Name]:
+        """The occurrences of the words that current PyTorch would see."""
         return [
             name
+            for word in words
             for unit in units
             for name in names(unit, word)
             if not unit.is_for_old_torch(name.offset)
@@ -238,11 +239,8 @@ class Project(Remembering):
     def _defines(self, declaration: Declaration) -> bool:
         word = declaration.name.word
         if declaration.kind is Kind.FUNCTION:
-            return any(
-                other.kind is Kind.FUNCTION and other.body is not None
-                for unit in self.neighbours(declaration.unit)
-                for other in declared_in(unit, word)
-            )
+            linked = self.neighbours(declaration.unit)
+            return any(other.body for other in declared_among(linked, word, Kind.FUNCTION))
         if declaration.kind is Kind.ALIAS:
             # `typedef struct T T;` only names somebody else's type.
             named = declaration.unit.text_of(declaration.type_node)
@@ -259,8 +257,8 @@ class Project(Remembering):
             for unit in self.units.values()
             if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes)
         ]
-        above = _reachable(direct, self._including)
-        return set(_reachable(above, self._included))
+        above = reachable(direct, self._including)
+        return set(reachable(above, self._included))
 
     def _including(self, unit: Unit) -> list[Unit]:
         return [includer for includer, _ in self.includers(unit)]
@@ -297,17 +295,6 @@ def _beside(unit: Unit, header: str) -> Path:
 @remembered
 def _names_torch(unit: Unit) -> bool:
     return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
-
-
-def _reachable(starts: list[Unit], successors: Callable[[Unit], list[Unit]]) -> list[Unit]:
-    found = list(starts)
-    seen = set(starts)
-    for unit in found:
-        for successor in successors(unit):
-            if successor not in seen:
-                seen.add(successor)
-                found.append(successor)
-    return found
 
 
 def _unique(units: Iterable[Unit]) -> list[Unit]:

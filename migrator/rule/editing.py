@@ -1,13 +1,13 @@
 """Building edits that keep the file's own layout and comments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from migrator.core.fixes import Edit, Span, Unfixable
 from migrator.program.cxx.statements import is_sole_body
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Arguments, enclosing_call
-from migrator.syntax.cxx.lexical import BOUNDARY, token_after, token_before
+from migrator.syntax.cxx.lexical import token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
 Part = str | Span
@@ -17,6 +17,8 @@ _LITERAL = re.compile(r"\d[\w.']*|\"\s*\"|'c'")
 _LOOSER_THAN_COMPARISON = re.compile(r"[?,^|<>=&]|\b(and|or|xor|bitand|bitor|not_eq)\b")
 _ASSIGNMENT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
 _CALL = re.compile(r"(\w+)\s*(?:<[^<>()]*>\s*)?\(")
+_PARENTHESISED = re.compile(r"\([^()]*\)")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _PURE_CALLS = re.compile(
     r"size|sizes|sizeof|stride|dim|ndimension|numel|length|c_str|data|data_ptr|get|at|front|back"
     r"|type|options|device|index|dtype|scalar_type|scalarType|get_device|toString|str|is_\w+"
@@ -32,6 +34,10 @@ def replace(unit: Unit, span: Span, text: str) -> Edit:
 
 def insert(unit: Unit, offset: int, text: str) -> Edit:
     return Edit(unit.path, offset, offset, text)
+
+
+def wrap(unit: Unit, span: Span, before: str, after: str) -> list[Edit]:
+    return [insert(unit, span.start, before), insert(unit, span.end, after)]
 
 
 def splice(unit: Unit, span: Span, parts: Sequence[Part]) -> list[Edit]:
@@ -64,14 +70,24 @@ def operand(unit: Unit, span: Span, *, of_comparison: bool = False) -> str:
     It is a copy on purpose: that keeps other rules from changing its precedence in the same pass.
     """
     text = copied(unit, span)
-    code = unit.view(span.start)
-    macro = unit.macro_at(span.start)
-    if macro is not None and text in (macro.parameters or ()):
-        return f"({text})"
+    return f"({text})" if needs_parentheses(unit, span, in_comparison=of_comparison) else text
+
+
+def needs_parentheses(unit: Unit, span: Span, *, in_comparison: bool = False) -> bool:
+    """Whether an operator or a dot beside `span` could apply to only a part of it."""
+    code, macro = unit.view(span.start), unit.macro_at(span.start)
+    if macro is not None and unit.slice(span) in (macro.parameters or ()):
+        return True
     if _LITERAL.fullmatch(code, *span) or lexical.postfix_start(code, span.end) <= span.start:
-        return text
-    flat = _outside_brackets(code, span).replace("->", "")
-    return text if of_comparison and not _LOOSER_THAN_COMPARISON.search(flat) else f"({text})"
+        return False
+    flat = _without(_BRACKETED, code[span.start : span.end]).replace("->", "")
+    return not in_comparison or bool(_LOOSER_THAN_COMPARISON.search(flat))
+
+
+def unused_name(word: str, is_taken: Callable[[str], object]) -> str:
+    while is_taken(word):
+        word += "_"
+    return word
 
 
 def grouped(unit: Unit, span: Span, expression: str) -> str:
@@ -88,10 +104,7 @@ def grouped(unit: Unit, span: Span, expression: str) -> str:
 
 def has_bare_comma(unit: Unit, span: Span) -> bool:
     """Whether a macro would take `span` for several arguments: only parentheses hide a comma."""
-    text = unit.code[span.start : span.end]
-    while (flat := re.sub(r"\([^()]*\)", "", text)) != text:
-        text = flat
-    return "," in text
+    return "," in _without(_PARENTHESISED, unit.code[span.start : span.end])
 
 
 def is_split(unit: Unit, span: Span) -> bool:
@@ -103,6 +116,11 @@ def has_side_effects(unit: Unit, span: Span) -> bool:
     code = unit.code[span.start : span.end]
     calls = _CALL.findall(code)
     return bool(_ASSIGNMENT.search(code)) or not all(map(_PURE_CALLS.fullmatch, calls))
+
+
+def require_droppable(unit: Unit, span: Span) -> None:
+    if has_side_effects(unit, span):
+        raise Unfixable(f"The new form drops `{unit.spelling(span)}`, which may have side effects.")
 
 
 def indentation(unit: Unit, offset: int) -> str:
@@ -178,19 +196,17 @@ def _refuse_directives(unit: Unit, span: Span) -> None:
         raise Unfixable("A preprocessor directive splits this code. Move it out and run again.")
 
 
-def _outside_brackets(code: str, span: Span) -> str:
-    text = code[span.start : span.end]
-    while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", text)) != text:
+def _without(group: re.Pattern[str], text: str) -> str:
+    """Takes out the innermost groups until none is left."""
+    while (flat := group.sub("", text)) != text:
         text = flat
     return text
 
 
 def _in_macro_call(code: str, span: Span) -> bool:
     """A macro may not put parentheses around its parameter. PyTorch's own checks do."""
-    opening = lexical.enclosing_bracket(code, span.start)
-    word = token_before(code, opening)[0] if opening else ""
-    is_known = word.startswith(("TORCH_", "AT_")) or word == BOUNDARY
-    return not is_known and bool(lexical.WORD.fullmatch(word)) and word.isupper()
+    word = lexical.enclosing_word(code, span.start)
+    return word.isupper() and not word.startswith(("TORCH_", "AT_"))
 
 
 def _follows_access_specifier(unit: Unit, offset: int) -> bool:

@@ -74,11 +74,11 @@ class Site(File):
         )
 
     def is_member_of(self, owner: CType) -> bool:
-        """For a member whose name only `owner` is known to have, so that a rival must be seen."""
+        """For a member whose name only `owner` is known to have, unless a namesake is seen."""
         if self.name.receiver is None:
             return False
         found = self.types.of_receiver(self.name)
-        if found is None and self.has_rival:
+        if found is None and self.has_namesake:
             found = self.types.of_receiver(self.name, ask_clang=True)
             if found is None:
                 raise Unfixable(
@@ -87,7 +87,7 @@ class Site(File):
         return found is None or found == owner
 
     @property
-    def has_rival(self) -> bool:
+    def has_namesake(self) -> bool:
         """Whether a class that is not PyTorch's may have a member of this name."""
         is_template = self.name.template_arguments is not None
         return not OTHER_FRAMEWORKS.isdisjoint(self.unit.words) or any(

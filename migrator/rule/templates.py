@@ -4,9 +4,9 @@ import re
 
 from migrator.catalogue.entries import Rewrite
 from migrator.catalogue.patterns import VARIABLE, Pattern, parse_pattern
-from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
+from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span
 from migrator.rule.cuda_init import initialise_before
-from migrator.rule.editing import Part, has_side_effects, replace, splice
+from migrator.rule.editing import Part, replace, require_droppable, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments
@@ -85,8 +85,7 @@ def _edits(site: Site, new: str, pattern: Pattern, bound: dict[str, Span]) -> li
         return [replace(site.unit, Span(start, name.span.end), new)]
     pieces = VARIABLE.split(new)
     for variable, span in bound.items():
-        if variable not in pieces[1::2] and has_side_effects(site.unit, span):
-            dropped = site.unit.spelling(span)
-            raise Unfixable(f"The new form drops `{dropped}`, which may have side effects.")
+        if variable not in pieces[1::2]:
+            require_droppable(site.unit, span)
     parts: list[Part] = [bound[piece] if i % 2 else piece for i, piece in enumerate(pieces)]
     return splice(site.unit, Span(start, name.whole.end), parts)

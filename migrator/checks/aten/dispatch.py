@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Match, Span, Unfixable
-from migrator.program.cxx.scopes import lookup
+from migrator.program.cxx.scopes import lookup, macro_arguments
 from migrator.rule.editing import Part, operand, replace, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
+from migrator.syntax.cxx.calls import Name, as_grouped_name, as_name, without_parentheses
 from migrator.syntax.cxx.unit import Unit
 
 _EXTRA_TYPES = re.compile(r".*_AND(\d?)")
@@ -18,7 +18,7 @@ _MAX_MACRO_DEPTH = 8
 
 def dispatch(site: Site) -> Iterator[Match]:
     name = site.name
-    items = name.arguments.items if name.arguments else []
+    items = name.argument_spans
     extra = _EXTRA_TYPES.fullmatch(site.word)
     index = int(extra[1] or 1) if extra else 0
     if site.word == "scalar_type" and name.scopes[-1:] != ("detail",):
@@ -39,23 +39,15 @@ def private_case(site: Site) -> Match:
         raise Unfixable(site.rule.help)
     label, element, body = items[index], items[index + 1], items[index + 2]
     call = Span(body.start, items[-1].end)
-    parts: list[Part] = [
-        "case ",
-        label,
-        ": { using scalar_t = ",
-        element,
-        "; return ",
-        call,
-        "(); }",
-    ]
-    return site.fixed(splice(unit, site.name.whole, parts))
+    parts: list[Part] = ["case ", label, ": { using scalar_t = ", element, "; return "]
+    return site.fixed(splice(unit, site.name.whole, [*parts, call, "(); }"]))
 
 
 def _to_scalar_type(
     site: Site, unit: Unit, span: Span, depth: int = _MAX_MACRO_DEPTH
 ) -> Iterator[Edit]:
     span = without_parentheses(unit, span)
-    name = as_name(unit, span) if span.start < span.end else None
+    name = as_grouped_name(unit, span)
     if name is not None and name.receiver and name.arguments and not name.arguments.items:
         # Whatever has a type() that the old macros accepted is a tensor.
         if name.word in ("type", "dtype") and site.types.of_receiver(name) in (None, ctype.TENSOR):
@@ -75,17 +67,8 @@ def _passed_through(site: Site, name: Name) -> list[tuple[Unit, Span]]:
     macro = name.unit.macro_at(name.offset)
     if macro is None or name.whole != name.span:
         return []
-    parameters = macro.parameters or ()
-    word = "..." if name.word == "__VA_ARGS__" else name.word
-    uses = [offset for offset in name.unit.occurrences(name.word) if macro.body.contains(offset)]
-    if word not in parameters or len(uses) > 1:
-        return []
-    index = parameters.index(word)
-    return [
-        (use.unit, use.arguments.items[index])
-        for use in site.project.expansions(name.unit, macro)
-        if use.arguments and index < len(use.arguments.items)
-    ]
+    is_used_once = len(name.unit.occurrences_in(macro.body, name.word)) == 1
+    return macro_arguments(site.project, name) if is_used_once else []
 
 
 def _varies(site: Site, span: Span) -> bool:

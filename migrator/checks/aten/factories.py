@@ -63,7 +63,7 @@ def type_class(site: Site) -> Match | None:
 def to_type(site: Site) -> Match | None:
     """`toType` and `toBackend` with arguments that they no longer take."""
     name, unit = site.name, site.unit
-    items = name.arguments.items if name.arguments else []
+    items = name.argument_spans
     if (
         len(items) != 1
         or site.types.of_receiver(name) not in (None, ctype.TENSOR)
@@ -83,7 +83,7 @@ def to_type(site: Site) -> Match | None:
 def backend_type(site: Site) -> Match | None:
     """`at::CUDA(k)` as the options of a factory."""
     name = site.name
-    items = name.arguments.items if name.arguments else []
+    items = name.argument_spans
     around = enclosing_call(site.unit, name.whole) if len(items) == 1 and site.is_in() else None
     if around is None or not around[1] or site.type_of(around[0].whole) != ctype.TENSOR:
         return None

@@ -5,17 +5,14 @@ from migrator.program.cxx.scopes import enclosing_function
 from migrator.rule.editing import Part, has_side_effects, insert, operand, replace, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Name, enclosing_call
+from migrator.syntax.cxx.calls import assignee, enclosing_call
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.parsing import span_of
 
 
 def data(site: Site) -> Match | None:
     name = site.name
     if name.template_arguments is None or name.arguments is None or name.arguments.items:
-        return None
-    if name.receiver is None:
         return None
     if site.types.of_receiver(name) == ctype.STORAGE:
         # Like the old call, this ignores the tensor's offset into its storage.
@@ -47,7 +44,7 @@ def as_variable_ref(site: Site) -> Match | None:
 
 def scalar_from_tensor(site: Site) -> Match | None:
     name = site.name
-    items = name.arguments.items if name.arguments else []
+    items = name.argument_spans
     if len(items) != 1 or not site.is_in() or site.type_of(items[0]) != ctype.TENSOR:
         return None
     edit = replace(site.unit, name.whole, f"{operand(site.unit, items[0])}.item()")
@@ -68,13 +65,11 @@ def sizes_to_vector(site: Site) -> Match | None:
 def destination_type(site: Site) -> ctype.CType | None:
     """The type of what the call's result initialises, is assigned to, or is returned as."""
     name, unit = site.name, site.unit
-    token, span = token_before(name.code, name.whole.start)
     if name.after not in (";", ",", ")"):
         return None
-    if token == "=":
-        target = Name.ending_at(unit, span.start, name.offset)
-        return site.type_of(target.whole) if target else None
-    if token == "return":
+    if target := assignee(unit, name.whole):
+        return site.type_of(target.whole)
+    if name.before == "return":
         function = enclosing_function(unit, name.offset)
         written = function.child_by_field_name("type") if function else None
         in_lambda = function is not None and "]" in name.code[function.start_byte : name.offset]
@@ -89,9 +84,9 @@ def destination_type(site: Site) -> ctype.CType | None:
 def is_integral_type(site: Site) -> Match | None:
     """Its argument's type finds it from any namespace, so a bare name counts too."""
     name = site.name
-    if name.access or name.arguments is None or len(name.arguments.items) != 1:
+    if name.access or len(name.argument_spans) != 1:
         return None
     if name.scopes and not site.is_in():
         return None
-    end = name.arguments.items[0].end
+    end = name.argument_spans[0].end
     return site.fixed([insert(site.unit, end, ", /*includeBool=*/false")])

@@ -42,12 +42,12 @@ def tensor_type(site: Site) -> Match | None:
     if receiver is not None and receiver.word == "device" and receiver.arguments is not None:
         return None
     member = name.next_member
-    is_telling = member is not None and member.word in _QUERIES and not site.has_rival
+    is_telling = member is not None and member.word in _QUERIES and not site.has_namesake
     found = site.types.of_receiver(name, ask_clang=not is_telling)
     if (
         found is None
         and not is_telling
-        and (site.has_rival or not _in_options_role(site, name.whole))
+        and (site.has_namesake or not _in_options_role(site, name.whole))
     ):
         return site.kept("`.type()` on an object that may not be a tensor")
     if found not in (None, ctype.TENSOR):
@@ -188,11 +188,11 @@ def scalar_type_query(file: File) -> Iterator[Match]:
     if not unit.findall(_QUERY_OF_SCALAR_TYPE, "scalar_type") or not file.project.uses_torch(unit):
         return
     for name in names(unit, "scalar_type"):
-        site = Site(file.project, file.catalogue, file.rule, unit, name)
+        site = file.at(name)
         member = name.next_member if name.receiver and name.arguments else None
         if member is None or member.word not in _QUERIES or member.arguments is None:
             continue
         found = site.types.of_receiver(name)
-        if found == ctype.TENSOR or (found is None and not site.has_rival):
+        if found == ctype.TENSOR or (found is None and not site.has_namesake):
             both = Span(name.offset, member.whole.end)
             yield site.fixed(splice(unit, both, [_QUERIES[member.word]]))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Change, Edit, Match, NeedsInclude, Span
-from migrator.program.cxx.scopes import lookup
-from migrator.rule.editing import insert
+from migrator.program.cxx.scopes import innermost, lookup, variable_named
+from migrator.rule.editing import wrap
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
 from migrator.syntax.cxx.ctype import CType
-from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
-from migrator.syntax.cxx.parsing import ancestors, span_of
+from migrator.syntax.cxx.declarations import Declaration, Kind, declared_by
+from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _SMALL_NUMBER = re.compile(r"\d\d?|'c'")
 
 
 @dataclass(frozen=True)
-class _Target:
+class _Destination:
     """What a value is stored in."""
 
     type: CType | None
@@ -48,7 +48,7 @@ class _Target:
 
 
 def cast(unit: Unit, span: Span, target: str, kind: str = "static_cast") -> list[Edit]:
-    return [insert(unit, span.start, f"{kind}<{target}>("), insert(unit, span.end, ")")]
+    return wrap(unit, span, f"({target})(" if kind == "(C)" else f"{kind}<{target}>(", ")")
 
 
 def conversions(file: File) -> Iterator[Match]:
@@ -59,15 +59,12 @@ def conversions(file: File) -> Iterator[Match]:
         elif kind := _cast_needed(file, span_of(value), target):
             span = span_of(value)
             changes: list[Change] = [*cast(unit, span, target.spelling, kind)]
-            if kind == "(C)":
-                opening = f"({target.spelling})("
-                changes = [insert(unit, span.start, opening), insert(unit, span.end, ")")]
             if "std::" in target.spelling:
                 changes.append(NeedsInclude(unit.path, span.start, "type_traits"))
             yield mended(unit, span, "C++ does not make this conversion by itself", changes)
 
 
-def _stores(file: File) -> Iterator[tuple["Node", _Target]]:
+def _stores(file: File) -> Iterator[tuple["Node", _Destination]]:
     unit = file.unit
     for node in nodes(unit, "init_declarator"):
         value, declaration = node.child_by_field_name("value"), declared_by(unit, node)
@@ -78,10 +75,8 @@ def _stores(file: File) -> Iterator[tuple["Node", _Target]]:
         if operator.type == "=" and right.type != "initializer_list":
             yield right, _assigned(file, span_of(left))
     for node in nodes(unit, "return_statement"):
-        around = next((a for a in ancestors(node) if a.type == "function_definition"), None)
-        function = (
-            declared_by(unit, around) if around and not unit.macro_at(node.start_byte) else None
-        )
+        around = innermost(unit, node.start_byte, "function_definition")
+        function = around and not unit.macro_at(node.start_byte) and declared_by(unit, around)
         if node.named_children and function and (target := _declared(file, function)):
             if node.named_children[0].type != "initializer_list":
                 yield node.named_children[0], target
@@ -89,7 +84,7 @@ def _stores(file: File) -> Iterator[tuple["Node", _Target]]:
         yield from _arguments(file, node)
 
 
-def _arguments(file: File, call: "Node") -> Iterator[tuple["Node", _Target]]:
+def _arguments(file: File, call: "Node") -> Iterator[tuple["Node", _Destination]]:
     callee, listed = call.children[0], call.children[-1]
     if callee.type != "identifier":
         return
@@ -104,49 +99,33 @@ def _arguments(file: File, call: "Node") -> Iterator[tuple["Node", _Target]]:
                     yield value, target
 
 
-def declared_by(unit: Unit, node: "Node") -> Declaration | None:
-    """The declaration of the name that is innermost in a declarator."""
-    inner: Node | None = node
-    while inner is not None and inner.type != "identifier":
-        is_group = inner.type == "parenthesized_declarator"
-        inner = inner.named_children[0] if is_group else inner.child_by_field_name("declarator")
-    return declaration_at(Name(unit, unit.text_of(inner), inner.start_byte)) if inner else None
-
-
-def _declared(file: File, declaration: Declaration) -> _Target | None:
+def _declared(file: File, declaration: Declaration) -> _Destination | None:
     unit, name = declaration.unit, declaration.name
     written = unit.text_of(declaration.type_node)
     if not written or written == "auto" or "{" in written:
         return None
     if "(" in unit.code[declaration.declarator.start_byte : name.offset]:
         is_variable = declaration.kind is Kind.VARIABLE
-        return _Target(None, f"decltype({name.word})") if is_variable else None
+        return _Destination(None, f"decltype({name.word})") if is_variable else None
     stars = "*" * declaration.decorations.count("*")
     if declaration.kind is Kind.PARAMETER and name.after == "[":
         stars += "*"
     const = "const " * bool(stars and _points_to_const(declaration))
-    return _Target(file.types.of_declaration(declaration), const + written + stars)
+    return _Destination(file.types.of_declaration(declaration), const + written + stars)
 
 
 def _points_to_const(declaration: Declaration) -> bool:
     return any(declaration.unit.text_of(child) == "const" for child in declaration.node.children)
 
 
-def _declaration_of(file: File, span: Span) -> Declaration | None:
-    name = as_name(file.unit, span)
-    is_plain = name is not None and not name.access and not name.arguments
-    found = lookup(file.project, name) if name and is_plain else []
-    return found[0] if len(found) == 1 else None
-
-
-def _assigned(file: File, span: Span) -> _Target:
-    declaration = _declaration_of(file, span)
+def _assigned(file: File, span: Span) -> _Destination:
+    declaration = variable_named(file.project, file.unit, span)
     if declaration and (target := _declared(file, declaration)):
         return target
-    return _Target(file.type_of(span), f"std::decay_t<decltype({file.unit.spelling(span)})>")
+    return _Destination(file.type_of(span), f"std::decay_t<decltype({file.unit.spelling(span)})>")
 
 
-def _cast_needed(file: File, value: Span, target: _Target) -> str:
+def _cast_needed(file: File, value: Span, target: _Destination) -> str:
     """The kind of cast, `(C)` for one that also drops `const`, or the empty string."""
     unit, wanted = file.unit, target.type
     if re.match(r"(static|reinterpret|const)_cast<", unit.slice(value)):
@@ -159,7 +138,7 @@ def _cast_needed(file: File, value: Span, target: _Target) -> str:
         return ""
     if wanted == CType("enum"):
         return "static_cast" if found.is_integer else ""
-    source = _declaration_of(file, without_parentheses(unit, value))
+    source = variable_named(file.project, unit, value)
     drops_const = (
         source is not None
         and _points_to_const(source)
@@ -182,7 +161,7 @@ def _type_of(file: File, value: Span) -> CType | None:
     call = as_name(file.unit, inner)
     if call and call.arguments and _GIVES_VOID_POINTER.fullmatch(call.word):
         return file.type_of(inner) or _VOID_POINTER
-    source = _declaration_of(file, inner)
+    source = variable_named(file.project, file.unit, inner)
     if source and re.match(r"\s*\[[^\]]*\]\s*\[", source.name.code[source.name.span.end :][:200]):
         return None  # its rows are arrays, which `CType` cannot say
     return file.type_of(inner)
@@ -194,7 +173,7 @@ def _number(found: CType) -> str:
     return _ALIASES.get(plain.name, plain.name) if plain.is_integer or plain.is_floating else ""
 
 
-def _narrowed(file: File, listed: "Node", target: _Target) -> Iterator[Match]:
+def _narrowed(file: File, listed: "Node", target: _Destination) -> Iterator[Match]:
     unit = file.unit
     wanted = _number(target.type) if target.type else ""
     if not wanted or "*" in target.spelling:

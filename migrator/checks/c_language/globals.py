@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from migrator.checks.c_language.conversions import declared_by
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Match
 from migrator.core.memo import remembered
@@ -10,7 +9,7 @@ from migrator.program.cxx.former_c import was_c
 from migrator.program.project import Project, is_compiled
 from migrator.rule.editing import insert
 from migrator.rule.site import File
-from migrator.syntax.cxx.declarations import Declaration, Kind
+from migrator.syntax.cxx.declarations import Declaration, Kind, all_declared_by
 from migrator.syntax.cxx.unit import Unit
 
 
@@ -45,8 +44,8 @@ def _lacking_specifier(
     if variable.value is not None:
         return "", ""
     message = f"`{word}` is defined more than once, which only C allows"
-    rivals = [other for other in namesakes if not other.has_specifier("extern")]
-    keeper = max(rivals, key=lambda other: (other.value is not None, is_compiled(other.unit)))
+    definitions = [other for other in namesakes if not other.has_specifier("extern")]
+    keeper = max(definitions, key=lambda other: (other.value is not None, is_compiled(other.unit)))
     if keeper is not variable:
         return "" if is_static else "extern", message
     if not is_static and len(project.roots(unit)) > 1:
@@ -59,10 +58,7 @@ def _variables(unit: Unit) -> Iterator[Declaration]:
     for node in nodes(unit, "declaration"):
         is_global = node.parent is not None and node.parent.type == "translation_unit"
         if is_global and not unit.text_of(node.child_by_field_name("type")).startswith("TH"):
-            for declarator in node.children_by_field_name("declarator"):
-                found = declared_by(unit, declarator)
-                if found and found.kind is Kind.VARIABLE:
-                    yield found
+            yield from (d for d in all_declared_by(unit, node) if d.kind is Kind.VARIABLE)
 
 
 def _namesakes(project: Project, variable: Declaration) -> list[Declaration]:

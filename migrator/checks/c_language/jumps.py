@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.checks.c_language.conversions import declared_by
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Edit, Match, Span, Unfixable
 from migrator.rule.editing import delete_line, insert, insert_statement, replace
 from migrator.rule.site import File
-from migrator.syntax.cxx.declarations import Declaration
+from migrator.syntax.cxx.declarations import Declaration, all_declared_by
 from migrator.syntax.cxx.parsing import ancestors, span_of
 from migrator.syntax.cxx.unit import Unit
 
@@ -25,8 +24,7 @@ def jumps(file: File) -> Iterator[Match]:
     if unit.words.isdisjoint(("goto", "case")):
         return
     for node in nodes(unit, "declaration"):
-        declared = (declared_by(unit, d) for d in node.children_by_field_name("declarator"))
-        variables = [variable for variable in declared if variable]
+        variables = all_declared_by(unit, node)
         if not any(map(_is_initialised, variables)) or variables[0].has_specifier("static"):
             continue
         try:
@@ -54,11 +52,8 @@ def _for_case(unit: Unit, node: "Node", variables: list[Declaration]) -> list[Ed
     if case.next_named_sibling is None:
         return []
     siblings = [child for child in case.named_children if child.type == "declaration"]
-    declared = [
-        declared_by(unit, d) for s in siblings for d in s.children_by_field_name("declarator")
-    ]
-    words = [variable.name.word for variable in declared if variable]
-    if any(later.contains(use) for word in words for use in unit.occurrences(word)):
+    words = [variable.name.word for s in siblings for variable in all_declared_by(unit, s)]
+    if any(unit.occurrences_in(later, word) for word in words):
         return _split(unit, node, variables)
     colon = next(child for child in case.children if child.type == ":")
     return [insert(unit, colon.end_byte, " {"), insert(unit, case.end_byte, " }")]
@@ -92,7 +87,7 @@ def _for_goto(unit: Unit, node: "Node", variables: list[Declaration]) -> list[Ed
     words = [variable.name.word for variable in variables]
     if between is None or not all(span_of(block).contains(jump) for jump in passing):
         raise Unfixable(_BY_HAND)
-    if any(between.contains(use) for word in words for use in unit.occurrences(word)):
+    if any(unit.occurrences_in(between, word) for word in words):
         raise Unfixable(_BY_HAND)
     assignments = _assignments(unit, variables)
     rest = replace(unit, span_of(node), assignments) if assignments else None

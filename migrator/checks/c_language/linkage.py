@@ -145,7 +145,7 @@ def implicit_declarations(file: File) -> Iterator[Match]:
             word = call.word
             own = [s for s in prototypes_in(unit) if s.name.word == word]
             definitions = [s for s in own or around.get(word, []) if s.is_definition]
-            if call.access or call.scopes or word in declared or not definitions:
+            if not call.is_unqualified or word in declared or not definitions:
                 continue
             declared.add(word)
             if any(symbol.name.offset <= call.offset for symbol in own):

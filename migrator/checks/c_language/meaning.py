@@ -8,6 +8,7 @@ from migrator.checks.c_language.conversions import cast
 from migrator.checks.c_language.sites import mended
 from migrator.core.fixes import Edit, Match, Span
 from migrator.program.cxx.former_c import as_read
+from migrator.program.cxx.scopes import innermost
 from migrator.rule.editing import indentation, insert, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx import ctype
@@ -55,8 +56,8 @@ def overloads(file: File) -> Iterator[Match]:
 
 def _pinned(file: File, call: Name, wanted: str) -> Iterator[Match]:
     unit = file.unit
-    items = call.arguments.items if call.arguments else []
-    if not items or call.access or call.scopes or call.is_macro_parameter or call.is_pasted:
+    items = call.argument_spans
+    if not items or not call.is_unqualified or call.is_macro_parameter or call.is_pasted:
         return
     if declaration_at(call) or unit.slice(items[0]).startswith(f"static_cast<{wanted}>"):
         return
@@ -90,7 +91,8 @@ def missing_returns(file: File) -> Iterator[Match]:
             continue
         value = "0" if ctype.CType.parse(result).is_integer else "{}"
         for name in names(unit, "return"):
-            if body.contains(name.offset) and name.after == ";" and not _is_in_lambda(name):
+            is_bare = body.contains(name.offset) and name.after == ";"
+            if is_bare and not innermost(unit, name.offset, "lambda_expression"):
                 edit = insert(unit, name.span.end, f" {value}")
                 yield mended(unit, name.span, "this returns no value", [edit])
         if not _always_leaves(unit, body):
@@ -118,13 +120,6 @@ def _is_void(file: File, word: str) -> bool:
         or any("void" in other.spelling(macro.body).split() for other, macro in macros)
         or any(file.types.of_declaration(alias) == ctype.CType("void") for alias in aliases)
     )
-
-
-def _is_in_lambda(name: Name) -> bool:
-    node = name.unit.node_around(name.span)
-    while node is not None and node.type != "lambda_expression":
-        node = node.parent
-    return node is not None
 
 
 def _always_leaves(unit: Unit, body: Span) -> bool:

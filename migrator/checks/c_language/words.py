@@ -8,7 +8,7 @@ from migrator.checks.headers.removed import lacking
 from migrator.core.fixes import Fix, Match, Span
 from migrator.program.cxx.former_c import as_read, is_for_both_languages, was_c
 from migrator.program.project import Project
-from migrator.rule.editing import delete_line, replace
+from migrator.rule.editing import delete_line, replace, unused_name
 from migrator.rule.includes import Includes
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, names
@@ -70,9 +70,8 @@ def _renamed(project: Project, unit: Unit, word: str) -> Iterator[Match]:
     if any(_is_exported(project, other, word) for other in together):
         yield Match(unit.path, spans[0], message, help="Rename this function, and its callers.")
         return
-    new = f"{word}_"
-    while any(new in other.words for other in project.neighbours(unit)):
-        new += "_"
+    linked = project.neighbours(unit)
+    new = unused_name(f"{word}_", lambda new: any(new in other.words for other in linked))
     edits = [replace(other, span, new) for other in together for span in _spans(other, word)]
     yield mended(unit, spans[0], message, edits)
 
@@ -121,4 +120,4 @@ def _uses_complex(project: Project, unit: Unit) -> bool:
         return not (is_own or name.access or name.is_macro_parameter or name.is_pasted)
 
     words = filter(_COMPLEX.fullmatch, unit.words) if was_c(project, unit) else ()
-    return any(is_foreign(name) for word in words for name in names(unit, word))
+    return any(map(is_foreign, names(unit, *words)))

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from migrator.core.fixes import Match, Note, Span
+from migrator.core.fixes import Match, Span
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.site import File
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Name, enclosing_call, names
+from migrator.syntax.cxx.calls import Name, assignee, enclosing_call, names
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import WORD, token_before
@@ -27,7 +27,7 @@ def check(file: File) -> Iterator[Match]:
                 continue
             if how := _copy(file, name):
                 found = lookup(project, name) if name.access is None else []
-                notes = tuple(Note(d.unit.path, d.name.offset, "declared here") for d in found)
+                notes = tuple(d.name.note("declared here") for d in found)
                 message = f"a `CUDAEvent` can no longer be copied, as it is {how}"
                 yield Match(unit.path, name.span, message, notes=notes)
 
@@ -42,24 +42,19 @@ def _copy(file: File, name: Name) -> str | None:
     before, mark = token_before(name.code, span.start)
     after = name.code[span.end : span.end + 200].lstrip()[:1]
     if kind is not None and kind.arguments == (ctype.EVENT,) and (before, after) == (":", ")"):
-        variable = _declared_before(name, mark.start)
+        variable = declaration_at(Name.ending_at(unit, mark.start, name.offset))
         return "by this loop" if variable and _is_event_value(file, variable) else None
     if kind != ctype.EVENT:
         return None
     if before == "=" and after == ";":
-        if variable := _declared_before(name, mark.start):
+        target = assignee(unit, span)
+        if variable := declaration_at(target):
             return "to initialise a variable" if _is_event_value(file, variable) else None
-        target = Name.ending_at(unit, mark.start, name.offset)
         return "by assignment" if target and file.type_of(target.whole) == ctype.EVENT else None
     if before == "return" and after == ";":
         return "to be returned" if _is_returned_copy(file, name) else None
     call = enclosing_call(unit, span)
     return "to be passed by value" if call and _takes_value(file, *call) else None
-
-
-def _declared_before(near: Name, end: int) -> Declaration | None:
-    variable = Name.ending_at(near.unit, end, near.offset)
-    return declaration_at(variable) if variable else None
 
 
 def _is_event_value(file: File, variable: Declaration) -> bool:
@@ -88,6 +83,6 @@ def _takes_value(file: File, callee: Name, index: int) -> bool:
 
 
 def _is_value_parameter(function: Declaration, index: int) -> bool:
-    items = function.name.arguments.items if function.name.arguments else []
+    items = function.name.argument_spans
     written = function.unit.spelling(items[index]) if index < len(items) else ""
     return "CUDAEvent" in WORD.findall(written) and not re.search(r"[&*<]", written)

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from migrator.core.fixes import Match, Note
+from migrator.core.fixes import Match
 from migrator.program.cxx.linking import binaries
 from migrator.program.project import Project
 from migrator.rule.site import File
+from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.class_definitions import ClassDefinition, classes_in
 from migrator.syntax.cxx.functions import Function, functions_in
-from migrator.syntax.cxx.lexical import WORD, closing_bracket, enclosing_bracket, token_before
+from migrator.syntax.cxx.lexical import WORD, token_before
 
 _DESTROYS = {"cudaEventDestroy": "event", "cudaStreamDestroy": "stream"}
 _FORBIDS_COPIES = re.compile(
@@ -52,8 +53,8 @@ def _copyable_owner(project: Project, destructor: Function) -> Iterator[Match]:
             kind, word = _DESTROYS[call.word], owner.name.word
             message = f"`{word}` can be copied, and then each copy destroys the same {kind}"
             notes = (
-                Note(owner.unit.path, owner.name.offset, "no copy constructor is declared here"),
-                Note(call.unit.path, call.offset, f"the {kind} is destroyed here"),
+                owner.name.note("no copy constructor is declared here"),
+                call.note(f"the {kind} is destroyed here"),
             )
             yield Match(destructor.unit.path, destructor.name.span, message, notes=notes)
             return
@@ -109,15 +110,14 @@ def _wrong_device(function: Function) -> Iterator[Match]:
             device = _arguments(away)[0]
             message = f"`{event}` is recorded on device `{device}` but made on another, which fails"
             notes = (
-                Note(made.unit.path, made.offset, "the event is made here"),
-                Note(away.unit.path, away.offset, "the stream's device is chosen here"),
+                made.note("the event is made here"),
+                away.note("the stream's device is chosen here"),
             )
             yield Match(record.unit.path, record.span, message, help=_SAME_DEVICE, notes=notes)
 
 
 def _arguments(call: Name) -> list[str]:
-    items = call.arguments.items if call.arguments else []
-    return [call.unit.spelling(item).replace(" ", "") for item in items]
+    return [call.unit.spelling(item).replace(" ", "") for item in call.argument_spans]
 
 
 def _creation(function: Function, prefix: str, handle: str, before: Name) -> Name | None:
@@ -136,9 +136,8 @@ def _switch_before(function: Function, use: Name) -> Name | None:
         if call.word not in _SWITCHES and not is_guard:
             continue
         code = call.code
-        start = max(code.rfind(mark, 0, call.offset) for mark in ";{}") + 1
-        block = enclosing_bracket(code, start)
-        is_open = block is not None and use.offset < (closing_bracket(code, block) or 0)
+        start = lexical.statement_start(code, call.offset)
+        is_open = use.offset < lexical.block_end(code, start)
         is_conditional = re.search(r"\b(?:if|else|for|while|case)\b", code[start : call.offset])
         if is_open and not is_conditional and len(_arguments(call)) == 1:
             return call

@@ -15,13 +15,12 @@ from migrator.program.cxx.instantiation import (
     instances,
     template_parameters,
     uninstantiated,
-    written_type,
 )
 from migrator.program.cxx.linking import binaries
 from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.class_definitions import classes_in, namespaces_at
-from migrator.syntax.cxx.functions import Function, functions_in
+from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.lexical import WORD, closing_bracket, token_after
 from migrator.syntax.cxx.unit import Unit
 
@@ -63,8 +62,8 @@ def check(file: File) -> Iterator[Match]:
             continue
         for space in spaces:
             place = (*space.instance.calls, space.instance.function.name)[0]
-            rival = worst.get(place.offset)
-            if place.unit is unit and space.size > (rival.size if rival else LIMIT):
+            known = worst.get(place.offset)
+            if place.unit is unit and space.size > (known.size if known else LIMIT):
                 worst[place.offset] = space
     yield from map(_match, worst.values())
 
@@ -89,7 +88,7 @@ def _candidates(project: Project, root: Unit) -> list[Instance]:
     bulky = _bulky_names(files) if kernels else set()
     found = []
     for kernel in kernels:
-        by_value = [t for t in _written_types(kernel) if not _is_pointer(t)]
+        by_value = [t for t in kernel.written_types if not _is_pointer(t)]
         generic = set(template_parameters(kernel))
         words = set(WORD.findall(" ".join(by_value)))
         is_long = sum("Accessor" in written for written in by_value) >= _MANY_PARAMETERS
@@ -121,16 +120,12 @@ def _aliases(unit: Unit) -> list[tuple[str, str]]:
     return typedefs + _USING.findall(unit.code)
 
 
-def _written_types(kernel: Function) -> list[str]:
-    return [written_type(kernel, index) for index in range(len(kernel.parameters.items))]
-
-
 def _is_pointer(written: str) -> bool:
     return bool(re.search(r"[*&][\w\s)(.]*$", written)) and not written.rstrip().endswith(">")
 
 
 def _types(instance: Instance) -> list[str]:
-    written = _written_types(instance.function)
+    written = instance.function.written_types
     return [
         spelling
         for index, spellings in instance.parameters.items()
@@ -153,7 +148,7 @@ def _query(project: Project, root: Unit) -> SizeQuery:
 
 def _measured(instance: Instance, known: Mapping[str, Layout]) -> ParameterSpace:
     size, is_exact, largest = 0, True, (0, 0)
-    for index, written in enumerate(_written_types(instance.function)):
+    for index, written in enumerate(instance.function.written_types):
         for spelling in instance.parameters[index]:
             is_pointer = _is_pointer(written) or _is_pointer(spelling or "")
             layout = _POINTER if is_pointer else known.get(spelling or "")
@@ -176,6 +171,6 @@ def _match(space: ParameterSpace) -> Match:
     message = f"the parameters of `{kernel.name.word}` take {amount} bytes: {outcome}"
     start = kernel.parameters.items[index].start
     notes = [Note(kernel.unit.path, start, f"this parameter takes {size:,} bytes")]
-    notes += [Note(c.unit.path, c.offset, f"instantiated through `{c.word}`") for c in calls[1:]]
+    notes += [c.note(f"instantiated through `{c.word}`") for c in calls[1:]]
     place = calls[0] if calls else kernel.name
     return Match(place.unit.path, place.span, message, notes=tuple(notes))

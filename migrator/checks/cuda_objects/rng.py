@@ -36,7 +36,7 @@ def check(file: File) -> Iterator[Match]:
         if name.word == "philox_engine_inputs" or (launches and function not in reported):
             reported.add(function)
             message = f"`{name.word}` keeps the RNG offset on the host, so graph capture fails"
-            notes = tuple(_launch_note(call) for call in launches[:1])
+            notes = tuple(call.note(f"`{call.word}` is launched here") for call in launches[:1])
             yield Match(unit.path, name.span, message, notes=notes)
     for function in functions_in(unit) if may_seed else ():
         if function not in reported:
@@ -44,7 +44,7 @@ def check(file: File) -> Iterator[Match]:
 
 
 def _offset_calls(file: File, methods: frozenset[str]) -> list[Name]:
-    found = (name for word in methods for name in names(file.unit, word))
+    found = names(file.unit, *methods)
     calls = (name for name in found if _is_generator_call(name) and not _is_fallback(name))
     return sorted(calls, key=lambda name: name.offset)
 
@@ -72,14 +72,10 @@ def _launches(function: Function | None) -> list[Name]:
     ]
 
 
-def _launch_note(call: Name) -> Note:
-    return Note(call.unit.path, call.offset, f"`{call.word}` is launched here")
-
-
 def _frozen_seeds(project: Project, function: Function) -> Iterator[Match]:
     unit = function.unit
     for launch in _launches(function):
-        given = launch.arguments.items if launch.arguments else []
+        given = launch.argument_spans
         kernels = [k for b in binaries(project, unit) for k in definitions(project, b, launch.word)]
         chains = (
             (origin, seeding)
@@ -96,7 +92,7 @@ def _frozen_seeds(project: Project, function: Function) -> Iterator[Match]:
             )
             notes = (
                 Note(unit.path, origin, "the value is chosen here"),
-                Note(seeding.unit.path, seeding.offset, "and seeds the generator here"),
+                seeding.note("and seeds the generator here"),
             )
             yield Match(unit.path, launch.span, message, notes=notes)
 

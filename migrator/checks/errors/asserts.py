@@ -9,7 +9,7 @@ from migrator.core.fixes import Match, Span, Unfixable
 from migrator.program.cxx.statements import is_statement, lacks_semicolon, with_expansions
 from migrator.rule.editing import insert, splice
 from migrator.rule.site import Site
-from migrator.syntax.cxx import ctype
+from migrator.syntax.cxx import ctype, lexical
 from migrator.syntax.cxx.calls import enclosing_call
 
 _FIRST_MESSAGE_ARGUMENT = {
@@ -29,8 +29,8 @@ def assert_statement(site: Site) -> Iterator[Match]:
     if site.word == "AT_ERROR":
         befores = {use.before for use in with_expansions(site.project, name)}
         if befores & {"?", ":", "return"} and not is_statement(site.project, name):
-            inside = Span(name.arguments.opening + 1, name.arguments.closing)
-            yield site.fixed(as_throw(site, [inside]), "`AT_ERROR` is no longer an expression")
+            thrown = as_throw(site, [name.arguments.inside])
+            yield site.fixed(thrown, "`AT_ERROR` is no longer an expression")
         return
     bare = [use for use in with_expansions(site.project, name) if lacks_semicolon(use)]
     if any(use.after == "else" for use in bare):
@@ -41,7 +41,7 @@ def assert_statement(site: Site) -> Iterator[Match]:
 
 def printf_message(site: Site) -> Match | None:
     """In PyTorch 0.4.0 these macros took a printf format."""
-    items = site.name.arguments.items if site.name.arguments else []
+    items = site.name.argument_spans
     message = items[_FIRST_MESSAGE_ARGUMENT[site.word] :]
     found = conversions(site, message[0]) if len(message) > 1 else None
     if not found or len(found) < len(message) - 1:
@@ -72,8 +72,8 @@ def _is_streamed(site: Site) -> bool:
     name = site.name
     if name.before != "<<" or name.after not in ("<<", ";"):
         return False
-    start = max(name.code.rfind(mark, 0, name.offset) for mark in ";{}")
-    return '"' in name.code[start + 1 : name.code.find(";", name.offset)]
+    start = lexical.statement_start(name.code, name.offset)
+    return '"' in name.code[start : name.code.find(";", name.offset)]
 
 
 def old_spelling(site: Site) -> Match | None:
@@ -81,5 +81,4 @@ def old_spelling(site: Site) -> Match | None:
     if name.arguments is None or not is_statement(site.project, name):
         return None
     lead = "false, " if site.word == "AT_ERROR" else ""
-    inside = Span(name.arguments.opening + 1, name.arguments.closing)
-    return site.fixed(as_check(site, [f"TORCH_CHECK({lead}", inside, ")"]))
+    return site.fixed(as_check(site, [f"TORCH_CHECK({lead}", name.arguments.inside, ")"]))

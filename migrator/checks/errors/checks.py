@@ -24,6 +24,7 @@ from migrator.rule.editing import (
     operand,
     replace,
     splice,
+    unused_name,
 )
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
@@ -100,9 +101,7 @@ def th_arg_check(site: Site) -> Match:
             [*as_check(site, ["TORCH_CHECK(", *condition, ", ", *message, ")"]), *changes]
         )
     # THArgCheck evaluated its message every time; TORCH_CHECK does so only on failure.
-    text = "message"
-    while site.unit.occurrences(text):
-        text += "_"
+    text = unused_name("message", site.unit.occurrences)
     # Not `auto`: c10::str hands a lone C string back, and it may point into a temporary.
     head = f"do {{ const std::string {text} = c10::str("
     parts = [head, *message, "); TORCH_CHECK(", *condition, f", {text}); }} while (0)"]
@@ -160,9 +159,7 @@ def at_check(site: Site) -> Match:
         renamed = replace(unit, name.span, new)
         return site.fixed([renamed, *_braces_for_alias(site), *site.needs(EXCEPTION_HEADER)])
     items = site.arguments(at_least=1)
-    inside = (
-        Span(name.arguments.opening + 1, name.arguments.closing) if name.arguments else items[0]
-    )
+    inside = name.arguments.inside if name.arguments else items[0]
     return site.fixed(as_check(site, [f"{new}({lead}", inside, ")"]))
 
 
@@ -176,7 +173,7 @@ def _braces_for_alias(site: Site) -> Iterator[Change]:
 
 def glog_check(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if name.arguments is None or name.access or name.scopes:
+    if name.arguments is None or not name.is_unqualified:
         return None
     if any(map(_REAL_GLOG.fullmatch, site.project.external_headers(unit))):
         return site.kept("a check that glog or another framework provides")

@@ -2,12 +2,12 @@
 
 from migrator.core.fixes import Span, Unfixable
 from migrator.core.memo import remembered
-from migrator.program.cxx.scopes import surroundings
+from migrator.program.cxx.scopes import innermost
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule.site import Site
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.declarations import Kind, declared_in
+from migrator.syntax.cxx.declarations import Kind, declared_among
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -48,8 +48,8 @@ def _guarded_regions(project: Project, extension: Extension) -> dict[_Region, Na
 
 def _try_block(caught: Name) -> Span | None:
     unit = caught.unit
-    nodes = surroundings(unit, caught.offset)
-    clause = next((n.parent for n in nodes if n.type == "parameter_list"), None)
+    parameters = innermost(unit, caught.offset, "parameter_list")
+    clause = parameters and parameters.parent
     if clause is None or clause.type != "catch_clause" or clause.parent is None:
         return None
     types = " ".join(
@@ -61,10 +61,6 @@ def _try_block(caught: Name) -> Span | None:
 
 def _bodies(units: list[Unit], word: str) -> list[_Region]:
     units = [unit for unit in units if word in unit.words]
-    functions = [
-        (unit, span_of(declaration.body))
-        for unit in units
-        for declaration in declared_in(unit, word)
-        if declaration.kind is Kind.FUNCTION and declaration.body
-    ]
+    declared = declared_among(units, word, Kind.FUNCTION)
+    functions = [(found.unit, span_of(found.body)) for found in declared if found.body]
     return functions + [(u, m.body) for u in units for m in u.directives.macros if m.name == word]

@@ -1,11 +1,13 @@
 """Spells out the inclusions that `THGenerate*.h` made, and frees the included file of its guard."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.generics.element_types import generated_by
 from migrator.core.fixes import Change, Edit, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line, replace
@@ -155,12 +157,8 @@ def _words_reached(project: Project, inclusion: _Inclusion) -> set[str]:
     """The words of the generic file, and of every macro that it may expand."""
     closure = project.closure(inclusion.generic)
     words = {word for unit in closure for word in re.findall(r"\w+", unit.code)}
-    bodies = [
-        (macro.name, re.findall(r"\w+", unit.spelling(macro.body)))
-        for unit in project.visible(inclusion.unit)
-        for macro in unit.directives.macros
-    ]
-    bodies += [(word, re.findall(r"\w+", text)) for word, text in _PER_TYPE.items()]
-    while more := {word for name, body in bodies if name in words for word in body} - words:
-        words |= more
-    return words
+    bodies = defaultdict(list, {word: [text] for word, text in _PER_TYPE.items()})
+    for unit in project.visible(inclusion.unit):
+        for macro in unit.directives.macros:
+            bodies[macro.name].append(unit.spelling(macro.body))
+    return set(reachable(words, lambda word: re.findall(r"\w+", " ".join(bodies[word]))))

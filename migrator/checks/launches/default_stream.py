@@ -18,7 +18,7 @@ from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name, note
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.unit import Unit
 
 _MAX_NOTES = 5
@@ -104,10 +104,10 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
     ]
     if switch := next(_switches(graph, units), None):
         reason = f"`{switch.word}` in {switch.unit.path.name} makes another stream current."
-        return _Plan(reported, None, reason, (note(switch, "the work would follow this"),))
+        return _Plan(reported, None, reason, (switch.note("the work would follow this"),))
     if unread := next(_unread(graph, units), None):
         reason = f"A use of `{unread.word}` in {unread.unit.path.name} is not followed."
-        return _Plan(reported, None, reason, (note(unread, "this would stay behind"),))
+        return _Plan(reported, None, reason, (unread.note("this would stay behind"),))
     fences = Fences(graph)
     changes: list[Change] = []
     moves = []
@@ -120,12 +120,12 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
                 changes += fences.add(routine, work.name, work.call)
         except Unfixable as why:
             reason = f"`{work.spelling}` in {routine.unit.path.name} has to stay on it. {why}"
-            return _Plan(reported, None, reason, (note(work.name, "this has to stay"),))
+            return _Plan(reported, None, reason, (work.name.note("this has to stay"),))
     changes += (
         c for routine, work, move in moves if not fences.holds(routine, work.name) for c in move
     )
     others = [work.name for _, work in pieces if launches and not work.is_launch][:_MAX_NOTES]
-    notes = tuple(note(name, f"`{name.word}` has to move with the launch") for name in others)
+    notes = tuple(name.note(f"`{name.word}` has to move with the launch") for name in others)
     return _Plan(reported, Fix(tuple(dict.fromkeys(changes))), notes=notes)
 
 

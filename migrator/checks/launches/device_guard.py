@@ -13,7 +13,7 @@ from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, insert_statement, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, note
+from migrator.syntax.cxx.calls import Name
 
 _GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
 _SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
@@ -89,17 +89,17 @@ def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tu
             if name.offset < guarded_until:
                 continue
             if name in kernels:
-                return (note(name, f"`{name.word}` is launched on the current device"),)
+                return (name.note(f"`{name.word}` is launched on the current device"),)
             is_variable = name.word.startswith("device_") and name.scopes != ("thrust",)
             if name.word in _USES_CURRENT_DEVICE and not is_variable:
                 verb = _USES_CURRENT_DEVICE[name.word]
-                return (note(name, f"`{name.word}` {verb} the current device"),)
+                return (name.note(f"`{name.word}` {verb} the current device"),)
             if _names_fixed_device(name):
-                return (note(name, "this is one device, whichever the tensors are on"),)
+                return (name.note("this is one device, whichever the tensors are on"),)
             callees = [c for c in graph.targets(name) if c not in chain and not c.runs_on_device]
             for callee in callees:
                 if found := _unguarded(graph, callee, (*chain, routine)):
-                    return (note(name, f"through `{name.word}`"), *found)
+                    return (name.note(f"through `{name.word}`"), *found)
             if _SETS_DEVICE.fullmatch(name.word) or any(_sets_device(graph, c) for c in callees):
                 break
             macros = [callee for callee in callees if not callee.function]

@@ -9,9 +9,10 @@ from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, w
 from migrator.checks.launches.sites import CHECKED, launches_of
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.program.cxx.control_flow import else_branches
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, note
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import closing_bracket, token_after, token_before
 
 _READS = ("cudaGetLastError", "cudaPeekAtLastError")
@@ -70,7 +71,7 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
     ends = [_governed(code, end).end] if token_after(code, end)[0] == ";" else []
     blocks = (at for at in lexical.braces_around(code, end) if at > routine.body.start)
     ends += [(closing_bracket(code, opening) or opening) + 1 for opening in blocks]
-    skipped = [lexical.else_branches(code, position) for position in ends]
+    skipped = [else_branches(code, position) for position in ends]
     for name in routine.names:
         if name.offset >= end and not any(span.contains(name.offset) for span in skipped):
             yield name
@@ -96,7 +97,7 @@ def _read_at(
     if _CHECKS_LAUNCH.fullmatch(name.word):
         return Outcome(Answer.RAISED)
     if name.word in _READS and name.arguments:
-        return Outcome(_answer_to(graph, routine, name), (note(name, "it is read here"),))
+        return Outcome(_answer_to(graph, routine, name), (name.note("it is read here"),))
     for callee in graph.targets(name):
         if callee not in chain and name.word != CHECKED and _reads(graph, callee):
             # From the top of its file, as an `#if` may offer another definition.

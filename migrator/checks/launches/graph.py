@@ -13,7 +13,7 @@ from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.cxx.scopes import lookup
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name, enclosing_call, names, note
+from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
 from migrator.syntax.cxx.lexical import WORD, braces_around, statement_start
 from migrator.syntax.cxx.preprocessor import Macro
@@ -75,7 +75,7 @@ class Call:
 
     @property
     def note(self) -> Note:
-        return note(self.name, f"through `{self.name.word}`")
+        return self.name.note(f"through `{self.name.word}`")
 
 
 def reachable(

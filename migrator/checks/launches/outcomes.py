@@ -12,7 +12,6 @@ from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of
 from migrator.program.python.repository import Repository
-from migrator.syntax.cxx.calls import note
 
 
 class Answer(Enum):
@@ -53,7 +52,7 @@ def fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...] = 
             above = fate_of_status(graph, call.caller, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         elif call.caller.function and whole_statement(call.name):
-            ways.append(Outcome(Answer.DROPPED, (note(call.name, "its status is ignored here"),)))
+            ways.append(Outcome(Answer.DROPPED, (call.name.note("its status is ignored here"),)))
         else:
             ways.append(Outcome(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
     if not ways or routine in graph.entries(routine.unit):

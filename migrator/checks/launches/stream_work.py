@@ -16,7 +16,7 @@ from migrator.program.cxx.statements import is_sole_body, semicolon_after, start
 from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, is_split, replace
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, enclosing_call, note
+from migrator.syntax.cxx.calls import Name, enclosing_call
 from migrator.syntax.cxx.lexical import token_after, token_before
 
 # The arguments before the stream: the default of each, or "" where there is none.
@@ -100,7 +100,7 @@ class _Scan:
     ) -> Work | None:
         found = list(nulls(self._graph, self._routine, name, stream))
         origins = (null.name for null in found if null.name != name)
-        notes = tuple(note(origin, "the default stream comes from here") for origin in origins)
+        notes = tuple(origin.note("the default stream comes from here") for origin in origins)
         return Work(name, call, lambda: self._replaced(found), is_launch, notes) if found else None
 
     def _appended(self, name: Name, items: list[Span], missing: tuple[str, ...]) -> list[Change]:

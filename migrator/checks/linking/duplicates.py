@@ -6,13 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
-from migrator.program.cxx.instantiation import (
-    Instance,
-    instances,
-    template_parameters,
-    written_type,
-)
+from migrator.program.cxx.instantiation import Instance, instances, template_parameters
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name
@@ -47,12 +43,6 @@ def linked_scope(project: Project, name: Name) -> tuple[str, ...] | None:
     return None if "" in scope or is_wrapped or is_renamed else scope
 
 
-def always_includes(project: Project, root: Unit, header: Unit) -> bool:
-    """Whether no `#if` decides that the translation unit holds the file."""
-
-    return header in _always_included(project, root)
-
-
 def build_conditions(name: Name) -> frozenset[str]:
     """The `#if`s around a definition, apart from those that only keep it from a host compiler."""
     tests = name.unit.conditions_at(name.offset)
@@ -79,7 +69,7 @@ def duplicates(project: Project, binary: Binary) -> Iterator[Match]:
 
 def _identity(project: Project, function: Function, root: Unit) -> tuple[object, ...] | None:
     conditions = build_conditions(function.name)
-    is_certain = not conditions and always_includes(project, root, function.unit)
+    is_certain = not conditions and function.unit in always_included(project, root)
     if function.unit is not root and not is_certain:
         return None  # each includer may decide differently
     if function.name.word == "TORCH_LIBRARY" and function.parameters.items:
@@ -89,8 +79,7 @@ def _identity(project: Project, function: Function, root: Unit) -> tuple[object,
     scope = linked_scope(project, function.name)
     if scope is None or re.search(r"template ?< ?>", function.head):
         return None
-    types = [written_type(function, index) for index in range(len(function.parameters.items))]
-    signature = tuple(_normalised(function, _without_top_const(text)) for text in types)
+    signature = tuple(_normalised(function, _without_top_const(t)) for t in function.written_types)
     return scope, function.name.word, len(template_parameters(function)), signature, conditions
 
 
@@ -128,10 +117,10 @@ def _template(project: Project, same: list[_Copy]) -> Iterator[Match]:
     arguments, by_root = shared
     functions = list(dict.fromkeys(instance.function for instance in by_root.values()))
     last = functions[-1]
-    notes = [Note(f.unit.path, f.name.offset, "also defined here") for f in functions[:-1]]
+    notes = [f.name.note("also defined here") for f in functions[:-1]]
     for root, instance in by_root.items():
         call = instance.calls[-1]
-        notes.append(Note(call.unit.path, call.offset, f"instantiated here, in {root.path.name}"))
+        notes.append(call.note(f"instantiated here, in {root.path.name}"))
     title = f"kernel `{last.name.word}<{', '.join(arguments)}>`"
     if len({_normalised(f, f.unit.spelling(f.body)) for f in functions}) > 1:
         message = f"{title} has different definitions, and a launch may run the other file's"
@@ -168,11 +157,12 @@ def _match(copy: _Copy, message: str, notes: list[Note], help: str = "") -> Matc
 
 
 @remembered
-def _always_included(project: Project, root: Unit) -> list[Unit]:
-    found = [root]
-    for unit in found:
-        for include, target in project.includes(unit):
-            is_certain = not build_conditions(Name(unit, "", include.span.start))
-            if target is not None and is_certain and target not in found:
-                found.append(target)
-    return found
+def always_included(project: Project, root: Unit) -> list[Unit]:
+    """The files that the translation unit holds, whatever any `#if` decides."""
+
+    def included(unit: Unit) -> Iterator[Unit]:
+        for include, own in project.includes(unit):
+            if own is not None and not build_conditions(Name(unit, "", include.span.start)):
+                yield own
+
+    return reachable([root], included)

@@ -5,13 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from migrator.checks.linking.duplicates import (
-    always_includes,
-    build_conditions,
-    linked_scope,
-)
+from migrator.checks.linking.duplicates import always_included, build_conditions, linked_scope
 from migrator.core.fixes import Match, Note, Span
-from migrator.program.cxx.instantiation import written_type
 from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.project import Project
 from migrator.rule.site import File
@@ -90,7 +85,7 @@ def mismatches(project: Project, binary: Binary) -> Iterator[Match]:
                         f"`{name.word}` is defined differently in {first.unit.path.name}, "
                         f"and both files will run one version of {merged}"
                     )
-                    other = Note(first.unit.path, first.name.offset, "the other definition")
+                    other = first.name.note("the other definition")
                     yield Match(name.unit.path, name.span, message, notes=(other, *notes))
 
 
@@ -105,7 +100,7 @@ def _is_one_class(
         return False
     holders = [set(project.roots(d.unit)).intersection(binary.roots) for d in (first, second)]
     if not all(
-        any(always_includes(project, root, d.unit) for root in roots)
+        any(d.unit in always_included(project, root) for root in roots)
         for d, roots in zip((first, second), holders, strict=True)
     ):
         return False
@@ -148,8 +143,7 @@ def _host_methods(definition: ClassDefinition) -> dict[tuple[str, str], tuple[in
     for method in definition.methods:
         if not method.runs_on_device or method.has_specifier("__host__"):
             title = unit.spelling(Span(method.name.offset, method.parameters.opening))
-            count = range(len(method.parameters.items))
-            signature = ",".join(written_type(method, index) for index in count)
+            signature = ",".join(method.written_types)
             is_destructor = method.head.endswith("~")
             code = unit.code[method.parameters.closing : method.body.end]
             key = ("~" * is_destructor + title, signature.replace(" ", ""))

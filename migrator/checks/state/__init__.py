@@ -6,7 +6,6 @@ drop the state from the calls that needed it, so a group is free to go a pass la
 """
 
 from migrator.checks.state.flow import StateFlow
-from migrator.checks.state.holders import forward_declaration
 from migrator.checks.state.values import is_source
 from migrator.core.fixes import Match, Unfixable
 from migrator.core.memo import remembered
@@ -15,6 +14,7 @@ from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule.editing import delete_statement
 from migrator.rule.site import Site
+from migrator.syntax.cxx.declarations import forward_declaration
 
 
 def state(site: Site) -> Match | None:

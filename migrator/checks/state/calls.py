@@ -8,7 +8,7 @@ from migrator.checks.state.holders import member_initialiser
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Arguments, Name
-from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at, declared_in
+from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at, declared_among
 from migrator.syntax.cxx.lexical import token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
@@ -18,7 +18,7 @@ _PASTED = re.compile(r"(\w{3,})\s*##|##\s*(\w{3,})")
 
 
 @dataclass(frozen=True)
-class Call:
+class CallSite:
     name: Name
     arguments: Arguments | None
     """None where the function is named without being called."""
@@ -28,28 +28,24 @@ class Call:
 
 
 def functions_named(units: list[Unit], word: str) -> list[Declaration]:
-    return [
-        declaration
-        for unit in units
-        for declaration in declared_in(unit, word)
-        if declaration.kind is Kind.FUNCTION and not unit.is_for_old_torch(declaration.name.offset)
-    ]
+    found = declared_among(units, word, Kind.FUNCTION)
+    return [d for d in found if not d.unit.is_for_old_torch(d.name.offset)]
 
 
-def calls_of(project: Project, units: list[Unit], word: str) -> Iterator[Call]:
-    is_class = any(d.kind is Kind.CLASS for unit in units for d in declared_in(unit, word))
+def calls_of(project: Project, units: list[Unit], word: str) -> Iterator[CallSite]:
+    is_class = bool(declared_among(units, word, Kind.CLASS))
     for use in project.uses(units, word):
-        declaration = declaration_at(use)
-        if declaration is not None or use.before == "~":
+        if declaration_at(use) or use.before == "~":
             continue
         if is_class:
             if (call := _construction(use)) is not None:
-                yield replace(call, may_be_another=_may_copy(call))
+                may_copy = call.arguments is not None and len(call.arguments.items) == 1
+                yield replace(call, may_be_another=may_copy)
         elif use.arguments is not None:
             is_foreign = use.access is not None or use.scopes[:1] in _LIBRARIES
-            yield Call(use, use.arguments, may_be_another=is_foreign)
+            yield CallSite(use, use.arguments, may_be_another=is_foreign)
         elif not lookup(project, use) and not use.is_macro_parameter and use.access is None:
-            yield Call(use, None)
+            yield CallSite(use, None)
     if is_class:
         yield from _member_constructions(project, units, word)
 
@@ -64,49 +60,42 @@ def may_be_pasted(units: list[Unit], word: str) -> bool:
     )
 
 
-def _construction(use: Name) -> Call | None:
+def _construction(use: Name) -> CallSite | None:
     code = use.code
     token, span = token_after(code, use.head_end)
     if token == "(" or (
         token == "{" and token_before(code, use.offset)[0] in ("new", "=", "return")
     ):
-        return Call(use, Arguments.at(code, span.start))
-    if token.isidentifier():
-        variable = Name(use.unit, token, span.start)
+        return CallSite(use, Arguments.at(code, span.start))
+    if variable := use.next_name:
         declaration = declaration_at(variable)
         bracket, opening = token_after(code, span.end)
         if bracket == "=":
             bracket, opening = token_after(code, opening.end)
             bracket = bracket.replace("(", "")
-        is_function = declaration is not None and declaration.kind is Kind.FUNCTION
-        if bracket in ("(", "{") and not (is_function and _has_parameters(declaration)):
-            return Call(variable, Arguments.at(code, opening.start), declares=True)
+        if bracket in ("(", "{") and not (declaration and _is_prototype(declaration)):
+            return CallSite(variable, Arguments.at(code, opening.start), declares=True)
         return None
     left, angle = token_before(code, use.qualified_span.start)
     maker = Name.ending_at(use.unit, angle.start, use.offset) if left == "<" else None
     if maker is not None and maker.word in _MAKERS and maker.arguments is not None:
-        return Call(maker, maker.arguments)
+        return CallSite(maker, maker.arguments)
     return None
 
 
-def _may_copy(call: Call) -> bool:
-    return call.arguments is not None and len(call.arguments.items) == 1
-
-
-def _has_parameters(declaration: Declaration | None) -> bool:
+def _is_prototype(declaration: Declaration) -> bool:
     """At namespace scope `Pool pool(state);` parses as a prototype."""
-    if declaration is None or declaration.name.arguments is None:
+    if declaration.kind is not Kind.FUNCTION or declaration.name.arguments is None:
         return False
     written = [declaration.unit.spelling(item) for item in declaration.name.arguments.items]
     return declaration.body is not None or not written or any(" " in item for item in written)
 
 
-def _member_constructions(project: Project, units: list[Unit], word: str) -> Iterator[Call]:
+def _member_constructions(project: Project, units: list[Unit], word: str) -> Iterator[CallSite]:
     """`pool_(state, 4)` in the initialiser list of a class that has such a member."""
     for use in project.uses(units, word):
-        token, span = token_after(use.code, use.head_end)
-        member = declaration_at(Name(use.unit, token, span.start)) if token.isidentifier() else None
+        member = declaration_at(use.next_name)
         if member is not None and member.kind is Kind.FIELD:
-            for name in project.uses(project.visible(use.unit), token):
+            for name in project.uses(project.visible(use.unit), member.name.word):
                 if brackets := member_initialiser(name):
-                    yield Call(name, brackets)
+                    yield CallSite(name, brackets)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from migrator.core.fixes import Match, Note, Span
+from migrator.core.fixes import Match, Span
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.declarations import Kind, declaration_at, declared_in
+from migrator.syntax.cxx.declarations import Kind, declaration_at, declared_among
 
 _DECLARED = re.compile(r"\bextern\s+(?:struct\s+)?(THCState|void)\s*\*\s*(state)\s*;")
 
@@ -24,7 +24,7 @@ def fake_state(file: File) -> Iterator[Match]:
             use for use in project.uses(project.visible(unit), "state") if _is_global(file, use)
         ]
         if uses and not _is_defined(file):
-            note = Note(uses[0].unit.path, uses[0].offset, "used here")
+            note = uses[0].note("used here")
             yield Match(unit.path, Span(*found.span(2)), file.rule.message, notes=(note,))
 
 
@@ -35,8 +35,5 @@ def _is_global(file: File, use: Name) -> bool:
 
 
 def _is_defined(file: File) -> bool:
-    return any(
-        found.kind is Kind.VARIABLE and found.scope is None and not found.has_specifier("extern")
-        for other in file.project.neighbours(file.unit)
-        for found in declared_in(other, "state")
-    )
+    variables = declared_among(file.project.neighbours(file.unit), "state", Kind.VARIABLE)
+    return any(found.scope is None and not found.has_specifier("extern") for found in variables)

@@ -5,15 +5,21 @@ import re
 from migrator.checks.state import holders
 from migrator.checks.state.holders import Group
 from migrator.checks.state.parameters import Parameters
-from migrator.checks.state.values import SOURCES, Values, is_source
+from migrator.checks.state.values import SOURCES, StateValues, is_source
 from migrator.core.fixes import Span
 from migrator.program.cxx.statements import starts_statement
 from migrator.program.project import Project
 from migrator.rule.cuda_init import calls_needing_initialisation, initialise_before
 from migrator.rule.editing import delete_item, delete_statement
-from migrator.syntax.cxx.calls import Name, enclosing_call
-from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at, declared_in
-from migrator.syntax.cxx.lexical import BOUNDARY, split_at, token_after, token_before
+from migrator.syntax.cxx.calls import Name, assignee, enclosing_call
+from migrator.syntax.cxx.declarations import (
+    Declaration,
+    Kind,
+    declaration_at,
+    declared_among,
+    forward_declaration,
+)
+from migrator.syntax.cxx.lexical import BOUNDARY, split_at, token_after
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
@@ -25,17 +31,15 @@ class StateFlow:
     def __init__(self, project: Project, units: list[Unit]) -> None:
         self._project = project
         self._units = units
-        self._values = Values(project)
+        self._values = StateValues(project)
         self._parameters = Parameters(project, units, self._values)
         self._sites: dict[Name, Group] = {}
         self._variables: list[Declaration] = []
         self._by_word: dict[tuple[str, str], Group] = {}
         for name in project.uses(units, "THCState"):
-            if not holders.forward_declaration(name) and not project.own_definitions(
-                name.unit, "THCState"
-            ):
+            if not forward_declaration(name) and not project.own_definitions(name.unit, "THCState"):
                 self._declare(name)
-        getters = [use for word in SOURCES for use in project.uses(units, word) if is_source(use)]
+        getters = list(filter(is_source, project.uses(units, *SOURCES)))
         self._follow(getters)
         self._keep_cuda_initialised(getters)
 
@@ -80,9 +84,7 @@ class StateFlow:
         """A definition goes with its declarations. Bare `extern`s stand for PyTorch's own."""
         word = declaration.name.word
         if declaration.kind is Kind.VARIABLE and not declaration.owner:
-            namesakes = [
-                d for unit in self._units for d in declared_in(unit, word) if d.scope is None
-            ]
+            namesakes = [d for d in declared_among(self._units, word) if d.scope is None]
             is_shared = any(not d.has_specifier("extern", "static") for d in namesakes)
             if declaration.has_specifier("static") or not is_shared:
                 return
@@ -105,8 +107,8 @@ class StateFlow:
         self._parameters.connect_calls()
         for declaration in self._variables:
             self._receive_initialiser(declaration)
-        held = [(use, groups) for use in uses if (groups := self._values.groups_of(use))]
-        open_uses = [(use, groups) for use, groups in held if not self._is_written(use, groups)]
+        reaching = [(use, groups) for use in uses if (groups := self._values.groups_of(use))]
+        open_uses = [(use, groups) for use, groups in reaching if not self._is_written(use, groups)]
         for use, groups in open_uses:
             for group in groups:
                 group.merge(groups[0])
@@ -119,9 +121,7 @@ class StateFlow:
 
     def _deduce(self, use: Name) -> None:
         """`auto copy = state;`"""
-        equals, span = token_before(use.code, use.whole.start)
-        name = Name.ending_at(use.unit, span.start, use.offset) if equals == "=" else None
-        declaration = declaration_at(name) if name and use.after == ";" else None
+        declaration = declaration_at(assignee(use.unit, use.whole)) if use.after == ";" else None
         if (
             declaration
             and declaration.has_specifier("auto")

@@ -20,7 +20,6 @@ from migrator.syntax.cxx.lexical import (
 )
 from migrator.syntax.cxx.parsing import span_of
 
-_FORWARD = re.compile(r"typedef\s+struct\s+THCState\s+THCState\s*;|(struct|class)\s+THCState\s*;")
 _ACCESSOR = re.compile(r"\{ ?((static )?(THCState|auto)\b[^;{}]*; ?)?return [^;{}]*; ?\}")
 # PyTorch's own ffi example put this line above `extern THCState *state;`, and it was widely copied.
 _ABOUT_THE_STATE = re.compile(r"(?mi)^[ \t]*// *(this )?symbol [\w ]*resolved[\w ]* libs\.? *\n\Z")
@@ -55,7 +54,7 @@ class Group:
         self.root.changes += changes
 
     def block(self, name: Name, reason: str) -> None:
-        self.root.obstacles.append(Note(name.unit.path, name.offset, reason))
+        self.root.obstacles.append(name.note(reason))
 
     @contextmanager
     def guarded(self, name: Name) -> Iterator[None]:
@@ -73,11 +72,6 @@ class Group:
     def notes(self) -> tuple[Note, ...]:
         notes = sorted(set(self.obstacles), key=lambda note: (note.path, note.offset, note.message))
         return tuple(notes[:_MAX_NOTES])
-
-
-def forward_declaration(name: Name) -> Span | None:
-    nearby = _FORWARD.finditer(name.code, max(0, name.offset - 80), name.offset + 80)
-    return next((Span(*m.span()) for m in nearby if m.start() <= name.offset < m.end()), None)
 
 
 def delete_declaration(declaration: Declaration) -> Edit:
@@ -132,7 +126,7 @@ def member_initialiser(name: Name) -> Arguments | None:
     node = name.unit.node_at(name.span)
     if node is None or node.parent is None or node.parent.type != "field_initializer":
         return None
-    return Arguments.at(name.code, token_after(name.code, name.span.end)[1].start)
+    return Arguments.after(name.code, name.span.end, "(", "{")
 
 
 def delete_initialiser(name: Name, brackets: Arguments) -> list[Edit]:
@@ -145,12 +139,9 @@ def delete_initialiser(name: Name, brackets: Arguments) -> list[Edit]:
 
 
 def capture_list(name: Name) -> tuple[Arguments, int] | None:
-    opening = enclosing_bracket(name.code, name.offset)
-    if opening is None or name.code[opening] != "[":
-        return None
-    node = name.unit.node_around(Span(opening, opening + 1))
-    items = Arguments.at(name.code, opening)
-    if items is None or node is None or node.type != "lambda_capture_specifier":
+    items = Arguments.around(name.code, name.offset, "[")
+    node = items and name.unit.node_around(Span(items.opening, items.opening + 1))
+    if not items or not node or node.type != "lambda_capture_specifier":
         return None
     spellings = [name.unit.spelling(item).lstrip("& ") for item in items.items]
     return (items, spellings.index(name.word)) if name.word in spellings else None

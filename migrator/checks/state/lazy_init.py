@@ -11,9 +11,7 @@ from migrator.syntax.cxx import ctype
 def lazy_init(site: Site) -> Match | None:
     """A `lazyInitCUDA()` whose result is not used."""
     name = site.name
-    if name.arguments is None or name.receiver is None:
-        return None
-    if whole_statement(name) is None:
+    if not name.arguments or not whole_statement(name):
         return None
     if site.types.of_receiver(name) != ctype.CONTEXT:
         return None

@@ -7,9 +7,9 @@ from migrator.core.fixes import Change, Match, Span, Unfixable
 from migrator.rule.editing import Part, grouped, has_side_effects, operand, replace, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Arguments, Name
+from migrator.syntax.cxx.calls import Arguments, Name, assignee
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import token_after, token_before
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.parsing import span_of
 
 _GUARD_HEADER = "c10/cuda/CUDAGuard.h"
@@ -21,14 +21,13 @@ def guard(site: Site) -> Match | None:
     is_auto_gpu = site.word == "AutoGPU" and name.scopes in ((), ("torch",))
     if not (is_auto_gpu or site.is_in(*(["cuda"] if site.word == "CUDAGuard" else []))):
         return None
-    word, span = token_after(name.code, name.span.end)
-    variable = Name(unit, word, span.start)
-    declaration = declaration_at(variable) if word.isidentifier() else None
-    bracket, opening = token_after(name.code, span.end)
-    given = Arguments.at(name.code, opening.start) if bracket in ("(", "{") else None
+    declaration = declaration_at(name.next_name)
+    given = declaration and Arguments.after(name.code, declaration.name.span.end, "(", "{")
     items = given.items if given else []
     if declaration is None or declaration.kind is not Kind.VARIABLE or len(items) > 1:
         return site.reported() if is_auto_gpu else None
+    word, span = declaration.name.word, declaration.name.span
+    bracket = token_after(name.code, span.end)[0]
     kind = site.type_of(items[0]) if items else None
     is_index = kind is not None and kind.is_integer
     new, changes = "", list[Change]()
@@ -92,23 +91,20 @@ def generator(site: Site) -> Match | None:
         return site.fixed(
             [replace(unit, name.span, "CUDAGeneratorImpl"), *site.needs(_GENERATOR_HEADER)]
         )
-    if name.arguments is None or not site.is_in("cuda", "detail") or not _is_used_as_pointer(site):
+    if name.arguments is None or not site.is_in("cuda", "detail") or not _is_used_as_pointer(name):
         return None
     parts: list[Part] = ["at::check_generator<at::CUDAGeneratorImpl>(", name.whole, ")"]
     changes = [*splice(unit, name.whole, parts), *site.needs(_GENERATOR_HEADER, "ATen/ATen.h")]
     return site.fixed(changes, "`getDefaultCUDAGenerator()` no longer returns a pointer")
 
 
-def _is_used_as_pointer(site: Site) -> bool:
-    name = site.name
-    equals, span = token_before(name.code, name.whole.start)
-    holder = Name.ending_at(site.unit, span.start, name.offset) if equals == "=" else None
-    declaration = declaration_at(holder) if holder and name.after == ";" else None
-    if holder is None or declaration is None or declaration.scope is None:
+def _is_used_as_pointer(name: Name) -> bool:
+    holder = declaration_at(assignee(name.unit, name.whole)) if name.after == ";" else None
+    if holder is None or holder.scope is None:
         return name.after == "->"
-    later = site.project.uses([site.unit], holder.word)
-    return "*" in declaration.decorations or any(
-        use.after == "->" and name.offset < use.offset < declaration.scope.end_byte for use in later
+    later = (use for use in holder.uses if use.offset > name.offset)
+    return "*" in holder.decorations or any(
+        use.after == "->" and not use.unit.is_for_old_torch(use.offset) for use in later
     )
 
 
@@ -117,9 +113,8 @@ def register_operators(site: Site) -> Match | None:
     name = site.name
     if not site.is_in("jit") or (site.is_in() and "jit" not in name.scopes):
         return None
-    word, span = token_after(name.code, name.span.end)
-    built = name if name.arguments else Name(site.unit, word, span.start)
-    items = built.arguments.items if built.arguments else None
+    built = name if name.arguments else name.next_name
+    items = built.arguments.items if built and built.arguments else None
     if items is None or (items and name.code[items[0].start] != '"'):
         return None
     edit = replace(site.unit, name.qualified_span, "torch::RegisterOperators")

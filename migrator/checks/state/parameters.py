@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from migrator.checks.state.calls import Call, calls_of, functions_named, may_be_pasted
+from migrator.checks.state.calls import CallSite, calls_of, functions_named, may_be_pasted
 from migrator.checks.state.holders import Group, delete_argument, discarding_statement
-from migrator.checks.state.values import NULLS, Values
+from migrator.checks.state.values import StateValues
 from migrator.program.project import Project
 from migrator.rule.editing import delete_item
-from migrator.syntax.cxx.calls import Arguments, Name, enclosing_call
-from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
+from migrator.syntax.cxx.calls import (
+    Arguments,
+    Name,
+    callee_around,
+    enclosing_call,
+    is_null_pointer,
+)
+from migrator.syntax.cxx.declarations import Declaration, declaration_at
 from migrator.syntax.cxx.lexical import enclosing_bracket
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
@@ -23,7 +29,7 @@ class _Slot:
 
 
 class Parameters:
-    def __init__(self, project: Project, units: list[Unit], values: Values) -> None:
+    def __init__(self, project: Project, units: list[Unit], values: StateValues) -> None:
         self._project = project
         self._units = units
         self._values = values
@@ -34,13 +40,10 @@ class Parameters:
 
     def declare(self, site: Name) -> Group | None:
         """The group of the parameter whose type is at `site`, if it is a named function's."""
+        function = callee_around(site.unit, site.offset)
         opening = enclosing_bracket(site.code, site.offset)
-        if opening is None or site.code[opening] != "(":
-            return None
-        function = Name.ending_at(site.unit, opening, site.offset)
-        declaration = declaration_at(function) if function else None
-        items = Arguments.at(site.code, opening, types=True)
-        if function is None or declaration is None or items is None or function.is_pasted:
+        items = opening and Arguments.at(site.code, opening, types=True)
+        if not function or not items or function.is_pasted or not declaration_at(function):
             return None
         index = next(i for i, item in enumerate(items.items) if item.contains(site.offset))
         if "<" in site.code[items.items[index].start : site.offset]:
@@ -80,7 +83,7 @@ class Parameters:
             with group.guarded(place):
                 group.add(*(delete_item(unit, head, index) if head else ()))
             for use in self._project.expansions(unit, macro):
-                self._connect_call(Call(use, use.arguments), index, group)
+                self._connect_call(CallSite(use, use.arguments), index, group)
 
     def _connect_function(self, word: str, index: int, slot: _Slot) -> None:
         group, first = slot.group, slot.functions[0]
@@ -99,7 +102,7 @@ class Parameters:
         for call in calls_of(self._project, self._units, word):
             items = call.arguments.items if call.arguments else []
             is_state = index < len(items) and self._values.is_state(call.name.unit, items[index])
-            is_null = index < len(items) and call.name.unit.spelling(items[index]) in NULLS
+            is_null = index < len(items) and is_null_pointer(call.name.unit, items[index])
             if call.arguments is None:
                 group.block(call.name, f"`{word}` is used here without being called")
             elif is_state or not (overloads or call.may_be_another):
@@ -107,7 +110,7 @@ class Parameters:
             elif is_null and any(_arity(function) == len(items) for function in ours):
                 group.block(call.name, f"it is not evident which `{word}` is called here")
 
-    def _connect_call(self, call: Call, index: int, group: Group) -> None:
+    def _connect_call(self, call: CallSite, index: int, group: Group) -> None:
         if call.arguments is None or index >= len(call.arguments.items):
             return  # a default argument
         self._values.receive(group, call.name, call.arguments.items[index])
@@ -116,12 +119,11 @@ class Parameters:
 
 
 def _arity(function: Declaration) -> int:
-    items = function.name.arguments.items if function.name.arguments else []
-    return sum(function.unit.spelling(item) != "void" for item in items)
+    return sum(function.unit.spelling(item) != "void" for item in function.name.argument_spans)
 
 
 def _would_clash(function: Declaration, overload: Declaration) -> bool:
-    if function.owner != overload.owner or overload.kind is not Kind.FUNCTION:
+    if function.owner != overload.owner:
         return False
     written = overload.unit.spelling(overload.name.whole)
     if overload.name.before == "~" or "THCState" in written:

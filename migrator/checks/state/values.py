@@ -6,12 +6,11 @@ from migrator.program.cxx.scopes import enclosing_class, lookup, members
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
 from migrator.rule.editing import has_side_effects
-from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
+from migrator.syntax.cxx.calls import Name, as_grouped_name, is_null_pointer
 from migrator.syntax.cxx.declarations import VALUES, Declaration, Kind
 from migrator.syntax.cxx.unit import Unit
 
 SOURCES = ("lazyInitCUDA", "getTHCState", "THCState_alloc", "thc_state")
-NULLS = ("NULL", "nullptr", "0")
 _MAX_MACRO_DEPTH = 8
 
 
@@ -22,7 +21,7 @@ def is_source(name: Name) -> bool:
     return name.word in SOURCES
 
 
-class Values:
+class StateValues:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.groups: dict[Name, Group] = {}
@@ -37,14 +36,14 @@ class Values:
         return [self.groups[name] for name in names if name in self.groups]
 
     def is_state(self, unit: Unit, span: Span) -> bool:
-        name = _named(unit, span)
+        name = as_grouped_name(unit, span)
         return name is not None and (is_source(name) or bool(self.groups_of(name)))
 
     def receive(self, group: Group, place: Name, value: Span) -> None:
         """`value` flows into `group`, and disappears with it."""
         unit = place.unit
-        name = _named(unit, value)
-        if unit.spelling(value) in NULLS:
+        name = as_grouped_name(unit, value)
+        if is_null_pointer(unit, value):
             return
         if name is None or not self.is_state(unit, value):
             group.block(place, f"receives `{unit.spelling(value)}`, whose origin is not evident")
@@ -72,13 +71,6 @@ class Values:
             return found
         # A free name in a macro means whatever is in scope where the macro is used.
         for expansion in project.expansions(unit, macro):
-            found = found + self._declarations(_as_if_at(expansion, use.word), depth - 1)
+            there = Name(expansion.unit, use.word, expansion.whole.start)
+            found = found + self._declarations(there, depth - 1)
         return found
-
-
-def _as_if_at(place: Name, word: str) -> Name:
-    return Name(place.unit, word, place.whole.start)
-
-
-def _named(unit: Unit, span: Span) -> Name | None:
-    return as_name(unit, without_parentheses(unit, span)) if span.start < span.end else None

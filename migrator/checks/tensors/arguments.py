@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from migrator.checks.tensors import regions, vocabulary
+from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, Use, Via
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
+from migrator.program.cxx import variables
 from migrator.program.cxx.bindings import callees, python_names
 from migrator.program.cxx.linking import definitions
 from migrator.program.cxx.scopes import lookup
@@ -104,7 +105,7 @@ def computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
             value = _ARITHMETIC.match(name.code, max(0, name.code.rfind("=", 0, use.span.start)))
             if value and Span(*value.span(1)).contains(use.span.start):
                 results = flow.of_result(name, trimmed(name.code, *value.span(1)))
-            elif (group := regions.arithmetic_group(name.unit, use.span)) is not None:
+            elif (group := variables.arithmetic_group(name.unit, use.span)) is not None:
                 results = flow.of_result(name, group)
         if raw := first_raw_use(flow, results):
             return raw
@@ -168,7 +169,7 @@ def _spelled_out(project: Project, unit: Unit, span: Span, depth: int = 0) -> st
 def arguments_of(flow: Flow, entry: Function) -> list[Argument]:
     found = []
     for index, name in enumerate(entry.parameter_names):
-        variable = regions.parameter(entry, index)
+        variable = variables.parameter(entry, index)
         if name is None or variable is None:
             continue
         written = trimmed(name.code, entry.parameters.items[index].start, name.offset)

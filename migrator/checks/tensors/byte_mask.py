@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from migrator.checks.tensors import masks, regions, vocabulary
+from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.comparisons import changed_by_bool
 from migrator.checks.tensors.flow import RECEIVER, Flow, Use, flows
 from migrator.core.fixes import Edit, Fix, Match, Span
+from migrator.program.cxx import variables
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
@@ -93,7 +94,7 @@ def _required(flow: Flow, byte: Name) -> Match | None:
     check = _REQUIRES_TYPE.search(byte.code, max(0, start - 120), start)
     if check is None or byte.after not in (",", ")"):
         return None
-    uses = flow.of_variable(regions.rest_of(Name(unit, check[1], check.start(1)), start))
+    uses = flow.of_variable(variables.rest_of(Name(unit, check[1], check.start(1)), start))
     as_masks = _as_masks(flow, uses)
     mask = next((use for use in as_masks if use.word != "where"), None)
     if mask is None:

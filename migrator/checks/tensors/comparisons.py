@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.tensors import masks, regions, vocabulary
+from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.flow import RECEIVER, Flow, Use
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import remembered
+from migrator.program.cxx import variables
+from migrator.program.cxx.control_flow import body_at
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, as_name, note, with_parentheses
+from migrator.syntax.cxx.calls import Name, as_name, with_parentheses
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of
@@ -73,7 +75,7 @@ class _Bools:
     def _is_chosen(self, name: Name) -> bool:
         """Whether a `?:` from this statement on may give another tensor in this one's place."""
         unit = name.unit
-        body = regions.body_at(unit, name.offset) or name.span
+        body = body_at(unit, name.offset) or name.span
         last = self._last_choice(unit, body)
         return last > unit.code.rfind(";", 0, name.offset)
 
@@ -114,7 +116,7 @@ class _Bools:
         uses = self._uses(value.name, value.span)
         others = (use for use in uses if not _reads_bytes(use) and not masks.is_mask(use))
         if obstacle := next((use for use in others if not _is_neutral(use)), None):
-            notes += (note(obstacle.name, "this use may need bool"),)
+            notes += (obstacle.name.note("this use may need bool"),)
             cure = "Read it with `data_ptr<bool>()`, or keep a copy made by `.to(at::kByte)`."
             return self._match(value.origin, message, [], cure, notes)
         unit = value.name.unit
@@ -130,7 +132,7 @@ class _Bools:
             return None
         if symbol == "+":
             uses = list(self._uses_of_sum(use.name, result))
-            if (holder := regions.assigned_to(unit, result)) and holder.word == use.name.word:
+            if (holder := variables.assigned_to(unit, result)) and holder.word == use.name.word:
                 uses = [later for later in uses if later.span != result] or uses
         else:
             uses = [later for later in value.uses if _applied(later)[0] != "+="]
@@ -193,11 +195,11 @@ class _Bools:
 def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
     """The comparisons of tensors, each with a name that stands in it."""
     unit = file.unit
-    for call in regions.live_calls(unit, vocabulary.COMPARISONS):
+    for call in variables.live_calls(unit, vocabulary.COMPARISONS):
         if call.receiver is None:
             is_of_tensors = bool(call.scopes) and vocabulary.is_torch_call(call)
         elif (owner := file.type_of(call.receiver)) is None:
-            has_one = call.arguments is not None and len(call.arguments.items) == 1
+            has_one = len(call.argument_spans) == 1
             is_of_tensors = has_one and not file.project.declarations(unit, call.word)
         else:
             is_of_tensors = owner == TENSOR
@@ -206,8 +208,7 @@ def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
     on_host = (function for function in functions_in(unit) if not function.runs_on_device)
     for sign in (sign for f in on_host for sign in _COMPARES.finditer(unit.code, *f.body)):
         code = unit.view(sign.start())
-        opening = lexical.enclosing_bracket(code, sign.start()) or 0
-        if _TESTS_A_NUMBER.fullmatch(lexical.token_before(code, opening)[0]):
+        if _TESTS_A_NUMBER.fullmatch(lexical.enclosing_word(code, sign.start())):
             continue
         node = unit.node_around(Span(*sign.span())) if unit.is_live(sign.start()) else None
         word = lexical.WORD.search(code, *span_of(node)) if node else None
@@ -286,8 +287,6 @@ def _stores_number(symbol: str, operand: str) -> bool:
 
 
 def _reads_bytes(use: Use) -> bool:
-    given = use.name.template_arguments if use.index == RECEIVER else None
+    given = use.name.template_spans[:1] if use.index == RECEIVER else []
     takes_elements = use.is_raw or use.word in vocabulary.ACCESSORS
-    if given is None or not given.items or not takes_elements:
-        return False
-    return use.name.unit.spelling(given.items[0]) in _BYTE_ELEMENTS
+    return takes_elements and any(use.name.unit.spelling(t) in _BYTE_ELEMENTS for t in given)

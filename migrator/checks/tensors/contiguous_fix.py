@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from migrator.checks.tensors import regions, vocabulary
+from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.arguments import Argument
 from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Change, Fix, NeedsHelper, Span, Unfixable
+from migrator.program.cxx import variables
 from migrator.program.cxx.bindings import callees
 from migrator.program.cxx.scopes import surroundings
 from migrator.rule import editing
@@ -79,15 +80,14 @@ def _guard_takes(kind: CType) -> bool:
 
 def _named_before_body(argument: Argument) -> list[Name]:
     """In a constructor's initialisers, or a trailing result type."""
-    variable = regions.parameter(argument.entry, argument.index)
+    variable = variables.parameter(argument.entry, argument.index)
     named = [use for use in variable.uses if use.offset < variable.scope.start] if variable else []
     # In `x(x.size(0))` the first is a member.
     return [name for name in named if token_after(name.code, name.span.end)[0] not in "({"]
 
 
 def _type_of_local(argument: Argument) -> str:
-    start = argument.entry.parameters.items[argument.index].start
-    written = argument.name.unit.spelling(Span(start, argument.name.offset)).strip()
+    written = argument.entry.written_types[argument.index]
     # An alias may stand for a reference.
     return written.replace("&", "").strip() if written == argument.declared else "auto"
 
@@ -111,9 +111,7 @@ def _is_array_ref(argument: Argument) -> bool:
 
 def _unused(entry: Function, word: str) -> str:
     taken = entry.unit.spelling(Span(entry.name.offset, entry.body.end))
-    while re.search(rf"\b{word}\b", taken):
-        word += "_"
-    return word
+    return editing.unused_name(word, lambda new: re.search(rf"\b{new}\b", taken))
 
 
 def _result_type(entry: Function) -> str:

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 
-from migrator.checks.tensors import layout_checks, receivers, regions, vocabulary
+from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.layout_checks import always_holds
-from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Note, Span
-from migrator.core.memo import remembered
+from migrator.core.memo import remembered, remembered_in_cycles
+from migrator.program.cxx import indirect_calls, variables
+from migrator.program.cxx.control_flow import is_in_return, precedes, statement_end
 from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.variables import Variable
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, note, with_parentheses
-from migrator.syntax.cxx.lexical import WORD, token_after, token_before
+from migrator.syntax.cxx.calls import Name, with_parentheses
+from migrator.syntax.cxx.lexical import token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
 RECEIVER = -1
@@ -76,11 +80,11 @@ class Use:
         is_alone = token_before(code, self.span.start)[0] in ("return", "{", "(", ",")
         is_alone &= token_after(code, self.span.end)[0] in (";", "}", ")", ",")
         if self.index == ELSEWHERE:
-            return is_alone and regions.is_in_return(unit, self.span.start)
+            return is_alone and is_in_return(unit, self.span.start)
         return self.index >= 0 and self.word in vocabulary.COLLECTS
 
     def notes(self, message: str) -> tuple[Note, ...]:
-        return (*self.chain, note(self.name, message))
+        return (*self.chain, self.name.note(message))
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,6 @@ class Flow:
     def __init__(self, project: Project, binary: Binary) -> None:
         self.project, self.memo = project, project.memo
         self.binary = binary
-        self._traces: dict[Variable, Trace] = {}
 
     @staticmethod
     @remembered
@@ -116,14 +119,9 @@ class Flow:
     def of_variable(self, variable: Variable | None) -> tuple[Use, ...]:
         return self._trace(variable).uses if variable else ()
 
+    @remembered_in_cycles(Trace())
     def _trace(self, variable: Variable) -> Trace:
-        if variable not in self._traces:
-            self._traces[variable] = Trace()  # recursion ends here
-            self._traces[variable] = self._follow(variable)
-        return self._traces[variable]
-
-    def _follow(self, variable: Variable) -> Trace:
-        captured = dict(regions.captures(self.project, variable))
+        captured = dict(variables.captures(self.project, variable))
         marks: list[tuple[Name, Span, Via]] = []
         uses: dict[tuple[Name, int, Via], Use] = {}
         leaves = Via.NOTHING
@@ -134,19 +132,19 @@ class Flow:
                 trace = self._occurrence(name)
             via = Via.NOTHING
             for marked, reach, mark in marks:
-                if reach.contains(name.offset) and regions.precedes(marked, name):
+                if reach.contains(name.offset) and precedes(marked, name):
                     via |= mark if always_holds(marked, name) else mark & Via.RESTRIDED
             for use in trace.uses:
                 key = use.name, use.index, use.via | via
                 uses.setdefault(key, replace(use, via=use.via | via))
             if trace.leaves:
                 marks.append((name, _reach(name, trace.leaves), trace.leaves))
-                if not regions.is_declared(name):
+                if not variables.is_declared(name):
                     leaves |= trace.leaves if always_holds(name) else trace.leaves & Via.RESTRIDED
         return Trace(tuple(uses.values()), leaves)
 
     def _occurrence(self, name: Name) -> Trace:
-        if regions.is_declared(name):
+        if variables.is_declared(name):
             return Trace(leaves=Via.REPLACED)
         token, sign = token_after(name.code, name.span.end)
         if token != "=":
@@ -162,18 +160,17 @@ class Flow:
         uses = []
         while True:
             span = with_parentheses(name.unit, span)
-            token, found = token_after(code, span.end)
-            if token == "[" and (closing := lexical.closing_bracket(code, found.start)):
-                span = Span(span.start, closing + 1)
+            if (end := lexical.after_subscripts(code, span.end)) != span.end:
+                span = Span(span.start, end)
                 continue
-            method = _method_after(name, found.end) if token in (".", "->") else None
+            method = name.member_after(span.end)
             if method is not None and method.arguments is None:
                 # Any field of an object that holds the tensor may be that tensor.
                 uses.append(Use(name, ELSEWHERE, span, via))
                 span = Span(span.start, method.span.end)
                 continue
             if method is None or method.arguments is None:
-                wider = regions.with_conditional(name.unit, _dereferenced(code, span))
+                wider = variables.with_conditional(name.unit, _dereferenced(code, span))
                 if wider == span:
                     break
                 span = wider
@@ -184,43 +181,45 @@ class Flow:
             step = _step(method)
             if step is None:
                 is_rebound = holder and _target(name, span) == holder
-                return _trace(uses, leaves | Via.REPLACED if is_rebound else leaves)
+                return _without_numbers(uses, leaves | Via.REPLACED if is_rebound else leaves)
             via |= step
         if holder and _target(name, span) == holder:
             rebound = Via.REBOUND if via & Via.COPIED else Via.NOTHING
-            return _trace(uses, leaves | rebound | (via & ~Via.COPIED))
+            return _without_numbers(uses, leaves | rebound | (via & ~Via.COPIED))
         onward = self._destination(name, span)
         uses += [replace(use, via=use.via | via) for use in onward.uses]
-        return _trace(uses, leaves if via else leaves | onward.leaves)
+        return _without_numbers(uses, leaves if via else leaves | onward.leaves)
 
     def _destination(self, name: Name, span: Span) -> Trace:
         unit = name.unit
         elsewhere = Use(name, ELSEWHERE, span)
-        if target := regions.assigned_to(unit, span):
-            uses = self.of_variable(regions.rest_of(target, span.end))
+        if target := variables.assigned_to(unit, span):
+            uses = self.of_variable(variables.rest_of(target, span.end))
             # A variable that was declared elsewhere may be a member, or be read by a loop's top.
-            return Trace(uses if regions.is_declared(target) else (*uses, elsewhere))
-        if regions.is_discarded(unit, span):
+            return Trace(uses if variables.is_declared(target) else (*uses, elsewhere))
+        if variables.is_discarded(unit, span):
             return Trace()
-        if item := regions.loop_variable(unit, span):
+        if item := variables.loop_variable(unit, span):
             return self._entered(name, item, f"`{item.word}` is one of them")
         before, sign = token_before(name.code, span.start)
         if before == "&":
             return Trace((elsewhere, *self._destination(name, Span(sign.start, span.end)).uses))
-        found = regions.call_taking(unit, span)
+        found = variables.call_taking(unit, span)
         if found and token_before(found[0].code, found[0].offset)[0] == vocabulary.GUARD:
             return Trace(leaves=Via.GUARDED)
         direct = self._argument(*found, span) if found else Trace((elsewhere,))
-        if items := receivers.list_around(unit, span):
+        if items := indirect_calls.list_around(unit, span):
             listed = self._destination(name, items)
             return Trace((*direct.uses, *listed.uses), listed.leaves & Via.CHECKED)
         return Trace((*direct.uses, *self._indirect(name, span)), direct.leaves)
 
     def _indirect(self, name: Name, span: Span) -> Iterator[Use]:
         """Through a local object, or a call that does not name its function."""
-        if local := receivers.local_given(self.project, name.unit, span):
-            yield from self.of_variable(regions.rest_of(local, span.end))
-        for variable in receivers.parameters_reached(self.project, self.binary, name.unit, span):
+        if local := indirect_calls.local_given(self.project, name.unit, span):
+            yield from self.of_variable(variables.rest_of(local, span.end))
+        for variable in indirect_calls.parameters_reached(
+            self.project, self.binary, name.unit, span
+        ):
             yield from self._entered(name, variable, f"may be passed on as `{variable.word}`").uses
 
     def _argument(self, call: Name, index: int, span: Span) -> Trace:
@@ -233,7 +232,7 @@ class Flow:
             return Trace((Use(call, index, span),) if is_written else ())
         if call.scopes == ("migrate_thc",) and call.word == "whole_storage":
             return Trace(self.of_result(call))
-        behind = regions.parameters_behind(self.project, self.binary, call, index)
+        behind = variables.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
             uses = [Use(call, index, span)]
             if uses[0].is_subject and call.word in _FREE_VIEWS:
@@ -241,9 +240,7 @@ class Flow:
             is_check = layout_checks.names_a_check(call)
             return Trace(tuple(uses), Via.CHECKED if is_check else Via.NOTHING)
         traces = [self._entered(call, variable) for variable in behind]
-        leaves = Via.NOTHING
-        for trace in traces:
-            leaves |= trace.leaves
+        leaves = reduce(or_, (trace.leaves for trace in traces))
         uses = [use for trace in traces for use in trace.uses]
         returned = (u for u in uses if len(u.chain) == 1 and u.index == ELSEWHERE and u.is_returned)
         for via in dict.fromkeys(use.via for use in returned):
@@ -255,12 +252,12 @@ class Flow:
 
     def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
         trace = self._trace(variable)
-        step = note(call, message or f"passed to `{call.word}`")
+        step = call.note(message or f"passed to `{call.word}`")
         uses = tuple(replace(use, chain=(step, *use.chain)) for use in trace.uses)
         return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
 
 
-def _trace(uses: list[Use], leaves: Via) -> Trace:
+def _without_numbers(uses: list[Use], leaves: Via) -> Trace:
     """What an accessor gives is a number, and of no interest, unless it is a pointer."""
     return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
 
@@ -273,21 +270,14 @@ def _dereferenced(code: str, span: Span) -> Span:
 
 
 def _reach(name: Name, mark: Via) -> Span:
-    start = name.offset if mark is Via.CHECKED else regions.statement_end(name)
+    start = name.offset if mark is Via.CHECKED else statement_end(name)
     end = lexical.block_end(name.code, name.offset)
-    return Span(start, end if regions.is_declared(name) else len(name.code))
+    return Span(start, end if variables.is_declared(name) else len(name.code))
 
 
 def _target(name: Name, span: Span) -> str:
-    target = regions.assigned_to(name.unit, span)
-    return target.word if target and not regions.is_declared(target) else ""
-
-
-def _method_after(name: Name, offset: int) -> Name | None:
-    word, span = token_after(name.code, offset)
-    if word == "template":
-        word, span = token_after(name.code, span.end)
-    return Name(name.unit, word, span.start) if WORD.fullmatch(word) else None
+    target = variables.assigned_to(name.unit, span)
+    return target.word if target and not variables.is_declared(target) else ""
 
 
 def _effect(method: Name) -> Via:
@@ -300,8 +290,7 @@ def _effect(method: Name) -> Via:
 def _step(method: Name) -> Via | None:
     """How the method's result relates to the tensor; None if it never shares its memory."""
     word = method.word
-    items = method.arguments.items if method.arguments else []
-    items = items if method.access else items[1:]
+    items = method.argument_spans if method.access else method.argument_spans[1:]
     if word == "contiguous":
         return Via.COPIED
     if word in vocabulary.CONVERSIONS:

@@ -1,9 +1,11 @@
 """Whether C++ that asks about a tensor's layout also acts on the answer."""
 
 import re
+from itertools import takewhile
 
-from migrator.checks.tensors import regions, vocabulary
-from migrator.program.cxx.scopes import surroundings
+from migrator.checks.tensors import vocabulary
+from migrator.program.cxx.control_flow import branches_around
+from migrator.program.cxx.scopes import innermost
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import token_before
@@ -26,8 +28,7 @@ def is_enforced(query: Name) -> bool:
         return False
     if query.before != "!" or "if" not in _calls_around(query):
         return True
-    statements = (n for n in surroundings(query.unit, query.offset) if n.type == "if_statement")
-    statement = next(statements, None)
+    statement = innermost(query.unit, query.offset, "if_statement")
     if statement is None or statement.child_by_field_name("alternative"):
         return True
     consequence = query.unit.text_of(statement.child_by_field_name("consequence"))
@@ -51,10 +52,10 @@ def always_holds(marked: Name, at: Name | None = None) -> bool:
     """Whether no `if` lets a run skip `marked` on its way to `at`, or to the function's end."""
     deciding = {
         branch
-        for branch in regions.branches_around(marked)
+        for branch in branches_around(marked)
         if not _skips_only_the_harmless(branch[0], marked.word)
     }
-    return not deciding or (at is not None and deciding <= set(regions.branches_around(at)))
+    return not deciding or (at is not None and deciding <= set(branches_around(at)))
 
 
 def _skips_only_the_harmless(test: str, tensor: str) -> bool:
@@ -65,8 +66,6 @@ def _skips_only_the_harmless(test: str, tensor: str) -> bool:
 
 def _calls_around(name: Name) -> list[str]:
     """Within its statement."""
-    words, code, offset = [], name.code, name.offset
-    while (opening := lexical.enclosing_bracket(code, offset)) and code[opening] == "(":
-        words.append(token_before(code, opening)[0])
-        offset = opening
-    return words
+    code = name.code
+    openings = takewhile(lambda at: code[at] == "(", lexical.brackets_around(code, name.offset))
+    return [token_before(code, opening)[0] for opening in openings]

@@ -8,7 +8,6 @@ from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
 from migrator.core.fixes import Edit, Span
 from migrator.rule import editing
-from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -88,12 +87,7 @@ def is_comparison(near: Name, span: Span) -> bool:
 
 
 def converted(unit: Unit, span: Span, dtype: str) -> list[Edit]:
-    macro = unit.macro_at(span.start)
-    is_parameter = macro is not None and unit.slice(span) in (macro.parameters or ())
-    is_whole = lexical.postfix_start(unit.view(span.start), span.end) <= span.start
-    if is_whole and not is_parameter:
-        return [editing.insert(unit, span.end, f".to(at::{dtype})")]
-    return [
-        editing.insert(unit, span.start, "("),
-        editing.insert(unit, span.end, f").to(at::{dtype})"),
-    ]
+    call = f".to(at::{dtype})"
+    if editing.needs_parentheses(unit, span):
+        return editing.wrap(unit, span, "(", f"){call}")
+    return [editing.insert(unit, span.end, call)]

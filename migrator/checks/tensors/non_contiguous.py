@@ -50,7 +50,7 @@ class _Parameter:
     def obstacle(self) -> _Obstacle | None:
         for argument in self.versions:
             word = argument.name.word
-            if found := reliance.other_order(argument):
+            if found := next(reliance.other_orders(argument), None):
                 return _Obstacle(f"The code may count on another layout for `{word}`.", (found,))
             if not self.is_involved:
                 continue

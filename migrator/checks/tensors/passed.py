@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from migrator.checks.tensors import regions, vocabulary
+from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Note
 from migrator.core.memo import cached_property, remembered
 from migrator.program.builds.compiled import names_module
+from migrator.program.cxx import variables
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.program.python.callers import Caller, Callers, callers_of
 from migrator.program.python.references import Reference
 from migrator.program.python.repository import Repository
 from migrator.program.python.tensor_layouts import Layout, layout_of, minds_strides
-from migrator.syntax.cxx.calls import note
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.python.tree import last_name
 
@@ -124,12 +124,12 @@ class Passed:
         word = self._entry.name.word
         raw = {use.name for use in argument.uses if use.is_raw}
         for unit in (unit for unit in self._flow.binary.files if word in unit.words):
-            for call in regions.live_calls(unit, vocabulary.TRANSPOSES):
+            for call in variables.live_calls(unit, vocabulary.TRANSPOSES):
                 for use in self._flow.of_result(call):
                     steps = {(step.path, step.offset) for step in use.chain}
                     is_through = any((unit.path, at) in steps for at in unit.occurrences(word))
                     if is_through and use.name in raw and use.keeps_layout:
-                        yield note(call, f"this transposed tensor is passed to `{word}`")
+                        yield call.note(f"this transposed tensor is passed to `{word}`")
 
 
 @remembered

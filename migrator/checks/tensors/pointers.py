@@ -2,13 +2,15 @@
 
 import re
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 
-from migrator.checks.tensors import regions
 from migrator.checks.tensors.flow import Flow
-from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Span
-from migrator.core.memo import remembered
+from migrator.core.memo import remembered_in_cycles
+from migrator.program.cxx import variables
 from migrator.program.cxx.bindings import entry_points
+from migrator.program.cxx.variables import Variable
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, with_parentheses
 from migrator.syntax.cxx.functions import function_at
@@ -18,7 +20,6 @@ from migrator.syntax.cxx.unit import Unit
 _TO_CONST = re.compile(r"\bconst\b[^*&]*\*[^*]*\Z")
 _C_CAST = re.compile(r"\([\w\s:]+\*[\w\s]*\)\s*\Z")
 _DROPS_CONST = re.compile(r"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*[\w\s]*\)")
-_ASSIGNS = re.compile(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
 _BINDS_REFERENCE = re.compile(r"&\s*\w+\s*=\s*\Z")
 _COPIES = re.compile(r"memcpy|memmove|cudaMemcpy(Async)?")
 _FILLS = re.compile(r"mem(cpy|move|set)|cudaMem(cpy|set)\w*|(gpu)?[aA]tomic[A-Z]\w+")
@@ -51,145 +52,141 @@ class Access(Flag):
 
 def access(flow: Flow, method: Name) -> Access:
     """For a call such as `x.data_ptr<T>()`."""
-    pointers = _pointers(flow)
-    return pointers.expression(method.unit, method.whole)
+    return _expression(flow, method.unit, method.whole)
 
 
-class _Pointers:
-    def __init__(self, flow: Flow) -> None:
-        self._flow = flow
-        self._known: dict[Variable, Access] = {}
-
-    def expression(self, unit: Unit, span: Span) -> Access:
-        code = unit.view(span.start)
-        found = Access.NONE
-        while (wider := _widened(unit, span)) != span:
-            found |= Access.SPANS if token_after(code, span.end)[0] in ("+", "-") else Access.NONE
-            span = wider
-            found |= Access.CASTS if _DROPS_CONST.match(code, span.start) else Access.NONE
-            if _CAST_TO_INTEGER.match(code, span.start):
-                is_alignment = token_after(code, with_parentheses(unit, span).end)[0] in ("%", "&")
-                return found if is_alignment else Access.UNKNOWN | Access.KEEPS
-        (before, left), (after, right) = token_before(code, span.start), token_after(code, span.end)
-        if after == "[" and (closing := lexical.closing_bracket(code, right.start)):
-            if code[right.end : closing].strip() != "0":
-                found |= Access.SPANS
-            return found | self._element(unit, Span(span.start, closing + 1))
-        if before == "*":
-            if after in ("++", "--"):
-                return Access.SPANS | self._element(unit, Span(left.start, right.end))
-            return found | self._element(unit, Span(left.start, span.end))
-        if after in ("==", "!=", "?", "&&", "||", "%") or before in ("==", "!=", "!"):
-            return found
-        if (before, after) == ("(", ")") and token_before(code, left.start)[0] == "if":
-            return found
-        return found | self._destination(unit, span)
-
-    def _destination(self, unit: Unit, span: Span) -> Access:
-        if target := regions.assigned_to(unit, span):
-            return self._assigned(target, span)
-        if holder := regions.holder_of(unit, span):
-            is_local = regions.is_on_stack(self._flow.project, holder)
-            return Access.UNKNOWN if is_local else Access.UNKNOWN | Access.KEEPS
-        if (found := regions.call_taking(unit, span)) is None:
-            return Access.UNKNOWN
-        call, index = found
-        if regions.makes_heap_object(call) or self._is_returned_blob(call):
-            return Access.UNKNOWN | Access.KEEPS
-        if behind := self._parameters(call, index):
-            if call.scopes == ("migrate_thc",) and _TO_CONST.search(behind[0].declared):
-                return Access.SPANS
-            return _union([self._variable(variable, variable.declared) for variable in behind])
-        if _FILLS.fullmatch(call.word) and index == 0:
-            return Access.UNKNOWN | Access.STORES
-        if (_COPIES.fullmatch(call.word) and index == 1) or call.word == "__ldg":
-            return Access.SPANS
-        if _COMPUTES.fullmatch(call.word):
-            is_const = _CAST_TO_CONST.match(unit.spelling(span))
-            return Access.SPANS if is_const else Access.UNKNOWN
-        return Access.UNKNOWN
-
-    def _is_returned_blob(self, call: Name) -> bool:
-        """A tensor over the same memory that is given to Python."""
-        if call.word != "from_blob":
-            return False
-        owner = function_at(call.unit, call.offset)
-        return owner in entry_points(self._flow.project, self._flow.binary) and any(
-            use.is_returned for use in self._flow.of_result(call)
-        )
-
-    def _assigned(self, target: Name, span: Span) -> Access:
-        unit, code = target.unit, target.code
-        if not regions.is_declared(target):
-            if token_after(code, span.start)[0] == target.word:
-                return Access.SPANS
-            if not regions.is_on_stack(self._flow.project, target):
-                return Access.UNKNOWN | Access.KEEPS
-            later = regions.rest_of(target, span.end)
-            return Access.UNKNOWN | (self._variable(later, "") if later else Access.NONE)
-        start = max(code.rfind(bound, 0, target.offset) for bound in (*";{}(", BOUNDARY))
-        declared = unit.spelling(Span(start + 1, target.offset))
-        variable = regions.rest_of(target, span.end)
-        if "static" in declared.split():
-            return Access.UNKNOWN | Access.KEEPS
-        if variable is None or unit.macro_at(target.offset):
-            return Access.UNKNOWN
-        return self._variable(variable, declared)
-
-    def _variable(self, variable: Variable, declared: str) -> Access:
-        if variable not in self._known:
-            self._known[variable] = Access.NONE  # recursion ends here
-            self._known[variable] = self._follow(variable, declared)
-        return self._known[variable]
-
-    def _follow(self, variable: Variable, declared: str) -> Access:
-        uses = variable.uses
-        found = _union([self._occurrence(name) for name in uses])
-        if regions.captures(self._flow.project, variable):
-            found |= Access.UNKNOWN
-        function = function_at(variable.unit, variable.scope.start)
-        if uses and uses[0].offset < variable.scope.start:
-            return Access.UNKNOWN  # in a constructor's initialisers
-        # What a constructor keeps lives only as long as its object.
-        if function is not None and (function.runs_on_device or not function.head):
-            found &= ~Access.KEEPS
-        if _TO_CONST.search(declared) and not found & Access.CASTS:
-            found &= ~(Access.WRITES | Access.STORES)
+def _expression(flow: Flow, unit: Unit, span: Span) -> Access:
+    code = unit.view(span.start)
+    found = Access.NONE
+    while (wider := _widened(unit, span)) != span:
+        found |= Access.SPANS if token_after(code, span.end)[0] in ("+", "-") else Access.NONE
+        span = wider
+        found |= Access.CASTS if _DROPS_CONST.match(code, span.start) else Access.NONE
+        if _CAST_TO_INTEGER.match(code, span.start):
+            is_alignment = token_after(code, with_parentheses(unit, span).end)[0] in ("%", "&")
+            return found if is_alignment else Access.UNKNOWN | Access.KEEPS
+    (before, left), (after, right) = token_before(code, span.start), token_after(code, span.end)
+    if after == "[" and (closing := lexical.closing_bracket(code, right.start)):
+        if code[right.end : closing].strip() != "0":
+            found |= Access.SPANS
+        return found | _element(flow, unit, Span(span.start, closing + 1))
+    if before == "*":
+        if after in ("++", "--"):
+            return Access.SPANS | _element(flow, unit, Span(left.start, right.end))
+        return found | _element(flow, unit, Span(left.start, span.end))
+    if after in ("==", "!=", "?", "&&", "||", "%") or before in ("==", "!=", "!"):
         return found
+    if (before, after) == ("(", ")") and token_before(code, left.start)[0] == "if":
+        return found
+    return found | _destination(flow, unit, span)
 
-    def _occurrence(self, name: Name) -> Access:
-        before = token_before(name.code, name.offset)[0]
-        after = token_after(name.code, name.span.end)[0]
-        if before != "*" and (after in ("+=", "-=", "=") or _is_stepped(name, before, after)):
+
+def _destination(flow: Flow, unit: Unit, span: Span) -> Access:
+    if target := variables.assigned_to(unit, span):
+        return _assigned(flow, target, span)
+    if holder := variables.holder_of(unit, span):
+        is_local = variables.is_on_stack(flow.project, holder)
+        return Access.UNKNOWN if is_local else Access.UNKNOWN | Access.KEEPS
+    if (found := variables.call_taking(unit, span)) is None:
+        return Access.UNKNOWN
+    call, index = found
+    if variables.makes_heap_object(call) or _is_returned_blob(flow, call):
+        return Access.UNKNOWN | Access.KEEPS
+    if behind := _parameters(flow, call, index):
+        if call.scopes == ("migrate_thc",) and _TO_CONST.search(behind[0].declared):
             return Access.SPANS
-        return self.expression(name.unit, name.span)
+        return reduce(or_, (_variable(flow, variable, variable.declared) for variable in behind))
+    if _FILLS.fullmatch(call.word) and index == 0:
+        return Access.UNKNOWN | Access.STORES
+    if (_COPIES.fullmatch(call.word) and index == 1) or call.word == "__ldg":
+        return Access.SPANS
+    if _COMPUTES.fullmatch(call.word):
+        is_const = _CAST_TO_CONST.match(unit.spelling(span))
+        return Access.SPANS if is_const else Access.UNKNOWN
+    return Access.UNKNOWN
 
-    def _element(self, unit: Unit, span: Span) -> Access:
-        code = unit.view(span.start)
-        span = with_parentheses(unit, regions.with_conditional(unit, with_parentheses(unit, span)))
-        (before, left), (after, _) = token_before(code, span.start), token_after(code, span.end)
-        if before == "&":
-            return Access.SPANS | self.expression(unit, Span(left.start, span.end))
-        if before in ("++", "--") or _ASSIGNS.match(code, span.end):
-            return Access.WRITES | Access.STORES
-        if after in (".", "["):
-            return Access.WRITES
-        if _BINDS_REFERENCE.search(code, max(0, span.start - 100), span.start):
-            return Access.WRITES
-        if before == BOUNDARY and after == BOUNDARY:
-            return Access.WRITES
-        if before == "return" and (function := function_at(unit, span.start)):
-            return Access.WRITES if "&" in function.head else Access.NONE
-        if (found := regions.call_taking(unit, span)) is None:
-            return Access.NONE
-        call, index = found
-        behind = self._parameters(call, index)
-        if _TAKES_VALUES.fullmatch(call.word) or (behind and all(map(_is_by_value, behind))):
-            return Access.NONE
+
+def _is_returned_blob(flow: Flow, call: Name) -> bool:
+    """A tensor over the same memory that is given to Python."""
+    if call.word != "from_blob":
+        return False
+    owner = function_at(call.unit, call.offset)
+    return owner in entry_points(flow.project, flow.binary) and any(
+        use.is_returned for use in flow.of_result(call)
+    )
+
+
+def _assigned(flow: Flow, target: Name, span: Span) -> Access:
+    unit, code = target.unit, target.code
+    if not variables.is_declared(target):
+        if token_after(code, span.start)[0] == target.word:
+            return Access.SPANS
+        if not variables.is_on_stack(flow.project, target):
+            return Access.UNKNOWN | Access.KEEPS
+        later = variables.rest_of(target, span.end)
+        return Access.UNKNOWN | (_variable(flow, later, "") if later else Access.NONE)
+    start = max(code.rfind(bound, 0, target.offset) for bound in (*";{}(", BOUNDARY))
+    declared = unit.spelling(Span(start + 1, target.offset))
+    variable = variables.rest_of(target, span.end)
+    if "static" in declared.split():
+        return Access.UNKNOWN | Access.KEEPS
+    if variable is None or unit.macro_at(target.offset):
+        return Access.UNKNOWN
+    return _variable(flow, variable, declared)
+
+
+@remembered_in_cycles(Access.NONE)
+def _variable(flow: Flow, variable: Variable, declared: str) -> Access:
+    uses = variable.uses
+    found = reduce(or_, (_occurrence(flow, name) for name in uses), Access.NONE)
+    if variables.captures(flow.project, variable):
+        found |= Access.UNKNOWN
+    function = function_at(variable.unit, variable.scope.start)
+    if uses and uses[0].offset < variable.scope.start:
+        return Access.UNKNOWN  # in a constructor's initialisers
+    # What a constructor keeps lives only as long as its object.
+    if function is not None and (function.runs_on_device or not function.head):
+        found &= ~Access.KEEPS
+    if _TO_CONST.search(declared) and not found & Access.CASTS:
+        found &= ~(Access.WRITES | Access.STORES)
+    return found
+
+
+def _occurrence(flow: Flow, name: Name) -> Access:
+    before = token_before(name.code, name.offset)[0]
+    after = token_after(name.code, name.span.end)[0]
+    if before != "*" and (after in ("+=", "-=", "=") or _is_stepped(name, before, after)):
+        return Access.SPANS
+    return _expression(flow, name.unit, name.span)
+
+
+def _element(flow: Flow, unit: Unit, span: Span) -> Access:
+    code = unit.view(span.start)
+    span = with_parentheses(unit, variables.with_conditional(unit, with_parentheses(unit, span)))
+    (before, left), (after, _) = token_before(code, span.start), token_after(code, span.end)
+    if before == "&":
+        return Access.SPANS | _expression(flow, unit, Span(left.start, span.end))
+    if lexical.is_modified(code, span):
+        return Access.WRITES | Access.STORES
+    if after in (".", "["):
         return Access.WRITES
+    if _BINDS_REFERENCE.search(code, max(0, span.start - 100), span.start):
+        return Access.WRITES
+    if before == BOUNDARY and after == BOUNDARY:
+        return Access.WRITES
+    if before == "return" and (function := function_at(unit, span.start)):
+        return Access.WRITES if "&" in function.head else Access.NONE
+    if (found := variables.call_taking(unit, span)) is None:
+        return Access.NONE
+    call, index = found
+    behind = _parameters(flow, call, index)
+    if _TAKES_VALUES.fullmatch(call.word) or (behind and all(map(_is_by_value, behind))):
+        return Access.NONE
+    return Access.WRITES
 
-    def _parameters(self, call: Name, index: int) -> list[Variable]:
-        return regions.parameters_behind(self._flow.project, self._flow.binary, call, index)
+
+def _parameters(flow: Flow, call: Name, index: int) -> list[Variable]:
+    return variables.parameters_behind(flow.project, flow.binary, call, index)
 
 
 def _widened(unit: Unit, span: Span) -> Span:
@@ -202,38 +199,26 @@ def _widened(unit: Unit, span: Span) -> Span:
         return span
     if (grouped := with_parentheses(unit, span)) != span:
         return grouped
-    found = regions.call_taking(unit, span)
+    found = variables.call_taking(unit, span)
     if found is not None and found[0].word.endswith("_cast"):
         return found[0].whole
     before = token_before(code, span.start)[0]
     if token_after(code, span.end)[0] in ("+", "-") and before in ("=", "(", ",", "?", ":"):
         offset = lexical.up_to(code, span.end, (*";,)]}:?<>", "==", "!=", BOUNDARY))
         return Span(span.start, offset.end)
-    return regions.with_conditional(unit, span)
+    return variables.with_conditional(unit, span)
 
 
 def _is_stepped(name: Name, before: str, after: str) -> bool:
     """`p++` or `++p` as a statement of its own."""
     code = name.code
     if after in ("++", "--"):
-        return regions.is_discarded(
+        return variables.is_discarded(
             name.unit, Span(name.offset, token_after(code, name.span.end)[1].end)
         )
     start = token_before(code, name.offset)[1].start
-    return before in ("++", "--") and regions.is_discarded(name.unit, Span(start, name.span.end))
+    return before in ("++", "--") and variables.is_discarded(name.unit, Span(start, name.span.end))
 
 
 def _is_by_value(variable: Variable) -> bool:
     return "&" not in variable.declared or "const" in variable.declared
-
-
-def _union(accesses: list[Access]) -> Access:
-    found = Access.NONE
-    for one in accesses:
-        found |= one
-    return found
-
-
-@remembered
-def _pointers(flow: Flow) -> _Pointers:
-    return _Pointers(flow)

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.tensors import layout_checks, regions, vocabulary
+from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
 from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Note, Span
-from migrator.syntax.cxx.calls import Name, note
+from migrator.program.cxx import variables
+from migrator.program.cxx.types import TORCH_NAMESPACES
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import token_before
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
@@ -40,7 +43,7 @@ def fault_of(argument: Argument) -> Fault | None:
     uses = tuple(use for use in argument.uses if Via.GUARDED not in use.via)
     if lost := _lost_write(argument, uses):
         return Fault(f"{word} is written through `.contiguous()`, which may be a copy", lost, True)
-    if next(_other_orders(argument), None):
+    if next(other_orders(argument), None):
         return None
     spanning = (u for u in uses if u.is_raw and Access.SPANS in access(flow, u.name))
     # A slice of an inner dimension is of use only with its strides.
@@ -86,21 +89,16 @@ def may_follow_others(argument: Argument) -> bool:
     return False
 
 
-def other_order(argument: Argument) -> Note | None:
-    """Where the C++ shows that it wants, or can take, a layout other than the contiguous one."""
-    return next(_other_orders(argument), None)
-
-
 def kept_at(argument: Argument) -> Note | None:
     """Where the tensor or its address outlives the call, as a temporary copy would not."""
     for use in (use for use in argument.uses if not use.via & (_MADE_CONTIGUOUS | Via.REPLACED)):
         name = use.name
         if use.is_raw and Access.KEEPS in access(argument.flow, name):
-            return note(name, "this address outlives the call")
-        if use.index >= 0 and regions.makes_heap_object(name):
-            return note(name, "the tensor is stored here")
+            return name.note("this address outlives the call")
+        if use.index >= 0 and variables.makes_heap_object(name):
+            return name.note("the tensor is stored here")
     if holder := next(_holders(argument), None):
-        return note(holder, "the tensor is stored here")
+        return holder.note("the tensor is stored here")
     entry = argument.entry
     later = _RUNS_LATER.search(entry.name.code, *entry.body)
     if later and not _WAITS.search(entry.name.code, later.end(), entry.body.end):
@@ -116,15 +114,15 @@ def _holders(argument: Argument) -> Iterator[Name]:
         yield Name(entry.unit, found[1], found.start())
     for use in argument.uses:
         if use.index == ELSEWHERE and use.keeps_layout and use.name.code[use.span.end] == ";":
-            holder = regions.holder_of(use.name.unit, use.span)
-            if holder and not regions.is_on_stack(argument.flow.project, holder):
+            holder = variables.holder_of(use.name.unit, use.span)
+            if holder and not variables.is_on_stack(argument.flow.project, holder):
                 sign = token_before(holder.code, use.span.start)[1]
                 yield Name.ending_at(holder.unit, sign.start, holder.offset) or holder
 
 
 def _raw_use_anywhere(flow: Flow, word: str) -> Use | None:
     mentions = (name for name in flow.project.uses(flow.binary.files, word) if name.after == ".")
-    outer = (m for m in mentions if m.access or not regions.is_on_stack(flow.project, m))
+    outer = (m for m in mentions if m.access or not variables.is_on_stack(flow.project, m))
     return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in outer)), None)
 
 
@@ -146,7 +144,7 @@ def _only_asks(use: Use) -> bool:
 def _is_rebinding(use: Use) -> bool:
     """`x = x.contiguous();`, which the check before it makes pointless."""
     call = use.name
-    target = regions.assigned_to(call.unit, call.whole)
+    target = variables.assigned_to(call.unit, call.whole)
     return use.via == Via.CHECKED and bool(target and target.word == call.unit.spelling(use.span))
 
 
@@ -156,30 +154,30 @@ def _dangles(use: Use) -> bool:
     if pointer is None or not vocabulary.gives_pointer(pointer):
         return False
     code, start = pointer.code, pointer.whole.start
-    statement = code[max(code.rfind(bound, 0, start) for bound in ";{}") + 1 : start]
-    return bool(_OUTLIVES_STATEMENT.search(statement))
+    return bool(_OUTLIVES_STATEMENT.search(code[lexical.statement_start(code, start) : start]))
 
 
 def _is_opaque(use: Use) -> bool:
     """Given to a function that is neither PyTorch's nor in sight."""
     call = use.name
-    is_torch = bool(call.scopes) and call.scopes[0] in ("at", "torch", "c10")
+    is_torch = bool(call.scopes) and call.scopes[0] in TORCH_NAMESPACES
     is_known = call.word in vocabulary.METADATA | vocabulary.COMPUTATIONS | vocabulary.COLLECTS
     is_method = call.access is not None and (call.word.endswith(("_", "_as")) or is_known)
     is_check = call.word.isupper() and re.search("CHECK|ASSERT", call.word)
     return not (is_torch or is_known or is_method or is_check)
 
 
-def _other_orders(argument: Argument) -> Iterator[Note]:
+def other_orders(argument: Argument) -> Iterator[Note]:
+    """Where the C++ shows that it wants, or can take, a layout other than the contiguous one."""
     as_given = [use for use in argument.uses if not use.via & ~(Via.CHECKED | Via.CONVERTED)]
     transposes = any(use.word in vocabulary.TRANSPOSES for use in as_given)
     for use in argument.uses if transposes else ():
         is_of_view = Via.RESTRIDED in use.via and not use.via & _MADE_CONTIGUOUS
         if is_of_view and use.word == "is_contiguous":
-            yield note(use.name, "a transposed view is expected to be contiguous here")
+            yield use.name.note("a transposed view is expected to be contiguous here")
     for use in as_given:
         if use.index == RECEIVER and _OTHER_FORMAT.search(use.name.unit.spelling(use.name.whole)):
-            yield note(use.name, "the code knows of other memory formats")
+            yield use.name.note("the code knows of other memory formats")
     strides = {_dimension(u.name): u.name for u in as_given if u.word in vocabulary.STRIDES}
     sizes = {_dimension(use.name) for use in as_given if use.word in ("size", "sizes")}
     last = max({*sizes, *strides} - {None}, default=0, key=lambda index: index or 0) or 0
@@ -188,13 +186,13 @@ def _other_orders(argument: Argument) -> Iterator[Note]:
             continue
         if _is_compared_with_one(stride):
             if index != -1 and (index <= 0 or index < last):
-                yield note(stride, "a stride of 1 is expected here, and not in the last dimension")
+                yield stride.note("a stride of 1 is expected here, and not in the last dimension")
         elif _is_compared_with_earlier_size(stride, index):
-            yield note(stride, "this stride is expected to span an earlier dimension")
+            yield stride.note("this stride is expected to span an earlier dimension")
         elif index in (-1, last) and None not in strides and not layout_checks.is_compared(stride):
             before = [-2] if index == -1 else range(last)
             if any(earlier not in strides for earlier in before):
-                yield note(stride, "the last stride is read, and an earlier one is not")
+                yield stride.note("the last stride is read, and an earlier one is not")
 
 
 def _dimension(call: Name) -> int | None:
@@ -210,8 +208,8 @@ def _is_compared_with_earlier_size(stride: Name, index: int) -> bool:
 def _is_compared_with_one(stride: Name) -> bool:
     code, found = stride.code, _DIMENSION.match(stride.code, stride.span.end)
     value = Span(stride.whole.start, found.end()) if found else stride.whole
-    holder = regions.assigned_to(stride.unit, value)
-    later = regions.rest_of(holder, value.end) if holder else None
+    holder = variables.assigned_to(stride.unit, value)
+    later = variables.rest_of(holder, value.end) if holder else None
     return any(
         _IS_ONE.match(code, end)
         or _ONE_IS.search(code, max(0, start - 20), start)

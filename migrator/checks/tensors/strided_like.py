@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.tensors import layout_checks, regions, vocabulary
+from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import (
     Argument,
     arguments_of,
@@ -18,9 +18,11 @@ from migrator.checks.tensors.passed import passed_to
 from migrator.checks.tensors.pointers import Access, access
 from migrator.core.fixes import Fix, Match, Note
 from migrator.core.memo import remembered
+from migrator.program.cxx import variables
+from migrator.program.cxx.control_flow import body_at, precedes
 from migrator.rule import editing
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name, note
+from migrator.syntax.cxx.calls import Name, as_grouped_name
 from migrator.syntax.cxx.functions import function_at
 
 _CONTIGUOUS = "at::MemoryFormat::Contiguous"
@@ -65,16 +67,16 @@ def _in_binary(flow: Flow) -> list[Match]:
 
 def _transposed(flow: Flow) -> Iterator[_Model]:
     for unit in flow.binary.files:
-        calls = regions.live_calls(unit, vocabulary.TRANSPOSES)
+        calls = variables.live_calls(unit, vocabulary.TRANSPOSES)
         for call in calls:
-            if (call.access is None and not call.scopes) or not vocabulary.is_torch_call(call):
+            if (call.is_unqualified) or not vocabulary.is_torch_call(call):
                 continue
             if _undoes_another(call, calls):
                 continue
             uses = flow.of_result(call)
-            holder = regions.plain_name(unit, call.receiver) if call.receiver else None
-            later = flow.of_variable(regions.rest_of(holder, call.whole.end)) if holder else ()
-            origin = note(call, "transposed here")
+            holder = as_grouped_name(unit, call.receiver) if call.receiver else None
+            later = flow.of_variable(variables.rest_of(holder, call.whole.end)) if holder else ()
+            origin = call.note("transposed here")
             if call.word.endswith("_"):
                 yield _Model("a transposed tensor", origin, uses + later)
             else:
@@ -85,12 +87,12 @@ def _transposed(flow: Flow) -> Iterator[_Model]:
 def _undoes_another(call: Name, calls: list[Name]) -> bool:
     """The second of two like `x.transpose_(1, 2)`, or `x = x.transpose(1, 2)`."""
     unit = call.unit
-    target = regions.assigned_to(unit, call.whole)
+    target = variables.assigned_to(unit, call.whole)
     is_reassigned = target and call.receiver and target.word == unit.spelling(call.receiver)
-    body = regions.body_at(unit, call.offset)
+    body = body_at(unit, call.offset)
     if body is None or call.word == "permute" or not (call.word.endswith("_") or is_reassigned):
         return False
-    earlier = [c for c in calls if body.contains(c.offset) and regions.precedes(c, call)]
+    earlier = [c for c in calls if body.contains(c.offset) and precedes(c, call)]
     return sum(unit.spelling(c.whole) == unit.spelling(call.whole) for c in earlier) % 2 == 1
 
 
@@ -102,7 +104,7 @@ def _from_python(flow: Flow) -> Iterator[_Model]:
                 continue
             yield _Model(
                 f"the argument `{argument.name.word}`, which may not be contiguous",
-                note(argument.name, "comes from Python in any layout"),
+                argument.name.note("comes from Python in any layout"),
                 argument.uses,
                 any(other.raw_use or computed_raw(flow, other.uses) for other in arguments),
                 argument=argument,

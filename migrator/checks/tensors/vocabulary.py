@@ -2,57 +2,53 @@
 
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.lexical import word_set
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-LISTS = _words("TensorList variable_list tensor_list")
-LAYOUT_CHECKS = _words("is_contiguous is_non_overlapping_and_dense suggest_memory_format")
-STRIDES = _words("stride strides")
+LISTS = word_set("TensorList variable_list tensor_list")
+LAYOUT_CHECKS = word_set("is_contiguous is_non_overlapping_and_dense suggest_memory_format")
+STRIDES = word_set("stride strides")
 METADATA = (
     LAYOUT_CHECKS
     | STRIDES
-    | _words(
+    | word_set(
         "size sizes dim ndimension numel nbytes element_size itemsize defined device get_device "
         "is_cuda is_cpu is_sparse is_same_size is_floating_point layout requires_grad device_of "
         "has_value empty"
     )
 )
-TYPE_QUERIES = _words("type dtype scalar_type options")
-CONVERSIONS = _words("to toType type_as cpu cuda")
-VIEWS = _words("view view_as")
-RESHAPES = VIEWS | _words("reshape reshape_as flatten squeeze unsqueeze detach")
-SLICES = _words("select narrow slice")
-TRANSPOSES = _words("t t_ transpose transpose_ permute movedim swapaxes swapdims")
-RESTRIDES = TRANSPOSES | _words("expand expand_as as_strided unfold diagonal")
-RESTRIDES_IN_PLACE = _words("t_ transpose_ as_strided_ set_")
+TYPE_QUERIES = word_set("type dtype scalar_type options")
+CONVERSIONS = word_set("to toType type_as cpu cuda")
+VIEWS = word_set("view view_as")
+RESHAPES = VIEWS | word_set("reshape reshape_as flatten squeeze unsqueeze detach")
+SLICES = word_set("select narrow slice")
+TRANSPOSES = word_set("t t_ transpose transpose_ permute movedim swapaxes swapdims")
+RESTRIDES = TRANSPOSES | word_set("expand expand_as as_strided unfold diagonal")
+RESTRIDES_IN_PLACE = word_set("t_ transpose_ as_strided_ set_")
 """Not `resize_`: it keeps the strides of a tensor that has the shape already."""
-ACCESSORS = _words(
+ACCESSORS = word_set(
     "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
 )
-SPLITS = _words("chunk split split_with_sizes unbind")
-UNWRAPS = _words("value value_or at front back get vec move forward")
+SPLITS = word_set("chunk split split_with_sizes unbind")
+UNWRAPS = word_set("value value_or at front back get vec move forward")
 """They give the tensor that an optional, a list or a reference holds."""
-COLLECTS = _words("make_tuple make_pair tuple pair tie push_back emplace_back")
-LIKES = _words("zeros_like ones_like empty_like full_like rand_like randn_like clone")
-COMPARISONS = _words("eq ne lt le gt ge")
-MASKED = _words("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
-COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_"}) | _words(
+COLLECTS = word_set("make_tuple make_pair tuple pair tie push_back emplace_back")
+LIKES = word_set("zeros_like ones_like empty_like full_like rand_like randn_like clone")
+COMPARISONS = word_set("eq ne lt le gt ge")
+MASKED = word_set("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
+COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_"}) | word_set(
     "abs add addmm addmv all any argmax argmin argsort baddbmm bmm clamp cumsum div exp gather "
     "index_select item log matmul max mean min mm mul mv neg new_empty new_full new_ones "
     "new_zeros nonzero norm pow prod repeat rsqrt sigmoid softmax sort sqrt sub sum tanh topk where"
 )
 """They read their operands, and give a tensor that shares no memory with them."""
-ELEMENTWISE = COMPARISONS | _words(
+ELEMENTWISE = COMPARISONS | word_set(
     "abs add clamp clamp_max clamp_min cos div erf exp log log1p masked_fill mul neg pow "
     "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
 )
 """Their results have the strides of their operands."""
-ONCE_CONTIGUOUS = ELEMENTWISE - _words("add div mul relu sub square")
+ONCE_CONTIGUOUS = ELEMENTWISE - word_set("add div mul relu sub square")
 """In PyTorch 1.1 their results were contiguous."""
-HONOUR_STRIDES = _words("get_element set_element pointwise copy_elements in_index_order")
+HONOUR_STRIDES = word_set("get_element set_element pointwise copy_elements in_index_order")
 """The generated helpers that stand for TH's functions, and take any layout as those did."""
 GUARD = "ContiguousGuard"
 """The generated helper that makes variables contiguous, and writes them back."""

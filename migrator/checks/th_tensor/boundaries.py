@@ -1,11 +1,9 @@
 """Where a counted C++ object cannot take the place of a plain pointer."""
 
 import re
-from collections.abc import Iterator
 
-from migrator.checks.th_tensor.values import is_automatic
 from migrator.core.fixes import Unfixable
-from migrator.program.cxx.scopes import surroundings
+from migrator.program.cxx.scopes import innermost
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
@@ -22,20 +20,16 @@ UNWRAPPED = (
 )
 
 
-def unwrappings(unit: Unit) -> Iterator[Name]:
-    for word in _UNWRAPPING:
-        yield from (name for name in names(unit, word) if name.access is not None)
+def unwrappings(unit: Unit) -> list[Name]:
+    return [name for name in names(unit, *_UNWRAPPING) if name.access is not None]
 
 
 def is_c(project: Project, unit: Unit) -> bool:
     """Whether only C compiles the file. Generic code may be included through a macro."""
-    if any(root.path.suffix != ".c" for root in project.roots(unit)):
-        return False
-    others = (other for other in project.neighbours(unit) if other is not unit)
-    return not any(
-        f'{unit.path.name}"' in other.text
-        and any(root.path.suffix != ".c" for root in project.roots(other))
-        for other in others
+    return project.is_only_c(unit) and all(
+        project.is_only_c(other)
+        for other in project.neighbours(unit)
+        if f'{unit.path.name}"' in other.text
     )
 
 
@@ -51,7 +45,11 @@ def check_declaration(project: Project, name: Name) -> None:
                 "An at::Tensor needs its constructor, and this struct may not get one. "
                 "Create it with `new`, make the member an at::Tensor, and run again."
             )
-    elif is_automatic(declaration) and _is_jumped_over(declaration):
+    elif (
+        declaration.kind is Kind.VARIABLE
+        and declaration.is_automatic
+        and _is_jumped_over(declaration)
+    ):
         raise Unfixable("A jump cannot pass an at::Tensor. Declare it before the goto or switch.")
 
 
@@ -61,12 +59,12 @@ def check_function(project: Project, units: list[Unit], function: Name) -> None:
     declaration = declaration_at(function)
     if declaration is not None and declaration.has_specifier("__global__", "__device__"):
         raise Unfixable("Device code cannot take an at::Tensor. Pass its data pointer and sizes.")
-    if not any(n.type == "linkage_specification" for n in surroundings(unit, function.offset)):
+    if not innermost(unit, function.offset, "linkage_specification"):
         return
     extension = project.extension(unit)
     scripts = (s for s in project.scripts.values() if project.extension(s) == extension)
     is_loaded = any("._cdata" in script.text and word in script.text for script in scripts)
-    outside = (u for u in project.neighbours(unit) if u not in units and is_c(project, u))
+    outside = [u for u in project.neighbours(unit) if u not in units and is_c(project, u)]
     is_called = any(declaration_at(use) is None for use in project.uses(units, word))
     is_defined = any(f.name.word == word for u in units for f in functions_in(u))
     is_bound = any(not _BINDINGS.isdisjoint(u.words) for u in project.neighbours(unit))

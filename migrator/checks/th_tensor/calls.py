@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 from migrator.checks.th_tensor import numbers
 from migrator.checks.th_tensor.dimensions import dimension_form
-from migrator.checks.th_tensor.names import Call, Family, call_around
+from migrator.checks.th_tensor.names import Family, THCall, call_around
 from migrator.checks.th_tensor.port import Port, receiver
-from migrator.checks.th_tensor.values import Other, Values, as_call, is_automatic, is_null
+from migrator.checks.th_tensor.values import Other, THValues, as_call
 from migrator.core.fixes import Span, Unfixable
+from migrator.program.cxx.scopes import variable_named
 from migrator.program.cxx.statements import semicolon_after, starts_statement
-from migrator.rule.editing import Part, delete_statement, has_side_effects
-from migrator.syntax.cxx.calls import Name, as_name
-from migrator.syntax.cxx.declarations import Declaration
+from migrator.rule.editing import Part, has_side_effects
+from migrator.syntax.cxx.calls import Name, as_name, is_null_pointer, names
+from migrator.syntax.cxx.declarations import Declaration, Kind
+from migrator.syntax.cxx.lexical import word_set
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
@@ -23,17 +25,7 @@ _STORED = re.compile(r"\$r <([-:]) (\$a\.(\w+)(\(.*\))|.*)")
 _SHAPE = re.compile(r"shape\[(.*)\]")
 _TENSORS = ("t", "r", "a", "b", "c", "src", "s")
 _COPIES_VARIABLES = re.compile(r"#\s*pragma\s+omp|\[\s*=")
-_KEEPS_NO_HANDLE = (
-    "select",
-    "narrow",
-    "transpose",
-    "data",
-    "size",
-    "stride",
-    "free",
-    "zero",
-    "fill",
-)
+_KEEPS_NO_HANDLE = word_set("select narrow transpose data size stride free zero fill")
 _SCALARS = ("v", "w", "alpha", "beta")
 
 
@@ -44,7 +36,7 @@ class Form:
     parameters: tuple[str, ...]
     new: str
 
-    def fits(self, call: Call, *, is_early: bool) -> bool:
+    def fits(self, call: THCall, *, is_early: bool) -> bool:
         family, operands = call.family, call.operands
         holds = {"floating": family.is_floating, "cuda": family.is_cuda, "early": is_early}
         if family.is_storage != (self.condition == "storage"):
@@ -54,7 +46,7 @@ class Form:
         if self.parameters and self.parameters[-1].endswith("..."):
             return len(operands) >= len(self.parameters)
         return len(operands) == len(self.parameters) and all(
-            is_null(call.name.unit, operand)
+            is_null_pointer(call.name.unit, operand)
             for parameter, operand in zip(self.parameters, operands, strict=True)
             if parameter == "NULL"
         )
@@ -71,7 +63,7 @@ def read_forms(table: Mapping[str, str]) -> list[Form]:
 
 class Calls:
     def __init__(
-        self, port: Port, values: Values, forms: list[Form], punned: set[str], *, is_early: bool
+        self, port: Port, values: THValues, forms: list[Form], punned: set[str], *, is_early: bool
     ) -> None:
         self._port = port
         self._values = values
@@ -80,7 +72,7 @@ class Calls:
         """The element types whose pointers are also given tensors of another type."""
         self._is_early = is_early
 
-    def rewrite(self, call: Call) -> None:
+    def rewrite(self, call: THCall) -> None:
         unit = call.name.unit
         if call.arguments is None or call.name.is_pasted:
             raise Unfixable("The function is not called here. Call it directly, and run again.")
@@ -106,14 +98,14 @@ class Calls:
         else:
             self._delete(call)
 
-    def _bind(self, call: Call, form: Form) -> dict[str, list[Span]]:
+    def _bind(self, call: THCall, form: Form) -> dict[str, list[Span]]:
         unit, operands, bound = call.name.unit, call.operands, {}
         for index, parameter in enumerate(form.parameters):
             is_rest = parameter.endswith("...")
             bound[parameter.rstrip(".")] = operands[index : None if is_rest else index + 1]
         for key in filter(bound.__contains__, _TENSORS):
             (span,) = bound[key]
-            if is_null(unit, span) or self._values.of(unit, span) is Other.NO_TENSOR:
+            if is_null_pointer(unit, span) or self._values.of(unit, span) is Other.NO_TENSOR:
                 raise Unfixable(f"`{unit.spelling(span)}` is no TH tensor. Pass an at::Tensor.")
         for key in filter(bound.__contains__, _SCALARS):
             if isinstance(self._values.of(unit, bound[key][0]), Family):
@@ -122,7 +114,7 @@ class Calls:
             bound["s"] = [_tensor_of_storage(unit, bound["s"][0])]
         return bound
 
-    def _choose(self, call: Call, form: Form, bound: dict[str, list[Span]]) -> str:
+    def _choose(self, call: THCall, form: Form, bound: dict[str, list[Span]]) -> str:
         unit, named = call.name.unit, form.function.fullmatch(call.function)
         new = form.new.replace(
             "FUNCTION", (named and named.lastindex and named[1]) or call.function
@@ -157,7 +149,7 @@ class Calls:
         is_settled = sizes.startswith("{") and all(re.fullmatch(r"[1-9]\d*", n) for n in given)
         return f"migrate_thc::legacy_sizes({sizes})" if self._is_early and not is_settled else sizes
 
-    def _parts(self, call: Call, new: str, bound: dict[str, list[Span]]) -> list[Part]:
+    def _parts(self, call: THCall, new: str, bound: dict[str, list[Span]]) -> list[Part]:
         unit, values = call.name.unit, self._values
         spellings = numbers.spellings(unit, call.family)
         pieces = _VARIABLE.split(new)
@@ -183,37 +175,35 @@ class Calls:
             return all(self._is_pure(unit, operand) for operand in call.operands)
         return not has_side_effects(unit, span)
 
-    def _is_only_handle(self, call: Call, target: Span) -> bool:
+    def _is_only_handle(self, call: THCall, target: Span) -> bool:
         """Whether assigning to the variable re-points all that can see its tensor."""
         unit = call.name.unit
-        declaration = self._values.variable(unit, target)
+        declaration = variable_named(self._values.project, unit, target)
         if declaration is None or declaration.unit is not unit or declaration.scope is None:
             return False
-        if not is_automatic(declaration) or declaration.decorations != "*":
+        is_local = declaration.kind is Kind.VARIABLE and declaration.is_automatic
+        if not is_local or declaration.decorations != "*":
             return False
         if not starts_statement(unit, call.span.start) or not _starts_fresh(declaration):
             return False
         scope = span_of(declaration.scope)
         if _COPIES_VARIABLES.search(unit.code, *scope):
             return False
-        word = declaration.name.word
-        uses = (Name(unit, word, offset) for offset in unit.occurrences(word))
         return all(
             use == declaration.name or use.after == "->" or _is_api_argument(use)
-            for use in uses
+            for use in names(unit, declaration.name.word)
             if scope.contains(use.offset) or unit.macro_at(use.offset)
         )
 
-    def _delete(self, call: Call) -> None:
+    def _delete(self, call: THCall) -> None:
         unit = call.name.unit
         semicolon = semicolon_after(unit, call.span)
         if semicolon is None or not starts_statement(unit, call.span.start):
             self._port.replace(unit, call.span, "(void)0")
             return
-        edit = delete_statement(unit, Span(call.span.start, semicolon.end))
-        self._port.replace(unit, Span(edit.start, edit.end), edit.text)
+        self._port.delete_statement(unit, Span(call.span.start, semicolon.end))
 
-    def _check_in_variadic_macro(self, call: Call, argument: Span) -> None:
+    def _check_in_variadic_macro(self, call: THCall, argument: Span) -> None:
         """The state and the count are arguments of the project's macro, and go from its uses."""
         unit, project = call.name.unit, self._values.project
         macro = unit.macro_at(argument.start)
@@ -226,7 +216,7 @@ class Calls:
             raise Unfixable("Give checkGPU its state, its count and its tensors directly.")
         self._port.replace(unit, call.span, "migrate_thc::on_current_device(", argument, ")")
         for use in project.uses(project.neighbours(unit), macro.name):
-            items = use.arguments.items if use.arguments else []
+            items = use.argument_spans
             with self._port.guarded(use.unit, use.span):
                 if len(items) < 3:
                     raise Unfixable("Give this macro the state, a count and the tensors directly.")
@@ -264,6 +254,4 @@ def _starts_fresh(declaration: Declaration) -> bool:
 
 def _is_api_argument(use: Name) -> bool:
     call = call_around(use.unit, use.span)
-    if call is None or use.span not in call.operands:
-        return False
-    return call.function in _KEEPS_NO_HANDLE
+    return call is not None and use.span in call.operands and call.function in _KEEPS_NO_HANDLE

@@ -4,30 +4,28 @@ import re
 
 from migrator.checks.th_tensor.names import Family
 from migrator.checks.th_tensor.port import Port
-from migrator.checks.th_tensor.values import Values, is_null
+from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Span, Unfixable
-from migrator.rule.editing import delete_statement
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, is_null_pointer
+from migrator.syntax.cxx.declarations import forward_declaration
 from migrator.syntax.cxx.lexical import BOUNDARY, token_after, token_before
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 _STAR = re.compile(r"\s*(?:const\s*)?\*(?:\s*(?:__restrict(?:__)?|restrict)\b)?[ \t]*")
 _DECLARED = re.compile(r"(?:[\s*&>]|const\b)*(?:\w+::)*([A-Za-z_]\w*)")
-_FORWARD = re.compile(r"(?:typedef\s+)?struct\s+(\w+)(?:\s+\1)?\s*;")
 _OWNS_NOTHING = "Memory from malloc cannot hold an at::Tensor. Use std::vector<at::Tensor>."
 
 
-def port_type(port: Port, values: Values, name: Name) -> list[Name]:
+def port_type(port: Port, values: THValues, name: Name) -> list[Name]:
     """Also returns the names that are declared with the type."""
     unit, code = name.unit, name.code
     start = name.qualified_span.start
     while (before := token_before(code, start))[0] in ("const", "struct"):
         start = before[1].start
-    if forward := _forward_declaration(name):
-        edit = delete_statement(unit, forward)
-        port.replace(unit, Span(edit.start, edit.end), edit.text)
+    if forward := forward_declaration(name):
+        port.delete_statement(unit, forward)
         return []
     star = _STAR.match(code, name.span.end)
     if star is None or name.is_pasted:
@@ -57,12 +55,6 @@ def port_type(port: Port, values: Values, name: Name) -> list[Name]:
     return [Name(unit, match[1], match.start(1)) for match in found if match]
 
 
-def _forward_declaration(name: Name) -> Span | None:
-    line = name.code.rfind("\n", 0, name.offset) + 1
-    found = (Span(*match.span()) for match in _FORWARD.finditer(name.code, line, name.offset + 99))
-    return next((span for span in found if span.contains(name.offset)), None)
-
-
 def _further_declarators(port: Port, unit: Unit, position: int) -> list[int]:
     code, starts = unit.view(position - 1), []
     while True:
@@ -81,9 +73,9 @@ def _further_declarators(port: Port, unit: Unit, position: int) -> list[int]:
             return starts
 
 
-def _drop_cast(port: Port, values: Values, unit: Unit, cast: Span) -> None:
+def _drop_cast(port: Port, values: THValues, unit: Unit, cast: Span) -> None:
     first = token_after(unit.view(cast.start), cast.end)[1]
-    if is_null(unit, first):
+    if is_null_pointer(unit, first):
         port.replace(unit, Span(cast.start, first.end), "at::Tensor()")
         return
     node = unit.node_around(Span(cast.start, first.end))
@@ -92,14 +84,14 @@ def _drop_cast(port: Port, values: Values, unit: Unit, cast: Span) -> None:
     port.replace(unit, Span(cast.start, first.start), "")
 
 
-def _drop_named_cast(port: Port, values: Values, cast: Name) -> None:
+def _drop_named_cast(port: Port, values: THValues, cast: Name) -> None:
     value = cast.arguments.items[0] if cast.arguments and cast.arguments.items else None
     _require_tensor(values, cast.unit, value)
     if value is not None:
         port.replace(cast.unit, cast.whole, "(", value, ")")
 
 
-def _require_tensor(values: Values, unit: Unit, value: Span | None) -> None:
+def _require_tensor(values: THValues, unit: Unit, value: Span | None) -> None:
     if value is None or not isinstance(values.of(unit, value), Family):
         raise Unfixable(
             "This makes a tensor out of another kind of pointer. Pass the at::Tensor itself."

@@ -4,10 +4,11 @@ import re
 
 from migrator.checks.th_tensor.names import CHECKS
 from migrator.core.fixes import Span
-from migrator.program.cxx.scopes import surroundings
+from migrator.program.cxx.scopes import innermost
+from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import function_at
-from migrator.syntax.cxx.lexical import WORD, enclosing_bracket, token_after, token_before
+from migrator.syntax.cxx.lexical import WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
 _ENDS_TEST = (")", ",", ";", "&&", "||", "?")
@@ -54,10 +55,8 @@ def may_be_missing(field: Name, tensor: Span, index: Span) -> bool:
             for word in WORD.findall(unit.code, asked[0], field.offset)
         )
     )
-    around = surroundings(unit, field.offset)
-    return not is_settled and not any(node.type in _CONDITIONAL for node in around)
+    return not is_settled and not innermost(unit, field.offset, *_CONDITIONAL)
 
 
 def _is_in_check(code: str, offset: int) -> bool:
-    opening = enclosing_bracket(code, offset)
-    return opening is not None and bool(CHECKS.fullmatch(token_before(code, opening)[0]))
+    return bool(CHECKS.fullmatch(lexical.enclosing_word(code, offset)))

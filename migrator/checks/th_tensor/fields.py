@@ -6,15 +6,15 @@ from migrator.checks.th_tensor.dimensions import dimension_form, may_be_missing
 from migrator.checks.th_tensor.names import Family
 from migrator.checks.th_tensor.numbers import spellings
 from migrator.checks.th_tensor.port import Port, receiver
-from migrator.checks.th_tensor.values import Other, Values
+from migrator.checks.th_tensor.values import Other, THValues
 from migrator.core.fixes import Span, Unfixable
 from migrator.rule.editing import Part
+from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import closing_bracket, follows_operand, token_after, token_before
 
 FIELDS = ("size", "stride", "nDimension", "storageOffset", "storage", "data")
 _ASSIGNED = re.compile(r"(\w+(?:\s*##\s*\w+)*)\s*=\s*\Z")
-_WRITES = ("=", "+=", "-=", "*=", "/=", "++", "--")
 _OF_TENSOR = {
     "size": "$t.sizes().data()",
     "stride": "$t.strides().data()",
@@ -23,7 +23,7 @@ _OF_TENSOR = {
 }
 
 
-def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) -> bool:
+def port_field(port: Port, values: THValues, field: Name, tensor_words: set[str]) -> bool:
     """Whether it is a tensor's, which had fields up to PyTorch 0.4.0."""
     unit, code, owner = field.unit, field.code, field.receiver
     if owner is None or not field.through_pointer or field.arguments is not None:
@@ -44,10 +44,10 @@ def port_field(port: Port, values: Values, field: Name, tensor_words: set[str]) 
     else:
         head, _, tail = _form(field, family).partition("$t")
         parts = [head, *(receiver(unit, owner) if tail[0] == "." else [owner]), tail]
-    before, after = token_before(code, span.start), token_after(code, span.end)[0]
+    before = token_before(code, span.start)
     is_addressed = before[0] == "&" and not follows_operand(code, before[1].start)
     is_element = field.word == "data" and closing
-    if not is_element and (after in _WRITES or before[0] in ("++", "--") or is_addressed):
+    if not is_element and (lexical.is_modified(code, span) or is_addressed):
         raise Unfixable("A tensor's fields can no longer be written. Use resize_ or as_strided_.")
     port.replace(unit, span, *parts)
     return not family.is_storage
@@ -82,7 +82,7 @@ def _is_read_only(field: Name) -> bool:
     return field.before == "=" and statement.split()[0] == "const"
 
 
-def _owner(values: Values, field: Name, owner: Span, tensor_words: set[str]) -> Family | None:
+def _owner(values: THValues, field: Name, owner: Span, tensor_words: set[str]) -> Family | None:
     unit = field.unit
     value = values.of(unit, owner)
     if isinstance(value, Family):
@@ -92,9 +92,9 @@ def _owner(values: Values, field: Name, owner: Span, tensor_words: set[str]) -> 
     )
     if value is Other.NO_TENSOR or not (is_telling or value is Other.MIXED):
         return None
-    has_rival = any(d.is_member for d in values.project.declarations(unit, field.word))
+    is_own_member = any(d.is_member for d in values.project.declarations(unit, field.word))
     is_likely = unit.macro_at(field.offset) or unit.spelling(owner) in tensor_words
-    if value is Other.PORTED or (value is Other.UNKNOWN and is_likely and not has_rival):
+    if value is Other.PORTED or (value is Other.UNKNOWN and is_likely and not is_own_member):
         return Family("")
     raise Unfixable(
         f"Whether `{unit.spelling(owner)}` is always a TH tensor is not evident. "

@@ -2,19 +2,20 @@
 
 import re
 
-from migrator.checks.th_tensor.names import Call, call_around
-from migrator.checks.th_tensor.values import Values, as_call, is_automatic
+from migrator.checks.th_tensor.names import THCall, call_around
+from migrator.checks.th_tensor.values import as_call
 from migrator.core.fixes import Span, Unfixable
+from migrator.program.cxx.scopes import innermost, variable_named
+from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
-from migrator.syntax.cxx.parsing import span_of
 
 _MAY_ALLOCATE = re.compile(r"new(Contiguous|Clone|WithSize\w*|SizeOf|StrideOf)?")
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 
 
-def check_data_lifetime(values: Values, call: Call) -> None:
+def check_data_lifetime(project: Project, call: THCall) -> None:
     unit = call.name.unit
     before, start = _receiver_of_pointer(call)
     if not call.operands or before not in ("=", "return"):
@@ -25,14 +26,12 @@ def check_data_lifetime(values: Values, call: Call) -> None:
             "The new tensor would end with this statement, and its data with it. Keep it in a "
             "variable that lives as long as this pointer, and run again."
         )
-    tensor = values.variable(unit, call.operands[0])
-    if tensor is None or tensor.unit is not unit:
-        return
-    if not is_automatic(tensor) and tensor.kind is not Kind.PARAMETER:
+    tensor = variable_named(project, unit, call.operands[0])
+    if tensor is None or tensor.unit is not unit or not tensor.is_automatic:
         return
     if not re.search(rf"\b{tensor.name.word}\s*=\s*TH\w+_\(?new", _scope_text(tensor)):
         return
-    uses = _uses(tensor)
+    uses = tensor.uses
     calls = (call_around(unit, use.span) for use in uses)
     if any(found and found.function.startswith("free") for found in calls):
         return
@@ -42,7 +41,7 @@ def check_data_lifetime(values: Values, call: Call) -> None:
     if target is None:
         escapes = before == "return" or _is_made_in_loop(call)
     else:
-        pointer = declaration_at(target) or values.variable(unit, target.whole)
+        pointer = declaration_at(target) or variable_named(project, unit, target.whole)
         escapes = pointer is None or _outlives(pointer, tensor, call.span)
     if escapes:
         raise Unfixable(
@@ -51,7 +50,7 @@ def check_data_lifetime(values: Values, call: Call) -> None:
         )
 
 
-def _receiver_of_pointer(call: Call) -> tuple[str, int]:
+def _receiver_of_pointer(call: THCall) -> tuple[str, int]:
     """The token before the pointer and its cast; nothing if only an element is read."""
     code = call.name.code
     if lexical.token_after(code, call.span.end)[0] == "[":
@@ -63,13 +62,14 @@ def _receiver_of_pointer(call: Call) -> tuple[str, int]:
 
 
 def _outlives(pointer: Declaration, tensor: Declaration, taken: Span) -> bool:
-    if not is_automatic(pointer) or _scope_text(pointer) not in _scope_text(tensor):
+    is_local = pointer.kind is Kind.VARIABLE and pointer.is_automatic
+    if not is_local or _scope_text(pointer) not in _scope_text(tensor):
         return True
-    uses = _uses(pointer)
+    uses = pointer.uses
     if any(use.before == "return" and use.after == ";" for use in uses):
         return True
     # The variable lets go of its tensor, and the pointer is read before it is fetched again.
-    for rebound in (use for use in _uses(tensor) if use.offset > taken.end and use.after == "="):
+    for rebound in (use for use in tensor.uses if use.offset > taken.end and use.after == "="):
         earlier = [use for use in uses if taken.end < use.offset < rebound.offset]
         later = [use for use in uses if use.offset > rebound.offset]
         if later and not any(map(_is_assigned, [*earlier, later[0]])):
@@ -81,21 +81,13 @@ def _is_assigned(use: Name) -> bool:
     return use.after == "=" and use.before != "*"
 
 
-def _is_made_in_loop(call: Call) -> bool:
+def _is_made_in_loop(call: THCall) -> bool:
     """`rows[i] = data(t)`, where each round makes a new `t`."""
     unit = call.name.unit
-    node = unit.node_around(call.span)
-    while node is not None and node.type not in _LOOPS:
-        node = node.parent
+    node = innermost(unit, call.span.start, *_LOOPS)
     word = unit.spelling(call.operands[0])
     return node is not None and bool(re.search(rf"\b{word}\s*=(?!=)", unit.text_of(node)))
 
 
 def _scope_text(declaration: Declaration) -> str:
     return declaration.unit.text_of(declaration.scope)
-
-
-def _uses(declaration: Declaration) -> list[Name]:
-    scope = span_of(declaration.scope or declaration.node)
-    found = names(declaration.unit, declaration.name.word)
-    return [use for use in found if scope.contains(use.offset) and use != declaration.name]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.syntax.cxx.calls import Arguments, Name, names
-from migrator.syntax.cxx.lexical import enclosing_bracket, token_after, token_before
+from migrator.syntax.cxx.lexical import enclosing_bracket, token_before
 from migrator.syntax.cxx.unit import Unit
 
 ELEMENTS = {
@@ -39,7 +39,7 @@ class Family:
 
 
 @dataclass(frozen=True)
-class Call:
+class THCall:
     """`THFloatTensor_size(t, 0)` or `THTensor_(size)(t, 0)`."""
 
     name: Name
@@ -73,19 +73,18 @@ def is_type(word: str) -> bool:
     return "_" not in word and TH_NAME.fullmatch(word) is not None
 
 
-def call_at(name: Name) -> Call | None:
+def call_at(name: Name) -> THCall | None:
     family = family_of(name.word)
     if family is None or is_type(name.word):
         return None
     function, arguments = name.word.partition("_")[2], name.arguments
     if not function and arguments is not None and len(arguments.items) == 1:
         function = name.unit.spelling(arguments.items[0])
-        token, span = token_after(name.code, arguments.closing + 1)
-        arguments = Arguments.at(name.code, span.start) if token == "(" else None
-    return Call(name, family, function, arguments)
+        arguments = Arguments.after(name.code, arguments.closing + 1, "(")
+    return THCall(name, family, function, arguments)
 
 
-def call_around(unit: Unit, span: Span) -> Call | None:
+def call_around(unit: Unit, span: Span) -> THCall | None:
     """The call whose argument list is the innermost bracket around `span`."""
     code = unit.view(span.start)
     opening = enclosing_bracket(code, span.start)
@@ -100,5 +99,6 @@ def th_names(unit: Unit) -> list[Name]:
     if "TH" not in unit.text:
         return []
     words = (w for w in unit.words if w.startswith("TH") and TH_NAME.fullmatch(w))
-    found = (name for word in words for name in names(unit, word))
-    return sorted((n for n in found if n.access is None), key=lambda name: name.offset)
+    return sorted(
+        (n for n in names(unit, *words) if n.access is None), key=lambda name: name.offset
+    )

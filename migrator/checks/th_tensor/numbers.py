@@ -2,13 +2,13 @@
 
 import re
 
-from migrator.checks.th_tensor.names import ELEMENTS, Call, Family
-from migrator.checks.th_tensor.values import Values
+from migrator.checks.th_tensor.names import ELEMENTS, Family, THCall
+from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Span, Unfixable
 from migrator.rule.editing import Part
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import assignee, names_in
 from migrator.syntax.cxx.declarations import declaration_at
-from migrator.syntax.cxx.lexical import WORD, token_after, token_before
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
 _SMALL_INTEGER = re.compile(r"\d\d?")
@@ -35,7 +35,7 @@ def spellings(unit: Unit, family: Family) -> dict[str, str]:
     return {"T": element, "options": options, "Total": total, "kTotal": total_dtype}
 
 
-def scalar(values: Values, unit: Unit, span: Span, family: Family) -> list[Part]:
+def scalar(values: THValues, unit: Unit, span: Span, family: Family) -> list[Part]:
     """TH cut the value down to the element type. ATen would promote the tensor, or throw."""
     text, element = unit.spelling(span), spellings(unit, family)["T"]
     found = values.types.of(unit, span)
@@ -63,7 +63,7 @@ def without_absent(unit: Unit, sizes: list[Span], *, is_early: bool) -> list[Spa
     return sizes[:count]
 
 
-def integers(values: Values, unit: Unit, spans: list[Span]) -> list[Part]:
+def integers(values: THValues, unit: Unit, spans: list[Span]) -> list[Part]:
     """Items for a braced list of int64_t, with the separators that they had."""
     parts: list[Part] = []
     for index, span in enumerate(spans):
@@ -73,14 +73,11 @@ def integers(values: Values, unit: Unit, spans: list[Span]) -> list[Part]:
     return parts
 
 
-def other_pointee(values: Values, call: Call) -> str:
+def other_pointee(values: THValues, call: THCall) -> str:
     """The type that receives this data pointer, where only C let the two differ."""
-    unit, code = call.name.unit, call.name.code
-    equals, span = token_before(code, call.span.start)
-    if equals != "=" or token_after(code, call.span.end)[0] not in (";", ","):
-        return ""
-    target = Name.ending_at(unit, span.start, call.name.offset)
-    if target is None:
+    unit = call.name.unit
+    target = assignee(unit, call.span)
+    if target is None or token_after(call.name.code, call.span.end)[0] not in (";", ","):
         return ""
     declaration = declaration_at(target)
     types = values.types
@@ -92,12 +89,10 @@ def other_pointee(values: Values, call: Call) -> str:
     return found.name if is_number and found.name not in (element, *_SAME.get(element, ())) else ""
 
 
-def _narrows(values: Values, unit: Unit, span: Span) -> bool:
-    code = unit.view(span.start)
+def _narrows(values: THValues, unit: Unit, span: Span) -> bool:
     if _FRACTION.search(unit.spelling(span).lower()):
         return True
-    for match in WORD.finditer(code, *span):
-        name = Name(unit, match.group(), match.start())
+    for name in names_in(unit, span):
         if name.arguments is not None and _NARROWING_CALL.fullmatch(name.word):
             return True
         found = values.types.of(unit, name.whole)

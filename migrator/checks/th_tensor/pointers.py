@@ -5,11 +5,18 @@ import re
 from migrator.checks.th_tensor.fields import FIELDS
 from migrator.checks.th_tensor.names import CHECKS, Family, family_of, is_type
 from migrator.checks.th_tensor.port import Port, receiver
-from migrator.checks.th_tensor.values import Other, Values, as_call, is_null
+from migrator.checks.th_tensor.values import Other, THValues, as_call
 from migrator.core.fixes import Span, Unfixable
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Arguments, Name, enclosing_call, with_parentheses
-from migrator.syntax.cxx.declarations import Kind, declaration_at, declared_in
+from migrator.syntax.cxx.calls import (
+    Arguments,
+    Name,
+    assignee,
+    enclosing_call,
+    is_null_pointer,
+    with_parentheses,
+)
+from migrator.syntax.cxx.declarations import Kind, declaration_at, declared_among
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import BOUNDARY, WORD, token_after, token_before
 from migrator.syntax.cxx.parsing import span_of
@@ -23,7 +30,7 @@ _AS_POINTER = "The tensor is used as a raw pointer here. Make what receives it a
 
 
 class Pointers:
-    def __init__(self, port: Port, values: Values) -> None:
+    def __init__(self, port: Port, values: THValues) -> None:
         self._port = port
         self._values = values
         self.punned: set[str] = set()
@@ -35,7 +42,7 @@ class Pointers:
         if re.search(r"(\*\s*\*|>\s*\*)[\s&]*\Z", code[max(0, name.offset - 20) : name.offset]):
             return  # it stays a pointer
         family = self._declared_family(name)
-        token, span = token_after(code, _after_subscripts(code, name.span.end))
+        token, span = token_after(code, lexical.after_subscripts(code, name.span.end))
         if token == "=":
             self._receive(unit, _value_after(code, span.end), family)
         elif token == "(" and name.arguments is not None:
@@ -51,7 +58,7 @@ class Pointers:
     def _designator(self, name: Name) -> Span:
         """`p[i]` or `*p`, where `p` holds several tensors."""
         unit, code = name.unit, name.code
-        span = Span(name.whole.start, _after_subscripts(code, name.whole.end))
+        span = Span(name.whole.start, lexical.after_subscripts(code, name.whole.end))
         if not isinstance(self._values.of(unit, span), Family) and name.before == "*":
             span = Span(token_before(code, span.start)[1].start, span.end)
         return span
@@ -89,7 +96,7 @@ class Pointers:
 
     def call(self, name: Name, parameters: list[Family | None]) -> None:
         """A call of one of the project's functions."""
-        items = name.arguments.items if name.arguments else []
+        items = name.argument_spans
         for item, family in zip(items, parameters, strict=False):
             if family is not None:
                 self._receive(name.unit, item, family)
@@ -113,7 +120,7 @@ class Pointers:
             raise Unfixable(_AS_POINTER)
         subject, is_equal = receiver(unit, tensor), operator == "=="
         value = self._values.of(unit, other)
-        if is_null(unit, other):
+        if is_null_pointer(unit, other):
             self._port.replace(unit, whole, "!" * is_equal, *subject, ".defined()")
         elif value is Other.PORTED or (isinstance(value, Family) and not value.is_storage):
             self._port.replace(unit, whole, "!" * (not is_equal), *subject, ".is_same(", other, ")")
@@ -125,7 +132,7 @@ class Pointers:
         code = unit.view(span.start)
         if span.start == span.end:
             return
-        if is_null(unit, span):
+        if is_null_pointer(unit, span):
             self._port.replace(unit, span, "at::Tensor()")
         elif code[span.start] == "{" and (items := Arguments.at(code, span.start)):
             for item in items.items:
@@ -152,9 +159,8 @@ class Pointers:
         if after not in (*_ENDS, ":"):
             raise Unfixable(_AS_POINTER)
         if before == "=":
-            target = Name.ending_at(unit, left.start, span.start)
-            declaration = declaration_at(target) if target else None
-            if declaration is not None:
+            target = assignee(unit, span)
+            if declaration := declaration_at(target):
                 value = self._values.of_declaration(declaration)
             elif target is not None:
                 value = self._values.of(unit, self._designator(target))
@@ -171,7 +177,7 @@ class Pointers:
             other = (
                 _value_after(code, right.end) if after == ":" else token_before(code, left[0])[1]
             )
-            if is_null(unit, other):
+            if is_null_pointer(unit, other):
                 self._receive(unit, other, family)
             is_fine = True
         elif found := enclosing_call(unit, span):
@@ -185,21 +191,20 @@ class Pointers:
         """TH's own names have a finding each, unless they are ported too."""
         unit, project = callee.unit, self._values.project
         if callee.word.endswith("_cast"):
-            return callee.template_arguments is not None and any(
-                map(is_type, WORD.findall(unit.spelling(callee.template_arguments.span)))
-            )
+            written = map(unit.spelling, callee.template_spans)
+            return any(map(is_type, WORD.findall(" ".join(written))))
         if callee.word.startswith("TH") and callee.word not in ("THError", "THArgCheck", "THFree"):
             return True
         if callee.is_macro_parameter or project.macros(unit, callee.word) or callee.access:
             return True
-        declared = [d for u in project.neighbours(unit) for d in declared_in(u, callee.word)]
+        declared = declared_among(project.neighbours(unit), callee.word)
         functions = [d for d in declared if d.kind is Kind.FUNCTION]
         if not functions:
             return bool(declared) or callee.scopes[:1] in _LIBRARIES or self._is_per_type(callee)
         return any(
             d.is_template or re.search(r"Tensor|Storage", d.unit.spelling(item))
             for d in functions
-            for item in (d.name.arguments.items[index : index + 1] if d.name.arguments else ())
+            for item in d.name.argument_spans[index : index + 1]
         ) and not any(d.has_specifier("__global__") for d in functions)
 
     def _is_per_type(self, callee: Name) -> bool:
@@ -214,7 +219,7 @@ class Pointers:
 def tensor_parameters(function: Name) -> list[Family | None]:
     """For each parameter of a definition or a prototype, its family if it is a TH tensor."""
     found: list[Family | None] = []
-    for item in function.arguments.items if function.arguments else ():
+    for item in function.argument_spans:
         written = function.unit.spelling(item).partition("=")[0]
         words = [word for word in WORD.findall(written) if is_type(word)]
         is_one = words and written.count("*") == 1 and not re.search(r"[\[<(]", written)
@@ -228,9 +233,3 @@ def _is_plain(unit: Unit, span: Span) -> bool:
 
 def _value_after(code: str, offset: int) -> Span:
     return lexical.split_at(code, offset, ",", _ENDS)[0]
-
-
-def _after_subscripts(code: str, offset: int) -> int:
-    while (bracket := token_after(code, offset))[0] == "[":
-        offset = (lexical.closing_bracket(code, bracket[1].start) or bracket[1].start) + 1
-    return offset

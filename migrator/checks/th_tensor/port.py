@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from migrator.core.fixes import Change, Edit, Fix, NeedsHelper, NeedsInclude, Span, Unfixable
-from migrator.rule.editing import Part, copied, operand
+from migrator.rule.editing import Part, copied, delete_statement, needs_parentheses
 from migrator.syntax.cxx.unit import Unit
 
 _HELPER = re.compile(r"migrate_thc::(\w+)")
@@ -30,7 +30,7 @@ class Port:
         """The old pieces among `parts` get the replacements that lie within them."""
         copied(unit, span)
         macro = unit.macro_at(span.start)
-        for word in _NEW_WORD.findall(_new_text(parts)):
+        for word in _NEW_WORD.findall(" ".join(part for part in parts if isinstance(part, str))):
             if macro is not None and word in (macro.parameters or ()):
                 raise Unfixable(f"The new code says `{word}`. Rename that parameter of the macro.")
         self._replacements[unit][span] = parts
@@ -38,6 +38,10 @@ class Port:
     def wrap(self, unit: Unit, span: Span, before: str, after: str) -> None:
         """Puts text around what `span` becomes."""
         self.replace(unit, span, before, *self._replacements[unit].get(span, [span]), after)
+
+    def delete_statement(self, unit: Unit, span: Span) -> None:
+        edit = delete_statement(unit, span)
+        self.replace(unit, Span(edit.start, edit.end), edit.text)
 
     def fix(self) -> Fix:
         changes: list[Change] = []
@@ -57,7 +61,7 @@ class Port:
 
 def receiver(unit: Unit, span: Span) -> list[Part]:
     """`span` as it must be written before a dot."""
-    return [span] if operand(unit, span) == unit.slice(span) else ["(", span, ")"]
+    return ["(", span, ")"] if needs_parentheses(unit, span) else [span]
 
 
 class _Renderer:
@@ -92,7 +96,3 @@ class _Renderer:
             text += self._unit.text[position : span.start] + self.replacement(span)
             position = span.end
         return text + self._unit.text[position : piece.end]
-
-
-def _new_text(parts: Sequence[Part]) -> str:
-    return " ".join(part for part in parts if isinstance(part, str))

@@ -9,19 +9,19 @@ from migrator.checks.th_tensor.calls import Calls, read_forms
 from migrator.checks.th_tensor.declarations import port_type
 from migrator.checks.th_tensor.fields import FIELDS, port_field
 from migrator.checks.th_tensor.lifetimes import check_data_lifetime
-from migrator.checks.th_tensor.names import Call, Family, call_at, is_type, th_names
+from migrator.checks.th_tensor.names import Family, THCall, call_at, is_type, th_names
 from migrator.checks.th_tensor.pointers import Pointers, tensor_parameters
 from migrator.checks.th_tensor.port import Port
 from migrator.checks.th_tensor.threads import guard_threads
-from migrator.checks.th_tensor.values import Values
+from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Fix, Span
 from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
 from migrator.rule.liveness import target_may_compile
 from migrator.rule.ownership import Owner, owner_of
-from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.calls import Name, callee_around, names
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import enclosing_bracket, token_after
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
@@ -35,7 +35,7 @@ class Survey:
         """Findings that do not hold the port up."""
         self._project = project
         self._units = units
-        self._values = Values(project)
+        self._values = THValues(project)
         self._pointers = Pointers(self.port, self._values)
         self._reads_fields = False
         types, calls = self._find_sites()
@@ -46,7 +46,7 @@ class Survey:
             guard_threads(self.port, project, units, calls)
         self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
 
-    def _find_sites(self) -> tuple[list[Name], list[Call]]:
+    def _find_sites(self) -> tuple[list[Name], list[THCall]]:
         found = [name for unit in self._units for name in self._for_target(th_names(unit))]
         own = {c.function for c in map(call_at, found) if c and _is_generic_definition(c)}
         types, calls = [], []
@@ -86,7 +86,7 @@ class Survey:
                 self._pointers.declare(name)
         return declared
 
-    def _follow(self, declared: list[Name], calls: list[Call]) -> None:
+    def _follow(self, declared: list[Name], calls: list[THCall]) -> None:
         words, declarators = {name.word for name in declared}, set(declared)
         aliases = {n.word for n in declared if (d := declaration_at(n)) and d.kind is Kind.ALIAS}
         for unit in self._units:
@@ -95,13 +95,11 @@ class Survey:
         for unit in self._units:
             parameters = {p for macro in unit.directives.macros for p in macro.parameters or ()}
             candidates = (words | parameters | self._deduced(unit) | {"storage"}) & unit.words
-            for name in self._for_target(
-                n for word in sorted(candidates) for n in names(unit, word)
-            ):
+            for name in self._for_target(names(unit, *sorted(candidates))):
                 if name not in declarators and not is_type(name.word):
                     with self.port.guarded(unit, name.span):
                         self._pointers.use(name)
-            for field in self._for_target(name for word in FIELDS for name in names(unit, word)):
+            for field in self._for_target(names(unit, *FIELDS)):
                 with self.port.guarded(unit, field.span):
                     self._reads_fields |= port_field(self.port, self._values, field, words)
             for name in self._for_target(
@@ -143,35 +141,32 @@ class Survey:
                 with self.port.guarded(use.unit, use.span):
                     self._pointers.call(use, agreed)
 
-    def _is_early(self, calls: list[Call]) -> bool:
+    def _is_early(self, calls: list[THCall]) -> bool:
         """Whether the code is for PyTorch 0.4.0 or older, where no size could be 0."""
         if any("Legacy" in call.function for call in calls):
             return False
         return self._reads_fields or any(map(is_bindings, self._project.neighbours(self._units[0])))
 
-    def _port_calls(self, calls: list[Call], table: Mapping[str, str]) -> None:
+    def _port_calls(self, calls: list[THCall], table: Mapping[str, str]) -> None:
         forms, punned = read_forms(table), self._pointers.punned
         rewriter = Calls(self.port, self._values, forms, punned, is_early=self._is_early(calls))
         for call in calls:
             with self.port.guarded(call.name.unit, call.name.span):
                 if call.function == "data":
-                    check_data_lifetime(self._values, call)
+                    check_data_lifetime(self._project, call)
                 rewriter.rewrite(call)
 
     def _for_target(self, found: Iterable[Name]) -> Iterator[Name]:
         return (name for name in found if target_may_compile(self._project, name.unit, name.offset))
 
 
-def _is_generic_definition(call: Call) -> bool:
+def _is_generic_definition(call: THCall) -> bool:
     if call.arguments is None or not call.name.word.endswith("_"):
         return False
     return token_after(call.name.code, call.span.end)[0] == "{"
 
 
 def _function_around(parameter_type: Name) -> Name | None:
-    opening = enclosing_bracket(parameter_type.code, parameter_type.offset)
-    if opening is None or parameter_type.code[opening] != "(":
-        return None
-    name = Name.ending_at(parameter_type.unit, opening, parameter_type.offset)
-    declaration = declaration_at(name) if name else None
+    name = callee_around(parameter_type.unit, parameter_type.offset)
+    declaration = declaration_at(name)
     return name if declaration is not None and declaration.kind is Kind.FUNCTION else None

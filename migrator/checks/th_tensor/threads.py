@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.th_tensor.names import Call
+from migrator.checks.th_tensor.names import THCall
 from migrator.checks.th_tensor.port import Port
 from migrator.core.fixes import Span
 from migrator.program.cxx.scopes import surroundings
@@ -27,7 +27,7 @@ _HANDS_OUT_WORK = re.compile(
 _DIRECTIVE = re.compile(r"#\s*pragma\s+\Z")
 
 
-def guard_threads(port: Port, project: Project, units: list[Unit], calls: list[Call]) -> None:
+def guard_threads(port: Port, project: Project, units: list[Unit], calls: list[THCall]) -> None:
     threads = _Threads(project, units)
     blocks = set()
     for call in calls:

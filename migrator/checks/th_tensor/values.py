@@ -1,28 +1,23 @@
 """Which expressions are pointers to TH tensors or storages."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
-from migrator.checks.th_tensor.names import Call, Family, call_at, family_of, is_type
+from migrator.checks.th_tensor.names import Family, THCall, call_at, family_of, is_type
 from migrator.core.fixes import Span
-from migrator.program.cxx.scopes import lookup
+from migrator.core.memo import remembered_in_cycles
+from migrator.program.cxx.scopes import lookup, macro_arguments
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
+from migrator.syntax.cxx.calls import Name, as_name, is_null_pointer, without_parentheses
 from migrator.syntax.cxx.ctype import CType
-from migrator.syntax.cxx.declarations import Declaration, Kind
+from migrator.syntax.cxx.declarations import Declaration
 from migrator.syntax.cxx.lexical import WORD, token_after
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-if TYPE_CHECKING:
-    from collections.abc import Hashable
-
-_NULL = re.compile(r"NULL|nullptr|0L?|\(\s*(void|TH\w+)\s*\*\s*\)\s*(NULL|0)")
 _MAKES_STORAGE = ("storage", "newSizeOf", "newStrideOf")
 
 
@@ -38,49 +33,27 @@ class Other(Enum):
 Value = Family | Other
 
 
-def is_null(unit: Unit, span: Span) -> bool:
-    return bool(_NULL.fullmatch(unit.spelling(without_parentheses(unit, span))))
-
-
-def as_call(unit: Unit, span: Span) -> Call | None:
+def as_call(unit: Unit, span: Span) -> THCall | None:
     span = without_parentheses(unit, span)
     word, found = token_after(unit.view(span.start), span.start)
     call = call_at(Name(unit, word, found.start))
     return call if call is not None and call.span == span else None
 
 
-def is_automatic(declaration: Declaration) -> bool:
-    """Whether the variable ends with its block."""
-    is_local = declaration.scope is not None and declaration.kind is Kind.VARIABLE
-    return is_local and not declaration.has_specifier("static", "extern", "thread_local")
-
-
-class Values:
+class THValues:
     def __init__(self, project: Project) -> None:
-        self.project = project
+        self.project, self.memo = project, project.memo
         self.types = Types.of_project(project)
-        self._known: dict[Hashable, Value] = {}
 
     def of(self, unit: Unit, span: Span) -> Value:
-        key = (unit, without_parentheses(unit, span))
-        if key not in self._known:
-            self._known[key] = Other.UNKNOWN  # a cycle ends here
-            self._known[key] = self._expression(*key)
-        return self._known[key]
+        return self._expression(unit, without_parentheses(unit, span))
 
     def of_declaration(self, declaration: Declaration) -> Value:
         if declaration.has_specifier("auto") and declaration.value is not None:
             return self.of(declaration.unit, span_of(declaration.value))
         return of_type(self.types.of_declaration(declaration))
 
-    def variable(self, unit: Unit, span: Span) -> Declaration | None:
-        """The one declaration of the plain variable that `span` names."""
-        name = as_name(unit, without_parentheses(unit, span))
-        if name is None or name.access or name.arguments:
-            return None
-        found = lookup(self.project, name)
-        return found[0] if len(found) == 1 else None
-
+    @remembered_in_cycles(Other.UNKNOWN)
     def _expression(self, unit: Unit, span: Span) -> Value:
         if span.start >= span.end:
             return Other.UNKNOWN
@@ -105,23 +78,19 @@ class Values:
         macro = name.unit.macro_at(name.offset)
         if macro is None:
             return of_type(self.types.of(name.unit, name.span))
-        uses = self.project.expansions(name.unit, macro)
-        if name.word not in (macro.parameters or ()):
+        if not name.is_macro_parameter:
+            uses = self.project.expansions(name.unit, macro)
             return _agreed(self._free(Name(use.unit, name.word, use.offset)) for use in uses)
-        index = (macro.parameters or ()).index(name.word)
         return _agreed(
-            Other.NO_TENSOR if is_null(use.unit, item) else self.of(use.unit, item)
-            for use in uses
-            for item in (use.arguments.items[index : index + 1] if use.arguments else ())
+            Other.NO_TENSOR if is_null_pointer(*given) else self.of(*given)
+            for given in macro_arguments(self.project, name)
         )
 
+    @remembered_in_cycles(Other.UNKNOWN)
     def _free(self, name: Name) -> Value:
         """What a macro's own word means at the place where the macro is used."""
-        if name not in self._known:
-            self._known[name] = Other.UNKNOWN
-            is_visible = name.unit.macro_at(name.offset) or lookup(self.project, name)
-            self._known[name] = self._variable(name) if is_visible else Other.UNKNOWN
-        return self._known[name]
+        is_visible = name.unit.macro_at(name.offset) or lookup(self.project, name)
+        return self._variable(name) if is_visible else Other.UNKNOWN
 
 
 def of_type(found: CType | None) -> Value:

@@ -8,11 +8,7 @@ from migrator.program.builds.compiled import build_strings
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import File, Site
-from migrator.rule.toolkit import (
-    is_in_extension,
-    is_seen_by_nvcc,
-    vendored_library,
-)
+from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.lexical import skip_space_back, token_after, token_before
 
@@ -80,7 +76,7 @@ def removed_name(site: Site) -> Match | None:
 
 def _functor(site: Site) -> Match:
     name, helper = site.name, _FUNCTORS[site.word]
-    types = name.template_arguments.items if name.template_arguments else []
+    types = name.template_spans
     if not is_seen_by_nvcc(site) or (site.word == "identity" and len(types) != 1):
         raise Unfixable("Write the functor out.")
     if [site.unit.spelling(item) for item in types] == ["void"]:

@@ -10,9 +10,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
-from migrator.program.cxx.scopes import lookup, surroundings
+from migrator.program.cxx.scopes import innermost, lookup, surroundings
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.calls import Name, names_in
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.syntax.cxx.functions import Function, function_at
 from migrator.syntax.cxx.lexical import token_before
@@ -22,7 +22,6 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_WORD = re.compile(r"\b[A-Za-z_]\w*")
 _UNIFORM = re.compile(
     r"blockIdx|blockDim|gridDim|warpSize|C10_WARP_SIZE|true|false|nullptr|NULL|sizeof|min|max|std"
     r"|static_cast|const|constexpr|unsigned|int|long|short|bool|float|double|size_t|u?int\d+_t|auto"
@@ -101,7 +100,7 @@ class Convergence:
         return all(
             self._has_uniform_control(unit, _path_in_body(unit, jump))
             for jump in _jumps_past(unit, before, offset)
-        ) and not any(map(self._hides_jump, _words(unit, before)))
+        ) and not any(map(self._hides_jump, names_in(unit, before)))
 
     def _has_uniform_control(self, unit: Unit, path: list["Node"]) -> bool:
         for child, node in pairwise(path):
@@ -128,7 +127,7 @@ class Convergence:
 
     def _is_uniform(self, unit: Unit, span: Span) -> bool:
         skipped_to = 0
-        for name in _words(unit, span):
+        for name in names_in(unit, span):
             if name.offset < skipped_to:
                 continue
             if _VOTE.fullmatch(name.word):
@@ -201,7 +200,7 @@ class Convergence:
         return function.is_kernel or all(
             self._is_uniform(use.unit, given)
             for use in self._callers(function)
-            for given in (use.arguments.items[index : index + 1] if use.arguments else ())
+            for given in use.argument_spans[index : index + 1]
         )
 
     def _keeps_uniform(self, use: Name, variable: Declaration) -> bool:
@@ -228,19 +227,15 @@ class Convergence:
         parameters = [
             declaration.unit.spelling(item)
             for declaration in self._project.declarations(unit, word)
-            if declaration.name.arguments is not None
-            for item in declaration.name.arguments.items[index : index + 1]
+            for item in declaration.name.argument_spans[index : index + 1]
         ]
         return any("&" in text and "const" not in text for text in parameters) or any(
             re.search(r"[^=!<>]=[^=]|\+\+|--|<<=|>>=", body) for body in bodies
         )
 
 
-def _uses(variable: Declaration) -> Iterator[Name]:
-    scope = span_of(variable.scope or variable.node)
-    for use in names(variable.unit, variable.name.word):
-        if scope.contains(use.offset) and use.access is None and declaration_at(use) is None:
-            yield use
+def _uses(variable: Declaration) -> list[Name]:
+    return [use for use in variable.uses if use.access is None and not declaration_at(use)]
 
 
 def _is_written(use: Name) -> bool:
@@ -259,11 +254,6 @@ def _with_members(use: Name) -> list["Node"]:
 def _is_template_value(declaration: Declaration) -> bool:
     parent = declaration.node.parent
     return parent is not None and parent.type == "template_parameter_list"
-
-
-def _words(unit: Unit, span: Span) -> Iterator[Name]:
-    for match in _WORD.finditer(unit.view(span.start), *span):
-        yield Name(unit, match[0], match.start())
 
 
 def _path_in_body(unit: Unit, offset: int) -> list["Node"]:
@@ -294,6 +284,6 @@ def _jumps_past(unit: Unit, span: Span, offset: int) -> Iterator[int]:
         if match[1] == "return" and function is not None and function.is_kernel:
             continue
         targets = {"break": (*_LOOPS, "switch_statement"), "continue": _LOOPS}.get(match[1], ())
-        left = next((n for n in surroundings(unit, match.start()) if n.type in targets), None)
+        left = innermost(unit, match.start(), *targets)
         if left is None or span_of(left).contains(offset):
             yield match.start()

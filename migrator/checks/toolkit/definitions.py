@@ -1,6 +1,5 @@
 """The project's own functions, where they may collide with the toolkit's."""
 
-from migrator.core.fixes import Span
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.functions import Function, functions_in
@@ -16,7 +15,4 @@ def global_definition(name: Name) -> Function | None:
 
 
 def parameter_types(function: Function) -> list[CType]:
-    return [
-        CType.parse(function.unit.spelling(Span(item.start, name.offset if name else item.end)))
-        for item, name in zip(function.parameters.items, function.parameter_names, strict=True)
-    ]
+    return list(map(CType.parse, function.written_types))

@@ -9,11 +9,7 @@ from migrator.core.memo import remembered
 from migrator.program.builds.cmake_sources import cmake_build
 from migrator.program.builds.compiled import build_strings
 from migrator.rule.site import File, Site
-from migrator.rule.toolkit import (
-    is_in_extension,
-    is_seen_by_nvcc,
-    vendored_library,
-)
+from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
 from migrator.syntax.cxx.ctype import TENSOR, CType
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -59,7 +55,7 @@ def _element_type(site: Site) -> str:
     if any(map(_ABOUT_PLATFORM.search, unit.conditions_at(name.offset))):
         return ""
     owner = site.types.of_receiver(name)
-    is_tensor = owner == TENSOR or (owner is None and not site.has_rival)
+    is_tensor = owner == TENSOR or (owner is None and not site.has_namesake)
     return found.name if is_tensor and site.project.uses_torch(unit) else ""
 
 

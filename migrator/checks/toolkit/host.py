@@ -37,7 +37,7 @@ def flexible_member(site: Site) -> Match | None:
     if opening is None or following is None or not is_toolkit_name(site):
         return None
     # C allows it.
-    if all(root.path.suffix == ".c" for root in site.project.roots(unit)):
+    if site.project.is_only_c(unit):
         return None
     word, keyword = token_before(code, opening)
     if "struct" not in (word, token_before(code, keyword.start)[0]):

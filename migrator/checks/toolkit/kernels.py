@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.sites import launches_in
-from migrator.core.fixes import Match, Note
+from migrator.core.fixes import Match
 from migrator.program.builds.compiled import build_strings
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.rule.site import File
@@ -28,7 +28,7 @@ def foreign_template_kernel(file: File) -> Iterator[Match]:
             return
         found = [f for b in binaries(project, unit) for f in definitions(project, b, kernel.word)]
         if found and all(map(_is_template_kernel, found)) and unit.is_for_target(kernel.offset):
-            note = Note(found[0].unit.path, found[0].name.offset, "it is defined here")
+            note = found[0].name.note("it is defined here")
             message = file.rule.message.replace("{name}", kernel.word)
             yield Match(unit.path, kernel.span, message, notes=(note,))
 

@@ -9,7 +9,7 @@ from migrator.rule.editing import replace
 from migrator.rule.site import Site
 from migrator.rule.toolkit import is_seen_by_nvcc
 from migrator.syntax.cxx.functions import Function
-from migrator.syntax.cxx.lexical import WORD, token_after
+from migrator.syntax.cxx.lexical import WORD
 
 _AFTER_VARIABLE = (";", "=", ",", ")", "[", ".", "->")
 _PINNED_TO_REGISTER = re.compile(r"[^;=]*\b(__)?asm(__)?\b")
@@ -18,19 +18,13 @@ _FLOATING = ("float", "double", "long double")
 
 def register(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if _is_c(site) or site.project.macros(unit, "register"):
+    if site.project.is_only_c(site.unit) or site.project.macros(unit, "register"):
         return None
-    if not WORD.fullmatch(token_after(name.code, name.span.end)[0]):
-        return None
-    if _PINNED_TO_REGISTER.match(name.code, name.offset):
+    if not name.next_name or _PINNED_TO_REGISTER.match(name.code, name.offset):
         return None
     rest = unit.text[name.span.end : name.span.end + 80]
     end = name.span.end + len(rest) - len(rest.lstrip(" \t"))
     return site.fixed([replace(unit, Span(name.offset, end), "")])
-
-
-def _is_c(site: Site) -> bool:
-    return all(root.path.suffix == ".c" for root in site.project.roots(site.unit))
 
 
 def new_keyword(site: Site) -> Match | None:
@@ -39,13 +33,17 @@ def new_keyword(site: Site) -> Match | None:
         is_name = name.before == "using" or (name.after == ";" and name.before != "=")
     else:
         is_name = name.access is not None or name.after in _AFTER_VARIABLE
-    if not is_name or _is_c(site) or site.project.macros(site.unit, site.word):
+    if (
+        not is_name
+        or site.project.is_only_c(site.unit)
+        or site.project.macros(site.unit, site.word)
+    ):
         return None
     return site.reported(f"`{site.word}` is a keyword in C++20")
 
 
 def lerp_clash(site: Site) -> Match | None:
-    function = _rival_of_std_lerp(site)
+    function = _namesake_of_std_lerp(site)
     if function is None or _parameter_type(function) not in _FLOATING:
         return None
     # nvcc lets the two coexist in device code, until a call has to choose.
@@ -56,21 +54,21 @@ def lerp_clash(site: Site) -> Match | None:
 
 
 def lerp_overridden(site: Site) -> Match | None:
-    function = _rival_of_std_lerp(site)
+    function = _namesake_of_std_lerp(site)
     if function is None or not _is_called(site):
         return None
     parameter = re.search(r"< ?(?:class|typename) (\w+) ?>", function.head)
     return site.reported() if parameter and parameter[1] == _parameter_type(function) else None
 
 
-def _rival_of_std_lerp(site: Site) -> Function | None:
+def _namesake_of_std_lerp(site: Site) -> Function | None:
     """The global function that is defined here, if math.h puts `std::lerp` beside it."""
     function = global_definition(site.name)
     if function is None or len(function.parameters.items) != 3:
         return None
     headers = site.project.external_headers(site.unit)
     has_math = is_seen_by_nvcc(site) or any("math.h" in provided_by(h) for h in headers)
-    return function if has_math and not _is_c(site) else None
+    return function if has_math and not site.project.is_only_c(site.unit) else None
 
 
 def _parameter_type(function: Function) -> str:
@@ -83,8 +81,7 @@ def _parameter_type(function: Function) -> str:
 def _is_called(site: Site) -> bool:
     return any(
         use.arguments
-        and not use.access
-        and not use.scopes
+        and use.is_unqualified
         and not use.template_arguments
         and (use.before == "return" or not WORD.fullmatch(use.before))
         for use in site.project.uses(site.project.visible(site.unit), "lerp")

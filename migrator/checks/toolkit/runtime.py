@@ -7,10 +7,10 @@ from migrator.program.cxx.scopes import lookup
 from migrator.rule.editing import replace, splice
 from migrator.rule.site import Site
 from migrator.rule.toolkit import is_toolkit_name
+from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name, enclosing_call
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.functions import function_at
-from migrator.syntax.cxx.lexical import closing_bracket, enclosing_bracket
 
 _ATTRIBUTES = {
     "clockRate": "cudaDevAttrClockRate",
@@ -27,7 +27,6 @@ _WITHOUT_ATTRIBUTE = {
     "isManaged": "Test `type == cudaMemoryTypeManaged`.",
 }
 _OF_POINTERS = ("memoryType", "isManaged")
-_WRITES = re.compile(r"\+\+|--|[-+*/%&|^]?=")
 
 
 def thread_function(site: Site) -> Match | None:
@@ -46,8 +45,8 @@ def removed_field(site: Site) -> Match | None:
     owner = site.types.of_receiver(name)
     expected = "cudaPointerAttributes" if site.word in _OF_POINTERS else "cudaDeviceProp"
     if owner is None:
-        is_rivalled = site.word in _OF_POINTERS or site.project.declarations(site.unit, site.word)
-        if is_rivalled and not is_current:
+        has_namesake = site.word in _OF_POINTERS or site.project.declarations(site.unit, site.word)
+        if has_namesake and not is_current:
             return None
     elif owner.name != expected:
         return None
@@ -62,7 +61,7 @@ def removed_field(site: Site) -> Match | None:
 
 
 def _is_written(name: Name) -> bool:
-    return name.before in ("&", "++", "--") or bool(_WRITES.fullmatch(name.after))
+    return name.before == "&" or lexical.is_modified(name.code, name.whole)
 
 
 def _device_of(site: Site, properties: Name) -> str:
@@ -78,7 +77,8 @@ def _device_of(site: Site, properties: Name) -> str:
     call = enclosing_call(unit, Span(filled.code.rfind("&", 0, filled.offset), filled.span.end))
     if call is None or call[0].word != "cudaGetDeviceProperties" or call[0].arguments is None:
         return ""
-    if not _rest_of_block(filled).contains(properties.offset):
+    rest = Span(filled.offset, lexical.block_end(filled.code, filled.offset))
+    if not rest.contains(properties.offset):
         return ""
     given = call[0].arguments.items[-1]
     text = unit.spelling(given)
@@ -87,28 +87,16 @@ def _device_of(site: Site, properties: Name) -> str:
     device = Name(unit, text, given.start)
     if not text.isidentifier() or not _is_local(site, device):
         return ""
-    later = [use for use in function.uses(text) if _rest_of_block(filled).contains(use.offset)]
+    later = [use for use in function.uses(text) if rest.contains(use.offset)]
     is_same = lookup(site.project, device) == lookup(
         site.project, Name(unit, text, site.name.offset)
     )
     return text if is_same and not any(map(_is_written, later)) else ""
 
 
-def _rest_of_block(name: Name) -> Span:
-    opening: int | None = name.offset
-    while opening is not None and name.code[opening] != "{":
-        opening = enclosing_bracket(name.code, opening)
-    return Span(name.offset, (opening and closing_bracket(name.code, opening)) or name.offset)
-
-
-def _is_local(
-    site: Site, name: Name, kinds: tuple[Kind, ...] = (Kind.VARIABLE, Kind.PARAMETER)
-) -> bool:
+def _is_local(site: Site, name: Name) -> bool:
     found = lookup(site.project, name)
-    return bool(found) and all(
-        d.kind in kinds and d.scope is not None and not d.has_specifier("static", "thread_local")
-        for d in found
-    )
+    return bool(found) and all(declaration.is_automatic for declaration in found)
 
 
 def texture_reference(site: Site) -> Match | None:
@@ -127,14 +115,15 @@ def legacy_cusparse(site: Site) -> Match | None:
 
 
 def leaked_handle(site: Site) -> Match | None:
-    unit, given = site.unit, site.name.arguments.items if site.name.arguments else []
+    unit, given = site.unit, site.name.argument_spans
     function = function_at(unit, site.name.offset)
     taken = re.fullmatch(r"& ?(\w+)", unit.spelling(given[0])) if len(given) == 1 else None
     if function is None or taken is None or not is_toolkit_name(site):
         return None
     handle = Name(unit, taken[1], given[0].end - len(taken[1]))
     declared = lookup(site.project, handle)
-    if not _is_local(site, handle, (Kind.VARIABLE,)) or any(d.decorations for d in declared):
+    is_plain = all(d.kind is Kind.VARIABLE and not d.decorations for d in declared)
+    if not is_plain or not _is_local(site, handle):
         return None
     library = site.word.partition("Create")[0]
     destroyers = {f"{library}Destroy", f"{library}Destroy_v2"}

@@ -5,6 +5,7 @@ from functools import cache
 
 from migrator.checks.toolkit.cccl import is_in_library
 from migrator.core.fixes import Fix, Match
+from migrator.core.graphs import reachable
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import within_reach
@@ -78,9 +79,8 @@ HEADER_OF = {
 def brought_by(header: str) -> frozenset[str]:
     if header.startswith("cub/"):
         return frozenset({"thrust/iterator/constant_iterator.h"})
-    stems = [header.removeprefix("thrust/").removesuffix(".h")]
-    for stem in stems:
-        stems += [other for other in _BRINGS.get(stem, "").split() if other not in stems]
+    own = header.removeprefix("thrust/").removesuffix(".h")
+    stems = reachable([own], lambda stem: _BRINGS.get(stem, "").split())
     return frozenset(f"thrust/{stem}.h" for stem in stems if header.startswith("thrust/"))
 
 
@@ -88,8 +88,7 @@ def lost_includes(file: File) -> Iterator[Match]:
     """One finding for each header, at its first use under each set of conditions."""
     unit = file.unit
     first: dict[tuple[str, ...], Match] = {}
-    uses = (name for word in HEADER_OF.keys() & unit.words for name in names(unit, word))
-    for name in sorted(uses, key=lambda name: name.span):
+    for name in sorted(names(unit, *HEADER_OF.keys() & unit.words), key=lambda name: name.span):
         site = file.at(name)
         if (match := _lost(site)) and (match := within_reach(site, match)):
             first.setdefault((HEADER_OF[name.word], *unit.conditions_at(name.offset)), match)

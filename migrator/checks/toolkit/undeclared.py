@@ -21,7 +21,7 @@ def undeclared_kernel(file: File) -> Iterator[Match]:
         return
     for launch in re.finditer(r"<<\s*<", unit.code):
         name = Name.ending_at(unit, launch.start(), launch.start())
-        if name is None or name.scopes or name.access or unit.macro_at(name.offset):
+        if name is None or not name.is_unqualified or unit.macro_at(name.offset):
             continue
         if not unit.conditions_at(name.offset) and _is_only_launched(file, name.word):
             if _sees_everything(file) and binaries(project, unit):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.toolkit.convergence import Convergence
 from migrator.core.fixes import Edit, Fix, Match, NeedsInclude, Span, Unfixable
-from migrator.rule.editing import has_side_effects, insert, insert_statement
+from migrator.rule.editing import has_side_effects, insert, insert_statement, is_split
 from migrator.rule.liveness import lacks_cuda_version
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import (
@@ -67,7 +67,7 @@ def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
     start, condition = branch.start_byte, span_of(test)
     if branch.parent.type != "compound_statement" or has_side_effects(unit, condition):
         return None
-    if "goto" in unit.words or re.search(r"\n\s*#", unit.code[start : site.name.offset]):
+    if "goto" in unit.words or is_split(unit, Span(start, site.name.offset)):
         return None
     word, taken = "if", unit.slice(condition)
     operator = test.named_children[0].child_by_field_name("operator")
@@ -105,7 +105,7 @@ def blind_guards(file: File) -> Iterator[Match]:
 def active_mask(site: Site) -> Match | None:
     if not site.unit.is_for_target(site.name.offset, DEVICE_PASSES):
         return None
-    given = site.name.arguments.items if site.name.arguments else []
+    given = site.name.argument_spans
     mask = site.unit.spelling(given[0]) if given else ""
     if re.fullmatch(r"0[xX]?0*[uU]?", mask) and is_toolkit_name(site):
         return site.reported(f"The mask of `{site.word}` names no thread, not even its caller")

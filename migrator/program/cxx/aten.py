@@ -4,127 +4,21 @@ import re
 
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.ctype import TENSOR, CType
+from migrator.syntax.cxx.lexical import word_set
 
-FACTORIES = frozenset(
-    [
-        "arange",
-        "empty",
-        "empty_like",
-        "empty_strided",
-        "eye",
-        "from_blob",
-        "full",
-        "full_like",
-        "linspace",
-        "logspace",
-        "ones",
-        "ones_like",
-        "rand",
-        "rand_like",
-        "randint",
-        "randint_like",
-        "randn",
-        "randn_like",
-        "randperm",
-        "range",
-        "scalar_tensor",
-        "tensor",
-        "zeros",
-        "zeros_like",
-    ]
+FACTORIES = word_set(
+    "arange empty empty_like empty_strided eye from_blob full full_like linspace logspace ones "
+    "ones_like rand rand_like randint randint_like randn randn_like randperm range scalar_tensor "
+    "tensor zeros zeros_like"
 )
-_TENSOR_OPERATIONS = frozenset(
-    [
-        "abs",
-        "add",
-        "addmm",
-        "argmax",
-        "argmin",
-        "argsort",
-        "as_strided",
-        "bmm",
-        "cat",
-        "clamp",
-        "clone",
-        "contiguous",
-        "copy",
-        "cpu",
-        "cuda",
-        "cumsum",
-        "detach",
-        "div",
-        "dot",
-        "eq",
-        "exp",
-        "expand",
-        "expand_as",
-        "fill",
-        "flatten",
-        "flip",
-        "floor",
-        "gather",
-        "ge",
-        "grad",
-        "gt",
-        "index",
-        "index_add",
-        "index_select",
-        "indices",
-        "le",
-        "log",
-        "log_softmax",
-        "lt",
-        "masked_fill",
-        "masked_select",
-        "matmul",
-        "mean",
-        "mm",
-        "mul",
-        "narrow",
-        "ne",
-        "neg",
-        "new_empty",
-        "new_full",
-        "new_ones",
-        "new_zeros",
-        "nonzero",
-        "norm",
-        "permute",
-        "pin_memory",
-        "pow",
-        "prod",
-        "relu",
-        "repeat",
-        "reshape",
-        "resize",
-        "resize_as",
-        "round",
-        "scatter",
-        "scatter_add",
-        "select",
-        "sigmoid",
-        "slice",
-        "softmax",
-        "sqrt",
-        "squeeze",
-        "stack",
-        "sub",
-        "sum",
-        "t",
-        "tanh",
-        "to",
-        "toBackend",
-        "toType",
-        "to_dense",
-        "transpose",
-        "type_as",
-        "unsqueeze",
-        "values",
-        "view",
-        "view_as",
-        "where",
-        "zero",
-    ]
+_TENSOR_OPERATIONS = word_set(
+    "abs add addmm argmax argmin argsort as_strided bmm cat clamp clone contiguous copy cpu cuda "
+    "cumsum detach div dot eq exp expand expand_as fill flatten flip floor gather ge grad gt "
+    "index index_add index_select indices le log log_softmax lt masked_fill masked_select matmul "
+    "mean mm mul narrow ne neg new_empty new_full new_ones new_zeros nonzero norm permute "
+    "pin_memory pow prod relu repeat reshape resize resize_as round scatter scatter_add select "
+    "sigmoid slice softmax sqrt squeeze stack sub sum t tanh to toBackend toType to_dense "
+    "transpose type_as unsqueeze values view view_as where zero"
 )
 _TENSOR_PAIRS = frozenset({"sort", "topk", "kthvalue", "mode", "cummax", "cummin"})
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
@@ -143,7 +37,6 @@ _TENSOR_QUERIES = {
 _OTHER_METHODS = {
     ("at::Device", "index"): ctype.DEVICE_INDEX,
     ("at::Device", "type"): ctype.DEVICE_TYPE,
-    ("at::TensorOptions", "device"): None,
     ("at::CUDAStream", "device"): ctype.DEVICE,
     ("at::CUDAStream", "device_index"): ctype.DEVICE_INDEX,
     ("at::CUDAStream", "stream"): CType("cudaStream_t"),
@@ -169,28 +62,9 @@ _SCALAR_CONSTANT = re.compile(
     r"k(Byte|Char|Short|Int|Long|Half|Float|Double|Bool|BFloat16|(U?Int|Float|[UIF])\d+)"
     r"|.*ScalarType::\w+"
 )
-TORCH_TYPE_NAMES = frozenset(
-    [
-        "Tensor",
-        "Variable",
-        "TensorList",
-        "TensorOptions",
-        "Device",
-        "Type",
-        "ScalarType",
-        "Scalar",
-        "IntList",
-        "IntArrayRef",
-        "ArrayRef",
-        "Storage",
-        "CUDAStream",
-        "CUDAEvent",
-        "Context",
-        "Half",
-        "IValue",
-        "variable_list",
-        "optional",
-    ]
+TORCH_TYPE_NAMES = word_set(
+    "Tensor Variable TensorList TensorOptions Device Type ScalarType Scalar IntList IntArrayRef "
+    "ArrayRef Storage CUDAStream CUDAEvent Context Half IValue variable_list optional"
 )
 
 

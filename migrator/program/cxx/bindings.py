@@ -1,15 +1,16 @@
 """The functions of a binary that Python calls, and the functions that a call may reach."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.cxx.scopes import macro_arguments
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name, names
-from migrator.syntax.cxx.functions import Function, function_from
-from migrator.syntax.cxx.lexical import WORD, closing_bracket, token_after
+from migrator.syntax.cxx.calls import Name, names, names_in
+from migrator.syntax.cxx.functions import Function, lambda_at
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
 _BINDERS = ("def", "def_static", "impl", "op", "RegisterOperators")
@@ -89,7 +90,7 @@ def _has_defaults(project: Project, call: Name) -> bool:
 
 
 def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[tuple[Function, str]]:
-    for binder in sorted((n for word in _BINDERS for n in names(unit, word)), key=lambda n: n.span):
+    for binder in sorted(names(unit, *_BINDERS), key=lambda name: name.span):
         if unit.is_disabled(binder.offset) or unit.is_for_old_torch(binder.offset):
             continue
         items = _binder_arguments(binder)
@@ -103,37 +104,27 @@ def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[tuple[Fu
 
 
 def _binder_arguments(binder: Name) -> list[Span]:
-    call = binder
-    if binder.word == "RegisterOperators" and binder.arguments is None:
-        variable, span = token_after(binder.code, binder.span.end)
-        call = Name(binder.unit, variable, span.start)
-    elif binder.word != "RegisterOperators" and binder.access is None:
-        return []
-    return call.arguments.items if call.arguments else []
+    if binder.word != "RegisterOperators":
+        return binder.argument_spans if binder.access else []
+    call = binder if binder.arguments else binder.next_name
+    return call.argument_spans if call else []
 
 
 def _functions_of(project: Project, binary: Binary, binder: Name, item: Span) -> Iterator[Function]:
     code = binder.code
     if code[item.start] == "[":
-        opening = token_after(code, (closing_bracket(code, item.start) or item.start) + 1)[1]
-        if function := function_from(binder, opening.start):
+        if function := lambda_at(binder, item.start):
             yield function
         return
     # Any name will do: the function may be wrapped in a cast, `TORCH_FN` or `overload_cast`.
-    for match in WORD.finditer(code, *item):
-        name = Name(binder.unit, match.group(), match.start())
+    for name in names_in(binder.unit, item):
         if token_after(code, name.head_end)[0] not in ("(", "::"):
             for bound in _through_macro(project, name):
                 yield from (f for f in _named(project, binary, bound) if not f.runs_on_device)
 
 
-def _through_macro(project: Project, name: Name) -> Iterator[Name]:
-    macro = name.unit.macro_at(name.offset)
-    if macro is None or not name.is_macro_parameter:
-        yield name
-        return
-    index = (macro.parameters or ()).index(name.word)
-    for use in project.expansions(name.unit, macro):
-        if use.arguments and index < len(use.arguments.items):
-            argument = Name.ending_at(use.unit, use.arguments.items[index].end, use.offset)
-            yield from [argument] if argument else []
+def _through_macro(project: Project, name: Name) -> Iterable[Name]:
+    if not name.is_macro_parameter:
+        return [name]
+    given = macro_arguments(project, name)
+    return filter(None, (Name.ending_at(unit, item.end, item.start) for unit, item in given))

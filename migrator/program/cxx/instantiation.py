@@ -51,30 +51,26 @@ def template_parameters(function: Function) -> list[str]:
     return [(WORD.findall(text.partition("=")[0]) or [""])[-1] for text in written]
 
 
-def written_type(function: Function, index: int) -> str:
-    """An array is given as the pointer that it is."""
-    item, name = function.parameters.items[index], function.parameter_names[index]
-    whole = function.unit.spelling(item).partition("=")[0]
-    text = function.unit.spelling(Span(item.start, name.offset)) if name else whole
-    return text + "*" * whole.rstrip().endswith("]")
-
-
 def instances(project: Project, root: Unit, function: Function) -> list[Instance]:
     """One for each way in which the translation unit calls `function`."""
-    finder = _finder(project, root)
-    return finder.called(function, 0)
+    return _Instantiator.of(project, root).called(function, 0)
 
 
 def uninstantiated(project: Project, function: Function) -> Instance:
     """What the definition alone says."""
-    return _Finder(project, function.unit).bind(function, None, None)
+    return _Instantiator(project, function.unit).bind(function, None, None)
 
 
-class _Finder:
+class _Instantiator:
     def __init__(self, project: Project, root: Unit) -> None:
         self._project = project
         self._files = project.closure(root)
         self._found: dict[Function, list[Instance]] = {}
+
+    @staticmethod
+    @remembered
+    def of(project: Project, root: Unit) -> "_Instantiator":
+        return _Instantiator(project, root)
 
     def called(self, function: Function, depth: int) -> list[Instance]:
         if function not in self._found:
@@ -101,19 +97,17 @@ class _Finder:
     def bind(self, function: Function, call: Name | None, context: Instance | None) -> Instance:
         arguments: dict[str, Spelling] = dict.fromkeys(template_parameters(function))
         given: list[Spelling] = []
-        if call is not None and call.arguments is not None and context is not None:
-            explicit = call.template_arguments.items if call.template_arguments else []
-            for word, span in zip(list(arguments), explicit, strict=False):
+        deducible: set[str] = set()
+        if call and context:
+            for word, span in zip(list(arguments), call.template_spans, strict=False):
                 arguments[word] = self._spelled(call.unit, span, context)
-            given = [t for s in call.arguments.items for t in self._types(call.unit, s, context)]
-            deducible = set(list(arguments)[len(explicit) :])
-        else:
-            deducible = set()
+            given = [t for s in call.argument_spans for t in self._types(call.unit, s, context)]
+            deducible = set(list(arguments)[len(call.template_spans) :])
         parameters: dict[int, list[Spelling]] = {}
         calls = (call, *context.calls) if call and context else ()
         instance = Instance(function, arguments, parameters, calls)
         for index, item in enumerate(function.parameters.items):
-            written = written_type(function, index)
+            written = function.written_types[index]
             pattern, passed = _plain(written), given[index] if index < len(given) else None
             if "..." in written:
                 parameters[index] = given[index:] if call else [None]
@@ -148,9 +142,8 @@ class _Finder:
         if name is None:
             return None
         if name.access:
-            listed = name.template_arguments
-            if listed and listed.items and name.word.endswith(("data", "data_ptr")):
-                element = self._spelled(unit, listed.items[0], context)
+            if name.template_spans and name.word.endswith(("data", "data_ptr")):
+                element = self._spelled(unit, name.template_spans[0], context)
                 return element and f"{element}*"
             return None
         if name.arguments is not None:
@@ -222,8 +215,3 @@ def _dispatched(name: Name, function: Function) -> Spelling:
     ]
     macro = around[-1].word if around else ""
     return next((kind for pattern, kind in _WIDEST.items() if re.search(pattern, macro)), None)
-
-
-@remembered
-def _finder(project: Project, root: Unit) -> "_Finder":
-    return _Finder(project, root)

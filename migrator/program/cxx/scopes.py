@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, as_grouped_name
 from migrator.syntax.cxx.declarations import (
     CLASS_NODES,
     VALUES,
@@ -39,8 +39,8 @@ def lookup(project: Project, name: Name, kinds: tuple[Kind, ...] = VALUES) -> li
         if declaration.kind in kinds and _is_in_scope(declaration, name)
     ]
     if local:
-        innermost = max(_scope_start(declaration) for declaration in local)
-        return [declaration for declaration in local if _scope_start(declaration) == innermost]
+        start = max(_scope_start(declaration) for declaration in local)
+        return [declaration for declaration in local if _scope_start(declaration) == start]
     owner = name.scopes[-1] if name.scopes else enclosing_class(unit, name.offset)
     if found := [d for d in members(project, unit, owner, name.word) if d.kind in kinds]:
         return found
@@ -49,6 +49,24 @@ def lookup(project: Project, name: Name, kinds: tuple[Kind, ...] = VALUES) -> li
         for declaration in project.declarations(unit, name.word)
         if declaration.kind in kinds and declaration.scope is None
     ]
+
+
+def variable_named(project: Project, unit: Unit, span: Span) -> Declaration | None:
+    """The one declaration of the plain variable that `span` names."""
+    name = as_grouped_name(unit, span)
+    found = lookup(project, name) if name and not name.access and not name.arguments else []
+    return found[0] if len(found) == 1 else None
+
+
+def macro_arguments(project: Project, parameter: Name) -> list[tuple[Unit, Span]]:
+    """What the uses of a macro give for its parameter; nothing for any other name."""
+    macro = parameter.unit.macro_at(parameter.offset)
+    word = "..." if parameter.word == "__VA_ARGS__" else parameter.word
+    if macro is None or not macro.parameters or word not in macro.parameters:
+        return []
+    index = macro.parameters.index(word)
+    uses = project.expansions(parameter.unit, macro)
+    return [(use.unit, item) for use in uses for item in use.argument_spans[index : index + 1]]
 
 
 def members(
@@ -89,6 +107,10 @@ def surroundings(unit: Unit, offset: int) -> list["Node"]:
     return found[::-1]
 
 
+def innermost(unit: Unit, offset: int, *kinds: str) -> "Node | None":
+    return next((node for node in surroundings(unit, offset) if node.type in kinds), None)
+
+
 def enclosing_function(unit: Unit, offset: int) -> "Node | None":
     """The outermost function or lambda around `offset`. A macro body is not in one."""
     if unit.macro_at(offset):
@@ -107,10 +129,6 @@ def function_name(unit: Unit, function: "Node") -> Name | None:
 
 @remembered
 def enclosing_class(unit: Unit, offset: int) -> str:
-    return _enclosing_class(unit, offset)
-
-
-def _enclosing_class(unit: Unit, offset: int) -> str:
     for node in surroundings(unit, offset):
         if node.type in CLASS_NODES:
             return class_name(unit, node)

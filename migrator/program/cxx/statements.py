@@ -1,9 +1,9 @@
 """Where a call stands: as a statement or in an expression, in the file or through a macro."""
 
 import re
-from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.graphs import reachable
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
@@ -24,14 +24,12 @@ def starts_statement(unit: Unit, offset: int) -> bool:
         return bool(_LABEL.search(code[max(0, span.start - 200) : span.start]))
     if token == ")":
         # `if (...)`, or a macro with no semicolon; but not a cast to void.
-        opening = lexical.enclosing_bracket(code, span.start)
-        word = token_before(code, opening)[0] if opening else ""
+        word = lexical.enclosing_word(code, span.start)
         return bool(WORD.fullmatch(word)) and word not in lexical.KEYWORDS_BEFORE_OPERAND
     if token == ";":
         # Only the head of a loop matters, so a long function is not read back to its start.
         near = code[max(0, offset - _LONGEST_LOOP_HEAD) : max(0, offset)]
-        opening = lexical.enclosing_bracket(near, len(near))
-        return opening is None or token_before(near, opening)[0] != "for"
+        return lexical.enclosing_word(near, len(near)) != "for"
     is_boundary = token in ("", "{", "}", "else", "do", BOUNDARY) or token.isupper()
     return is_boundary or unit.bare_macro_before(offset) is not None
 
@@ -45,27 +43,19 @@ def is_sole_body(unit: Unit, offset: int) -> bool:
         offset = macro.start
     token, span = token_before(code, offset)
     if token == ")":
-        opening = lexical.enclosing_bracket(code, span.start)
-        word = token_before(code, opening)[0] if opening else ""
+        word = lexical.enclosing_word(code, span.start)
         return word in CONTROL_KEYWORDS or bool(GOVERNS.match(word))
     return token in ("else", "do", ":") and starts_statement(unit, offset)
 
 
-def ends_macro(name: Name) -> bool:
-    return name.after == BOUNDARY
+def with_expansions(project: Project, call: Name) -> list[Name]:
+    """The call, and then every use of a macro that ends in it."""
 
-
-def with_expansions(project: Project, call: Name) -> Iterator[Name]:
-    """The call, and every use of a macro that ends in it."""
-    pending, seen = [call], {call}
-    while pending:
-        name = pending.pop()
-        yield name
+    def expansions(name: Name) -> list[Name]:
         macro = name.unit.macro_at(name.offset)
-        if macro is not None and ends_macro(name):
-            uses = [use for use in project.expansions(name.unit, macro) if use not in seen]
-            seen.update(uses)
-            pending += uses
+        return project.expansions(name.unit, macro) if macro and name.after == BOUNDARY else []
+
+    return reachable([call], expansions)
 
 
 def is_statement(project: Project, call: Name) -> bool:

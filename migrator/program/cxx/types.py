@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
-from migrator.core.memo import remembered
+from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import aten, scopes
 from migrator.program.cxx.clang.receivers import receiver_spelling
 from migrator.program.project import Project
@@ -30,7 +30,6 @@ _ARITHMETIC = ("+", "-", "*", "/", "%")
 class Types:
     def __init__(self, project: Project) -> None:
         self._project, self.memo = project, project.memo
-        self._known: dict[tuple[Unit, Span], CType | None] = {}
 
     @staticmethod
     @remembered
@@ -38,11 +37,7 @@ class Types:
         return Types(project)
 
     def of(self, unit: Unit, span: Span) -> CType | None:
-        key = (unit, without_parentheses(unit, span))
-        if key not in self._known:
-            self._known[key] = None  # a cycle ends here
-            self._known[key] = self._expression(*key)
-        return self._known[key]
+        return self._expression(unit, without_parentheses(unit, span))
 
     def of_receiver(self, member: Name, *, ask_clang: bool = False) -> CType | None:
         """The type of the object whose member this is; None if it could be anything."""
@@ -72,13 +67,10 @@ class Types:
                 return TENSOR
         return found and found.with_pointers(declaration.decorations.count("*") + extents)
 
+    @remembered_in_cycles(None)
     def spelled(self, unit: Unit, span: Span) -> CType | None:
         """The type that is written at `span`, with the project's aliases resolved."""
-        key = (unit, Span(-1 - span.start, span.end))
-        if key not in self._known:
-            self._known[key] = None
-            self._known[key] = self._resolved(CType.parse(unit.spelling(span)), unit, span.start)
-        return self._known[key]
+        return self._resolved(CType.parse(unit.spelling(span)), unit, span.start)
 
     def _resolved(self, written: CType, unit: Unit, offset: int) -> CType | None:
         if "(" in written.name:
@@ -132,6 +124,7 @@ class Types:
         child = node.child_by_field_name(field)
         return self.of(unit, span_of(child)) if child else None
 
+    @remembered_in_cycles(None)
     def _expression(self, unit: Unit, span: Span) -> CType | None:
         if span.start >= span.end:
             return None
@@ -165,7 +158,7 @@ class Types:
         """The type of a name in a macro body, where that macro is used."""
         if name.word not in parameters:
             return self._at_expansion(name.word, use)
-        items = use.arguments.items if use.arguments else []
+        items = use.argument_spans
         index = parameters.index(name.word)
         return self.of(use.unit, items[index]) if index < len(items) else None
 
@@ -185,8 +178,7 @@ class Types:
 
     def _call(self, name: Name) -> CType | None:
         unit, word = name.unit, name.word
-        items = name.arguments.items if name.arguments else []
-        given = name.template_arguments.items if name.template_arguments else []
+        items, given = name.argument_spans, name.template_spans
         if name.access:
             return self._method(name, len(items), given)
         if word in _CASTS and given:

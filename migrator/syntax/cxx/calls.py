@@ -1,5 +1,7 @@
 """A name in the code, with its qualifier, receiver and argument list."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.core.fixes import Note, Span
@@ -7,6 +9,9 @@ from migrator.core.memo import cached_property
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.lexical import WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
+
+_WHOLE_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_NULL = re.compile(r"NULL|nullptr|0L?|\(\s*(void|TH\w+)\s*\*\s*\)\s*(NULL|0)")
 
 
 class Arguments(NamedTuple):
@@ -26,9 +31,25 @@ class Arguments(NamedTuple):
         items = lexical.split_arguments(code, opening, closing, types=types or is_angle)
         return cls(opening, closing, items)
 
+    @classmethod
+    def after(cls, code: str, offset: int, *brackets: str) -> "Arguments | None":
+        """The list that the next token opens, if that is one of `brackets`."""
+        token, span = token_after(code, offset)
+        return cls.at(code, span.start) if token in brackets else None
+
+    @classmethod
+    def around(cls, code: str, offset: int, bracket: str) -> "Arguments | None":
+        """The innermost list around `offset`, if `bracket` opens it."""
+        opening = lexical.enclosing_bracket(code, offset)
+        return cls.at(code, opening) if opening and code[opening] == bracket else None
+
     @property
     def span(self) -> Span:
         return Span(self.opening, self.closing + 1)
+
+    @property
+    def inside(self) -> Span:
+        return Span(self.opening + 1, self.closing)
 
 
 class Name:
@@ -60,6 +81,14 @@ class Name:
         if word == ">" and (angle := lexical.opening_angle(code, span.start)):
             word, span = token_before(code, angle)
         return cls(unit, word, span.start) if WORD.fullmatch(word) else None
+
+    @classmethod
+    def starting_at(cls, unit: Unit, start: int, near: int) -> "Name | None":
+        word, span = token_after(unit.view(near), start)
+        return cls(unit, word, span.start) if WORD.fullmatch(word) else None
+
+    def note(self, message: str) -> Note:
+        return Note(self.unit.path, self.offset, message)
 
     @cached_property
     def code(self) -> str:
@@ -96,6 +125,11 @@ class Name:
             token, span = token_before(self.code, span.start)
         return span if token in (".", "->") else None
 
+    @property
+    def is_unqualified(self) -> bool:
+        """Neither a member, nor written with a namespace or class."""
+        return self.access is None and not self.scopes
+
     @cached_property
     def receiver(self) -> Span | None:
         if self.access is None:
@@ -120,9 +154,17 @@ class Name:
     @cached_property
     def arguments(self) -> Arguments | None:
         token, span = token_after(self.code, self.head_end)
-        if token in ("<<<", "<<") and (launch := lexical.launch_configuration(self.code, span)):
-            token, span = token_after(self.code, launch.end)
-        return Arguments.at(self.code, span.start) if token == "(" else None
+        launch = lexical.launch_configuration(self.code, span) if token in ("<<<", "<<") else None
+        return Arguments.after(self.code, launch.end if launch else self.head_end, "(")
+
+    @property
+    def argument_spans(self) -> list[Span]:
+        """Empty also where the name is not called."""
+        return self.arguments.items if self.arguments else []
+
+    @property
+    def template_spans(self) -> list[Span]:
+        return self.template_arguments.items if self.template_arguments else []
 
     @cached_property
     def whole(self) -> Span:
@@ -138,16 +180,21 @@ class Name:
     def after(self) -> str:
         return token_after(self.code, self.whole.end)[0]
 
+    @property
+    def next_name(self) -> "Name | None":
+        """`x` in `T x` and `T<U> x`."""
+        return Name.starting_at(self.unit, self.head_end, self.offset)
+
     @cached_property
     def next_member(self) -> "Name | None":
         """`b` in `a().b`."""
-        link, span = token_after(self.code, self.whole.end)
-        if link not in (".", "->"):
-            return None
-        word, span = token_after(self.code, span.end)
-        if word == "template":
-            word, span = token_after(self.code, span.end)
-        return Name(self.unit, word, span.start) if WORD.fullmatch(word) else None
+        return self.member_after(self.whole.end)
+
+    def member_after(self, end: int) -> "Name | None":
+        """For an expression that holds this name, and ends at `end`."""
+        link, span = token_after(self.code, end)
+        found = Name.starting_at(self.unit, span.end, self.offset) if link in (".", "->") else None
+        return found.next_name if found and found.word == "template" else found
 
     @property
     def is_pasted(self) -> bool:
@@ -161,8 +208,13 @@ class Name:
         return macro is not None and self.word in (macro.parameters or ())
 
 
-def names(unit: Unit, word: str) -> list[Name]:
-    return [Name(unit, word, offset) for offset in unit.occurrences(word)]
+def names(unit: Unit, *words: str) -> list[Name]:
+    return [Name(unit, word, offset) for word in words for offset in unit.occurrences(word)]
+
+
+def names_in(unit: Unit, span: Span) -> Iterator[Name]:
+    for match in _WHOLE_NAME.finditer(unit.view(span.start), *span):
+        yield Name(unit, match[0], match.start())
 
 
 def as_name(unit: Unit, span: Span) -> Name | None:
@@ -175,6 +227,28 @@ def as_name(unit: Unit, span: Span) -> Name | None:
     return name if name is not None and name.whole == span else None
 
 
+def as_grouped_name(unit: Unit, span: Span) -> Name | None:
+    """As `as_name`, for one that may stand in parentheses."""
+    return as_name(unit, without_parentheses(unit, span)) if span.start < span.end else None
+
+
+def assignee(unit: Unit, span: Span) -> Name | None:
+    """`a` in `a = span`, and `b` in `a.b = span`."""
+    token, sign = token_before(unit.view(span.start), span.start)
+    return Name.ending_at(unit, sign.start, span.start) if token == "=" else None
+
+
+def callee_around(unit: Unit, offset: int) -> Name | None:
+    """The name before the innermost open bracket, if that is a parenthesis."""
+    code = unit.view(offset)
+    opening = lexical.enclosing_bracket(code, offset)
+    return Name.ending_at(unit, opening, offset) if opening and code[opening] == "(" else None
+
+
+def is_null_pointer(unit: Unit, span: Span) -> bool:
+    return bool(_NULL.fullmatch(unit.spelling(without_parentheses(unit, span))))
+
+
 def enclosing_call(unit: Unit, span: Span) -> tuple[Name, int] | None:
     """The call that has exactly `span` as an argument, and that argument's index."""
     code = unit.view(span.start)
@@ -182,23 +256,18 @@ def enclosing_call(unit: Unit, span: Span) -> tuple[Name, int] | None:
         return None
     if token_after(code, span.end)[0] not in (")", ","):
         return None
-    opening = lexical.enclosing_bracket(code, span.start)
-    callee = Name.ending_at(unit, opening, span.start) if opening else None
-    if callee is None or callee.word in lexical.CONTROL_KEYWORDS:
+    callee = callee_around(unit, span.start)
+    if not callee or callee.word in lexical.CONTROL_KEYWORDS or span not in callee.argument_spans:
         return None
-    if callee.arguments is None or span not in callee.arguments.items:
-        return None
-    return callee, callee.arguments.items.index(span)
+    return callee, callee.argument_spans.index(span)
 
 
 def with_parentheses(unit: Unit, span: Span) -> Span:
     """`span` and the grouping parentheses around it."""
     code = unit.view(span.start)
     while True:
-        (left, opening), (right, closing) = (
-            token_before(code, span.start),
-            token_after(code, span.end),
-        )
+        left, opening = token_before(code, span.start)
+        right, closing = token_after(code, span.end)
         if (left, right) != ("(", ")") or lexical.follows_operand(code, opening.start):
             return span
         span = Span(opening.start, closing.end)
@@ -209,7 +278,3 @@ def without_parentheses(unit: Unit, span: Span) -> Span:
     while code[span.start] == "(" and lexical.closing_bracket(code, span.start) == span.end - 1:
         span = lexical.trimmed(code, span.start + 1, span.end - 1)
     return span
-
-
-def note(name: Name, message: str) -> Note:
-    return Note(name.unit.path, name.offset, message)

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
-from migrator.core.memo import cached_property
-from migrator.syntax.cxx.calls import Name
+from migrator.core.memo import cached_property, remembered
+from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.parsing import ancestors, span_of
 from migrator.syntax.cxx.unit import Unit
@@ -55,6 +56,7 @@ _BLOCKS = (
     *("if_statement", "while_statement", "switch_statement"),
 )
 _OFFSET = attrgetter("name.offset")
+_FORWARD = re.compile(r"(?:typedef\s+)?(?:struct|class)\s+(\w+)(?:\s+\1)?\s*;")
 _NEVER_BEFORE_DECLARATOR = frozenset({".", "->", "=", "+", "-", "/", "<", "!", "?", "return"})
 
 
@@ -121,6 +123,19 @@ class Declaration:
         return self.scope is not None and self.scope.type == "field_declaration_list"
 
     @property
+    def is_automatic(self) -> bool:
+        """Whether it is a local variable or a parameter, which ends with its block."""
+        is_local = self.scope is not None and self.kind in (Kind.VARIABLE, Kind.PARAMETER)
+        return is_local and not self.has_specifier("static", "extern", "thread_local")
+
+    @property
+    def uses(self) -> list[Name]:
+        """The other occurrences of the word in its scope."""
+        word = self.name.word
+        offsets = self.unit.occurrences_in(span_of(self.scope or self.node), word)
+        return [Name(self.unit, word, offset) for offset in offsets if offset != self.name.offset]
+
+    @property
     def is_template(self) -> bool:
         return self.node.parent is not None and self.node.parent.type == "template_declaration"
 
@@ -132,17 +147,43 @@ class Declaration:
         return self.name.scopes[-1] if self.name.scopes else ""
 
 
+@remembered
 def declared_in(unit: Unit, word: str) -> list[Declaration]:
-    if word not in unit.declarations:
-        found = (_declaration(Name(unit, word, offset)) for offset in unit.occurrences(word))
-        unit.declarations[word] = [declaration for declaration in found if declaration]
-    return unit.declarations[word]
+    return list(filter(None, map(_declaration, names(unit, word))))
 
 
-def declaration_at(name: Name) -> Declaration | None:
+def declared_among(units: Iterable[Unit], word: str, *kinds: Kind) -> list[Declaration]:
+    """Those of these kinds, or of any kind."""
+    found = (d for unit in units if word in unit.words for d in declared_in(unit, word))
+    return [declaration for declaration in found if not kinds or declaration.kind in kinds]
+
+
+def forward_declaration(name: Name) -> Span | None:
+    """All of `struct T;` or `typedef struct T T;`, if `name` is such a `T`."""
+    nearby = _FORWARD.finditer(name.code, max(0, name.offset - 99), name.offset + 99)
+    return next((Span(*m.span()) for m in nearby if m.start() <= name.offset < m.end()), None)
+
+
+def declaration_at(name: Name | None) -> Declaration | None:
+    if name is None:
+        return None
     candidates = declared_in(name.unit, name.word)
     index = bisect_left(candidates, name.offset, key=_OFFSET)
     return candidates[index] if index < len(candidates) and candidates[index].name is name else None
+
+
+def declared_by(unit: Unit, node: "Node") -> Declaration | None:
+    """The declaration of the name that is innermost in a declarator."""
+    inner: Node | None = node
+    while inner is not None and inner.type != "identifier":
+        is_group = inner.type == "parenthesized_declarator"
+        inner = inner.named_children[0] if is_group else inner.child_by_field_name("declarator")
+    return declaration_at(Name(unit, unit.text_of(inner), inner.start_byte)) if inner else None
+
+
+def all_declared_by(unit: Unit, declaration: "Node") -> list[Declaration]:
+    found = (declared_by(unit, node) for node in declaration.children_by_field_name("declarator"))
+    return list(filter(None, found))
 
 
 def class_name(unit: Unit, node: "Node") -> str:

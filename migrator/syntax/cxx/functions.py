@@ -117,6 +117,16 @@ class Prototype:
         return [match and Name(self.unit, match[1], match.start(1)) for match in found]
 
     @cached_property
+    def written_types(self) -> list[str]:
+        """All that stands before each parameter's name. An array is given as the pointer it is."""
+        found = []
+        for item, name in zip(self.parameters.items, self.parameter_names, strict=True):
+            whole = self.unit.spelling(item).partition("=")[0]
+            text = self.unit.spelling(Span(item.start, name.offset)) if name else whole
+            found.append(text + "*" * whole.rstrip().endswith("]"))
+        return found
+
+    @cached_property
     def _typed(self) -> list[tuple[str, str]]:
         """Each parameter's text without its name, and the name."""
         code, found = self.name.code, []
@@ -182,9 +192,8 @@ class Function(Prototype):
 
     def uses(self, word: str) -> list[Name]:
         """Where the body names `word`, other than as a member."""
-        offsets = self.unit.occurrences_in(self.body, word)
-        names = (Name(self.unit, word, offset) for offset in offsets)
-        return [name for name in names if name.access is None and not name.scopes]
+        found = (Name(self.unit, word, at) for at in self.unit.occurrences_in(self.body, word))
+        return [name for name in found if name.is_unqualified]
 
 
 def function_at(unit: Unit, offset: int) -> Function | None:
@@ -216,7 +225,7 @@ def functions_in(unit: Unit) -> Iterator[Function]:
             continue
         if word.endswith("_") and (pasted := _PASTED.match(unit.code, opening)):
             name, opening = Name(unit, pasted[1], pasted.start(1)), pasted.end() - 1
-        function = function_from(name, opening)
+        function = _function_from(name, opening)
         if function is not None and not unit.is_disabled(start):
             yield function
             position = function.body.end
@@ -262,11 +271,18 @@ def says_extern_c(unit: Unit, offset: int) -> bool:
     return False
 
 
-def function_from(name: Name, opening: int) -> Function | None:
+def _function_from(name: Name, opening: int) -> Function | None:
     """The function or lambda whose parameter list opens at `opening`, if it has a body."""
     parameters = Arguments.at(name.code, opening, types=True) if name.code[opening] == "(" else None
     body = parameters and _body_after(name.code, parameters.closing + 1)
     return Function(name, parameters, body) if parameters and body else None
+
+
+def lambda_at(name: Name, start: int) -> Function | None:
+    """The lambda that begins at `start`, which goes by `name`."""
+    code = name.code
+    captures = closing_bracket(code, start) if code.startswith("[", start) else None
+    return _function_from(name, skip_space(code, captures + 1)) if captures else None
 
 
 @remembered

@@ -43,10 +43,15 @@ _new = tuple.__new__
 _SEPARATOR = re.compile(r"[(\[{,<]")
 _NOT_IN_TEMPLATE_ARGUMENTS = re.compile(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
 _LAUNCH = re.compile(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
+_MODIFIES = re.compile(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
 KEYWORDS_BEFORE_OPERAND = frozenset(
     {"return", "else", "do", "case", "throw", "new", "delete", "const", "static", "using"}
 )
 CONTROL_KEYWORDS = frozenset({"if", "for", "while", "switch", "constexpr"})
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 def mask(text: str) -> tuple[str, list[Span]]:
@@ -152,34 +157,41 @@ def enclosing_bracket(code: str, offset: int) -> int | None:
     return None
 
 
-def braces_around(code: str, offset: int) -> Iterator[int]:
-    """Those that are open at `offset`, from the innermost."""
+def brackets_around(code: str, offset: int) -> Iterator[int]:
+    """Those that are open at `offset`, innermost first."""
     while (opening := enclosing_bracket(code, offset)) is not None:
-        if code[offset := opening] == "{":
-            yield opening
+        yield (offset := opening)
+
+
+def enclosing_word(code: str, offset: int) -> str:
+    """The token before the innermost open bracket: `f` in `f(a, b)`, and `if` in `if (a)`."""
+    return token_before(code, enclosing_bracket(code, offset) or 0)[0]
+
+
+def braces_around(code: str, offset: int) -> Iterator[int]:
+    return (opening for opening in brackets_around(code, offset) if code[opening] == "{")
 
 
 def block_end(code: str, offset: int) -> int:
+    """The `}` of the innermost braces around `offset`, or else the end of the code."""
     return next((closing_bracket(code, at) for at in braces_around(code, offset)), 0) or len(code)
 
 
 def statement_start(code: str, offset: int) -> int:
+    """Just after the last `;` or brace before `offset`, or else where its macro's body begins."""
     return max(code.rfind(mark, 0, offset) for mark in ";{}" + BOUNDARY) + 1
 
 
-def else_branches(code: str, start: int) -> Span:
-    end = start
-    while (found := token_after(code, end))[0] == "else":
-        end = found[1].end
-        while (found := token_after(code, end))[0] not in ("", ";", BOUNDARY):
-            is_group = found[0] in ("(", "[", "{")
-            end = (is_group and closing_bracket(code, found[1].start)) or found[1].end - 1
-            end += 1
-            if found[0] == "{":
-                break
-        else:
-            end = found[1].end
-    return Span(start, end)
+def after_subscripts(code: str, offset: int) -> int:
+    while (bracket := token_after(code, offset))[0] == "[":
+        offset = (closing_bracket(code, bracket[1].start) or bracket[1].start) + 1
+    return offset
+
+
+def is_modified(code: str, span: Span) -> bool:
+    """Whether an assignment, `++` or `--` applies to `span`."""
+    is_stepped = token_before(code, span.start)[0] in ("++", "--")
+    return is_stepped or bool(_MODIFIES.match(code, span.end))
 
 
 def closing_angle(code: str, opening: int) -> int | None:

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Tree
 
     from migrator.syntax.cxx.calls import Name
-    from migrator.syntax.cxx.declarations import Declaration
 
 _MACRO_WRAPPER = "void _(){"
 _WHOLE_WORD = re.compile(r"\w+", re.ASCII)
@@ -49,17 +48,12 @@ class Unit(Remembering):
         self.source = source
         self.path: Path = source.path
         self.text = source.text
-        self.declarations: dict[str, list[Declaration]] = {}
-        """A cache for `declarations.declared_in`."""
         self.names: dict[tuple[str, int], Name] = {}
         """A cache for `calls.Name`."""
         self._occurrences: dict[str, list[int]] = {}
-        self._views: dict[_Choices, str] = {}
-        self._trees: dict[_Choices | Macro, Tree] = {}
 
     def forget(self) -> None:
         super().forget()
-        self.declarations.clear()
         self.names.clear()
 
     @cached_property
@@ -240,21 +234,19 @@ class Unit(Remembering):
             if branch is not default and branch.start <= offset < branch.end
         )
 
+    @remembered
     def _view(self, choices: _Choices) -> str:
-        if choices not in self._views:
-            chosen = {sibling: branch for branch in choices for sibling in branch.siblings}
-            hidden = [
-                Span(branch.start, min(branch.end, len(self.code)))
-                for branch, default in self._alternatives.items()
-                if chosen.get(branch, default) is not branch
-            ]
-            self._views[choices] = _blanked(self._without_directives, sorted(hidden))
-        return self._views[choices]
+        chosen = {sibling: branch for branch in choices for sibling in branch.siblings}
+        hidden = [
+            Span(branch.start, min(branch.end, len(self.code)))
+            for branch, default in self._alternatives.items()
+            if chosen.get(branch, default) is not branch
+        ]
+        return _blanked(self._without_directives, sorted(hidden))
 
+    @remembered
     def _tree(self, choices: _Choices) -> "Tree":
-        if choices not in self._trees:
-            self._trees[choices] = parsing.parse(self._for_parser(self._view(choices)))
-        return self._trees[choices]
+        return parsing.parse(self._for_parser(self._view(choices)))
 
     @remembered
     def _for_parser(self, view: str) -> str:
@@ -280,13 +272,11 @@ class Unit(Remembering):
                 position = end + 1
         return "".join(pieces).ljust(len(self.code))
 
+    @remembered
     def _macro_tree(self, macro: Macro) -> "Tree":
-        if macro not in self._trees:
-            body = self._for_parser(self._macro_view)[macro.body.start : macro.body.end]
-            body = _LAST_STATEMENT.sub(r"\1;", _PASTING.sub(_as_identifier, body))
-            start = macro.body.start - len(_MACRO_WRAPPER)
-            self._trees[macro] = parsing.parse(f"{_MACRO_WRAPPER}{body};}}", start)
-        return self._trees[macro]
+        body = self._for_parser(self._macro_view)[macro.body.start : macro.body.end]
+        body = _LAST_STATEMENT.sub(r"\1;", _PASTING.sub(_as_identifier, body))
+        return parsing.parse(f"{_MACRO_WRAPPER}{body};}}", macro.body.start - len(_MACRO_WRAPPER))
 
 
 def _as_identifier(operator: re.Match[str]) -> str:

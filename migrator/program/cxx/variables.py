@@ -1,23 +1,20 @@
-"""The bodies of functions and macros, and the variables in them, read without a parser."""
+"""The variables of functions and macros, and where a value goes, read without a parser."""
 
-import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees
+from migrator.program.cxx.control_flow import body_at
 from migrator.program.cxx.linking import Binary
-from migrator.program.cxx.scopes import lookup, surroundings
+from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, as_name, names, without_parentheses
-from migrator.syntax.cxx.functions import Function, calls_in, function_at
+from migrator.syntax.cxx.calls import Arguments, Name, assignee, names
+from migrator.syntax.cxx.functions import Function, calls_in
 from migrator.syntax.cxx.lexical import BOUNDARY, WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_LEAVES = re.compile(r"\breturn\b")
-_STATEMENT_BOUND = (";", "{", "}", BOUNDARY)
 _STARTS_STATEMENT = ("", ";", "{", "}", BOUNDARY, "else")
 
 
@@ -37,28 +34,15 @@ class Variable:
     def uses(self) -> list[Name]:
         unit = self.unit
         macro = unit.macro_at(self.scope.start)
-        offsets = unit.occurrences_in(
-            Span(self.start or self.scope.start, self.scope.end), self.word
-        )
+        reach = Span(self.start or self.scope.start, self.scope.end)
+        offsets = unit.occurrences_in(reach, self.word)
         found = (Name(unit, self.word, o) for o in offsets if unit.macro_at(o) == macro)
-        return [
-            name
-            for name in found
-            if name.access is None
-            and not name.scopes
-            and not name.is_pasted
-            and unit.is_live(name.offset)
-        ]
+        return [n for n in found if n.is_unqualified and not n.is_pasted and unit.is_live(n.offset)]
 
 
 def live_calls(unit: Unit, words: frozenset[str]) -> list[Name]:
-    found = (name for word in sorted(words & unit.words) for name in names(unit, word))
+    found = names(unit, *sorted(words & unit.words))
     return [name for name in found if name.arguments and unit.is_live(name.offset)]
-
-
-def body_at(unit: Unit, offset: int) -> Span | None:
-    owner = unit.macro_at(offset) or function_at(unit, offset)
-    return owner.body if owner else None
 
 
 def rest_of(name: Name, start: int) -> Variable | None:
@@ -81,10 +65,7 @@ def parameter(function: Function, index: int) -> Variable | None:
 def call_taking(unit: Unit, span: Span) -> tuple[Name, int] | None:
     """The call or kernel launch that has exactly `span` as an argument, and the index of that."""
     body = body_at(unit, span.start)
-    if body is None:
-        return None
-
-    return _calls_by_argument(unit, body).get(span)
+    return _calls_by_argument(unit, body).get(span) if body else None
 
 
 def parameters_behind(project: Project, binary: Binary, call: Name, index: int) -> list[Variable]:
@@ -129,13 +110,9 @@ def is_declared(name: Name) -> bool:
 
 def assigned_to(unit: Unit, span: Span) -> Name | None:
     """`a` in `a = span;`."""
-    code = unit.view(span.start)
-    token, sign = token_before(code, span.start)
-    if token != "=" or token_after(code, span.end)[0] not in (";", ",", BOUNDARY):
-        return None
-    word, found = token_before(code, sign.start)
-    target = Name(unit, word, found.start)
-    if not WORD.fullmatch(word) or target.access is not None or target.scopes:
+    is_all = token_after(unit.view(span.start), span.end)[0] in (";", ",", BOUNDARY)
+    target = assignee(unit, span) if is_all else None
+    if target is None or not target.is_unqualified or target.template_arguments:
         return None
     return target if is_declared(target) or target.before != "*" else None
 
@@ -146,8 +123,7 @@ def holder_of(unit: Unit, span: Span) -> Name | None:
     token, sign = token_before(code, span.start)
     if token != "=":
         return None
-    word, found = token_after(code, lexical.postfix_start(code, sign.start))
-    return Name(unit, word, found.start) if WORD.fullmatch(word) else None
+    return Name.starting_at(unit, lexical.postfix_start(code, sign.start), span.start)
 
 
 def is_on_stack(project: Project, holder: Name) -> bool:
@@ -192,11 +168,8 @@ def arithmetic_group(unit: Unit, span: Span) -> Span | None:
     code = unit.view(span.start)
     if {token_before(code, span.start)[0], token_after(code, span.end)[0]}.isdisjoint("+-*/"):
         return None
-    opening = lexical.enclosing_bracket(code, span.start)
-    if not opening or code[opening] != "(" or lexical.follows_operand(code, opening):
-        return None
-    closing = lexical.closing_bracket(code, opening)
-    return Span(opening, closing + 1) if closing else None
+    group = Arguments.around(code, span.start, "(")
+    return group.span if group and not lexical.follows_operand(code, group.opening) else None
 
 
 def loop_variable(unit: Unit, span: Span) -> Variable | None:
@@ -207,60 +180,8 @@ def loop_variable(unit: Unit, span: Span) -> Variable | None:
     if not opening or token_before(code, opening)[0] != "for":
         return None
     word, found = token_before(code, colon.start)
-    rest = Span(span.end, lexical.block_end(unit.view(found.start), found.start))
+    rest = Span(span.end, lexical.block_end(code, found.start))
     return Variable(unit, word, rest, code[opening + 1 : found.start])
-
-
-def branches_around(name: Name) -> list[tuple[str, bool]]:
-    """The test of each `if` that decides whether `name` is reached, and whether it is in `else`."""
-    return [
-        (name.unit.text_of(test), inner.type == "else_clause")
-        for inner, outer in pairwise(surroundings(name.unit, name.offset))
-        if outer.type == "if_statement"
-        and (test := outer.child_by_field_name("condition")) != inner
-    ]
-
-
-def is_in_return(unit: Unit, offset: int) -> bool:
-    code = unit.view(offset)
-    return bool(_LEAVES.search(code, code.rfind(";", 0, offset) + 1, offset))
-
-
-def plain_name(unit: Unit, span: Span) -> Name | None:
-    return as_name(unit, without_parentheses(unit, span))
-
-
-def statement_end(name: Name) -> int:
-    return lexical.up_to(name.code, name.offset, (";", "}", BOUNDARY)).end
-
-
-def precedes(first: Name, second: Name) -> bool:
-    """Whether some run of the function reaches `second` after `first`."""
-    if second.offset <= first.offset:
-        return False
-    if first.unit.directives.are_exclusive(first.offset, second.offset):
-        return False
-    return not any(span.contains(second.offset) for span in _skipped_after(first.unit, first))
-
-
-@remembered
-def _skipped_after(unit: Unit, name: Name) -> list[Span]:
-    code = name.code
-    body = body_at(name.unit, name.offset) or name.span
-    start = max(code.rfind(bound, body.start, name.offset) for bound in _STATEMENT_BOUND)
-    end = statement_end(name)
-    if _LEAVES.search(code, max(start, body.start), name.offset):
-        return [Span(end, body.end)]
-    skipped = [lexical.else_branches(code, end + 1)]
-    for opening in (at for at in lexical.braces_around(code, name.offset) if at > body.start):
-        closing = lexical.closing_bracket(code, opening) or body.end
-        last = max(code.rfind(";", opening, closing), opening)
-        tail = max(code.rfind(bound, opening, max(last, opening + 1)) for bound in ";{}")
-        is_lambda = token_after(code, closing + 1)[0] in (")", ",")
-        if token_after(code, tail + 1)[0] == "return" and not is_lambda:
-            return [*skipped, Span(closing, body.end)]
-        skipped.append(lexical.else_branches(code, closing + 1))
-    return skipped
 
 
 @remembered

@@ -2,19 +2,18 @@
 
 import re
 
-from migrator.checks.tensors import regions
-from migrator.checks.tensors.regions import Variable
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Binary, definitions
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.types import Types
+from migrator.program.cxx.variables import Variable, call_taking, holder_of, is_on_stack, parameter
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Arguments, Name, names
+from migrator.syntax.cxx.calls import Arguments, Name, as_grouped_name, names
 from migrator.syntax.cxx.ctype import TENSOR
-from migrator.syntax.cxx.functions import Function, calls_in, function_from, functions_in
+from migrator.syntax.cxx.functions import Function, calls_in, functions_in, lambda_at
 from migrator.syntax.cxx.lexical import token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
@@ -24,28 +23,26 @@ _NO_TYPES = ("else", "do", "try", "struct", "class")
 
 def list_around(unit: Unit, span: Span) -> Span | None:
     """The `{a, span}` that has `span` as an item."""
-    code = unit.view(span.start)
-    opening = lexical.enclosing_bracket(code, span.start)
-    items = Arguments.at(code, opening) if opening and code[opening] == "{" else None
+    items = Arguments.around(unit.view(span.start), span.start, "{")
     return items.span if items and span in items.items else None
 
 
 def local_given(project: Project, unit: Unit, span: Span) -> Name | None:
     """The local `a` of `T a(span)`, `T a{span}`, `a.b = span` and `a.push_back(span)`."""
     code = unit.view(span.start)
-    holder = regions.holder_of(unit, span) if token_after(code, span.end)[0] == ";" else None
+    holder = holder_of(unit, span) if token_after(code, span.end)[0] == ";" else None
     if code[span.start] == "{" and (name := Name.ending_at(unit, span.start, span.start)):
         return name if type_before(name) else None
-    if found := regions.call_taking(unit, span):
+    if found := call_taking(unit, span):
         call = found[0]
         if type_before(call):
             return call
         if call.word in _ADDS_ITEM and call.receiver:
-            holder = regions.plain_name(unit, call.receiver)
+            holder = as_grouped_name(unit, call.receiver)
     # `out[0] = span` copies the elements.
     if holder is None or Types.of_project(project).of(unit, holder.span) == TENSOR:
         return None
-    return holder if regions.is_on_stack(project, holder) else None
+    return holder if is_on_stack(project, holder) else None
 
 
 def type_before(name: Name) -> Name | None:
@@ -59,16 +56,15 @@ def type_before(name: Name) -> Name | None:
 def parameters_reached(project: Project, binary: Binary, unit: Unit, span: Span) -> list[Variable]:
     """What `span` may be called in the functions that a call reaches without naming them."""
     code = unit.view(span.start)
-    opening = lexical.enclosing_bracket(code, span.start)
-    given = Arguments.at(code, opening) if opening and code[opening] == "(" else None
+    given = Arguments.around(code, span.start, "(")
     if not given or span not in given.items:
         return []
-    call = (regions.call_taking(unit, span) or [None])[0]
+    call = (call_taking(unit, span) or [None])[0]
     if call is None and token_before(code, given.opening)[0] not in (")", "]"):
         return []
     named, functions = _candidates(project, binary, call) if call else (0, _stored(project, binary))
     index, count = given.items.index(span) - named, len(given.items) - named
-    found = (regions.parameter(f, index) for f in functions if index >= 0 and f.accepts(count))
+    found = (parameter(f, index) for f in functions if index >= 0 and f.accepts(count))
     return [variable for variable in found if variable]
 
 
@@ -103,11 +99,7 @@ def _bodies(project: Project, binary: Binary, call: Name) -> list[Function]:
 def _lambda_named(name: Name) -> Function | None:
     """In `name = [...](...) {...}`."""
     sign, found = token_after(name.code, name.span.end)
-    bracket, found = token_after(name.code, found.end)
-    closing = (
-        lexical.closing_bracket(name.code, found.start) if (sign, bracket) == ("=", "[") else 0
-    )
-    return function_from(name, token_after(name.code, closing + 1)[1].start) if closing else None
+    return lambda_at(name, lexical.skip_space(name.code, found.end)) if sign == "=" else None
 
 
 @remembered
