@@ -155,7 +155,7 @@ def _has_own_lines(tree: Tree, statement: ast.stmt) -> bool:
 def _is_emptied(tree: Tree, branch: ast.If, gone: set[ast.stmt]) -> bool:
     return (
         gone.issuperset(branch.body)
-        and "#" not in tree.script.slice(tree.lines(branch))
+        and "#" not in tree.text(branch)
         and all(_ONLY_ASKS.fullmatch(last_name(call.func)) for call in find(ast.Call, branch.test))
         and not find(ast.NamedExpr, branch.test)
         and all(

@@ -52,7 +52,7 @@ class _Removal:
 def check(project: Project, build: Build) -> Iterator[Match]:
     binaries = [binary for binary in build.all_binaries if binary.kind is not Kind.FFI]
     ours = [binary for binary in binaries if uses_torch(project, binary)]
-    if ours or not build.is_finished:
+    if ours or (not build.is_finished and "cpp_extension" in build.tree.script.text):
         yield from _Pins(project, build, ours, [b for b in binaries if b not in ours]).matches()
 
 
@@ -177,7 +177,9 @@ class _Pins:
         """Pins that are not plain items, or whose way to the compiler is not evident."""
         own, seen = self._build.tree, set()
         strings = (node for node in find(ast.Constant, own.root) if own.pieces(node))
-        strays: Nodes = {s: own for s in strings if s not in self._foreign and may_be_flag(own, s)}
+        # What was not evaluated may give another extension's flags to PyTorch's too.
+        foreign = self._foreign if self._build.is_finished else {}
+        strays: Nodes = {s: own for s in strings if s not in foreign and may_be_flag(own, s)}
         for node, tree in sorted((strays | self._nodes).items(), key=lambda at: at[1].span(at[0])):
             for rule, trace in flags.TRACES.items():
                 pins = [] if (rule, node) in self._handled else self._pins(tree, node, trace)

@@ -82,6 +82,11 @@ def assert_generates(flags, expected):
             "sm_75 compute_75",
         ),
         (
+            f"GPUS = [60, 75, 80]\nflags = [{TEMPLATE} for a in GPUS[:-1]]\n"
+            "flags += ['-gencode', 'arch=compute_%d,code=compute_%d' % (GPUS[-1], GPUS[-1])]",
+            "sm_75 compute_80",
+        ),
+        (
             f"class Options:\n    gpus = [61, 86]\nflags = [{TEMPLATE} for a in Options.gpus]",
             "sm_86 compute_86",
         ),

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from migrator.checks.builds.flag_lists import adding_statement, holder_of, keyed_by, row_of
 from migrator.checks.builds.gpus.conditions import branches, is_unreachable
@@ -80,27 +81,29 @@ def has_hidden_number(build: Build, user: Expression, use: Use) -> bool:
     )
 
 
-def _taken_by(build: Build, user: Expression, use: Use) -> list[Expression]:
-    """The literals behind it. None if the script itself sorts the rejected architectures out."""
-    if any("get_arch_list" in user.tree.text(loop) for loop in _loops_around(*user)):
-        return []
+def _taken_by(build: Build, user: Expression, use: Use) -> tuple[list[Expression], bool]:
+    """The literals behind it, and whether nvcc accepts all that it comes to."""
     behind = {value: list(_literals_behind(build, value)) for value in _live_values(build, user)}
-    places = list(dict.fromkeys(place for listed in behind.values() for place in listed))
-    works = not any(
+    is_rejected = any(
         _is_rejected(value.value, use)
         if isinstance(value, Text) and value.is_known
         else any(_is_old(place, use) for place in listed)
         for value, listed in behind.items()
     )
-    offered = (Expression(tree, item) for tree, node in places for item in row_of(tree, node))
-    return [] if works and any(_is_old(place, use) for place in offered) else places
+    asks_torch = any("get_arch_list" in user.tree.text(loop) for loop in _loops_around(*user))
+    return list(dict.fromkeys(chain(*behind.values()))), asks_torch or not is_rejected
 
 
 def numbers_behind(build: Build, uses: Mapping[Expression, Use]) -> list[Literal]:
+    taken = {user: _taken_by(build, user, use) for user, use in uses.items()}
+    broken = {place for places, works in taken.values() if not works for place in places}
     users: dict[Expression, list[Expression]] = defaultdict(list)
-    for user, use in uses.items():
-        for place in _taken_by(build, user, use):
-            users[place].append(user)
+    for user, (places, works) in taken.items():
+        offered = {Expression(tree, item) for tree, node in places for item in row_of(tree, node)}
+        # A script that sorts the rejected architectures out itself keeps its list.
+        if not works or not any(_is_old(place, uses[user]) for place in offered - broken):
+            for place in places:
+                users[place].append(user)
     found = [
         number
         for place, listed in users.items()

@@ -125,10 +125,7 @@ def _with_its_loop(tree: Tree, emptied: Display) -> ast.expr | ast.For:
     """The loop that has nothing left to do, unless it holds other architectures or a comment."""
     match list(tree.ancestors(emptied))[:2]:
         case [ast.For(orelse=[]) as loop, _] | [ast.comprehension(), ast.ListComp() as loop]:
-            text = tree.script.slice(
-                tree.lines(loop) if isinstance(loop, ast.For) else tree.span(loop)
-            )
-            text = text.replace(tree.text(emptied), "", 1)
+            text = tree.text(loop).replace(tree.text(emptied), "", 1)
             return (
                 emptied if re.search(r"#|(?:sm|compute)_\d|\bfor\b(?s:.*)\bfor\b", text) else loop
             )
