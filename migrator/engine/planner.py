@@ -10,6 +10,7 @@ from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.edits import in_order
 from migrator.core.findings import Severity
 from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude, Objection, Withheld
+from migrator.core.memo import remembered
 from migrator.core.paths import shown
 from migrator.engine import groups
 from migrator.engine.alignment import realign
@@ -24,6 +25,7 @@ from migrator.engine.selection import Selection, select
 from migrator.engine.workspace import Place, Workspace
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import Discovery
+from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule import helpers
 from migrator.rule.includes import Includes
@@ -193,6 +195,11 @@ class _Planner:
             self._open[path, late] = []
             try:
                 matches = self._runner.examine(project, documents[path], late=late)
+                script = project.scripts.get(path) if late else None
+                if script and any(word in script.text for word in _leading_to_inline(project)):
+                    from migrator.engine.embedded import examine
+
+                    matches += examine(project, script, self._plan_for, self._runner.is_blocker)
                 if path in self._outside:
                     matches = [m for m in matches if self._runner.is_blocker(m.rule) and not m.kept]
                 matches.sort(key=lambda match: match.span)
@@ -202,6 +209,17 @@ class _Planner:
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
+
+    def _plan_for(self, texts: Mapping[Path, str], hooks: Hooks) -> Plan:
+        """Of files that are not on disk, with the present ones as their context."""
+        found = Discovery(folders=[path.parent for path in texts])
+        files = Workspace(found)
+        files.absorb(self._workspace)
+        files.selected = set()
+        for path, text in texts.items():
+            files.create(path, text, Extension(path.parent))
+        files.originals = {path: document.source for path, document in files.documents.items()}
+        return _Planner(found, files, self._runner, self._clang, self._unsafe, {}, hooks).run()
 
     def _record(self, project: Project, match: Match, permissions: Permissions) -> Record:
         record = Record(match, self._workspace.version)
@@ -299,3 +317,10 @@ class _Planner:
                 for need in listed
             ]
         return includes
+
+
+@remembered
+def _leading_to_inline(project: Project) -> set[str]:
+    """The function's name, and those of the modules that may call it for another."""
+    paths = [path for path, script in project.scripts.items() if "load_inline" in script.text]
+    return {"load_inline", *(p.parent.name if p.stem == "__init__" else p.stem for p in paths)}

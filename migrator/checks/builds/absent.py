@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from migrator.checks.builds.submodules import empty_submodules
 from migrator.core.fixes import Match, Note
 from migrator.core.memo import remembered
 from migrator.program.builds.binary import Binary, Listed
@@ -28,7 +29,6 @@ _WRITES = re.compile(
     r"|\b(?:system|popen|spawn|exec|write\w*|copy_\w+|symlink\w*|rename)\("
 )
 _COMPUTED_NAME = re.compile(r"""(?:\}|\+\s*["']|["'](?=[._])|%s|\$\w+)\w*\.c(?:c|pp|xx|u)?\b""")
-_SUBMODULE = re.compile(r"(?m)^\s*path\s*=\s*(.*\S)")
 _CORRECT = "Correct the path, or delete the script if another one has taken its place."
 
 
@@ -46,7 +46,8 @@ def check(file: ScriptFile) -> Iterator[Match]:
                 if _is_absent(project, script, path) and not _may_be_made(project, script, path):
                     found.setdefault(path, _match(project, binary, source, path))
         found = dict(_absent_headers(project, binary)) | found
-    yield from found.values()
+    empty = {submodule.path for submodule in empty_submodules(project, script.path.parent)}
+    yield from (match for path, match in found.items() if empty.isdisjoint(path.parents))
 
 
 def _match(project: Project, binary: Binary, source: Listed, path: Path) -> Match:
@@ -54,7 +55,7 @@ def _match(project: Project, binary: Binary, source: Listed, path: Path) -> Matc
     name = Path(os.path.relpath(path, script.parent)).as_posix()
     twins = [other for other in project.units if other.name == path.name]
     notes = tuple(Note(twin, 0, "a file of that name is here") for twin in twins[:3])
-    help = _submodule_help(path) or (_CORRECT if twins else "")
+    help = _CORRECT if twins else ""
     return Match(
         script, binary.span(source.origin), f"There is no `{name}`", help=help, notes=notes
     )
@@ -154,15 +155,3 @@ def _may_write(project: Project, script: Script, path: Path, setup: Script) -> b
     is_near = script.path.is_relative_to(setup.path.parent)
     can_write = "write" in text or script.language is not Language.PYTHON
     return is_near and can_write and bool(_COMPUTED_NAME.search(text))
-
-
-def _submodule_help(path: Path) -> str:
-    for above in path.parents:
-        try:
-            listed = _SUBMODULE.findall((above / ".gitmodules").read_text("latin-1"))
-        except OSError:
-            continue
-        for name in listed:
-            if path.is_relative_to(above / name):
-                return f"It is in the submodule {name}. Run `git submodule update --init`."
-    return ""

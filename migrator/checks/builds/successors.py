@@ -11,6 +11,8 @@ from itertools import takewhile
 from textwrap import indent
 
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
+from migrator.program.builds.model import Build
+from migrator.rule.python_editing import remove_statements
 from migrator.syntax.python.tree import Tree, find, last_name
 
 _HELP = {
@@ -26,7 +28,8 @@ _PROVIDES_PACKAGING = re.compile(r"(?m)^(from|import) (setuptools|torch\.utils\.
 _Import = ast.Import | ast.ImportFrom
 
 
-def check(tree: Tree, forms: Mapping[str, str]) -> Iterator[Match]:
+def check(build: Build, forms: Mapping[str, str]) -> Iterator[Match]:
+    tree = build.tree
     for name in tree.mentions("pkg_resources"):
         call = tree.parent(name)
         if isinstance(call, ast.Call) and last_name(call.func) in ("__import__", "import_module"):
@@ -41,7 +44,7 @@ def check(tree: Tree, forms: Mapping[str, str]) -> Iterator[Match]:
         for group in [old] if module == "pkg_resources" else [[s] for s in old]:
             defined: set[str] = set()
             try:
-                edits = (e for s in group for e in _Port(tree, forms, s, defined).edits())
+                edits = (e for s in group for e in _Port(build, forms, s, defined).edits())
                 fix, help = Fix(tuple(edits)), advice
             except Unfixable as reason:
                 fix, help = None, f"{reason} {advice}".strip()
@@ -61,9 +64,9 @@ class _Port:
     """Of one import statement."""
 
     def __init__(
-        self, tree: Tree, forms: Mapping[str, str], statement: _Import, defined: set[str]
+        self, build: Build, forms: Mapping[str, str], statement: _Import, defined: set[str]
     ) -> None:
-        self._tree, self._forms, self._statement = tree, forms, statement
+        self._build, self._tree, self._forms, self._statement = build, build.tree, forms, statement
         self._defined_elsewhere = defined
         self._imports: set[str] = set()
         self._definitions: dict[str, str] = {}
@@ -76,7 +79,8 @@ class _Port:
         uses = list(self._uses())
         if not uses and tree.script.path.name != "setup.py":
             raise Unfixable("Another module may import it from here.")
-        checks_version = not all(_is_by_name(tree, u) for u in uses if tree.full_name(u) == _LOOKUP)
+        lookups = (use for use in uses if tree.full_name(use) == _LOOKUP)
+        checks_version = not all(_is_by_name(tree, self._build, use) for use in lookups)
         for use in uses:
             _require_same_meaning(tree, use)
             yield from self._replace(use, checks_version=checks_version)
@@ -86,10 +90,10 @@ class _Port:
         if start is not None and not _PROVIDES_PACKAGING.search(before):
             # setuptools puts a copy on the path, so the project needs nothing that it did not.
             lines.insert(start, "import setuptools  # provides `packaging`")
-        if lines or margin or tree.text(statement) != tree.script.slice(tree.lines(statement))[:-1]:
-            yield tree.replace(statement, f"\n{margin}".join(lines) or "pass")
+        if lines:
+            yield tree.replace(statement, f"\n{margin}".join(lines))
         else:
-            yield tree.replace(tree.lines(statement), "")
+            yield from remove_statements(tree, [statement])
         if self._definitions:
             yield self._insertion(margin)
 
@@ -164,9 +168,10 @@ class _Port:
         if not self._defined_elsewhere.isdisjoint(self._definitions):
             raise Unfixable("It is imported more than once.")
         self._defined_elsewhere |= self._definitions.keys()
-        block = getattr(tree.parent(statement), "body", [])
-        rest = block[block.index(statement) :] if statement in block else [statement]
-        *_, last = takewhile(lambda other: isinstance(other, _Import), rest)
+        block = tree.block(statement)
+        *_, last = takewhile(
+            lambda other: isinstance(other, _Import), block[block.index(statement) :]
+        )
         gap = "\n" if margin else "\n\n"
         text = indent(gap.join(self._definitions.values()), margin)
         return tree.insert(tree.lines(last).end, f"{gap}{text}\n")
@@ -221,11 +226,10 @@ def _reads(tree: Tree, name: str) -> list[ast.Name]:
     return [n for n in tree.mentions(name) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load]
 
 
-def _is_by_name(tree: Tree, lookup: ast.expr) -> bool:
+def _is_by_name(tree: Tree, build: Build, lookup: ast.expr) -> bool:
     """`distribution` takes a bare name, and checks no version."""
-    match tree.call_of(lookup):
-        case ast.Call(args=[ast.Constant(str(text))]):
-            return bool(_BARE_NAME.fullmatch(text))
-        case ast.Call(args=[given]):
-            return last_name(given) in ("__name__", "__package__")
-    return False
+    call = tree.call_of(lookup)
+    if call is None or not call.args or last_name(call.args[0]) in ("__name__", "__package__"):
+        return True
+    texts = [getattr(item.value, "value", "") for item in build.values(call.args[0])]
+    return bool(texts) and all(_BARE_NAME.fullmatch(str(text)) for text in texts)

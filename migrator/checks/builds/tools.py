@@ -38,12 +38,14 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from _old_versions(tree)
         for function in find(ast.FunctionDef, tree.root):
             yield from _exec_into_locals(tree, function)
-    if re.search("pkg_resources|numpy.*distutils", text) and (tree := Tree.of(script)):
+    if re.search("pkg_resources|numpy.*distutils", text):
         from migrator.checks.builds import successors
+        from migrator.program.builds.model import build_of
         from migrator.program.python.repository import Repository
 
         if is_setup or Repository.around(file.project, script).is_loaded(script):
-            yield from successors.check(tree, file.rule.forms)
+            if build := build_of(file.project.files, script):
+                yield from successors.check(build, file.rule.forms)
 
 
 def _removed_names(tree: Tree) -> Iterator[Match]:
@@ -128,13 +130,6 @@ def _shared_namespace(
         return ()
     return (
         tree.insert(tree.lines(first).start, f"{indent}namespace = locals()\n"),
-        *(tree.insert(_after_argument(tree, run), ", globals(), namespace") for run in runs),
+        *(tree.insert(tree.outer_span(run.args[0]).end, ", globals(), namespace") for run in runs),
         *(tree.replace(read, "namespace") for read in reads),
     )
-
-
-def _after_argument(tree: Tree, call: ast.Call) -> int:
-    """Past the brackets that may enclose the only argument, and before a trailing comma."""
-    end, closing = tree.span(call.args[0]).end, tree.span(call).end - 1
-    rest = re.sub(r"#.*", lambda comment: " " * len(comment[0]), tree.script.text[end:closing])
-    return end + rest.rfind(")") + 1

@@ -65,11 +65,6 @@ def test_a_source_that_moved_is_pointed_to(tmp_path):
     assert finding.related[0].path.endswith("src/cpu/gone.cpp")
 
 
-def test_an_empty_submodule_is_named(tmp_path):
-    [finding] = blockers(tmp_path, GONE, {".gitmodules": '[submodule "s"]\n\tpath = src\n'})
-    assert "git submodule update" in finding.help
-
-
 @pytest.mark.parametrize(
     "files",
     [

@@ -231,6 +231,8 @@ def _of_text(
 
     if text.kind == "file" and name == "read":
         return replace(text, kind="str")
+    if text.kind == "file" and name == "readlines":
+        return Items(state.at, state.items(text))
     if name in _KEEP_HOLES or _NEED_ALL_TEXT.fullmatch(name):
         function = _bounded(apply) if name in ("format", "join", "replace") else apply
         return state.computed(function, text, *given, *named.values(), holes=name in _KEEP_HOLES)
@@ -255,6 +257,8 @@ def _of_items(state: State, owner: Items, name: str, given: list[Value]) -> Valu
             _remove(state, owner, value)
         case "copy", []:
             return replace(owner, items=state.items(owner), inputs=(owner,))
+        case "group", [index]:
+            return subscript(state, owner, index)
         case "sort" | "reverse", []:
             owner.kind = set
         case "index" | "count", [value]:

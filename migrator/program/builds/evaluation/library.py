@@ -4,9 +4,11 @@ import ast
 import posixpath
 import re
 import shlex
+import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from migrator.core.target import TARGET
 from migrator.program.builds.evaluation import containers, paths
@@ -38,12 +40,13 @@ _PARSES_VERSION = re.compile(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_versi
 _VERSION = re.compile(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
 _RUNS_NVCC = re.compile(r"\bnvcc(?: -V| --version|$)")
 _PYTHON_MINORS = range(10, 16)
-_CONSTANTS = {
+_CONSTANTS: dict[str, object] = {
     "os.sep": "/",
     "os.path.sep": "/",
     "os.pardir": "..",
     "os.path.pardir": "..",
     "os.curdir": ".",
+    **{f"re.{name}": int(flag) for name, flag in re.RegexFlag.__members__.items()},
 }
 _PURE: dict[str, Callable[..., object]] = {
     "int": int,
@@ -53,6 +56,7 @@ _PURE: dict[str, Callable[..., object]] = {
     "min": min,
     "max": max,
     "shlex.split": shlex.split,
+    "textwrap.dedent": textwrap.dedent,
     "fnmatch.fnmatch": fnmatchcase,
 }
 _STARRED = ("glob.glob", "pathlib.Path", "distutils.core.setup", "torch.utils.ffi.create_extension")
@@ -141,6 +145,10 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
             return state.each(
                 lambda v: replace(v, kind="version") if isinstance(v, Text) else v, version
             )
+        case "re.search" | "re.match" | "re.findall", [Text(value=pattern), _, *_]:
+            # A group that is repeated can take for ever.
+            if not re.search(r"\)[*+{]", pattern):
+                return state.computed(partial(_searched, name), *given, *named.values())
         case _ if name in _PURE and not named:
             return state.computed(_PURE[name], *given)
     return _of_sequences(state, name, given) or paths.call(state, name, given, named)
@@ -158,6 +166,15 @@ def of_toolkit(state: State, test: ast.Compare, answer: Value) -> Value:
     if holds is None:
         return answer
     return either(state.guard(test, holds, holds), state.made(True), state.made(False))
+
+
+def _searched(function: str, pattern: str, text: str, flags: int = 0) -> object:
+    """A match is the tuple of its groups."""
+    try:
+        found = getattr(re, function.removeprefix("re."))(pattern, text, flags)
+    except re.error as error:
+        raise ValueError from error
+    return (found[0], *found.groups()) if isinstance(found, re.Match) else found
 
 
 def _of_sequences(state: State, name: str, given: list[Value]) -> Value | None:

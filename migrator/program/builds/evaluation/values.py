@@ -174,6 +174,8 @@ def items_of(value: Value, when: When = ALWAYS) -> list[Item]:
                 for key, entry in value.entries.items()
                 for o in presence(entry, when)
             ]
+        case Text(kind="file") if value.value.count("\n") < _MAX_OPTIONS:
+            return [Item(Text(value.origin, line)) for line in value.value.splitlines(True)]
         case Absent() | Constant():
             return []
     return [Item(Unknown(value.origin, inputs=(value,)), is_many=True)]

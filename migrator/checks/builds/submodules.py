@@ -1,0 +1,130 @@
+"""A build that needs a submodule which was never fetched."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.core.fixes import Match, Note, Span
+from migrator.core.memo import remembered
+from migrator.core.paths import shown
+from migrator.program.builds.binary import Binary
+from migrator.program.builds.compiled import sources_of
+from migrator.program.builds.evaluation.conditions import NEVER, by_default
+from migrator.program.builds.evaluation.values import Text, made_from
+from migrator.program.builds.model import build_of
+from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.project import Project
+from migrator.rule.site import ScriptFile
+from migrator.sources.ignores import repository_root
+from migrator.syntax.cxx.preprocessor import Include
+from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.python.tree import Tree, find, last_name
+
+_SETTING = re.compile(r"""(?m)^[ \t]*(path|url)[ \t]*=[ \t]*"?([^"\n]*[^"\s])""")
+_FETCH = re.compile(r"(submodule|clone)$|(.*[&;])? *git .*\b(submodule .*update|clone)\b")
+_SAYS = re.compile(r"print|warn\w*|error|info|write|exit|\w*Error|Exception")
+_INSTALLED = re.compile(
+    rf"{TORCH_HEADER.pattern}|(pybind11|numpy|thrust|cub|cuda|cooperative_groups|sys|linux)/.*"
+    r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
+    r"|float|assert|limits|string|time)\.h"
+)
+
+
+class Submodule(NamedTuple):
+    path: Path
+    url: str
+    top: Path
+
+
+@remembered
+def empty_submodules(project: Project, folder: Path) -> Iterator[Submodule]:
+    """Of the checkout that holds the folder. An archive may lack even their folders."""
+    for top in (folder, *folder.parents):
+        listing = project.files.read(top / ".gitmodules")
+        for section in re.split(r"(?m)^[ \t]*\[", listing.text) if listing else ():
+            settings = dict(_SETTING.findall(section))
+            path = top / settings.get("path", "")
+            if project.files.entries(path).keys() <= {".git"}:
+                yield Submodule(path, settings.get("url", "its repository"), top)
+        if top == repository_root(folder):
+            break
+
+
+def check(file: ScriptFile) -> Iterator[Match]:
+    project = file.project
+    empty = empty_submodules(project, file.script.path.parent)
+    if not empty or (build := build_of(project.files, file.script)) is None:
+        return
+    if any(_fetches(tree) for script in build.scripts if (tree := Tree.of(script))):
+        return
+    # A function that nothing here calls may still be what loads the extension.
+    wanted = [
+        binary
+        for binary in build.binaries
+        if binary.is_certain or (binary.kind.is_jit and by_default(binary.when) is not False)
+    ]
+    for submodule in empty:
+        needs = (need for binary in wanted for need in _needs(project, binary, submodule))
+        if need := next(needs, None):
+            span, notes = need
+            message = f"The build needs the submodule {shown(submodule.path)}, which is empty"
+            is_clone = (submodule.top / ".git").exists()
+            help = f"This is no git clone. Put {submodule.url} in that folder, or in a clone run "
+            help = f"{'Run ' if is_clone else help}`git submodule update --init --recursive`."
+            yield Match(file.script.path, span, message, help=help, notes=notes)
+
+
+def _fetches(tree: Tree) -> bool:
+    """With a command, and not with a message that asks the user to."""
+    return any(
+        _FETCH.match(str(string.value))
+        and not any(
+            isinstance(above, ast.Assert)
+            or _SAYS.fullmatch(last_name(getattr(above, "func", None)))
+            for above in tree.ancestors(string)
+        )
+        for string in find(ast.Constant, tree.root)
+    )
+
+
+def _needs(
+    project: Project, binary: Binary, submodule: Submodule
+) -> Iterator[tuple[Span, tuple[Note, ...]]]:
+    def is_inside(path: Path | None) -> bool:
+        return path is not None and Path(os.path.normpath(path)).is_relative_to(submodule.path)
+
+    # A search that finds nothing leaves its pattern as a source that is never there.
+    for source in binary.paths("sources", dead=True):
+        if is_inside(source.path) and by_default(source.item.when - {NEVER}):
+            yield binary.span(source.origin), ()
+    folders = [f for f in binary.include_folders if by_default(f.item.when) is not False]
+    is_closed = all(f.path and f.path.is_relative_to(submodule.top) for f in folders)
+    name = max(re.findall("[a-z0-9]+", submodule.path.name.lower()), key=len, default="/")
+    for unit, include in _unresolved(project, binary):
+        header = include.header
+        places = [(f.origin, f.path) for f in folders if f.path] + [(binary.call, unit.path.parent)]
+        if any(os.path.lexists(folder / header) for _, folder in places):
+            continue
+        # What an empty folder would hold can only be told from names, or by elimination.
+        is_named = name in header.partition("/")[0].lower()
+        is_likely = is_named or (is_closed and (include.quoted or "/" in header))
+        for origin, folder in places:
+            if is_inside(folder / header) and (is_likely or not is_inside(folder)):
+                note = Note(unit.path, include.span.start, f"`{header}` is not found")
+                yield binary.span(origin), (note,)
+
+
+def _unresolved(project: Project, binary: Binary) -> Iterator[tuple[Unit, Include]]:
+    """The includes that are compiled, and that neither the project nor the toolchain has."""
+    flags = (item for name in ("define_macros", "cxx", "nvcc") for item in binary.items(name))
+    values = (value for item in flags if by_default(item.when) for value in made_from(item.value))
+    macros = {v.value.removeprefix("-D").partition("=")[0] for v in values if isinstance(v, Text)}
+    for unit in (unit for top in sources_of(project, binary) for unit in project.closure(top)):
+        for include, own in project.includes(unit):
+            tests = unit.conditions_at(include.span.start)
+            is_compiled = all(re.sub(r"\bdefined\b|[ ()]", "", test) in macros for test in tests)
+            if is_compiled and not own and not _INSTALLED.fullmatch(include.header):
+                yield unit, include
