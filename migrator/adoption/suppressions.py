@@ -90,6 +90,6 @@ class Suppressions:
 
     def _in(self, files: Workspace, path: Path) -> list[Suppression]:
         if path not in self._by_file:
-            source = files.originals.get(path)
+            source = None if path in files.texts else files.originals.get(path)
             self._by_file[path] = list(suppressions_in(source)) if source else []
         return self._by_file[path]

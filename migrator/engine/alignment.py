@@ -13,6 +13,7 @@ from migrator.core.edits import in_order
 from migrator.core.fixes import Edit, Span
 from migrator.engine.workspace import Place, Workspace
 from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, language_of
 
 _BRACKET = re.compile(r"[()\[\]{}]")
@@ -48,7 +49,7 @@ def realign(files: Workspace) -> None:
         document = files.documents.get(current)
         if document is None or document.text == original.text:
             continue
-        if language_of(current) in (None, Language.PYTHON):
+        if isinstance(document, Unit) or document.language is Language.PYTHON:
             old, new = _read(current, original.text), _read(current, document.text)
             if edits := _edits(current, old, new, partial(_follow, files, path)):
                 trials[current] = files.trial(current, edits)

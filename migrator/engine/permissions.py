@@ -86,7 +86,12 @@ class Permissions:
     def _against_file(self, path: Path) -> Objection | None:
         if path not in self._by_file:
             document = self._workspace.documents[path]
-            is_held = self._workspace.extensions[path].uses_ffi or path in self._held
+            extension = self._workspace.extensions[path]
+            is_held = extension.uses_ffi or path in self._held
+            if not is_held and extension.has_ffi_script:
+                from migrator.program.ffi.reach import only_in_ffi
+
+                is_held = document in only_in_ffi(self._project, extension)
             reason = _PART_OF_FFI if is_held else None
             if not reason and isinstance(document, Unit):
                 reason = self._against_aten(document)

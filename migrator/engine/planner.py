@@ -107,13 +107,10 @@ class _Planner:
                 selection = self._next_step(project, passes_left)
             if selection.is_empty:
                 break
-            before = set(self._workspace.extensions.values())
             self._workspace.commit(selection.trials, selection.operations)
             stale = self._affected(project, selection)
             project.forget()
-            if any(e.uses_ffi for e in before) and before != set(
-                self._workspace.extensions.values()
-            ):
+            if any(r.match.group and r.match.fix in selection.fixes for r in self._plan.records):
                 groups.set_strays_aside(self.project(), self._workspace)
                 stale |= self._held_back()
             stale_for_late |= stale
@@ -182,6 +179,7 @@ class _Planner:
             files.python_around,
             files.original,
             self._found.needs,
+            list(files.texts.values()),
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:

@@ -46,13 +46,16 @@ class Workspace:
         self.unreadable = dict(found.unreadable)
         self.skipped = dict(found.skipped)
         self._aside: set[Path] = set()
+        self._texts: list[Path] = []
         self._steps: list[_Step] = []
         self._python_folders: dict[Path, list[Path]] = {}
         for path in sorted(found.files):
             self._read(path)
-        for extension in set(found.files.values()):
-            if extension.uses_ffi and extension.script in self.selected:
-                self._read_cffi_wrappers(extension)
+        with_ffi = [e for e in set(found.files.values()) if e.has_ffi_script]
+        for extension in (e for e in with_ffi if e.script in self.selected):
+            self._read_cffi_wrappers(extension)
+        if with_ffi:
+            self._read_texts(found.others)
 
     @property
     def version(self) -> int:
@@ -65,7 +68,11 @@ class Workspace:
 
     @property
     def scripts(self) -> dict[Path, Script]:
-        return {path: doc for path, doc in self.documents.items() if isinstance(doc, Script)}
+        return {p: d for p, d in self.documents.items() if isinstance(d, Script) and d.language}
+
+    @property
+    def texts(self) -> dict[Path, Script]:
+        return {p: d for p in self._texts if isinstance(d := self.documents[p], Script)}
 
     def python_around(self, path: Path) -> list[Script]:
         """The Python files of the whole repository, read on first use: callers may be anywhere."""
@@ -127,7 +134,7 @@ class Workspace:
     def trial(self, path: Path, edits: Sequence[Edit]) -> Trial:
         document = self.documents[path]
         final = tidied(document.text, edits)
-        return _document(document.source.edited(final)), OffsetMap(final)
+        return type(document)(document.source.edited(final)), OffsetMap(final)
 
     def commit(self, trials: Mapping[Path, Trial], operations: Sequence[FileOperation]) -> None:
         for path, (document, _) in trials.items():
@@ -185,6 +192,18 @@ class Workspace:
                         self.extensions[path] = extension
                         self.selected.add(path)
                         self._read(path)
+
+    def _read_texts(self, paths: Collection[Path]) -> None:
+        """Those that may name a file that an ffi port renames. No rule examines them."""
+        names = ["*.c", *(path.name for path in self.documents if path.suffix == ".c")]
+        mention = re.compile(rf"(?:{'|'.join(map(re.escape, names))}|\b_\w+\.so)\b")
+        for path in paths:
+            with suppress(UnreadableSource):
+                if path not in self.documents and mention.search((text := Source.read(path)).text):
+                    self.documents[path], self.originals[path] = Script(text), text
+                    self._texts.append(path)
+                    self.extensions[path] = Extension(path.parent)
+                    self.selected.add(path)
 
     def _perform(self, operation: FileOperation) -> None:
         extension = self.extensions[getattr(operation, "beside", operation.path)]

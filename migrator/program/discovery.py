@@ -239,7 +239,7 @@ class _Finder:
         found.skipped |= {path: why for path, why in skipped.items() if is_wanted(path)}
         found.unreadable |= {path: why for path, why in walk.unreadable.items() if is_wanted(path)}
         # Matching patterns takes long in a data set, and only an ffi port edits such files.
-        if any(extension.uses_ffi for extension in found.files.values()):
+        if any(extension.has_ffi_script for extension in found.files.values()):
             others = (p for p in walk.others if p not in found.files and not walk.is_ignored(p))
             found.others += filter(is_wanted, others)
 

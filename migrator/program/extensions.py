@@ -10,7 +10,12 @@ from migrator.core.errors import UnreadableSource
 from migrator.sources.ignores import repository_root
 from migrator.sources.limits import MAX_SCRIPT_SIZE
 from migrator.sources.source import Source
-from migrator.syntax.python.build_calls import ffi_call, is_build_script, uses_build_api
+from migrator.syntax.python.build_calls import (
+    ffi_call,
+    is_build_script,
+    is_ffi_script,
+    uses_build_api,
+)
 from migrator.syntax.scripts import python_code
 
 _CFFI_WRAPPER = re.compile(
@@ -34,6 +39,11 @@ class Extension:
     @property
     def uses_ffi(self) -> bool:
         return self.ffi_line > 0
+
+    @property
+    def has_ffi_script(self) -> bool:
+        """Also beside a script that uses `cpp_extension`."""
+        return is_ffi_script(self.script_text)
 
 
 class Extensions:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -42,10 +42,13 @@ class Project(Remembering):
         python_around: Callable[[Path], list[Script]] = lambda _: [],
         original: Callable[[Path], Source | None] = lambda _: None,
         needs: Collection[tuple[Path, Path]] = (),
+        texts: Sequence[Script] = (),
     ) -> None:
         super().__init__()
         self.units = units
         self.scripts = scripts or {}
+        self.texts = texts
+        """Other files, such as MANIFEST.in, that name a C file. Only read for an ffi port."""
         self.python_around = python_around
         """All Python files of the repository that holds a path."""
         self.original = original

@@ -46,6 +46,7 @@ def sources_around(top: Path, is_source: Callable[[Path], bool]) -> tuple[list[P
         return Walk(repository, is_source).sources, True
     project = next(filter(is_project, _above(top)[:3]), None)
     scripts = (script for parent in _above(top)[:1] for script in parent.glob("*/setup.py"))
+    scripts = (script for script in scripts if not script.parent.is_symlink())
     roots = [project] if project else [s.parent for s in islice(scripts, _MAX_SIBLINGS + 1)]
     if len(roots) > _MAX_SIBLINGS:
         return [], False

@@ -1,7 +1,12 @@
 """A small `torch.utils.ffi` extension, to be varied by a test."""
 
+import runpy
+import sys
+from contextlib import chdir
 from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from migrator import Severity, migrate
 from tests.support.migration import write_files
@@ -68,3 +73,39 @@ def refused(folder, files, **options):
     assert result.errors == ()
     assert contents(folder) == before
     return blockers(result)
+
+
+def modules_built(folder, name="build.py", *, cuda=False):
+    """Runs a ported script against stand-ins, which are as strict as setuptools is."""
+    built = []
+
+    def builder(kind):
+        return lambda name, sources, **more: dict(kind=kind, name=name, sources=sources, **more)
+
+    def setup(**given):
+        for module in given.get("ext_modules", ()):
+            for key in ("sources", "depends", "include_dirs"):
+                assert type(module.get(key, [])) is list
+                assert all(type(path) is str for path in module.get(key, []))
+            files = {
+                key: [Path(p).resolve() for p in module[key]] for key in ("sources", "depends")
+            }
+            assert all(path.is_file() for paths in files.values() for path in paths)
+            names = {k: [p.relative_to(folder).as_posix() for p in v] for k, v in files.items()}
+            built.append(given | module | names | {"folder": Path.cwd()})
+
+    api = SimpleNamespace(
+        BuildExtension="build", CppExtension=builder("cpp"), CUDAExtension=builder("cuda")
+    )
+    modules = {
+        "torch": SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: cuda)),
+        "torch.utils.cpp_extension": api,
+        "setuptools": SimpleNamespace(setup=setup),
+    }
+    with (
+        chdir(folder),
+        patch.dict(sys.modules, modules),
+        patch.object(sys, "path", [str(folder), *sys.path]),
+    ):
+        runpy.run_path(str(folder / name), run_name="__main__")
+    return built

@@ -1,277 +1,185 @@
-"""Turns a script that calls `create_extension` into one that calls `setuptools.setup`."""
+"""Ports what surrounds the calls of `create_extension`: imports, flags and `build()`."""
 
 import ast
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from migrator.checks.builds.gpus.commands import flags_for
-from migrator.checks.ffi.kernels import Kernel
-from migrator.checks.ffi.recipe import WRITE_IT_OUT, Listed, Recipe
+from migrator.checks.ffi.draft import Draft
+from migrator.checks.ffi.recipe import Recipe
 from migrator.core.fixes import Span
-from migrator.program.builds.flags import OLD_STANDARD, TORCH_STANDARD
-from migrator.program.ffi.python_text import Node, PythonText
-from migrator.program.ffi.values import Text
+from migrator.core.target import TARGET
+from migrator.program.builds.evaluation.values import Imported, Text, made_from
+from migrator.program.builds.flags import OLD_STANDARD
+from migrator.program.builds.model import Build
+from migrator.rule import python_editing as editing
+from migrator.syntax.python.tree import Display, bound_name, find, last_name
 
-_OLD_FLAG = re.compile(rf"-std=(?:(?:c|gnu)\d\d|c\+\+{OLD_STANDARD})")
-_OLD_DIALECT = re.compile(rf"-std=gnu\+\+{OLD_STANDARD}")
-_ONLY_FOR_CFFI = ("verbose", "with_cuda", "package", "relative_to")
+_OLD_FLAG = re.compile(rf"-std=(?:(?:c|gnu)\d[\dx]|(?:c|gnu)\+\+{OLD_STANDARD})")
 _SCRIPT_FOLDER = "os.path.dirname(os.path.abspath(__file__))"
+_FFI = "torch.utils.ffi"
+_Import = ast.Import | ast.ImportFrom
 
 
-class BuildScript:
-    def __init__(self, script: PythonText) -> None:
-        self._script = script
-        self._classes = {"BuildExtension"}
-        self._folder = next(n for n in ("here", "script_folder", "_here") if script.is_free(n))
-        self._uses_folder = False
+class BuildScript(Draft):
+    def __init__(self, build: Build, recipes: Sequence[Recipe]) -> None:
+        """The recipes are those whose result it can have: its own, or imported ones."""
+        super().__init__(build.tree)
+        self.build = build
+        self.classes = {"BuildExtension"}
+        self.with_old_standard: list[Recipe] = []
+        """Those whose `-std` stands where it cannot be taken out."""
+        self._recipes = recipes
+        self._here = self.free_name("here", "script_folder")
+        self._definitions: dict[str, None] = {}
 
-    def respell(self, listed: Listed, old: str, new: str) -> None:
-        """Changes the end of the literal that a listed path ends in."""
-        origin = listed.text.origin
-        if origin is not None:
-            start, end = self._script.span(origin)
-            ending = re.search(rf"{re.escape(old)}(?=['\"]*\Z)", self._script.text[start:end])
-            if ending:
-                self._script.replace(Span(start + ending.start(), start + ending.end()), new)
-                return
-        raise self._script.obstacle(
-            origin or self._script.tree.body[0],
-            f"the name of {listed.path.name} is put together in a way that cannot be changed",
-            WRITE_IT_OUT,
-        )
+    def base(self) -> str:
+        """An expression for the folder that the recipes' paths start from."""
+        folder, *others = {recipe.folder for recipe in self._recipes}
+        if others:
+            message = "the paths of its modules start from different folders"
+            raise self.obstacle(self.tree.root.body[0], message, "Give each a script of its own.")
+        return self.absolute(folder)
 
-    def list_kernel(self, built: Listed, source: Path) -> None:
-        literal = str(built.text.origin.value) if built.text.origin else ""
-        if literal and built.path.as_posix().endswith("/" + literal.lstrip("./")):
-            base = built.path.as_posix().removesuffix(literal.lstrip("./"))
-            if source.is_relative_to(base) or not literal.startswith((".", "/")):
-                self.respell(built, literal.lstrip("./"), _relative(source, Path(base)))
-                return
-        suffix = "".join(built.path.suffixes)
-        is_beside = source == Path(str(built.path).removesuffix(suffix) + ".cu")
-        self.respell(built, suffix if is_beside else "\0", ".cu")
+    def absolute(self, path: Path) -> str:
+        self._definitions[f"{self._here} = {_SCRIPT_FOLDER}"] = None
+        step = relative(path, self.tree.script.path.parent)
+        return self._here if step == "." else f"os.path.join({self._here}, {self.quoted(step)})"
 
-    def drop(self, listed: Listed) -> None:
-        """Takes a file, or the `glob` that found it, out of its list."""
-        script = self._script
-        node: ast.AST | None = listed.text.origin
-        while isinstance(node, ast.expr):
-            parent = script.parents[node]
-            if isinstance(parent, ast.List):
-                script.remove_items(parent.elts, [node])
-                return
-            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("glob"):
-                if isinstance(parent, ast.AugAssign):
-                    script.remove_statement(parent)
+    def drop_old_standard(self) -> None:
+        holders: dict[Display, list[ast.AST]] = {}
+        for recipe in self._recipes:
+            for item in recipe.binary.items("extra_compile_args"):
+                if not isinstance(item.value, Text) or not _OLD_FLAG.fullmatch(item.value.value):
+                    continue
+                tree, node = item.value.origin
+                parent = tree.parent(node) if isinstance(node, ast.Constant) else None
+                statement = tree.parent(parent) if parent else None
+                if tree is self.tree and parent and "gnu++" in item.value.value:
+                    self.replace(node, self.quoted(f"-std=gnu++{TARGET.cxx_standard}"))
+                elif tree is self.tree and isinstance(parent, Display):
+                    holders.setdefault(parent, []).append(node)
+                elif tree is self.tree and isinstance(statement, ast.Expr):
+                    self.add(*editing.remove_statements(tree, [statement]))
                 else:
-                    script.replace(node, "[]")
-                return
-            node = parent
-        self.respell(listed, "\0", "")
+                    self.with_old_standard.append(recipe)
+        for holder, doomed in holders.items():
+            self.remove_items(holder, doomed)
 
-    def port(
-        self, recipe: Recipe, bindings: Path, kernels: Sequence[Kernel], switches: Mapping[str, str]
-    ) -> None:
-        """`switches` has a macro to define for each header, by file name, that needs one."""
-        script, given = self._script, recipe.arguments
-        self._drop_old_flags(recipe)
-        if kernels:
-            self._rename_objects(given["extra_objects"])
-        new = {
-            "name": script.quoted(f"{recipe.name}._{recipe.short_name}"),
-            "sources": self._sources(recipe, bindings, kernels),
-            "depends": script.rendered(given["headers"]),
-        }
-        if isinstance(recipe.value("headers"), Text):
-            new["depends"] = f"[{new['depends']}]"
-        new |= self._flags(recipe, kernels) | self._include_dirs(recipe, kernels)
-        for header, macro in switches.items():
-            macros = new.get("define_macros") or self._operand(recipe, "define_macros") or "[]"
-            new["define_macros"] = (
-                f"{macros} + [({script.quoted(macro)}, None) for header in {new['depends']} "
-                f"if os.path.basename(header) == {script.quoted(header)}]"
-            )
-        builder = self._builder(recipe, kernels)
-        self._rewrite_arguments(recipe, new, drops_objects=bool(kernels))
-        script.replace(recipe.call.func, builder)
-        self._rewrite_build_calls(recipe)
-
-    def finish(self) -> None:
-        script = self._script
-        old = [node for node in script.nodes if _imports_ffi(node)]
-        statement = old[0] if old else None
-        if not isinstance(statement, ast.Import | ast.ImportFrom) or len(old) > 1:
-            raise script.obstacle(
-                script.tree.body[0], "the import of `torch.utils.ffi` is not evident", _ONE_IMPORT
-            )
-        if len(statement.names) > 1 or statement not in script.tree.body:
-            raise script.obstacle(statement, "the import does more than one thing", _ONE_IMPORT)
-        needed = ["os", "setuptools", *["torch"] * isinstance(statement, ast.Import)]
-        lines = [f"import {name}" for name in needed if not script.imports(name, but=statement)]
-        classes = ", ".join(sorted(self._classes, key=str.lower))
-        lines.append(f"from torch.utils.cpp_extension import {classes}")
-        script.replace(statement, "\n".join(lines))
-        if self._uses_folder:
-            later = script.tree.body[script.tree.body.index(statement) :]
-            first = next(s for s in later if not isinstance(s, ast.Import | ast.ImportFrom))
-            last = script.span(later[later.index(first) - 1]).end
-            script.insert(script.text.index("\n", last), f"\n\n{self._folder} = {_SCRIPT_FOLDER}")
-
-    def _operand(self, recipe: Recipe, argument: str) -> str:
-        node = recipe.arguments.get(argument)
-        return self._script.operand(node) if node else ""
-
-    def _with_cuda(self, recipe: Recipe) -> bool | str:
-        node = recipe.arguments.get("with_cuda", ast.Constant(value=False))
-        return bool(node.value) if isinstance(node, ast.Constant) else self._script.operand(node)
-
-    def _builder(self, recipe: Recipe, kernels: Sequence[Kernel]) -> str:
-        with_cuda = self._with_cuda(recipe)
-        if isinstance(with_cuda, str):
-            self._classes |= {"CppExtension", "CUDAExtension"}
-            return f"(CUDAExtension if {with_cuda} else CppExtension)"
-        name = "CUDAExtension" if with_cuda or kernels else "CppExtension"
-        self._classes.add(name)
-        return name
-
-    def _sources(self, recipe: Recipe, bindings: Path, kernels: Sequence[Kernel]) -> str:
-        parts = [self._operand(recipe, "sources")]
-        if kernels:
-            objects, with_cuda = self._operand(recipe, "extra_objects"), self._with_cuda(recipe)
-            is_guarded = isinstance(with_cuda, bool) or all(o.when for o in recipe.objects)
-            parts.append(objects if is_guarded else f"({objects} if {with_cuda} else [])")
-        return " + ".join([*parts, self._script.listed([_relative(bindings, recipe.folder)])])
-
-    def _rename_objects(self, objects: ast.expr) -> None:
-        script = self._script
-        if not isinstance(objects, ast.Name) or not script.is_free("kernels"):
-            return
-        for node in script.nodes:
-            if isinstance(node, ast.Name) and node.id == objects.id and "obj" in node.id.lower():
-                start, end = script.span(node)
-                if not any(edit.start <= start and end <= edit.end for edit in script.edits):
-                    script.replace(node, "kernels")
-
-    def _drop_old_flags(self, recipe: Recipe) -> None:
-        texts = [item.value for item in recipe.items("extra_compile_args")]
-        for text in texts:
-            if (
-                isinstance(text, Text)
-                and text.origin
-                and _OLD_DIALECT.fullmatch(str(text.origin.value))
-            ):
-                self._script.replace(
-                    text.origin, self._script.quoted(f"-std=gnu++{TORCH_STANDARD}")
-                )
-        old = [t.origin for t in texts if isinstance(t, Text) and _OLD_FLAG.fullmatch(t.value)]
-        for parent in dict.fromkeys(self._script.parents[node] for node in old if node):
-            if isinstance(parent, ast.List):
-                self._script.remove_items(parent.elts, [node for node in old if node])
-            elif isinstance(statement := self._script.parents.get(parent), ast.Expr):
-                self._script.remove_statement(statement)
-
-    def _flags(self, recipe: Recipe, kernels: Sequence[Kernel]) -> dict[str, str]:
-        script = self._script
-        if len({k.flags for k in kernels}) > 1:
-            raise script.obstacle(
-                recipe.arguments["extra_objects"],
-                "the kernels are compiled with different flags, and one build has one set",
-                "Give them the same flags, or move the `-D` flags into the files, and run again.",
-            )
-        host = recipe.arguments.get("extra_compile_args")
-        flags = [*kernels[0].flags, *flags_for([k.targets for k in kernels])] if kernels else []
-        if not kernels or not (host or flags):
-            return {}
-        # A plain list would go to nvcc too.
-        cxx = f"{script.quoted('cxx')}: {script.rendered(host) if host else '[]'}"
-        nvcc = f"{script.quoted('nvcc')}: [{', '.join(self._flag(recipe, f) for f in flags)}]"
-        return {"extra_compile_args": f"{{{cxx}, {nvcc}}}"}
-
-    def _flag(self, recipe: Recipe, flag: str | Path) -> str:
-        if isinstance(flag, str):
-            return self._script.quoted(flag)
-        self._uses_folder = True
-        return (
-            f"os.path.join({self._folder}, {self._script.quoted(_relative(flag, recipe.folder))})"
+    def rename_objects(self, call: ast.Call) -> None:
+        """The list that held object files now holds their sources."""
+        name = next((last_name(k.value) for k in call.keywords if k.arg == "extra_objects"), "")
+        uses = [node for node in self.tree.mentions(name) if isinstance(node, ast.Name)]
+        is_plain = len(re.findall(rf"\b{name}\b", self.tree.code)) == len(uses) + sum(
+            k.arg == name for k in call.keywords
         )
+        if "obj" in name.lower() and is_plain and self.free_name("kernels") == "kernels":
+            self.add(*(self.tree.replace(node, "kernels") for node in uses))
 
-    def _include_dirs(self, recipe: Recipe, kernels: Sequence[Kernel]) -> dict[str, str]:
-        """The compiler runs in another folder, so these must be absolute."""
-        texts = [i.value.value for i in recipe.items("include_dirs") if isinstance(i.value, Text)]
-        listed = {Path(os.path.normpath(recipe.folder / text)) for text in texts}
-        wanted = dict.fromkeys(folder for kernel in kernels for folder in kernel.include_dirs)
-        more = [_relative(folder, recipe.folder) for folder in wanted if folder not in listed]
-        is_known = len(texts) == len(recipe.items("include_dirs"))
-        if not more and is_known and all(text.startswith("/") for text in texts):
-            return {}
-        self._uses_folder = True
-        parts = [self._operand(recipe, "include_dirs"), self._script.listed(more) if more else ""]
-        folders = " + ".join(filter(None, parts))
-        return {"include_dirs": f"[os.path.join({self._folder}, path) for path in {folders}]"}
+    def port_builds(self, *, keeps_file_name: bool) -> None:
+        """With `keeps_file_name` the binary is `_NAME.so`, as under cffi."""
+        tree, calls = self.tree, self.build_calls()
+        command = "BuildExtension" + ".with_options(no_python_abi_suffix=True)" * keeps_file_name
 
-    def _rewrite_arguments(
-        self, recipe: Recipe, new: dict[str, str], *, drops_objects: bool
-    ) -> None:
-        script, call = self._script, recipe.call
-        keywords = {keyword.value: keyword for keyword in call.keywords}
-        items = {name: keywords.get(node, node) for name, node in recipe.arguments.items()}
-        gone = [*_ONLY_FOR_CFFI, *["extra_objects"] * drops_objects]
-        added = [f"{name}={text}" for name, text in new.items() if name not in {*items, "depends"}]
-        for name, item in items.items():
-            if name == "headers":
-                separator = script.separator(item)
-                script.replace(item, separator.join([f"depends={new['depends']}", *added]))
-            elif name in new or (name not in gone and not isinstance(item, ast.keyword)):
-                is_bare = name == "name" and not isinstance(item, ast.keyword)
-                script.replace(item, new[name] if is_bare else f"{name}={new[name]}")
-        doomed: list[Node] = [item for name, item in items.items() if name in gone]
-        script.remove_items(list(items.values()), doomed)
-
-    def _rewrite_build_calls(self, recipe: Recipe) -> None:
-        script = self._script
-        assignment = script.parents[recipe.call]
-        if not isinstance(assignment, ast.Assign):
-            raise script.obstacle(
-                recipe.call, "the extension is not kept in a variable", "Assign it to one first."
-            )
-        name = ast.unparse(assignment.targets[0])
-        for node in script.nodes:
-            if not isinstance(node, ast.Name) or node.id != name or node in assignment.targets:
-                continue
-            statement: ast.AST = node
-            while not isinstance(statement, ast.stmt):
-                statement = script.parents[statement]
-            if ast.unparse(statement) != f"{name}.build()" or script.separator(statement) == ", ":
-                raise script.obstacle(
-                    node,
-                    f"`{name}` is used for more than a line with `{name}.build()`",
-                    "Remove this use, and run again.",
-                )
-            quoted = script.quoted
-            self._uses_folder = True
-            lines = [
-                f"os.chdir({self._folder})",
+        def lines(extension: str) -> list[str]:
+            return [
+                f"os.chdir({self.base()})",
                 "setuptools.setup(",
-                f"    name={quoted(recipe.short_name.strip('_') or 'extension')},",
-                f"    ext_modules=[{name}],",
-                f"    cmdclass={{{quoted('build_ext')}: BuildExtension}},",
-                f"    script_args={script.listed(['build_ext', '--inplace'])},",
+                f"    name={self.quoted(self._recipes[0].short_name.strip('_') or 'extension')},",
+                f"    ext_modules=[{extension}],",
+                f"    cmdclass={{{self.quoted('build_ext')}: {command}}},",
+                f"    script_args={self.listed(['build_ext', '--inplace'])},",
                 ")",
             ]
-            script.replace(statement, f"\n{script.indentation(statement)}".join(lines))
+
+        for call, extension in calls.items():
+            is_alone = isinstance(tree.parent(call), ast.Expr) and tree.indent(call) is not None
+            if len(calls) == 1 and is_alone and isinstance(extension, ast.Name):
+                self.replace(call, f"\n{tree.indent(call)}".join(lines(extension.id)))
+            else:
+                name = self.free_name("build_in_place")
+                body = "\n    ".join(lines("extension"))
+                self._definitions[f"\ndef {name}(extension):\n    {body}\n"] = None
+                self.replace(call, f"{name}({self.text(extension)})")
+
+    def build_calls(self) -> dict[ast.Call, ast.expr]:
+        """Each `ffi.build()` with its `ffi`, of which nothing else may be asked."""
+        tree, found = self.tree, {}
+        results = {recipe.call.node for recipe in self._recipes}
+        for member in find(ast.Attribute, tree.root):
+            values = [item.value for item in self.build.values(member.value)]
+            is_result = [value.origin.node in results for value in values]
+            call = tree.call_of(member)
+            is_build = member.attr == "build" and call and not call.args and not call.keywords
+            is_foreign = all(any(isinstance(v, Imported) for v in made_from(one)) for one in values)
+            if call and is_build and any(is_result):
+                found[call] = member.value
+            elif any(is_result):
+                message = f"only cffi's object has `{member.attr}`"
+                raise self.obstacle(member, message, "Remove this use, and run again.")
+            elif is_build and not is_foreign:
+                message = "what this builds cannot be told without running the script"
+                raise self.obstacle(member, message, "Call it on the extension's own variable.")
+        return found
+
+    def port_imports(self) -> None:
+        """Also defines what the other edits need. It comes last."""
+        tree = self.tree
+        old = {s: names for s in find(ast.stmt, tree.root) if (names := ffi_imports(s))}
+        self._remove_uses()
+        imported = "from torch.utils.cpp_extension import "
+        imported += ", ".join(sorted(self.classes, key=str.lower))
+        code = [s for s in tree.root.body if not re.match(r"""\w?["']|from __fut""", tree.text(s))]
+        top = next((s for s in code if s in old), code[0])
+        first = next((s for s in code[code.index(top) :] if not isinstance(s, _Import)), top)
+        for module in ("os", "setuptools"):
+            self.add(*editing.import_module(tree, module, first, above=top))
+        for statement, names in old.items():
+            lines = [imported]
+            if others := [alias for alias in getattr(statement, "names", ()) if alias not in names]:
+                module = (
+                    f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
+                )
+                lines.insert(0, f"{module}import {', '.join(map(ast.unparse, others))}")
+            if any(bound_name(a) == "torch" for a in names) and "import torch\n" not in tree.code:
+                lines.insert(0, "import torch")
+            self.replace(statement, editing.separator(tree, statement).join(lines))
+        start = tree.lines(next(iter(getattr(top, "decorator_list", ())), top)).start
+        if top not in old:
+            self.add(tree.insert(start, f"{imported}\n"))
+        text = "".join(f"\n{definition}\n" for definition in self._definitions)
+        if text and top is first:
+            self.add(tree.insert(start, f"{text}\n"))
+        elif text:
+            self.add(tree.insert(tree.lines(code[code.index(first) - 1]).end - 1, f"\n{text[:-1]}"))
+
+    def _remove_uses(self) -> None:
+        """Nothing may be left that needs the old module."""
+        tree = self.tree
+        for node in find(ast.expr, tree.root):
+            is_outermost = not isinstance(tree.parent(node), ast.Attribute)
+            values = (item.value for item in self.build.values(node))
+            is_old = tree.full_name(node).startswith(_FFI) or any(
+                isinstance(value, Imported) and value.name.startswith(_FFI) for value in values
+            )
+            if not is_old or not is_outermost or not last_name(node):
+                continue
+            if isinstance(statement := tree.parent(node), ast.Assign) and statement.value is node:
+                self.add(*editing.remove_statements(tree, [statement]))
+            elif not any(Span(e.start, e.end).covers(tree.span(node)) for e in self.edits):
+                if not isinstance(getattr(node, "ctx", None), ast.Store):
+                    message = "this use of `torch.utils.ffi` cannot be followed"
+                    raise self.obstacle(
+                        node, message, "Call `create_extension` plainly, or remove it."
+                    )
 
 
-_ONE_IMPORT = "Write `from torch.utils.ffi import create_extension` at the top, and run again."
+def ffi_imports(statement: ast.stmt) -> list[ast.alias]:
+    start = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
+    names = statement.names if isinstance(statement, _Import) else []
+    return [alias for alias in names if f"{start}{alias.name}".startswith(_FFI)]
 
 
-def _imports_ffi(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        return False
-    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-    return any(f"{prefix}{alias.name}".startswith("torch.utils.ffi") for alias in node.names)
-
-
-def _relative(path: Path, folder: Path) -> str:
+def relative(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path, folder)).as_posix()

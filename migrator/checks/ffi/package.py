@@ -10,6 +10,7 @@ from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Change, Create, Edit
 from migrator.core.paths import shown
 from migrator.program.extensions import is_cffi_wrapper
+from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.sources.source import Source
 
@@ -30,17 +31,17 @@ def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Ite
     if old and (is_cffi_wrapper(old.text) or old.text == text or not old.text.strip()):
         yield Edit(path, 0, len(old.text), text)
     elif old:
-        raise recipe.script.obstacle(
-            recipe.arguments["name"],
+        raise Obstacle.at(
+            recipe.call,
             f"the port would overwrite {shown(path)}, which cffi did not write",
             "Move that file away, and run again.",
         )
     else:
-        yield Create(path, text, recipe.script.path)
+        yield Create(path, text, recipe.call.tree.script.path)
     for folder in recipe.package.parents[: recipe.name.count(".")]:
         path = folder / "__init__.py"
         if not os.path.lexists(path) or _is_left_by_port(project, path):
-            yield Create(path, _PARENT, recipe.script.path)
+            yield Create(path, _PARENT, recipe.call.tree.script.path)
 
 
 def _is_left_by_port(project: Project, path: Path) -> bool:

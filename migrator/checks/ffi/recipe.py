@@ -1,57 +1,38 @@
-"""What one call of `create_extension` asks for."""
+"""What one evaluation of `create_extension` asks for."""
 
-import ast
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from migrator.program.ffi.python_text import PythonText
-from migrator.program.ffi.values import Condition, Evaluation, Item, Items, Text, Unknown, Value
+from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.evaluation.conditions import When
+from migrator.program.builds.evaluation.state import absolute
+from migrator.program.builds.evaluation.values import Absent, Items, Text, Value, cause, options
+from migrator.program.builds.model import Build
+from migrator.program.ffi.obstacle import Obstacle
 
-_PARAMETERS = ("name", "headers", "sources", "verbose", "with_cuda", "package", "relative_to")
-WRITE_IT_OUT = "Write it as a list of string literals at the script's top level, and run again."
-
-
-@dataclass(frozen=True)
-class Listed:
-    """A file that the script lists."""
-
-    path: Path
-    text: Text
-    when: Condition
-    pattern: str
+WRITE_IT_OUT = "Write it out in string literals, and run again."
 
 
 class Recipe:
-    def __init__(self, script: PythonText, evaluation: Evaluation, call: ast.Call) -> None:
-        self.script, self.call = script, call
-        self.folder = script.path.parent
-        self._evaluation = evaluation
-        if call not in evaluation.arguments:
-            raise script.obstacle(
-                call,
-                "`create_extension` is not called by a plain statement of the top level",
-                "Move the call there, and run again.",
-            )
-        self.arguments = dict(zip(_PARAMETERS, call.args, strict=False))
-        self.arguments |= {keyword.arg or "**": keyword.value for keyword in call.keywords}
-        if "**" in self.arguments or not self.arguments.keys() >= set(_PARAMETERS[:3]):
-            raise script.obstacle(
-                call, "the arguments of `create_extension` are not evident", "Write each one out."
-            )
+    def __init__(self, binary: Binary) -> None:
+        self.call = binary.call
+        self._binary = binary
+        for argument in ("name", "headers", "sources"):
+            if isinstance(binary.value(argument), Absent):
+                raise Obstacle.at(self.call, f"the call has no `{argument}`", "Correct it.")
+        if binary.arguments.rest:
+            raise _unknown("**", binary.arguments.rest)
         self.name = self._text("name")
         if not re.fullmatch(r"\w+(\.\w+)*", self.name, re.ASCII):
-            raise script.obstacle(call, f"`{self.name}` is no module name", "Correct it.")
-        base = self._text("relative_to") if "relative_to" in self.arguments else ""
-        if Path(evaluation.absolute(base.rpartition("/")[0])) != self.folder:
-            raise script.obstacle(
-                self.arguments["relative_to"],
-                "the paths are relative to another folder than the script's",
-                "Move the script there, pass `relative_to=__file__`, and run again.",
-            )
-        self.headers = self.files("headers")
-        self.sources = self.files("sources")
-        self.objects = self.files("extra_objects")
+            raise Obstacle.at(self.call, f"`{self.name}` is no module name", "Correct it.")
+        base = absolute(binary.folder, self._text("relative_to").rpartition("/")[0])
+        self.binary = replace(binary, folder=base)
+        self.folder = Path(base)
+        """Where its paths start, and its package is made."""
+        self.headers = self._files("headers")
+        self.sources = self._files("sources")
+        self.objects = self._files("extra_objects")
 
     @property
     def short_name(self) -> str:
@@ -61,54 +42,54 @@ class Recipe:
     def package(self) -> Path:
         return self.folder.joinpath(*self.name.split("."))
 
-    def value(self, argument: str) -> Value:
-        node = self.arguments.get(argument)
-        return self._evaluation.arguments[self.call][node] if node else Items()
+    def values(self, argument: str) -> list[Value]:
+        """All that the argument may be."""
+        return [item.value for item in options(self._binary.value(argument), self._binary.when)]
 
-    def items(self, argument: str) -> tuple[Item, ...]:
-        value = self.value(argument)
-        return value.items if isinstance(value, Items) else (Item(value),)
-
-    def files(self, argument: str) -> list[Listed]:
-        files = []
-        for item in self.items(argument):
-            if not isinstance(item.value, Text):
-                node = item.value.node if isinstance(item.value, Unknown) else None
-                raise self.script.obstacle(
-                    node if isinstance(node, ast.expr | ast.stmt) else self.arguments[argument],
-                    f"`{argument}` cannot be told without running the script",
-                    WRITE_IT_OUT,
-                )
-            path = Path(self._evaluation.absolute(item.value.value))
-            files.append(Listed(path, item.value, item.when, item.pattern))
-        return files
-
-    def switch(self, when: Condition) -> str:
+    def switch(self, when: When) -> str:
         """A macro that the script defines under exactly this condition, if there is one."""
         names = [
-            (item.value.items[0].value.value, item.when)
-            for item in self.items("define_macros")
+            (name.value, item.when)
+            for item in self.binary.items("define_macros")
             if isinstance(item.value, Items) and item.value.items
-            if isinstance(item.value.items[0].value, Text)
+            if isinstance(name := item.value.items[0].value, Text) and name.is_known
         ]
         exact = (name for name, _ in names if {w for n, w in names if n == name} == {when})
         return next(exact, "")
 
+    def _files(self, argument: str) -> dict[Path, list[Listed]]:
+        """Each with the ways in which it is listed. A search that fails stands for its files."""
+        files: dict[Path, list[Listed]] = {}
+        listed = self.binary.paths(argument)
+        for search in self.binary.paths(argument, dead=True):
+            is_idle = argument != "extra_objects" and Path(search.item.pattern).parent.is_dir()
+            if search.item.pattern and search not in listed and not is_idle:
+                listed.append(search)
+        for each in listed:
+            if not each.path and not (argument == "extra_objects" and each.item.pattern):
+                raise _unknown(argument, each.item.value)
+            files.setdefault(each.path or Path(each.item.pattern), []).append(each)
+        return files
+
     def _text(self, argument: str) -> str:
-        value = self.value(argument)
-        if not isinstance(value, Text):
-            raise self.script.obstacle(
-                self.arguments[argument],
-                f"`{argument}` cannot be told without running the script",
-                "Write it out, and run again.",
-            )
-        return value.value
+        match self.values(argument):
+            case [Absent()]:
+                return ""
+            case [Text(is_known=True) as text]:
+                return text.value
+        raise _unknown(argument, self._binary.value(argument))
 
 
-def recipes_in(script: PythonText) -> list[Recipe]:
-    evaluation = Evaluation(script.tree, script.path)
+def recipes_in(build: Build) -> list[Recipe]:
+    """One for each name that a call may be given."""
     return [
-        Recipe(script, evaluation, node)
-        for node in script.nodes
-        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("create_extension")
+        Recipe(replace(binary, when=binary.when | name.when))
+        for binary in build.binaries
+        if binary.kind is Kind.FFI
+        for name in options(binary.value("name"), binary.when)
     ]
+
+
+def _unknown(argument: str, value: Value) -> Obstacle:
+    message = f"`{argument}` cannot be told without running the script"
+    return Obstacle.at(cause(value), message, WRITE_IT_OUT)

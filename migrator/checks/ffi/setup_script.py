@@ -3,8 +3,10 @@
 import ast
 import re
 
+from migrator.checks.ffi.draft import Draft
 from migrator.core.fixes import Span
-from migrator.program.ffi.python_text import PythonText
+from migrator.rule import python_editing as editing
+from migrator.syntax.python.tree import find
 
 _REFERENCE = re.compile(r"\.py(:(\w+))['\"]\Z")
 _CFFI = re.compile(r"cffi\b[^a-z]*")
@@ -13,51 +15,50 @@ _BY_HAND = (
 )
 
 
-def port_setup(script: PythonText) -> None:
-    for call in script.nodes:
-        if isinstance(call, ast.Call) and any(k.arg == "cffi_modules" for k in call.keywords):
-            _port_call(script, call)
-    if not script.edits:
+def port_setup(script: Draft) -> None:
+    tree = script.tree
+    calls = [c for c in find(ast.Call, tree.root) for k in c.keywords if k.arg == "cffi_modules"]
+    for entry in tree.mentions("cffi_modules"):
+        if isinstance(entry, ast.Constant):
+            raise script.obstacle(entry, "`cffi_modules` is not given as a keyword", _BY_HAND)
+    if not calls:
         return
-    _drop_requirement(script)
-    imports = [s for s in script.tree.body if isinstance(s, ast.Import | ast.ImportFrom)]
-    anchor = next((s for s in imports if "setup" in ast.unparse(s)), script.tree.body[0])
-    start, end = script.span(anchor)
+    for node in find(ast.List, tree.root):
+        texts = [element for element in node.elts if isinstance(element, ast.Constant)]
+        script.remove_items(node, [t for t in texts if _CFFI.fullmatch(str(t.value))])
+    for call in calls:
+        _port_call(script, call)
+    imports = [s for s in tree.root.body if isinstance(s, ast.Import | ast.ImportFrom)]
+    anchor = next((s for s in imports if "setup" in ast.unparse(s)), tree.root.body[0])
     for module in ("os", "runpy"):
-        if not script.imports(module):
-            script.insert(start, f"import {module}\n")
-    line_end = script.text.index("\n", end)
-    script.insert(line_end, "\nfrom torch.utils.cpp_extension import BuildExtension")
+        script.add(*editing.import_module(tree, module, calls[0], above=anchor))
+    line = "\nfrom torch.utils.cpp_extension import BuildExtension"
+    script.add(tree.insert(tree.lines(anchor).end - 1, line))
 
 
-def _port_call(script: PythonText, call: ast.Call) -> None:
-    given = {keyword.arg: keyword for keyword in call.keywords}
+def _port_call(script: Draft, call: ast.Call) -> None:
+    tree, given = script.tree, {keyword.arg: keyword for keyword in call.keywords}
     modules = given["cffi_modules"]
-    for rival in ("ext_modules", "cmdclass"):
-        if rival in given:
-            message = f"setup() has `{rival}` beside `cffi_modules`"
-            raise script.obstacle(given[rival], message, _BY_HAND)
+    for other in ("ext_modules", "cmdclass"):
+        if other in given:
+            message = f"setup() has `{other}` beside `cffi_modules`"
+            raise script.obstacle(given[other], message, _BY_HAND)
     listed = modules.value.elts if isinstance(modules.value, ast.List) else [modules.value]
     for entry in listed:
-        literals = [script.span(node) for node in ast.walk(entry) if isinstance(node, ast.Constant)]
-        found = next(filter(None, (_REFERENCE.search(script.text, *s) for s in literals)), None)
+        literals = map(tree.span, find(ast.Constant, entry))
+        found = next(
+            filter(None, (_REFERENCE.search(tree.script.text, *s) for s in literals)), None
+        )
         if found is None:
             raise script.obstacle(entry, "this entry of `cffi_modules` is not evident", _BY_HAND)
         script.replace(Span(*found.span(1)), "")
-        path = f"os.path.abspath({script.rendered(entry)})"
+        path = f"os.path.abspath({script.text(entry)})"
         script.replace(entry, f"runpy.run_path({path})[{script.quoted(found[2])}]")
-    value = script.rendered(modules.value)
+    value = script.text(modules.value)
     value = value if isinstance(modules.value, ast.List) else f"[{value}]"
     cmdclass = f"cmdclass={{{script.quoted('build_ext')}: BuildExtension}}"
-    script.replace(modules, f"ext_modules={value}{script.separator(modules)}{cmdclass}")
+    script.replace(modules, f"ext_modules={value}{editing.separator(tree, modules)}{cmdclass}")
     # cffi's recipe passes "", which setuptools would put before the module's name, with a dot.
     package = given["ext_package"].value if "ext_package" in given else None
     if isinstance(package, ast.Constant) and package.value == "":
         script.replace(package, "None")
-
-
-def _drop_requirement(script: PythonText) -> None:
-    for node in script.nodes:
-        if isinstance(node, ast.List):
-            texts = [element for element in node.elts if isinstance(element, ast.Constant)]
-            script.remove_items(node.elts, [t for t in texts if _CFFI.fullmatch(str(t.value))])

@@ -1,19 +1,20 @@
 """Which files a ported extension compiles. This is read from its scripts, in later runs too."""
 
-import ast
-import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.core.memo import remembered
+from migrator.program.builds.binary import Kind
+from migrator.program.builds.compiled import (
+    binaries_of,
+    possible_sources_of,
+    sources_of,
+)
 from migrator.program.extensions import Extension
 from migrator.program.ffi.generated import is_bindings
-from migrator.program.ffi.obstacle import Obstacle
-from migrator.program.ffi.python_text import PythonText
-from migrator.program.ffi.values import Evaluation, Items, Text
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.scripts import Script
+from migrator.syntax.python.build_calls import uses_builder
 
 
 class Reach(NamedTuple):
@@ -25,16 +26,29 @@ class Reach(NamedTuple):
 def reach_of(project: Project, extension: Extension) -> Reach:
     own = [unit for unit in project.units.values() if project.extension(unit) == extension]
     scripts = [s for s in project.scripts.values() if project.extension(s) == extension]
-    builders = (s for s in scripts if s.path.parent == extension.root and "_bindings" in s.text)
-    listed = [path for script in builders for path in _sources(script)]
-    roots = [project.units[path] for path in listed if path and path in project.units]
-    if None in listed or not any(map(is_bindings, roots)):
+    binaries = binaries_of(project, extension)
+    ported = [b for b in binaries if any(map(is_bindings, sources_of(project, b)))]
+    if not ported or not all(source.path for binary in ported for source in binary.sources):
         return Reach(frozenset(unit.path for unit in own), frozenset())
-    compiled = _with_includes(project, roots, own)
+    compiled = _with_includes(project, [u for b in ported for u in sources_of(project, b)], own)
     named = [u for u in own if u not in compiled and any(u.path.name in s.text for s in scripts)]
+    named += [unit for binary in binaries for unit in possible_sources_of(project, binary)]
     used = compiled | _with_includes(project, named, own)
     stray = (u for u in own if u not in used and set(project.roots(u)) <= set(own))
     return Reach(frozenset(u.path for u in compiled), frozenset(u.path for u in stray))
+
+
+@remembered
+def only_in_ffi(project: Project, extension: Extension) -> set[Unit]:
+    """The files that wait for a port, in a folder that has other builds too."""
+    waiting: set[Unit] = set()
+    others: set[Unit] = set()
+    for binary in binaries_of(project, extension):
+        is_ffi = binary.kind is Kind.FFI and not uses_builder(binary.script.text)
+        paths = (each.real_path for each in (*binary.sources, *binary.paths("headers")))
+        for unit in (project.units[path] for path in paths if path and path in project.units):
+            (waiting if is_ffi else others).update(project.closure(unit))
+    return waiting - others
 
 
 def _with_includes(project: Project, roots: list[Unit], own: list[Unit]) -> set[Unit]:
@@ -51,22 +65,3 @@ def _with_includes(project: Project, roots: list[Unit], own: list[Unit]) -> set[
             u for u in own if u not in found and u.path.name in names and u.path.suffix == ".h"
         ]
     return found
-
-
-def _sources(script: Script) -> Iterator[Path | None]:
-    """None stands for what cannot be told."""
-    try:
-        evaluation = Evaluation(PythonText(script).tree, script.path)
-    except Obstacle:
-        return
-    for call, values in evaluation.arguments.items():
-        if "Extension" not in ast.unparse(call.func):
-            continue
-        given = [k.value for k in call.keywords if k.arg == "sources"] or call.args[1:2]
-        for value in (values[node] for node in given):
-            if not isinstance(value, Items) or any(item.pattern for item in value.items):
-                yield None
-                continue
-            for item in value.items:
-                text = item.value.value if isinstance(item.value, Text) else None
-                yield Path(os.path.realpath(evaluation.absolute(text))) if text else None

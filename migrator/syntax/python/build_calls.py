@@ -8,8 +8,7 @@ import re
 from migrator.syntax.scripts import python_code
 
 _IMPORT = re.compile(r"\b(?:from[\s\\]+[\w.]+[\s\\]+)?import\b(?:[ \t]*\([^)]*\)|(?:\\\n|[^\n;])*)")
-_FFI_IMPORT = re.compile(r"torch\.utils(\.| import )ffi\b")
-_FFI_CALL = re.compile(r"^(?![ \t]*def\b).*\b(create_extension)\s*\(", re.MULTILINE)
+_FFI_IMPORT = re.compile(r"torch\.utils(\.|\s+import\b[\s(]*(?:[\w ]+,\s*)*)ffi\b")
 _BUILDERS = ("CppExtension", "CUDAExtension", "load", "load_inline")
 
 
@@ -20,9 +19,7 @@ def uses_build_api(text: str) -> bool:
 
 
 def is_build_script(text: str) -> bool:
-    return uses_build_api(text) and (
-        is_ffi_script(text) or calls_setup(text) or _uses_builder(python_code(text))
-    )
+    return uses_build_api(text) and (is_ffi_script(text) or calls_setup(text) or uses_builder(text))
 
 
 def is_ffi_script(text: str) -> bool:
@@ -30,10 +27,13 @@ def is_ffi_script(text: str) -> bool:
 
 
 def ffi_call(text: str) -> re.Match[str] | None:
-    """The first call of `torch.utils.ffi.create_extension`. Group 1 is the name."""
+    """The first call, or else use, of `torch.utils.ffi.create_extension`. Group 1 is the name."""
     if "create_extension" not in text or not _FFI_IMPORT.search(code := python_code(text)):
         return None
-    return _FFI_CALL.search(code)
+    names = "|".join(["create_extension", *_local_names(code, "create_extension")])
+    code = _IMPORT.sub(lambda found: " " * len(found[0]), code)
+    use = rf"(?<!def )\b({names})\b"
+    return re.search(rf"{use}\s*\(", code) or re.search(use, code)
 
 
 def calls_setup(text: str) -> bool:
@@ -46,8 +46,9 @@ def calls_setup(text: str) -> bool:
     return any(re.search(rf"(?<![\w.])(?<!def ){name}\s*\(", code) for name in names)
 
 
-def _uses_builder(code: str) -> bool:
+def uses_builder(text: str) -> bool:
     """Naming one is enough: `make = CUDAExtension if cuda else CppExtension` is common."""
+    code = python_code(text)
     imports = "\n".join(found for found in _IMPORT.findall(code) if "cpp_extension" in found)
     modules = "|".join(["cpp_extension", *_local_names(imports, "cpp_extension")])
     uses = [rf"\b(?:{modules})\s*\.\s*(?:{'|'.join(_BUILDERS)})\b"]

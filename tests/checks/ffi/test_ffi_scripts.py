@@ -1,54 +1,31 @@
 """Build scripts. A ported one is run against stand-ins, to see what it would build."""
 
-import runpy
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from migrator import migrate
-from tests.support.ffi import KERNEL, extension, ported, refused, script
+from tests.support.ffi import KERNEL, extension, modules_built, ported, refused, script
 from tests.support.migration import write_files
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    def builder(kind):
-        return lambda name, sources, **more: dict(kind=kind, name=name, sources=sources, **more)
+def run(tmp_path):
+    def only_module(name="build.py", *, cuda=False):
+        (built,) = modules_built(tmp_path, name, cuda=cuda)
+        assert built["cmdclass"] == {"build_ext": "build"}
+        return built
 
-    def run_script(name="build.py", *, cuda=False):
-        calls = []
-        api = SimpleNamespace(
-            BuildExtension="build", CppExtension=builder("cpp"), CUDAExtension=builder("cuda")
-        )
-        modules = {
-            "torch": SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: cuda)),
-            "torch.utils.cpp_extension": api,
-            "setuptools": SimpleNamespace(setup=lambda **given: calls.append(given)),
-        }
-        with monkeypatch.context() as patch:
-            patch.chdir(tmp_path)
-            for module, stand_in in modules.items():
-                patch.setitem(sys.modules, module, stand_in)
-            runpy.run_path(str(tmp_path / name), run_name="__main__")
-        (call,) = calls
-        assert call["cmdclass"] == {"build_ext": "build"}
-        (built,) = call["ext_modules"]
-        paths = [tmp_path / source for source in built["sources"]]
-        assert all(map(Path.is_file, paths))
-        return call | built | {"sources": [p.relative_to(tmp_path).as_posix() for p in paths]}
-
-    return run_script
+    return only_module
 
 
 @pytest.mark.parametrize(
     ("above", "line", "cause"),
     [
         ("sources += find_more()", 6, "cannot be told"),
-        ("sources.remove('src/lib.c')", 6, "cannot be told"),
-        ("while more():\n    sources.append('a.c')", 6, "cannot be told"),
-        ("def add():\n    sources.append('a.c')\nadd()", 6, "cannot be told"),
+        ("import tools\ntools.add_to(sources)", 7, "cannot be told"),
+        ("sources.append(os.environ['MORE'])", 6, "cannot be told"),
+        ("def add():\n    sources.append('a.c')\nadd()", 7, "is missing"),
         ("sources += ['src/gone.c']", 6, "is missing"),
         ("print 'building'", 1, "not valid Python 3"),
     ],
