@@ -1,4 +1,4 @@
-import os
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -128,7 +128,7 @@ def test_an_unknown_value_knows_its_cause_and_a_text_its_literal(tmp_path):
         ("def f():\n    marked()\nif sys.version_info[0] < 3:\n    f()\nsetup()", False),
         ("def f(old=False):\n    if old:\n        marked()\nf()", None),
         (
-            "on = False\ndef f():\n    if on:\n        marked()\ndef g():\n    global on\n    on = 1",
+            "on = 0\ndef f():\n    if on:\n        marked()\ndef g():\n    global on\n    on = 1",
             None,
         ),
         ("class A:\n    on = False\n    def f(self):\n        if on:\n            marked()", None),
@@ -158,11 +158,11 @@ def test_what_would_take_too_long_is_unknown(tmp_path, text):
 
 
 def test_nothing_is_run(tmp_path):
-    before = os.getcwd()
+    before = Path.cwd()
     built(
         tmp_path, "os.chdir('src')\nopen('made', 'w').write('x')\nos.mkdir('more')", {"src/a": ""}
     )
-    assert os.getcwd() == before
+    assert Path.cwd() == before
     assert sorted(path.name for path in (tmp_path / "src").iterdir()) == ["a"]
 
 

@@ -88,7 +88,8 @@ def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
 
 
 def _builders(project: Project, unit: Unit) -> set[Builder]:
-    return {binary.kind for binary in binaries_of(project, project.extension(unit))}
+    own = project.extension(unit)
+    return {b.kind for user in (own, *project.borrowers(own)) for b in binaries_of(project, user)}
 
 
 def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
@@ -96,8 +96,10 @@ class Listed:
     @property
     def origin(self) -> Origin:
         """The literal with the file's name, or else the expression."""
-        value = self.item.value
-        return (isinstance(value, Text) and value.ending) or value.origin
+        value, stem = self.item.value, PurePosixPath(self.text).stem
+        literals = value.literals if isinstance(value, Text) else []
+        named = (o for o in reversed(literals) if stem in str(getattr(o.node, "value", "")))
+        return next(named, self.item.place or value.origin)
 
     @cached_property
     def real_path(self) -> Path | None:

@@ -253,14 +253,14 @@ def test_a_file_that_cannot_take_pytorchs_header_is_fenced_by_its_caller(tmp_pat
     assert f"{fenced(CALL)};" in outcome.files["bind.cpp"]
 
 
-def test_kernels_that_are_linked_from_elsewhere_are_fenced(tmp_path):
+def test_kernels_that_are_linked_from_elsewhere_are_moved(tmp_path):
     files = split_extension(GO, f"{CALL};")
     files = {
         "torch/bind.cpp": files["bind.cpp"],
         "torch/setup.py": SETUP.replace("raw.cu", "../common/raw.cu"),
         "common/raw.cu": files["raw.cu"],
     }
-    assert f"{fenced(CALL)};" in fixed(tmp_path, RULE, files).text
+    assert MOVED in fixed(tmp_path, RULE, files).files["common/raw.cu"]
 
 
 def test_a_member_is_the_default_stream_if_no_other_is_ever_asked_for(tmp_path):

@@ -140,6 +140,8 @@ def entry(
 
 def variable(state: State, name: object) -> Value:
     text = Text(state.at, HOLE, inputs=(state.unknown(),))
+    if name in ("PATH", "HOME", "USER", "PWD"):
+        return text
     return either(state.guard(("set", name), default=False), text, Absent(state.at))
 
 

@@ -46,6 +46,7 @@ class Scope:
     starred: list[Value] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
     yielded: list[Item] | None = None
+    is_class: bool = False
 
     def chain(self) -> Iterator["Scope"]:
         yield self
@@ -62,6 +63,12 @@ class Function(Unknown):
 class Arguments(NamedTuple):
     given: list[Item]
     named: Table
+
+
+@dataclass(eq=False, repr=False)
+class Partial(Unknown):
+    function: Value
+    arguments: Arguments
 
 
 class Expressions(State, ABC):
@@ -167,7 +174,8 @@ class Expressions(State, ABC):
             *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
         ]
         defaults = {name.arg: self.value(default) for name, default in pairs if default}
-        return Function(self.at, node, self.scope, defaults)
+        around = next(scope for scope in self.scope.chain() if not scope.is_class)
+        return Function(self.at, node, around, defaults)
 
     def bind(self, name: str, value: Value) -> None:
         scope = self.scope.shared.get(name, self.scope)

@@ -12,7 +12,7 @@ from typing import cast
 from migrator.program.builds.binary import Binary, Kind
 from migrator.program.builds.evaluation import containers, library, paths
 from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, on_target
-from migrator.program.builds.evaluation.expressions import Arguments, Function, Scope
+from migrator.program.builds.evaluation.expressions import Arguments, Function, Partial, Scope
 from migrator.program.builds.evaluation.files import SeenFiles
 from migrator.program.builds.evaluation.state import OutOfSteps, absolute
 from migrator.program.builds.evaluation.statements import Import, Statements, by_position
@@ -170,7 +170,15 @@ class Interpreter(Statements):
     def call(self, callee: Value, arguments: Arguments) -> Value:
         if isinstance(callee, Function):
             return self.enter(callee, arguments)
+        if isinstance(callee, Partial):
+            given, named = callee.arguments
+            both = Arguments(
+                given + arguments.given, containers.table_of(self, [named, arguments.named])
+            )
+            return self.each(lambda function: self.call(function, both), callee.function)
         name = callee.name if isinstance(callee, Imported) else ""
+        if name == "functools.partial" and (given := arguments.given):
+            return Partial(self.at, given[0].value, arguments._replace(given=given[1:]))
         if kind := Kind.of(name):
             return self._binary(kind, name, arguments)
         if _SETUP.fullmatch(name):

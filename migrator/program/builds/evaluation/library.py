@@ -192,11 +192,14 @@ def _of_sequences(state: State, name: str, given: list[Value]) -> Value | None:
             return replace(found, kind=kinds.get(name, set) if is_ordered else set)
         case ("enumerate", [_]) | ("zip", _):
             columns = [state.items(value) for value in given]
+            is_plain = not any(i.when or i.is_many for column in columns for i in column)
+            is_plain &= all(getattr(value, "kind", list) is not set for value in given)
             if name == "enumerate":
-                columns.insert(0, [Item(state.unknown()) for _ in columns[0]])
-            elif any(i.when or i.is_many for column in columns for i in column) or any(
-                getattr(value, "kind", list) is set for value in given
-            ):
+                numbers = range(len(columns[0]))
+                columns.insert(
+                    0, [Item(state.made(n) if is_plain else state.unknown()) for n in numbers]
+                )
+            elif not is_plain:
                 return None
             rows = zip(*columns, strict=False)
             tuples = [

@@ -35,7 +35,7 @@ from migrator.program.builds.evaluation.values import (
     options,
 )
 
-_MAX_STEPS = 100_000
+_MAX_STEPS = 200_000
 _MAX_SPLITS = 6
 _MAX_TEXT = 1_000_000
 

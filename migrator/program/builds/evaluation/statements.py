@@ -101,7 +101,7 @@ class Statements(Expressions, ABC):
                 self.bind(name, function)
             case ast.ClassDef(name, body=body):
                 outer = self.scope
-                self.scope = Scope(outer.tree, Table(self.at, {}), self.when, outer)
+                self.scope = Scope(outer.tree, Table(self.at, {}), self.when, outer, is_class=True)
                 self.block(body)
                 self.scope = outer
                 self.bind(

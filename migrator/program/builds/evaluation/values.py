@@ -115,6 +115,10 @@ class Either(Value):
 def either(guard: Guard, yes: Value, no: Value) -> Value:
     if yes is no:
         return yes
+    if type(yes) is type(no) is Unknown:
+        return Unknown(yes.origin, inputs=(yes, no))
+    if isinstance(yes, Constant) and isinstance(no, Constant) and yes.value is no.value:
+        return Constant(yes.origin, yes.value, inputs=(yes, no))
     size = getattr(yes, "size", 1) + getattr(no, "size", 1)
     if size > _MAX_OPTIONS:
         yes, no = (
