@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from migrator.core.graphs import reachable
 from migrator.core.memo import Remembering, cached_property, remembered
@@ -21,6 +22,9 @@ from migrator.syntax.cxx.per_type import is_generic, is_under_type_macro
 from migrator.syntax.cxx.preprocessor import Include, Macro
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
+
+if TYPE_CHECKING:
+    from migrator.program.builds.binary import Binary
 
 # A pattern that starts with plain text is searched for many times faster than one with `\b`.
 _TORCH_NAMESPACE = (
@@ -61,6 +65,13 @@ class Project(Remembering):
     def files(self) -> Files:
         """What a build script would find, if the plan so far were carried out."""
         return Files({**self.units, **self.scripts}, self.original)
+
+    @remembered
+    def binaries(self, extension: Extension) -> list["Binary"]:
+        """What its scripts may build for the target. Few runs ask, and the model is large."""
+        from migrator.program.builds.model import builds_of
+
+        return [b for build in builds_of(self.files, extension.scripts) for b in build.binaries]
 
     def extension(self, unit: Unit | Script) -> Extension:
         return self._extensions[unit.path]

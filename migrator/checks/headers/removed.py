@@ -7,7 +7,6 @@ from dataclasses import replace
 from migrator.catalogue.entries import HeaderMove, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
 from migrator.core.memo import remembered
-from migrator.program.builds.built import is_built
 from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line
@@ -173,6 +172,8 @@ def _beside_legacy_headers(file: File, unit: Unit) -> set[Unit]:
 
 def _losses(file: File, unit: Unit) -> list[tuple[Unit, Include]]:
     """The legacy includes beside the file. A source that is never built loses only for itself."""
+    from migrator.program.builds.built import is_built
+
     project = file.project
     roots = [root for root in project.roots(unit) if _legacy_includes_of(file.about(root))]
     if is_built(project, unit) is not False:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match, Span
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.rule.site import File
 
 _SWITCHES = ("CUDA_HALF_TENSOR", "CUDA_HALF_INSTRUCTIONS", "TH_BLAS_MKL", "TH_HAVE_THREAD")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.program.builds.built import texts_around
 from migrator.program.builds.native_text import code_of
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import insert
@@ -70,6 +69,8 @@ def _renaming(file: File) -> Fix | None:
 
 def _is_used_out_of_reach(file: File) -> bool:
     """In a template or another tool's build file, which no fix edits."""
+    from migrator.program.builds.built import texts_around
+
     project = file.project
     root = project.extension(file.unit).root
     return any(

@@ -7,7 +7,7 @@ from functools import partial
 
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Note
-from migrator.program.builds.compiled import names_module
+from migrator.program.builds.mentions import names_module
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of

@@ -9,8 +9,7 @@ from migrator.checks.launches.contexts import require_host
 from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import NeedsInclude, Unfixable
 from migrator.core.memo import remembered
-from migrator.program.builds.binary import Kind as Builder
-from migrator.program.builds.compiled import binaries_of, build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
@@ -21,7 +20,7 @@ from migrator.syntax.scripts import Language, language_of
 
 _STREAM_HEADER = "c10/cuda/CUDAStream.h"
 _ABOVE_ALL = -1
-_WITH_CUDA = (Builder.CUDA, Builder.LOAD)
+_WITH_CUDA = ("CUDAExtension", "load")
 _TORCH_CUDA = re.compile(r"\b(at|c10)::cuda::")
 _OLD_STANDARD = re.compile(r"std=(c|gnu)\+\+(98|03|0x|11|14|17)")
 _ABOUT_TORCH = re.compile(r"TORCH|ATEN", re.IGNORECASE)
@@ -76,7 +75,7 @@ def _first_obstacle(project: Project, graph: Graph, unit: Unit) -> str:
 def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
     project = graph.project
     builders = _builders(project, unit)
-    if Builder.CPP in builders and builders.isdisjoint(_WITH_CUDA):
+    if "CppExtension" in builders and builders.isdisjoint(_WITH_CUDA):
         if not any(_TORCH_CUDA.search(other.code) for other in graph.units):
             yield "The extension is not linked with PyTorch's CUDA library."
     for root in project.roots(unit):
@@ -87,9 +86,9 @@ def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
                 yield f"PyTorch's headers may clash with the `{word}` of {root.path.name}."
 
 
-def _builders(project: Project, unit: Unit) -> set[Builder]:
-    own = project.extension(unit)
-    return {b.kind for user in (own, *project.borrowers(own)) for b in binaries_of(project, user)}
+def _builders(project: Project, unit: Unit) -> set[str]:
+    users = project.with_borrowers(project.extension(unit))
+    return {binary.kind for user in users for binary in project.binaries(user)}
 
 
 def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
@@ -97,7 +96,8 @@ def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
     lacks_cuda = _builders(project, root).isdisjoint(_WITH_CUDA)
     if not graph.binaries(root) or lacks_cuda or root.path.suffix == ".c":
         yield f"No PyTorch build script is seen to compile {root.path.name}"
-    if standard := _OLD_STANDARD.search(build_strings(project, project.extension(root))):
+    users = project.with_borrowers(project.extension(root))
+    if standard := _OLD_STANDARD.search("\n".join(build_strings(project, u) for u in users)):
         yield f"The build script has -{standard[0]}"
     exported = {f.name.word for f in functions_in(root) if not f.runs_on_device}
     if "main" in exported:

@@ -10,7 +10,7 @@ from migrator.checks.tensors.arguments import Argument, arguments_of, functions_
 from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Note
 from migrator.core.memo import cached_property, remembered
-from migrator.program.builds.compiled import names_module
+from migrator.program.builds.mentions import names_module
 from migrator.program.cxx import variables
 from migrator.program.extensions import Extension
 from migrator.program.project import Project

@@ -11,7 +11,7 @@ from migrator.catalogue.entries import Rule
 from migrator.checks.th_tensor.names import th_names
 from migrator.core.fixes import Match, Note, Span
 from migrator.core.memo import remembered
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.rule.liveness import OLD_SIDE, target_may_compile

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Fix, Match, NeedsHelper, Span, Unfixable
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import File, Site

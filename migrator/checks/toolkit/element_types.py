@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from migrator.core.fixes import Match
 from migrator.core.memo import remembered
 from migrator.program.builds.cmake_sources import cmake_build
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
 from migrator.syntax.cxx.ctype import TENSOR, CType

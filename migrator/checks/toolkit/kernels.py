@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.launches.sites import launches_in
 from migrator.core.fixes import Match
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.rule.site import File
 from migrator.syntax.cxx.functions import Function, functions_in

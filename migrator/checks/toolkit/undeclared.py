@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match
-from migrator.program.builds.compiled import build_strings
+from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name

@@ -12,6 +12,7 @@ from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
 from migrator.program.builds.evaluation.conditions import (
     ALWAYS,
+    NEVER,
     When,
     by_default,
     exclude,
@@ -28,6 +29,7 @@ from migrator.program.builds.evaluation.values import (
     items_of,
     options,
 )
+from migrator.syntax.python.tree import last_name
 from migrator.syntax.scripts import Script
 
 _JIT_FLAGS = ("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths")
@@ -112,6 +114,10 @@ class Listed:
         spelled = self.item.value.value if isinstance(self.item.value, Text) else HOLE
         return re.sub(rf".*{HOLE}[^/]*/?|^(?:\.*/)+", "", spelled)
 
+    @property
+    def is_partly_known(self) -> bool:
+        return self.text != HOLE
+
     def is_named_like(self, path: Path) -> bool:
         return path.as_posix().endswith(f"/{self.tail}")
 
@@ -156,6 +162,16 @@ class Binary:
             item.value.value if isinstance(item.value, Text) else HOLE
             for item in self.items("name")
         ]
+
+    @cached_property
+    def known_as(self) -> set[str]:
+        """The parts of its name, and the variables that get the result of `load`."""
+        calls = (self.call, *self.sites) if self.kind.is_jit else ()
+        targets = (t for tree, call in calls for t in getattr(tree.parent(call), "targets", ()))
+        return {
+            *(part for name in self.names for part in name.split(".")),
+            *map(last_name, targets),
+        }
 
     def span(self, origin: Origin) -> Span:
         """In `script`. For a node of another file, the call that leads there."""
@@ -230,7 +246,8 @@ class Binary:
         if any(source.real_path == path for source in self.sources):
             return True
         # It may be meant to run in another folder, or to be filled in later.
-        is_open = not self.sources and self.kind is not Kind.INLINE
+        in_vain = (i.pattern and NEVER in i.when for i in self.items("sources", dead=True))
+        is_open = any(in_vain) if self.kind.is_jit else not self.sources
         lost = (s for s in self.sources if not s.path or s.is_named_like(path))
         return None if is_open or any(_may_mean(source, path) for source in lost) else False
 

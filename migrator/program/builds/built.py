@@ -38,7 +38,7 @@ _RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
 
 def is_built(project: Project, unit: Unit) -> bool | None:
     """A header is built if a file that includes it is."""
-    builds = builds_of(project.files, project.extension(unit).scripts)
+    builds = _own_builds(project, unit)
     if any(build.compiles(root.path) for root in project.roots(unit) for build in builds):
         return True
     return False if _is_never_built(project, unit) else None
@@ -62,15 +62,18 @@ def _is_unlisted(project: Project, unit: Unit) -> bool:
         above = (s for s in _native(project, unit) if unit.path.is_relative_to(s.path.parent))
         others = (script for script in above if script.language is not Language.CMAKE)
         return compiles(project, unit, [*cmake, *others]) is False
-    own = builds_of(project.files, extension.scripts)
-    if not any(build.binaries for build in own) or any(
-        b.compiles(unit.path) is not False for b in own
-    ):
+    own = _own_builds(project, unit)
+    if all(not b.binaries for b in own) or any(b.compiles(unit.path) is not False for b in own):
         return False
     builds = _python_builds(project, _top(project, extension.root))
     if builds is None or any(build.compiles(unit.path) is not False for build in builds):
         return False
     return compiles(project, unit, _native(project, unit)) is False
+
+
+def _own_builds(project: Project, unit: Unit) -> list[Build]:
+    users = project.with_borrowers(project.extension(unit))
+    return builds_of(project.files, (script for user in users for script in user.scripts))
 
 
 def _native(project: Project, unit: Unit) -> list[Script]:

@@ -16,7 +16,6 @@ from migrator.program.builds.cmake_graph import (
     commands,
     with_parents,
 )
-from migrator.program.builds.compiled import binaries_of
 from migrator.program.builds.libraries import is_linked
 from migrator.program.builds.native_text import (
     code_of,
@@ -47,7 +46,7 @@ def cmake_build(project: Project, extension: Extension) -> list[Script]:
     top = project.scripts.get(extension.root / LISTS)
     if top is None or "cmake" not in extension.script_text:
         return []
-    if any(binary.sources for binary in binaries_of(project, extension)):
+    if any(binary.sources for binary in project.binaries(extension)):
         return []
     if python_below(project, top, "cpp_extension") or ffi_below(project, top):
         return []
@@ -62,7 +61,7 @@ def is_unused(project: Project, script: Script) -> bool:
 @remembered
 def _needs_no_cmake(project: Project, extension: Extension) -> bool:
     setup = extension.script_text
-    if _LINKS_OWN.search(setup) or not any(b.sources for b in binaries_of(project, extension)):
+    if _LINKS_OWN.search(setup) or not any(b.sources for b in project.binaries(extension)):
         return False
     if any(python_with(project, word) for word in ("load_library", "LoadLibrary", "CDLL")):
         return False

@@ -6,11 +6,9 @@ from migrator.core.memo import remembered
 from migrator.program.builds.binary import Binary, Kind, Listed
 from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.evaluation.values import Imported, made_from
-from migrator.program.builds.model import build_of, builds_of
-from migrator.program.extensions import Extension
+from migrator.program.builds.model import build_of
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.tree import last_name
 from migrator.syntax.scripts import Script
 
 
@@ -18,30 +16,6 @@ def binaries_in(project: Project, script: Script) -> list[Binary]:
     """Those that the target may build."""
     build = build_of(project.files, script)
     return build.binaries if build else []
-
-
-def binaries_of(project: Project, extension: Extension) -> list[Binary]:
-    return [b for build in builds_of(project.files, extension.scripts) for b in build.binaries]
-
-
-@remembered
-def build_strings(project: Project, extension: Extension) -> str:
-    """The texts that its scripts come to, in which to look for a flag or a macro."""
-    scripts = filter(None, map(project.files.read, extension.scripts))
-    builds = ((script, build_of(project.files, script)) for script in scripts)
-    return "\n".join(build.strings if build else script.text for script, build in builds)
-
-
-@remembered
-def names_module(project: Project, extension: Extension, module: str) -> bool:
-    """Whether that is one of its modules, their package, or the variable that `load` fills."""
-    for binary in binaries_of(project, extension):
-        calls = (binary.call, *binary.sites) if binary.kind.is_jit else ()
-        targets = (t for tree, call in calls for t in getattr(tree.parent(call), "targets", ()))
-        parts = (part for name in binary.names for part in name.split("."))
-        if module and module in (*parts, *map(last_name, targets)):
-            return True
-    return False
 
 
 @remembered

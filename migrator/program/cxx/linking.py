@@ -62,17 +62,15 @@ def _by_name(project: Project, binary: Binary) -> dict[str, list[Function]]:
 
 class _Linker:
     def __init__(self, project: Project, extension: Extension) -> None:
-        # Most runs link nothing, and the build model takes a while to import.
-        from migrator.program.builds.compiled import binaries_of
-        from migrator.program.builds.evaluation.values import HOLE
-
         self._project = project
         self._folder = extension.root
-        self._built = binaries_of(project, extension)
+        self._built = project.binaries(extension)
         compiled = list(filter(is_compiled, project.linked_in(extension)))
         listed = [source for built in self._built for source in built.sources]
         self._named = {u for source in listed for u in self._called(source, compiled)}
-        self._patterns = [s for s in listed if not s.tail and (s.text != HOLE or not self._named)]
+        self._patterns = [
+            s for s in listed if not s.tail and (s.is_partly_known or not self._named)
+        ]
         self._roots = [
             root
             for root in dict.fromkeys([*compiled, *sorted(self._named, key=lambda u: u.path)])

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from migrator.core.memo import remembered
 from migrator.program.builds.binary import Kind
 from migrator.program.builds.compiled import (
-    binaries_of,
     possible_sources_of,
     sources_of,
 )
@@ -26,7 +25,7 @@ class Reach(NamedTuple):
 def reach_of(project: Project, extension: Extension) -> Reach:
     own = [unit for unit in project.units.values() if project.extension(unit) == extension]
     scripts = [s for s in project.scripts.values() if project.extension(s) == extension]
-    binaries = binaries_of(project, extension)
+    binaries = project.binaries(extension)
     ported = [b for b in binaries if any(map(is_bindings, sources_of(project, b)))]
     if not ported or not all(source.path for binary in ported for source in binary.sources):
         return Reach(frozenset(unit.path for unit in own), frozenset())
@@ -43,7 +42,7 @@ def only_in_ffi(project: Project, extension: Extension) -> set[Unit]:
     """The files that wait for a port, in a folder that has other builds too."""
     waiting: set[Unit] = set()
     others: set[Unit] = set()
-    for binary in binaries_of(project, extension):
+    for binary in project.binaries(extension):
         is_ffi = binary.kind is Kind.FFI and not uses_builder(binary.script.text)
         paths = (each.real_path for each in (*binary.sources, *binary.paths("headers")))
         for unit in (project.units[path] for path in paths if path and path in project.units):
