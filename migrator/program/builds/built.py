@@ -30,6 +30,7 @@ _OTHER_BUILD_FILE = re.compile(
     r"|.*\.(bazel|bzl|gn|gypi?|ninja|rockspec|vcxproj)"
 )
 _COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
+_BUILDS = re.compile(rf"""{_COMPILER}|#\s*include|["']""")
 _COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
 _COMPILES_UNNAMED = re.compile(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
 _GLOBS_SOURCES = re.compile(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
@@ -93,6 +94,8 @@ def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
     def is_explained(path: Path) -> bool:
         if path.parent.suffix == ".egg-info" or path in unbuilt or path in only_list:
             return True
+        if path.suffix in (".md", ".rst"):
+            return not any(_BUILDS.search(line) for line in texts[path].split("\n") if name in line)
         script = project.scripts.get(path)
         if language_of(path) is Language.CMAKE:
             return (is_by_cmake and is_compiled(unit)) or bool(

@@ -59,6 +59,7 @@ def test_a_script_that_may_reach_it_keeps_the_blocker(tmp_path, more):
         {"Dockerfile": "RUN gcc -c ext/src/*.c\n"},
         {"jit.ipynb": '{"source": ["load(name, glob(\'ext/src/*.c\'))"]}'},
         {"jit.py": "from util import load\nload('all', glob('ext/src/*.c'))\n"},
+        {"BUILDING.md": "Run `gcc -c ext/src/old_op.c` first.\n"},
         {"sources.txt": "old_op.c\n"},
         {"ext/src/all.cpp": '#include "old_op.c"\n'},
         {"jit.py": IMPORTS + "load('all', glob.glob('ext/src/*'))\n"},
@@ -82,3 +83,7 @@ def test_a_script_that_lists_nothing_proves_nothing(tmp_path):
 )
 def test_a_native_build_that_does_not_reach_it_keeps_no_blocker(tmp_path, beside):
     assert not migrated_with(tmp_path, LISTED, beside).blockers
+
+
+def test_prose_that_names_the_file_builds_nothing(tmp_path):
+    assert not migrated_with(tmp_path, LISTED, {"NEWS.md": "old_op.c is obsolete.\n"}).blockers
