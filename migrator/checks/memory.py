@@ -4,7 +4,7 @@ import re
 
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
 from migrator.core.memo import remembered
-from migrator.program.cxx.scopes import enclosing_function, lookup, variable_named
+from migrator.program.cxx.scopes import enclosing_function, variable_named
 from migrator.program.cxx.statements import is_statement
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
@@ -14,18 +14,11 @@ from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Name, as_name, assignee, enclosing_call, without_parentheses
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import token_after
-from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.lexical import token_after, word_set
 
 _ALLOCATOR = "c10::cuda::CUDACachingAllocator"
 _HEADER = "c10/cuda/CUDACachingAllocator.h"
-_CHECKS = (
-    "THCudaCheck",
-    "THCudaCheckWarn",
-    "C10_CUDA_CHECK",
-    "C10_CUDA_CHECK_WARN",
-    "AT_CUDA_CHECK",
-)
+_CHECKS = word_set("THCudaCheck THCudaCheckWarn C10_CUDA_CHECK C10_CUDA_CHECK_WARN AT_CUDA_CHECK")
 _ADDRESS = re.compile(
     r"(?:\(\s*void\s*\*\s*\*\s*\)|\w+_cast\s*<\s*void\s*\*\s*\*\s*>)?\s*\(?\s*&\s*(\w+)\s*\)?"
 )
@@ -84,14 +77,12 @@ def _stored(site: Site, address: Span, call: list[Part]) -> list[Part]:
     """The assignment that an out-parameter stood for."""
     unit = site.unit
     if match := _ADDRESS.fullmatch(unit.code, *address):
-        found = lookup(site.project, Name(unit, match[1], match.start(1)))
-        declared = site.types.of_declaration(found[0]) if len(found) == 1 else None
+        found = variable_named(site.project, unit, Span(*match.span(1)))
+        declared = found and site.types.of_declaration(found)
         if declared == ctype.CType("void", pointers=1):
             return [f"{match[1]} = ", *call]
-        if declared is not None and (node := found[0].type_node) and "*" in found[0].decorations:
-            written = found[0].unit.spelling(span_of(node))
-            if written != "auto":
-                stars = "*" * found[0].decorations.count("*")
+        if found and declared and (stars := "*" * found.decorations.count("*")):
+            if (written := found.unit.text_of(found.type_node)) not in ("", "auto"):
                 return [f"{match[1]} = static_cast<{written}{stars}>(", *call, ")"]
     if _is_never_set(site, address):
         raise Unfixable(

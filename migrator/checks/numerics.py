@@ -149,14 +149,13 @@ def _sees_thc(site: Site) -> bool:
 def _static_call(site: Site, type_count: int) -> tuple[list[Span], Name, list[Span]]:
     """The parts of `Name<types>::member(arguments)`."""
     name = site.name
-    given = name.template_arguments
+    given = name.template_spans
     link, span = token_after(name.code, name.head_end)
-    word, span = token_after(name.code, span.end)
-    member = Name(site.unit, word, span.start)
-    if given is None or len(given.items) != type_count or link != "::" or member.arguments is None:
+    member = Name.starting_at(site.unit, span.end, name.offset) if link == "::" else None
+    if len(given) != type_count or member is None or member.arguments is None:
         raise Unfixable(f"`{site.word}` is not called here. {site.rule.help}")
-    _refuse_raw_half(site, given.items)
-    return given.items, member, member.arguments.items
+    _refuse_raw_half(site, given)
+    return given, member, member.arguments.items
 
 
 def _refuse_raw_half(site: Site, written: list[Span]) -> None:

@@ -11,6 +11,7 @@ from migrator.program.cxx.linking import binaries
 from migrator.program.cxx.scopes import surroundings
 from migrator.rule.site import File, Site
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.functions import Function, functions_in
 from migrator.syntax.cxx.unit import Unit
 
 # Whole copies of PyTorch, Boost and Eigen never get here: see sources/vendored.py.
@@ -73,6 +74,15 @@ def own_definitions(site: Site) -> list[Name]:
         for unit, offset in site.project.own_definitions(site.unit, site.word)
         if unit.is_for_target(offset)
     ]
+
+
+def global_definition(name: Name) -> Function | None:
+    """The function that `name` defines, if it is outside every namespace and class."""
+    function = next((f for f in functions_in(name.unit) if f.name == name), None)
+    if function is None or name.scopes:
+        return None
+    is_outside = name.code.count("{", 0, name.offset) == name.code.count("}", 0, name.offset)
+    return function if is_outside else None
 
 
 def is_toolkit_name(site: Site) -> bool:

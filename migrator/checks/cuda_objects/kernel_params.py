@@ -8,10 +8,10 @@ from migrator.core.fixes import Match, Note
 from migrator.core.memo import remembered
 from migrator.program.cxx.clang.failures import analysis_failed
 from migrator.program.cxx.clang.parsing import translation_unit
-from migrator.program.cxx.clang.sizes import Layout, SizeQuery, layouts
+from migrator.program.cxx.clang.sizes import SizeQuery, TypeLayout, layouts
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.instantiation import (
-    Instance,
+    Instantiation,
     instances,
     template_parameters,
     uninstantiated,
@@ -26,7 +26,7 @@ from migrator.syntax.cxx.unit import Unit
 
 LIMIT = 4096
 LIMIT_SINCE_CUDA_12_1 = 32764
-_POINTER = Layout(8, 8)
+_POINTER = TypeLayout(8, 8)
 _LIBRARY_ARRAYS = frozenset({"array", "Array", "TensorInfo"})
 _TYPEDEF = re.compile(r"typedef(?<!\wtypedef)\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
 _UNNAMED_STRUCT = re.compile(r"typedef(?<!\wtypedef)\s+(?:struct|union)\b[^;{}]*\{")
@@ -37,7 +37,7 @@ _MANY_PARAMETERS = 20
 
 @dataclass(frozen=True)
 class ParameterSpace:
-    instance: Instance
+    instance: Instantiation
     size: int
     is_exact: bool
     """If not, some types are unknown, and `size` counts the others."""
@@ -82,7 +82,7 @@ def _has_kernels(unit: Unit) -> bool:
 
 
 @remembered
-def _candidates(project: Project, root: Unit) -> list[Instance]:
+def _candidates(project: Project, root: Unit) -> list[Instantiation]:
     files = project.closure(root)
     kernels = [f for u in files if _has_kernels(u) for f in functions_in(u) if f.is_kernel]
     bulky = _bulky_names(files) if kernels else set()
@@ -124,7 +124,7 @@ def _is_pointer(written: str) -> bool:
     return bool(re.search(r"[*&][\w\s)(.]*$", written)) and not written.rstrip().endswith(">")
 
 
-def _types(instance: Instance) -> list[str]:
+def _types(instance: Instantiation) -> list[str]:
     written = instance.function.written_types
     return [
         spelling
@@ -146,7 +146,7 @@ def _query(project: Project, root: Unit) -> SizeQuery:
     )
 
 
-def _measured(instance: Instance, known: Mapping[str, Layout]) -> ParameterSpace:
+def _measured(instance: Instantiation, known: Mapping[str, TypeLayout]) -> ParameterSpace:
     size, is_exact, largest = 0, True, (0, 0)
     for index, written in enumerate(instance.function.written_types):
         for spelling in instance.parameters[index]:

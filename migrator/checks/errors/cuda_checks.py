@@ -5,7 +5,7 @@ from migrator.core.fixes import Change, Match, Unfixable
 from migrator.program.cxx.statements import is_statement
 from migrator.rule.editing import insert, replace
 from migrator.rule.site import Site
-from migrator.syntax.cxx.calls import as_name, without_parentheses
+from migrator.syntax.cxx.calls import as_grouped_name
 
 _SUCCESSORS = {
     "THCudaCheck": ("C10_CUDA_CHECK", "c10/cuda/CUDAException.h"),
@@ -29,7 +29,7 @@ def cuda_check(site: Site) -> Match:
     (status,) = site.arguments(1)
     if "__err" in unit.spelling(status):
         raise Unfixable(f"`{new}` declares `__err` itself. Rename your variable and run again.")
-    call = as_name(unit, without_parentheses(unit, status))
+    call = as_grouped_name(unit, status)
     if site.word == "THCudaCheck" and call is not None and call.word == "cudaGetLastError":
         # PyTorch 1.13 ignores the value and asks CUDA again, so the error must still be pending.
         changes.append(replace(unit, call.span, "cudaPeekAtLastError"))

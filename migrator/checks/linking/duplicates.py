@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from migrator.core.fixes import Match, Note
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
-from migrator.program.cxx.instantiation import Instance, instances, template_parameters
+from migrator.program.cxx.instantiation import Instantiation, instances, template_parameters
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name
@@ -105,7 +105,7 @@ def _kernel(project: Project, same: list[_Copy]) -> Iterator[Match]:
 
 
 def _template(project: Project, same: list[_Copy]) -> Iterator[Match]:
-    made: dict[tuple[str, ...], dict[Unit, Instance]] = defaultdict(dict)
+    made: dict[tuple[str, ...], dict[Unit, Instantiation]] = defaultdict(dict)
     for copy in same:
         for instance in instances(project, copy.root, copy.function):
             arguments = tuple(argument or "?" for argument in instance.arguments.values())
@@ -133,7 +133,7 @@ def _template(project: Project, same: list[_Copy]) -> Iterator[Match]:
         yield Match(last.unit.path, last.name.span, message, notes=tuple(notes))
 
 
-def _is_reached(instance: Instance) -> bool:
+def _is_reached(instance: Instantiation) -> bool:
     """A launch in a template that nothing calls instantiates nothing."""
     call = instance.calls[-1]
     caller = function_at(call.unit, call.offset)

@@ -3,7 +3,7 @@
 import re
 
 from migrator.checks.state import holders
-from migrator.checks.state.holders import Group
+from migrator.checks.state.holders import HolderGroup
 from migrator.checks.state.parameters import Parameters
 from migrator.checks.state.values import SOURCES, StateValues, is_source
 from migrator.core.fixes import Span
@@ -33,9 +33,9 @@ class StateFlow:
         self._units = units
         self._values = StateValues(project)
         self._parameters = Parameters(project, units, self._values)
-        self._sites: dict[Name, Group] = {}
+        self._sites: dict[Name, HolderGroup] = {}
         self._variables: list[Declaration] = []
-        self._by_word: dict[tuple[str, str], Group] = {}
+        self._by_word: dict[tuple[str, str], HolderGroup] = {}
         for name in project.uses(units, "THCState"):
             if not forward_declaration(name) and not project.own_definitions(name.unit, "THCState"):
                 self._declare(name)
@@ -43,7 +43,7 @@ class StateFlow:
         self._follow(getters)
         self._keep_cuda_initialised(getters)
 
-    def group_at(self, name: Name) -> Group | None:
+    def group_at(self, name: Name) -> HolderGroup | None:
         return self._sites[name].root if name in self._sites else None
 
     def is_consumed(self, name: Name) -> bool:
@@ -64,8 +64,8 @@ class StateFlow:
         elif declaration.kind in (Kind.VARIABLE, Kind.FIELD, Kind.FUNCTION):
             self._sites[site] = self._hold(declaration)
 
-    def _hold(self, declaration: Declaration) -> Group:
-        name, group = declaration.name, Group()
+    def _hold(self, declaration: Declaration) -> HolderGroup:
+        name, group = declaration.name, HolderGroup()
         self._values.groups[name] = group
         self._variables.append(declaration)
         with group.guarded(name):
@@ -80,7 +80,7 @@ class StateFlow:
             group.block(name, "returned by a function that does more than fetch it")
         return group
 
-    def _link(self, declaration: Declaration, group: Group) -> None:
+    def _link(self, declaration: Declaration, group: HolderGroup) -> None:
         """A definition goes with its declarations. Bare `extern`s stand for PyTorch's own."""
         word = declaration.name.word
         if declaration.kind is Kind.VARIABLE and not declaration.owner:
@@ -143,7 +143,7 @@ class StateFlow:
             if value is not None:
                 self._values.receive(group, declaration.name, span_of(value))
 
-    def _is_written(self, use: Name, groups: list[Group]) -> bool:
+    def _is_written(self, use: Name, groups: list[HolderGroup]) -> bool:
         """An assignment or a member's initialiser goes with its target."""
         group = groups[0]
         with group.guarded(use):
@@ -164,7 +164,7 @@ class StateFlow:
                 self._values.receive(group, use, value)
         return True
 
-    def _discard(self, use: Name, group: Group) -> None:
+    def _discard(self, use: Name, group: HolderGroup) -> None:
         with group.guarded(use):
             if span := holders.discarding_statement(use) or holders.lazy_initialisation(use):
                 group.add(delete_statement(use.unit, span))

@@ -29,21 +29,21 @@ _MAX_NOTES = 5
 
 
 @dataclass(eq=False)
-class Group:
+class HolderGroup:
     """One holder, until it is merged with those that it exchanges the pointer with."""
 
     changes: list[Change] = field(default_factory=list)
     obstacles: list[Note] = field(default_factory=list)
-    merged_into: "Group | None" = None
+    merged_into: "HolderGroup | None" = None
 
     @property
-    def root(self) -> "Group":
+    def root(self) -> "HolderGroup":
         group = self
         while group.merged_into is not None:
             group = group.merged_into
         return group
 
-    def merge(self, other: "Group") -> None:
+    def merge(self, other: "HolderGroup") -> None:
         large, small = sorted((self.root, other.root), key=lambda group: -len(group.changes))
         if large is not small:
             large.changes += small.changes

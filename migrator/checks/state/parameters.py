@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from migrator.checks.state.calls import CallSite, calls_of, functions_named, may_be_pasted
-from migrator.checks.state.holders import Group, delete_argument, discarding_statement
+from migrator.checks.state.holders import HolderGroup, delete_argument, discarding_statement
 from migrator.checks.state.values import StateValues
 from migrator.program.project import Project
 from migrator.rule.editing import delete_item
@@ -24,7 +24,7 @@ from migrator.syntax.cxx.unit import Unit
 class _Slot:
     """One position in the parameters of all functions of one name."""
 
-    group: Group = field(default_factory=Group)
+    group: HolderGroup = field(default_factory=HolderGroup)
     functions: list[Name] = field(default_factory=list)
 
 
@@ -34,11 +34,11 @@ class Parameters:
         self._units = units
         self._values = values
         self._slots: dict[tuple[str, int], _Slot] = {}
-        self._macro_slots: dict[tuple[Unit, Macro, int], Group] = {}
+        self._macro_slots: dict[tuple[Unit, Macro, int], HolderGroup] = {}
         self.pending: list[Name] = []
         """Uses of macro parameters that were found to be a THCState."""
 
-    def declare(self, site: Name) -> Group | None:
+    def declare(self, site: Name) -> HolderGroup | None:
         """The group of the parameter whose type is at `site`, if it is a named function's."""
         function = callee_around(site.unit, site.offset)
         opening = enclosing_bracket(site.code, site.offset)
@@ -64,7 +64,7 @@ class Parameters:
             if (unit, macro, index) in self._macro_slots or "..." in parameters[: index + 1]:
                 continue
             if index < len(parameters):
-                group = self._macro_slots[unit, macro, index] = Group()
+                group = self._macro_slots[unit, macro, index] = HolderGroup()
                 uses = self._project.uses([unit], parameters[index])
                 uses = [name for name in uses if macro.body.contains(name.offset)]
                 self._values.groups.update(dict.fromkeys(uses, group))
@@ -110,7 +110,7 @@ class Parameters:
             elif is_null and any(_arity(function) == len(items) for function in ours):
                 group.block(call.name, f"it is not evident which `{word}` is called here")
 
-    def _connect_call(self, call: CallSite, index: int, group: Group) -> None:
+    def _connect_call(self, call: CallSite, index: int, group: HolderGroup) -> None:
         if call.arguments is None or index >= len(call.arguments.items):
             return  # a default argument
         self._values.receive(group, call.name, call.arguments.items[index])

@@ -1,6 +1,6 @@
 """Which expressions are a THCState, and which holders they read."""
 
-from migrator.checks.state.holders import Group, member_initialiser
+from migrator.checks.state.holders import HolderGroup, member_initialiser
 from migrator.core.fixes import Span
 from migrator.program.cxx.scopes import enclosing_class, lookup, members
 from migrator.program.cxx.types import Types
@@ -24,12 +24,12 @@ def is_source(name: Name) -> bool:
 class StateValues:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.groups: dict[Name, Group] = {}
+        self.groups: dict[Name, HolderGroup] = {}
         """By the name in each holder's declaration, and by each use of a macro's parameter."""
-        self.consumed: dict[Name, Group] = {}
+        self.consumed: dict[Name, HolderGroup] = {}
         """The uses that go when the holder that receives them goes."""
 
-    def groups_of(self, use: Name) -> list[Group]:
+    def groups_of(self, use: Name) -> list[HolderGroup]:
         if use in self.groups:
             return [self.groups[use]]
         names = [declaration.name for declaration in self._declarations(use, _MAX_MACRO_DEPTH)]
@@ -39,7 +39,7 @@ class StateValues:
         name = as_grouped_name(unit, span)
         return name is not None and (is_source(name) or bool(self.groups_of(name)))
 
-    def receive(self, group: Group, place: Name, value: Span) -> None:
+    def receive(self, group: HolderGroup, place: Name, value: Span) -> None:
         """`value` flows into `group`, and disappears with it."""
         unit = place.unit
         name = as_grouped_name(unit, value)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from migrator.checks.tensors import vocabulary
-from migrator.checks.tensors.flow import ELSEWHERE, Flow, Use, Via
-from migrator.checks.tensors.pointers import Access, access
+from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse, Via
+from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx import variables
@@ -48,10 +48,10 @@ class Argument:
     declared: str
     """The type's text, followed by what its aliases stand for."""
     type: CType
-    uses: tuple[Use, ...]
+    uses: tuple[TensorUse, ...]
 
     @cached_property
-    def raw_use(self) -> Use | None:
+    def raw_use(self) -> TensorUse | None:
         """The first use that takes the tensor for contiguous, with nothing to make sure."""
         return first_raw_use(self.flow, self.uses)
 
@@ -60,9 +60,9 @@ class Argument:
         """Whether a copy would serve as well: the caller sees no change, and nothing is kept."""
         return all(self.only_reads(use) for use in self.uses if not use.via & Via.COPIED)
 
-    def only_reads(self, use: Use) -> bool:
+    def only_reads(self, use: TensorUse) -> bool:
         if use.is_raw:
-            return not access(self.flow, use.name) & (Access.WRITES | Access.KEEPS)
+            return not access(self.flow, use.name) & (Effect.WRITES | Effect.KEEPS)
         if use.index == ELSEWHERE:
             return self._is_operand(use)
         if use.word in _FOLLOWED_METHODS or use.word == "data":
@@ -76,7 +76,7 @@ class Argument:
             is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
         )
 
-    def _is_operand(self, use: Use) -> bool:
+    def _is_operand(self, use: TensorUse) -> bool:
         code = use.name.code
         before, after = token_before(code, use.span.start)[0], token_after(code, use.span.end)[0]
         if after == "=":
@@ -87,18 +87,18 @@ class Argument:
         return before in ("+=", "-=", "*=", "/=") or any(map(_OPERATOR.fullmatch, (before, after)))
 
 
-def first_raw_use(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
+def first_raw_use(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     if heeds_strides(uses):
         return None
     raw = (use for use in uses if use.is_raw and use.keeps_layout)
-    return next((use for use in raw if access(flow, use.name) & Access.SPANS), None)
+    return next((use for use in raw if access(flow, use.name) & Effect.SPANS), None)
 
 
-def computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
+def computed_raw(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
     for use in (use for use in uses if use.keeps_layout):
         name = use.name
-        results: tuple[Use, ...] = ()
+        results: tuple[TensorUse, ...] = ()
         if use.word in vocabulary.ELEMENTWISE:
             results = flow.of_result(name)
         elif use.index == ELSEWHERE:
@@ -116,7 +116,7 @@ def computed_raw(flow: Flow, uses: tuple[Use, ...]) -> Use | None:
     return None
 
 
-def heeds_strides(uses: tuple[Use, ...]) -> bool:
+def heeds_strides(uses: tuple[TensorUse, ...]) -> bool:
     """Code that reads only `stride(0)` takes the other dimensions for contiguous."""
     read = (use.name for use in uses if use.word in vocabulary.STRIDES and use.keeps_layout)
     return any(not _FIRST_STRIDE.match(name.code, name.offset) for name in read)

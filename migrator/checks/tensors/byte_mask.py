@@ -6,13 +6,13 @@ from itertools import chain
 
 from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.comparisons import changed_by_bool
-from migrator.checks.tensors.flow import RECEIVER, Flow, Use, flows
+from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, flows
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.cxx import variables
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, names
+from migrator.syntax.cxx.calls import Name, callee_around, names
 from migrator.syntax.cxx.declarations import VALUES
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.unit import Unit
@@ -33,7 +33,7 @@ _OUT_FORMS = frozenset(f"{word}_out" for word in vocabulary.COMPARISONS)
 
 def byte_mask(file: File) -> Iterator[Match]:
     unit = file.unit
-    types = [t for word in _BYTE_TYPES for t in names(unit, word) if unit.is_live(t.offset)]
+    types = [t for t in names(unit, *_BYTE_TYPES) if unit.is_live(t.offset)]
     if "Tensor" not in unit.words and not types:
         return
     found: dict[tuple[Span, str], Match] = {}
@@ -75,7 +75,7 @@ def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
     return Match(byte.unit.path, byte.span, message, fix, f"Masks are bool now. {cure}", notes)
 
 
-def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[Use]:
+def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[TensorUse]:
     """The uses of the member, global or function that hands on the tensor at `start`."""
     function, words = function_at(unit, start), []
     if function and lexical.token_before(unit.code, start)[0] == "return":
@@ -84,7 +84,7 @@ def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[Use]:
         declared = flow.project.declarations(unit, kept[1])
         if any(d.kind in VALUES and (d.is_member or d.scope is None) for d in declared):
             words.append(kept[1])
-    holders = (name for word in words for name in flow.project.uses(flow.binary.files, word))
+    holders = flow.project.uses(flow.binary.files, *words)
     return [use for name in holders for use in flow.of_result(name)]
 
 
@@ -112,18 +112,16 @@ def _required(flow: Flow, byte: Name) -> Match | None:
 
 def _calls_around(byte: Name) -> Iterator[Name]:
     """Those that hand the type on, up to the one that makes a tensor of it."""
-    offset = byte.offset
-    while (opening := lexical.enclosing_bracket(byte.code, offset)) is not None:
-        call = Name.ending_at(byte.unit, opening, offset) if byte.code[opening] == "(" else None
+    for opening in lexical.brackets_around(byte.code, byte.offset):
+        call = callee_around(byte.unit, opening + 1)
         if call is None or call.word not in _TAKES_TYPE | _WRAPS_TYPE:
             return
         yield call
         if call.word in _TAKES_TYPE:
             return
-        offset = opening
 
 
-def _as_masks(flow: Flow, uses: tuple[Use, ...]) -> list[Use]:
+def _as_masks(flow: Flow, uses: tuple[TensorUse, ...]) -> list[TensorUse]:
     """Where the tensor is a mask, or one that is computed from it."""
     reached = masks.current(masks.same_type(flow, uses))
     seen = set()
@@ -141,13 +139,13 @@ def _as_masks(flow: Flow, uses: tuple[Use, ...]) -> list[Use]:
     return list(filter(masks.is_mask, reached))
 
 
-def _conversions(uses: list[Use]) -> list[Edit]:
+def _conversions(uses: list[TensorUse]) -> list[Edit]:
     """A bool tensor passes through unchanged, so it does not matter what else arrives there."""
     places = dict.fromkeys((use.name.unit, use.span) for use in uses)
     return [edit for unit, span in places for edit in masks.converted(unit, span, "kBool")]
 
 
-def _suits_bool(use: Use) -> bool:
+def _suits_bool(use: TensorUse) -> bool:
     """Whether the use does with a bool tensor what it did with one of zeros and ones."""
     if masks.is_mask(use) or (use.word in _OUT_FORMS and use.index == 0):
         return True

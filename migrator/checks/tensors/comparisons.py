@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.tensors import masks, vocabulary
-from migrator.checks.tensors.flow import RECEIVER, Flow, Use
+from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
@@ -31,14 +31,14 @@ _ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
 
 
 @dataclass(frozen=True)
-class _Value:
+class _BoolTensor:
     """A tensor that is bool now: a comparison, or what is made of such tensors alone."""
 
     name: Name
     span: Span
     origin: Span
     """The comparison in the file that is examined."""
-    uses: list[Use]
+    uses: list[TensorUse]
 
 
 def changed_by_bool(file: File, flow: Flow) -> Iterator[Match]:
@@ -49,7 +49,7 @@ class _Bools:
     def __init__(self, file: File, flow: Flow) -> None:
         self._unit, self._types, self._flow = file.unit, file.types, flow
         self.memo = flow.memo
-        self._values: dict[tuple[Unit, Span], _Value] = {}
+        self._values: dict[tuple[Unit, Span], _BoolTensor] = {}
         self._operands: dict[tuple[Unit, Span], bool] = {}
         """Where a bool arrives, and whether nothing else does."""
         for name, span in _comparisons(file):
@@ -69,7 +69,7 @@ class _Bools:
                 if match := self._sum(value, use) or self._refused(value, use):
                     yield match
 
-    def _uses(self, name: Name, span: Span) -> list[Use]:
+    def _uses(self, name: Name, span: Span) -> list[TensorUse]:
         return masks.same_type(self._flow, self._flow.of_result(name, span))
 
     def _is_chosen(self, name: Name) -> bool:
@@ -94,12 +94,12 @@ class _Bools:
             return
         uses = self._uses(name, span)
         is_alone = is_alone and not any(map(_is_reassigned, uses)) and not self._is_chosen(name)
-        value = _Value(name, span, origin, _until_recomputed(masks.current(uses)))
+        value = _BoolTensor(name, span, origin, _until_recomputed(masks.current(uses)))
         self._values[name.unit, span] = value
         for use in value.uses:
             self._operands[use.name.unit, use.span] = is_alone and not use.chain
 
-    def _derive(self, value: _Value, use: Use) -> None:
+    def _derive(self, value: _BoolTensor, use: TensorUse) -> None:
         symbol, result, other = _applied(use)
         unit = use.name.unit
         is_alone = self._operands[unit, use.span]
@@ -110,7 +110,7 @@ class _Bools:
             is_alone = is_alone and self._operands[unit, other]
             self._add(use.name, result, value.origin, is_alone=is_alone)
 
-    def _read_as_bytes(self, value: _Value, raw: Use) -> Match:
+    def _read_as_bytes(self, value: _BoolTensor, raw: TensorUse) -> Match:
         message = "this comparison gives bool now, and reading it as uint8 throws"
         notes = raw.notes("read as uint8 here")
         uses = self._uses(value.name, value.span)
@@ -123,7 +123,7 @@ class _Bools:
         edits = masks.converted(unit, with_parentheses(unit, value.span), "kByte")
         return self._match(value.origin, message, edits, "Convert it with `.to(at::kByte)`.", notes)
 
-    def _sum(self, value: _Value, use: Use) -> Match | None:
+    def _sum(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """`+` on two bools is a logical or, which code for a newer PyTorch may mean."""
         symbol, result, other = _applied(use)
         unit = use.name.unit
@@ -147,7 +147,7 @@ class _Bools:
             use.notes("added here") if use.chain else (),
         )
 
-    def _uses_of_sum(self, name: Name, span: Span) -> Iterator[Use]:
+    def _uses_of_sum(self, name: Name, span: Span) -> Iterator[TensorUse]:
         pending, seen = [(name, span)], {(name.unit, span)}
         for name, span in pending:
             for use in self._uses(name, span):
@@ -158,7 +158,7 @@ class _Bools:
                     seen.add((use.name.unit, result))
                     pending.append((use.name, result))
 
-    def _refused(self, value: _Value, use: Use) -> Match | None:
+    def _refused(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """Arithmetic that bool does not have."""
         symbol, result, other = _applied(use)
         unit = use.name.unit
@@ -181,7 +181,7 @@ class _Bools:
             use.notes(f"`{what}` is applied here"),
         )
 
-    def _is_truth(self, use: Use, result: Span) -> bool:
+    def _is_truth(self, use: TensorUse, result: Span) -> bool:
         uses = self._uses(use.name, result)
         return all(_needs_only_truth(later) or _is_neutral(later) for later in uses)
 
@@ -218,7 +218,7 @@ def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
                 yield name, span
 
 
-def _applied(use: Use) -> tuple[str, Span, Span | None]:
+def _applied(use: TensorUse) -> tuple[str, Span, Span | None]:
     """The operator or its method: its symbol, its result and its other operand."""
     if operation := masks.operation_on(use):
         return operation.symbol, operation.span, operation.other
@@ -228,14 +228,14 @@ def _applied(use: Use) -> tuple[str, Span, Span | None]:
     return _SYMBOLS.get(use.word, ""), use.name.whole, next(others, None)
 
 
-def _is_reassigned(use: Use) -> bool:
+def _is_reassigned(use: TensorUse) -> bool:
     """Whether the variable holds another tensor at times, other than its own inverse."""
     symbol, _, other = _applied(use)
     is_inverted = other and use.name.unit.spelling(other).replace(" ", "") == f"1-{use.name.word}"
     return symbol == "=" and not use.chain and not is_inverted
 
 
-def _until_recomputed(uses: list[Use]) -> list[Use]:
+def _until_recomputed(uses: list[TensorUse]) -> list[TensorUse]:
     """After `m = m * x`, the variable has whatever type that gives."""
     for index, use in enumerate(uses):
         symbol, whole, other = _applied(use)
@@ -246,32 +246,32 @@ def _until_recomputed(uses: list[Use]) -> list[Use]:
     return uses
 
 
-def _test_of(use: Use) -> str:
+def _test_of(use: TensorUse) -> str:
     """Such as `> 1`, for a use that compares the tensor with something."""
     symbol, _, other = _applied(use)
     is_tested = other is not None and other.start > use.span.start
     return f"{symbol} {use.name.unit.spelling(other)}" if other and is_tested else ""
 
 
-def _needs_only_truth(use: Use) -> bool:
+def _needs_only_truth(use: TensorUse) -> bool:
     is_reduced = use.is_subject and use.word in ("any", "all", "nonzero")
     is_tested = bool(_ASKS_FOR_TRUTH.fullmatch(_test_of(use)))
     return is_reduced or is_tested or masks.is_mask(use) or masks.is_indifferent(use)
 
 
-def _needs_count(use: Use) -> bool:
+def _needs_count(use: TensorUse) -> bool:
     """Whether the use makes no sense for a bool tensor."""
     is_tested = bool(_ASKS_FOR_COUNT.fullmatch(_test_of(use)))
     return is_tested or _applied(use)[0] == "-" or _refuses_bool(use) or _reads_bytes(use)
 
 
-def _is_neutral(use: Use) -> bool:
+def _is_neutral(use: TensorUse) -> bool:
     """Whether zeros and ones give the same result as bool and as uint8."""
     is_widened = use.is_subject and use.word in (*vocabulary.CONVERSIONS, "sum", "cumsum")
     return is_widened or masks.is_indifferent(use)
 
 
-def _refuses_bool(use: Use) -> bool:
+def _refuses_bool(use: TensorUse) -> bool:
     is_subtrahend = use.word == "sub_" and not use.is_subject
     return (use.word in _REFUSE_BOOL or is_subtrahend) and _is_of_torch(use.name)
 
@@ -286,7 +286,7 @@ def _stores_number(symbol: str, operand: str) -> bool:
     return symbol == "-=" or (symbol in ("+=", "*=") and operand.isdigit())
 
 
-def _reads_bytes(use: Use) -> bool:
+def _reads_bytes(use: TensorUse) -> bool:
     given = use.name.template_spans[:1] if use.index == RECEIVER else []
     takes_elements = use.is_raw or use.word in vocabulary.ACCESSORS
     return takes_elements and any(use.name.unit.spelling(t) in _BYTE_ELEMENTS for t in given)

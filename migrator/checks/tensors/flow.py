@@ -46,7 +46,7 @@ class Via(Flag):
 
 
 @dataclass(frozen=True)
-class Use:
+class TensorUse:
     name: Name
     """The method or PyTorch function that gets the tensor, or else the last name that held it."""
     index: int
@@ -89,7 +89,7 @@ class Use:
 
 @dataclass(frozen=True)
 class Trace:
-    uses: tuple[Use, ...] = ()
+    uses: tuple[TensorUse, ...] = ()
     leaves: Via = Via.NOTHING
     """What holds afterwards for the variable that was followed."""
 
@@ -112,18 +112,18 @@ class Flow:
     def of(project: Project, binary: Binary) -> "Flow":
         return Flow(project, binary)
 
-    def of_result(self, call: Name, span: Span | None = None) -> tuple[Use, ...]:
+    def of_result(self, call: Name, span: Span | None = None) -> tuple[TensorUse, ...]:
         """The uses of what `call` gives; `span` if that is a larger expression."""
         return self._expression(call, span or call.whole, None).uses
 
-    def of_variable(self, variable: Variable | None) -> tuple[Use, ...]:
+    def of_variable(self, variable: Variable | None) -> tuple[TensorUse, ...]:
         return self._trace(variable).uses if variable else ()
 
     @remembered_in_cycles(Trace())
     def _trace(self, variable: Variable) -> Trace:
         captured = dict(variables.captures(self.project, variable))
         marks: list[tuple[Name, Span, Via]] = []
-        uses: dict[tuple[Name, int, Via], Use] = {}
+        uses: dict[tuple[Name, int, Via], TensorUse] = {}
         leaves = Via.NOTHING
         for name in sorted([*variable.uses, *captured], key=lambda name: name.offset):
             if name in captured:
@@ -151,7 +151,7 @@ class Flow:
             return self._expression(name, name.span, name.word)
         is_derived = token_after(name.code, sign.end)[0] == name.word
         return Trace(
-            (Use(name, ELSEWHERE, name.span),), Via.NOTHING if is_derived else Via.REPLACED
+            (TensorUse(name, ELSEWHERE, name.span),), Via.NOTHING if is_derived else Via.REPLACED
         )
 
     def _expression(self, name: Name, span: Span, holder: str | None) -> Trace:
@@ -164,18 +164,18 @@ class Flow:
                 span = Span(span.start, end)
                 continue
             method = name.member_after(span.end)
-            if method is not None and method.arguments is None:
-                # Any field of an object that holds the tensor may be that tensor.
-                uses.append(Use(name, ELSEWHERE, span, via))
-                span = Span(span.start, method.span.end)
-                continue
-            if method is None or method.arguments is None:
+            if method is None:
                 wider = variables.with_conditional(name.unit, _dereferenced(code, span))
                 if wider == span:
                     break
                 span = wider
                 continue
-            uses.append(Use(method, RECEIVER, span, via))
+            if method.arguments is None:
+                # Any field of an object that holds the tensor may be that tensor.
+                uses.append(TensorUse(name, ELSEWHERE, span, via))
+                span = Span(span.start, method.span.end)
+                continue
+            uses.append(TensorUse(method, RECEIVER, span, via))
             span = Span(span.start, method.arguments.closing + 1)
             leaves |= _effect(method) if not via else Via.NOTHING
             step = _step(method)
@@ -192,7 +192,7 @@ class Flow:
 
     def _destination(self, name: Name, span: Span) -> Trace:
         unit = name.unit
-        elsewhere = Use(name, ELSEWHERE, span)
+        elsewhere = TensorUse(name, ELSEWHERE, span)
         if target := variables.assigned_to(unit, span):
             uses = self.of_variable(variables.rest_of(target, span.end))
             # A variable that was declared elsewhere may be a member, or be read by a loop's top.
@@ -213,7 +213,7 @@ class Flow:
             return Trace((*direct.uses, *listed.uses), listed.leaves & Via.CHECKED)
         return Trace((*direct.uses, *self._indirect(name, span)), direct.leaves)
 
-    def _indirect(self, name: Name, span: Span) -> Iterator[Use]:
+    def _indirect(self, name: Name, span: Span) -> Iterator[TensorUse]:
         """Through a local object, or a call that does not name its function."""
         if local := indirect_calls.local_given(self.project, name.unit, span):
             yield from self.of_variable(variables.rest_of(local, span.end))
@@ -224,17 +224,17 @@ class Flow:
 
     def _argument(self, call: Name, index: int, span: Span) -> Trace:
         if call.word == "tie" and call.after == "=":
-            return Trace((Use(call, index, span),), Via.REPLACED)
+            return Trace((TensorUse(call, index, span),), Via.REPLACED)
         if call.scopes == ("migrate_thc",) and call.word in vocabulary.HONOUR_STRIDES:
             is_written = index == 0 and call.word != "get_element"
             if call.word == "copy_elements" and not is_written:
-                return Trace((Use(call, index, span, Via.COPIED),))
-            return Trace((Use(call, index, span),) if is_written else ())
+                return Trace((TensorUse(call, index, span, Via.COPIED),))
+            return Trace((TensorUse(call, index, span),) if is_written else ())
         if call.scopes == ("migrate_thc",) and call.word == "whole_storage":
             return Trace(self.of_result(call))
         behind = variables.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
-            uses = [Use(call, index, span)]
+            uses = [TensorUse(call, index, span)]
             if uses[0].is_subject and call.word in _FREE_VIEWS:
                 uses += self._result(call, _step(call) or Via.NOTHING)
             is_check = layout_checks.names_a_check(call)
@@ -247,7 +247,7 @@ class Flow:
             uses += self._result(call, via)
         return Trace(tuple(uses), leaves)
 
-    def _result(self, call: Name, via: Via) -> list[Use]:
+    def _result(self, call: Name, via: Via) -> list[TensorUse]:
         return [replace(use, via=use.via | via) for use in self.of_result(call)]
 
     def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
@@ -257,7 +257,7 @@ class Flow:
         return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
 
 
-def _without_numbers(uses: list[Use], leaves: Via) -> Trace:
+def _without_numbers(uses: list[TensorUse], leaves: Via) -> Trace:
     """What an accessor gives is a number, and of no interest, unless it is a pointer."""
     return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
 
@@ -307,8 +307,5 @@ def _step(method: Name) -> Via | None:
     if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
         return Via.RESTRIDED
     is_same = word in vocabulary.RESHAPES | vocabulary.UNWRAPS or word.endswith("_")
-    return (
-        Via.NOTHING
-        if is_same or (word == "data" and not vocabulary.gives_pointer(method))
-        else None
-    )
+    is_tensor = word == "data" and not vocabulary.gives_pointer(method)
+    return Via.NOTHING if is_same or is_tensor else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from migrator.checks.tensors import vocabulary
-from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
+from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
 from migrator.core.fixes import Edit, Span
 from migrator.rule import editing
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
@@ -27,7 +27,7 @@ class Operation(NamedTuple):
     other: Span | None
 
 
-def operation_on(use: Use) -> Operation | None:
+def operation_on(use: TensorUse) -> Operation | None:
     node = use.name.unit.node_at(use.span) if use.index == ELSEWHERE else None
     parent = node.parent if node else None
     if parent is None or parent.type not in _OPERATIONS:
@@ -37,7 +37,7 @@ def operation_on(use: Use) -> Operation | None:
     return Operation(symbol.type, span_of(parent), other) if symbol else None
 
 
-def same_type(flow: Flow, uses: tuple[Use, ...]) -> list[Use]:
+def same_type(flow: Flow, uses: tuple[TensorUse, ...]) -> list[TensorUse]:
     """Those that get the tensor with the type that it had, on whichever device."""
     found = [use for use in uses if not use.via & Via.CONVERTED]
     moves = set()
@@ -49,11 +49,11 @@ def same_type(flow: Flow, uses: tuple[Use, ...]) -> list[Use]:
     return found
 
 
-def current(uses: list[Use]) -> list[Use]:
+def current(uses: list[TensorUse]) -> list[TensorUse]:
     return [use for use in uses if not use.via & Via.REPLACED]
 
 
-def _moves(use: Use) -> bool:
+def _moves(use: TensorUse) -> bool:
     if use.index != RECEIVER or use.name.arguments is None:
         return False
     given = [use.name.unit.spelling(item) for item in use.name.arguments.items]
@@ -61,7 +61,7 @@ def _moves(use: Use) -> bool:
     return use.word in ("cpu", "cuda") or bool(is_to_device)
 
 
-def is_mask(use: Use) -> bool:
+def is_mask(use: TensorUse) -> bool:
     if use.via & Via.REPLACED:
         return False
     is_method = use.name.access is not None
@@ -72,7 +72,7 @@ def is_mask(use: Use) -> bool:
     return use.word in vocabulary.MASKED and use.index == (0 if is_method else 1)
 
 
-def is_indifferent(use: Use) -> bool:
+def is_indifferent(use: TensorUse) -> bool:
     return (use.index == RECEIVER and use.word in _INDIFFERENT) or _moves(use)
 
 
@@ -82,8 +82,7 @@ def is_comparison(near: Name, span: Span) -> bool:
     if call is not None:
         return call.word in vocabulary.COMPARISONS and call.arguments is not None
     node = near.unit.node_at(span)
-    is_binary = node is not None and node.type == "binary_expression"
-    return is_binary and node is not None and node.children[1].type in COMPARING
+    return bool(node and node.type == "binary_expression" and node.children[1].type in COMPARING)
 
 
 def converted(unit: Unit, span: Span, dtype: str) -> list[Edit]:

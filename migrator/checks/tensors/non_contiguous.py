@@ -21,7 +21,7 @@ _BY_HAND = "Check the layout that the code needs, or make the tensor contiguous 
 
 
 @dataclass(frozen=True)
-class _Obstacle:
+class _ReasonNotToCopy:
     reason: str
     notes: tuple[Note, ...] = ()
     is_alone: bool = False
@@ -47,18 +47,20 @@ class _Parameter:
         return loses_writes or not all(argument.is_only_read for argument in self.versions)
 
     @cached_property
-    def obstacle(self) -> _Obstacle | None:
+    def obstacle(self) -> _ReasonNotToCopy | None:
         for argument in self.versions:
             word = argument.name.word
             if found := next(reliance.other_orders(argument), None):
-                return _Obstacle(f"The code may count on another layout for `{word}`.", (found,))
+                return _ReasonNotToCopy(
+                    f"The code may count on another layout for `{word}`.", (found,)
+                )
             if not self.is_involved:
                 continue
             if choice := passed_to(argument.flow, argument.entry).choice_for(argument):
                 reason = f"A caller may mean `{word}` to be read in another order."
-                return _Obstacle(reason, (choice.note,), choice.is_alone)
+                return _ReasonNotToCopy(reason, (choice.note,), choice.is_alone)
             if found := reliance.kept_at(argument):
-                return _Obstacle(f"A copy of `{word}` would not last long enough.", (found,))
+                return _ReasonNotToCopy(f"A copy of `{word}` would not last long enough.", (found,))
         return None
 
 
@@ -103,12 +105,14 @@ def _matches(parameters: Sequence[_Parameter]) -> Iterator[Match]:
         try:
             fix = contiguous_fix(inputs, [p.versions[0] for p in free if p.is_written])
         except Unfixable as reason:
-            shared = _Obstacle(str(reason))
+            shared = _ReasonNotToCopy(str(reason))
     for parameter in faulty:
         yield from _match(parameter, fix, parameter.obstacle or shared)
 
 
-def _match(parameter: _Parameter, fix: Fix | None, obstacle: _Obstacle | None) -> Iterator[Match]:
+def _match(
+    parameter: _Parameter, fix: Fix | None, obstacle: _ReasonNotToCopy | None
+) -> Iterator[Match]:
     name, fault = parameter.versions[0].name, parameter.fault
     if fault is None:
         return

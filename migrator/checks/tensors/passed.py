@@ -31,7 +31,7 @@ class Choice:
     """Every caller does, so no other argument can have been meant to follow it."""
 
 
-class Passed:
+class PassedLayouts:
     def __init__(self, flow: Flow, entry: Function) -> None:
         self._flow, self._entry = flow, entry
         self._arguments = arguments_of(flow, entry)
@@ -133,8 +133,8 @@ class Passed:
 
 
 @remembered
-def passed_to(flow: Flow, entry: Function) -> Passed:
-    return Passed(flow, entry)
+def passed_to(flow: Flow, entry: Function) -> PassedLayouts:
+    return PassedLayouts(flow, entry)
 
 
 def _note(caller: Caller, message: str) -> Note:

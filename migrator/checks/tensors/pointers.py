@@ -35,7 +35,7 @@ _TAKES_VALUES = re.compile(
 )
 
 
-class Access(Flag):
+class Effect(Flag):
     NONE = 0
     SPANS = auto()
     """More than the first element may be touched, so the layout matters."""
@@ -50,29 +50,29 @@ class Access(Flag):
     UNKNOWN = SPANS | WRITES
 
 
-def access(flow: Flow, method: Name) -> Access:
+def access(flow: Flow, method: Name) -> Effect:
     """For a call such as `x.data_ptr<T>()`."""
     return _expression(flow, method.unit, method.whole)
 
 
-def _expression(flow: Flow, unit: Unit, span: Span) -> Access:
+def _expression(flow: Flow, unit: Unit, span: Span) -> Effect:
     code = unit.view(span.start)
-    found = Access.NONE
+    found = Effect.NONE
     while (wider := _widened(unit, span)) != span:
-        found |= Access.SPANS if token_after(code, span.end)[0] in ("+", "-") else Access.NONE
+        found |= Effect.SPANS if token_after(code, span.end)[0] in ("+", "-") else Effect.NONE
         span = wider
-        found |= Access.CASTS if _DROPS_CONST.match(code, span.start) else Access.NONE
+        found |= Effect.CASTS if _DROPS_CONST.match(code, span.start) else Effect.NONE
         if _CAST_TO_INTEGER.match(code, span.start):
             is_alignment = token_after(code, with_parentheses(unit, span).end)[0] in ("%", "&")
-            return found if is_alignment else Access.UNKNOWN | Access.KEEPS
+            return found if is_alignment else Effect.UNKNOWN | Effect.KEEPS
     (before, left), (after, right) = token_before(code, span.start), token_after(code, span.end)
     if after == "[" and (closing := lexical.closing_bracket(code, right.start)):
         if code[right.end : closing].strip() != "0":
-            found |= Access.SPANS
+            found |= Effect.SPANS
         return found | _element(flow, unit, Span(span.start, closing + 1))
     if before == "*":
         if after in ("++", "--"):
-            return Access.SPANS | _element(flow, unit, Span(left.start, right.end))
+            return Effect.SPANS | _element(flow, unit, Span(left.start, right.end))
         return found | _element(flow, unit, Span(left.start, span.end))
     if after in ("==", "!=", "?", "&&", "||", "%") or before in ("==", "!=", "!"):
         return found
@@ -81,29 +81,29 @@ def _expression(flow: Flow, unit: Unit, span: Span) -> Access:
     return found | _destination(flow, unit, span)
 
 
-def _destination(flow: Flow, unit: Unit, span: Span) -> Access:
+def _destination(flow: Flow, unit: Unit, span: Span) -> Effect:
     if target := variables.assigned_to(unit, span):
         return _assigned(flow, target, span)
     if holder := variables.holder_of(unit, span):
         is_local = variables.is_on_stack(flow.project, holder)
-        return Access.UNKNOWN if is_local else Access.UNKNOWN | Access.KEEPS
+        return Effect.UNKNOWN if is_local else Effect.UNKNOWN | Effect.KEEPS
     if (found := variables.call_taking(unit, span)) is None:
-        return Access.UNKNOWN
+        return Effect.UNKNOWN
     call, index = found
     if variables.makes_heap_object(call) or _is_returned_blob(flow, call):
-        return Access.UNKNOWN | Access.KEEPS
+        return Effect.UNKNOWN | Effect.KEEPS
     if behind := _parameters(flow, call, index):
         if call.scopes == ("migrate_thc",) and _TO_CONST.search(behind[0].declared):
-            return Access.SPANS
+            return Effect.SPANS
         return reduce(or_, (_variable(flow, variable, variable.declared) for variable in behind))
     if _FILLS.fullmatch(call.word) and index == 0:
-        return Access.UNKNOWN | Access.STORES
+        return Effect.UNKNOWN | Effect.STORES
     if (_COPIES.fullmatch(call.word) and index == 1) or call.word == "__ldg":
-        return Access.SPANS
+        return Effect.SPANS
     if _COMPUTES.fullmatch(call.word):
         is_const = _CAST_TO_CONST.match(unit.spelling(span))
-        return Access.SPANS if is_const else Access.UNKNOWN
-    return Access.UNKNOWN
+        return Effect.SPANS if is_const else Effect.UNKNOWN
+    return Effect.UNKNOWN
 
 
 def _is_returned_blob(flow: Flow, call: Name) -> bool:
@@ -116,73 +116,73 @@ def _is_returned_blob(flow: Flow, call: Name) -> bool:
     )
 
 
-def _assigned(flow: Flow, target: Name, span: Span) -> Access:
+def _assigned(flow: Flow, target: Name, span: Span) -> Effect:
     unit, code = target.unit, target.code
     if not variables.is_declared(target):
         if token_after(code, span.start)[0] == target.word:
-            return Access.SPANS
+            return Effect.SPANS
         if not variables.is_on_stack(flow.project, target):
-            return Access.UNKNOWN | Access.KEEPS
+            return Effect.UNKNOWN | Effect.KEEPS
         later = variables.rest_of(target, span.end)
-        return Access.UNKNOWN | (_variable(flow, later, "") if later else Access.NONE)
+        return Effect.UNKNOWN | (_variable(flow, later, "") if later else Effect.NONE)
     start = max(code.rfind(bound, 0, target.offset) for bound in (*";{}(", BOUNDARY))
     declared = unit.spelling(Span(start + 1, target.offset))
     variable = variables.rest_of(target, span.end)
     if "static" in declared.split():
-        return Access.UNKNOWN | Access.KEEPS
+        return Effect.UNKNOWN | Effect.KEEPS
     if variable is None or unit.macro_at(target.offset):
-        return Access.UNKNOWN
+        return Effect.UNKNOWN
     return _variable(flow, variable, declared)
 
 
-@remembered_in_cycles(Access.NONE)
-def _variable(flow: Flow, variable: Variable, declared: str) -> Access:
+@remembered_in_cycles(Effect.NONE)
+def _variable(flow: Flow, variable: Variable, declared: str) -> Effect:
     uses = variable.uses
-    found = reduce(or_, (_occurrence(flow, name) for name in uses), Access.NONE)
+    found = reduce(or_, (_occurrence(flow, name) for name in uses), Effect.NONE)
     if variables.captures(flow.project, variable):
-        found |= Access.UNKNOWN
+        found |= Effect.UNKNOWN
     function = function_at(variable.unit, variable.scope.start)
     if uses and uses[0].offset < variable.scope.start:
-        return Access.UNKNOWN  # in a constructor's initialisers
+        return Effect.UNKNOWN  # in a constructor's initialisers
     # What a constructor keeps lives only as long as its object.
     if function is not None and (function.runs_on_device or not function.head):
-        found &= ~Access.KEEPS
-    if _TO_CONST.search(declared) and not found & Access.CASTS:
-        found &= ~(Access.WRITES | Access.STORES)
+        found &= ~Effect.KEEPS
+    if _TO_CONST.search(declared) and not found & Effect.CASTS:
+        found &= ~(Effect.WRITES | Effect.STORES)
     return found
 
 
-def _occurrence(flow: Flow, name: Name) -> Access:
+def _occurrence(flow: Flow, name: Name) -> Effect:
     before = token_before(name.code, name.offset)[0]
     after = token_after(name.code, name.span.end)[0]
     if before != "*" and (after in ("+=", "-=", "=") or _is_stepped(name, before, after)):
-        return Access.SPANS
+        return Effect.SPANS
     return _expression(flow, name.unit, name.span)
 
 
-def _element(flow: Flow, unit: Unit, span: Span) -> Access:
+def _element(flow: Flow, unit: Unit, span: Span) -> Effect:
     code = unit.view(span.start)
     span = with_parentheses(unit, variables.with_conditional(unit, with_parentheses(unit, span)))
     (before, left), (after, _) = token_before(code, span.start), token_after(code, span.end)
     if before == "&":
-        return Access.SPANS | _expression(flow, unit, Span(left.start, span.end))
+        return Effect.SPANS | _expression(flow, unit, Span(left.start, span.end))
     if lexical.is_modified(code, span):
-        return Access.WRITES | Access.STORES
+        return Effect.WRITES | Effect.STORES
     if after in (".", "["):
-        return Access.WRITES
+        return Effect.WRITES
     if _BINDS_REFERENCE.search(code, max(0, span.start - 100), span.start):
-        return Access.WRITES
+        return Effect.WRITES
     if before == BOUNDARY and after == BOUNDARY:
-        return Access.WRITES
+        return Effect.WRITES
     if before == "return" and (function := function_at(unit, span.start)):
-        return Access.WRITES if "&" in function.head else Access.NONE
+        return Effect.WRITES if "&" in function.head else Effect.NONE
     if (found := variables.call_taking(unit, span)) is None:
-        return Access.NONE
+        return Effect.NONE
     call, index = found
     behind = _parameters(flow, call, index)
     if _TAKES_VALUES.fullmatch(call.word) or (behind and all(map(_is_by_value, behind))):
-        return Access.NONE
-    return Access.WRITES
+        return Effect.NONE
+    return Effect.WRITES
 
 
 def _parameters(flow: Flow, call: Name, index: int) -> list[Variable]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
-from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, Use, Via
-from migrator.checks.tensors.pointers import Access, access
+from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
+from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
 from migrator.program.cxx import variables
 from migrator.program.cxx.types import TORCH_NAMESPACES
@@ -32,7 +32,7 @@ class Fault:
     """Where a tensor that is not contiguous makes the code go wrong."""
 
     message: str
-    use: Use
+    use: TensorUse
     loses_writes: bool = False
     is_refusal: bool = False
     """A check throws, so nothing goes wrong in silence."""
@@ -45,7 +45,7 @@ def fault_of(argument: Argument) -> Fault | None:
         return Fault(f"{word} is written through `.contiguous()`, which may be a copy", lost, True)
     if next(other_orders(argument), None):
         return None
-    spanning = (u for u in uses if u.is_raw and Access.SPANS in access(flow, u.name))
+    spanning = (u for u in uses if u.is_raw and Effect.SPANS in access(flow, u.name))
     # A slice of an inner dimension is of use only with its strides.
     ignored = Via.CONVERTED | Via.ACCESSED
     ignored |= Via.RESTRIDED if any(u.word in vocabulary.STRIDES for u in uses) else Via.NOTHING
@@ -66,7 +66,7 @@ def fault_of(argument: Argument) -> Fault | None:
     return None
 
 
-def refusal_of(argument: Argument) -> Use | None:
+def refusal_of(argument: Argument) -> TensorUse | None:
     """The check that throws unless the tensor is contiguous."""
     asked = (use for use in argument.uses if use.word == "is_contiguous" and not use.via)
     return next((use for use in asked if layout_checks.is_refusal(use.name)), None)
@@ -77,7 +77,7 @@ def may_follow_others(argument: Argument) -> bool:
     for use in argument.uses:
         if use.via & (_MADE_CONTIGUOUS | Via.GUARDED | Via.REPLACED):
             continue
-        if use.is_raw and Access.SPANS in access(argument.flow, use.name):
+        if use.is_raw and Effect.SPANS in access(argument.flow, use.name):
             return True
         if use.word == "is_contiguous":
             return True  # or the function would take one tensor in a layout, and refuse its twin
@@ -93,7 +93,7 @@ def kept_at(argument: Argument) -> Note | None:
     """Where the tensor or its address outlives the call, as a temporary copy would not."""
     for use in (use for use in argument.uses if not use.via & (_MADE_CONTIGUOUS | Via.REPLACED)):
         name = use.name
-        if use.is_raw and Access.KEEPS in access(argument.flow, name):
+        if use.is_raw and Effect.KEEPS in access(argument.flow, name):
             return name.note("this address outlives the call")
         if use.index >= 0 and variables.makes_heap_object(name):
             return name.note("the tensor is stored here")
@@ -120,35 +120,35 @@ def _holders(argument: Argument) -> Iterator[Name]:
                 yield Name.ending_at(holder.unit, sign.start, holder.offset) or holder
 
 
-def _raw_use_anywhere(flow: Flow, word: str) -> Use | None:
+def _raw_use_anywhere(flow: Flow, word: str) -> TensorUse | None:
     mentions = (name for name in flow.project.uses(flow.binary.files, word) if name.after == ".")
     outer = (m for m in mentions if m.access or not variables.is_on_stack(flow.project, m))
     return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in outer)), None)
 
 
-def _lost_write(argument: Argument, uses: tuple[Use, ...]) -> Use | None:
+def _lost_write(argument: Argument, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     """A store into `x.contiguous()`, where nothing else becomes of that tensor."""
     on_copy = [use for use in uses if use.via & _MADE_CONTIGUOUS and Via.REPLACED not in use.via]
     is_copied = any(use.word == "contiguous" and use.keeps_layout for use in uses)
     if not is_copied or not all(use.is_raw or _only_asks(use) for use in on_copy):
         return None
     raw = (use for use in on_copy if use.is_raw)
-    return next((use for use in raw if Access.STORES in access(argument.flow, use.name)), None)
+    return next((use for use in raw if Effect.STORES in access(argument.flow, use.name)), None)
 
 
-def _only_asks(use: Use) -> bool:
+def _only_asks(use: TensorUse) -> bool:
     passes_on = vocabulary.RESHAPES | vocabulary.SLICES | {"contiguous", "zero_", "fill_"}
     return use.word in vocabulary.METADATA | vocabulary.TYPE_QUERIES | passes_on
 
 
-def _is_rebinding(use: Use) -> bool:
+def _is_rebinding(use: TensorUse) -> bool:
     """`x = x.contiguous();`, which the check before it makes pointless."""
     call = use.name
     target = variables.assigned_to(call.unit, call.whole)
     return use.via == Via.CHECKED and bool(target and target.word == call.unit.spelling(use.span))
 
 
-def _dangles(use: Use) -> bool:
+def _dangles(use: TensorUse) -> bool:
     """`p = x.contiguous().data_ptr();`"""
     pointer = use.name.next_member if use.word == "contiguous" and use.keeps_layout else None
     if pointer is None or not vocabulary.gives_pointer(pointer):
@@ -157,7 +157,7 @@ def _dangles(use: Use) -> bool:
     return bool(_OUTLIVES_STATEMENT.search(code[lexical.statement_start(code, start) : start]))
 
 
-def _is_opaque(use: Use) -> bool:
+def _is_opaque(use: TensorUse) -> bool:
     """Given to a function that is neither PyTorch's nor in sight."""
     call = use.name
     is_torch = bool(call.scopes) and call.scopes[0] in TORCH_NAMESPACES

@@ -13,9 +13,9 @@ from migrator.checks.tensors.arguments import (
     functions_given_tensors,
     heeds_strides,
 )
-from migrator.checks.tensors.flow import RECEIVER, Flow, Use, Via, flows
+from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
 from migrator.checks.tensors.passed import passed_to
-from migrator.checks.tensors.pointers import Access, access
+from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Fix, Match, Note
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
@@ -38,7 +38,7 @@ class _Model:
 
     description: str
     origin: Note
-    uses: tuple[Use, ...]
+    uses: tuple[TensorUse, ...]
     has_raw_sibling: bool = False
     """Another tensor is read raw as it came, and may well lie in memory in the same order."""
     is_permuted_raw: bool = False
@@ -160,7 +160,7 @@ def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
         )
 
 
-def _copies_strides(use: Use) -> bool:
+def _copies_strides(use: TensorUse) -> bool:
     call = use.name
     if use.word not in _KEEP_STRIDES or not use.is_subject or call.arguments is None:
         return False
@@ -172,7 +172,7 @@ def _copies_strides(use: Use) -> bool:
     return vocabulary.is_torch_call(call) and len(call.arguments.items) <= most and not names_format
 
 
-def _uses_of_result(flow: Flow, like: Use) -> tuple[Use, ...]:
+def _uses_of_result(flow: Flow, like: TensorUse) -> tuple[TensorUse, ...]:
     """Also in the callers of a helper that returns it."""
     uses = flow.of_result(like.name)
     helper = function_at(like.name.unit, like.name.offset)
@@ -183,13 +183,13 @@ def _uses_of_result(flow: Flow, like: Use) -> tuple[Use, ...]:
     return uses
 
 
-def _is_refusal(use: Use) -> bool:
+def _is_refusal(use: TensorUse) -> bool:
     return use.word == "is_contiguous" and use.keeps_layout and layout_checks.is_refusal(use.name)
 
 
 def _needs_contiguity(
-    flow: Flow, uses: tuple[Use, ...], *, is_checked: bool
-) -> tuple[Use, str, str] | None:
+    flow: Flow, uses: tuple[TensorUse, ...], *, is_checked: bool
+) -> tuple[TensorUse, str, str] | None:
     """`is_checked`: the source is refused too, unless it is contiguous."""
     if heeds_strides(uses) or any(use.via & Via.REBOUND for use in uses):
         return None
@@ -205,6 +205,6 @@ def _needs_contiguity(
         return raw, "used through a raw pointer", "its elements are in another order, with no error"
     for use in kept:
         pointer = use.name.next_member if use.word == "contiguous" else None
-        if pointer and vocabulary.gives_pointer(pointer) and access(flow, pointer) & Access.WRITES:
+        if pointer and vocabulary.gives_pointer(pointer) and access(flow, pointer) & Effect.WRITES:
             return use, "written through `.contiguous()`", "the writes go to a copy and are lost"
     return None

@@ -19,7 +19,7 @@ from migrator.rule.site import File
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
-    from migrator.checks.th_tensor.survey import Survey
+    from migrator.checks.th_tensor.survey import TensorSurvey
 
 _IN_C = "C has no at::Tensor. Rename the file to .cpp, in the build script too, and run again."
 _WAITS = "The extension's tensors are ported together, once the other findings are dealt with."
@@ -65,12 +65,12 @@ def _is_left_from_cffi(file: File) -> bool:
     return not unit.directives.includes and not is_named and project.is_unused_header(unit)
 
 
-def _survey(file: File) -> "Survey":
-    from migrator.checks.th_tensor.survey import Survey
+def _survey(file: File) -> "TensorSurvey":
+    from migrator.checks.th_tensor.survey import TensorSurvey
 
     project, unit = file.project, file.unit
     if project.is_unused_header(unit):
-        return Survey(project, [unit], file.rule.forms)
+        return TensorSurvey(project, [unit], file.rule.forms)
 
     return _survey_of(project, project.extension(unit), file.rule)
 
@@ -83,9 +83,9 @@ def _match(unit: Unit, span: Span, help: str = "") -> Match:
 
 
 @remembered
-def _survey_of(project: Project, extension: Extension, rule: Rule) -> "Survey":
+def _survey_of(project: Project, extension: Extension, rule: Rule) -> "TensorSurvey":
     from migrator.checks.th_tensor.boundaries import is_c
-    from migrator.checks.th_tensor.survey import Survey
+    from migrator.checks.th_tensor.survey import TensorSurvey
 
     units = [
         other
@@ -94,4 +94,4 @@ def _survey_of(project: Project, extension: Extension, rule: Rule) -> "Survey":
         and not is_c(project, other)
         and not project.is_unused_header(other)
     ]
-    return Survey(project, units, rule.forms)
+    return TensorSurvey(project, units, rule.forms)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from migrator.checks.th_tensor import numbers
 from migrator.checks.th_tensor.dimensions import dimension_form
 from migrator.checks.th_tensor.names import Family, THCall, call_around
-from migrator.checks.th_tensor.port import Port, receiver
+from migrator.checks.th_tensor.port import TensorPort, receiver
 from migrator.checks.th_tensor.values import Other, THValues, as_call
 from migrator.core.fixes import Span, Unfixable
 from migrator.program.cxx.scopes import variable_named
@@ -63,7 +63,13 @@ def read_forms(table: Mapping[str, str]) -> list[Form]:
 
 class Calls:
     def __init__(
-        self, port: Port, values: THValues, forms: list[Form], punned: set[str], *, is_early: bool
+        self,
+        port: TensorPort,
+        values: THValues,
+        forms: list[Form],
+        punned: set[str],
+        *,
+        is_early: bool,
     ) -> None:
         self._port = port
         self._values = values

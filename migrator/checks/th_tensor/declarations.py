@@ -3,7 +3,7 @@
 import re
 
 from migrator.checks.th_tensor.names import Family
-from migrator.checks.th_tensor.port import Port
+from migrator.checks.th_tensor.port import TensorPort
 from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Span, Unfixable
 from migrator.syntax.cxx import lexical
@@ -18,7 +18,7 @@ _DECLARED = re.compile(r"(?:[\s*&>]|const\b)*(?:\w+::)*([A-Za-z_]\w*)")
 _OWNS_NOTHING = "Memory from malloc cannot hold an at::Tensor. Use std::vector<at::Tensor>."
 
 
-def port_type(port: Port, values: THValues, name: Name) -> list[Name]:
+def port_type(port: TensorPort, values: THValues, name: Name) -> list[Name]:
     """Also returns the names that are declared with the type."""
     unit, code = name.unit, name.code
     start = name.qualified_span.start
@@ -55,7 +55,7 @@ def port_type(port: Port, values: THValues, name: Name) -> list[Name]:
     return [Name(unit, match[1], match.start(1)) for match in found if match]
 
 
-def _further_declarators(port: Port, unit: Unit, position: int) -> list[int]:
+def _further_declarators(port: TensorPort, unit: Unit, position: int) -> list[int]:
     code, starts = unit.view(position - 1), []
     while True:
         token, span = token_after(code, position)
@@ -73,7 +73,7 @@ def _further_declarators(port: Port, unit: Unit, position: int) -> list[int]:
             return starts
 
 
-def _drop_cast(port: Port, values: THValues, unit: Unit, cast: Span) -> None:
+def _drop_cast(port: TensorPort, values: THValues, unit: Unit, cast: Span) -> None:
     first = token_after(unit.view(cast.start), cast.end)[1]
     if is_null_pointer(unit, first):
         port.replace(unit, Span(cast.start, first.end), "at::Tensor()")
@@ -84,15 +84,14 @@ def _drop_cast(port: Port, values: THValues, unit: Unit, cast: Span) -> None:
     port.replace(unit, Span(cast.start, first.start), "")
 
 
-def _drop_named_cast(port: Port, values: THValues, cast: Name) -> None:
-    value = cast.arguments.items[0] if cast.arguments and cast.arguments.items else None
-    _require_tensor(values, cast.unit, value)
-    if value is not None:
-        port.replace(cast.unit, cast.whole, "(", value, ")")
+def _drop_named_cast(port: TensorPort, values: THValues, cast: Name) -> None:
+    value = _require_tensor(values, cast.unit, next(iter(cast.argument_spans), None))
+    port.replace(cast.unit, cast.whole, "(", value, ")")
 
 
-def _require_tensor(values: THValues, unit: Unit, value: Span | None) -> None:
+def _require_tensor(values: THValues, unit: Unit, value: Span | None) -> Span:
     if value is None or not isinstance(values.of(unit, value), Family):
         raise Unfixable(
             "This makes a tensor out of another kind of pointer. Pass the at::Tensor itself."
         )
+    return value

@@ -5,7 +5,7 @@ import re
 from migrator.checks.th_tensor.dimensions import dimension_form, may_be_missing
 from migrator.checks.th_tensor.names import Family
 from migrator.checks.th_tensor.numbers import spellings
-from migrator.checks.th_tensor.port import Port, receiver
+from migrator.checks.th_tensor.port import TensorPort, receiver
 from migrator.checks.th_tensor.values import Other, THValues
 from migrator.core.fixes import Span, Unfixable
 from migrator.rule.editing import Part
@@ -23,7 +23,7 @@ _OF_TENSOR = {
 }
 
 
-def port_field(port: Port, values: THValues, field: Name, tensor_words: set[str]) -> bool:
+def port_field(port: TensorPort, values: THValues, field: Name, tensor_words: set[str]) -> bool:
     """Whether it is a tensor's, which had fields up to PyTorch 0.4.0."""
     unit, code, owner = field.unit, field.code, field.receiver
     if owner is None or not field.through_pointer or field.arguments is not None:

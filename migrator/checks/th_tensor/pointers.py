@@ -4,7 +4,7 @@ import re
 
 from migrator.checks.th_tensor.fields import FIELDS
 from migrator.checks.th_tensor.names import CHECKS, Family, family_of, is_type
-from migrator.checks.th_tensor.port import Port, receiver
+from migrator.checks.th_tensor.port import TensorPort, receiver
 from migrator.checks.th_tensor.values import Other, THValues, as_call
 from migrator.core.fixes import Span, Unfixable
 from migrator.syntax.cxx import lexical
@@ -30,7 +30,7 @@ _AS_POINTER = "The tensor is used as a raw pointer here. Make what receives it a
 
 
 class Pointers:
-    def __init__(self, port: Port, values: THValues) -> None:
+    def __init__(self, port: TensorPort, values: THValues) -> None:
         self._port = port
         self._values = values
         self.punned: set[str] = set()
@@ -44,12 +44,12 @@ class Pointers:
         family = self._declared_family(name)
         token, span = token_after(code, lexical.after_subscripts(code, name.span.end))
         if token == "=":
-            self._receive(unit, _value_after(code, span.end), family)
+            self._receive(unit, lexical.up_to(code, span.end, _ENDS), family)
         elif token == "(" and name.arguments is not None:
             brace, opening = token_after(code, name.arguments.closing + 1)
             closing = lexical.closing_bracket(code, opening.start) if brace == "{" else None
             for match in re.compile(r"\breturn\b").finditer(code, opening.start, closing or 0):
-                self._receive(unit, _value_after(code, match.end()), family)
+                self._receive(unit, lexical.up_to(code, match.end(), _ENDS), family)
 
     def use(self, name: Name) -> None:
         if not name.is_pasted and declaration_at(name) is None:
@@ -79,11 +79,11 @@ class Pointers:
             if (field := token_after(code, right.end)[0]) not in FIELDS:
                 raise Unfixable(f"at::Tensor has nothing like `{field}`. Port this use by hand.")
         elif after == "=":
-            self._receive(unit, _value_after(code, right.end), family)
+            self._receive(unit, lexical.up_to(code, right.end, _ENDS), family)
         elif (is_test or is_compared) and family.is_storage and not _is_plain(unit, span):
             raise Unfixable("Every tensor has a storage now. Use numel() or is_alias_of().")
         elif after in ("==", "!="):
-            other = lexical.split_at(code, right.end, ",", _ENDS_COMPARISON)[0]
+            other = lexical.up_to(code, right.end, _ENDS_COMPARISON)
             self._compare(unit, span, after, other)
         elif is_compared:
             other = lexical.trimmed(code, lexical.postfix_start(code, left.start), left.start)
@@ -175,7 +175,9 @@ class Pointers:
             is_fine = bool(re.search(r"Tensor|Storage|\(\s*void\s*\)", cast))
         elif before in ("?", ":"):
             other = (
-                _value_after(code, right.end) if after == ":" else token_before(code, left[0])[1]
+                lexical.up_to(code, right.end, _ENDS)
+                if after == ":"
+                else token_before(code, left[0])[1]
             )
             if is_null_pointer(unit, other):
                 self._receive(unit, other, family)
@@ -229,7 +231,3 @@ def tensor_parameters(function: Name) -> list[Family | None]:
 
 def _is_plain(unit: Unit, span: Span) -> bool:
     return WORD.fullmatch(unit.spelling(span)) is not None
-
-
-def _value_after(code: str, offset: int) -> Span:
-    return lexical.split_at(code, offset, ",", _ENDS)[0]

@@ -14,7 +14,7 @@ _HELPER = re.compile(r"migrate_thc::(\w+)")
 _NEW_WORD = re.compile(r"(?:\.|::)(\w+)")
 
 
-class Port:
+class TensorPort:
     def __init__(self) -> None:
         self.obstacles: dict[Unit, dict[Span, str]] = defaultdict(dict)
         self._replacements: dict[Unit, dict[Span, Sequence[Part]]] = defaultdict(dict)

@@ -11,7 +11,7 @@ from migrator.checks.th_tensor.fields import FIELDS, port_field
 from migrator.checks.th_tensor.lifetimes import check_data_lifetime
 from migrator.checks.th_tensor.names import Family, THCall, call_at, is_type, th_names
 from migrator.checks.th_tensor.pointers import Pointers, tensor_parameters
-from migrator.checks.th_tensor.port import Port
+from migrator.checks.th_tensor.port import TensorPort
 from migrator.checks.th_tensor.threads import guard_threads
 from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Fix, Span
@@ -27,9 +27,9 @@ from migrator.syntax.cxx.unit import Unit
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
 
 
-class Survey:
+class TensorSurvey:
     def __init__(self, project: Project, units: list[Unit], table: Mapping[str, str]) -> None:
-        self.port = Port()
+        self.port = TensorPort()
         self.sites: dict[Unit, list[Span]] = defaultdict(list)
         self.unported: dict[Unit, dict[Span, str]] = defaultdict(dict)
         """Findings that do not hold the port up."""

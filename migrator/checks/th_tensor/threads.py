@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.th_tensor.names import THCall
-from migrator.checks.th_tensor.port import Port
+from migrator.checks.th_tensor.port import TensorPort
 from migrator.core.fixes import Span
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.project import Project
@@ -27,7 +27,9 @@ _HANDS_OUT_WORK = re.compile(
 _DIRECTIVE = re.compile(r"#\s*pragma\s+\Z")
 
 
-def guard_threads(port: Port, project: Project, units: list[Unit], calls: list[THCall]) -> None:
+def guard_threads(
+    port: TensorPort, project: Project, units: list[Unit], calls: list[THCall]
+) -> None:
     threads = _Threads(project, units)
     blocks = set()
     for call in calls:

@@ -2,12 +2,12 @@
 
 import re
 
-from migrator.checks.toolkit.definitions import global_definition, parameter_types
 from migrator.core.fixes import Edit, Match, Span, Unfixable
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import delete_line, insert, replace
 from migrator.rule.site import Site
-from migrator.rule.toolkit import is_seen_by_nvcc
+from migrator.rule.toolkit import global_definition, is_seen_by_nvcc
+from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.preprocessor import Branch
@@ -42,7 +42,7 @@ def polyfill(site: Site) -> Match | None:
 
 
 def _added_type(function: Function) -> str:
-    types = parameter_types(function)
+    types = list(map(CType.parse, function.written_types))
     is_alike = len(types) == 2 and types[0] == types[1].with_pointers(1)
     return types[1].name if is_alike else ""
 

@@ -77,9 +77,9 @@ def removed_name(site: Site) -> Match | None:
 def _functor(site: Site) -> Match:
     name, helper = site.name, _FUNCTORS[site.word]
     types = name.template_spans
-    if not is_seen_by_nvcc(site) or (site.word == "identity" and len(types) != 1):
-        raise Unfixable("Write the functor out.")
-    if [site.unit.spelling(item) for item in types] == ["void"]:
+    has_one_type = len(types) == 1
+    is_of_void = has_one_type and site.unit.spelling(types[0]) == "void"
+    if not is_seen_by_nvcc(site) or is_of_void or (site.word == "identity" and not has_one_type):
         raise Unfixable("Write the functor out.")
     edit = replace(site.unit, name.qualified_span, f"migrate_thc::{helper}")
     return site.fixed([edit, NeedsHelper(site.unit.path, name.offset, helper)])

@@ -2,12 +2,12 @@
 
 import re
 
-from migrator.checks.toolkit.definitions import global_definition, parameter_types
 from migrator.core.fixes import Match, Span
 from migrator.program.cxx.headers import provided_by
 from migrator.rule.editing import replace
 from migrator.rule.site import Site
-from migrator.rule.toolkit import is_seen_by_nvcc
+from migrator.rule.toolkit import global_definition, is_seen_by_nvcc
+from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.functions import Function
 from migrator.syntax.cxx.lexical import WORD
 
@@ -73,7 +73,7 @@ def _namesake_of_std_lerp(site: Site) -> Function | None:
 
 def _parameter_type(function: Function) -> str:
     """The type of all parameters, if they have the same and are passed by value."""
-    types = {found.name for found in parameter_types(function)}
+    types = {CType.parse(written).name for written in function.written_types}
     is_by_value = not re.search(r"[&*]", function.unit.spelling(function.parameters.span))
     return types.pop() if len(types) == 1 and is_by_value else ""
 

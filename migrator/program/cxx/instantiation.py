@@ -34,7 +34,7 @@ _WIDEST = {"COMPLEX": "c10::complex<double>", "FLOATING|ALL": "double", "INTEGRA
 
 
 @dataclass(frozen=True)
-class Instance:
+class Instantiation:
     function: Function
     arguments: Mapping[str, Spelling]
     """By template parameter."""
@@ -51,12 +51,12 @@ def template_parameters(function: Function) -> list[str]:
     return [(WORD.findall(text.partition("=")[0]) or [""])[-1] for text in written]
 
 
-def instances(project: Project, root: Unit, function: Function) -> list[Instance]:
+def instances(project: Project, root: Unit, function: Function) -> list[Instantiation]:
     """One for each way in which the translation unit calls `function`."""
     return _Instantiator.of(project, root).called(function, 0)
 
 
-def uninstantiated(project: Project, function: Function) -> Instance:
+def uninstantiated(project: Project, function: Function) -> Instantiation:
     """What the definition alone says."""
     return _Instantiator(project, function.unit).bind(function, None, None)
 
@@ -65,20 +65,20 @@ class _Instantiator:
     def __init__(self, project: Project, root: Unit) -> None:
         self._project = project
         self._files = project.closure(root)
-        self._found: dict[Function, list[Instance]] = {}
+        self._found: dict[Function, list[Instantiation]] = {}
 
     @staticmethod
     @remembered
     def of(project: Project, root: Unit) -> "_Instantiator":
         return _Instantiator(project, root)
 
-    def called(self, function: Function, depth: int) -> list[Instance]:
+    def called(self, function: Function, depth: int) -> list[Instantiation]:
         if function not in self._found:
             self._found[function] = []  # recursion ends here
             self._found[function] = list(islice(self._search(function, depth), _MAX_INSTANCES))
         return self._found[function]
 
-    def _search(self, function: Function, depth: int) -> Iterator[Instance]:
+    def _search(self, function: Function, depth: int) -> Iterator[Instantiation]:
         word = function.name.word
         namesakes = [f for u in self._files for f in functions_in(u) if f.name.word == word]
         for call in self._project.uses(self._files, word):
@@ -94,7 +94,9 @@ class _Instantiator:
             for context in outer or [self.bind(caller, None, None)]:
                 yield self.bind(function, call, context)
 
-    def bind(self, function: Function, call: Name | None, context: Instance | None) -> Instance:
+    def bind(
+        self, function: Function, call: Name | None, context: Instantiation | None
+    ) -> Instantiation:
         arguments: dict[str, Spelling] = dict.fromkeys(template_parameters(function))
         given: list[Spelling] = []
         deducible: set[str] = set()
@@ -105,7 +107,7 @@ class _Instantiator:
             deducible = set(list(arguments)[len(call.template_spans) :])
         parameters: dict[int, list[Spelling]] = {}
         calls = (call, *context.calls) if call and context else ()
-        instance = Instance(function, arguments, parameters, calls)
+        instance = Instantiation(function, arguments, parameters, calls)
         for index, item in enumerate(function.parameters.items):
             written = function.written_types[index]
             pattern, passed = _plain(written), given[index] if index < len(given) else None
@@ -124,7 +126,7 @@ class _Instantiator:
                 ]
         return instance
 
-    def _types(self, unit: Unit, span: Span, context: Instance) -> list[Spelling]:
+    def _types(self, unit: Unit, span: Span, context: Instantiation) -> list[Spelling]:
         text = unit.spelling(span)
         for index, parameter in enumerate(context.function.parameter_names):
             if parameter and text.rstrip(". ") == parameter.word:
@@ -133,7 +135,7 @@ class _Instantiator:
                     return context.parameters[index]
         return [self._type(unit, span, context)]
 
-    def _type(self, unit: Unit, span: Span, context: Instance) -> Spelling:
+    def _type(self, unit: Unit, span: Span, context: Instantiation) -> Spelling:
         text = unit.spelling(span)
         for pattern, literal in _LITERALS.items():
             if re.fullmatch(pattern, text):
@@ -154,7 +156,7 @@ class _Instantiator:
         found = lookup(self._project, name)
         return self._declared(found[0], context) if len(found) == 1 else None
 
-    def _declared(self, declaration: Declaration, context: Instance) -> Spelling:
+    def _declared(self, declaration: Declaration, context: Instantiation) -> Spelling:
         unit, node, value = declaration.unit, declaration.type_node, declaration.value
         if node is None:
             return None
@@ -167,10 +169,10 @@ class _Instantiator:
             return None
         return base and base + "*" * (declaration.decorations.count("*") + is_array)
 
-    def _spelled(self, unit: Unit, span: Span, context: Instance) -> Spelling:
+    def _spelled(self, unit: Unit, span: Span, context: Instantiation) -> Spelling:
         return self._substituted(_plain(unit.spelling(span)), unit, span.start, context)
 
-    def _substituted(self, text: str, unit: Unit, offset: int, context: Instance) -> Spelling:
+    def _substituted(self, text: str, unit: Unit, offset: int, context: Instantiation) -> Spelling:
         pieces = re.split(r"(?<![\w:.])([A-Za-z_]\w*)", text)
         for index in range(1, len(pieces), 2):
             meaning = self._meaning(Name(unit, pieces[index], offset), context)
@@ -179,7 +181,7 @@ class _Instantiator:
             pieces[index] = meaning
         return "".join(pieces)
 
-    def _meaning(self, name: Name, context: Instance) -> Spelling:
+    def _meaning(self, name: Name, context: Instantiation) -> Spelling:
         word = name.word
         if word in context.arguments:
             known = context.arguments[word]

@@ -18,7 +18,7 @@ _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 _REFERENCES = ("TYPE_REF", "TEMPLATE_REF", "DECL_REF_EXPR", "OVERLOADED_DECL_REF")
 
 
-class Layout(NamedTuple):
+class TypeLayout(NamedTuple):
     size: int
     alignment: int
 
@@ -31,7 +31,7 @@ class SizeQuery:
     types: tuple[str, ...]
 
 
-def layouts(query: SizeQuery) -> dict[str, Layout]:
+def layouts(query: SizeQuery) -> dict[str, TypeLayout]:
     """Runs in the worker. A type whose layout is not certain is left out."""
     root, *headers = query.source.texts
     lines = [root, "", *(f"using namespace {name};" for name in query.namespaces)]
@@ -45,7 +45,7 @@ def layouts(query: SizeQuery) -> dict[str, Layout]:
     for number, spelling in enumerate(query.types):
         for probe in declarations.named(f"{_PROBE}{number}"):
             if probe.type.get_size() > 0 and not declarations.is_doubtful(probe.spelling):
-                found[spelling] = Layout(probe.type.get_size(), probe.type.get_align())
+                found[spelling] = TypeLayout(probe.type.get_size(), probe.type.get_align())
     return found
 
 
