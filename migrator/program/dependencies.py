@@ -14,7 +14,7 @@ from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.extensions import Extension, is_shared
 from migrator.sources.source import Source
-from migrator.syntax.scripts import Script, language_of
+from migrator.syntax.scripts import Language, Script, language_of
 
 if TYPE_CHECKING:
     from migrator.program.builds.binary import Binary
@@ -39,7 +39,7 @@ class Names:
 
 class Dependencies(Remembering):
     def __init__(self, known: Collection[Path], *, is_thorough: bool) -> None:
-        """Unless `is_thorough`, a header in angle brackets is no reason to evaluate a script."""
+        """Unless `is_thorough`, only a missing header in quotes has a script evaluated for it."""
         super().__init__()
         self._known = Names(known)
         self._is_thorough = is_thorough
@@ -57,6 +57,11 @@ class Dependencies(Remembering):
                 if not macro or "GENERIC" in macro or re.search(rf"include\s+{macro}\b", text):
                     header = header.strip().replace("\\", "/")
                     yield from self._resolve(file, extension, header, bracket == '"', guesses)
+        elif self._is_thorough and language_of(file) is not Language.PYTHON:
+            if (script := self._files.read(file)) and ".c" in script.text:
+                from migrator.program.builds.native.commands import named_sources
+
+                yield from (p.resolve() for p in filter(os.path.isfile, named_sources(script)))
 
     def leads_into(self, extension: Extension, folder: Path) -> bool:
         steps = f"/{folder.relative_to(extension.root).as_posix()}/"

@@ -98,6 +98,26 @@ def test_what_is_compiled_is_ported(folder, sources):
     assert changed(exclude=[folder]) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("make.sh", "cd build\nnvcc -c a.cu\n"),
+        ("Makefile", "DIR = build\na.o: $(DIR)/a.cu\n\tnvcc -c $<\n"),
+        ("CMakeLists.txt", "add_library(m ${CMAKE_CURRENT_SOURCE_DIR}/build/a.cu)\n"),
+        ("CMakeLists.txt", 'file(GLOB SOURCES "build/a*.cu")\nadd_library(m ${SOURCES})\n'),
+    ],
+)
+def test_what_another_build_tool_compiles_is_ported(name, script):
+    write_files(".", {name: script, "build/a.cu": OLD, "build/b.cu": OLD})
+    assert changed() == ["build/a.cu"]
+
+
+def test_an_unused_cmake_file_brings_no_blocker_from_outside():
+    files = {"ext/setup.py": setup(["k.cu"]), "ext/k.cu": TORCH, "common/a.cu": OLD, "README": ""}
+    write_files(".", files | {"ext/CMakeLists.txt": "add_library(other ../common/a.cu)\n"})
+    assert failing("ext") == []
+
+
 def test_real_build_output_stays_out_of_a_deep_search():
     copies = ["build/lib.linux-x86_64-3.6/a.cu", "_build/a.cu", "env/a.cu"]
     files = {"setup.py": setup("glob.glob('**/*.cu', recursive=True)"), "env/pyvenv.cfg": ""}
@@ -134,6 +154,11 @@ OUTSIDE = {
         "ext/setup.py": setup(["k.cu"], "include_dirs=[os.path.abspath('../common')]"),
         "ext/k.cu": "#include <a.h>\n",
         "common/a.h": OLD,
+    },
+    "compiled by CMake": {
+        "ext/setup.py": "import subprocess\nsubprocess.run(['cmake', '.'])\n",
+        "ext/CMakeLists.txt": "find_package(Torch)\nadd_library(m ../common/a.cu)\n",
+        "common/a.cu": OLD,
     },
     "at a remove": {
         "ext/setup.py": setup(["../common/k.cu"]),

@@ -1,18 +1,22 @@
 """What the shell, make and CMake files of a project compile. Nothing is run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.core.target import any_of
+from migrator.program.builds.cmake_graph import commands
 from migrator.program.builds.cmake_sources import is_unused, may_compile
 from migrator.program.builds.native.evaluation import UNKNOWN, Command, Evaluation, TooLong, Unknown
 from migrator.program.builds.native.make import Make
 from migrator.program.builds.native.shell import Shell
 from migrator.program.builds.native_text import code_of
+from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.discovery import COMPILED_SUFFIXES
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
@@ -49,6 +53,20 @@ def evaluated(project: Project, script: Script, callers: tuple[Script, ...] = ()
     except (TooLong, RecursionError):
         evaluation.gap = evaluation.place
     return evaluation
+
+
+def named_sources(script: Script) -> Iterator[Path]:
+    """The sources on disk that it names. It serves discovery, when there is no project yet."""
+    if script.language is not Language.CMAKE:
+        for command in evaluated(Project({}, {}, ClangWorker()), script).commands:
+            if command.program == ":" or _COMPILER.search(command.program):
+                paths = (command.path(word.text) for word in command.words[1:])
+                yield from (path for path in paths if path.suffix in COMPILED_SUFFIXES)
+    for word in (word for name, words in commands(script) if name != "message" for word in words):
+        pattern = re.sub(r"^\$\{(?:CMAKE|PROJECT)\w*_(?:SOURCE|LIST)_DIR\}/", "", word.strip('"'))
+        if Path(pattern).suffix in COMPILED_SUFFIXES:
+            folder = script.path.parent
+            yield from map(folder.joinpath, glob(pattern, root_dir=folder))  # noqa: PTH207
 
 
 def compiles(project: Project, unit: Unit, scripts: Iterable[Script]) -> bool | None:
