@@ -10,6 +10,7 @@ from typing import Any
 from migrator.adoption.data_files import check_choice, check_table, label, read_bytes, read_toml
 from migrator.core.errors import MigrateError
 from migrator.core.findings import Severity
+from migrator.core.paths import folder_of, real_path
 
 _TOOL = "migrate-thc"
 _OWN_FILE = f"{_TOOL}.toml"
@@ -51,12 +52,11 @@ def load_settings(
             raise MigrateError("--config cannot be combined with --isolated")
         return Settings()
     if config is not None:
-        path = _with_real_folder(Path(config))
+        path = real_path(Path(config).parent) / Path(config).name
         if (table := _table_in(path)) is None:
             raise MigrateError(f"{label(path)}: it has no [tool.{_TOOL}] table")
         return _checked(path, table)
-    real = (Path(os.path.realpath(path)) for path in paths)
-    folders = dict.fromkeys(path if os.path.isdir(path) else path.parent for path in real)  # noqa: PTH112
+    folders = dict.fromkeys(folder_of(real_path(path)) for path in paths)
     found = dict(filter(None, map(_nearest, folders)))
     if len(found) > 1:
         first, second, *_ = map(label, found)
@@ -65,10 +65,6 @@ def load_settings(
             "Run once for each, or choose one with --config."
         )
     return _checked(*found.popitem()) if found else Settings()
-
-
-def _with_real_folder(path: Path) -> Path:
-    return Path(os.path.realpath(path.parent), path.name)
 
 
 def _nearest(start: Path) -> tuple[Path, dict[str, Any]] | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from migrator.adoption.data_files import TABLES, check_table, label, read_bytes, read_text
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import FileChange
+from migrator.core.paths import real_path, shown
 from migrator.engine.writer import remove_leftovers, write
 
 VERSION = 1
@@ -28,7 +29,7 @@ class _Key(NamedTuple):
 
 class Baseline:
     def __init__(self, path: Path, counts: Mapping[_Key, int] | None) -> None:
-        self._path = Path(os.path.realpath(path))
+        self._path = real_path(path)
         self._counts = counts
         """None in one that is being made, which accepts everything."""
         self._seen: dict[_Key, set[int]] = defaultdict(set)
@@ -74,7 +75,7 @@ class Baseline:
 
     def accepts(self, rule: str, path: Path, line: str, offset: int) -> bool:
         """Of equal findings, the first `count` that are asked about. `offset` tells them apart."""
-        key = _Key(self._relative(path), rule, " ".join(line.split())[:_MAX_CODE])
+        key = _Key(shown(path, self._path.parent), rule, " ".join(line.split())[:_MAX_CODE])
         seen = self._seen[key]
         if self._counts is None or len(seen) < self._counts.get(key, 0):
             seen.add(offset)
@@ -94,9 +95,3 @@ class Baseline:
         with suppress(OSError):
             remove_leftovers(self._path.parent, tag)
         write([FileChange(self.name, self._path, old, data)], label=tag)
-
-    def _relative(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(path, self._path.parent)).as_posix()
-        except ValueError:  # another drive
-            return path.as_posix()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from migrator.catalogue.entries import Rule
-from migrator.core.errors import MigrateError, did_you_mean
+from migrator.core.errors import MigrateError, cause_of, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.paths import shown
 from migrator.engine.records import Plan, Record
@@ -19,7 +19,7 @@ _DEEPEN = (
 )
 
 
-class Branch:
+class GitBranch:
     def __init__(self, paths: Iterable[Path], ref: str) -> None:
         if not ref or ref.startswith("-") or "\0" in ref:
             raise MigrateError(f"--changed-since: '{ref}' is not a branch, tag or commit")
@@ -107,7 +107,7 @@ def _git(repository: Path, *arguments: str, may_find_nothing: bool = False) -> s
             command, cwd=repository, stdin=subprocess.DEVNULL, capture_output=True, check=False
         )
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
+        cause = cause_of(error)
         raise MigrateError(f"--changed-since needs git, which cannot be run: {cause}") from error
     if done.returncode and not (may_find_nothing and done.returncode == 1):
         cause = " ".join(os.fsdecode(done.stderr).split()) or f"exit status {done.returncode}"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from migrator.core.errors import MigrateError, did_you_mean
+from migrator.core.errors import MigrateError, cause_of, did_you_mean
 
 _MAX_BYTES = 64 * 1024 * 1024
 _KINDS: dict[object, str] = {
@@ -38,7 +38,7 @@ def read_bytes(path: Path) -> bytes:
             raise MigrateError(f"{label(path)}: larger than {_MAX_BYTES >> 20} MiB")
         return path.read_bytes()
     except OSError as error:
-        raise MigrateError(f"{label(path)}: {(error.strerror or str(error)).lower()}") from error
+        raise MigrateError(f"{label(path)}: {cause_of(error)}") from error
 
 
 def read_text(path: Path) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from migrator.core.errors import MigrateError, UnreadableSource
-from migrator.core.paths import shown
+from migrator.core.paths import real_path, shown
 from migrator.program.discovery import SOURCE_SUFFIXES, sources_and_links_around
 from migrator.sources.source import Source
 from migrator.syntax.scripts import language_of
@@ -28,7 +28,7 @@ def refuse_input(flag: str, output: Path, paths: Sequence[Path], given: Sequence
 
 
 def _objections(output: Path, paths: Sequence[Path], given: Sequence[Path]) -> Iterator[str]:
-    real = Path(os.path.realpath(output))
+    real = real_path(output)
     # By name, since that also holds for a file which --apply has yet to create.
     for name in (output, real):
         if kind := _kind(name):
@@ -60,7 +60,7 @@ def _kind(path: Path) -> str:
 
 def _inputs(paths: Sequence[Path], folders: Iterable[Path]) -> Iterator[Path]:
     """The sources, and the scripts and settings beside and above them."""
-    named = [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]  # noqa: PTH110
+    named = [real_path(path) for path in paths if os.path.exists(path)]  # noqa: PTH110
     sources = sorted({*sources_and_links_around(named)})
     yield from sources
     for folder in {*named, *folders}.union(*(path.parents for path in (*named, *sources))):

@@ -11,7 +11,7 @@ from typing import Any
 from migrator.adoption.data_files import TABLES, check_choice, check_table, label, read_toml
 from migrator.catalogue.entries import Catalogue, Rewrite, Rule, rule_from
 from migrator.catalogue.patterns import VARIABLE, Pattern, parse_pattern
-from migrator.core.errors import MigrateError, UnreadableSource
+from migrator.core.errors import MigrateError, UnreadableSource, cause_of
 from migrator.core.findings import Severity
 from migrator.syntax.cxx.calls import Arguments
 from migrator.syntax.cxx.lexical import mask
@@ -74,7 +74,7 @@ def _files_in(folder: Path) -> list[Path]:
     try:
         names = sorted(entry.name for entry in folder.iterdir())
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
+        cause = cause_of(error)
         raise MigrateError(f"{label(folder)}: cannot read this folder of rules: {cause}") from error
     files = [folder / name for name in names if name.endswith(".toml") and name[0] != "."]
     if not files:

@@ -12,7 +12,7 @@ from migrator.engine.result import Result
 
 if TYPE_CHECKING:
     from migrator.adoption.baseline import Baseline
-    from migrator.adoption.branch import Branch
+    from migrator.adoption.branch import GitBranch
     from migrator.catalogue.entries import Catalogue
 
 PathLike = str | os.PathLike[str]
@@ -143,12 +143,12 @@ def _baseline(
     return Baseline.read(Path(path), {rule.name for rule in catalogue.rules})
 
 
-def _branch(paths: Sequence[Path], ref: str | None) -> "Branch | None":
+def _branch(paths: Sequence[Path], ref: str | None) -> "GitBranch | None":
     if ref is None:
         return None
-    from migrator.adoption.branch import Branch
+    from migrator.adoption.branch import GitBranch
 
-    return Branch(paths, ref)
+    return GitBranch(paths, ref)
 
 
 def _severity(name: str) -> Severity:

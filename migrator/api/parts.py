@@ -1,7 +1,6 @@
 """Plans the independent parts of a run, in turn or side by side, and joins their results."""
 
 import gc
-import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
+from migrator.core.child import cores
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
 from migrator.engine.result import Result
@@ -23,7 +23,7 @@ from migrator.syntax.scripts import language_of
 
 if TYPE_CHECKING:
     from migrator.adoption.baseline import Baseline
-    from migrator.adoption.branch import Branch
+    from migrator.adoption.branch import GitBranch
 
 # Planning this much C++ takes about as long as starting a worker and importing the rules.
 BYTES_FOR_A_WORKER = 100_000
@@ -31,7 +31,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 OnFile = Callable[[str, int, int], None]
 
 
-class Outcome(NamedTuple):
+class PartResult(NamedTuple):
     result: Result
     baseline: "Baseline | None"
     """With what it was asked about. A worker's is a copy."""
@@ -44,14 +44,14 @@ class Task(NamedTuple):
     catalogue: Catalogue
     rules: Sequence[Rule]
     baseline: "Baseline | None"
-    branch: "Branch | None"
+    branch: "GitBranch | None"
     unsafe_fixes: bool
     applied: bool
     keep_workspace: bool
 
     def run(
         self, found: Discovery, clang: ClangWorker, on_file: OnFile = lambda *_: None
-    ) -> Outcome:
+    ) -> PartResult:
         acceptance = Acceptance(self.catalogue, self.baseline)
         hooks = Hooks(acceptance.veto, on_file)
         planned = plan(
@@ -63,9 +63,9 @@ class Task(NamedTuple):
         result = build_result(planned, found, self.rules, applied=self.applied)
         planned.workspace.forget()
         workspace = planned.workspace if self.keep_workspace else None
-        return Outcome(replace(result, accepted=acceptance.count), self.baseline, workspace)
+        return PartResult(replace(result, accepted=acceptance.count), self.baseline, workspace)
 
-    def run_and_free(self, found: Discovery, clang: ClangWorker) -> Outcome:
+    def run_and_free(self, found: Discovery, clang: ClangWorker) -> PartResult:
         with _rare_collections():
             outcome = self.run(found, clang)
             clang.forget()
@@ -73,11 +73,11 @@ class Task(NamedTuple):
             gc.collect(1)
         return outcome._replace(result=replace(outcome.result, rules={}))
 
-    def run_in_worker(self, found: Discovery) -> Outcome:
+    def run_in_worker(self, found: Discovery) -> PartResult:
         return self.run_and_free(found, _clang_of_worker())
 
 
-def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile) -> Outcome:
+def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile) -> PartResult:
     """The parts do not depend on `jobs`, so the outcome does not."""
     parts = independent_parts(found)
     if len(parts) == 1:
@@ -87,8 +87,8 @@ def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile
     sized = sorted(((_size(part), part) for part in parts), key=lambda pair: -pair[0])
     parts = [part for _, part in sized]
     beside_largest = sum(size for size, _ in sized[1:])
-    workers = min(jobs or _cores(), len(parts), 1 + beside_largest // BYTES_FOR_A_WORKER)
-    outcomes: dict[int, Outcome] = {}
+    workers = min(jobs or cores(), len(parts), 1 + beside_largest // BYTES_FOR_A_WORKER)
+    outcomes: dict[int, PartResult] = {}
     done, total = 0, len(found.files)
     on_file("Checkouts", done, total)
     with closing(_outcomes(task, parts, workers)) as finished:
@@ -101,7 +101,7 @@ def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile
 
 def _outcomes(
     task: Task, parts: Sequence[Discovery], workers: int
-) -> Generator[tuple[int, Outcome], None, None]:
+) -> Generator[tuple[int, PartResult], None, None]:
     # Syntax trees cannot leave their process.
     if workers == 1 or task.keep_workspace:
         with closing(ClangWorker()) as clang:
@@ -118,7 +118,7 @@ def _clang_of_worker() -> ClangWorker:
     return ClangWorker()
 
 
-def _joined(task: Task, outcomes: Sequence[Outcome]) -> Outcome:
+def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
     workspace = Workspace(Discovery()) if task.keep_workspace else None
     for outcome in outcomes:
         if task.baseline and outcome.baseline:
@@ -142,7 +142,7 @@ def _joined(task: Task, outcomes: Sequence[Outcome]) -> Outcome:
         accepted=sum(result.accepted for result in results),
         advice=tuple(sorted({line for result in results for line in result.advice})),
     )
-    return Outcome(result, task.baseline, workspace)
+    return PartResult(result, task.baseline, workspace)
 
 
 def _size(part: Discovery) -> int:
@@ -151,10 +151,6 @@ def _size(part: Discovery) -> int:
         with suppress(OSError):
             size += 0 if language_of(path) else path.stat().st_size
     return size
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -13,6 +13,11 @@ DIED = (OSError, EOFError, pickle.UnpicklingError)
 """What `ask` raises if the child is gone."""
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def program(module: str) -> str:
     """The code that runs the module's `serve`."""
     return f"import sys; sys.path.append(sys.argv[1]); from {module} import serve; serve()"

@@ -19,7 +19,7 @@ class Hunk(Generic[_Line]):
     """Each line with its sign: a space, `-` or `+`."""
 
 
-class Block(NamedTuple):
+class ChangedBlock(NamedTuple):
     """`old[start:end]` becomes `new[new_start:new_end]`."""
 
     start: int
@@ -29,7 +29,7 @@ class Block(NamedTuple):
 
 
 def hunks(old: Sequence[_Line], new: Sequence[_Line], context: int = 3) -> Iterator[Hunk[_Line]]:
-    groups: list[list[Block]] = []
+    groups: list[list[ChangedBlock]] = []
     for block in changed_blocks(old, new):
         if not groups or block.start - groups[-1][-1].end > 2 * context:
             groups.append([])
@@ -37,17 +37,27 @@ def hunks(old: Sequence[_Line], new: Sequence[_Line], context: int = 3) -> Itera
     for group in groups:
         first, last = group[0], group[-1]
         lead, tail = min(context, first.start), min(context, len(old) - last.end)
-        lines: list[tuple[str, _Line]] = []
-        position = first.start - lead
-        for block in group:
-            lines += [(" ", line) for line in old[position : block.start]]
-            lines += [("-", line) for line in old[block.start : block.end]]
-            lines += [("+", line) for line in new[block.new_start : block.new_end]]
-            position = block.end
-        lines += [(" ", line) for line in old[position : position + tail]]
+        lines = _signed(old, new, group, first.start - lead, last.end + tail)
         before = _range(first.start - lead, last.end + tail)
         after = _range(first.new_start - lead, last.new_end + tail)
         yield Hunk(f"@@ -{before} +{after} @@", lines)
+
+
+def whole_diff(old: Sequence[_Line], new: Sequence[_Line]) -> list[tuple[str, _Line]]:
+    """Every line of both, with its sign."""
+    return _signed(old, new, changed_blocks(old, new), 0, len(old))
+
+
+def _signed(
+    old: Sequence[_Line], new: Sequence[_Line], blocks: list[ChangedBlock], start: int, end: int
+) -> list[tuple[str, _Line]]:
+    lines: list[tuple[str, _Line]] = []
+    for block in blocks:
+        lines += [(" ", line) for line in old[start : block.start]]
+        lines += [("-", line) for line in old[block.start : block.end]]
+        lines += [("+", line) for line in new[block.new_start : block.new_end]]
+        start = block.end
+    return lines + [(" ", line) for line in old[start:end]]
 
 
 def _range(start: int, end: int) -> str:
@@ -55,7 +65,7 @@ def _range(start: int, end: int) -> str:
     return str(end) if length == 1 else f"{start + 1 if length else start},{length}"
 
 
-def changed_blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[Block]:
+def changed_blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[ChangedBlock]:
     # A line found on one side only cannot match. Most edits of a codemod are such lines, so that
     # little is left to search.
     shared = set(old) & set(new)
@@ -63,11 +73,11 @@ def changed_blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[Block]:
     in_new = [index for index, line in enumerate(new) if line in shared]
     pairs = _matches([old[index] for index in in_old], [new[index] for index in in_new])
     matched = [(in_old[x], in_new[y]) for x, y in pairs]
-    blocks: list[Block] = []
+    blocks: list[ChangedBlock] = []
     start = new_start = 0
     for end, new_end in [*matched, (len(old), len(new))]:
         if (start, new_start) != (end, new_end):
-            block = Block(start, end, new_start, new_end)
+            block = ChangedBlock(start, end, new_start, new_end)
             if blocks and (joined := _joined(blocks[-1], block, old, new)):
                 blocks[-1] = joined
             else:
@@ -77,14 +87,14 @@ def changed_blocks(old: Sequence[_Line], new: Sequence[_Line]) -> list[Block]:
 
 
 def _joined(
-    first: Block, second: Block, old: Sequence[_Line], new: Sequence[_Line]
-) -> Block | None:
+    first: ChangedBlock, second: ChangedBlock, old: Sequence[_Line], new: Sequence[_Line]
+) -> ChangedBlock | None:
     """One block for two, where the lines between them can as well be matched after the second."""
     gap = second.start - first.end
     end, new_end = second.end - gap, second.new_end - gap
     if old[end : second.end] != new[new_end : second.new_end]:
         return None
-    return Block(first.start, end, first.new_start, new_end)
+    return ChangedBlock(first.start, end, first.new_start, new_end)
 
 
 def _matches(old: Sequence[_Line], new: Sequence[_Line]) -> list[tuple[int, int]]:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,22 +10,24 @@ from pathlib import Path
 
 from migrator.core.errors import MigrateError
 from migrator.core.findings import FileChange
-from migrator.core.paths import shown
+from migrator.core.grouping import group_by
+from migrator.core.paths import folder_of, real_path, shown
+from migrator.core.wording import first_few
 from migrator.engine.result import Result
 from migrator.engine.undo_records import (
     Contents,
-    Record,
+    UndoRecord,
     locked,
     prune,
     records,
     save,
     state_folder,
 )
-from migrator.engine.writer import Access, PartlyWritten, remove_leftovers, signals_held, write
+from migrator.engine.writer import FileAccess, PartlyWritten, remove_leftovers, signals_held, write
 from migrator.sources.ignores import repository_root
 
 OnNote = Callable[[str], None]
-_Run = dict[Record, Contents]
+_Run = dict[UndoRecord, Contents]
 
 
 def write_with_record(result: Result, on_note: OnNote) -> None:
@@ -53,9 +54,8 @@ def recover(paths: Sequence[Path], on_note: OnNote) -> list[FileChange] | None:
 
     If it rolls back one under `paths`, it gives the changes that this took.
     """
-    real = [Path(os.path.realpath(path)) for path in paths]
-    folders = (path if os.path.isdir(path) else path.parent for path in real)  # noqa: PTH112
-    tops = [repository_root(folder) or folder for folder in folders]
+    real = [real_path(path) for path in paths]
+    tops = [repository_root(folder) or folder for folder in map(folder_of, real)]
     if not any(record.state == "writing" and record.may_concern(tops) for record in records()):
         return None
     rolled_back = None
@@ -68,7 +68,7 @@ def recover(paths: Sequence[Path], on_note: OnNote) -> list[FileChange] | None:
 
 
 def take_back(named: Sequence[Path], on_note: OnNote) -> Result:
-    paths = [Path(os.path.realpath(path)) for path in named]
+    paths = [real_path(path) for path in named]
     # Whether it was an --apply or an --undo that was killed, rolling it back is what is asked for.
     changes = recover(paths, on_note)
     if changes is None:
@@ -111,16 +111,14 @@ def _by_extension(result: Result) -> Iterator[Contents]:
         for change in result.changes
     }
     all_roots = set(roots.values())
-    grouped = defaultdict(list)
-    for change, root in roots.items():
-        grouped[min(all_roots.intersection([root, *root.parents]))].append(change)
-    for root, changes in grouped.items():
+    outermost = {root: min(all_roots.intersection([root, *root.parents])) for root in all_roots}
+    for root, changes in group_by(roots, lambda change: outermost[roots[change]]).items():
         access = {}
         for change in changes:
             if change.after is None or change.moved_from:
                 # If it is gone, the writer will say so.
                 with suppress(OSError):
-                    access[change.location] = Access.of((change.moved_from or change).location)
+                    access[change.location] = FileAccess.of((change.moved_from or change).location)
         above = {folder for change in changes for folder in change.location.parents}
         new_folders = sorted(folder for folder in above if not os.path.lexists(folder))
         yield Contents(root, tuple(changes), access, tuple(new_folders))
@@ -246,7 +244,7 @@ def _changes(run: _Run) -> list[FileChange]:
     return [change for contents in run.values() for change in contents.changes]
 
 
-def _access(run: _Run) -> dict[Path, Access]:
+def _access(run: _Run) -> dict[Path, FileAccess]:
     return {path: kept for contents in run.values() for path, kept in contents.access.items()}
 
 
@@ -254,19 +252,17 @@ def _label(run: _Run) -> str:
     return str(next(iter(run)).run)
 
 
-def _mark_done(run: Iterable[Record]) -> None:
+def _mark_done(run: Iterable[UndoRecord]) -> None:
     for record in run:
         # The next run will find the files whole, and try again.
         with suppress(OSError):
             record.marked("done")
 
 
-def _discard(run: Iterable[Record]) -> None:
+def _discard(run: Iterable[UndoRecord]) -> None:
     for record in run:
         record.discard()
 
 
 def _listed(changes: Collection[FileChange], limit: int | None = None) -> str:
-    names = sorted(change.path for change in changes)[:limit]
-    more = f" and {len(changes) - len(names)} more" if len(changes) > len(names) else ""
-    return ", ".join(names) + more
+    return first_few(sorted(change.path for change in changes), limit)

@@ -23,7 +23,7 @@ import platformdirs
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.findings import FileChange
 from migrator.core.paths import shown
-from migrator.engine.writer import Access, create_file
+from migrator.engine.writer import FileAccess, create_file
 
 VERSION = 1
 MAX_RUNS = 200
@@ -41,12 +41,12 @@ class Contents:
     root: Path
     """Holds every changed file."""
     changes: tuple[FileChange, ...]
-    access: dict[Path, Access]
+    access: dict[Path, FileAccess]
     """For the files that were deleted or renamed, under both names."""
     new_folders: tuple[Path, ...]
 
 
-class Record(NamedTuple):
+class UndoRecord(NamedTuple):
     run: int
     """Grows with each `--apply`."""
     number: int
@@ -63,7 +63,7 @@ class Record(NamedTuple):
         places = map(_place, paths)
         return any(self.place.startswith(p) or p.startswith(self.place) for p in places)
 
-    def marked(self, state: str) -> "Record":
+    def marked(self, state: str) -> "UndoRecord":
         marked = self._replace(state=state)
         self.file.rename(marked.file)
         return marked
@@ -102,13 +102,13 @@ def state_folder() -> Path | None:
     return None
 
 
-def records() -> list[Record]:
+def records() -> list[UndoRecord]:
     """The newest first."""
     found = []
     for folder in filter(_is_own, _folders()):
         with suppress(OSError):
             names = filter(None, (_NAME.fullmatch(file.name) for file in folder.iterdir()))
-            found += [Record(int(n[1]), int(n[2]), n[3], n[4], folder) for n in names]
+            found += [UndoRecord(int(n[1]), int(n[2]), n[3], n[4], folder) for n in names]
     return sorted(found, reverse=True)
 
 
@@ -127,15 +127,15 @@ def locked() -> Iterator[Path]:
         raise MigrateError(f"cannot use {error.filename or folder}: {cause_of(error)}") from error
 
 
-def save(folder: Path, extensions: Sequence[Contents]) -> list[Record]:
+def save(folder: Path, extensions: Sequence[Contents]) -> list[UndoRecord]:
     """The records of a new run, in the state `writing`."""
     # A clock that was set back must not make this run look older than the last.
     run = max([time.time_ns(), *(record.run + 1 for record in records())])
-    saved: list[Record] = []
+    saved: list[UndoRecord] = []
     try:
         for number, contents in enumerate(extensions):
-            saved.append(Record(run, number, _place(contents.root), "saving", folder))
-            create_file(saved[-1].file, _encoded(contents), Access(0o600, -1, -1))
+            saved.append(UndoRecord(run, number, _place(contents.root), "saving", folder))
+            create_file(saved[-1].file, _encoded(contents), FileAccess(0o600, -1, -1))
             saved[-1] = saved[-1].marked("writing")
     except BaseException as error:
         for record in saved:
@@ -238,6 +238,6 @@ def _decoded(manifest: dict[str, Any], members: dict[str, bytes]) -> Contents:
     return Contents(
         root,
         tuple(map(change, entries.values())),
-        {root / name: Access(*e["access"]) for name, e in entries.items() if e["access"]},
+        {root / name: FileAccess(*e["access"]) for name, e in entries.items() if e["access"]},
         tuple(root / name for name in manifest["new_folders"]),
     )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.findings import FileChange
+from migrator.core.paths import real_path
 
 _HIDDEN = ".migrate-thc-"
 _STOP_SIGNALS = [sig for sig in signal.Signals if sig.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
@@ -21,19 +22,22 @@ class PartlyWritten(MigrateError):
     """A write failed, and so did putting the files back."""
 
 
-class Access(NamedTuple):
+class FileAccess(NamedTuple):
     mode: int
     user: int
     group: int
 
     @classmethod
-    def of(cls, path: Path) -> "Access":
+    def of(cls, path: Path) -> "FileAccess":
         status = path.stat()
         return cls(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
 
 
 def write(
-    changes: Sequence[FileChange], *, label: str = "", access: Mapping[Path, Access] | None = None
+    changes: Sequence[FileChange],
+    *,
+    label: str = "",
+    access: Mapping[Path, FileAccess] | None = None,
 ) -> None:
     """Raises `MigrateError`, with every file as it was, if any change cannot be written.
 
@@ -73,11 +77,11 @@ def remove_leftovers(folder: Path, label: str) -> None:
 class _Swap:
     """One target, with its new content and its old content waiting beside it."""
 
-    def __init__(self, change: FileChange, label: str, access: Access | None) -> None:
+    def __init__(self, change: FileChange, label: str, access: FileAccess | None) -> None:
         self._change = change
         self._access = access
         is_new = change.before is None
-        self._target = change.location if is_new else Path(os.path.realpath(change.location))
+        self._target = change.location if is_new else real_path(change.location)
         # Not derived from the target's name, which may already be as long as a name can be.
         stem = f"{_HIDDEN}{label}-{secrets.token_hex(8)}"
         self._new = self._target.with_name(f"{stem}.new")
@@ -93,10 +97,10 @@ class _Swap:
                 folder.mkdir()
                 self._new_folders.append(folder)
             origin = self._change.moved_from
-            like = self._access or (Access.of(origin.location) if origin else None)
+            like = self._access or (FileAccess.of(origin.location) if origin else None)
             create_file(self._new, self._change.after or b"", like=like)
             return
-        access = Access.of(self._target)
+        access = FileAccess.of(self._target)
         if self._change.after is not None:
             create_file(self._new, self._change.after, like=access)
         try:
@@ -155,7 +159,7 @@ class _Swap:
             raise self.failure("it has changed since it was read")
 
 
-def create_file(path: Path, data: bytes, like: Access | None) -> None:
+def create_file(path: Path, data: bytes, like: FileAccess | None) -> None:
     # A private source must not be readable by others even for a moment.
     mode = 0o666 if like is None else 0o600
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:

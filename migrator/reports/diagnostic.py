@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from migrator.core.findings import Finding
 from migrator.reports.style import SEVERITY_COLOURS, Style, width
 
+HAS_UNSAFE_FIX = "`--unsafe-fixes` has a fix for this, which changes behaviour."
 _MAX_SHOWN = 160
 _LEAD_SHOWN = 40
 

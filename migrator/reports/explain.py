@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from migrator.catalogue.entries import Example, Rule
+from migrator.core.grouping import group_by
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
-from migrator.reports.tables import Table, by_family, caption, default_action, signed_lines, tables
+from migrator.reports.tables import RuleTable, caption, default_action, signed_lines, tables
 
 _WIDTH = 100
 
@@ -18,7 +19,7 @@ def list_rules(rules: Sequence[Rule], style: Style) -> str:
         name = style(rule.name.ljust(name_width))
         return f"  {name}  {severity}  {default_action(rule):<8}  {style(rule.summary)}"
 
-    families = by_family(rules).items()
+    families = group_by(rules, lambda rule: rule.family).items()
     return paragraphs([style(family, "bold"), *map(row, members)] for family, members in families)
 
 
@@ -41,7 +42,7 @@ def explain(rule: Rule, style: Style) -> str:
     )
 
 
-def _table(table: Table, style: Style) -> Iterator[str]:
+def _table(table: RuleTable, style: Style) -> Iterator[str]:
     rows = [(left, " ".join(right.split())) for left, right in table.rows]
     column = max(len(left) for left, _ in rows)
     fits = all(column + len(right) + 6 <= _WIDTH for _, right in rows)

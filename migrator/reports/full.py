@@ -1,17 +1,18 @@
 """The default report: the diff, the findings in groups, and what to do next."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from migrator.catalogue.entries import Rule
 from migrator.core.findings import FileChange, Finding, LeftAlone, Severity
+from migrator.core.grouping import group_by
 from migrator.core.hunks import hunks
-from migrator.core.wording import counted
+from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports import View
 from migrator.reports.diagnostic import diagnostic
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
-from migrator.reports.verdict import conclusion, nothing_to_do
+from migrator.reports.verdict import conclusion, is_idle, nothing_to_do
 from migrator.sources.source import lines_of
 
 GROUPS = {
@@ -19,11 +20,12 @@ GROUPS = {
     "Hazards": (Severity.HAZARD,),
     "Other findings": (Severity.DEPRECATED, Severity.STYLE),
 }
+FOLLOWS_OTHERS = "to match the fixes in other files"
 _MAX_PLACES = 5
 
 
 def render(result: Result, view: View) -> str:
-    if not result.findings and not result.changes and not result.verification:
+    if is_idle(result) and not result.verification:
         return nothing_to_do(result, view.style) + "\n"
     return paragraphs(_blocks(result, view))
 
@@ -49,13 +51,11 @@ def _folded(
     findings: Sequence[Finding], rules: Mapping[str, Rule], style: Style
 ) -> Iterator[list[str]]:
     """The common kinds: a count for each file, and the advice once."""
-    by_rule: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    for finding in findings:
-        by_rule[finding.rule][finding.path].append(finding)
-    for name, files in by_rule.items():
+    for name, found in group_by(findings, lambda finding: finding.rule).items():
         rule = rules[name]
         label = style(f"{rule.severity}[{name}]", "bold", SEVERITY_COLOURS[rule.severity])
-        counts = [f"  {len(found):>4}  {style(path)}" for path, found in files.items()]
+        files = Counter(finding.path for finding in found)
+        counts = [f"  {count:>4}  {style(path)}" for path, count in files.items()]
         advice = f"{style('help:', 'bold', 'cyan')} {style(rule.help)}"
         yield [f"{label}: {style(rule.summary, 'bold')}", *counts, advice]
     if findings:
@@ -79,26 +79,28 @@ def compared_lines(change: FileChange) -> tuple[list[str], list[str]]:
 
 def _changed(result: Result, style: Style) -> Iterator[str]:
     planned = [finding for finding in result.findings if finding.planned]
-    by_file: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    for finding in planned:
-        by_file[finding.path][finding.rule].append(finding)
-    summaries = {rule.name: rule.summary for rule in result.rules.values()}
+    by_path = group_by(planned, lambda finding: finding.path)
     fates = {change.path: fate(change) for change in result.files_changed}
     renamed = {c.moved_from.path: c.path for c in result.changes if c.moved_from}
-    by_file = {renamed.get(path, path): found for path, found in by_file.items()}
+    by_file = {renamed.get(path, path): found for path, found in by_path.items()}
     name_width = max((len(finding.rule) for finding in planned), default=0)
 
-    title = "Changed" if result.applied else "Would change"
-    yield style(f"{title} ({counted(len(fates), 'file')})", "bold", "green")
+    yield style(f"{changes_title(result)} ({counted(len(fates), 'file')})", "bold", "green")
     for path in dict.fromkeys([*fates, *by_file]):
-        why = fates.get(path) or ("" if path in by_file else "to match the fixes in other files")
+        why = fates.get(path) or ("" if path in by_file else FOLLOWS_OTHERS)
         yield f"  {style(path, 'bold')}" + (f" {style(f'({why})', 'dim')}" if why else "")
-        for rule, findings in by_file.get(path, {}).items():
+        for rule, findings in group_by(by_file.get(path, []), lambda f: f.rule).items():
             name = style(rule.ljust(name_width), SEVERITY_COLOURS[findings[0].severity])
-            summary = style(summaries.get(rule, findings[0].message))
+            summary = style(
+                result.rules[rule].summary if rule in result.rules else findings[0].message
+            )
             is_unsafe = any(finding.fix == "unsafe" for finding in findings)
             warning = style(" (unsafe: changes behaviour)", "yellow") if is_unsafe else ""
             yield f"  {len(findings):>4}  {name}  {summary}{warning}"
+
+
+def changes_title(result: Result) -> str:
+    return "Changed" if result.applied else "Would change"
 
 
 def fate(change: FileChange) -> str:
@@ -108,16 +110,13 @@ def fate(change: FileChange) -> str:
 
 
 def _left_alone(entries: Sequence[LeftAlone], style: Style) -> Iterator[str]:
-    by_reason: dict[str, dict[str, dict[int, None]]] = defaultdict(lambda: defaultdict(dict))
-    for entry in entries:
-        by_reason[entry.reason][entry.path][entry.line] = None
     yield style(f"Left alone on purpose ({len(entries)})", "bold")
-    for reason, files in by_reason.items():
+    for reason, kept in group_by(entries, lambda entry: entry.reason).items():
         yield f"  {style(reason)}"
+        files = group_by(kept, lambda entry: entry.path)
         for path in list(files)[:_MAX_PLACES]:
-            lines = [str(line) for line in files[path] if line]
-            place = f"{path}:{', '.join(lines[:_MAX_PLACES])}" if lines else path
-            more = f" and {len(lines) - _MAX_PLACES} more" if len(lines) > _MAX_PLACES else ""
-            yield f"    {style(place + more, 'dim')}"
+            lines = list(dict.fromkeys(str(entry.line) for entry in files[path] if entry.line))
+            place = f"{path}:{first_few(lines, _MAX_PLACES)}" if lines else path
+            yield f"    {style(place, 'dim')}"
         if len(files) > _MAX_PLACES:
             yield f"    {style('and ' + counted(len(files) - _MAX_PLACES, 'more file'), 'dim')}"

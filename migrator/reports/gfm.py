@@ -18,7 +18,7 @@ _INERT = re.compile(r"""(?!.*(?:www|gh-\d))(?:[^\W_]|[-.,;'"()/+=?%])*""", re.IG
 
 
 @dataclass(frozen=True)
-class Markup:
+class Escaper:
     style: Style
     """Without colour. It makes control characters and stray bytes visible."""
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from migrator.core.findings import Finding, Severity
 from migrator.engine.result import Result
 from migrator.reports import View, review
-from migrator.reports.review import TOOL, Repository
+from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
+from migrator.reports.verdict import is_idle
 
 _LEVELS = {Severity.BLOCKER: "error", Severity.HAZARD: "warning"}
 
@@ -31,8 +32,8 @@ def render(result: Result, view: View) -> str:
 
 def _annotations(result: Result) -> Iterator[_Annotation]:
     """By importance: GitHub shows the first ten of each level."""
-    repository = Repository.of(result)
-    if result.findings or result.changes:
+    forge = ForgePaths.of(result)
+    if not is_idle(result):
         yield _Annotation("notice", [review.headline(result)])
     if result.errors:
         yield _Annotation("error", result.errors, f"{TOOL}: internal error")
@@ -40,22 +41,22 @@ def _annotations(result: Result) -> Iterator[_Annotation]:
         level = "notice" if done.passed else "error"
         yield _Annotation(level, review.verification_lines(result), f"{TOOL}: verification")
     for change in result.files_changed:
-        if sentence := review.file_operation(change, result, repository):
+        if sentence := review.file_operation(change, result, forge):
             path = review.path_on_disk(change, result)
             yield _Annotation(
-                "notice", [sentence], place={"file": repository.path(path)} if path else {}
+                "notice", [sentence], place={"file": forge.path(path)} if path else {}
             )
-    yield from (_finding(finding, repository) for finding in review.open_findings(result))
+    yield from (_finding(finding, forge) for finding in review.open_findings(result))
 
 
-def _finding(finding: Finding, repository: Repository) -> _Annotation:
-    place: dict[str, str | int] = {"file": repository.path(finding.path)}
+def _finding(finding: Finding, forge: ForgePaths) -> _Annotation:
+    place: dict[str, str | int] = {"file": forge.path(finding.path)}
     place |= {"line": finding.line, "endLine": finding.end_line}
     if finding.line == finding.end_line:
         place |= {"col": finding.column, "endColumn": finding.end_column}
     # The log shows only the message, so it repeats the place.
     first = f"{place['file']}:{finding.line}:{finding.column}: {finding.message}"
-    lines = [first, *review.chain(finding, repository), *review.advice(finding)]
+    lines = [first, *review.chain(finding, forge), *review.advice(finding)]
     title = f"{TOOL}: {finding.severity}[{finding.rule}]"
     return _Annotation(_LEVELS.get(finding.severity, "notice"), lines, title, place)
 

@@ -14,10 +14,7 @@ def render(result: Result, view: View) -> str:
     report: dict[str, object] = {
         "schema": SCHEMA,
         "findings": [_finding(finding) for finding in result.findings],
-        "left_alone": [
-            {"path": kept.path, "line": kept.line, "reason": kept.reason}
-            for kept in result.left_alone
-        ],
+        "left_alone": list(map(asdict, result.left_alone)),
         "changed_files": [change.path for change in result.changes],
     }
     if result.undone:
@@ -48,8 +45,5 @@ def _finding(finding: Finding) -> dict[str, object]:
         "help": finding.help,
         "fix": finding.fix,
         "applied": finding.applied,
-        "related": [
-            {"path": related.path, "line": related.line, "message": related.message}
-            for related in finding.related
-        ],
+        "related": list(map(asdict, finding.related)),
     }

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from migrator.core.findings import FileChange, Finding
-from migrator.core.wording import counted
+from migrator.core.grouping import group_by
+from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports import View
 from migrator.reports.diagnostic import marked_line
-from migrator.reports.full import GROUPS, fate, file_diff
-from migrator.reports.gfm import Markup
+from migrator.reports.full import FOLLOWS_OTHERS, GROUPS, changes_title, fate, file_diff
+from migrator.reports.gfm import Escaper
 from migrator.reports.review import APPLY, TOOL, advice, headline, verification_lines
 from migrator.reports.style import Style
+from migrator.reports.verdict import is_idle
 
 # GitHub counts characters. No way of counting them gives more than the UTF-8 bytes counted here.
 MAX_SIZE = 65_536
@@ -44,12 +46,12 @@ class _Section:
 
 
 def render(result: Result, view: View) -> str:
-    markup = Markup(Style(encoding=view.style.encoding))
-    head = f"## {TOOL}\n\n**{_prose(headline(result), markup)}**"
+    gfm = Escaper(Style(encoding=view.style.encoding))
+    head = f"## {TOOL}\n\n**{_prose(headline(result), gfm)}**"
     foot = _next_steps(result)
-    sections = [section for section in _sections(result, markup) if section.items]
+    sections = [section for section in _sections(result, gfm) if section.items]
     _choose(sections, MAX_SIZE - _ROOM_FOR_TITLES_AND_CUTS - _size(head) - _size(foot))
-    blocks = [head, _cuts(sections, markup)]
+    blocks = [head, _cuts(sections, gfm)]
     for section in sections:
         if shown := [item.text for item in section.items if item.is_shown]:
             total = sum(item.weight for item in section.items)
@@ -58,20 +60,17 @@ def render(result: Result, view: View) -> str:
     return "\n\n".join(filter(None, [*blocks, foot])) + "\n"
 
 
-def _sections(result: Result, markup: Markup) -> Iterator[_Section]:
-    errors = [_Item(f"- Error: {_prose(error, markup)}") for error in result.errors]
+def _sections(result: Result, gfm: Escaper) -> Iterator[_Section]:
+    errors = [_Item(f"- Error: {_prose(error, gfm)}") for error in result.errors]
     yield _Section("Internal errors", "error", errors)
-    yield _Section("Verification", "line", list(_verification(result, markup)), is_counted=False)
+    yield _Section("Verification", "line", list(_verification(result, gfm)), is_counted=False)
     for title, severities in GROUPS.items():
         findings = [finding for finding in result.remaining if finding.severity in severities]
-        yield _Section(title, "finding", list(_findings(findings, result, markup)))
-    fixes: dict[str, list[Finding]] = defaultdict(list)
-    for finding in result.findings:
-        if finding.planned:
-            fixes[finding.path].append(finding)
-    diffs = [_change(change, fixes, markup) for change in result.files_changed]
-    yield _Section("Changed" if result.applied else "Would change", "file", diffs)
-    yield _Section("Left alone on purpose", "place", list(_left_alone(result, markup)))
+        yield _Section(title, "finding", list(_findings(findings, result, gfm)))
+    fixes = group_by((f for f in result.findings if f.planned), lambda finding: finding.path)
+    diffs = [_change(change, fixes, gfm) for change in result.files_changed]
+    yield _Section(changes_title(result), "file", diffs)
+    yield _Section("Left alone on purpose", "place", list(_left_alone(result, gfm)))
 
 
 def _choose(sections: Sequence[_Section], room: int) -> None:
@@ -89,12 +88,12 @@ def _size(block: str) -> int:
     return len(block.encode()) + len("\n\n")
 
 
-def _cuts(sections: Sequence[_Section], markup: Markup) -> str:
+def _cuts(sections: Sequence[_Section], gfm: Escaper) -> str:
     lines = []
     for section in sections:
         if cut := [item for item in section.items if not item.is_shown]:
             line = f"> - {section.title}: {counted(sum(i.weight for i in cut), section.noun)}"
-            names = (markup.code(item.path) for item in cut[:_MAX_NAMED] if item.path)
+            names = (gfm.code(item.path) for item in cut[:_MAX_NAMED] if item.path)
             if named := [name for name in names if _size(name) <= _MAX_NAME]:
                 line += f" ({', '.join(named)}{', ...' if len(named) < len(cut) else ''})"
             lines.append(line)
@@ -104,14 +103,14 @@ def _cuts(sections: Sequence[_Section], markup: Markup) -> str:
     return "\n".join([lead, *lines])
 
 
-def _verification(result: Result, markup: Markup) -> Iterator[_Item]:
+def _verification(result: Result, gfm: Escaper) -> Iterator[_Item]:
     if lines := verification_lines(result):
         heading, *rows, caveat = lines
-        yield _Item(f"{_prose(heading, markup)}. {caveat}")
-        yield from (_Item(f"- {markup.code(_clipped(row))}") for row in rows)
+        yield _Item(f"{_prose(heading, gfm)}. {caveat}")
+        yield from (_Item(f"- {gfm.code(_clipped(row))}") for row in rows)
 
 
-def _findings(findings: Sequence[Finding], result: Result, markup: Markup) -> Iterator[_Item]:
+def _findings(findings: Sequence[Finding], result: Result, gfm: Escaper) -> Iterator[_Item]:
     counts = Counter(finding.rule for finding in findings)
     folded: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
@@ -119,63 +118,60 @@ def _findings(findings: Sequence[Finding], result: Result, markup: Markup) -> It
         if rule and rule.common and counts[rule.name] > _MAX_UNFOLDED:
             folded[rule.name].append(finding)
         else:
-            yield _Item(_finding(finding, markup))
+            yield _Item(_finding(finding, gfm))
     for name, found in folded.items():
         rule = result.rules[name]
         files = Counter(finding.path for finding in found)
-        places = _places([f"{path} ({count})" for path, count in files.items()], markup)
-        title = f"**{rule.severity}** {markup.code(name)}: {_prose(rule.summary, markup)}"
-        text = f"{title}\n\nIn {places}.\n\n{_help([rule.help], markup)}"
+        places = _places([f"{path} ({count})" for path, count in files.items()], gfm)
+        title = f"**{rule.severity}** {gfm.code(name)}: {_prose(rule.summary, gfm)}"
+        text = f"{title}\n\nIn {places}.\n\n{_help([rule.help], gfm)}"
         yield _Item(text, weight=len(found))
 
 
-def _finding(finding: Finding, markup: Markup) -> str:
-    place = markup.code(f"{finding.path}:{finding.line}")
-    label = f"**{finding.severity}** {markup.code(finding.rule)} at {place}"
-    blocks = [f"{label}: {_prose(finding.message, markup)}"]
+def _finding(finding: Finding, gfm: Escaper) -> str:
+    place = gfm.code(f"{finding.path}:{finding.line}")
+    label = f"**{finding.severity}** {gfm.code(finding.rule)} at {place}"
+    blocks = [f"{label}: {_prose(finding.message, gfm)}"]
     if finding.source_line.strip():
-        blocks.append(markup.fenced(["".join(marked_line(finding)).strip()], "text"))
+        blocks.append(gfm.fenced(["".join(marked_line(finding)).strip()], "text"))
     steps = (
-        f"{number}. {markup.code(f'{step.path}:{step.line}')}: {_prose(step.message, markup)}"
+        f"{number}. {gfm.code(f'{step.path}:{step.line}')}: {_prose(step.message, gfm)}"
         for number, step in enumerate(finding.related, 1)
     )
-    return "\n\n".join(filter(None, [*blocks, "\n".join(steps), _help(advice(finding), markup)]))
+    return "\n\n".join(filter(None, [*blocks, "\n".join(steps), _help(advice(finding), gfm)]))
 
 
-def _help(lines: Iterable[str], markup: Markup) -> str:
-    text = "<br>".join(_prose(line.strip(), markup) for line in lines)
+def _help(lines: Iterable[str], gfm: Escaper) -> str:
+    text = "<br>".join(_prose(line.strip(), gfm) for line in lines)
     return text and f"Help: {text}"
 
 
-def _change(change: FileChange, fixes: dict[str, list[Finding]], markup: Markup) -> _Item:
+def _change(change: FileChange, fixes: dict[str, list[Finding]], gfm: Escaper) -> _Item:
     origin = change.moved_from
     found = fixes[change.path] + (fixes[origin.path] if origin else [])
-    facts = [f"was {markup.html_code(origin.path)}" if origin else fate(change)]
+    facts = [f"was {gfm.html_code(origin.path)}" if origin else fate(change)]
     facts.append(counted(len(found), "fix", "fixes") if found else "")
     if any(finding.fix == "unsafe" for finding in found):
         facts.append("unsafe: changes behaviour")
-    about = ", ".join(filter(None, facts)) or "to match the fixes in other files"
+    about = ", ".join(filter(None, facts)) or FOLLOWS_OTHERS
     counts = Counter(finding.rule for finding in found)
     blocks = [
-        f"<details><summary>{markup.html_code(change.path)} ({about})</summary>",
-        ", ".join(f"{markup.code(rule)} ({count})" for rule, count in counts.items()),
-        markup.fenced(file_diff(change, markup.style), "diff"),
+        f"<details><summary>{gfm.html_code(change.path)} ({about})</summary>",
+        ", ".join(f"{gfm.code(rule)} ({count})" for rule, count in counts.items()),
+        gfm.fenced(file_diff(change, gfm.style), "diff"),
         "</details>",
     ]
     return _Item("\n\n".join(filter(None, blocks)), change.path)
 
 
-def _left_alone(result: Result, markup: Markup) -> Iterator[_Item]:
-    by_reason: dict[str, list[str]] = defaultdict(list)
-    for entry in result.left_alone:
-        by_reason[entry.reason].append(f"{entry.path}:{entry.line}" if entry.line else entry.path)
-    for reason, places in by_reason.items():
-        yield _Item(f"- {_places(places, markup)}: {_prose(reason, markup)}", weight=len(places))
+def _left_alone(result: Result, gfm: Escaper) -> Iterator[_Item]:
+    for reason, entries in group_by(result.left_alone, lambda entry: entry.reason).items():
+        places = [f"{entry.path}:{entry.line}" if entry.line else entry.path for entry in entries]
+        yield _Item(f"- {_places(places, gfm)}: {_prose(reason, gfm)}", weight=len(places))
 
 
-def _places(places: Sequence[str], markup: Markup) -> str:
-    more = len(places) - _MAX_PLACES
-    return ", ".join(map(markup.code, places[:_MAX_PLACES])) + f" and {more} more" * (more > 0)
+def _places(places: Sequence[str], gfm: Escaper) -> str:
+    return first_few([gfm.code(place) for place in places], _MAX_PLACES)
 
 
 def _next_steps(result: Result) -> str:
@@ -183,13 +179,13 @@ def _next_steps(result: Result) -> str:
     if result.changes and not result.applied:
         sentences.append(f"To write the changes, run {APPLY} with the same paths and rules.")
     sentences += result.advice
-    if (result.findings or result.changes) and not result.verification:
+    if not is_idle(result) and not result.verification:
         sentences.append("Nothing was built or run: only your own tests can confirm the port.")
     return " ".join(sentences)
 
 
-def _prose(text: str, markup: Markup) -> str:
-    return markup.prose(_clipped(text))
+def _prose(text: str, gfm: Escaper) -> str:
+    return gfm.prose(_clipped(text))
 
 
 def _clipped(text: str) -> str:

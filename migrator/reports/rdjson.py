@@ -4,15 +4,15 @@ reviewdog takes paths from its own working folder, and posts messages as Markdow
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from migrator.core.findings import FileChange, Finding, Reason, Severity
+from migrator.core.grouping import group_by
 from migrator.engine.result import Result
 from migrator.reports import View, review
-from migrator.reports.gfm import Markup
-from migrator.reports.review import APPLY, TOOL, Repository
+from migrator.reports.gfm import Escaper
+from migrator.reports.review import APPLY, TOOL, ForgePaths
 from migrator.reports.style import Style
 from migrator.reports.suggestions import Suggestion, suggestions
 
@@ -29,17 +29,14 @@ def render(result: Result, view: View) -> str:
 
 
 def _diagnostics(result: Result) -> Iterator[_Json]:
-    here = Repository(Path.cwd())
+    here = ForgePaths(Path.cwd())
     yield from (_diagnostic("ERROR", "internal-error", [error]) for error in result.errors)
     if done := result.verification:
         level = "INFO" if done.passed else "ERROR"
         yield _diagnostic(level, "verification", review.verification_lines(result))
-    fixes: dict[str, list[Finding]] = defaultdict(list)
-    for finding in review.open_findings(result):
-        if finding.planned:
-            fixes[finding.path].append(finding)
-        else:
-            yield _finding(finding, here)
+    findings = review.open_findings(result)
+    yield from (_finding(finding, here) for finding in findings if not finding.planned)
+    fixes = group_by((f for f in findings if f.planned), lambda finding: finding.path)
     edits = {} if result.applied else {c.path: suggestions(c) for c in result.files_changed}
     caveat = _TOGETHER if all(edits.values()) else _INCOMPLETE
     for change in result.files_changed:
@@ -56,7 +53,7 @@ def _diagnostics(result: Result) -> Iterator[_Json]:
     yield from (_finding(finding, here) for rest in fixes.values() for finding in rest)
 
 
-def _finding(finding: Finding, here: Repository) -> _Json:
+def _finding(finding: Finding, here: ForgePaths) -> _Json:
     start = {"line": finding.line, "column": _byte_column(finding, finding.column)}
     end = {"line": finding.end_line}
     if finding.end_line == finding.line:
@@ -99,7 +96,7 @@ def _diagnostic(
     path = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
     location: _Json = {"path": path}
     return {
-        "message": "<br>".join(map(Markup(Style()).prose, lines)),
+        "message": "<br>".join(map(Escaper(Style()).prose, lines)),
         "location": location | ({"range": span} if span else {}),
         "severity": level,
         "code": {"value": code},

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from migrator.catalogue.entries import Example, Rule, load_catalogue
+from migrator.core.grouping import group_by
 from migrator.reports.output import Output
 from migrator.reports.style import paragraphs
-from migrator.reports.tables import by_family, caption, default_action, signed_lines, tables
+from migrator.reports.tables import caption, default_action, signed_lines, tables
 
 _INTRODUCTION = """\
 # Rules
@@ -31,7 +32,7 @@ def _blocks(rules: Sequence[Rule]) -> Iterator[Iterable[str]]:
         for r in rules
     ]
     yield _table(("Rule", "Family", "Severity", "By default", "Summary"), index)
-    for family, members in by_family(rules).items():
+    for family, members in group_by(rules, lambda rule: rule.family).items():
         # Not the bare name, which would take the anchor of a rule that shares it.
         yield [f"## Family: {family}"]
         for rule in members:

@@ -8,8 +8,9 @@ from pathlib import Path
 from migrator.core.findings import FileChange, Finding
 from migrator.engine.result import Result
 from migrator.reports import verification
+from migrator.reports.diagnostic import HAS_UNSAFE_FIX
 from migrator.reports.style import Style
-from migrator.reports.verdict import nothing_to_do, verdict
+from migrator.reports.verdict import is_idle, nothing_to_do, verdict
 from migrator.sources.ignores import repository_root
 
 TOOL = "migrate-thc"
@@ -17,13 +18,13 @@ APPLY = f"`{TOOL} --apply`"
 
 
 @dataclass(frozen=True)
-class Repository:
+class ForgePaths:
     """Turns a path of the result, which starts at the working folder, into the forge's."""
 
     root: Path
 
     @classmethod
-    def of(cls, result: Result) -> "Repository":
+    def of(cls, result: Result) -> "ForgePaths":
         here = Path.cwd()
         paths = {finding.path for finding in result.findings} | {c.path for c in result.changes}
         folders = [_absolute(path).parent for path in paths]
@@ -52,7 +53,7 @@ def open_findings(result: Result) -> list[Finding]:
 
 
 def headline(result: Result) -> str:
-    if result.findings or result.changes:
+    if not is_idle(result):
         return verdict(result, Style())
     if result.verification and not result.verification.passed:
         return "Nothing to fix automatically, but verification failed."
@@ -66,20 +67,20 @@ def advice(finding: Finding) -> list[str]:
         return [f"`{TOOL} --apply{' --unsafe-fixes' if is_unsafe else ''}` fixes this."]
     lines = [line for line in finding.help.split("\n") if line.strip()]
     if finding.fix == "unsafe":
-        lines.append("`--unsafe-fixes` has a fix for this, which changes behaviour.")
+        lines.append(HAS_UNSAFE_FIX)
     return lines
 
 
-def chain(finding: Finding, repository: Repository) -> Iterator[str]:
+def chain(finding: Finding, forge: ForgePaths) -> Iterator[str]:
     for related in finding.related:
-        yield f"{repository.path(related.path)}:{related.line}: {related.message}"
+        yield f"{forge.path(related.path)}:{related.line}: {related.message}"
 
 
-def file_operation(change: FileChange, result: Result, repository: Repository) -> str:
+def file_operation(change: FileChange, result: Result, forge: ForgePaths) -> str:
     """A sentence for a file that is created, renamed or deleted; nothing for an edited one."""
-    path = repository.path(change.path)
+    path = forge.path(change.path)
     if change.moved_from:
-        verb, path = "rename", f"{repository.path(change.moved_from.path)} to {path}"
+        verb, path = "rename", f"{forge.path(change.moved_from.path)} to {path}"
     elif change.before is None:
         verb = "create"
     elif change.after is None:

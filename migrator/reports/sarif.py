@@ -14,7 +14,7 @@ from migrator.core.findings import Finding, Related, Severity
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import View, review
-from migrator.reports.review import TOOL, Repository
+from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
 
 MAX_RESULTS = 25_000
@@ -28,20 +28,20 @@ _Json = dict[str, object]
 
 
 def render(result: Result, view: View) -> str:
-    repository = Repository.of(result)
+    forge = ForgePaths.of(result)
     findings = review.open_findings(result)
     kept = findings[:MAX_RESULTS]
-    fingerprints = _fingerprints(findings, repository)
+    fingerprints = _fingerprints(findings, forge)
     samples = {finding.rule: finding for finding in kept}
     rules = [_rule(samples[name], result) for name in sorted(samples)]
-    notifications = list(_notifications(result, repository, cut=len(findings) - len(kept)))
+    notifications = list(_notifications(result, forge, cut=len(findings) - len(kept)))
     run: _Json = {
         "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": rules}},
         "columnKind": "unicodeCodePoints",
         "invocations": [
             {"executionSuccessful": not result.errors, "toolExecutionNotifications": notifications}
         ],
-        "results": [_result(finding, fingerprints[finding], repository) for finding in kept],
+        "results": [_result(finding, fingerprints[finding], forge) for finding in kept],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
@@ -61,10 +61,10 @@ def _rule(sample: Finding, result: Result) -> _Json:
     }
 
 
-def _result(finding: Finding, fingerprint: str, repository: Repository) -> _Json:
+def _result(finding: Finding, fingerprint: str, forge: ForgePaths) -> _Json:
     region = {"startLine": finding.line, "startColumn": finding.column}
     region |= {"endLine": finding.end_line, "endColumn": finding.end_column}
-    location = _location(repository.path(finding.path), region)
+    location = _location(forge.path(finding.path), region)
     entry: _Json = {
         "ruleId": finding.rule,
         "level": _LEVELS.get(finding.severity, "note"),
@@ -73,7 +73,7 @@ def _result(finding: Finding, fingerprint: str, repository: Repository) -> _Json
         "partialFingerprints": {"migrateThc/v1": fingerprint},
         "properties": {"severity": finding.severity.value, "fix": finding.fix},
     }
-    if steps := [_step(related, repository) for related in finding.related]:
+    if steps := [_step(related, forge) for related in finding.related]:
         entry["relatedLocations"] = [{"id": n, **step} for n, step in enumerate(steps, 1)]
         if finding.severity is Severity.HAZARD:
             flow = [location | {"message": _message([finding.message])}, *steps]
@@ -81,9 +81,9 @@ def _result(finding: Finding, fingerprint: str, repository: Repository) -> _Json
     return entry
 
 
-def _step(related: Related, repository: Repository) -> _Json:
+def _step(related: Related, forge: ForgePaths) -> _Json:
     region = {"startLine": related.line} if related.line else None
-    location = _location(repository.path(related.path), region)
+    location = _location(forge.path(related.path), region)
     return location | {"message": _message([related.message])}
 
 
@@ -96,14 +96,14 @@ def _location(path: str, region: dict[str, int] | None = None) -> _Json:
     return {"physicalLocation": physical | ({"region": region} if region else {})}
 
 
-def _fingerprints(findings: Iterable[Finding], repository: Repository) -> dict[Finding, str]:
+def _fingerprints(findings: Iterable[Finding], forge: ForgePaths) -> dict[Finding, str]:
     """From the line's text, not its number or the message, which may quote other lines' numbers."""
     seen: Counter[str] = Counter()
     fingerprints = {}
     for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
         identity = [
             finding.rule,
-            repository.path(finding.path),
+            forge.path(finding.path),
             "".join(finding.source_line.split()),
         ]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
@@ -112,7 +112,7 @@ def _fingerprints(findings: Iterable[Finding], repository: Repository) -> dict[F
     return fingerprints
 
 
-def _notifications(result: Result, repository: Repository, *, cut: int) -> Iterator[_Json]:
+def _notifications(result: Result, forge: ForgePaths, *, cut: int) -> Iterator[_Json]:
     for error in result.errors:
         yield {"level": "error", "message": _message([error])}
     if cut:
@@ -122,9 +122,9 @@ def _notifications(result: Result, repository: Repository, *, cut: int) -> Itera
         level = "note" if done.passed else "error"
         yield {"level": level, "message": _message(review.verification_lines(result))}
     for change in result.files_changed:
-        if sentence := review.file_operation(change, result, repository):
+        if sentence := review.file_operation(change, result, forge):
             path = review.path_on_disk(change, result)
-            locations = [_location(repository.path(path))] if path else []
+            locations = [_location(forge.path(path))] if path else []
             yield {"level": "note", "message": _message([sentence]), "locations": locations}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from io import BytesIO
 
 from migrator.core.findings import FileChange
-from migrator.core.hunks import Block, changed_blocks
+from migrator.core.hunks import ChangedBlock, changed_blocks
 
 # UTF-16, or line ends that git does not count.
 _NOT_LINES = re.compile(rb"\0|\r(?!\n)")
@@ -41,9 +41,9 @@ def suggestions(change: FileChange) -> list[Suggestion]:
     return found
 
 
-def _anchored(blocks: list[Block]) -> list[Block]:
+def _anchored(blocks: list[ChangedBlock]) -> list[ChangedBlock]:
     """An insertion or a deletion takes in a neighbour, so that lines always replace lines."""
-    anchored: list[Block] = []
+    anchored: list[ChangedBlock] = []
     for start, end, new_start, new_end in blocks:
         if start == end or new_start == new_end:
             if start:
@@ -52,5 +52,5 @@ def _anchored(blocks: list[Block]) -> list[Block]:
                 end, new_end = end + 1, new_end + 1
         if anchored and start < anchored[-1].end:
             start, _, new_start, _ = anchored.pop()
-        anchored.append(Block(start, end, new_start, new_end))
+        anchored.append(ChangedBlock(start, end, new_start, new_end))
     return anchored

@@ -6,23 +6,16 @@ from textwrap import dedent
 
 from migrator.catalogue.entries import Example, HeaderMove, Rule
 from migrator.core.findings import Severity
-from migrator.core.hunks import hunks
+from migrator.core.hunks import whole_diff
 
 Code = Callable[[str], str]
 """Marks a piece of text as code."""
 
 
 @dataclass(frozen=True)
-class Table:
+class RuleTable:
     headings: tuple[str, str]
     rows: list[tuple[str, str]]
-
-
-def by_family(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
-    families: dict[str, list[Rule]] = {}
-    for rule in rules:
-        families.setdefault(rule.family, []).append(rule)
-    return families
 
 
 def default_action(rule: Rule) -> str:
@@ -31,22 +24,22 @@ def default_action(rule: Rule) -> str:
     return "fixed" if rule.fixes else "reported"
 
 
-def tables(rule: Rule, code: Code) -> Iterator[Table]:
+def tables(rule: Rule, code: Code) -> Iterator[RuleTable]:
     if rule.rewrites:
         rows = [(code(r.old), code(r.new) if r.new else "removed") for r in rule.rewrites]
-        yield Table(("Old", "New"), rows)
+        yield RuleTable(("Old", "New"), rows)
     if rule.headers:
         rows = [(_listed(move.old, code), _replacement(move, code)) for move in rule.headers]
-        yield Table(("Header", "Replacement"), rows)
+        yield RuleTable(("Header", "Replacement"), rows)
     if rule.removed:
         rows = [
             (code(gone.pattern) + (f" in {code(gone.scope)}" if gone.scope else ""), gone.help)
             for gone in rule.removed
         ]
-        yield Table(("Removed names", "What to do"), rows)
+        yield RuleTable(("Removed names", "What to do"), rows)
     if rule.provides:
         rows = [(code(header), _listed(names, code)) for header, names in rule.provides.items()]
-        yield Table(("Header", "Needed by"), rows)
+        yield RuleTable(("Header", "Needed by"), rows)
 
 
 def caption(example: Example) -> str:
@@ -60,10 +53,9 @@ def signed_lines(example: Example) -> list[tuple[str, str]]:
     """The whole example as a diff; every sign is a space where nothing changes."""
     old = _lines(example.before)
     new = old if example.after is None else _lines(example.after)
-    whole = next(hunks(old, new, context=len(old)), None)
-    lines = whole.lines if whole else [(" ", line) for line in old]
+    lines = whole_diff(old, new)
     for name, text in example.beside.items():
-        lines = [*lines, *((" ", line) for line in (f"// in {name}:", *_lines(text)))]
+        lines += [(" ", line) for line in (f"// in {name}:", *_lines(text))]
     return lines
 
 

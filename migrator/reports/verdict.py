@@ -1,15 +1,27 @@
 """How the full report ends: where things stand, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from migrator.core.findings import Severity
-from migrator.core.wording import counted
+from migrator.core.findings import Finding, Severity
+from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports import View, verification
 from migrator.reports.style import Colour, Style
 
+NOTHING_BUILT = "Nothing was built or run: only a build and your own tests can confirm the port."
 _MAX_NAMED = 3
+
+
+def is_idle(result: Result) -> bool:
+    return not result.findings and not result.changes
+
+
+def tally(findings: Iterable[Finding]) -> tuple[int, int, int]:
+    """How many blockers, hazards and others no planned fix mends."""
+    left = Counter(finding.severity for finding in findings if not finding.planned)
+    blockers, hazards = left[Severity.BLOCKER], left[Severity.HAZARD]
+    return blockers, hazards, left.total() - blockers - hazards
 
 
 def nothing_to_do(result: Result, style: Style) -> str:
@@ -24,9 +36,7 @@ def nothing_to_do(result: Result, style: Style) -> str:
     if result.accepted:
         line += style(f" Comments or the baseline accept {counted(result.accepted, 'finding')}.")
     if skipped := [entry.path for entry in result.left_alone if not entry.line]:
-        more = f" and {len(skipped) - _MAX_NAMED} more" if len(skipped) > _MAX_NAMED else ""
-        names = ", ".join(skipped[:_MAX_NAMED]) + more
-        line += style(f" Skipped {names}; --output-format json says why.")
+        line += style(f" Skipped {first_few(skipped, _MAX_NAMED)}; --output-format json says why.")
     return line
 
 
@@ -34,8 +44,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
     if done := result.verification:
         rows = (f"  {row}" for row in verification.rows(done, view.style))
         yield [verification.heading(done, view.style), *rows]
-    is_idle = not result.findings and not result.changes
-    if not is_idle:
+    if not is_idle(result):
         undo = " --undo takes this back." if result.applied and result.changes else ""
         yield [verdict(result, view.style) + undo]
     elif done is None or done.passed:
@@ -46,10 +55,7 @@ def conclusion(result: Result, view: View) -> Iterator[list[str]]:
         lines.append(f"  {number}. {advice}")
         lines += [f"       {view.style(command, 'cyan')}" for command in commands]
     yield lines
-    if done:
-        yield ["The builds ran in a temporary copy, now removed.", verification.NUMBERS_UNCHECKED]
-    else:
-        yield ["Nothing was built or run: only a build and your own tests can confirm the port."]
+    yield [verification.COPY_REMOVED, verification.NUMBERS_UNCHECKED] if done else [NOTHING_BUILT]
 
 
 def verdict(result: Result, style: Style) -> str:
@@ -62,9 +68,7 @@ def verdict(result: Result, style: Style) -> str:
     else:
         done = f"Dry run: would make {fixes} in {files}, leaving"
 
-    counts = Counter(finding.severity for finding in result.remaining)
-    blockers, hazards = counts[Severity.BLOCKER], counts[Severity.HAZARD]
-    others = counts.total() - blockers - hazards
+    blockers, hazards, others = tally(result.findings)
     left = [counted(n, noun) for n, noun in ((hazards, "hazard"), (others, "other finding")) if n]
     left.insert(0, counted(blockers, "blocker") if blockers else "no known blockers")
     if len(left) > 1:
@@ -85,10 +89,10 @@ def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     if unsafe := sum(finding.fix == "unsafe" for finding in result.remaining):
         fixes = counted(unsafe, "fix that changes", "fixes that change")
         yield (f"Add --unsafe-fixes to include {fixes} behaviour on purpose.",)
-    counts = Counter(finding.severity for finding in result.remaining)
-    if blockers := counts[Severity.BLOCKER]:
+    blockers, hazards, _ = tally(result.findings)
+    if blockers:
         yield (f"Deal with the {counted(blockers, 'blocker')} above; `help:` says how.",)
-    if hazards := counts[Severity.HAZARD]:
+    if hazards:
         risk = "such code builds, but may crash or give wrong numbers"
         yield (f"Review the {counted(hazards, 'hazard')} above: {risk}.",)
     yield from ((advice,) for advice in result.advice)

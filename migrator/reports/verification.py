@@ -7,6 +7,7 @@ from migrator.core.wording import counted
 from migrator.reports.style import Colour, Style
 
 NUMBERS_UNCHECKED = "No numbers were checked: only your own tests can show that results are right."
+COPY_REMOVED = "The builds ran in a temporary copy, now removed."
 
 
 def heading(verification: Verification, style: Style) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.core.errors import UnreadableSource
+from migrator.core.errors import UnreadableSource, cause_of
 from migrator.core.fixes import Edit
 from migrator.core.memo import cached_property
 from migrator.sources.encoding import Codec, decoded
@@ -34,7 +34,7 @@ class Source:
                 raise UnreadableSource(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
             data = path.read_bytes()
         except OSError as error:
-            raise UnreadableSource((error.strerror or str(error)).lower()) from error
+            raise UnreadableSource(cause_of(error)) from error
         return cls(path, *decoded(path, data), data)
 
     @cached_property

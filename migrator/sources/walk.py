@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from migrator.core.errors import cause_of
 from migrator.core.memo import cached_property
 from migrator.sources.ignores import GitIgnores
 from migrator.sources.vendored import Copies
@@ -90,7 +91,7 @@ class Walk:
             with os.scandir(folder) as entries:
                 return sorted(entries, key=lambda entry: entry.name)
         except OSError as error:
-            self.unreadable[folder] = (error.strerror or str(error)).lower()
+            self.unreadable[folder] = cause_of(error)
             return []
 
     def _may_hold_sources(self, folder: Path) -> bool:

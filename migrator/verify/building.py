@@ -10,7 +10,7 @@ from subprocess import Popen
 from typing import Any
 
 from migrator.core.errors import MigrateError
-from migrator.core.paths import shown
+from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.processes import Scratch
@@ -176,7 +176,7 @@ class Builder:
         self._progress(message)
 
     def _in_copy(self, entry: str) -> str:
-        path = Path(os.path.realpath(entry))
+        path = real_path(entry)
         is_inside = any(path.is_relative_to(top) for top in self._mirror.tops)
         copy = self._mirror.copy_of(path)
         return str(copy if is_inside and copy.exists() else path)

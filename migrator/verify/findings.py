@@ -11,7 +11,7 @@ from migrator.core.findings import Finding, Related
 from migrator.verify.building import BuildRun, ScriptRun
 from migrator.verify.diagnostics import CompilerError, Spot, errors_in
 from migrator.verify.mirror import Mirror
-from migrator.verify.places import Place, Places
+from migrator.verify.places import Excerpt, Places
 from migrator.verify.toolchain import output_of
 
 _MAX_ERRORS_PER_FILE = 10
@@ -88,7 +88,7 @@ class Findings:
         return Related(self._plain(spot.file), spot.line, "the compiler reports it here")
 
     def _undefined(
-        self, build: BuildRun, symbol: str, users: dict[str, str], script: Place
+        self, build: BuildRun, symbol: str, users: dict[str, str], script: Excerpt
     ) -> Finding:
         readable = output_of("c++filt", symbol).strip() or symbol
         word = _own_name(readable)
@@ -99,7 +99,7 @@ class Findings:
         message = f"`{build.name}` does not import: undefined symbol `{readable}`"
         return self._finding("verify-undefined-symbol", place, message)
 
-    def _mention(self, copies: Iterable[Path], word: str) -> Place | None:
+    def _mention(self, copies: Iterable[Path], word: str) -> Excerpt | None:
         """A use if there is one, which unlike a declaration tends to be indented."""
         pattern = re.compile(rf"(?!\s*(\*|/\*|#include))((?!//).)*?\b{re.escape(word)}\b")
         for path in filter(None, map(self._users_file, copies)):
@@ -110,7 +110,7 @@ class Findings:
                 return self._places.on_disk(path, used, word=word)
         return None
 
-    def _in_script(self, build: BuildRun, *words: str) -> Place:
+    def _in_script(self, build: BuildRun, *words: str) -> Excerpt:
         """The first line that spells one of the words in a string."""
         script = self._mirror.original_of(Path(build.script))
         assert script is not None
@@ -126,14 +126,14 @@ class Findings:
         path = self._mirror.original_of(copy)
         return path if path and self._places.exists(path) else None
 
-    def _place(self, copy: Path, line: int, column: int = 0, word: str = "") -> Place | None:
+    def _place(self, copy: Path, line: int, column: int = 0, word: str = "") -> Excerpt | None:
         path = self._users_file(copy)
         return self._places.on_disk(path, line, column, word) if path else None
 
     def _plain(self, text: str) -> str:
         return text.replace(str(self._mirror.root), "")
 
-    def _explained(self, rule: str, place: Place, title: str, cause: str) -> Finding:
+    def _explained(self, rule: str, place: Excerpt, title: str, cause: str) -> Finding:
         first, *rest = cause.strip().splitlines() or ["no reason was given"]
         details = [line[:200] for line in rest if line.strip()][:_MAX_DETAIL_LINES]
         return self._finding(rule, place, f"{title}: {first}", details=details)
@@ -141,7 +141,7 @@ class Findings:
     def _finding(
         self,
         name: str,
-        place: Place,
+        place: Excerpt,
         message: str,
         *,
         related: tuple[Related, ...] = (),

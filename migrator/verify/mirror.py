@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from migrator.core.findings import FileChange
+from migrator.core.paths import real_path
 from migrator.program.discovery import SOURCE_SUFFIXES
 from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
@@ -60,7 +61,7 @@ class Mirror:
         return self.root / original.relative_to(original.anchor)
 
     def original_of(self, copy: Path) -> Path | None:
-        real = Path(os.path.realpath(copy))
+        real = real_path(copy)
         return "/" / real.relative_to(self.root) if real.is_relative_to(self.root) else None
 
     def fill(self, changes: Sequence[FileChange]) -> None:
@@ -102,7 +103,7 @@ class Mirror:
     def _copy_link(self, link: Path) -> None:
         """It leads to the copy of its target, so that nothing is written through it."""
         if not _STALE.fullmatch(link.name):
-            target = Path(os.path.realpath(link))
+            target = real_path(link)
             self.copy_of(link).symlink_to(self.copy_of(target))
             self._linked.append(target)
 

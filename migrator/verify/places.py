@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from migrator.core.findings import FileChange
-from migrator.core.hunks import hunks
+from migrator.core.hunks import changed_blocks
 from migrator.core.paths import shown
 from migrator.sources.source import lines_of
 
 
-class Place(NamedTuple):
+class Excerpt(NamedTuple):
+    """A line on disk, with the stretch of it to mark."""
+
     path: str
     line: int
     column: int
@@ -38,7 +39,7 @@ class Places:
         origin = self._origin(path)
         return origin.path if origin else shown(path)
 
-    def on_disk(self, path: Path, line: int, column: int = 0, word: str = "") -> Place:
+    def on_disk(self, path: Path, line: int, column: int = 0, word: str = "") -> Excerpt:
         """`word` says what to mark where there is no column."""
         lines = self.migrated_lines(path)
         line = min(max(line, 1), len(lines))
@@ -53,7 +54,7 @@ class Places:
             found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) if word else None
             word = word if found else text.strip()
             column = (found.start() if found else text.find(word)) + 1
-        return Place(self.path_on_disk(path), line, column, column + len(word), text)
+        return Excerpt(self.path_on_disk(path), line, column, column + len(word), text)
 
     def _origin(self, path: Path) -> FileChange | None:
         """The file on disk, where it is not the one that was built. A new file has none."""
@@ -64,20 +65,15 @@ class Places:
 
 def _old_line(old: list[str], new: list[str], line: int) -> int:
     """For a rewritten line, the most similar of those that it replaced."""
-    whole = next(hunks(old, new, context=len(old) + len(new)), None)
-    old_count = new_count = 0
-    for is_same, group in groupby(whole.lines if whole else [], lambda entry: entry[0] == " "):
-        signs = [sign for sign, _ in group]
-        old_size, new_size = len(signs) - signs.count("+"), len(signs) - signs.count("-")
-        if line <= new_count + new_size:
-            if is_same:
-                return old_count + line - new_count
-            candidates = range(old_count, old_count + old_size)
-            likeness = {
-                (SequenceMatcher(None, old[i], new[line - 1]).ratio(), -abs(i - level)): i + 1
-                for i in candidates
-                for level in [old_count + line - new_count - 1]
-            }
-            return likeness[max(likeness)] if likeness else max(old_count, 1)
-        old_count, new_count = old_count + old_size, new_count + new_size
-    return line
+    shift = 0
+    for start, end, new_start, new_end in changed_blocks(old, new):
+        if new_start < line <= new_end:
+            level = start + line - new_start - 1
+            ranked = (
+                (SequenceMatcher(None, old[i], new[line - 1]).ratio(), -abs(i - level), i + 1)
+                for i in range(start, end)
+            )
+            return max(ranked)[-1] if start < end else max(start, 1)
+        if new_end < line:
+            shift = end - new_end
+    return line + shift

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from migrator.core.child import cores
 from migrator.core.errors import MigrateError
 
 CHILDREN = Path(__file__).with_name("child")
@@ -97,9 +98,8 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
 def default_jobs() -> int:
     if (given := os.environ.get("MAX_JOBS", "")).isdecimal() and int(given):
         return int(given)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(1, min(cores or 1, memory // _BYTES_PER_COMPILER))
+    return max(1, min(cores(), memory // _BYTES_PER_COMPILER))
 
 
 def output_of(*command: str | Path) -> str:

@@ -6,7 +6,7 @@ import pytest
 from migrator import LeftAlone, Severity, migrate
 from migrator.core.findings import Related
 from migrator.reports import View, render
-from migrator.reports.gfm import Markup
+from migrator.reports.gfm import Escaper
 from migrator.reports.style import Style
 from tests.reports.consumers import AWKWARD, Page, everywhere, file_operations, verified
 from tests.reports.results import change, finding, fixed, result
@@ -34,7 +34,7 @@ def test_sources_and_names_stay_text(text, seen):
 
 def test_no_mixture_of_punctuation_becomes_markup():
     pieces = [*"`*_~<>[]()!\\&#@$|:;.'-a1 ", "``", " ", "www.", "http://", "<b>", "GH-"]
-    chance, markup = random.Random(0), Markup(Style())
+    chance, markup = random.Random(0), Escaper(Style())
     for _ in range(3000):
         text = "".join(chance.choices(pieces, k=chance.randint(1, 12)))
         shown = Page(f"x {markup.prose(text)} x")

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from migrator.core.findings import Reason
-from migrator.core.hunks import hunks
+from migrator.core.hunks import whole_diff
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 _WORD = re.compile(r"\w+")
@@ -34,11 +34,10 @@ Pieces = list[tuple[bool, str]]
 
 
 def aligned(old: Sequence[str], new: Sequence[str], reasons: Sequence[Reason]) -> list[Row]:
-    """Every line of the file, or none if no line changed."""
-    whole = next(hunks(old, new, context=len(old)), None)
+    """Every line of the file."""
     rows: list[Row] = []
     olds, news = (map(Line._make, enumerate(side, 1)) for side in (old, new))
-    for is_kept, run in groupby(whole.lines if whole else [], key=lambda line: line[0] == " "):
+    for is_kept, run in groupby(whole_diff(old, new), key=lambda line: line[0] == " "):
         signs = [sign for sign, _ in run]
         if is_kept:
             rows += [Row(next(olds), next(news), False) for _ in signs]
@@ -52,12 +51,10 @@ def aligned(old: Sequence[str], new: Sequence[str], reasons: Sequence[Reason]) -
 
 def differences(old: str, new: str) -> tuple[Pieces, Pieces]:
     """Nothing is marked in lines that have too little in common for marks to help."""
-    whole = None
-    if len(old) + len(new) <= _MAX_LENGTH_COMPARED and _likeness(old, new):
-        whole = next(hunks(_TOKEN.findall(old), _TOKEN.findall(new), context=len(old)), None)
-    if whole is None:
+    if len(old) + len(new) > _MAX_LENGTH_COMPARED or not _likeness(old, new):
         return [(False, old)], [(False, new)]
-    return _side(whole.lines, "-"), _side(whole.lines, "+")
+    tokens = whole_diff(_TOKEN.findall(old), _TOKEN.findall(new))
+    return _side(tokens, "-"), _side(tokens, "+")
 
 
 def _side(tokens: Sequence[tuple[str, str]], sign: str) -> Pieces:

@@ -1,12 +1,12 @@
 """What is left for a person: the findings by rule, and the code that was kept on purpose."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from migrator.core.findings import Finding, LeftAlone
+from migrator.core.grouping import group_by
 from migrator.core.wording import counted
 from migrator.engine.result import Result
-from migrator.reports.diagnostic import marked_line
+from migrator.reports.diagnostic import HAS_UNSAFE_FIX, marked_line
 from migrator.reports.html.graph import graph, steps
 from migrator.reports.html.markup import Markup, badge, place, prose, tag
 
@@ -14,11 +14,9 @@ _MAX_OPEN = 12
 
 
 def by_rule(result: Result) -> Iterator[Markup]:
-    groups: dict[str, list[Finding]] = defaultdict(list)
     common = {name for name, rule in result.rules.items() if rule.common}
-    for finding in sorted(result.remaining, key=lambda f: (f.severity.rank, f.rule in common)):
-        groups[finding.rule].append(finding)
-    for name, findings in groups.items():
+    ordered = sorted(result.remaining, key=lambda f: (f.severity.rank, f.rule in common))
+    for name, findings in group_by(ordered, lambda finding: finding.rule).items():
         rule, first = result.rules.get(name), findings[0]
         share_help = len(findings) > 1 and all(other.help == first.help for other in findings)
         heading = tag(
@@ -41,10 +39,7 @@ def by_rule(result: Result) -> Iterator[Markup]:
 
 
 def left_alone(entries: Sequence[LeftAlone]) -> Iterator[Markup]:
-    by_reason: dict[str, list[LeftAlone]] = defaultdict(list)
-    for entry in entries:
-        by_reason[entry.reason].append(entry)
-    for reason, kept in by_reason.items():
+    for reason, kept in group_by(entries, lambda entry: entry.reason).items():
         count = tag("span.count", counted(len(kept), "place"))
         places = tag("ul.note", (tag("li", place(entry.path, entry.line)) for entry in kept))
         yield tag("details.card", tag("summary", tag("span.about", prose(reason)), count), places)
@@ -53,7 +48,6 @@ def left_alone(entries: Sequence[LeftAlone]) -> Iterator[Markup]:
 def _finding(finding: Finding, *, with_help: bool) -> Markup:
     lead, marked, rest = marked_line(finding)
     source = tag("pre", lead.lstrip(), tag("mark", marked), rest)
-    unsafe = prose("`--unsafe-fixes` has a fix for this, which changes behaviour.")
     return tag(
         f"article.finding.{finding.severity}",
         tag("p", place(finding.path, finding.line)),
@@ -61,7 +55,7 @@ def _finding(finding: Finding, *, with_help: bool) -> Markup:
         source if finding.source_line.strip() else "",
         _chain(finding) if finding.related else "",
         _help(finding) if with_help else "",
-        tag("p.dim", unsafe) if finding.fix == "unsafe" else "",
+        tag("p.dim", prose(HAS_UNSAFE_FIX)) if finding.fix == "unsafe" else "",
         data_rule=finding.rule,
         data_severity=finding.severity.value,
     )

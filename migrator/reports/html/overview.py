@@ -3,31 +3,38 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from migrator.core.findings import ExtensionFiles, Finding, Severity, Verification
+from migrator.core.findings import ExtensionFiles, Finding, Verification
+from migrator.core.grouping import group_by
 from migrator.engine.result import Result
 from migrator.reports import View, verification
 from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag
-from migrator.reports.verdict import next_steps, nothing_to_do, verdict
+from migrator.reports.verdict import (
+    NOTHING_BUILT,
+    is_idle,
+    next_steps,
+    nothing_to_do,
+    tally,
+    verdict,
+)
 
 _COLUMNS = ("Files checked", "Files changed", "Fixes", "Blockers left", "Hazards left", "Others")
 
 
 def headline(result: Result) -> Markup:
-    left = {finding.severity for finding in result.remaining}
+    blockers, hazards, _ = tally(result.findings)
     has_failed = result.verification is not None and not result.verification.passed
-    if has_failed or result.errors or Severity.BLOCKER in left:
+    if has_failed or result.errors or blockers:
         tone = "blocker"
     else:
-        tone = "hazard" if Severity.HAZARD in left or not result.files_checked else "good"
-    if result.findings or result.changes:
+        tone = "hazard" if hazards or not result.files_checked else "good"
+    if not is_idle(result):
         text = verdict(result, PLAIN)
     else:
         text = "" if has_failed else nothing_to_do(result, PLAIN)
-    unbuilt = "Nothing was built or run: only a build and your own tests can confirm the port."
     return tag(
         f"div.verdict.{tone}",
         tag("h1", "Verification failed. " if has_failed else "", text),
-        tag("p.dim", verification.NUMBERS_UNCHECKED if result.verification else unbuilt),
+        tag("p.dim", verification.NUMBERS_UNCHECKED if result.verification else NOTHING_BUILT),
         (tag("p", tag("b", "error: "), error) for error in result.errors),
     )
 
@@ -36,12 +43,10 @@ def extensions(result: Result) -> Markup:
     owners = {path: extension for extension in result.extensions for path in extension.paths}
     changed = Counter(owners.get(change.path) for change in result.files_changed)
     created = Counter(owners.get(c.path) for c in result.changes if c.before is None)
-    found: dict[ExtensionFiles | None, list[Finding]] = {each: [] for each in result.extensions}
-    for finding in result.findings:
-        found.setdefault(owners.get(finding.path), []).append(finding)
+    found = group_by(result.findings, lambda finding: owners.get(finding.path))
     rows = [
-        _row(each, len(each.paths) - created[each] if each else 0, changed[each], findings)
-        for each, findings in found.items()
+        _row(each, len(each.paths) - created[each] if each else 0, changed[each], found[each])
+        for each in dict.fromkeys([*result.extensions, *found])
     ]
     titles = tag("tr", (tag("th", title, scope="col") for title in ("Extension", *_COLUMNS)))
     return tag("div.card", tag("table", tag("thead", titles), tag("tbody", rows)))
@@ -61,7 +66,7 @@ def builds(done: Verification) -> Markup:
             (tag("li", row) for row in verification.rows(done, PLAIN)),
             (tag("li", "Not compiled: ", place(path)) for path in missing),
         ),
-        tag("p.dim", "The builds ran in a temporary copy, now removed."),
+        tag("p.dim", verification.COPY_REMOVED),
     )
 
 
@@ -73,10 +78,7 @@ def advice(result: Result, view: View) -> Iterator[Markup]:
 def _row(
     extension: ExtensionFiles | None, checked: int, changed: int, findings: Sequence[Finding]
 ) -> Markup:
-    left = Counter(finding.severity for finding in findings if not finding.planned)
-    blockers, hazards = left[Severity.BLOCKER], left[Severity.HAZARD]
-    fixes, others = len(findings) - left.total(), left.total() - blockers - hazards
-    numbers = (checked, changed, fixes, blockers, hazards, others)
+    numbers = (checked, changed, sum(finding.planned for finding in findings), *tally(findings))
     tones = ("plain", "plain", "good", "blocker", "hazard", "plain")
     cells = (
         tag(f"td.{tone if number else 'dim'}", number, data_title=title)
