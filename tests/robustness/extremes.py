@@ -88,6 +88,7 @@ def in_wrapper(code):
 
 
 CMAKE = "find_package(Torch)\nadd_library(ops extreme.cu)\nset(CMAKE_CXX_STANDARD 14)\n"
+RUNS_CMAKE = {"build.sh": "cmake .\n"}
 NVCC = "nvcc -std=c++14 -arch=sm_35 -c extreme.cu -I$TORCH/torch/include\n"
 MEGABYTE = 1 << 20
 
@@ -165,10 +166,14 @@ CASES = {
     "python: binary data": lambda: {"setup.py": SETUP.format("").encode() + bytes(range(256))},
     "python: unclosed string": lambda: in_setup('"""'),
     "cmake: 40 MB": lambda: {"CMakeLists.txt": CMAKE + "# a line\n" * 5 * MEGABYTE},
-    "cmake: nested": lambda: {"CMakeLists.txt": CMAKE + nested("if((", "A", "))", 3000)},
-    "cmake: elseifs": lambda: {"CMakeLists.txt": CMAKE + "if(A)\n" + "elseif(B)\n" * 12_000},
-    "cmake: unclosed comment": lambda: {"CMakeLists.txt": CMAKE + "#[[\n" * 3000},
-    "cmake: include cycle": lambda: {"a.cmake": CMAKE + "include(a.cmake)\n"},
+    "cmake: nested": lambda: (
+        {"CMakeLists.txt": CMAKE + nested("if((", "A", "))", 3000)} | RUNS_CMAKE
+    ),
+    "cmake: elseifs": lambda: (
+        {"CMakeLists.txt": CMAKE + "if(A)\n" + "elseif(B)\n" * 12_000} | RUNS_CMAKE
+    ),
+    "cmake: unclosed comment": lambda: {"CMakeLists.txt": CMAKE + "#[[\n" * 3000} | RUNS_CMAKE,
+    "cmake: include cycle": lambda: {"a.cmake": CMAKE + "include(a.cmake)\n"} | RUNS_CMAKE,
     "make: variable bomb": lambda: {
         "Makefile": each("V{i} = $(V{next}) $(V{next})\n", 60) + "all:\n\t$(V0) " + NVCC
     },

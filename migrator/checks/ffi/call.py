@@ -218,9 +218,15 @@ class Call:
         """The compiler runs in another folder, so these must be absolute."""
 
         def of_kernels(plan: Plan) -> str:
-            listed = {each.path for each in plan.recipe.binary.paths("include_dirs")}
+            listed = [each.path for each in plan.recipe.binary.paths("include_dirs")]
             wanted = dict.fromkeys(folder for k in plan.kernels for folder in k.include_dirs)
-            more = (folder for folder in wanted if folder not in listed)
+            more = [folder for folder in wanted if folder not in listed]
+            if not all(k.finds_same_headers([*filter(None, listed), *more]) for k in plan.kernels):
+                raise self._script.obstacle(
+                    self._items["extra_objects"],
+                    "a kernel would get another header of the same name in one build",
+                    "Rename one of the headers, and run again.",
+                )
             return self._script.listed(relative(folder, plan.recipe.folder) for folder in more)
 
         given, more = self._list("include_dirs"), self._by_name(of_kernels).removeprefix("[]")

@@ -34,6 +34,16 @@ class Kernel:
     targets: tuple[Architecture, ...] = ()
     """The architectures that still work. Without any, PyTorch chooses."""
 
+    def finds_same_headers(self, folders: Sequence[Path]) -> bool:
+        """Whether a search in `folders`, which hold its own, gives what its own gave."""
+
+        def first(among: Sequence[Path], header: Path) -> Path | None:
+            return next((folder for folder in among if (folder / header).exists()), None)
+
+        own = self.include_dirs
+        headers = (path.relative_to(f) for f in own for path in f.rglob("*") if "h" in path.suffix)
+        return all(first(folders, header) == first(own, header) for header in headers)
+
 
 class Kernels:
     def __init__(self, project: Project, root: Path) -> None:

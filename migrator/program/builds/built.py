@@ -7,8 +7,6 @@ from migrator.core.memo import remembered
 from migrator.program.builds.binary import Kind
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
 from migrator.program.builds.model import Build, builds_of
-from migrator.program.builds.native.commands import compiles
-from migrator.program.builds.native.live import live_code
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project, is_compiled
 from migrator.program.surroundings import is_project
@@ -58,6 +56,8 @@ def _is_never_built(project: Project, unit: Unit) -> bool:
 
 @remembered
 def _is_unlisted(project: Project, unit: Unit) -> bool:
+    from migrator.program.builds.native.commands import compiles
+
     extension = project.extension(unit)
     if cmake := cmake_build(project, extension):
         above = (s for s in _native(project, unit) if unit.path.is_relative_to(s.path.parent))
@@ -84,6 +84,8 @@ def _native(project: Project, unit: Unit) -> list[Script]:
 
 def _is_named(project: Project, unit: Unit, unbuilt: set[Path]) -> bool:
     """Whether a file that is not in `unbuilt` may mean this one. It need not be C++ or a script."""
+    from migrator.program.builds.native.live import live_code
+
     texts, name = texts_around(project, unit), unit.path.name
     extension = project.extension(unit)
     is_by_cmake = bool(cmake_build(project, extension))

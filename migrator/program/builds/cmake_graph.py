@@ -7,7 +7,6 @@ from pathlib import Path
 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
-from migrator.syntax.native.statements import statements
 from migrator.syntax.scripts import Language, Script
 
 LISTS = "CMakeLists.txt"
@@ -20,8 +19,13 @@ Command = tuple[str, list[str]]
 @remembered
 def commands(script: Script) -> list[Command]:
     """Each command's name in lower case, and its arguments cut into words."""
-    found = statements(script) if script.language is Language.CMAKE else []
-    return [(command.keyword, list(map(script.slice, command.words))) for command in found]
+    if script.language is not Language.CMAKE:
+        return []
+    from migrator.syntax.native.statements import statements
+
+    return [
+        (command.keyword, list(map(script.slice, command.words))) for command in statements(script)
+    ]
 
 
 @remembered

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import toolchain
 from tests.support.ffi import KERNEL, extension, ported, refused, script
 from tests.support.migration import write_files
 
@@ -158,6 +159,13 @@ def test_an_unknown_flag_is_refused_at_its_line(files, place, tmp_path):
     assert "flags of a kernel" in finding.message
 
 
+def test_a_kernel_gets_no_header_of_the_host_in_place_of_its_own(tmp_path):
+    build = script("extra_objects=['src/k.o'], include_dirs=['cpu']")
+    files = {"build.py": build, "make.sh": f"{NVCC} -Igpu", "cpu/n.h": "", "gpu/n.h": ""}
+    (finding,) = refused(tmp_path, with_kernel(files))
+    assert "another header" in finding.message
+
+
 def test_the_line_of_a_sourced_file_is_named(tmp_path):
     files = {"make.sh": f". ./flags.env\n{NVCC} $F", "flags.env": "\nF=$(ask)"}
     (finding,) = refused(tmp_path, with_kernel(files))
@@ -170,6 +178,7 @@ def test_the_line_of_a_sourced_file_is_named(tmp_path):
         ("make.sh", f"rm -rf _ext build src/*.o\n{NVCC}\n", "rm -rf build src/*.o\n"),
         ("make.sh", f"{NVCC}\nrm src/k.o log\nrm src/*.o\n", "rm log\nrm -f src/*.o\n"),
         ("make.sh", f"{NVCC}\nrm -rf _ext/* logs/\n", "rm -rf logs/\n"),
+        ("make.sh", f"{NVCC}\nrm -f src/*.cpp log\n", "rm -f log\n"),
         ("make.sh", "nvcc -c src/k.cu\nmv k.o src/\nls\n", "ls\n"),
         ("make.sh", f"mkdir -p out && {NVCC} && ls\n", "mkdir -p out && true && ls\n"),
         ("make.sh", f"if ! {NVCC}; then exit 1; fi\n", "if ! true; then exit 1; fi\n"),
@@ -188,3 +197,28 @@ def test_the_line_of_a_sourced_file_is_named(tmp_path):
 )
 def test_only_the_nvcc_steps_go(name, before, after, tmp_path):
     assert ported(tmp_path, with_kernel({name: before}))[1][name] == after
+
+
+@pytest.mark.build
+def test_the_ported_build_compiles_the_kernel_with_them(tmp_path):
+    toolchain.require_nvcc()
+    files = {
+        "make.sh": "cd src\n. ../flags.env\nF+=(--define-macro M=${M:-20} -DGONE -UGONE)\n"
+        'nvcc -c k.cu "${F[@]}" -include n.h -I../inc --use_fast_math -arch=sm_80\n',
+        "flags.env": "F=('-DTEXT=\"a b\"')\n",
+        "src/n.h": "#define N 100\n",
+        "inc/k.h": "#define K 3000\n",
+        "src/k.cu": '#include <k.h>\n#ifdef GONE\n#error\n#endif\nextern "C" int total() '
+        "{ return N + M + K + sizeof(TEXT); }\n",
+        "src/lib.h": "int ask(void);\n",
+        "src/lib.c": "int total(void);\nint ask(void) { return total(); }\n",
+    }
+    ported(tmp_path / "ext", with_kernel(files))
+    code = """
+        import runpy, sys
+        runpy.run_path("ext/build.py", run_name="__main__")
+        sys.path.insert(0, ".")
+        from _ext import lib
+        assert lib.ask() == 3124
+    """
+    toolchain.run_python(tmp_path, code)

@@ -12,8 +12,6 @@ from migrator.core.target import any_of
 from migrator.program.builds.cmake_graph import commands
 from migrator.program.builds.cmake_sources import is_unused, may_compile
 from migrator.program.builds.native.evaluation import UNKNOWN, Command, Evaluation, TooLong, Unknown
-from migrator.program.builds.native.make import Make
-from migrator.program.builds.native.shell import Shell
 from migrator.program.builds.native_text import code_of
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import COMPILED_SUFFIXES
@@ -30,6 +28,9 @@ _SETTING = re.compile(r"(?<![\w-])(\w+)[ \t]*[:+?]?=")
 @remembered
 def evaluated(project: Project, script: Script, callers: tuple[Script, ...] = ()) -> Evaluation:
     """For a shell script or Makefile. What one of `callers` may set for it is unknown."""
+    from migrator.program.builds.native.make import Make
+    from migrator.program.builds.native.shell import Shell
+
     evaluation, is_make = Evaluation(project, script), script.language is Language.MAKE
     given, forced = {}, set()
     for caller in callers:

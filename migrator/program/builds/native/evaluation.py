@@ -6,6 +6,7 @@ A value is a string. One private character in it stands for each piece that cann
 import glob
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,10 @@ from migrator.program.extensions import is_shared
 from migrator.program.project import Project
 from migrator.syntax.scripts import Script
 
-UNKNOWN = re.compile("[\U000f0000-\U000fffff]")
-BREAK = "\ue000"
+UNKNOWN = re.compile("[\U00100000-\U0010ffff]")
+BREAK = "\ufdd0"
 """Parts the words of a value, and the items of an array."""
-_FIRST_UNKNOWN = 0xF0000
+_FIRST_UNKNOWN = 0x100000
 _MAX_STEPS, _MAX_LENGTH, _MAX_VARIANTS = 50_000, 100_000, 256
 
 
@@ -84,9 +85,9 @@ class Evaluation:
     def __init__(self, project: Project, script: Script) -> None:
         self.script = script
         self.commands: list[Command] = []
-        self.unknowns: dict[str, Unknown] = {}
+        self.unknowns: dict[str, Unknown] = defaultdict(lambda: self.place)
         self.included: set[Path] = set()
-        self.place = Unknown(script, Span(0, 0))
+        self.place: Unknown = Unknown(script, Span(0, 0))
         """The statement that is being evaluated."""
         self.doubts = 0
         """How many undecided conditions it is under."""

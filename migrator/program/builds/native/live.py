@@ -121,6 +121,8 @@ def _unused(project: Project, script: Script, dead: set[Statement]) -> set[State
             re.search(has_effect, text[slice(*line.span)]) or _READ_BY_TOOLS.match(line.variable)
         ):
             pending[line.variable].append(line)
+    if not pending:
+        return set()
     evaluation = evaluated(project, script)
     others = [s for s in project.scripts.values() if s is not script and script.path.name in s.text]
     others += filter(None, map(project.files.read, evaluation.included))
