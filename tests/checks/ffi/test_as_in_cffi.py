@@ -56,6 +56,9 @@ CHECKS = {
                 lib.reshape(x, how, *sizes)
                 assert x.shape == expected, (how, sizes, x.shape)
     """,
+    "a pointer into a view with gaps": """
+        assert lib.third(torch.arange(9.0)[::3]) == 6
+    """,
     "dimensions": """
         shapes = [(2, 3, 4), (2, 3), (0, 3), (0,)]
         assert [lib.channels(torch.ones(shape)) for shape in shapes] == [4, 1, -1, -1]
