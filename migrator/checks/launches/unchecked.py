@@ -52,7 +52,8 @@ def _fix(graph: Graph, routine: Routine, launch: Launch, handler: str) -> Fix:
     for size in [s for s in sizes if not _is_never_zero(graph.project, unit, s)] or sizes[:1]:
         # Not an insertion, so that a stream can be appended here in the same pass.
         last = Span(size.end - 1, size.end)
-        changes.append(insert(unit, size.start, f"migrate_thc::{CHECKED}("))
+        kind = "dim3" if unit.code[size.start] == "{" else ""  # `{n}` alone is ambiguous
+        changes.append(insert(unit, size.start, f"migrate_thc::{CHECKED}({kind}"))
         changes.append(replace(unit, last, f"{unit.slice(last)})"))
     return Fix(tuple(changes))
 

@@ -85,6 +85,11 @@ def test_a_block_that_may_be_empty_is_wrapped_too(tmp_path, declared, block, may
     assert f"<<<{WRAP}(n), {f'{WRAP}({block})' if may_be_empty else block}>>>" in text
 
 
+def test_a_grid_in_braces_is_given_its_type(tmp_path):
+    text = fixed(tmp_path, RULE, "void f(unsigned n) { k<<<{n}, 1>>>(0); }").text
+    assert f"<<<{WRAP}(dim3{{n}}), 1>>>" in text
+
+
 @pytest.mark.parametrize(
     ("caller", "reason"),
     [
