@@ -21,6 +21,7 @@ from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.class_definitions import classes_in, namespaces_at
 from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.launches import OPENS_LAUNCH
 from migrator.syntax.cxx.lexical import WORD, closing_bracket, token_after
 from migrator.syntax.cxx.unit import Unit
 
@@ -48,7 +49,7 @@ class ParameterSpace:
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     is_source = unit.path.suffix == ".cu"
-    if not (is_source or _has_kernels(unit) or re.search(r"<<\s*<", unit.text)):
+    if not (is_source or _has_kernels(unit) or OPENS_LAUNCH.search(unit.text)):
         return
     roots = [root for root in project.roots(unit) if root.path.suffix == ".cu"]
     worst: dict[int, ParameterSpace] = {}

@@ -9,6 +9,7 @@ from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
+from migrator.syntax.cxx.launches import OPENS_LAUNCH, launches_within
 from migrator.syntax.cxx.lexical import WORD
 
 _OFFSET_METHODS = ("philox_offset_per_thread", "set_philox_offset_per_thread")
@@ -17,14 +18,13 @@ _CHANGES_EACH_CALL = re.compile(
     r"(?<![\w.>])(?:rand|random|time|clock)\s*\(|\b(?:now|gettimeofday)\s*\(|\brandom_device\b"
     r"|\bphilox_seed_offset\b"
 )
-_LAUNCH = re.compile(r"<<\s*<")
 _MAX_STEPS = 3
 
 
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     methods = unit.words & {"philox_engine_inputs", *_OFFSET_METHODS, *_GENERIC_METHODS}
-    may_seed = bool(_LAUNCH.search(unit.text)) and any(
+    may_seed = bool(OPENS_LAUNCH.search(unit.text)) and any(
         "curand_init" in other.words for other in project.closure(unit)
     )
     if not (methods or may_seed) or not binaries(project, unit):
@@ -65,11 +65,8 @@ def _is_fallback(name: Name) -> bool:
 
 
 def _launches(function: Function | None) -> list[Name]:
-    return [
-        call
-        for call in (function.calls if function else ())
-        if call.arguments and _LAUNCH.search(call.code, call.offset, call.arguments.opening)
-    ]
+    found = launches_within(function.unit, function.body) if function else []
+    return [launch.kernel for launch in found]
 
 
 def _frozen_seeds(project: Project, function: Function) -> Iterator[Match]:

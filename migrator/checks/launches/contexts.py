@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Unfixable
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import says_extern_c
@@ -20,12 +20,12 @@ _NEVER_THROWS = re.compile(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
 _TAKES_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
 
 
-def require_host(graph: Graph, routine: Routine) -> None:
+def require_host(graph: CallGraph, routine: Routine) -> None:
     if any(graph.is_device_code(use) for _, use in _ways_to(graph, routine, routine.name)):
         raise Unfixable(f"Device code also uses `{routine.name.word}`.")
 
 
-def require_callers_thread(graph: Graph, routine: Routine, name: Name) -> None:
+def require_callers_thread(graph: CallGraph, routine: Routine, name: Name) -> None:
     """Another thread has its own current stream, and nobody to catch what it throws."""
     for user, use in _ways_to(graph, routine, name):
         nodes = surroundings(use.unit, use.offset) if "omp" in use.unit.words else []
@@ -35,7 +35,7 @@ def require_callers_thread(graph: Graph, routine: Routine, name: Name) -> None:
             raise Unfixable(f"`{user.name.word}` may run it in another thread.")
 
 
-def require_way_to_python(graph: Graph, routine: Routine, name: Name) -> None:
+def require_way_to_python(graph: CallGraph, routine: Routine, name: Name) -> None:
     """Raises `Unfixable` if an exception from `name` could end the process."""
     require_callers_thread(graph, routine, name)
     for other in graph.above(routine):
@@ -70,7 +70,7 @@ def pragma_before(unit: Unit, statement: "Node") -> str:
     return found[1].strip() if found else ""
 
 
-def _ways_to(graph: Graph, routine: Routine, name: Name) -> Iterator[tuple[Routine, Name]]:
+def _ways_to(graph: CallGraph, routine: Routine, name: Name) -> Iterator[tuple[Routine, Name]]:
     yield routine, name
     for other in graph.above(routine):
         yield from ((call.caller, call.name) for call in graph.callers(other))

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from migrator.checks.launches.contexts import require_callers_thread
 from migrator.checks.launches.fences import Fences
 from migrator.checks.launches.foreign_work import foreign_launchers
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.library_work import device_holders
 from migrator.checks.launches.null_streams import blocking_streams
-from migrator.checks.launches.sites import launches_in
 from migrator.checks.launches.stream_work import default_stream_work
 from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
 _MAX_NOTES = 5
@@ -32,7 +32,7 @@ _Piece = tuple[Routine, Work]
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _StreamChange:
     reported: list[Work]
     fix: Fix | None
     reason: str = ""
@@ -42,7 +42,7 @@ class _Plan:
 def default_stream(file: File) -> Iterator[Match]:
     if not _mentions_work(file.unit) and not _has_launches(file.project):
         return
-    graph = Graph.around(file.project, file.unit)
+    graph = CallGraph.around(file.project, file.unit)
     if not _work_in(graph, file.unit):
         return
     group = _group(graph, file.unit)
@@ -66,7 +66,7 @@ def _mentions_work(unit: Unit) -> bool:
 
 
 @remembered
-def _work_in(graph: Graph, unit: Unit) -> list[_Piece]:
+def _work_in(graph: CallGraph, unit: Unit) -> list[_Piece]:
     """Without what no PyTorch code runs, and what is fenced already."""
 
     fences = _fences(graph)
@@ -81,7 +81,7 @@ def _work_in(graph: Graph, unit: Unit) -> list[_Piece]:
     ]
 
 
-def _group(graph: Graph, unit: Unit) -> frozenset[Binary]:
+def _group(graph: CallGraph, unit: Unit) -> frozenset[Binary]:
     """The file's binaries, and those that share other such files with them."""
     group = list(graph.binaries(unit))
     for binary in group:
@@ -91,7 +91,7 @@ def _group(graph: Graph, unit: Unit) -> frozenset[Binary]:
 
 
 @remembered
-def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
+def _plan(graph: CallGraph, group: frozenset[Binary]) -> _StreamChange:
     units = sorted({unit for binary in group for unit in binary.files}, key=lambda u: u.path)
     pieces = [piece for unit in units for piece in _work_in(graph, unit)]
     # Where there are launches, they stand for the copies and calls around them.
@@ -104,10 +104,10 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
     ]
     if switch := next(_switches(graph, units), None):
         reason = f"`{switch.word}` in {switch.unit.path.name} makes another stream current."
-        return _Plan(reported, None, reason, (switch.note("the work would follow this"),))
+        return _StreamChange(reported, None, reason, (switch.note("the work would follow this"),))
     if unread := next(_unread(graph, units), None):
         reason = f"A use of `{unread.word}` in {unread.unit.path.name} is not followed."
-        return _Plan(reported, None, reason, (unread.note("this would stay behind"),))
+        return _StreamChange(reported, None, reason, (unread.note("this would stay behind"),))
     fences = Fences(graph)
     changes: list[Change] = []
     moves = []
@@ -120,13 +120,13 @@ def _plan(graph: Graph, group: frozenset[Binary]) -> _Plan:
                 changes += fences.add(routine, work.name, work.call)
         except Unfixable as why:
             reason = f"`{work.spelling}` in {routine.unit.path.name} has to stay on it. {why}"
-            return _Plan(reported, None, reason, (work.name.note("this has to stay"),))
+            return _StreamChange(reported, None, reason, (work.name.note("this has to stay"),))
     changes += (
         c for routine, work, move in moves if not fences.holds(routine, work.name) for c in move
     )
     others = [work.name for _, work in pieces if launches and not work.is_launch][:_MAX_NOTES]
     notes = tuple(name.note(f"`{name.word}` has to move with the launch") for name in others)
-    return _Plan(reported, Fix(tuple(dict.fromkeys(changes))), notes=notes)
+    return _StreamChange(reported, Fix(tuple(dict.fromkeys(changes))), notes=notes)
 
 
 def _move(work: Work) -> list[Change]:
@@ -136,7 +136,7 @@ def _move(work: Work) -> list[Change]:
         return []
 
 
-def _unread(graph: Graph, units: list[Unit]) -> Iterator[Name]:
+def _unread(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
     """Launches and copies outside a function's body, or that a macro holds only a part of."""
     for unit in units:
         for found in _PLAIN_WORK.finditer(unit.code):
@@ -148,11 +148,11 @@ def _unread(graph: Graph, units: list[Unit]) -> Iterator[Name]:
                 yield name
 
 
-def _switches(graph: Graph, units: list[Unit]) -> Iterator[Name]:
+def _switches(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
     """Where the code makes another stream current, which work that moved would follow."""
     for unit in units:
         words = sorted(w for w in unit.words if "Stream" in w and _SWITCHES_STREAM.fullmatch(w))
-        for name in (use for word in words for use in graph.project.uses([unit], word)):
+        for name in graph.project.uses([unit], *words):
             routine = graph.routine_at(unit, name.offset)
             below = graph.below(routine) if routine else []
             if any(r == other for other in below for r, _ in _work_in(graph, other.unit)):
@@ -160,5 +160,5 @@ def _switches(graph: Graph, units: list[Unit]) -> Iterator[Name]:
 
 
 @remembered
-def _fences(graph: Graph) -> Fences:
+def _fences(graph: CallGraph) -> Fences:
     return Fences(graph)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.gpu_tensors import gpu_tensor
-from migrator.checks.launches.graph import Graph, Routine
-from migrator.checks.launches.sites import launches_in, launches_of
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
-from migrator.rule.editing import indentation, insert, insert_statement, replace
+from migrator.rule.editing import indentation, insert, insert_statement, replace, unused_name
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.launches import launches_in
 
 _GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
 _SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
@@ -36,11 +36,9 @@ _NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
 
 def missing_device_guard(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(
-        file.project, file.project.extension(file.unit)
-    ):
+    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(project, project.extension(unit)):
         return
-    graph = Graph.around(project, unit)
+    graph = CallGraph.around(project, unit)
     for entry in graph.entries(unit):
         if entry.unit is not unit or entry.function is None:
             continue
@@ -55,9 +53,9 @@ def missing_device_guard(file: File) -> Iterator[Match]:
             yield Match(unit.path, entry.name.span, message, fix, help, notes)
 
 
-def _against_guard(graph: Graph, entry: Routine) -> str:
+def _against_guard(graph: CallGraph, entry: Routine) -> str:
     """A guard would undo or override what the code does with devices."""
-    for name in (name for routine in graph.below(entry) for name in routine.names):
+    for name in graph.names_below(entry):
         if _SETS_DEVICE.fullmatch(name.word) or _names_fixed_device(name):
             return f"`{name.word}` in {name.unit.path.name} chooses a device of its own."
         if _SPANS_DEVICES.fullmatch(name.word):
@@ -79,11 +77,11 @@ def _has_gpu_work(project: Project, extension: Extension) -> bool:
     )
 
 
-def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tuple[Note, ...]:
+def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -> tuple[Note, ...]:
     """The way to the first such work."""
 
     def search() -> tuple[Note, ...]:
-        kernels = {launch.kernel for launch in launches_of(routine)}
+        kernels = {launch.kernel for launch in routine.launches}
         guarded_until = 0
         for name in routine.names:
             if name.offset < guarded_until:
@@ -111,18 +109,15 @@ def _unguarded(graph: Graph, routine: Routine, chain: tuple[Routine, ...]) -> tu
 
 
 @remembered
-def _sets_device(graph: Graph, routine: Routine) -> bool:
+def _sets_device(graph: CallGraph, routine: Routine) -> bool:
     """Unlike a guard, this outlasts the call."""
 
-    words = {name.word for other in graph.below(routine) for name in other.names}
-    return any(map(_SETS_DEVICE.fullmatch, words))
+    return any(_SETS_DEVICE.fullmatch(name.word) for name in graph.names_below(routine))
 
 
 def _fix(entry: Routine, tensor: str) -> Fix:
     unit, brace = entry.unit, entry.body.start
-    variable = "device_guard"
-    while variable in entry.parameters or entry.uses(variable):
-        variable += "_"
+    variable = unused_name("device_guard", lambda new: new in entry.parameters or entry.uses(new))
     # This form needs no CUDA header, and does nothing for a CPU tensor or an undefined one.
     guard = f"const at::OptionalDeviceGuard {variable}(at::device_of({tensor}));"
     line_end = unit.code.find("\n", brace)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from migrator.checks.launches.graph import Graph, Routine
-from migrator.checks.launches.outcomes import Answer, Outcome, fate_of_status, worst_of
-from migrator.checks.launches.sites import CHECKED, launches_of
+from migrator.checks.launches.fates import Answer, Fate, fate_of_status, worst_of
+from migrator.checks.launches.sites import CHECKED
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.control_flow import else_branches
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.lexical import closing_bracket, token_after, token_before
+from migrator.syntax.cxx.calls import Name, assignee
+from migrator.syntax.cxx.lexical import closing_bracket, token_after
 
 _READS = ("cudaGetLastError", "cudaPeekAtLastError")
 _PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
@@ -28,12 +28,12 @@ _HARMLESS = re.compile(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDe
 _DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
 
 
-def outcome_after(
-    graph: Graph, routine: Routine, end: int, chain: tuple[Routine, ...] = ()
-) -> Outcome:
+def fate_after(
+    graph: CallGraph, routine: Routine, end: int, chain: tuple[Routine, ...] = ()
+) -> Fate:
     """The fate of an error that is pending at `end`, on the worst way out through the callers."""
 
-    def follow() -> Outcome:
+    def follow() -> Fate:
         if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
             if found.answer is Answer.RETURNED:
                 return fate_of_status(graph, routine)
@@ -42,10 +42,10 @@ def outcome_after(
         calls = [call for call in graph.callers(routine) if call.caller not in chain]
         ways = []
         for call in calls:
-            above = outcome_after(graph, call.caller, call.name.whole.end, (*chain, routine))
+            above = fate_after(graph, call.caller, call.name.whole.end, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
-        return worst_of([*ways, Outcome(Answer.RAISED if is_inner else Answer.DROPPED)])
+        return worst_of([*ways, Fate(Answer.RAISED if is_inner else Answer.DROPPED)])
 
     return graph.once(follow, routine, end)
 
@@ -58,11 +58,6 @@ def _governed(code: str, start: int) -> Span:
     statement = lexical.up_to(code, start, (";", lexical.BOUNDARY))
     token, semicolon = token_after(code, statement.end)
     return Span(span.start, semicolon.end if token == ";" else statement.end)
-
-
-def _variable_of(read: Name) -> Name | None:
-    token, span = token_before(read.code, read.whole.start)
-    return Name.ending_at(read.unit, span.start, read.offset) if token == "=" else None
 
 
 def _names_after(routine: Routine, end: int) -> Iterator[Name]:
@@ -78,8 +73,12 @@ def _names_after(routine: Routine, end: int) -> Iterator[Name]:
 
 
 def _first_read(
-    graph: Graph, routine: Routine, start: int, names: Iterable[Name], chain: tuple[Routine, ...]
-) -> Outcome | None:
+    graph: CallGraph,
+    routine: Routine,
+    start: int,
+    names: Iterable[Name],
+    chain: tuple[Routine, ...],
+) -> Fate | None:
     pending = None
     for name in names:
         found = _read_at(graph, routine, name, chain)
@@ -92,12 +91,12 @@ def _first_read(
 
 
 def _read_at(
-    graph: Graph, routine: Routine, name: Name, chain: tuple[Routine, ...]
-) -> Outcome | None:
+    graph: CallGraph, routine: Routine, name: Name, chain: tuple[Routine, ...]
+) -> Fate | None:
     if _CHECKS_LAUNCH.fullmatch(name.word):
-        return Outcome(Answer.RAISED)
+        return Fate(Answer.RAISED)
     if name.word in _READS and name.arguments:
-        return Outcome(_answer_to(graph, routine, name), (name.note("it is read here"),))
+        return Fate(_answer_to(graph, routine, name), (name.note("it is read here"),))
     for callee in graph.targets(name):
         if callee not in chain and name.word != CHECKED and _reads(graph, callee):
             # From the top of its file, as an `#if` may offer another definition.
@@ -123,15 +122,15 @@ def _may_be_skipped(check: Name, start: int) -> bool:
 
 
 @remembered
-def _reads(graph: Graph, routine: Routine) -> bool:
-    words = {name.word for other in graph.below(routine) for name in other.names}
+def _reads(graph: CallGraph, routine: Routine) -> bool:
+    words = {name.word for name in graph.names_below(routine)}
     reads = not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
     return reads and not routine.runs_on_device
 
 
-def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
+def _answer_to(graph: CallGraph, routine: Routine, read: Name) -> Answer:
     answers = {_answer_at(graph, routine, read)}
-    if variable := _variable_of(read):
+    if variable := assignee(read.unit, read.whole):
         if (
             variable.access
             or variable.before == "*"
@@ -148,15 +147,14 @@ def _answer_to(graph: Graph, routine: Routine, read: Name) -> Answer:
     return next(answer for answer in Answer if answer in answers)
 
 
-def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
+def _answer_at(graph: CallGraph, routine: Routine, status: Name) -> Answer:
     """What one use of the status does with it."""
     code, start = status.code, status.whole.start
     statement = lexical.statement_start(code, start)
     leading = [name for name in routine.names if statement <= name.offset < start]
     if any(name.word == "return" for name in leading):
         return Answer.RETURNED
-    opening = lexical.enclosing_bracket(code, start)
-    while opening is not None and code[opening] == "(":
+    for opening in lexical.parentheses_around(code, start):
         user = Name.ending_at(status.unit, opening, status.offset)
         if user is not None and user.word == "if":
             body = _governed(code, (closing_bracket(code, opening) or opening) + 1)
@@ -165,20 +163,19 @@ def _answer_at(graph: Graph, routine: Routine, status: Name) -> Answer:
             return _reaction(graph, [n for n in routine.names if body.contains(n.offset)])
         if user is not None and user.word not in _DESCRIBES:
             return _reaction(graph, [user])
-        opening = lexical.enclosing_bracket(code, opening)
     if status.after == ";" and status.word in _READS:
         return Answer.DROPPED
     return _reaction(graph, leading)
 
 
-def _reaction(graph: Graph, names: list[Name]) -> Answer:
+def _reaction(graph: CallGraph, names: list[Name]) -> Answer:
     direct = [
         callee
         for name in names
         if not _RAISES.fullmatch(name.word)
         for callee in graph.targets(name)
     ]
-    own = [*names, *(name for routine in graph.below(*direct) for name in routine.names)]
+    own = [*names, *graph.names_below(*direct)]
     if any(_RAISES.fullmatch(name.word) for name in own):
         return Answer.RAISED
     if any(_EXITS.fullmatch(name.word) and name.arguments for name in own):
@@ -203,7 +200,7 @@ def _reaction(graph: Graph, names: list[Name]) -> Answer:
     return Answer.PRINTED if any(_PRINTS.fullmatch(name.word) for name in own) else Answer.HANDLED
 
 
-def _only_complains(graph: Graph, names: list[Name]) -> bool:
+def _only_complains(graph: CallGraph, names: list[Name]) -> bool:
     """Anything else may be the way in which the code recovers, such as a smaller launch."""
     return all(
         name.word not in ("break", "continue")
@@ -214,7 +211,7 @@ def _only_complains(graph: Graph, names: list[Name]) -> bool:
             or name.word in _READS
             or (
                 (callees := graph.targets(name))
-                and not any(map(launches_of, graph.below(*callees)))
+                and not any(other.launches for other in graph.below(*callees))
             )
         )
         for name in names

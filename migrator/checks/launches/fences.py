@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.checks.launches.contexts import pragma_before
-from migrator.checks.launches.graph import Call, Graph, Routine, reachable
 from migrator.checks.launches.torch_headers import require_torch
 from migrator.core.fixes import Change, NeedsHelper, Span, Unfixable
+from migrator.core.graphs import reachable
+from migrator.program.cxx.call_graph import Call, CallGraph, Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.cxx.types import Types
-from migrator.rule.editing import insert, insert_statement, is_split
+from migrator.rule.editing import insert_statement, is_split, unused_name, wrap
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.lexical import block_end, token_before
@@ -33,7 +34,7 @@ _TAKES_RESULT = re.compile(r"(?!const\b).*\bTensor\b[> ]*[&*].*")
 class Fences:
     """Those that a binary has, and those that its fix adds."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: CallGraph) -> None:
         self._graph = graph
         self._spans: dict[Routine, list[Span]] = {}
         words = (_AROUND_CALL, _TO_END_OF_BLOCK)
@@ -101,11 +102,8 @@ class Fences:
     def _around(self, routine: Routine, call: Span) -> list[Change]:
         unit = routine.unit
         self._in(routine).append(call)
-        return [
-            insert(unit, call.start, f"migrate_thc::{_AROUND_CALL}([&] {{ return "),
-            insert(unit, call.end, "; })"),
-            NeedsHelper(unit.path, call.start, _AROUND_CALL),
-        ]
+        edits = wrap(unit, call, f"migrate_thc::{_AROUND_CALL}([&] {{ return ", "; })")
+        return [*edits, NeedsHelper(unit.path, call.start, _AROUND_CALL)]
 
     def _from(self, routine: Routine, name: Name) -> list[Change]:
         unit, word = routine.unit, routine.name.word
@@ -121,11 +119,8 @@ class Fences:
                 f"`{word}` goes on to make a tensor, which has to be on the current one."
             )
         self._in(routine).append(span)
-        variable = "stream_guard"
         taken = sum(1 for other in self._in(routine) if other.end == span.end) - 1
-        variable += "_" * taken
-        while routine.uses(variable):
-            variable += "_"
+        variable = unused_name("stream_guard" + "_" * taken, routine.uses)
         guard = f"const migrate_thc::{_TO_END_OF_BLOCK} {variable};"
         return [
             insert_statement(unit, start, guard),
@@ -136,8 +131,7 @@ class Fences:
         """Whether a tensor that is made in `span` may outlive it."""
         graph, function = self._graph, routine.function
         own = [name for name in routine.names if span.contains(name.offset)]
-        below = graph.below(*(callee for name in own for callee in graph.targets(name)))
-        names = [*own, *(name for other in below for name in other.names)]
+        names = own + graph.names_below(*(callee for name in own for callee in graph.targets(name)))
         if any(name.word in _RESIZES for name in names):
             return True
         if function is not None and span.end == routine.body.end and not function.may_be_member:

@@ -2,16 +2,16 @@
 
 import re
 
-from migrator.checks.launches.graph import Graph
-from migrator.checks.launches.sites import launches_in
 from migrator.checks.launches.work import Work
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.launches import launches_in
 
 _KNOWN_SCOPES = ("std", "at", "c10", "torch", "py", "pybind11", "thrust", "cub", "migrate_thc")
 # Keywords, libc and most of `std`; macros; and what has rules of its own.
@@ -20,7 +20,7 @@ _KNOWN = re.compile(
 )
 
 
-def foreign_work(graph: Graph, name: Name) -> Work | None:
+def foreign_work(graph: CallGraph, name: Name) -> Work | None:
     """Where its source is not seen to use the default stream, it is only taken to."""
     is_launcher = name.word in foreign_launchers(graph)
     if (not is_launcher and _KNOWN.fullmatch(name.word)) or name.access or not name.arguments:
@@ -47,7 +47,7 @@ def foreign_work(graph: Graph, name: Name) -> Work | None:
 
 
 @remembered
-def foreign_launchers(graph: Graph) -> set[str]:
+def foreign_launchers(graph: CallGraph) -> set[str]:
     """The host functions of the other files that launch on the default stream."""
 
     return {

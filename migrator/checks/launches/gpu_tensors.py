@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from migrator.checks.launches.graph import Graph, Routine
-from migrator.checks.launches.sites import launches_of
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
@@ -32,7 +31,7 @@ class _Sign(Enum):
     """A copy can read it from any device."""
 
 
-def gpu_tensor(graph: Graph, entry: Routine) -> str | None:
+def gpu_tensor(graph: CallGraph, entry: Routine) -> str | None:
     """The first that a kernel is given or that is checked to be on the GPU; both, if one is."""
     types = Types.of_project(graph.project)
     uses = (use for word in entry.parameters for use in entry.uses(word)[:1])
@@ -53,7 +52,7 @@ def _rank(signs: set[_Sign]) -> int:
 
 
 def _evidence(
-    graph: Graph, routine: Routine, word: str, seen: set[tuple[Routine, str]]
+    graph: CallGraph, routine: Routine, word: str, seen: set[tuple[Routine, str]]
 ) -> Iterator[_Sign]:
     if not word or (routine, word) in seen:
         return
@@ -69,7 +68,7 @@ def _evidence(
         elif _is_read_on_host(routine, use, members):
             yield _Sign.ON_HOST
         elif all(_SAME_MEMORY.fullmatch(member.word) for member in members):
-            if any(launch.arguments.span.contains(use.offset) for launch in launches_of(routine)):
+            if any(launch.arguments.span.contains(use.offset) for launch in routine.launches):
                 yield _Sign.LAUNCHED
             if _LIBRARY.search(use.code, lexical.statement_start(use.code, use.offset), use.offset):
                 yield _Sign.LAUNCHED
@@ -85,8 +84,7 @@ def _members(use: Name) -> Iterator[Name]:
 
 
 def _is_copied(use: Name) -> bool:
-    opening = lexical.enclosing_bracket(use.code, use.offset)
-    return token_before(use.code, opening or 0)[0].startswith(("cudaMemcpy", "copy_"))
+    return lexical.enclosing_word(use.code, use.offset).startswith(("cudaMemcpy", "copy_"))
 
 
 def _is_read_on_host(routine: Routine, use: Name, members: list[Name]) -> bool:
@@ -103,7 +101,7 @@ def _must_not_hold(tensor: Name) -> bool:
     return bool(re.search(r"(CHECK|ASSERTM?|assert)\s*\(\s*(!|not\b)[\s(]*\Z", before))
 
 
-def _handed_to(graph: Graph, routine: Routine, use: Name) -> Iterator[tuple[Routine, str]]:
+def _handed_to(graph: CallGraph, routine: Routine, use: Name) -> Iterator[tuple[Routine, str]]:
     for call in graph.calls(routine):
         arguments = call.name.arguments
         if arguments is None or not arguments.opening < use.offset < arguments.closing:

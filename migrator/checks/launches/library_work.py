@@ -2,15 +2,15 @@
 
 import re
 
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.null_streams import is_null
 from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, NeedsInclude, Span
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import insert, replace
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, names_in
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
@@ -36,11 +36,11 @@ _ALIAS = re.compile(r"\b(?:using|auto)\s+(\w+)\s*=[\s\w:]*\bdevice_(?:vector|ptr
 _STAR = re.compile(r"\*[\s(]*\Z")
 
 
-def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
+def library_work(graph: CallGraph, routine: Routine, name: Name) -> Work | None:
     word = name.word
     if word in device_holders(graph) and _touches_device_memory(graph, name):
         return Work(name, None)
-    if not (items := name.arguments.items if name.arguments else []):
+    if not (items := name.argument_spans):
         return None
     if word == "on" and name.receiver and "par" in WORD.findall(name.code, *name.receiver):
         return Work(name, None, stream=items[0])
@@ -64,7 +64,7 @@ def library_work(graph: Graph, routine: Routine, name: Name) -> Work | None:
 
 
 @remembered
-def device_holders(graph: Graph) -> set[str]:
+def device_holders(graph: CallGraph) -> set[str]:
     """The names of what may copy to and from the device when it is merely used."""
 
     units = [unit for unit in graph.units if "thrust" in unit.words or "device_" in unit.code]
@@ -72,7 +72,7 @@ def device_holders(graph: Graph) -> set[str]:
     return words | {"device_vector"}
 
 
-def _touches_device_memory(graph: Graph, name: Name) -> bool:
+def _touches_device_memory(graph: CallGraph, name: Name) -> bool:
     if name.word == "device_vector":
         return _is_thrust(graph, name)
     declared = [
@@ -95,18 +95,18 @@ def _is_read(pointer: Name) -> bool:
     return not has_waited and (pointer.after == "[" or bool(_STAR.search(before)))
 
 
-def _scopes(graph: Graph, name: Name) -> set[str]:
+def _scopes(graph: CallGraph, name: Name) -> set[str]:
     return {scope for path in full_names(graph.project, name) for scope in path}
 
 
-def _is_thrust(graph: Graph, name: Name) -> bool:
+def _is_thrust(graph: CallGraph, name: Name) -> bool:
     if name.scopes:
         return ("thrust",) in full_names(graph.project, name)
     has_thrust = any(h.startswith("thrust/") for h in graph.project.external_headers(name.unit))
     return has_thrust and not graph.targets(name) and "thrust" in _scopes(graph, name)
 
 
-def _thrust(graph: Graph, routine: Routine, name: Name, first: Span) -> Work | None:
+def _thrust(graph: CallGraph, routine: Routine, name: Name, first: Span) -> Work | None:
     unit = name.unit
     written, meant = unit.spelling(first), _with_declarations(graph, unit, first)
 
@@ -130,15 +130,15 @@ def _thrust(graph: Graph, routine: Routine, name: Name, first: Span) -> Work | N
     return None if is_on_host and not _ON_DEVICE.search(everything) else Work(name, name.whole)
 
 
-def _with_declarations(graph: Graph, unit: Unit, span: Span) -> str:
+def _with_declarations(graph: CallGraph, unit: Unit, span: Span) -> str:
     """The code, and how the variables in it are declared."""
-    names = (Name(unit, match[0], match.start()) for match in WORD.finditer(unit.code, *span))
+    names = names_in(unit, span)
     found = (d for name in names if name.access is None for d in lookup(graph.project, name))
     return " ".join([unit.spelling(span), *(d.unit.spelling(d.span) for d in found)])
 
 
 @remembered
-def _has_own_handle(graph: Graph, routine: Routine, library: str) -> bool:
+def _has_own_handle(graph: CallGraph, routine: Routine, library: str) -> bool:
     """PyTorch binds its own handles to the current stream."""
 
     files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]

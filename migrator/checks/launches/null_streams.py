@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name
@@ -39,7 +39,7 @@ def is_null(unit: Unit, span: Span) -> bool:
 
 
 def nulls(
-    graph: Graph, routine: Routine, user: Name, stream: Span, chain: tuple[Routine, ...] = ()
+    graph: CallGraph, routine: Routine, user: Name, stream: Span, chain: tuple[Routine, ...] = ()
 ) -> Iterator[Null]:
     """Follow a stream through variables, members and parameters."""
     if is_null(routine.unit, stream):
@@ -68,25 +68,24 @@ def nulls(
 
 
 @remembered
-def blocking_streams(graph: Graph) -> dict[str, list[Name]]:
+def blocking_streams(graph: CallGraph) -> dict[str, list[Name]]:
     """The calls that create one, by the word of the variable that takes it."""
 
     found = defaultdict(list)
-    for call in (use for word in _CREATES for use in graph.project.uses(graph.units, word)):
-        items = call.arguments.items if call.arguments else []
+    for call in graph.project.uses(graph.units, *_CREATES):
+        items = call.argument_spans
         if items and "NonBlocking" not in call.unit.spelling(call.whole):
             variable = _VARIABLE.search(call.unit.spelling(items[0]))
             found[variable[1] if variable else ""].append(call)
     return dict(found)
 
 
-def is_blocking_stream(graph: Graph, name: Name) -> bool:
+def is_blocking_stream(graph: CallGraph, name: Name) -> bool:
     """Whether work is put on one here."""
     creations = blocking_streams(graph).get(name.word)
     if not creations or name.arguments or declaration_at(name):
         return False
-    opening = lexical.enclosing_bracket(name.code, name.offset) or 0
-    if lexical.token_before(name.code, opening)[0] in (*_CREATES, "cudaStreamDestroy", "if"):
+    if lexical.enclosing_word(name.code, name.offset) in (*_CREATES, "cudaStreamDestroy", "if"):
         return False
     routine = graph.routine_at(name.unit, name.offset)
     return not _is_local(graph, name) or any(
@@ -95,10 +94,10 @@ def is_blocking_stream(graph: Graph, name: Name) -> bool:
 
 
 def _passed(
-    graph: Graph, routine: Routine, index: int, chain: tuple[Routine, ...]
+    graph: CallGraph, routine: Routine, index: int, chain: tuple[Routine, ...]
 ) -> Iterator[Null]:
     for call in graph.callers(routine):
-        items = call.name.arguments.items if call.name.arguments else []
+        items = call.name.argument_spans
         if index < len(items):
             yield from nulls(graph, call.caller, call.name, items[index], (*chain, routine))
         elif items and _defaults_to_null(graph, call.name, index):
@@ -106,12 +105,12 @@ def _passed(
             yield Null(call.caller, call.name, end if index == len(items) else None)
 
 
-def _is_local(graph: Graph, name: Name) -> bool:
+def _is_local(graph: CallGraph, name: Name) -> bool:
     found = [] if name.access else lookup(graph.project, name)
     return any(d.scope and not d.is_member and not d.has_specifier("static") for d in found)
 
 
-def _is_never_set(graph: Graph, name: Name) -> bool:
+def _is_never_set(graph: CallGraph, name: Name) -> bool:
     """A macro, global or member that holds the default stream from beginning to end."""
     project = graph.project
     if macros := project.macros(name.unit, name.word):
@@ -137,7 +136,7 @@ def _is_never_set(graph: Graph, name: Name) -> bool:
 
 
 @remembered
-def _has_other_streams(graph: Graph) -> bool:
+def _has_other_streams(graph: CallGraph) -> bool:
     """Whether the code gets one from anywhere. Without entry points, unseen callers may."""
 
     has_entries = any(map(graph.entries, graph.units))
@@ -147,14 +146,12 @@ def _has_other_streams(graph: Graph) -> bool:
 def _value_after(use: Name) -> Span | None:
     """`value` in `name = value;`."""
     token, span = token_after(use.code, use.span.end)
-    if token != "=":
-        return None
-    return lexical.split_at(use.code, span.end, ",", (";", ")", lexical.BOUNDARY))[0]
+    return lexical.up_to(use.code, span.end, (*",;)", lexical.BOUNDARY)) if token == "=" else None
 
 
-def _defaults_to_null(graph: Graph, call: Name, index: int) -> bool:
+def _defaults_to_null(graph: CallGraph, call: Name, index: int) -> bool:
     return any(
         _NULL.fullmatch(use.unit.spelling(item).partition("=")[2].replace(" ", ""))
         for use in graph.project.uses(graph.project.closure(call.unit), call.word)
-        for item in (use.arguments.items[index : index + 1] if use.arguments else ())
+        for item in use.argument_spans[index : index + 1]
     )

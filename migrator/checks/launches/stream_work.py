@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import never_throws
 from migrator.checks.launches.foreign_work import foreign_work
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.checks.launches.library_work import library_work
 from migrator.checks.launches.null_streams import Null, is_blocking_stream, is_null, nulls
-from migrator.checks.launches.sites import Launch, expanded_configuration, launches_of
+from migrator.checks.launches.sites import expanded_configuration
 from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, Span, Unfixable
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.statements import is_sole_body, semicolon_after, starts_statement
 from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, is_split, replace
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, enclosing_call
+from migrator.syntax.cxx.launches import Launch
 from migrator.syntax.cxx.lexical import token_after, token_before
 
 # The arguments before the stream: the default of each, or "" where there is none.
@@ -45,18 +46,18 @@ _OTHER_TRANSFER = re.compile(
 )
 
 
-def default_stream_work(graph: Graph, routine: Routine) -> list[Work]:
+def default_stream_work(graph: CallGraph, routine: Routine) -> list[Work]:
     return sorted(_Scan(graph, routine).work(), key=lambda piece: piece.name.offset)
 
 
 class _Scan:
-    def __init__(self, graph: Graph, routine: Routine) -> None:
+    def __init__(self, graph: CallGraph, routine: Routine) -> None:
         self._graph = graph
         self._routine = routine
         self._unit = routine.unit
 
     def work(self) -> Iterator[Work]:
-        kernels = {launch.kernel: launch for launch in launches_of(self._routine)}
+        kernels = {launch.kernel: launch for launch in self._routine.launches}
         found = list(map(self._launched, kernels.values()))
         for name in self._routine.names:
             is_call = name.word.startswith("cu") and name.arguments and not name.access
@@ -82,7 +83,7 @@ class _Scan:
         return Work(name, launch.span, is_launch=True) if is_null(*items[3]) else None
 
     def _called(self, name: Name) -> Work | None:
-        word, items = name.word, name.arguments.items if name.arguments else []
+        word, items = name.word, name.argument_spans
         if word in _BEFORE_STREAM:
             missing = _BEFORE_STREAM[word][len(items) :]
             if len(items) <= len(_BEFORE_STREAM[word]):
@@ -141,7 +142,7 @@ def _wait_after(project: Project, copy: Name) -> list[Edit]:
     unit, code = copy.unit, copy.code
     span, wait = copy.whole, f"cudaStreamSynchronize({CURRENT})"
     check, _ = enclosing_call(unit, span) or (None, 0)
-    if check and not check.access and check.arguments and check.arguments.items == [span]:
+    if check and not check.access and check.argument_spans == [span]:
         bodies = [other.spelling(macro.body) for other, macro in project.macros(unit, check.word)]
         if any(map(_ONLY_ONCE.match, [check.word, *bodies])):
             raise Unfixable(f"`{check.word}` cannot be used twice in a row.")

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from migrator.checks.launches.contexts import require_host
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import NeedsInclude, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.builds.mentions import build_strings
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
@@ -31,7 +31,7 @@ _LIKE_LIBRARY = re.compile(
 _LIKE_PARAMETER = re.compile(r"[a-z]\w*|[A-Z]\d?|[A-Z][a-z]+")
 
 
-def require_torch(graph: Graph, routine: Routine, offset: int) -> None:
+def require_torch(graph: CallGraph, routine: Routine, offset: int) -> None:
     """Raises `Unfixable` unless every build of the code at `offset` has PyTorch's headers now."""
     unit = routine.unit
     _require_switched_on(graph, routine, offset)
@@ -40,7 +40,7 @@ def require_torch(graph: Graph, routine: Routine, offset: int) -> None:
             raise Unfixable(f"{root.path.name} includes no header of PyTorch's.")
 
 
-def stream_header(graph: Graph, routine: Routine, offset: int) -> NeedsInclude:
+def stream_header(graph: CallGraph, routine: Routine, offset: int) -> NeedsInclude:
     """Raises `Unfixable` if the code at `offset` cannot ask for the current stream."""
     project, unit = graph.project, routine.unit
     _require_switched_on(graph, routine, offset)
@@ -57,7 +57,7 @@ def _goes_on_top(project: Project, unit: Unit) -> bool:
     return is_alone and unit.path.suffix.lower() == ".cu" and not project.uses_torch(unit)
 
 
-def _require_switched_on(graph: Graph, routine: Routine, offset: int) -> None:
+def _require_switched_on(graph: CallGraph, routine: Routine, offset: int) -> None:
     unit = routine.unit
     require_host(graph, routine)
     includes = [i for i in unit.directives.includes if TORCH_HEADER.fullmatch(i.header)]
@@ -68,11 +68,11 @@ def _require_switched_on(graph: Graph, routine: Routine, offset: int) -> None:
 
 
 @remembered
-def _first_obstacle(project: Project, graph: Graph, unit: Unit) -> str:
+def _first_obstacle(project: Project, graph: CallGraph, unit: Unit) -> str:
     return next(_obstacles(graph, unit), "")
 
 
-def _obstacles(graph: Graph, unit: Unit) -> Iterator[str]:
+def _obstacles(graph: CallGraph, unit: Unit) -> Iterator[str]:
     project = graph.project
     builders = _builders(project, unit)
     if "CppExtension" in builders and builders.isdisjoint(_WITH_CUDA):
@@ -91,7 +91,7 @@ def _builders(project: Project, unit: Unit) -> set[str]:
     return {binary.kind for user in users for binary in project.binaries(user)}
 
 
-def _other_builds(graph: Graph, root: Unit) -> Iterator[str]:
+def _other_builds(graph: CallGraph, root: Unit) -> Iterator[str]:
     project = graph.project
     lacks_cuda = _builders(project, root).isdisjoint(_WITH_CUDA)
     if not graph.binaries(root) or lacks_cuda or root.path.suffix == ".c":

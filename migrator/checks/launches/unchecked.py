@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import require_host, require_way_to_python
-from migrator.checks.launches.error_reads import outcome_after
-from migrator.checks.launches.graph import Graph, Routine
-from migrator.checks.launches.sites import CHECKED, Launch, expanded_configuration, host_launches
+from migrator.checks.launches.error_reads import fate_after
+from migrator.checks.launches.sites import CHECKED, expanded_configuration, host_launches
 from migrator.core.fixes import Change, Fix, Match, NeedsHelper, Span, Unfixable
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.rule.editing import insert, is_split, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, enclosing_call
 from migrator.syntax.cxx.declarations import Kind
+from migrator.syntax.cxx.launches import Launch
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -26,18 +27,18 @@ def unchecked_launch(file: File) -> Iterator[Match]:
     for graph, routine, launch in host_launches(file):
         if any(CHECKED in file.unit.slice(item) for item in launch.configuration):
             continue
-        outcome = outcome_after(graph, routine, launch.span.end)
-        if not outcome.answer.is_hazard:
+        fate = fate_after(graph, routine, launch.span.end)
+        if not fate.answer.is_hazard:
             continue
-        message = f"A failure to launch `{launch.kernel.word}` {outcome.answer.value}"
+        message = f"A failure to launch `{launch.kernel.word}` {fate.answer.value}"
         try:
-            fix, help = _fix(graph, routine, launch, outcome.handler), ""
+            fix, help = _fix(graph, routine, launch, fate.handler), ""
         except Unfixable as reason:
             fix, help = None, f"{file.rule.help} Not done for you: {reason}"
-        yield Match(file.unit.path, launch.kernel.span, message, fix, help, outcome.notes)
+        yield Match(file.unit.path, launch.kernel.span, message, fix, help, fate.notes)
 
 
-def _fix(graph: Graph, routine: Routine, launch: Launch, handler: str) -> Fix:
+def _fix(graph: CallGraph, routine: Routine, launch: Launch, handler: str) -> Fix:
     unit, sizes = launch.unit, launch.configuration[:2]
     if handler:
         raise Unfixable(f"{handler} may deal with the failure, and expects no exception.")
@@ -85,8 +86,7 @@ def _values(project: Project, name: Name) -> list[tuple[Unit, Span]]:
         if not found.has_specifier("const", "constexpr"):
             if found.scope is None:
                 return []
-            uses = found.unit.occurrences_in(span_of(found.scope), name.word)
-            later = (Name(found.unit, name.word, at) for at in uses if at > found.name.offset)
+            later = (use for use in found.uses if use.offset > found.name.offset)
             if any(_may_change(project, use) for use in later):
                 return []
         values.append((found.unit, value))

@@ -1,7 +1,6 @@
 """Whether C++ that asks about a tensor's layout also acts on the answer."""
 
 import re
-from itertools import takewhile
 
 from migrator.checks.tensors import vocabulary
 from migrator.program.cxx.control_flow import branches_around
@@ -66,6 +65,5 @@ def _skips_only_the_harmless(test: str, tensor: str) -> bool:
 
 def _calls_around(name: Name) -> list[str]:
     """Within its statement."""
-    code = name.code
-    openings = takewhile(lambda at: code[at] == "(", lexical.brackets_around(code, name.offset))
-    return [token_before(code, opening)[0] for opening in openings]
+    openings = lexical.parentheses_around(name.code, name.offset)
+    return [token_before(name.code, opening)[0] for opening in openings]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.launches.sites import launches_in
 from migrator.core.fixes import Match
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.rule.site import File
 from migrator.syntax.cxx.functions import Function, functions_in
+from migrator.syntax.cxx.launches import launches_in
 
 _LINKS_STUBS = re.compile(r"-rdc\b|relocatable-device-code|static-global-template-stub|-dc\b|dlink")
 

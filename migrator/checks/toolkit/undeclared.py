@@ -8,6 +8,7 @@ from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
 _LAUNCHED = re.compile(r"\s*<<\s*<")
@@ -19,9 +20,8 @@ def undeclared_kernel(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     if unit.path.suffix != ".cu" or project.extension(unit).script is None:
         return
-    for launch in re.finditer(r"<<\s*<", unit.code):
-        name = Name.ending_at(unit, launch.start(), launch.start())
-        if name is None or not name.is_unqualified or unit.macro_at(name.offset):
+    for name in (launch.kernel for launch in launches_in(unit)):
+        if not name.is_unqualified or unit.macro_at(name.offset):
             continue
         if not unit.conditions_at(name.offset) and _is_only_launched(file, name.word):
             if _sees_everything(file) and binaries(project, unit):

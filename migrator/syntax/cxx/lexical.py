@@ -6,6 +6,7 @@ masked text, which has the same offsets as the file.
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from migrator.core.edits import may_be_swallowed
 from migrator.core.errors import UnreadableSource
@@ -170,6 +171,11 @@ def enclosing_word(code: str, offset: int) -> str:
 
 def braces_around(code: str, offset: int) -> Iterator[int]:
     return (opening for opening in brackets_around(code, offset) if code[opening] == "{")
+
+
+def parentheses_around(code: str, offset: int) -> Iterator[int]:
+    """Up to the first bracket of another kind."""
+    return takewhile(lambda opening: code[opening] == "(", brackets_around(code, offset))
 
 
 def block_end(code: str, offset: int) -> int:

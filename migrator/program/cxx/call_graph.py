@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
 from migrator.core.fixes import Note, Span
+from migrator.core.graphs import reachable
 from migrator.core.memo import Memo, cached_property, remembered
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Binary, binaries
@@ -15,6 +16,7 @@ from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
+from migrator.syntax.cxx.launches import Launch, launches_within
 from migrator.syntax.cxx.lexical import WORD, braces_around, statement_start
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
@@ -50,6 +52,10 @@ class Routine:
         return self.function is not None and self.function.runs_on_device
 
     @property
+    def launches(self) -> list[Launch]:
+        return launches_within(self.unit, self.body)
+
+    @property
     @remembered
     def names(self) -> list[Name]:
         """Every name in the body that current PyTorch compiles, in order."""
@@ -78,20 +84,7 @@ class Call:
         return self.name.note(f"through `{self.name.word}`")
 
 
-def reachable(
-    starts: Iterable[Routine], step: Callable[[Routine], Iterable[Routine]]
-) -> list[Routine]:
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for routine in found:
-        for other in step(routine):
-            if other not in seen:
-                seen.add(other)
-                found.append(other)
-    return found
-
-
-class Graph:
+class CallGraph:
     def __init__(self, project: Project, linked: list[Binary]) -> None:
         self.project, self.memo = project, project.memo
         self._binaries: dict[Unit, list[Binary]] = defaultdict(list)
@@ -101,7 +94,7 @@ class Graph:
         self.units = list(self._binaries)
 
     @staticmethod
-    def around(project: Project, unit: Unit) -> "Graph":
+    def around(project: Project, unit: Unit) -> "CallGraph":
         return _graph_of(project, project.extension(unit))
 
     def once(self, search: Callable[[], T], *key: Hashable) -> T:
@@ -215,6 +208,10 @@ class Graph:
     def below(self, *routines: Routine) -> list[Routine]:
         return reachable(routines, lambda r: (call.callee for call in self.calls(r)))
 
+    def names_below(self, *routines: Routine) -> list[Name]:
+        """Every name in them, and in all that they call."""
+        return [name for routine in self.below(*routines) for name in routine.names]
+
     def defines(self, word: str) -> bool:
         return word in self._words
 
@@ -284,6 +281,6 @@ def _called_as(function: Function) -> str:
 
 
 @remembered
-def _graph_of(project: Project, extension: Extension) -> Graph:
+def _graph_of(project: Project, extension: Extension) -> CallGraph:
     own = (u for u in project.linked_in(extension) if project.extension(u) == extension)
-    return Graph(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))
+    return CallGraph(project, list(dict.fromkeys(b for u in own for b in binaries(project, u))))

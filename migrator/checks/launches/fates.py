@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 
-from migrator.checks.launches.graph import Graph, Routine
 from migrator.core.fixes import Note
 from migrator.program.builds.mentions import names_module
 from migrator.program.cxx.bindings import python_names
+from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of
 from migrator.program.python.repository import Repository
@@ -30,19 +30,19 @@ class Answer(Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Fate:
     answer: Answer
     notes: tuple[Note, ...] = ()
     handler: str = ""
     """Who deals with the error on another way out, and would be passed over by an exception."""
 
 
-def worst_of(ways: list[Outcome]) -> Outcome:
+def worst_of(ways: list[Fate]) -> Fate:
     worst = next((way for way in ways if way.answer.is_hazard), ways[0])
     return replace(worst, handler=next((way.handler for way in ways if way.handler), ""))
 
 
-def fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...] = ()) -> Outcome:
+def fate_of_status(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...] = ()) -> Fate:
     """A status is handled unless a caller throws it away."""
     ways = []
     for call in graph.callers(routine) if routine.function else ():
@@ -52,15 +52,15 @@ def fate_of_status(graph: Graph, routine: Routine, chain: tuple[Routine, ...] = 
             above = fate_of_status(graph, call.caller, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         elif call.caller.function and whole_statement(call.name):
-            ways.append(Outcome(Answer.DROPPED, (call.name.note("its status is ignored here"),)))
+            ways.append(Fate(Answer.DROPPED, (call.name.note("its status is ignored here"),)))
         else:
-            ways.append(Outcome(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
+            ways.append(Fate(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
     if not ways or routine in graph.entries(routine.unit):
         ways.append(_fate_in_python(graph, routine))
     return worst_of(ways)
 
 
-def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
+def _fate_in_python(graph: CallGraph, routine: Routine) -> Fate:
     project = graph.project
     repository = Repository.holding(project, routine.unit.path)
     is_own = partial(names_module, project, project.extension(routine.unit))
@@ -76,4 +76,4 @@ def _fate_in_python(graph: Graph, routine: Routine) -> Outcome:
                     or any(isinstance(argument, ast.Starred) for argument in caller.call.args)
                 ]
     handler = "" if is_ignored and all(is_ignored) else "Python code"
-    return Outcome(Answer.DROPPED if any(is_ignored) else Answer.HANDLED, handler=handler)
+    return Fate(Answer.DROPPED if any(is_ignored) else Answer.HANDLED, handler=handler)
