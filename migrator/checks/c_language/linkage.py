@@ -1,11 +1,11 @@
 """Keeps each call bound to the function that it reached in C."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.checks.c_language.sites import mended
 from migrator.core.fixes import Match, Span
+from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import is_ported, is_renamed, was_c
 from migrator.program.project import Project, is_compiled
@@ -29,13 +29,10 @@ def linkage(file: File) -> Iterator[Match]:
 @remembered
 def _exported(project: Project, units: tuple[Unit, ...]) -> dict[str, list[Prototype]]:
     """By name, the functions that other translation units can reach."""
-    found = defaultdict(list)
-    for unit in units:
-        if any(map(is_compiled, project.roots(unit))):
-            for symbol in prototypes_in(unit):
-                if not symbol.has_specifier("static", "__global__", "__device__", "template"):
-                    found[symbol.name.word].append(symbol)
-    return dict(found)
+    compiled = (unit for unit in units if any(map(is_compiled, project.roots(unit))))
+    symbols = (symbol for unit in compiled for symbol in prototypes_in(unit))
+    hidden = ("static", "__global__", "__device__", "template")
+    return group_by((s for s in symbols if not s.has_specifier(*hidden)), lambda s: s.name.word)
 
 
 def _has_c_linkage(project: Project, symbol: Prototype) -> bool:

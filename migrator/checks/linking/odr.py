@@ -1,12 +1,12 @@
 """One class name with two meanings, where the linker will keep the code of only one."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
 from migrator.checks.linking.duplicates import always_included, build_conditions, linked_scope
 from migrator.core.fixes import Match, Note, Span
+from migrator.core.grouping import group_by
 from migrator.program.cxx.linking import Binary, binaries
 from migrator.program.project import Project
 from migrator.rule.site import File
@@ -71,11 +71,9 @@ def pasted(file: File) -> Iterator[Match]:
 
 
 def mismatches(project: Project, binary: Binary) -> Iterator[Match]:
-    by_word = defaultdict(list)
-    for unit in binary.files if len(binary.roots) > 1 else ():
-        for definition in classes_in(unit):
-            by_word[definition.name.word].append(definition)
-    for namesakes in by_word.values():
+    files = binary.files if len(binary.roots) > 1 else ()
+    classes = (definition for unit in files for definition in classes_in(unit))
+    for namesakes in group_by(classes, lambda definition: definition.name.word).values():
         for first, second in combinations(namesakes, 2):
             if first.unit is not second.unit and _is_one_class(project, binary, first, second):
                 if clash := _clash(project, first, second):

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 
 from migrator.core.fixes import Note, Span
 from migrator.core.graphs import reachable
+from migrator.core.grouping import group_by
 from migrator.core.memo import Memo, cached_property, remembered
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Binary, binaries
@@ -253,12 +254,8 @@ class CallGraph:
 
     @cached_property
     def _of_classes(self) -> dict[str, list[Function]]:
-        by_class = defaultdict(list)
-        for unit in self.units:
-            for function in functions_in(unit):
-                if function.scopes[-1:] == (_called_as(function),) and function.may_be_member:
-                    by_class[function.scopes[-1]].append(function)
-        return by_class
+        members = (f for unit in self.units for f in functions_in(unit) if f.may_be_member)
+        return group_by((f for f in members if f.scopes[-1:] == (_called_as(f),)), _called_as)
 
 
 def _in_force(use: Name, macros: list[tuple[Unit, Macro]]) -> list[tuple[Unit, Macro]]:
