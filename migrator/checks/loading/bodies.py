@@ -6,8 +6,10 @@ from enum import Enum, auto
 from migrator.checks.loading import cursors
 from migrator.checks.loading.cursors import Cursor, is_pointer, is_reference, kind, place_at
 from migrator.checks.loading.dropped import lambda_runs, read_dropped
-from migrator.checks.loading.facts import Body, Call, Passed, Place, Use
-from migrator.checks.loading.tokens import (
+from migrator.checks.loading.facts import Body, FunctionCall, ObjectUse, Passed
+from migrator.checks.loading.typenames import components
+from migrator.syntax.cxx.tokens import (
+    Location,
     Token,
     Tokens,
     closing,
@@ -17,7 +19,6 @@ from migrator.checks.loading.tokens import (
     text_at,
     words,
 )
-from migrator.checks.loading.typenames import components
 
 _TRANSPARENT = ("UNEXPOSED_EXPR", "PAREN_EXPR", "CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR")
 _UNEVALUATED = ("CXX_UNARY_EXPR", "CXX_TYPEID_EXPR", "TYPEDEF_DECL", "TYPE_ALIAS_DECL")
@@ -42,7 +43,7 @@ class _Node:
 class BodyReader:
     """Reads one function, one object's initialiser, or the member initialisers of one class."""
 
-    def __init__(self, tokens: Tokens, owner: Cursor, place: Place) -> None:
+    def __init__(self, tokens: Tokens, owner: Cursor, place: Location) -> None:
         self.body = Body(cursors.qualified_name(owner), place, owner.extent.end.offset)
         self.callees: dict[str, Cursor] = {}
         self._tokens = tokens
@@ -50,7 +51,7 @@ class BodyReader:
         self._seen: set[Token] = set()
         self._local_names: set[str] = set()
         self._parameters = [c for c in owner.get_children() if kind(c) == "PARM_DECL"]
-        self._calls: list[tuple[Call, _Node]] = []
+        self._calls: list[tuple[FunctionCall, _Node]] = []
         if kind(owner) in cursors.CLASSES:
             self._read_members()
         elif kind(owner) == "VAR_DECL":
@@ -65,7 +66,9 @@ class BodyReader:
             if kind(child) == "FIELD_DECL":
                 self._read_variable(child)
             elif kind(child) == "CXX_BASE_SPECIFIER":
-                self.body.calls.append(Call(child.type.spelling.partition("<")[0], self.body.place))
+                self.body.calls.append(
+                    FunctionCall(child.type.spelling.partition("<")[0], self.body.place)
+                )
 
     def _read_variable(self, variable: Cursor) -> None:
         self._walk(variable)
@@ -118,11 +121,11 @@ class BodyReader:
             children = reversed(list(cursor.get_children()))
             pending += [_Node(child, node) for child in children]
 
-    def _lambda_runs(self, place: Place) -> bool:
+    def _lambda_runs(self, place: Location) -> bool:
         index = self._tokens.find(place, "[")
         return index is not None and lambda_runs(self._tokens.of_file(place.file), index)
 
-    def _declare(self, variable: Cursor, place: Place) -> None:
+    def _declare(self, variable: Cursor, place: Location) -> None:
         self._local_names.add(variable.spelling)
         if kind(variable) == "PARM_DECL" or any(
             kind(child) == "CALL_EXPR" for child in variable.get_children()
@@ -134,24 +137,24 @@ class BodyReader:
             count = len(items(value, 0)) if text_at(value, 0) in ("(", "{") else 0
             if text_at(value, 0) != "=":
                 self.body.calls += [
-                    Call(part.name, place, count=count, arguments=words(value))
+                    FunctionCall(part.name, place, count=count, arguments=words(value))
                     for part in components(head)
                 ]
 
-    def _refer(self, node: _Node, place: Place) -> None:
+    def _refer(self, node: _Node, place: Location) -> None:
         target = node.cursor.referenced
         what = kind(target)
         if what in ("", "OVERLOADED_DECL_REF", *cursors.FUNCTIONS):
             return
         self._seen.add(Token(target.spelling, place.offset))
         if what == "VAR_DECL" and not cursors.is_local(target):
-            use = Use(cursors.qualified_name(target), place, target.get_usr())
+            use = ObjectUse(cursors.qualified_name(target), place, target.get_usr())
             self._record(node, use, is_address=False)
         elif what == "PARM_DECL" and target in self._parameters:
-            use = Use(target.spelling, place, parameter=self._parameters.index(target))
+            use = ObjectUse(target.spelling, place, parameter=self._parameters.index(target))
             self._record(node, use, is_address=is_pointer(target.type))
 
-    def _record(self, node: _Node, use: Use, *, is_address: bool) -> None:
+    def _record(self, node: _Node, use: ObjectUse, *, is_address: bool) -> None:
         fate, top, is_address = self._fate(node, is_address=is_address)
         if fate is _Fate.TOUCHED:
             self.body.uses.append(use)
@@ -160,7 +163,7 @@ class BodyReader:
         elif fate is _Fate.PASSED and top.parent:
             top.parent.passed.append(Passed(_argument_index(top) or 0, use, is_address))
 
-    def _call(self, node: _Node, place: Place) -> None:
+    def _call(self, node: _Node, place: Location) -> None:
         callee = node.cursor.referenced
         if kind(callee) not in cursors.FUNCTIONS or place_at(callee.location) is None:
             return
@@ -174,7 +177,7 @@ class BodyReader:
             place = place_at(named.location) or place
         self._seen.add(Token(callee.spelling, place.offset))
         fate = self._fate(node, is_address=is_pointer(node.cursor.type))[0]
-        call = Call(
+        call = FunctionCall(
             cursors.qualified_name(callee),
             place,
             callee.get_usr(),
@@ -187,7 +190,9 @@ class BodyReader:
             if not (callee.is_copy_constructor() or callee.is_move_constructor()):
                 owner = callee.semantic_parent
                 name = cursors.qualified_name(owner)
-                self.body.calls.append(Call(name, place, owner.get_usr(), self._wanted(owner)))
+                self.body.calls.append(
+                    FunctionCall(name, place, owner.get_usr(), self._wanted(owner))
+                )
 
     def _wanted(self, definition: Cursor) -> str:
         if definition is None:

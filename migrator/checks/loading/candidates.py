@@ -7,6 +7,7 @@ from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Binary
 from migrator.program.project import Project
 from migrator.syntax.cxx.functions import functions_in
+from migrator.syntax.cxx.lexical import blanked
 from migrator.syntax.cxx.unit import Unit
 
 _SCALAR = (
@@ -42,15 +43,9 @@ def failures(project: Project) -> dict[Unit, ClangFailure]:
 
 @remembered
 def may_run_at_load_or_exit(unit: Unit) -> bool:
-    return _has_candidates(unit)
-
-
-def _has_candidates(unit: Unit) -> bool:
     if "constructor" in unit.words and unit.occurrences("constructor"):
         return True
-    code = list(unit.code)
-    for start, end in unit.directives.lines:
-        code[start:end] = " " * (end - start)
+    code = list(blanked(unit.code, unit.directives.lines))
     for function in functions_in(unit):
         if function.name.word.isupper() and not function.name.word.startswith("PYBIND11"):
             return True

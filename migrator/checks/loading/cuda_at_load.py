@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.loading.dropped import LAUNCH
-from migrator.checks.loading.facts import Call
+from migrator.checks.loading.facts import FunctionCall
 from migrator.checks.loading.program import Program, title
 from migrator.core.fixes import Match
 
@@ -44,7 +44,7 @@ def touches_at_load(program: Program) -> Iterator[Match]:
         )
 
 
-def _starts_cuda(call: Call) -> bool:
+def _starts_cuda(call: FunctionCall) -> bool:
     if call.usr:
         return False
     on_gpu = "kCUDA" in call.arguments or "CUDA" in call.arguments

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from migrator.checks.loading.facts import Place
 from migrator.program.cxx.clang.parsing import TranslationUnit
+from migrator.syntax.cxx.tokens import Location
 
 Cursor = Any
 CLASSES = (
@@ -30,11 +30,11 @@ def kind(node: Any) -> str:
     return _KIND_NAMES[key]
 
 
-def place_at(location: Any) -> Place | None:
+def place_at(location: Any) -> Location | None:
     """None outside the project's own files."""
     found = location.file
     file = TranslationUnit.file_index(found.name) if found else None
-    return None if file is None else Place(file, location.offset)
+    return None if file is None else Location(file, location.offset)
 
 
 def qualified_name(cursor: Cursor) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from migrator.checks.loading.program import Frame, Program, title
 from migrator.core.fixes import Match, Note
@@ -52,7 +52,7 @@ def _reported(
         Note(found.site.unit.path, found.site.offset, "the class is registered here, at load"),
     )
     match = program.match("init-order", start.root, start.body.place, message, *notes)
-    return Match(match.path, match.span, message, help=_HELP, notes=match.notes, rule=match.rule)
+    return replace(match, help=_HELP)
 
 
 def _sites(program: Program, frames: list[Frame], *words: str) -> Iterator[tuple[Frame, Name]]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Container, Sequence
 
-from migrator.checks.loading.facts import Body, Call, Place, Use
-from migrator.checks.loading.tokens import (
+from migrator.checks.loading.facts import Body, FunctionCall, ObjectUse
+from migrator.syntax.cxx.lexical import CONTROL_KEYWORDS, KEYWORDS_BEFORE_OPERAND, WORD
+from migrator.syntax.cxx.tokens import (
+    Location,
     Token,
     closing,
     first_of,
@@ -12,7 +14,6 @@ from migrator.checks.loading.tokens import (
     text_at,
     words,
 )
-from migrator.syntax.cxx.lexical import CONTROL_KEYWORDS, KEYWORDS_BEFORE_OPERAND, WORD
 
 LAUNCH = "<<<"
 _UNEVALUATED = ("sizeof", "decltype", "alignof", "noexcept", "typeid", "__attribute__")
@@ -32,14 +33,14 @@ def read_dropped(
     while index < len(tokens):
         token = tokens[index]
         if token.text == LAUNCH:
-            body.calls.append(Call(LAUNCH, Place(file, token.offset)))
+            body.calls.append(FunctionCall(LAUNCH, Location(file, token.offset)))
         elif token.text in _UNEVALUATED and text_at(tokens, index + 1) == "(":
             index = closing(tokens, index + 1)
         elif (block := lambda_block(tokens, index)) is not None:
             index = block if lambda_runs(tokens, index) else closing(tokens, block)
         elif WORD.fullmatch(token.text) and text_at(tokens, index + 1) != "::":
             if token not in seen and token.text not in _KEYWORDS:
-                _read_name(body, Place(file, token.offset), tokens, index, local_names)
+                _read_name(body, Location(file, token.offset), tokens, index, local_names)
         index += 1
 
 
@@ -71,7 +72,7 @@ def _ends_operand(text: str) -> bool:
 
 
 def _read_name(
-    body: Body, place: Place, tokens: Sequence[Token], index: int, local_names: Container[str]
+    body: Body, place: Location, tokens: Sequence[Token], index: int, local_names: Container[str]
 ) -> None:
     start = index
     while text_at(tokens, start - 1) == "::" and _ends_operand(text_at(tokens, start - 2)):
@@ -88,9 +89,9 @@ def _read_name(
         listed = items(tokens, after) if is_called else []
         arguments = tuple(text for item in listed for text in words(item))
         body.calls.append(
-            Call(name, place, count=len(listed), arguments=arguments, is_member=is_member)
+            FunctionCall(name, place, count=len(listed), arguments=arguments, is_member=is_member)
         )
     is_declared = _ends_operand(before) and before != ")"
     is_address = before == "&" and text_at(tokens, after) != "->"
     if not (is_member or is_declared or is_address):
-        body.uses.append(Use(name, place))
+        body.uses.append(ObjectUse(name, place))

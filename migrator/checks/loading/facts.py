@@ -2,23 +2,16 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
 
-Words = tuple[str, ...]
-"""Tokens, with macros expanded."""
-
-
-class Place(NamedTuple):
-    file: int
-    offset: int
+from migrator.syntax.cxx.tokens import Location, Words
 
 
 @dataclass(frozen=True)
-class Use:
+class ObjectUse:
     """Of a static object or a parameter. One that was read from tokens has only a name."""
 
     name: str
-    place: Place
+    place: Location
     usr: str = ""
     parameter: int | None = None
 
@@ -28,16 +21,16 @@ class Passed:
     """An argument given by reference or by address: only the callee can tell if it is touched."""
 
     index: int
-    use: Use
+    use: ObjectUse
     by_address: bool
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     """Of a function, or of a class's constructor. One that was read from tokens has no `usr`."""
 
     name: str
-    place: Place
+    place: Location
     usr: str = ""
     key: str = ""
     """Of the definition, if that is in the same translation unit."""
@@ -53,11 +46,11 @@ class Body:
     """Code that runs as one: a function, or the initialiser of an object."""
 
     name: str
-    place: Place
+    place: Location
     end: int
-    uses: list[Use] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    returned: list[Use] = field(default_factory=list)
+    uses: list[ObjectUse] = field(default_factory=list)
+    calls: list[FunctionCall] = field(default_factory=list)
+    returned: list[ObjectUse] = field(default_factory=list)
     """The objects that it returns a reference or a pointer to."""
 
 
@@ -66,7 +59,7 @@ class Definition:
     """Of a function."""
 
     name: str
-    place: Place
+    place: Location
     end: int
     usr: str
     key: str
@@ -85,7 +78,7 @@ class Storage(Enum):
 @dataclass(frozen=True, eq=False)
 class StaticObject:
     name: str
-    place: Place
+    place: Location
     usr: str
     storage: Storage
     is_external: bool
@@ -103,7 +96,7 @@ class NamedType:
     """A class with the types of its bases and fields, or an alias with the type that it names."""
 
     name: str
-    place: Place
+    place: Location
     parameters: Words
     parts: tuple[Words, ...]
     key: str = ""

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.loading.facts import NamedType, StaticObject, Words, last_word, may_name
+from migrator.checks.loading.facts import NamedType, StaticObject, last_word, may_name
 from migrator.checks.loading.program import Program
 from migrator.checks.loading.typenames import Component, components
 from migrator.checks.tensors.vocabulary import METADATA, TYPE_QUERIES
 from migrator.core.fixes import Note
+from migrator.syntax.cxx.tokens import Words
 from migrator.syntax.cxx.unit import Unit
 
 ASSOCIATIVE = re.compile(r"(std::)?(unordered_)?(multi)?(map|set)|ska::flat_hash_(map|set)")

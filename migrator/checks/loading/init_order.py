@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.loading.facts import StaticObject, Use
+from migrator.checks.loading.facts import ObjectUse, StaticObject
 from migrator.checks.loading.holdings import is_dynamic, is_hook
 from migrator.checks.loading.hooks import with_hook_fix
 from migrator.checks.loading.program import Frame, Program, title
@@ -56,10 +56,10 @@ def _is_apart(program: Program, root: Unit, owner: Unit, target: StaticObject) -
 
 def _touches(
     program: Program, frame: Frame, forwards: int
-) -> Iterator[tuple[Unit, Use, tuple[Note, ...]]]:
+) -> Iterator[tuple[Unit, ObjectUse, tuple[Note, ...]]]:
     """The objects and parameters that a body reads or writes, by name or through a reference."""
 
-    def noted(inside: Frame, use: Use) -> tuple[Note, ...]:
+    def noted(inside: Frame, use: ObjectUse) -> tuple[Note, ...]:
         return (*inside.chain, program.note(inside.root, use.place, f"uses `{use.name}`"))
 
     for use in frame.body.uses:

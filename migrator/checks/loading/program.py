@@ -1,6 +1,5 @@
 """One binary's translation units, linked: which definition a call or a use leads to."""
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -8,24 +7,25 @@ from typing import TypeVar
 from migrator.checks.loading.candidates import candidate_roots, failures
 from migrator.checks.loading.facts import (
     Body,
-    Call,
     Definition,
-    Place,
+    FunctionCall,
+    ObjectUse,
     StaticObject,
     Storage,
     Survey,
-    Use,
     last_word,
     may_name,
 )
 from migrator.checks.loading.survey import bodies_from, survey
 from migrator.core.fixes import Match, Note, Span
+from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.clang.parsing import translation_unit
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Binary, definitions
 from migrator.program.project import Project
 from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.tokens import Location
 from migrator.syntax.cxx.unit import Unit
 
 T = TypeVar("T")
@@ -40,6 +40,10 @@ class Frame:
     root: Unit
     body: Body
     chain: tuple[Note, ...] = ()
+
+    @property
+    def identity(self) -> tuple[Unit, Location, str]:
+        return self.root, self.body.place, self.body.name
 
 
 class Program:
@@ -75,21 +79,15 @@ class Program:
 
     def reached_from(self, start: Frame) -> list[Frame]:
         """Breadth first, so that each chain is a shortest one."""
-        frames, pending, seen = (
-            [],
-            deque([start]),
-            {(start.root, start.body.place, start.body.name)},
-        )
-        while pending:
-            frames.append(frame := pending.popleft())
-            for call in frame.body.calls:
-                for callee in self.callees(frame, call):
-                    if (key := (callee.root, callee.body.place, callee.body.name)) not in seen:
-                        seen.add(key)
-                        pending.append(callee)
+        frames, seen = [start], {start.identity}
+        for frame in frames:
+            for callee in (c for call in frame.body.calls for c in self.callees(frame, call)):
+                if callee.identity not in seen:
+                    seen.add(callee.identity)
+                    frames.append(callee)
         return frames
 
-    def callees(self, frame: Frame, call: Call) -> list[Frame]:
+    def callees(self, frame: Frame, call: FunctionCall) -> list[Frame]:
         targets = self._targets(frame.root, frame.body.name.rpartition("::")[0], call)
         found = [(root, body) for root, key in targets if (body := self.body(root, key))]
         return [
@@ -100,10 +98,8 @@ class Program:
     def body(self, root: Unit, key: str) -> Body | None:
         bodies = self.survey(root).bodies
         if key not in bodies:
-            bodies |= (
-                _run(self.project, root, bodies_from, (translation_unit(self.project, root), key))
-                or {}
-            )
+            request = translation_unit(self.project, root), key
+            bodies |= _run(self.project, root, bodies_from, request) or {}
         return bodies.get(key)
 
     def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
@@ -123,7 +119,7 @@ class Program:
             if function.is_external
         ]
 
-    def object_of(self, root: Unit, use: Use) -> tuple[Unit, StaticObject] | None:
+    def object_of(self, root: Unit, use: ObjectUse) -> tuple[Unit, StaticObject] | None:
         """The definition; the translation unit's own, where it has one."""
         named = self._objects_by_word.get(last_word(use.name), [])
         found = [
@@ -137,13 +133,13 @@ class Program:
             return None
         return next(iter(own or [entry for entry in found if entry[1].is_external]), None)
 
-    def unit(self, root: Unit, place: Place) -> Unit:
+    def unit(self, root: Unit, place: Location) -> Unit:
         return self.project.closure(root)[place.file]
 
-    def note(self, root: Unit, place: Place, message: str) -> Note:
+    def note(self, root: Unit, place: Location, message: str) -> Note:
         return Note(self.unit(root, place).path, place.offset, message)
 
-    def match(self, rule: str, root: Unit, place: Place, message: str, *notes: Note) -> Match:
+    def match(self, rule: str, root: Unit, place: Location, message: str, *notes: Note) -> Match:
         unit = self.unit(root, place)
         word = WORD.match(unit.code, place.offset)
         span = Span(place.offset, word.end() if word else place.offset + 1)
@@ -167,7 +163,7 @@ class Program:
         )
 
     @remembered
-    def _targets(self, root: Unit, owner: str, call: Call) -> Iterator[tuple[Unit, str]]:
+    def _targets(self, root: Unit, owner: str, call: FunctionCall) -> Iterator[tuple[Unit, str]]:
         name = call.name
         if call.key:
             yield root, call.key
@@ -207,11 +203,8 @@ class Program:
 
     @cached_property
     def _objects_by_word(self) -> dict[str, list[tuple[Unit, StaticObject]]]:
-        by_word: dict[str, list[tuple[Unit, StaticObject]]] = {}
-        for root, found in self.objects:
-            if found.storage is not Storage.LOCAL:
-                by_word.setdefault(last_word(found.name), []).append((root, found))
-        return by_word
+        outside = (entry for entry in self.objects if entry[1].storage is not Storage.LOCAL)
+        return group_by(outside, lambda entry: last_word(entry[1].name))
 
 
 def title(start: Body) -> str:
@@ -228,10 +221,7 @@ def _calls(callee: Body) -> str:
 
 @remembered
 def _functions_by_word(project: Project, root: Unit) -> dict[str, list[Definition]]:
-    by_word = defaultdict(list)
-    for function in _surveyed(project, root).functions:
-        by_word[last_word(function.name)].append(function)
-    return by_word
+    return group_by(_surveyed(project, root).functions, lambda function: last_word(function.name))
 
 
 @remembered

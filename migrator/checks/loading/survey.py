@@ -3,22 +3,21 @@
 import re
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from migrator.checks.loading import cursors
 from migrator.checks.loading.bodies import BodyReader
 from migrator.checks.loading.cursors import Cursor, kind, place_at, qualified_name
-from migrator.checks.loading.facts import (
-    Body,
-    Definition,
-    NamedType,
-    Place,
-    StaticObject,
-    Storage,
-    Survey,
-    Words,
-)
-from migrator.checks.loading.tokens import Tokens, declaration_around, declares_function, words
+from migrator.checks.loading.facts import Body, Definition, NamedType, StaticObject, Storage, Survey
 from migrator.program.cxx.clang.parsing import TranslationUnit, parse, skipped_ranges
+from migrator.syntax.cxx.tokens import (
+    Location,
+    Tokens,
+    Words,
+    declaration_around,
+    declares_function,
+    words,
+)
 
 _NOT_CONSTANT = "variable does not have a constant initializer"
 _WITH_CUDA = re.compile(r"^\s*#\s*(?:if|elif).*?\b(\w*(?:WITH|USE|HAVE|HAS)_(?:CUDA|GPU))\b", re.M)
@@ -47,7 +46,7 @@ class _Surveyor:
         self._parsed = parse(source, flags, prelude=prelude, keep_skipped=True)
         self._tokens = Tokens(source.texts, partial(skipped_ranges, self._parsed))
         self._not_constant = []
-        self._errors: list[Place] = []
+        self._errors: list[Location] = []
         for diagnostic in self._parsed.diagnostics:
             if diagnostic.spelling == _NOT_CONSTANT:
                 self._not_constant.append(diagnostic.location)
@@ -84,23 +83,23 @@ class _Surveyor:
             elif what == "VAR_DECL":
                 self._add_object(cursor, place, is_in_class=kind(scope) in cursors.CLASSES)
 
-    def _written(self, cursor: Cursor, place: Place) -> tuple[Words, Words]:
+    def _written(self, cursor: Cursor, place: Location) -> tuple[Words, Words]:
         index = self._tokens.find(place, cursor.spelling)
         if index is None:
-            return tuple(re.findall(r"\w+|::|\S", cursor.type.spelling)), ()
+            return _words_of(cursor.type), ()
         head, value = declaration_around(self._tokens.of_file(place.file), index)
         if not head and kind(cursor) == "VAR_DECL":  # it follows the definition of its class
-            head = tuple(re.findall(r"\w+|::|\S", cursor.type.spelling))
+            head = _words_of(cursor.type)
         return head, words(value)
 
-    def _add_class(self, cursor: Cursor, place: Place) -> None:
+    def _add_class(self, cursor: Cursor, place: Location) -> None:
         parts, is_constructed = [], False
         for child in cursor.get_children():
             at = place_at(child.location) or place
             if kind(child) == "FIELD_DECL":
                 parts.append(self._written(child, at)[0])
             elif kind(child) == "CXX_BASE_SPECIFIER":
-                parts.append(tuple(re.findall(r"\w+|::|\S", child.type.spelling)))
+                parts.append(_words_of(child.type))
             elif kind(child) == "CONSTRUCTOR":
                 is_implied = child.is_default_method() or child.is_deleted_method()
                 is_constructed |= not is_implied and "constexpr" not in self._written(child, at)[0]
@@ -111,13 +110,13 @@ class _Surveyor:
             NamedType(name, place, parameters, tuple(parts), key, is_constructed)
         )
 
-    def _add_alias(self, cursor: Cursor, place: Place, scope: Cursor) -> None:
+    def _add_alias(self, cursor: Cursor, place: Location, scope: Cursor) -> None:
         head, value = self._written(cursor, place)
         named = value[1:] if kind(cursor) == "TYPE_ALIAS_DECL" else head
         parameters = () if kind(scope) in cursors.CLASSES else _template_parameters(scope)
         self.survey.types.append(NamedType(qualified_name(cursor), place, parameters, (named,)))
 
-    def _add_function(self, cursor: Cursor, place: Place) -> None:
+    def _add_function(self, cursor: Cursor, place: Location) -> None:
         children = list(cursor.get_children())
         kinds = [kind(child) for child in children]
         if {"CUDAGLOBAL_ATTR", "CUDADEVICE_ATTR"} & {*kinds} and "CUDAHOST_ATTR" not in kinds:
@@ -154,7 +153,7 @@ class _Surveyor:
                 if {"static", "thread_local"} & {*self._written(cursor, place)[0]}:
                     self._add_object(cursor, place)
 
-    def _add_object(self, cursor: Cursor, place: Place, *, is_in_class: bool = False) -> None:
+    def _add_object(self, cursor: Cursor, place: Location, *, is_in_class: bool = False) -> None:
         head, value = self._written(cursor, place)
         if "constexpr" in head or not _ON_DEVICE.isdisjoint(head):
             return
@@ -166,7 +165,7 @@ class _Surveyor:
             return
         if "auto" in head and cursor.type.get_canonical().spelling not in ("auto", "const auto"):
             if kind(cursor.type.get_canonical()) in ("POINTER", "RECORD"):
-                head = tuple(re.findall(r"\w+|::|\S", cursor.type.get_canonical().spelling))
+                head = _words_of(cursor.type.get_canonical())
         initialiser = self.read(cursor)
         is_member = kind(cursor.semantic_parent) in cursors.CLASSES
         storage = Storage.MEMBER if is_member else Storage.NAMESPACE
@@ -188,12 +187,16 @@ class _Surveyor:
     def _is_dynamic(self, cursor: Cursor, initialiser: Body) -> bool | None:
         if cursor.location in self._not_constant:
             return True
-        start = Place(initialiser.place.file, cursor.extent.start.offset)
-        end = Place(start.file, initialiser.end)
+        start = Location(initialiser.place.file, cursor.extent.start.offset)
+        end = Location(start.file, initialiser.end)
         is_touched = any(start <= error <= end for error in self._errors)
         # An invalid declaration looks like `int`, and a class with an invalid field says nothing.
         is_plain = cursor.type.get_canonical().is_pod() and not initialiser.calls
         return False if is_plain and not is_touched else None
+
+
+def _words_of(type_: Any) -> Words:
+    return tuple(re.findall(r"\w+|::|\S", type_.spelling))
 
 
 def _template_parameters(cursor: Cursor) -> Words:

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from migrator.checks.loading.facts import Words
-from migrator.checks.loading.tokens import Token, closing, first_of, past_angles, text_at, words
 from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.tokens import Token, Words, closing, first_of, past_angles, text_at, words
 
 _SPECIFIERS = frozenset(
     {"static", "extern", "inline", "const", "constexpr", "volatile", "mutable", "thread_local"}

@@ -6,12 +6,12 @@ from migrator.core.fixes import Note, Unfixable
 from migrator.core.memo import cached_property
 from migrator.program.python.references import Reference, imported_names
 from migrator.program.python.repository import Repository
-from migrator.syntax.python.tree import Located, Tree, bound_name, find, last_name
+from migrator.syntax.python.tree import Located, Tree, argument, bound_name, find, last_name
 
 _BASES = ("Function", "InplaceFunction")
 
 
-class Obstacle(Unfixable):
+class Unconvertible(Unfixable):
     """Why a class cannot be converted, and the place that shows it."""
 
     def __init__(self, reason: str, tree: Tree, node: Located) -> None:
@@ -140,17 +140,13 @@ class FunctionClass:
             if method is self.init or "enable_grad" in map(last_name, find(ast.expr, method)):
                 continue
             for call in find(ast.Call, method):
-                flags = [
-                    keyword.value for keyword in call.keywords if keyword.arg == "requires_grad"
-                ]
-                if last_name(call.func) == "Variable" and any(
-                    getattr(f, "value", 1) for f in flags
-                ):
+                flag = argument(call, "requires_grad")
+                if last_name(call.func) == "Variable" and flag and getattr(flag, "value", True):
                     reason = "uses autograd, which is now off there without `enable_grad`."
                     raise self.obstacle(f"`{method.name}` {reason}", call)
 
-    def obstacle(self, reason: str, node: Located, tree: Tree | None = None) -> Obstacle:
-        return Obstacle(reason, tree or self.tree, node)
+    def obstacle(self, reason: str, node: Located | None = None) -> Unconvertible:
+        return Unconvertible(reason, self.tree, node or self.node)
 
 
 def function_classes(repository: Repository, tree: Tree) -> list[FunctionClass]:

@@ -10,8 +10,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import Template
 
-from migrator.checks.python.function_class import FunctionClass, autograd_base, function_classes
+from migrator.checks.python.function_class import (
+    FunctionClass,
+    Unconvertible,
+    autograd_base,
+    function_classes,
+)
 from migrator.core.fixes import Edit
+from migrator.core.graphs import reachable
 from migrator.program.python.references import Reference
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
@@ -56,22 +62,21 @@ def _check(family: Sequence[FunctionClass], uses: Sequence[Reference]) -> None:
     for function in family:
         for name in sorted(_COPIED_WRONGLY & function.members):
             reason = f"It has `{name}`, and each call would work on a copy of the instance."
-            raise function.obstacle(reason, function.node)
+            raise function.obstacle(reason)
         if "_ctx" in function.stored_by(*function.with_context):
-            raise function.obstacle("It stores `_ctx`, which its new base needs.", function.node)
+            raise function.obstacle("It stores `_ctx`, which its new base needs.")
         function.require_no_inner_graph()
         _require_no_bound_state(function, family)
         _require_no_identity(function)
     for use in (*(use for function in family for use in function.own_uses), *uses):
-        member = use.tree.member_of(use.node)
-        if member in _OF_A_GRAPH_NODE - own:
+        if (member := use.member) in _OF_A_GRAPH_NODE - own:
             reason = f"`{member}` belongs to a node of the graph, which an instance no longer is."
-            raise family[0].obstacle(reason, use.node, use.tree)
-        match use.tree.parent(use.node):
+            raise Unconvertible(reason, use.tree, use.node)
+        match use.parent:
             case ast.Call(ast.Name("isinstance"), [_, kinds]):
                 if any(last_name(kind) == "Function" for kind in find(ast.expr, kinds)):
                     reason = "An instance is tested for being a `Function`, and would not be one."
-                    raise family[0].obstacle(reason, use.node, use.tree)
+                    raise Unconvertible(reason, use.tree, use.node)
 
 
 def _require_no_identity(function: FunctionClass) -> None:
@@ -105,11 +110,12 @@ def _require_no_bound_state(function: FunctionClass, family: Sequence[FunctionCl
 
 def _reached(member: str, family: Sequence[FunctionClass]) -> set[str]:
     """The member, and the attributes that it uses if it is a method."""
-    names = [member]
-    for name in names:
+
+    def used_by(name: str) -> Iterator[str]:
         methods = ((f, m) for f in family for m in f.with_context if m.name == name)
-        names += {a.attr for f, method in methods for a in f.attributes(method)} - set(names)
-    return set(names)
+        return (a.attr for f, method in methods for a in f.attributes(method))
+
+    return set(reachable([member], used_by))
 
 
 def _definition(repository: Repository, tree: Tree) -> Iterator[Edit]:
@@ -126,7 +132,7 @@ def _definition(repository: Repository, tree: Tree) -> Iterator[Edit]:
     for name in (_BASE, _CALL, "weakref", "torch"):
         for binding in tree.bindings(name, tree.root):
             if not isinstance(binding, ast.alias) or tree.imported(binding) != name:
-                raise first.obstacle(f"The file has its own meaning for `{name}`.", first.node)
+                raise first.obstacle(f"The file has its own meaning for `{name}`.")
     is_named = (None, "torch.autograd.Function") in imported
     text = Template(Path(__file__).with_name("stateful_function.py.in").read_text("ascii"))
     source = text.substitute(function="Function" if is_named else "torch.autograd.Function")

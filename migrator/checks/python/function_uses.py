@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.python.function_class import is_static, positional
+from migrator.program.python.origins import stores_to
 from migrator.program.python.references import Reference, definitions, references
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
@@ -14,15 +15,11 @@ _ONLY_CALLS_IT = ("gradcheck", "gradgradcheck", "checkpoint")
 
 
 @dataclass(frozen=True)
-class Use(Reference):
+class InstanceUse(Reference):
     is_called: bool = False
 
-    @property
-    def member(self) -> str:
-        return self.tree.member_of(self.node)
 
-
-def uses_of(repository: Repository, made: Reference) -> list[Use]:
+def uses_of(repository: Repository, made: Reference) -> list[InstanceUse]:
     """The expressions at which the object's way ends, or is lost."""
     uses = []
     reached = [(made, 0)]
@@ -30,7 +27,7 @@ def uses_of(repository: Repository, made: Reference) -> list[Use]:
     for here, depth in reached:
         onward = _onward(repository, here, depth)
         if onward is None:
-            uses.append(Use(here.tree, here.node, not depth and _is_called(here)))
+            uses.append(InstanceUse(here.tree, here.node, not depth and _is_called(here)))
         for there, its_depth in onward or ():
             if there.node not in seen:
                 seen.add(there.node)
@@ -39,7 +36,7 @@ def uses_of(repository: Repository, made: Reference) -> list[Use]:
 
 
 def _is_called(use: Reference) -> bool:
-    match use.tree.parent(use.node):
+    match use.parent:
         case ast.Call(callee, arguments):
             is_first = arguments[:1] == [use.node]
             name = last_name(callee)
@@ -79,13 +76,10 @@ def _onward(
         case ast.AnnAssign(target):
             return reads(target, depth=depth)
         case ast.Return() if isinstance(function := tree.scope(node), ast.FunctionDef):
-            calls = (
-                (r.tree, r.tree.call_of(r.node)) for r in references(repository, function).certain
-            )
-            return [(Reference(home, call), depth) for home, call in calls if call] or None
+            named = references(repository, function).certain
+            return [(Reference(use.tree, use.call), depth) for use in named if use.call] or None
         case ast.Call() | ast.keyword():
-            found = list(_parameter_reads(repository, here))
-            return [(read, depth) for read in found] or None
+            return [(read, depth) for read in _parameter_reads(repository, here)] or None
     return None
 
 
@@ -127,7 +121,7 @@ def _reads(repository: Repository, home: Tree, holder: ast.expr) -> Iterator[Ref
     word, scope = last_name(holder), home.scope(holder)
     is_variable = isinstance(holder, ast.Name) and not isinstance(scope, ast.ClassDef)
     is_global = any(word in statement.names for statement in find(ast.Global, scope))
-    owner = _class_around(home, holder)
+    owner = home.class_around(holder)
     for node in home.mentions(word):
         if (
             _is_read(node, ast.Name) and (is_global or holder in home.bindings(word, node))
@@ -164,14 +158,7 @@ def _is_same_holder(tree: Tree, node: ast.expr, is_variable: bool, is_related: b
 
 def _is_anothers(tree: Tree, node: ast.expr, owner: ast.ClassDef | None) -> bool:
     """`self.f` in a different class, which gives it a value of its own."""
-    around = _class_around(tree, node)
-    if around in (None, owner) or last_name(getattr(node, "value", None)) != "self":
-        return False
-    namesakes = (
-        other for other in tree.mentions(last_name(node)) if isinstance(other, ast.Attribute)
-    )
-    return any(isinstance(a.ctx, ast.Store) and _class_around(tree, a) is around for a in namesakes)
-
-
-def _class_around(tree: Tree, node: ast.AST) -> ast.ClassDef | None:
-    return next((a for a in tree.ancestors(node) if isinstance(a, ast.ClassDef)), None)
+    match node:
+        case ast.Attribute(instance) if last_name(instance) == "self":
+            return tree.class_around(node) is not owner and bool(stores_to(tree, node))
+    return False

@@ -3,22 +3,22 @@ keeps its instances. A static one that is called as an instance gets its callers
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from migrator.checks.python.function_callers import Instance
 from migrator.checks.python.function_class import (
     FunctionClass,
-    Obstacle,
+    Unconvertible,
     function_classes,
     positional,
 )
 from migrator.checks.python.function_methods import Conversion
 from migrator.checks.python.function_stateful import kept_apply, with_new_base
-from migrator.checks.python.function_uses import Use, uses_of
+from migrator.checks.python.function_uses import InstanceUse, uses_of
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import cached_property
 from migrator.core.paths import shown
-from migrator.program.python.references import Reference, definitions, references
+from migrator.program.python.references import Reference, definitions, mentions, references
 from migrator.program.python.repository import Repository
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, last_name
@@ -44,7 +44,7 @@ def convert(file: ScriptFile) -> Iterator[Match]:
         try:
             edits = usage.conversion() if usage.is_legacy else usage.mended_callers()
             changes = tuple(edit for edit in edits if edit.text or edit.start < edit.end)
-        except Obstacle as obstacle:
+        except Unconvertible as obstacle:
             advice = f"{obstacle} {file.rule.help}"
             yield Match(file.script.path, span, message, help=advice, notes=(obstacle.note,))
         else:
@@ -103,26 +103,21 @@ class _Usage:
             self._doubtful += found.doubtful
             self._unreadable += found.unreadable
             for use in found.certain:
-                derived = use.tree.parent(use.node)
-                if isinstance(derived, ast.ClassDef) and all(
-                    f.node is not derived for f in self._family
-                ):
+                known = (f.node for f in self._family)
+                if isinstance(derived := use.parent, ast.ClassDef) and derived not in known:
                     self._family.append(FunctionClass(use.tree, derived, use.node))
-        calls = ((use.tree, use.tree.call_of(use.node)) for use in self._named)
         self._uses = {
-            Instance(tree, call): uses_of(repository, Reference(tree, call))
-            for tree, call in calls
-            if call
+            Instance(use.tree, use.call): uses_of(repository, Reference(use.tree, use.call))
+            for use in self._named
+            if use.call
         }
         self._classes = [*self._family, *self._mixins]
         self._defining = [f for f in self._classes if "forward" in f.methods]
         has_apply = any("apply" in f.members for f in self._classes)
         selves = [] if has_apply else [use for f in self._classes for use in f.own_uses]
-        self._applied = [
-            use
-            for use in (*self._named, *selves, *(u for uses in self._uses.values() for u in uses))
-            if use.tree.member_of(use.node) == "apply"
-        ]
+        self._of_instances = [use for uses in self._uses.values() for use in uses]
+        uses = (*self._named, *selves, *self._of_instances)
+        self._applied = [use for use in uses if use.member == "apply"]
 
     @cached_property
     def is_legacy(self) -> bool:
@@ -160,27 +155,24 @@ class _Usage:
         if (edits := self._static_form()) is not None:
             return edits
         for use in (*self._applied, *self._doubtful):
-            if use.tree.member_of(use.node) == "apply" and "apply" not in self._function.members:
+            if use.member == "apply" and "apply" not in self._function.members:
                 reason = "It is also used through `apply`, which makes no instance."
-                raise Obstacle(reason, use.tree, use.node)
+                raise Unconvertible(reason, use.tree, use.node)
         self._require_no_reads_through_graph()
-        uses = [use for uses in self._uses.values() for use in uses]
-        edits = with_new_base(self._repository, self._classes, uses)
+        edits = with_new_base(self._repository, self._classes, self._of_instances)
         return edits if self._uses else [*edits, *kept_apply(self._function)]
 
     def mended_callers(self) -> list[Edit]:
         """For a class that was made static while its callers were not."""
         function = self._function
         if any(f.members & {"__init__", "__call__", "forward"} for f in self._family[1:]):
-            raise function.obstacle(f"`{self._family[1].name}` is derived from it.", function.node)
+            raise function.obstacle(f"`{self._family[1].name}` is derived from it.")
         if "forward" not in function.methods:
-            raise function.obstacle("Its `forward` comes from another class.", function.node)
-        for instance in self.called:
-            self._require_only_called(instance)
+            raise function.obstacle("Its `forward` comes from another class.")
+        self._require_only_called(self.called)
         if function.init and function.takes_options:
             self._require_all_uses_seen()
-            for instance in self._uses:
-                self._require_only_called(instance)
+            self._require_only_called(self._uses)
             bind = Conversion(function).bind_for(function.init)
             return [*bind, *(instance.as_bind() for instance in self._uses)]
         edits = []
@@ -194,7 +186,7 @@ class _Usage:
             direct = instance.as_one_call(function, options)
             if direct is None or names != options[: len(names)]:
                 reason = "It is not evident which parameters of `forward` these arguments are for."
-                raise Obstacle(reason, instance.tree, instance.made)
+                raise Unconvertible(reason, instance.tree, instance.made)
             edits += direct
         return edits
 
@@ -208,9 +200,8 @@ class _Usage:
         try:
             function.require_no_inner_graph()
             self._require_all_uses_seen()
-            for instance in self.called:
-                self._require_only_called(instance)
-        except Obstacle:
+            self._require_only_called(self.called)
+        except Unconvertible:
             return None
         edits = list(conversion.edits(is_applied=bool(self._applied)))
         for instance in self.called:
@@ -226,17 +217,17 @@ class _Usage:
             edits += direct
         return edits
 
-    def _is_only_applied(self, uses: list[Use]) -> bool:
+    def _is_only_applied(self, uses: list[InstanceUse]) -> bool:
         is_applied = any(use.member == "apply" for use in uses) or bool(self._applied)
         return is_applied and not any(use.is_called or use.member == "forward" for use in uses)
 
-    def _is_misused(self, uses: list[Use]) -> bool:
+    def _is_misused(self, uses: list[InstanceUse]) -> bool:
         """With `apply` among its uses, a call is of another value of the same variable."""
         if any(use.member == "apply" for use in uses):
             return any(use.is_called and self._holds_one_value(use) for use in uses)
         return any(use.is_called or self._lacks_context(use) for use in uses)
 
-    def _holds_one_value(self, use: Use) -> bool:
+    def _holds_one_value(self, use: InstanceUse) -> bool:
         tree, node = use.tree, use.node
         sources = (
             map(tree.parent, tree.bindings(node.id, node)) if isinstance(node, ast.Name) else ()
@@ -244,8 +235,8 @@ class _Usage:
         values = [getattr(source, "value", None) for source in sources]
         return bool(values) and all(any(i.made is v for i in self._uses) for v in values)
 
-    def _lacks_context(self, use: Use) -> bool:
-        method = use.tree.parent(use.node)
+    def _lacks_context(self, use: InstanceUse) -> bool:
+        method = use.parent
         call = use.tree.call_of(method) if method and use.member == "forward" else None
         if call is None or call.keywords or "forward" not in self._function.methods:
             return False
@@ -253,42 +244,38 @@ class _Usage:
         is_counted = not any(isinstance(argument, ast.Starred) for argument in call.args)
         return is_counted and len(call.args) < len(positional(forward)) - len(forward.args.defaults)
 
-    def _require_only_called(self, instance: Instance) -> None:
-        for use in self._uses[instance]:
+    def _require_only_called(self, instances: Iterable[Instance]) -> None:
+        for use in (use for instance in instances for use in self._uses[instance]):
             if use.member in ("forward", "backward"):
                 reason = f"`{use.member}` is called directly, which bypasses autograd."
             elif use.member:
                 reason = f"`{use.member}` of an instance is used from outside the class."
-            elif use.is_called or isinstance(use.tree.parent(use.node), ast.Compare):
+            elif use.is_called or isinstance(use.parent, ast.Compare):
                 continue
             else:
                 reason = "An instance is handed on, so not all of its uses can be seen."
-            raise Obstacle(reason, use.tree, use.node)
+            raise Unconvertible(reason, use.tree, use.node)
 
     def _require_all_uses_seen(self) -> None:
         function = self._function
         for script in self._unreadable:
             reason = f"{shown(script.path)} may use it, and is not valid Python 3."
-            raise function.obstacle(reason, function.node)
+            raise function.obstacle(reason)
         for use in self._doubtful:
             reason = "It is not evident whether a use of this name means this class."
-            raise Obstacle(reason, use.tree, use.node)
+            raise Unconvertible(reason, use.tree, use.node)
         for use in self._named:
-            parent, member = use.tree.parent(use.node), use.tree.member_of(use.node)
+            parent, member = use.parent, use.member
             is_super = isinstance(parent, ast.Call) and last_name(parent.func) == "super"
             is_kept = member in {"apply", "__name__", *function.members} - {"forward", "backward"}
-            if not (use.tree.call_of(use.node) or is_super or is_kept):
+            if not (use.call or is_super or is_kept):
                 reason = "The class is handed on or looked into, so not all its uses can be seen."
-                raise Obstacle(reason, use.tree, use.node)
+                raise Unconvertible(reason, use.tree, use.node)
 
     def _require_no_reads_through_graph(self) -> None:
         """An output's `grad_fn` was the instance itself."""
         stored = {name for f in self._classes for name in f.stored_by(*f.with_context)}
-        for script in (s for s in self._repository.scripts if ".grad_fn." in s.text):
-            tree = Tree.of(script)
-            for node in tree.mentions("grad_fn") if tree else ():
-                if tree and (member := tree.member_of(node)) in stored - {"name"}:
-                    reason = (
-                        f"`{member}` is read through `grad_fn`, which is no longer the instance."
-                    )
-                    raise Obstacle(reason, tree, node)
+        for tree, node in mentions(self._repository, "grad_fn", lambda text: ".grad_fn." in text):
+            if (member := tree.member_of(node)) in stored - {"name"}:
+                reason = f"`{member}` is read through `grad_fn`, which is no longer the instance."
+                raise Unconvertible(reason, tree, node)

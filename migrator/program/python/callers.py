@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from migrator.program.python.references import meanings
+from migrator.program.python.references import meanings, mentions, split_import
 from migrator.program.python.repository import Repository
-from migrator.syntax.python.tree import Tree, find, last_name
+from migrator.syntax.python.tree import Tree, find, last_name, literal
 from migrator.syntax.scripts import Script
 
 _LIBRARIES = re.compile(r"(torch(?!\.(ops|classes)\.)|torchvision|numpy)\.")
@@ -80,15 +80,10 @@ def callers_of(repository: Repository, name: str, is_own: Callable[[str], bool])
 
 def _computed_lookups(repository: Repository, name: str) -> Iterator[tuple[Tree, ast.Call]]:
     """Each `getattr(module, "roi_" + kind)` whose fixed parts fit the name."""
-    scripts = (script for script in repository.scripts if _LOOKS_UP.search(script.text))
-    for tree in filter(None, map(Tree.of, scripts)):
-        for call in filter(None, map(tree.call_of, tree.mentions("getattr"))):
-            texts = (
-                c.value for c in find(ast.Constant, *call.args[1:2]) if isinstance(c.value, str)
-            )
-            if call.args and all(
-                part in name for text in texts for part in _PLACEHOLDER.split(text)
-            ):
+    for tree, node in mentions(repository, "getattr", _LOOKS_UP.search):
+        if (call := tree.call_of(node)) and call.args:
+            texts = filter(None, map(literal, find(ast.Constant, *call.args[1:2])))
+            if all(part in name for text in texts for part in _PLACEHOLDER.split(text)):
                 yield tree, call
 
 
@@ -102,13 +97,15 @@ def _add_named(found: Callers, repository: Repository, name: str) -> None:
             continue
         for node in tree.mentions(name):
             if isinstance(node, ast.Constant):
-                found.is_handed_on |= last_name(_callee_given(tree, node)) == "getattr"
+                callee = getattr(tree.parent(node), "func", None)
+                found.is_handed_on |= last_name(callee) == "getattr"
             elif _may_be_native(repository, tree, node):
                 _follow(found, tree, node, node)
         for alias in _imports_of(tree, name):
             uses = [n for n in tree.mentions(alias.asname or name) if isinstance(n, ast.Name)]
             is_foreign = bool(_LIBRARIES.match(tree.imported(alias)))
-            if not is_foreign and not repository.modules(script, _module_of(tree, alias)):
+            module, _ = split_import(tree.imported(alias))
+            if not is_foreign and not repository.modules(script, module):
                 found.is_handed_on |= not uses or script.path.stem == "__init__"
                 for use in uses if alias.asname else ():
                     _follow(found, tree, use, use)
@@ -119,18 +116,18 @@ def calls_of(repository: Repository, tree: Tree, function: ast.FunctionDef) -> I
     """The calls that name a Python function; for a `forward`, those of its class."""
     owner = tree.parent(function)
     if not isinstance(owner, ast.ClassDef):
-        named = _mentions(repository, function.name)
+        named = mentions(repository, function.name)
         yield from _calls((t, node) for t, node in named if _may_be(repository, t, node, function))
     elif function.name != "forward":
         own = (node for node in tree.mentions(function.name) if owner in tree.ancestors(node))
         yield from _calls((tree, node) for node in own if _is_own_member(node))
     else:
-        for other, node in _mentions(repository, owner.name):
+        for other, node in mentions(repository, owner.name):
             is_applied = other.member_of(node) == "apply"
             callee = other.parent(node) if is_applied else other.call_of(node)
             if callee is not None and _may_be(repository, other, node, owner):
-                alias = _assigned_name(other, callee)
-                yield from _calls(_mentions(repository, alias) if alias else [(other, callee)])
+                alias = other.assigned_name(callee)
+                yield from _calls(mentions(repository, alias) if alias else [(other, callee)])
                 yield from _calls((other, use) for use in _uses_of_member(other, callee))
 
 
@@ -143,7 +140,7 @@ def _follow(found: Callers, tree: Tree, node: ast.AST, origin: ast.AST, depth: i
     if call := tree.call_of(node):
         found.calls.append(Caller(tree, call, origin))
         return
-    alias = _assigned_name(tree, node)
+    alias = tree.assigned_name(node)
     is_global = isinstance(tree.scope(node), ast.Module | ast.ClassDef)
     found.is_handed_on |= not alias or is_global
     found.aliases |= {alias} if alias and is_global else set()
@@ -183,39 +180,9 @@ def _are_definitions(found: Sequence[object]) -> bool:
 
 
 def _imports_of(tree: Tree, name: str) -> list[ast.alias]:
-    statements = find(ast.ImportFrom, tree.root) if _imports_word(tree.script.text, name) else []
+    may_import = re.search(rf"import\b(\s*\([^)]*|(.*\\\n)*.*)\b{name}\b", tree.script.text)
+    statements = find(ast.ImportFrom, tree.root) if may_import else []
     return [alias for statement in statements for alias in statement.names if alias.name == name]
-
-
-def _imports_word(text: str, word: str) -> bool:
-    return bool(re.search(rf"import\b(\s*\([^)]*|(.*\\\n)*.*)\b{word}\b", text))
-
-
-def _module_of(tree: Tree, alias: ast.alias) -> str:
-    module = tree.imported(alias).removesuffix(alias.name)
-    return module.removesuffix(".") if module.strip(".") else module
-
-
-def _assigned_name(tree: Tree, value: ast.AST) -> str:
-    match tree.parent(value):
-        case ast.Assign([ast.Name(name)]):
-            return name
-    return ""
-
-
-def _callee_given(tree: Tree, node: ast.expr) -> ast.expr | None:
-    parent = tree.parent(node)
-    return parent.func if isinstance(parent, ast.Call) else None
-
-
-def _mentions(repository: Repository, word: str) -> Iterator[tuple[Tree, ast.expr]]:
-    for tree in filter(None, map(Tree.of, _holding(repository, word))):
-        yield from ((tree, node) for node in tree.mentions(word))
-
-
-def _holding(repository: Repository, word: str) -> list[Script]:
-    as_word = re.compile(rf"{word}\b(?<!\w{word})")
-    return [script for script in repository.scripts if as_word.search(script.text)]
 
 
 def _calls(callees: Iterable[tuple[Tree, ast.AST]]) -> Iterator[Caller]:

@@ -15,7 +15,7 @@ def functions_named(
     match node:
         case ast.Attribute(owner, name):
             classes = [*definitions(repository, tree, owner)]
-            if last_name(owner) in ("self", "cls") and (around := class_around(tree, node)):
+            if last_name(owner) in ("self", "cls") and (around := tree.class_around(node)):
                 classes = [(tree, around)]
             found += [(t, i) for t, c in classes for i in c.body if getattr(i, "name", "") == name]
         case ast.Name(name):
@@ -33,20 +33,16 @@ def results_of(function: ast.FunctionDef | ast.Lambda) -> list[ast.expr | None]:
 
 def saved_tensors(tree: Tree, node: ast.expr) -> list[list[ast.expr]]:
     """The arguments of each `save_for_backward` in the class."""
-    calls = find(ast.Call, class_around(tree, node) or node)
+    calls = find(ast.Call, tree.class_around(node) or node)
     return [call.args for call in calls if last_name(call.func) == "save_for_backward"]
 
 
 def stores_to(tree: Tree, member: ast.Attribute) -> list[ast.Attribute]:
     """Where the class assigns to it."""
-    owner = class_around(tree, member)
+    owner = tree.class_around(member)
     mentions = (node for node in tree.mentions(member.attr) if isinstance(node, ast.Attribute))
     stores = (node for node in mentions if isinstance(node.ctx, ast.Store))
-    return [store for store in stores if owner and class_around(tree, store) is owner]
-
-
-def class_around(tree: Tree, node: ast.AST) -> ast.ClassDef | None:
-    return next((a for a in tree.ancestors(node) if isinstance(a, ast.ClassDef)), None)
+    return [store for store in stores if owner and tree.class_around(store) is owner]
 
 
 def statements_back_from(tree: Tree, node: ast.AST) -> Iterator[tuple[ast.AST, bool]]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from migrator.core.fixes import Note
@@ -19,6 +19,18 @@ _Meaning = ast.AST | Script | None
 class Reference:
     tree: Tree
     node: ast.expr
+
+    @property
+    def parent(self) -> ast.AST | None:
+        return self.tree.parent(self.node)
+
+    @property
+    def member(self) -> str:
+        return self.tree.member_of(self.node)
+
+    @property
+    def call(self) -> ast.Call | None:
+        return self.tree.call_of(self.node)
 
     def note(self, message: str) -> Note:
         return Note(self.tree.script.path, self.tree.span(self.node).start, message)
@@ -46,7 +58,8 @@ def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -
                 aliases = [a.asname for a in find(ast.alias, tree.root) if a.name == word]
             for node in tree.mentions(word):
                 meant = set(meanings(repository, tree, node))
-                if meant == {target} and (alias := _alias_made_of(tree, node)):
+                alias = tree.assigned_name(node)
+                if meant == {target} and alias and not isinstance(tree.scope(node), ast.ClassDef):
                     aliases.append(alias)
                 elif meant == {target}:
                     found.certain.append(Reference(tree, node))
@@ -54,6 +67,15 @@ def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -
                     found.doubtful.append(Reference(tree, node))
             words += {alias for alias in aliases if alias and alias not in words}
     return found
+
+
+def mentions(
+    repository: Repository, word: str, in_text: Callable[[str], object] | None = None
+) -> Iterator[tuple[Tree, ast.expr]]:
+    """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
+    in_text = in_text or re.compile(rf"{word}\b(?<!\w{word})").search
+    for tree in filter(None, (Tree.of(s) for s in repository.scripts if in_text(s.text))):
+        yield from ((tree, node) for node in tree.mentions(word))
 
 
 def definitions(
@@ -75,13 +97,6 @@ def imported_names(repository: Repository, tree: Tree, node: ast.expr) -> set[st
 def meanings(repository: Repository, tree: Tree, node: ast.expr) -> list[_Meaning]:
     """The definitions and modules that an expression may stand for; None for a foreign one."""
     return list(_Resolver(repository).expression(tree, node))
-
-
-def _alias_made_of(tree: Tree, node: ast.expr) -> str:
-    match tree.parent(node):
-        case ast.Assign([ast.Name(alias)]) if not isinstance(tree.scope(node), ast.ClassDef):
-            return alias
-    return ""
 
 
 class _Resolver:
@@ -124,14 +139,14 @@ class _Resolver:
                     yield binding
         for star in self._unseen([] if bindings else tree.bindings("*", tree.root)):
             if isinstance(star, ast.alias):
-                package = _split(tree.imported(star))[0]
+                package = split_import(tree.imported(star))[0]
                 self.imported.add(f"{package}.{name}")
                 for module in self._modules(tree, package):
                     yield from self._member(module, name)
 
     def _import(self, tree: Tree, dotted: str) -> Iterator[_Meaning]:
         self.imported.add(dotted)
-        module, name = _split(dotted)
+        module, name = split_import(dotted)
         owners = self._modules(tree, module)
         if not owners and not self._modules(tree, dotted):
             owners = self._repository.moved_module(module)
@@ -152,6 +167,7 @@ class _Resolver:
         return new
 
 
-def _split(dotted: str) -> tuple[str, str]:
+def split_import(dotted: str) -> tuple[str, str]:
+    """The module and the name. A relative module keeps its dots."""
     module, dot, name = dotted.rpartition(".")
     return (module if module.strip(".") else module + dot), name

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from migrator.core.graphs import reachable
+from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.program.project import Project
 from migrator.program.surroundings import is_project
@@ -26,9 +27,7 @@ class Repository(Remembering):
         super().__init__()
         self.scripts = scripts
         self._by_module = {_module_path(script.path): script for script in scripts}
-        self._by_name = defaultdict(list)
-        for module in self._by_module:
-            self._by_name[module.name].append(module)
+        self._by_name = group_by(self._by_module, lambda module: module.name)
 
     @staticmethod
     def around(project: Project, script: Script) -> "Repository":
@@ -120,14 +119,7 @@ class Repository(Remembering):
 
     @cached_property
     def _loaded(self) -> set[Script]:
-        found = set(self._wrappers)
-        pending = list(found)
-        while pending:
-            script = pending.pop()
-            new = {*self._packages(script), *self._imported_by(script)} - found
-            found |= new
-            pending += new
-        return found
+        return set(reachable(self._wrappers, lambda s: (*self._packages(s), *self._imported_by(s))))
 
     def _imported_by(self, script: Script) -> Iterator[Script]:
         for name, is_unconditional in _imports(script).items():
@@ -145,9 +137,7 @@ class Repository(Remembering):
 def _checkouts(scripts: list[Script]) -> list[list[Script]]:
     """Without git, a folder that holds nothing but whole projects is not itself one."""
     root = Path(os.path.commonpath([script.path for script in scripts]))
-    groups = defaultdict(list)
-    for script in scripts if scripts[1:] else ():
-        groups[script.path.parts[len(root.parts)]].append(script)
+    groups = group_by(scripts if scripts[1:] else (), lambda s: s.path.parts[len(root.parts)])
     if groups and not is_project(root) and all(is_project(root / name) for name in groups):
         return list(groups.values())
     return [scripts]
@@ -165,7 +155,6 @@ def _builds(script: Script) -> bool:
 @remembered
 def _imports(script: Script) -> dict[str, bool]:
     """Each dotted name that may be a module, and whether it is imported unconditionally."""
-
     found: dict[str, bool] = {}
     for indent, module, listed in _IMPORT.findall("\n" + script.text):
         prefix = module if not module or module.endswith(".") else f"{module}."

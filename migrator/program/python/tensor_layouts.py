@@ -9,7 +9,6 @@ from migrator.core.memo import remembered
 from migrator.program.python.callers import Caller, calls_of
 from migrator.program.python.origins import (
     always_assigns,
-    class_around,
     functions_named,
     results_of,
     saved_tensors,
@@ -205,7 +204,7 @@ class _Reader:
                 given += call.args[1:2]
         found = max(found, self._if_chosen(tree, given)) if given else found
         # `Module.to(memory_format=...)` changes the members of a module.
-        methods = getattr(class_around(tree, node), "body", ())
+        methods = getattr(tree.class_around(node), "body", ())
         is_function = any(getattr(method, "name", "") == "backward" for method in methods)
         return found if is_function else max(found, Layout.UNKNOWN)
 

@@ -97,6 +97,18 @@ def _blank(first: str, length: int) -> str:
     return "'c'".ljust(length) if first == "'" else " " * length
 
 
+def blanked(code: str, spans: list[Span]) -> str:
+    """The spans are in order, and may overlap."""
+    pieces = []
+    position = 0
+    for start, end in spans:
+        if end > position:
+            start = max(start, position)
+            pieces += [code[position:start], " " * (end - start)]
+            position = end
+    return "".join(pieces) + code[position:]
+
+
 def skip_space(code: str, offset: int) -> int:
     match = _SPACE.match(code, offset)
     return match.end() if match else offset

@@ -25,7 +25,7 @@ from migrator.syntax.cxx.conditions import (
     Compilation,
     value_of,
 )
-from migrator.syntax.cxx.lexical import BOUNDARY, WORD, mask, skip_space_back
+from migrator.syntax.cxx.lexical import BOUNDARY, WORD, blanked, mask, skip_space_back
 from migrator.syntax.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 
 if TYPE_CHECKING:
@@ -209,7 +209,7 @@ class Unit(Remembering):
 
     @cached_property
     def _without_directives(self) -> str:
-        return _blanked(self.code, self.directives.lines)
+        return blanked(self.code, self.directives.lines)
 
     @cached_property
     def _alternatives(self) -> dict[Branch, Branch]:
@@ -242,7 +242,7 @@ class Unit(Remembering):
             for branch, default in self._alternatives.items()
             if chosen.get(branch, default) is not branch
         ]
-        return _blanked(self._without_directives, sorted(hidden))
+        return blanked(self._without_directives, sorted(hidden))
 
     @remembered
     def _tree(self, choices: _Choices) -> "Tree":
@@ -282,17 +282,6 @@ class Unit(Remembering):
 def _as_identifier(operator: re.Match[str]) -> str:
     """`a ## b` and `#a` parse as one name; `, ##__VA_ARGS__` does too."""
     return "_" * len(operator.group())
-
-
-def _blanked(code: str, spans: list[Span]) -> str:
-    pieces = []
-    position = 0
-    for start, end in spans:
-        if end > position:
-            start = max(start, position)
-            pieces += [code[position:start], " " * (end - start)]
-            position = end
-    return "".join(pieces) + code[position:]
 
 
 def _stands_alone(code: str) -> bool:

@@ -69,6 +69,16 @@ class Tree:
         parent = self.parent(node)
         return parent.attr if isinstance(parent, ast.Attribute) else ""
 
+    def class_around(self, node: ast.AST) -> ast.ClassDef | None:
+        return next((a for a in self.ancestors(node) if isinstance(a, ast.ClassDef)), None)
+
+    def assigned_name(self, value: ast.AST) -> str:
+        """The `name` of `name = value`."""
+        match self.parent(value):
+            case ast.Assign([ast.Name(name)]):
+                return name
+        return ""
+
     def is_optional(self, node: ast.AST) -> bool:
         """Whether it is part of a `try` that provides for a missing module or name."""
         tries = (above for above in self.ancestors(node) if isinstance(above, ast.Try))

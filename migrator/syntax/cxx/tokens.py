@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from migrator.checks.loading.facts import Place, Words
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
-from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.lexical import blanked, mask
 from migrator.syntax.cxx.preprocessor import Directives, scan_directives
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
@@ -27,6 +26,16 @@ _PARAMETER = re.compile(
     # `a * b` and `a & b` may be operations, unless `a` is named like a type.
     rf"|{_NAME}(?<=_t) [*&]|(?:\w+ :: )*[A-Z]\w*[a-z]\w* [*&]"
 )
+
+
+Words = tuple[str, ...]
+"""Tokens, with macros expanded."""
+
+
+class Location(NamedTuple):
+    file: int
+    """Its index among the translation unit's."""
+    offset: int
 
 
 class Token(NamedTuple):
@@ -50,7 +59,7 @@ class Tokens:
             self._files[file] = self._expanded(_tokens(self._live[0][file]), ())
         return self._files[file]
 
-    def find(self, place: Place, word: str = "") -> int | None:
+    def find(self, place: Location, word: str = "") -> int | None:
         """The index of the token at `place`; among those of a macro, of the one that is `word`."""
         tokens = self.of_file(place.file)
         start = bisect_left(tokens, place.offset, key=lambda token: token.offset)
@@ -58,7 +67,7 @@ class Tokens:
         spellings = {word, *(re.sub(r"\d+$", n, word) for n in ("__LINE__", "__COUNTER__"))}
         return next((i for i in range(start, end) if not word or tokens[i].text in spellings), None)
 
-    def may_say(self, start: Place, end: int, *words: str) -> bool:
+    def may_say(self, start: Location, end: int, *words: str) -> bool:
         """A cheap test, which expands nothing, for whether the code holds one of `words`."""
         code = self._live[0][start.file][start.offset : end]
         macros = [name for name, m in self._live[1].items() if any(w in m.body for w in words)]
@@ -72,10 +81,7 @@ class Tokens:
             for macro in directives.macros:
                 if not any(span.contains(macro.name_span.start) for span in skipped):
                     macros[macro.name] = _Macro(macro.parameters, code[slice(*macro.body)])
-            live = bytearray(code, "ascii", "replace")
-            for start, end in (*skipped, *directives.lines):
-                live[start:end] = b" " * (end - start)
-            codes.append(live.decode())
+            codes.append(blanked(code, sorted((*skipped, *directives.lines))))
         return codes, macros
 
     def _expanded(self, tokens: list[Token], active: Words) -> list[Token]:
