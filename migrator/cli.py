@@ -5,7 +5,6 @@ import gc
 import os
 import shutil
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -26,10 +25,11 @@ from migrator.reports.progress import ProgressBar
 if TYPE_CHECKING:
     from migrator.config import Settings
 
-_Callback = Callable[..., None]
 _NAME = "migrate-thc"
 _ARGUMENTS = "migrator.arguments"
 _FOR_PEOPLE = ("full", "concise")
+# The other options are `migrate`'s, under the same names.
+_COMMAND_ONLY = ("diff", "output_format", "output_file", "explain", "list_rules")
 _FILE = click.Path(readable=False)
 _EPILOG = """\b
 Exit status:
@@ -50,10 +50,10 @@ class _Options:
     diff: bool
     output_format: str | None
     output_file: str | None
-    select: tuple[str, ...]
-    extend_select: tuple[str, ...]
-    ignore: tuple[str, ...]
-    exclude: tuple[str, ...]
+    select: list[str]
+    extend_select: list[str]
+    ignore: list[str]
+    exclude: list[str]
     force_exclude: bool | None
     fail_on: str | None
     baseline: str | None
@@ -75,10 +75,12 @@ def _complete_rule(context: click.Context, option: click.Parameter, typed: str) 
     return completions(typed, context.params.get("rules") or (), is_list=option.multiple)
 
 
-def _rules_option(flag: str, help: str) -> Callable[[_Callback], _Callback]:
-    return click.option(
-        flag, multiple=True, metavar="RULES", shell_complete=_complete_rule, help=help
-    )
+def _split(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [word for value in values for word in map(str.strip, value.split(",")) if word]
+
+
+_list_option = partial(click.option, multiple=True, callback=_split)
+_rules_option = partial(_list_option, metavar="RULES", shell_complete=_complete_rule)
 
 
 class _Command(click.Command):
@@ -112,13 +114,12 @@ class _Command(click.Command):
     "-o", "--output-file", type=_FILE, metavar="FILE", help="Write to FILE and not to stdout."
 )
 @_rules_option(
-    "--select", "Run only these rule names, families or severities, separated by commas."
+    "--select", help="Run only these rule names, families or severities, separated by commas."
 )
-@_rules_option("--extend-select", "Run these as well.")
-@_rules_option("--ignore", "Do not run these.")
-@click.option(
+@_rules_option("--extend-select", help="Run these as well.")
+@_rules_option("--ignore", help="Do not run these.")
+@_list_option(
     "--exclude",
-    multiple=True,
     metavar="PATTERNS",
     help="Leave out files and folders that match these patterns, separated by commas.",
 )
@@ -171,7 +172,7 @@ class _Command(click.Command):
 @click.option("--list-rules", is_flag=True, help="List every rule.")
 @click.version_option(package_name=_NAME, message=f"{_NAME} %(version)s")
 @click.pass_context
-def main(context: click.Context, /, **given: Any) -> None:
+def main(context: click.Context, /, paths: tuple[str, ...], **given: Any) -> None:
     """Port PyTorch C++/CUDA extensions from TH/THC and old ATen to current ATen and c10.
 
     Each PATH is a folder or a file; the default is the working folder. Without --apply this is a
@@ -179,7 +180,7 @@ def main(context: click.Context, /, **given: Any) -> None:
     """
     # Spares the interpreter a last search for garbage in all that was read.
     atexit.register(gc.freeze)
-    options = _Options(**given)
+    options = _Options(paths or (".",), **given)
     _check_usage(options)
     status = ExitStatus.ERROR
     try:
@@ -232,7 +233,7 @@ def _check_output(options: _Options) -> None:
     with suppress(MigrateError):
         settings = _settings(options)
         given += filter(None, (settings.baseline, *settings.rules))
-    paths = [Path(path) for path in options.paths or "."]
+    paths = [Path(path) for path in options.paths]
     refuse_input("-o", Path(options.output_file), paths, given)
 
 
@@ -279,27 +280,10 @@ def _migrate(options: _Options) -> Result:
         bar.clear()
         tell(kind, message)
 
+    shared = {name: value for name, value in vars(options).items() if name not in _COMMAND_ONLY}
     try:
         return migrate(
-            options.paths or ".",
-            apply=options.apply,
-            undo=options.undo,
-            unsafe_fixes=options.unsafe_fixes,
-            select=_split(options.select),
-            extend_select=_split(options.extend_select),
-            ignore=_split(options.ignore),
-            exclude=_split(options.exclude),
-            force_exclude=options.force_exclude,
-            fail_on=options.fail_on,
-            baseline=options.baseline,
-            write_baseline=options.write_baseline,
-            changed_since=options.changed_since,
-            rules=options.rules,
-            config=options.config,
-            isolated=options.isolated,
-            verify=options.verify,
-            python=options.python,
-            jobs=options.jobs,
+            **shared,
             progress=partial(say, "verify"),
             on_file=bar.update,
             on_note=partial(say, "note"),
@@ -311,7 +295,7 @@ def _migrate(options: _Options) -> Result:
 def _settings(options: _Options) -> "Settings":
     from migrator.config import load_settings
 
-    return load_settings(map(Path, options.paths or "."), options.config, isolated=options.isolated)
+    return load_settings(map(Path, options.paths), options.config, isolated=options.isolated)
 
 
 def exit_status(result: Result) -> ExitStatus:
@@ -333,10 +317,6 @@ def _describe_rules(options: _Options, output: Output) -> None:
         output.write(list_rules(catalogue.rules, output.style))
     else:
         output.write(explain(catalogue.named(options.explain), output.style))
-
-
-def _split(values: tuple[str, ...]) -> list[str]:
-    return [word for value in values for word in map(str.strip, value.split(",")) if word]
 
 
 def _program() -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from migrator.core.fixes import Span
 from migrator.sources.source import Source
 from migrator.syntax.cxx.lexical import mask
-from migrator.syntax.quoting import comments_and_strings
+from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import language_of
 
 MARK = "migrate-thc:"
@@ -49,5 +49,5 @@ def _comments(source: Source) -> list[Span]:
     language = language_of(source.path)
     if language is None:
         return mask(source.text)[1]
-    found = comments_and_strings(source.text, language)
+    found = scanner(language).finditer(source.text)
     return [Span(*match.span()) for match in found if match["comment"]]

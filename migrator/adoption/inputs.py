@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from migrator.core.errors import MigrateError, UnreadableSource
+from migrator.core.errors import MigrateError
 from migrator.core.paths import real_path, shown
 from migrator.program.discovery import SOURCE_SUFFIXES, sources_and_links_around
-from migrator.sources.source import Source
+from migrator.sources.source import text_of
 from migrator.syntax.scripts import language_of
 
 _SETTINGS = re.compile(r".*\.toml|\.git(ignore|modules|attributes)?", re.IGNORECASE)
@@ -40,13 +40,13 @@ def _objections(output: Path, paths: Sequence[Path], given: Sequence[Path]) -> I
             yield f"this run uses it as {other}"
     if not os.path.isfile(real):  # noqa: PTH113 - Path.is_file raises on some bad names
         return
-    if _PROJECT_FILE.fullmatch(real.name) or _text(real).startswith("#!"):
+    if _PROJECT_FILE.fullmatch(real.name) or text_of(real).startswith("#!"):
         yield "it is one of a project's own files"
     included = re.compile(rf'#\s*include\s*["<](?:[^">\n]*/)?{re.escape(real.name)}[">]')
     for other in _inputs(paths, filter(Path.is_dir, given)):
         if _is_same(real, other):
             yield f"it is the same file as {shown(other)}"
-        if other.suffix.lower() in SOURCE_SUFFIXES and included.search(_text(other)):
+        if other.suffix.lower() in SOURCE_SUFFIXES and included.search(text_of(other)):
             yield f"{shown(other)} includes it"
 
 
@@ -72,9 +72,3 @@ def _is_same(real: Path, other: Path) -> bool:
     with suppress(OSError):
         return real.samefile(other)
     return os.path.realpath(other) == str(real)
-
-
-def _text(path: Path) -> str:
-    with suppress(UnreadableSource):
-        return Source.read(path).text
-    return ""

@@ -14,15 +14,12 @@ from migrator.core.fixes import Edit, Span
 from migrator.engine.workspace import Place, Workspace
 from migrator.syntax.cxx.lexical import mask
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, language_of
 
 _BRACKET = re.compile(r"[()\[\]{}]")
 _INDENTATION = re.compile(r"\n([ \t]*+)(?!\\?\n)")
 _SPACE = re.compile(r"[ \t]*")
-_PYTHON_OPAQUE = re.compile(
-    r"""\#[^\n]* | (\"\"\"|''')(?:\\.|[^\\])*?\1 | (["'])(?:\\.|[^\\\n])*?\2""",
-    re.VERBOSE | re.DOTALL,
-)
 _Follow = Callable[[int], int]
 """From the offset of a character in the old text to its offset in the new."""
 
@@ -64,9 +61,10 @@ def _follow(files: Workspace, path: Path, offset: int) -> int:
 def _read(path: Path, text: str) -> _Text:
     def blank(match: re.Match[str]) -> str:
         size = len(match[0])
-        return " " * size if match[0][0] == "#" else '"'.ljust(size - 1) + '"'
+        return " " * size if match["comment"] else '"'.ljust(size - 1) + '"'
 
-    return _Text(text, _PYTHON_OPAQUE.sub(blank, text) if language_of(path) else mask(text)[0])
+    code = scanner(Language.PYTHON).sub(blank, text) if language_of(path) else mask(text)[0]
+    return _Text(text, code)
 
 
 def _edits(path: Path, old: _Text, new: _Text, follow: _Follow) -> list[Edit]:

@@ -4,7 +4,6 @@ import os
 import secrets
 import signal
 import stat
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,9 +12,9 @@ from typing import NamedTuple
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.findings import FileChange
 from migrator.core.paths import real_path
+from migrator.core.signals import on_stop_signal
 
 _HIDDEN = ".migrate-thc-"
-_STOP_SIGNALS = [sig for sig in signal.Signals if sig.name in {"SIGINT", "SIGTERM", "SIGHUP"}]
 
 
 class PartlyWritten(MigrateError):
@@ -180,16 +179,9 @@ def create_file(path: Path, data: bytes, like: FileAccess | None) -> None:
 def signals_held() -> Iterator[list[int]]:
     """Collects requests to stop and delivers them at the end, so that none cuts an undo short."""
     received: list[int] = []
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in _STOP_SIGNALS
-        if in_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
     try:
-        yield received
+        with on_stop_signal(lambda number, _: received.append(number)):
+            yield received
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
         if received:
             signal.raise_signal(received[0])

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from migrator.program.dependencies import text_of
 from migrator.program.discovery import Discovery
 from migrator.program.extensions import Extension
 from migrator.program.surroundings import is_project
 from migrator.sources.ignores import repository_root
+from migrator.sources.source import text_of
 from migrator.syntax.scripts import Language, language_of
 
 _INCLUDE = re.compile(r"#[ \t]*include\b.*")

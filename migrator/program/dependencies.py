@@ -4,16 +4,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.core.errors import UnreadableSource
 from migrator.core.memo import Remembering, remembered
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.extensions import Extension, is_shared
-from migrator.sources.source import Source
+from migrator.sources.source import Source, text_of
 from migrator.syntax.scripts import Language, Script, language_of
 
 if TYPE_CHECKING:
@@ -116,12 +114,6 @@ def imported(hidden: Collection[Path], seen: Collection[Path]) -> list[Path]:
                 pending += paths - found
                 found |= paths
     return sorted(found)
-
-
-def text_of(path: Path) -> str:
-    with suppress(UnreadableSource):
-        return Source.read(path).text
-    return ""
 
 
 def _first_file(header: str, folders: Iterable[Path]) -> list[Path]:

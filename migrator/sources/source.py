@@ -4,6 +4,7 @@ import re
 import stat
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -90,6 +91,13 @@ def lines_of(path: Path, data: bytes | None) -> list[str]:
     except UnreadableSource:
         text = Codec().decode(data or b"")
     return _LINE_END.split(text)
+
+
+def text_of(path: Path) -> str:
+    """Empty for a file that cannot be read."""
+    with suppress(UnreadableSource):
+        return Source.read(path).text
+    return ""
 
 
 def head_of(path: Path, size: int) -> bytes:

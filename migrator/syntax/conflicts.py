@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.quoting import comments_and_strings
+from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, Script
 
 _MARKER = re.compile(r"^(?:(?:<{7,}|>{7,}|\|{7})(?!\S)|={7}(?=[ \t]*$))", re.MULTILINE)
@@ -19,7 +19,7 @@ def conflict_markers(document: Unit | Script) -> Iterator[Span]:
         code = document.code
         yield from (m for m in found if code[m.start] != " " and not document.is_disabled(m.start))
     elif found and document.language:
-        quoted = [Span(*q.span()) for q in comments_and_strings(document.text, document.language)]
+        quoted = [Span(*q.span()) for q in scanner(document.language).finditer(document.text)]
         if document.language is Language.MAKE:
             blocks = re.finditer(r"(?ms)^(?:\w+ )?define\b.*?^endef\b", document.text)
             quoted += [Span(*block.span()) for block in blocks]

@@ -1,7 +1,6 @@
 """Where a script has comments and quoted text."""
 
 import re
-from collections.abc import Iterator
 
 from migrator.core.memo import remembered
 from migrator.syntax.scripts import Language, Script
@@ -19,9 +18,9 @@ _SCANNERS = {
 }
 
 
-def comments_and_strings(text: str, language: Language) -> Iterator[re.Match[str]]:
-    """A comment has the group `comment`."""
-    return re.finditer(_SCANNERS[language], text, re.VERBOSE | re.DOTALL)
+def scanner(language: Language) -> re.Pattern[str]:
+    """Matches comments and strings. A comment has the group `comment`."""
+    return re.compile(_SCANNERS[language], re.VERBOSE | re.DOTALL)
 
 
 @remembered
@@ -31,5 +30,4 @@ def uncommented(script: Script) -> str:
     def blank(found: re.Match[str]) -> str:
         return re.sub(r"[^\n]", " ", found[0]) if found["comment"] else found[0]
 
-    scanner = _SCANNERS[script.language or Language.SHELL]
-    return re.sub(scanner, blank, script.text, flags=re.VERBOSE | re.DOTALL)
+    return scanner(script.language or Language.SHELL).sub(blank, script.text)

@@ -1,7 +1,7 @@
 """Reads the errors out of what gcc, clang, nvcc, the linker and ninja print."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class CompilerError:
     """Where it is, then what led there, innermost first. Empty if it is about flags or linking."""
 
 
-def errors_in(log: str, sources: Sequence[str]) -> Iterator[CompilerError]:
+def errors_in(log: str, sources: Sequence[str]) -> list[CompilerError]:
     current: CompilerError | None = None
     compiling: list[Spot] = []
     included: list[Spot] = []
@@ -65,7 +65,7 @@ def errors_in(log: str, sources: Sequence[str]) -> Iterator[CompilerError]:
             errors.append(CompilerError(found[1], list(compiling)))
         elif not line.startswith(" ") and (found := _ABOUT_BUILD.search(line)):
             errors.append(CompilerError(found[0]))
-    yield from errors
+    return errors
 
 
 def _follow_up(error: CompilerError, found: re.Match[str], outer: int) -> None:

@@ -5,12 +5,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+
+from migrator.core.signals import on_stop_signal
 
 _GRACE_SECONDS = 3
 
@@ -61,12 +61,12 @@ class Scratch:
 
 @contextmanager
 def scratch_space() -> Iterator[Scratch]:
-    with _stop_signals(signal.default_int_handler):
+    with on_stop_signal(signal.default_int_handler):
         scratch = Scratch(Path(tempfile.mkdtemp(prefix="migrate-thc-")).resolve())
         try:
             yield scratch
         finally:
-            with _stop_signals(signal.SIG_IGN):
+            with on_stop_signal(signal.SIG_IGN):
                 scratch.remove()
 
 
@@ -78,18 +78,3 @@ def _signal(process: "subprocess.Popen[bytes]", number: int) -> bool:
     except (ProcessLookupError, PermissionError):
         return False
     return True
-
-
-@contextmanager
-def _stop_signals(handler: Callable[[int, Any], Any] | signal.Handlers) -> Iterator[None]:
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {
-        number: signal.signal(number, handler)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if in_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
-    try:
-        yield
-    finally:
-        for number, old in previous.items():
-            signal.signal(number, old)
