@@ -9,6 +9,7 @@ from pathlib import Path
 
 from migrator.core.fixes import Edit, Span
 from migrator.core.paths import shown
+from migrator.program.builds.native.commands import evaluated
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
@@ -21,6 +22,7 @@ _VARIABLE = r"\$\([^()\s]*\)|\$?\{[^{}\s]*\}|\$\w+|%s"
 _PATH = re.compile(rf"(?:{_VARIABLE}|://|[\w.+~*/\\-])++")
 # As in `%.o: %.c`, `$(SOURCES:.c=.o)` and `name.replace(".c", ".o")`.
 _SUFFIX = re.compile(r"""(?<=[%:\s"'])\.c(?![\w.+])""")
+_PATTERN_RULE = re.compile(r"[^\s=]*%[^=:]*:[^=]*\Z")
 _OWN_FOLDER = re.compile(r"\A\$[({]?(CMAKE_CURRENT_(SOURCE|LIST)_DIR|CURDIR|PWD|pwd)[)}]?/")
 _CHANGES_FOLDER = re.compile(r"(?i)\b(cd|pushd|chdir|cwd|vpath|workdir|working.directory)\b")
 _SEARCHES = re.compile(r"(?:recursive-include|\bfind)\s+(\S+)|global-include|GLOB_RECURSE|rglob")
@@ -64,13 +66,25 @@ class Mentions:
             elif new != ".c":
                 edits.append(Edit(path, span.end - len(".c"), span.end, new))
         is_script = isinstance(document, Script) and document.language
-        suffixes = [Span(*found.span()) for found in _SUFFIX.finditer(text) if edits and is_script]
-        suffixes = [span for span in suffixes if not any(other.covers(span) for other in done)]
-        # Left as it is, `rm $(SOURCES:.c=.o)` would now delete the source.
-        if suffixes and not is_all_cpp:
-            message = "this goes by the suffix `.c`, and not all of the file's sources get `.cpp`"
-            raise Obstacle(path, suffixes[0], message, "Write the names out, and run again.")
-        return edits + [Edit(path, *span, ".cpp") for span in suffixes]
+        if is_script and any("#" not in _line_before(text, edit.start) for edit in edits):
+            edits += self._suffixes(document, done, is_all_cpp=is_all_cpp)
+        return edits
+
+    def _suffixes(
+        self, script: Document, done: Sequence[Span], *, is_all_cpp: bool
+    ) -> Iterator[Edit]:
+        """Left as it is, `rm $(SOURCES:.c=.o)` would now delete the source."""
+        in_c = (path for path in self._c_files if path not in self._endings)
+        has_c = any(path.is_relative_to(script.path.parent) for path in in_c)
+        for span in (Span(*found.span()) for found in _SUFFIX.finditer(script.text)):
+            line = _line_before(script.text, span.start)
+            is_needed = has_c and _PATTERN_RULE.match(line)
+            if is_needed or "#" in line or any(other.covers(span) for other in done):
+                continue
+            if not is_all_cpp:
+                message = "this goes by the suffix `.c`, and not all of these sources get `.cpp`"
+                raise Obstacle(script.path, span, message, "Write the names out, and run again.")
+            yield Edit(script.path, *span, ".cpp")
 
     def left_out(self, root: Path) -> Iterator[Script]:
         """The files in `root` and the repository's folders above it that the run has not read."""
@@ -97,6 +111,12 @@ class Mentions:
                     return {Path(os.path.normpath(base / name)) for name in found}, True
             if language in (Language.MAKE, Language.CMAKE) or pattern.startswith("/"):
                 return set(), True
+        if isinstance(document, Script) and language in (Language.SHELL, Language.MAKE):
+            run = evaluated(self._project, document)
+            words = ((c, word) for c in run.commands if c.script is document for word in c.words)
+            paths = {c.path(word.text) for c, word in words if word.span.covers(span)}
+            if paths and paths.issubset(self._c_files):
+                return paths, True
         *above, name = pattern.split("/")
         tail = re.split(r"(?:\A|/)(?:[^/]*\0[^/]*|\.\.?)(?=/|\Z)", "/".join(above))[-1].strip("/")
         end = str(Path(tail, name.replace("\0", "*")))
@@ -122,7 +142,7 @@ def _paths_in(document: Document) -> Iterator[tuple[Span, str]]:
         if not written.endswith(".c") or written == ".c" or "://" in written:
             continue
         # In code, `ops.c` is a member of `ops`.
-        line = text[text.rfind("\n", 0, start) + 1 : start]
+        line = _line_before(text, start)
         is_member = code[span.end - 1 : span.end] == "c" and not line.lstrip().startswith("#")
         if is_member or (
             is_other_code and "/" not in written and not re.search(r"""["'`#]""", line)
@@ -134,6 +154,10 @@ def _paths_in(document: Document) -> Iterator[tuple[Span, str]]:
         elif code and isinstance(document, Script):
             written = _joined_to(document, start) + written
         yield span, written.replace("\\", "/")
+
+
+def _line_before(text: str, offset: int) -> str:
+    return text[text.rfind("\n", 0, offset) + 1 : offset]
 
 
 def _joined_to(script: Script, offset: int) -> str:
