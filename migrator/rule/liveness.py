@@ -9,6 +9,7 @@ from migrator.syntax.cxx.conditions import AS_C, TARGET_PASSES
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language
 
+_MAY_ASK_VERSION = re.compile(r"(?i)version|extension|\bffi\b")
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
 _LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
 _LACKS_ON_HOST = re.compile(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
@@ -40,11 +41,14 @@ def unless_unbuilt(project: Project, match: Match) -> Match:
 
 
 def _unless_never_run(project: Project, match: Match) -> Match:
+    script = project.scripts.get(match.path)
+    if not script or script.language is not Language.PYTHON or not script.parses_around(0):
+        return match
+    if not _MAY_ASK_VERSION.search(script.text):
+        return match
     from migrator.program.builds.model import build_of
 
-    script = project.scripts.get(match.path)
-    is_python = script and script.language is Language.PYTHON and script.parses_around(0)
-    build = build_of(project.files, script) if script and is_python else None
+    build = build_of(project.files, script)
     if build and build.runs_at(match.span.start) is False:
         return replace(match, message="legacy code in a branch that is never taken", kept=True)
     return match

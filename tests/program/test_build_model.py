@@ -150,6 +150,7 @@ def test_whether_a_statement_runs(tmp_path, text, runs):
         "s = [str(n) for n in range(10**12)] + [n for n in range(1000000000000)]",
         "s = ['%999999999d' % 1, '{:>999999999}'.format(1)]",
         "s = []\ns.append(s)\ns = [' '.join(copy.deepcopy(s))]",
+        "for n in range(9999):\n    if ask():\n        break\n    s = n\ns = [f'{s}.c', ask()]",
         "s = glob.glob('/**/*.c', recursive=True)",
     ],
 )

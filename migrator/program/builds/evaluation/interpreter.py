@@ -33,6 +33,7 @@ from migrator.sources.source import Source
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
+_MAX_IMPORT_DEPTH = 3
 _SETUP = re.compile(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
 _WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`|\$\{?PWD\b\}?")
 _HARMLESS = re.compile(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
@@ -108,7 +109,8 @@ class Interpreter(Statements):
         return self._modules[path]
 
     def _load(self, path: Path) -> Table | None:
-        script = self.files.read(path) if paths.is_in_project(self, path.as_posix()) else None
+        is_near = self._importing < _MAX_IMPORT_DEPTH and paths.is_in_project(self, path.as_posix())
+        script = self.files.read(path) if is_near else None
         if script is None or (tree := Tree.of(script)) is None:
             return None
         self._importing += 1

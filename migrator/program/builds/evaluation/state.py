@@ -57,7 +57,7 @@ class State:
         self._steps = 0
 
     def step(self, count: int = 1) -> None:
-        self._steps += count
+        self._steps += count + len(self.when) // 64
         if self._steps > _MAX_STEPS:
             raise OutOfSteps
 

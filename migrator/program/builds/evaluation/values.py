@@ -11,6 +11,7 @@ from migrator.syntax.python.tree import Tree
 HOLE = "\ufffc"
 """Stands in a text for a part that is unknown."""
 _MAX_OPTIONS = 64
+_MAX_GUARDS = 32
 
 
 class Origin(NamedTuple):
@@ -132,6 +133,8 @@ def chosen(when: When, new: Value, old: Value) -> Value:
     """`new` where `when` holds, and `old` elsewhere."""
     if not when:
         return new
+    if len(when) > _MAX_GUARDS:
+        return Unknown(new.origin, inputs=(new, old))
     guard = min(when, key=lambda guard: guard.test.age)
     inside = chosen(when - {guard}, new, narrowed(old, frozenset({guard})))
     return either(guard, inside, narrowed(old, frozenset({~guard})))
