@@ -14,7 +14,6 @@ from migrator.engine.records import Plan, Record
 from migrator.engine.result import Result
 from migrator.engine.workspace import Place
 from migrator.program.discovery import Discovery
-from migrator.program.extensions import Extension
 from migrator.sources.source import Source
 
 
@@ -36,7 +35,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
         applied=applied,
         files_checked=len(found.selected),
-        build_commands=_build_commands({plan.workspace.extensions[c.location] for c in changes}),
+        build_commands=_build_commands(plan, changes),
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
         advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),
@@ -132,19 +131,22 @@ def _extensions(plan: Plan, changes: Sequence[FileChange]) -> Iterator[Extension
         )
 
 
-def _build_commands(extensions: set[Extension]) -> tuple[str, ...]:
-    commands = set()
-    for extension in extensions:
+def _build_commands(plan: Plan, changes: Sequence[FileChange]) -> tuple[str, ...]:
+    commands, texts = set(), {path: script.text for path, script in plan.workspace.scripts.items()}
+    for extension in {plan.workspace.extensions[change.location] for change in changes}:
         if extension.script is None:
             continue
+        setup = texts.get(extension.root / "setup.py", "")
+        in_place = [path for path in extension.scripts if "script_args" in texts.get(path, "")]
+        for path in in_place:
+            if path.name != "setup.py" and path.name not in setup:
+                commands.add(f"python {shlex.quote(shown(path))}")
         if extension.script.name == "setup.py":
             folder = shown(extension.root)
             # pip takes a bare name for a package on PyPI.
             folder = folder if folder.startswith((".", "/")) else f"./{folder}"
             commands.add(f"python -m pip install --no-build-isolation -e {shlex.quote(folder)}")
-        elif "script_args" in extension.script_text:
-            commands.add(f"python {shlex.quote(shown(extension.script))}")
-        else:
+        elif not in_place:
             commands.add(
                 f"# {shlex.quote(shown(extension.script))} builds it when it is first used"
             )

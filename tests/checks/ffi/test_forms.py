@@ -299,6 +299,7 @@ def test_each_script_of_a_folder_has_its_finding(tmp_path):
     result, _ = ported(tmp_path, extension({"more.py": script(name="more")}))
     found = [(Path(f.path).name, f.applied) for f in result.findings if f.rule == "torch-ffi"]
     assert found == [("build.py", True), ("more.py", True)]
+    assert [Path(command).name for command in result.build_commands] == ["build.py", "more.py"]
 
 
 @pytest.mark.parametrize("bad", [["build.py"], ["more.py"], ["build.py", "more.py"]])
