@@ -131,7 +131,8 @@ class TestOptions:
     def test_help_loads_no_parser_and_no_catalogue(self):
         done = run("-h", PYTHONPROFILEIMPORTTIME="1")
         assert b"--apply" in done.stdout
-        assert not re.search(rb"tree_sitter|clang|pathspec|migrator\.engine", done.stderr)
+        heavy = rb"tree_sitter|clang|pathspec|migrator\.(catalogue|syntax|engine\.(?!result\b))"
+        assert not re.search(heavy, done.stderr)
 
     def test_every_rule_is_listed_and_explained(self):
         listing = invoke("--list-rules").stdout

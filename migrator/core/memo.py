@@ -41,12 +41,6 @@ class Remembering:
     def __init__(self) -> None:
         self.memo: Memo = {}
 
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        value: T = self.memo.get(key, self)
-        if value is self:
-            value = self.memo[key] = compute()
-        return value
-
     def forget(self) -> None:
         """What is remembered refers back to this, so only a slow search would find it garbage."""
         self.memo.clear()

@@ -2,6 +2,7 @@
 
 import re
 
+from migrator.core.memo import remembered
 from migrator.program.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA
 from migrator.rule.helpers import HEADER_NAME
 from migrator.syntax.cxx.unit import Unit
@@ -35,10 +36,8 @@ def torch_cuda_includes(unit: Unit) -> list[int]:
     ]
 
 
+@remembered
 def _first(unit: Unit, pattern: re.Pattern[str]) -> int | None:
-    def search() -> int | None:
-        offsets = (found.start() for found in pattern.finditer(unit.code))
-        live = (at for at in offsets if not unit.is_disabled(at) and not unit.is_for_old_torch(at))
-        return next(live, None)
-
-    return unit.remember(pattern, search)
+    return next(
+        filter(unit.is_live, (found.start() for found in pattern.finditer(unit.code))), None
+    )

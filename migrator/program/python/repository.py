@@ -55,7 +55,8 @@ class Repository(Remembering):
             return [script for script in found if script]
         if not parts or parts[0] == "torch":
             return []
-        paths = [path for path in self._by_name[parts[-1]] if path.parts[-len(parts) :] == parts]
+        namesakes = self._by_name.get(parts[-1], ())
+        paths = [path for path in namesakes if path.parts[-len(parts) :] == parts]
         paths = [path for path in paths if self._by_module[path] is not importer]
         for folder in importer.path.parents if paths else ():
             if folder.joinpath(*parts) in paths:
