@@ -144,7 +144,15 @@ def _unread(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
             routine = graph.routine_at(unit, at)
             is_whole = name.arguments or any(each.span.contains(at) for each in launches_in(unit))
             is_read = routine and is_whole and routine.body.contains(at)
-            if unit.is_live(at) and not is_read and (not routine or graph.runs_for_torch(routine)):
+            if not unit.is_live(at):
+                continue
+            if routine is None or graph.runs_for_torch(routine):
+                yield from () if is_read else [name]
+            elif (
+                routine.runs_on_device
+                and routine.function
+                and routine.function.has_specifier("__host__")
+            ):
                 yield name
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from migrator.checks.launches.gpu_tensors import gpu_tensor
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
+from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
@@ -45,12 +46,20 @@ def missing_device_guard(file: File) -> Iterator[Match]:
         if not _TENSORS.search(unit.spelling(entry.function.parameters.span)):
             continue
         if notes := _unguarded(graph, entry, ()):
-            message = file.rule.message.replace("{name}", entry.name.word)
+            message = file.rule.message.replace("{name}", _python_name(graph, entry))
             tensor = gpu_tensor(graph, entry)
             reason = _against_guard(graph, entry) or ("" if tensor else _NO_TENSOR)
             fix = _fix(entry, tensor) if tensor and not reason else None
             help = f"{file.rule.help} Not done for you: {reason}" if reason else ""
             yield Match(unit.path, entry.name.span, message, fix, help, notes)
+
+
+def _python_name(graph: CallGraph, entry: Routine) -> str:
+    """For a lambda, which has no name of its own."""
+    function = entry.function
+    if function is None or function.name.access is None:
+        return entry.name.word
+    return python_names(graph.project, graph.binaries(entry.unit)[0]).get(function, ["it"])[0]
 
 
 def _against_guard(graph: CallGraph, entry: Routine) -> str:

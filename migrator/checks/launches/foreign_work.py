@@ -1,4 +1,4 @@
-"""Calls that hand pointers to code outside the binary's sources, and give it no stream."""
+"""Calls that hand pointers to code outside the binary's sources."""
 
 import re
 
@@ -28,10 +28,12 @@ def foreign_work(graph: CallGraph, name: Name) -> Work | None:
     if name.scopes[:1] and name.scopes[0] in _KNOWN_SCOPES:
         return None
     project, unit = graph.project, name.unit
-    if "stream" in unit.spelling(name.arguments.span).lower() or name.is_macro_parameter:
+    if name.is_macro_parameter or graph.defines(name.word) or lookup(project, name):
         return None
-    if graph.defines(name.word) or lookup(project, name):
-        return None
+    if streams := [
+        item for item in name.arguments.items if "stream" in unit.spelling(item).lower()
+    ]:
+        return Work(name, name.whole, stream=streams[-1]) if len(name.arguments.items) > 1 else None
     declared = [d for d in project.declarations(unit, name.word) if d.kind is Kind.FUNCTION]
     if any("Tensor" in found.unit.text_of(found.type_node) for found in declared):
         return None  # It is written for PyTorch, and its result could not leave a fence.

@@ -39,6 +39,7 @@ _BEFORE_STREAM: dict[str, tuple[str, ...]] = {
     "cufftSetStream": ("",),
 }
 _ONLY_ONCE = re.compile(r"return\b|(\w+ )+\w+ ?[=(]")
+_CONFIGURED_LAUNCH = re.compile(r"cu(da)?LaunchKernelExC?")
 _OTHER_TRANSFER = re.compile(
     r"cuda(Mem(cpy|set|PrefetchAsync)\w*|Graphics(Map|Unmap)Resources|GraphLaunch|LaunchHostFunc"
     r"|StreamAddCallback|(Malloc|Free)Async)|cuMem(cpy|set)\w*|cuLaunch\w*Kernel"
@@ -65,9 +66,10 @@ class _Scan:
             if is_blocking_stream(self._graph, name):
                 work = Work(name, None, is_companion=True)
             work = work or library_work(self._graph, self._routine, name)
+            work = work or (None if name in kernels else foreign_work(self._graph, name))
             if work and work.stream:
                 work = self._if_null(name, work.call, work.stream)
-            found.append(work or (None if name in kernels else foreign_work(self._graph, name)))
+            found.append(work)
         return (work for work in found if work and not self._graph.is_device_code(work.name))
 
     def _launched(self, launch: Launch) -> Work | None:
@@ -91,6 +93,10 @@ class _Scan:
             return self._if_null(name, name.whole, items[len(_BEFORE_STREAM[word])])
         if f"{word}Async" in _BEFORE_STREAM:
             return Work(name, name.whole, lambda: self._made_async(name, items))
+        if _CONFIGURED_LAUNCH.fullmatch(word):
+            # Its stream is a member of a struct. A fence is right whichever that is.
+            has_stream = any(other.word.endswith("tream") for other in self._routine.names)
+            return Work(name, name.whole, is_companion=has_stream)
         if _OTHER_TRANSFER.fullmatch(word):
             has_stream = "stream" in self._unit.spelling(name.whole)[len(word) :].lower()
             return None if has_stream else Work(name, name.whole)

@@ -23,7 +23,7 @@ from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
 
 T = TypeVar("T")
-_PASTED = re.compile(r"\b(\w{2,})\s*##")
+_PASTED = re.compile(r"\b\w{2,}(?=\s*##)|(?<=##)\w{2,}|(?<=## )\w{2,}")
 _DEVICE_MARK = re.compile(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
 
 
@@ -169,7 +169,7 @@ class CallGraph:
         if routine in self.entries(routine.unit):
             return []
         if not uses:
-            return [start for start in self._pasted if word.startswith(start.word)]
+            return [p for p in self._pasted if word.startswith(p.word) or word.endswith(p.word)]
         return [
             use
             for use in uses
@@ -244,8 +244,8 @@ class CallGraph:
 
     @cached_property
     def _pasted(self) -> list[Name]:
-        """How the names that macros put together begin."""
-        return [Name(u, m[1], m.start()) for u in self.units for m in _PASTED.finditer(u.code)]
+        """How the names that macros put together begin or end."""
+        return [Name(u, m[0], m.start()) for u in self.units for m in _PASTED.finditer(u.code)]
 
     @cached_property
     def _words(self) -> set[str]:

@@ -80,6 +80,7 @@ def test_the_three_fixes_go_together(tmp_path):
         ("thrust::sort(thrust::cuda::par.on(0), p, p);", f"thrust::sort({POLICY}, p, p);"),
         ("cudaStream_t s = 0; thrust::sort(thrust::cuda::par.on(s), p, p);", f"s = {NOW};"),
         ("cudaStream_t stream = 0; cub::DeviceScan::Sum(p, n, stream);", f"stream = {NOW};"),
+        (f"cudaStream_t stream = 0; {GO} other_library(p, stream);", f"stream = {NOW};"),
         ("ncclAllReduce(p, p, 1, type, sum, comm, 0);", f"sum, comm, {NOW});"),
         ("thrust::sort(thrust::cuda::par(pool), p, p);", f"par(pool).on({NOW}), p, p);"),
         ("thrust::device_ptr<float> d(p); thrust::sort(d, d + 1);", f"sort({POLICY}, d, d + 1);"),
@@ -115,6 +116,7 @@ def test_moved(tmp_path, before, after):
         ("return({});", "cudaMemcpy(p, q, 4, kind)"),
         ("\n#define OK(c) cudaError_t e = c; if (e) stop()\nOK({});", "cudaMemcpy(p, q, 4, kind)"),
         ("\n#include <cublas.h>\n{};", "cublasSscal(1, 2.f, p, 1)"),
+        ("cudaLaunchConfig_t config{{}}; {};", "cudaLaunchKernelEx(&config, k, p)"),
         ("auto status = {};", "nppsMulC_32f_I(2.f, p, 1)"),
         ("cusolverSpHandle_t h; cusolverSpCreate(&h); {};", "cusolverSpScsrlsvqr(h, p)"),
     ],
@@ -171,6 +173,7 @@ def test_device_code_inside_host_code_is_left_alone(tmp_path, above, rest):
     [
         ("#define SHAPE(grid, block) <<<grid, block>>>", "k SHAPE(1, 1)(p);"),
         ("#define ONCE(kernel) kernel<<<1, 1>>>", "ONCE(k)(p);"),
+        ("__host__ __device__ void zero(float* p) { cudaMemset(p, 0, 4); }", "zero(p);"),
         ("#define gpuMemcpy cudaMemcpy", "gpuMemcpy(p, q, 4, kind);"),
         (f"auto go = [](float* p) {{ {GO} }};", "go(p);"),
         ("struct A { int e; A(float* p) : e(cudaMemset(p, 0, 4)) {} };", "A a(p);"),
@@ -185,6 +188,7 @@ def test_nothing_moves_if_other_work_would_stay_behind(tmp_path, above, rest):
     "other",
     [
         f"void go_one(float* p) {{ {GO} }}\n#define GO(n) go_##n(0)\nvoid g() {{ GO(one); }}",
+        f"void one_go(float* p) {{ {GO} }}\n#define GO(n) n ## _go(0)\nvoid g() {{ GO(one); }}",
         f"#define DEFINE(name) void name(float* p) {{ {GO} }}\nDEFINE(g)",
     ],
 )

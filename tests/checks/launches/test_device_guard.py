@@ -107,3 +107,9 @@ def test_the_tensor_is_still_declared_when_another_fix_renames_it(tmp_path):
     text = migrated(tmp_path, files, unsafe_fixes=True).text
     assert text.index("x = x_arg.contiguous()") < text.index("add<<<")
     assert guard_on("x_arg") in text or text.index("x = x_arg") < text.index(guard_on("x"))
+
+
+def test_a_lambda_is_called_by_its_python_name(tmp_path):
+    body = "[](at::Tensor x) { k<<<1, 1>>>(x.data_ptr<float>()); }"
+    outcome = fixed(tmp_path, RULE, f'PYBIND11_MODULE(a, m) {{ m.def("fill", {body}); }}')
+    assert outcome.result.findings[0].message.startswith("`fill` works")
