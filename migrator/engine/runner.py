@@ -15,7 +15,7 @@ from migrator.core.findings import Severity
 from migrator.core.fixes import Match, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import is_for_both_languages, was_c
-from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import OLD_SIDE, unless_dead
@@ -194,19 +194,19 @@ def _search(pattern: str) -> Callable[[str], object]:
 
 
 @remembered
-def _in_binary(project: Project, function: str, binary: Binary) -> Iterable[Match]:
+def _in_binary(project: Project, function: str, binary: Linked) -> Iterable[Match]:
     found: Iterable[Match] = _function(function)(project, binary)
     return found
 
 
-def _without_torch(project: Project, unit: Unit) -> list[Binary]:
+def _without_torch(project: Project, unit: Unit) -> list[Linked]:
     """Where no file at all uses PyTorch, the user means the files as they are."""
     return [] if project.has_torch else [_as_one_binary(project, tuple(project.neighbours(unit)))]
 
 
 @remembered
-def _as_one_binary(project: Project, files: tuple[Unit, ...]) -> Binary:
-    return Binary(tuple(u for u in files if is_compiled(u) and not project.includers(u)), files)
+def _as_one_binary(project: Project, files: tuple[Unit, ...]) -> Linked:
+    return Linked(tuple(u for u in files if is_compiled(u) and not project.includers(u)), files)
 
 
 def _judged(site: Site, handler: Handler) -> Match | Iterable[Match] | None:

@@ -14,7 +14,7 @@ from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.processes import Scratch
-from migrator.verify.targets import Target
+from migrator.verify.targets import Runnable
 from migrator.verify.toolchain import CHILDREN, Toolchain
 
 Progress = Callable[[str], None]
@@ -24,7 +24,7 @@ _QUIET_SECONDS = 30
 
 @dataclass(frozen=True)
 class ScriptRun:
-    target: Target
+    target: Runnable
     error: str = ""
     frames: Sequence[tuple[str, int]] = ()
     requested: Sequence[str] = ()
@@ -85,12 +85,12 @@ class Builder:
     def builds(self) -> list[BuildRun]:
         return sorted(self._builds.values(), key=lambda build: (build.script, build.name))
 
-    def run(self, targets: Sequence[Target], *, only_new_sources: bool = False) -> None:
+    def run(self, targets: Sequence[Runnable], *, only_new_sources: bool = False) -> None:
         """Side by side. `only_new_sources` passes over what an earlier call has built."""
         earlier = self.builds if only_new_sources else []
         covered = [source for build in earlier for source in build.sources]
         waiting = list(targets)
-        running: dict[Popen[bytes], tuple[Target, Path]] = {}
+        running: dict[Popen[bytes], tuple[Runnable, Path]] = {}
         while waiting or running:
             while waiting and len(running) < self._jobs:
                 target = waiting.pop(0)
@@ -124,7 +124,7 @@ class Builder:
             build.imported = outcome.get("imported", False)
             build.error, build.symbols = outcome.get("error", ""), outcome.get("symbols", [])
 
-    def _start(self, target: Target, folder: Path, covered: list[str]) -> "Popen[bytes]":
+    def _start(self, target: Runnable, folder: Path, covered: list[str]) -> "Popen[bytes]":
         self._tell(f"running {shown(target.script)}")
         script = self._mirror.copy_of(target.script)
         top = project_around(target.script)
@@ -147,7 +147,7 @@ class Builder:
         command = (self._toolchain.python, CHILDREN / "run_script.py", folder / "job.json")
         return self._scratch.start(command, script.parent, self._environment, folder / "log")
 
-    def _outcome(self, target: Target, folder: Path, status: int) -> ScriptRun:
+    def _outcome(self, target: Runnable, folder: Path, status: int) -> ScriptRun:
         outcome = _data(folder / "outcome.json")
         if outcome is None:
             said = "\n".join(_text(folder / "log").splitlines()[-3:])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from migrator.core.paths import shown
 from migrator.engine.workspace import Workspace
-from migrator.program.builds.binary import Kind
+from migrator.program.builds.binary import Api
 from migrator.program.builds.evaluation.files import Files
-from migrator.program.builds.model import Build, build_of
+from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
@@ -30,7 +30,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
-class Target:
+class Runnable:
     script: Path
     names_cuda: bool
     arguments: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ def find_targets(
     workspace: Workspace,
     folders: Collection[Path] = (),
     progress: Callable[[str], None] = lambda _: None,
-) -> list[Target]:
+) -> list[Runnable]:
     """The scripts that were named or are in `folders`, and those above that build what is."""
     named = workspace.selected & workspace.documents.keys()
     roots = {workspace.extensions[path].root for path in named & workspace.units.keys()}
@@ -74,7 +74,7 @@ def find_targets(
     ]
 
 
-def is_imported(target: Target, workspace: Workspace) -> bool:
+def is_imported(target: Runnable, workspace: Workspace) -> bool:
     """By name alone, so it errs towards yes."""
     path = target.script
     name = re.escape(path.parent.name if path.stem == "__init__" else path.stem)
@@ -82,7 +82,7 @@ def is_imported(target: Target, workspace: Workspace) -> bool:
     return any(statement.search(s.text) for s in workspace.python_around(path) if s.path != path)
 
 
-def _is_called_for(target: Target, workspace: Workspace, progress: Callable[[str], None]) -> bool:
+def _is_called_for(target: Runnable, workspace: Workspace, progress: Callable[[str], None]) -> bool:
     with closing(ClangWorker()) as clang:
         project = Project(workspace.units, workspace.extensions, clang, workspace.scripts)
         source = first_built(project, workspace.scripts[target.script], workspace.selected)
@@ -94,35 +94,35 @@ def _is_called_for(target: Target, workspace: Workspace, progress: Callable[[str
     return source is not None
 
 
-def _target(script: Script, files: Files, beside: Extension) -> Target | None:
+def _target(script: Script, files: Files, beside: Extension) -> Runnable | None:
     path, text = script.path, script.text
     uses_api = uses_build_api(text)
     if not uses_api and path.name != "setup.py":
         return None
     build = build_of(files, script)
     names_cuda = any(
-        binary.kind is Kind.CUDA or any(source.text.endswith(".cu") for source in binary.sources)
+        binary.kind is Api.CUDA or any(source.text.endswith(".cu") for source in binary.sources)
         for binary in (build.binaries if build else ())
     )
     if path.name == "setup.py":
         uses_torch = uses_api or _IMPORTS_TORCH.search(text) or uses_build_api(beside.script_text)
         is_real = calls_setup(text) or is_build_script(text)
         if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
-            return Target(path, names_cuda, ("build_ext",))
+            return Runnable(path, names_cuda, ("build_ext",))
     elif uses_api and calls_setup(text) and "ext_modules" in text:
-        return Target(path, names_cuda, () if "script_args" in text else ("build_ext",))
+        return Runnable(path, names_cuda, () if "script_args" in text else ("build_ext",))
     if is_ffi_script(text):
-        return Target(path, names_cuda)
+        return Runnable(path, names_cuda)
     is_loader = is_build_script(text) and "load" in text
     return _loader(script, build, names_cuda=names_cuda) if is_loader else None
 
 
-def _loader(script: Script, build: Build | None, *, names_cuda: bool) -> Target | None:
+def _loader(script: Script, build: BuildModel | None, *, names_cuda: bool) -> Runnable | None:
     if build is None or syntax_error(script):
         # Running it gives the error, and the line.
-        return Target(script.path, names_cuda, statements=0)
+        return Runnable(script.path, names_cuda, statements=0)
     tree = build.tree.root
-    loads: set[ast.AST] = {b.call.node for b in build.binaries if b.kind is Kind.LOAD and b.is_live}
+    loads: set[ast.AST] = {b.call.node for b in build.binaries if b.kind is Api.LOAD and b.is_live}
     functions = [node for node in tree.body if isinstance(node, _Function)]
     loaders = [function for function in functions if _calls(function, loads)]
     reaching: set[str] = set()
@@ -134,7 +134,7 @@ def _loader(script: Script, build: Build | None, *, names_cuda: bool) -> Target 
     calls = [call for function in loaders for call in _ways_to_call(function, tree)]
     in_functions = {call for function in loaders for call in _calls(function, loads)}
     calls += [(c.lineno, ast.unparse(c)) for c in _calls(tree, loads) if c not in in_functions]
-    return Target(script.path, names_cuda, statements=needed[-1], calls=tuple(calls))
+    return Runnable(script.path, names_cuda, statements=needed[-1], calls=tuple(calls))
 
 
 def _calls(scope: ast.AST, loads: set[ast.AST], names: Collection[str] = ()) -> list[ast.Call]:

@@ -3,7 +3,7 @@ import pytest
 from migrator.engine.workspace import Workspace
 from migrator.program.cxx.bindings import callees, entry_points, python_names
 from migrator.program.cxx.clang.worker import ClangWorker
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.discovery import discover
 from migrator.program.project import Project
 from tests.support.ffi import extension, ported
@@ -16,7 +16,7 @@ def linked(folder, files):
     write_files(folder, files)
     workspace = Workspace(discover([folder], [], force_exclude=False))
     units = tuple(workspace.units.values())
-    return Project(workspace.units, workspace.extensions, ClangWorker()), Binary(units, units)
+    return Project(workspace.units, workspace.extensions, ClangWorker()), Linked(units, units)
 
 
 def paths(functions):

@@ -13,7 +13,7 @@ from migrator.program.builds.binary import Binary, Listed
 from migrator.program.builds.compiled import binaries_in, certain_sources, sources_of
 from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.flags import may_be_local
-from migrator.program.builds.model import Build, build_of
+from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.discovery import COMPILED_SUFFIXES, SOURCE_SUFFIXES
 from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
@@ -61,7 +61,7 @@ def _match(project: Project, binary: Binary, source: Listed, path: Path) -> Matc
     )
 
 
-def _may_generate(build: Build) -> bool:
+def _may_generate(build: BuildModel) -> bool:
     """It writes files, or imports a module of the project that was not followed."""
     read = {name for s in build.scripts for name in (s.path.stem, s.path.parent.name)}
     imported = (build.tree.imported(alias) for alias in find(ast.alias, build.tree.root))

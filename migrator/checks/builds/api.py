@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds.evaluation.library import API
 from migrator.program.builds.evaluation.values import Constant, Text
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import values_of
 from migrator.rule.python_editing import items_of, operand, quoted
 from migrator.syntax.python.tree import Tree, find, last_name
@@ -33,7 +33,7 @@ _REMOVED = {
 }
 
 
-def check(build: Build) -> Iterator[Match]:
+def check(build: BuildModel) -> Iterator[Match]:
     tree, path = build.tree, build.tree.script.path
     for call in find(ast.Call, tree.root):
         name, span = _api_name(tree, call.func), tree.span(call.func)
@@ -60,7 +60,7 @@ def _api_name(tree: Tree, callee: ast.expr) -> str:
     return name if module == API else ""
 
 
-def _device_type(build: Build, call: ast.Call) -> Edit | None:
+def _device_type(build: BuildModel, call: ast.Call) -> Edit | None:
     """A positional "cuda" is also true, and so means the same to every release."""
     tree = build.tree
     match items_of(call):
@@ -76,7 +76,7 @@ def _device_type(build: Build, call: ast.Call) -> Edit | None:
     return tree.replace(Span(start, end if text else tree.span(call).end - 1), text)
 
 
-def _is_boolean(build: Build, node: ast.expr) -> bool:
+def _is_boolean(build: BuildModel, node: ast.expr) -> bool:
     values = values_of(build, node)
     return not any(isinstance(value, Text) for value in values) and any(
         (isinstance(value, Constant) and isinstance(value.value, bool))

@@ -16,7 +16,7 @@ from migrator.syntax.python.build_calls import is_build_script
 from migrator.syntax.scripts import Language
 
 if TYPE_CHECKING:
-    from migrator.program.builds.model import Build
+    from migrator.program.builds.model import BuildModel
 
 _PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|(?:-l|["']){OLD_LIBRARY}\b""")
 _ARCHITECTURE = re.compile(r"sm_|compute_")
@@ -137,7 +137,7 @@ def objects(file: ScriptFile) -> Iterable[Match]:
     return ()
 
 
-def _build(file: ScriptFile) -> "Build | None":
+def _build(file: ScriptFile) -> "BuildModel | None":
     """`python-syntax` reports a script that does not parse."""
     from migrator.program.builds.model import build_of
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from migrator.checks.builds.uses import torch_cuda_includes
 from migrator.core.fixes import Edit, Fix, Match, Note
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.compiled import sources_of
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import COMPILE_FLAGS, call_of, has_hidden_arguments, reaching
 from migrator.program.project import Project
 from migrator.syntax.python.tree import Display, Tree, find, last_name, literal
@@ -18,9 +18,9 @@ _SWITCH = re.compile(r"defined\((\w+)\)|(\w+)")
 _CHOICES = ast.If | ast.IfExp | ast.BoolOp | ast.For | ast.While | ast.Try | ast.FunctionDef
 
 
-def check(project: Project, build: Build) -> Iterator[Match]:
+def check(project: Project, build: BuildModel) -> Iterator[Match]:
     tree = build.tree
-    done = {binary.call for binary in build.binaries if binary.kind is not Kind.CPP}
+    done = {binary.call for binary in build.binaries if binary.kind is not Api.CPP}
     for binary in build.binaries:
         if binary.call.tree is not tree or has_hidden_arguments(binary):
             continue
@@ -64,10 +64,10 @@ def _may_name_toolkit(binary: Binary, switches: list[ast.expr]) -> bool:
 
 def _as_cuda_extension(tree: Tree, call: ast.Call, switches: list[ast.expr]) -> tuple[Edit, ...]:
     test = _test(tree, call, switches[0]) if switches else ""
-    if last_name(call.func) != Kind.CPP or test is None or len(switches) > 1:
+    if last_name(call.func) != Api.CPP or test is None or len(switches) > 1:
         return ()
     old = tree.text(call.func)
-    new = old.removesuffix(Kind.CPP) + Kind.CUDA
+    new = old.removesuffix(Api.CPP) + Api.CUDA
     edits = [tree.replace(call.func, f"({new} if {test} else {old})" if test else new)]
     for line in find(ast.ImportFrom, tree.root):
         names = {alias.name: alias for alias in line.names if not alias.asname}

@@ -10,9 +10,9 @@ from migrator.checks.builds.needs import JIT_FLAGS, add_flag
 from migrator.core.fixes import Edit, Span
 from migrator.core.target import TARGET
 from migrator.program.builds import flags
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.compiled import possible_sources_of
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import Nodes, origins, written
 from migrator.program.project import Project
 from migrator.rule.python_editing import quoted
@@ -24,7 +24,7 @@ _FOR_HOST = re.compile(r"-Xcompiler|--compiler-options")
 
 
 def keeping_dialect(
-    project: Project, build: Build, binaries: Sequence[Binary], tree: Tree, string: ast.expr
+    project: Project, build: BuildModel, binaries: Sequence[Binary], tree: Tree, string: ast.expr
 ) -> list[Edit] | None:
     """None if the flag can be deleted like any other, and no edits if it has to be left."""
     text, within = tree.script.text, tree.inside(string)
@@ -78,4 +78,4 @@ def _calls_nvcc(project: Project, binary: Binary) -> bool:
     if written(binary, "cuda_sources") or written(binary, "extra_cuda_cflags"):
         return True
     units = possible_sources_of(project, binary)
-    return any(unit.path.suffix == ".cu" for unit in units) if units else binary.kind is Kind.CUDA
+    return any(unit.path.suffix == ".cu" for unit in units) if units else binary.kind is Api.CUDA

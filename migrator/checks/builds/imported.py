@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from migrator.core.fixes import Fix, Match, Note
 from migrator.program.builds.evaluation.values import Value
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import origins, values_of
 from migrator.program.project import Project
 from migrator.syntax.python.tree import Tree, find
 
 
-def way_in(build: Build, leads_there: Callable[[Value], bool]) -> ast.expr | None:
+def way_in(build: BuildModel, leads_there: Callable[[Value], bool]) -> ast.expr | None:
     """The script's first name, or call of a name, that has such a value."""
     tree = build.tree
     uses = (
@@ -27,7 +27,7 @@ def way_in(build: Build, leads_there: Callable[[Value], bool]) -> ast.expr | Non
 
 def flag_match(
     project: Project,
-    build: Build,
+    build: BuildModel,
     tree: Tree,
     node: ast.expr,
     rule: str,

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from migrator.checks.builds.flag_lists import has_fixed_length, neighbour
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds import flags
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation.values import HOLE, Items, Text, made_from
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import (
     COMPILE_FLAGS,
     origins,
@@ -29,12 +29,12 @@ _RULE = "relative-include-dir"
 _MESSAGE = "ninja compiles in another folder, and does not find this relative path"
 
 
-def check(project: Project, build: Build) -> Iterator[Match]:
+def check(project: Project, build: BuildModel) -> Iterator[Match]:
     tree = build.tree
     relative: dict[ast.expr, Edit] = {}
     obsolete: dict[ast.expr, Match] = {}
     for binary in build.all_binaries:
-        if binary.kind not in (Kind.PLAIN, Kind.FFI):
+        if binary.kind not in (Api.PLAIN, Api.FFI):
             obsolete |= _th_folders(build, binary)
         if "BuildExtension" in tree.script.text and binary.kind.is_extension:
             relative |= _relative_folders(project, build, binary)
@@ -48,7 +48,7 @@ def check(project: Project, build: Build) -> Iterator[Match]:
             yield Match(tree.script.path, tree.span(node), _MESSAGE, fix, rule=_RULE)
 
 
-def _th_folders(build: Build, binary: Binary) -> Iterator[tuple[ast.expr, Match]]:
+def _th_folders(build: BuildModel, binary: Binary) -> Iterator[tuple[ast.expr, Match]]:
     tree = build.tree
 
     def is_obsolete(item: ast.expr) -> bool:
@@ -91,7 +91,7 @@ def _abspath(tree: Tree) -> str:
 
 
 def _relative_folders(
-    project: Project, build: Build, binary: Binary
+    project: Project, build: BuildModel, binary: Binary
 ) -> Iterator[tuple[ast.expr, Edit]]:
     tree, abspath = build.tree, _abspath(build.tree)
     for item in binary.items("include_dirs", dead=True):
@@ -114,7 +114,7 @@ def _relative_folders(
 
 
 def _relative_flags(
-    project: Project, build: Build, binary: Binary
+    project: Project, build: BuildModel, binary: Binary
 ) -> Iterator[tuple[ast.expr, Edit]]:
     tree, abspath = build.tree, _abspath(build.tree)
     lists = (v for v in made_from(binary.value("extra_compile_args")) if isinstance(v, Items))

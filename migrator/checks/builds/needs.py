@@ -8,10 +8,10 @@ from migrator.checks.builds.flag_lists import keyed_by
 from migrator.checks.builds.uses import cublas_use, device_lambda
 from migrator.core.fixes import Edit, Fix, Match, Note
 from migrator.program.builds import flags
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.compiled import possible_sources_of
 from migrator.program.builds.evaluation.values import HOLE, Constant, Imported, Items, made_from
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import (
     COMPILE_FLAGS,
     LINK_FLAGS,
@@ -30,7 +30,7 @@ from migrator.syntax.python.tree import find
 JIT_FLAGS = {"cxx": "extra_cflags", "nvcc": "extra_cuda_cflags"}
 
 
-def check_cublas(project: Project, build: Build) -> Iterator[Match]:
+def check_cublas(project: Project, build: BuildModel) -> Iterator[Match]:
     message = "The sources call cuBLAS, which the build does not link"
     for binary, notes in _needing(project, build, cublas_use, flags.CUBLAS_CALL):
         if not re.search(r"cublas(?!Lt)", " ".join(strings_in(reaching(binary, *LINK_FLAGS)))):
@@ -38,24 +38,24 @@ def check_cublas(project: Project, build: Build) -> Iterator[Match]:
             yield _match(binary, message, link, notes)
 
 
-def check_lambdas(project: Project, build: Build) -> Iterator[Match]:
+def check_lambdas(project: Project, build: BuildModel) -> Iterator[Match]:
     message = "The sources have a `__device__` lambda, and nvcc is not given --extended-lambda"
     for binary, notes in _needing(project, build, device_lambda, flags.DEVICE_LAMBDA):
         given = " ".join(strings_in(reaching(binary, *COMPILE_FLAGS)))
-        if binary.kind is not Kind.CPP and "extended-lambda" not in given:
+        if binary.kind is not Api.CPP and "extended-lambda" not in given:
             yield _match(
                 binary, message, add_flag(build, binary, "nvcc", "--extended-lambda"), notes
             )
 
 
 def _needing(
-    project: Project, build: Build, find: Callable[[Unit], int | None], inline: re.Pattern[str]
+    project: Project, build: BuildModel, find: Callable[[Unit], int | None], inline: re.Pattern[str]
 ) -> Iterator[tuple[Binary, tuple[Note, ...]]]:
     """One binary for each call, and the one with CUDA where a call makes either kind."""
     done = set()
-    for binary in sorted(build.binaries, key=lambda binary: binary.kind is Kind.CPP):
+    for binary in sorted(build.binaries, key=lambda binary: binary.kind is Api.CPP):
         if (
-            binary.kind in (Kind.PLAIN, Kind.FFI)
+            binary.kind in (Api.PLAIN, Api.FFI)
             or binary.call in done
             or binary.call.tree is not build.tree
         ):
@@ -80,7 +80,9 @@ def _add_argument(binary: Binary, text: str) -> list[Edit]:
     return [] if has_hidden_arguments(binary) else [append(binary.call.tree, call_of(binary), text)]
 
 
-def _add(build: Build, binary: Binary, keyword: str, item: str, condition: str = "") -> list[Edit]:
+def _add(
+    build: BuildModel, binary: Binary, keyword: str, item: str, condition: str = ""
+) -> list[Edit]:
     """One more item for an argument that is a list."""
     tree, given = binary.call.tree, written(binary, keyword)
     items = f"[{item}] if {condition} else []" if condition else f"[{item}]"
@@ -93,29 +95,29 @@ def _add(build: Build, binary: Binary, keyword: str, item: str, condition: str =
     return [extend(tree, given, f"*({items})" if condition else item)]
 
 
-def _link(build: Build, binary: Binary) -> list[Edit]:
+def _link(build: BuildModel, binary: Binary) -> list[Edit]:
     tree, callee = build.tree, call_of(binary).func
-    if binary.kind is not Kind.CUDA:
+    if binary.kind is not Api.CUDA:
         return []
-    if all(other.kind is Kind.CUDA for other in build.all_binaries if other.call == binary.call):
+    if all(other.kind is Api.CUDA for other in build.all_binaries if other.call == binary.call):
         return _add(build, binary, "libraries", quoted(tree, "cublas"))
     # The script has a branch without CUDA, where there is no cuBLAS to link.
     builders = (value for value in values_of(build, callee) if isinstance(value, Imported))
-    owner, cuda = next((b.origin for b in builders if b.name.endswith(Kind.CUDA)), (tree, callee))
+    owner, cuda = next((b.origin for b in builders if b.name.endswith(Api.CUDA)), (tree, callee))
     if cuda is callee:
         return []
     imports = (line for line in tree.root.body if isinstance(line, ast.ImportFrom))
-    is_global = any(Kind.CUDA in tree.text(line) for line in imports)
+    is_global = any(Api.CUDA in tree.text(line) for line in imports)
     if isinstance(callee, ast.IfExp) and callee.body is cuda:
         condition = tree.text(callee.test)
     elif owner is not tree or (isinstance(cuda, ast.Name) and not is_global):
-        condition = f"{operand(tree, callee)}.__name__ == {quoted(tree, Kind.CUDA)}"
+        condition = f"{operand(tree, callee)}.__name__ == {quoted(tree, Api.CUDA)}"
     else:
         condition = f"{operand(tree, callee)} is {tree.text(cuda)}"
     return _add(build, binary, "libraries", quoted(tree, "cublas"), condition)
 
 
-def _link_jit(project: Project, build: Build, binary: Binary) -> list[Edit]:
+def _link_jit(project: Project, build: BuildModel, binary: Binary) -> list[Edit]:
     condition = _jit_uses_cuda(project, build, binary)
     if condition is None:
         return []
@@ -126,7 +128,7 @@ def _link_jit(project: Project, build: Build, binary: Binary) -> list[Edit]:
     return edits and import_module(build.tree, "os", call_of(binary)) + edits
 
 
-def _jit_uses_cuda(project: Project, build: Build, binary: Binary) -> str | None:
+def _jit_uses_cuda(project: Project, build: BuildModel, binary: Binary) -> str | None:
     """The test for it; empty if it always does, and None if there is no simple test."""
     tree, forced, sources = build.tree, written(binary, "with_cuda"), written(binary, "sources")
     if forced is not None and tree.text(forced) != "None":
@@ -143,7 +145,7 @@ def _jit_uses_cuda(project: Project, build: Build, binary: Binary) -> str | None
     return "" if any(not kernel.item.when for kernel in kernels) else None
 
 
-def add_flag(build: Build, binary: Binary, compiler: str, text: str) -> list[Edit]:
+def add_flag(build: BuildModel, binary: Binary, compiler: str, text: str) -> list[Edit]:
     """One more flag for `cxx` or for `nvcc`, and not for the other."""
     tree, given = binary.call.tree, written(binary, "extra_compile_args")
     flag = quoted(tree, text)
@@ -169,7 +171,7 @@ def add_flag(build: Build, binary: Binary, compiler: str, text: str) -> list[Edi
     return []
 
 
-def _lists_for(build: Build, binary: Binary, compiler: str) -> Iterator[ast.expr]:
+def _lists_for(build: BuildModel, binary: Binary, compiler: str) -> Iterator[ast.expr]:
     """What the script gives to that key of the binary's dictionary of flags."""
     tree, tables = binary.call.tree, set(made_from(binary.value("extra_compile_args")))
     for node in (node for node in find(ast.expr, tree.root) if keyed_by(tree, node) == compiler):

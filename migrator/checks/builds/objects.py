@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from migrator.core.fixes import Edit, Fix, Match, Move, Note
-from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.binary import Api, Binary, Listed
 from migrator.program.builds.compiled import binaries_in
 from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.project import Project, is_compiled
@@ -18,7 +18,7 @@ from migrator.syntax.scripts import Script
 def check(project: Project, script: Script) -> Iterator[Match]:
     seen = set()
     for binary in binaries_in(project, script):
-        if binary.kind in (Kind.PLAIN, Kind.FFI):
+        if binary.kind in (Api.PLAIN, Api.FFI):
             continue
         by_object: dict[Path, dict[Unit, Listed]] = defaultdict(dict)
         for source in binary.sources:

@@ -20,10 +20,10 @@ from migrator.checks.builds.flag_lists import (
 from migrator.checks.builds.imported import flag_match, way_in
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds import flags
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.compiled import uses_torch
 from migrator.program.builds.evaluation.values import HOLE, Imported, Text, Value, made_from
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import COMPILE_FLAGS, LINK_FLAGS, Nodes, origins, values_of
 from migrator.program.project import Project
 from migrator.rule.python_editing import remove_items, remove_statements
@@ -49,8 +49,8 @@ class _Removal:
     statements: list[ast.stmt] = field(default_factory=list)
 
 
-def check(project: Project, build: Build) -> Iterator[Match]:
-    binaries = [binary for binary in build.all_binaries if binary.kind is not Kind.FFI]
+def check(project: Project, build: BuildModel) -> Iterator[Match]:
+    binaries = [binary for binary in build.all_binaries if binary.kind is not Api.FFI]
     ours = [binary for binary in binaries if uses_torch(project, binary)]
     if ours or (not build.is_finished and "cpp_extension" in build.tree.script.text):
         yield from _Pins(project, build, ours, [b for b in binaries if b not in ours]).matches()
@@ -58,7 +58,7 @@ def check(project: Project, build: Build) -> Iterator[Match]:
 
 class _Pins:
     def __init__(
-        self, project: Project, build: Build, ours: list[Binary], others: list[Binary]
+        self, project: Project, build: BuildModel, ours: list[Binary], others: list[Binary]
     ) -> None:
         self._project, self._build, self._ours = project, build, ours
         self._compiling = _given(ours, *COMPILE_FLAGS)
@@ -237,7 +237,7 @@ def _given(binaries: list[Binary], *arguments: str) -> list[Value]:
     return [binary.value(argument) for binary in binaries for argument in arguments]
 
 
-def _overwritten(build: Build) -> Iterator[Value]:
+def _overwritten(build: BuildModel) -> Iterator[Value]:
     """Lists that are replaced before anything reads them, and so can lose any flag."""
     tree = build.tree
     for display in find(ast.List, tree.root) if build.is_finished else ():
@@ -247,7 +247,7 @@ def _overwritten(build: Build) -> Iterator[Value]:
                 yield from (value for value in values_of(build, display) if value not in read)
 
 
-def _attribute_writes(build: Build) -> Iterator[Value]:
+def _attribute_writes(build: BuildModel) -> Iterator[Value]:
     """What a build command gives to the extensions that it is handed."""
     tree = build.tree
     for node in tree.mentions("extra_compile_args"):

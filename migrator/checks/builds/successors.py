@@ -11,7 +11,7 @@ from itertools import takewhile
 from textwrap import indent
 
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.rule.python_editing import remove_statements
 from migrator.syntax.python.tree import Tree, find, last_name
 
@@ -28,7 +28,7 @@ _PROVIDES_PACKAGING = re.compile(r"(?m)^(from|import) (setuptools|torch\.utils\.
 _Import = ast.Import | ast.ImportFrom
 
 
-def check(build: Build, forms: Mapping[str, str]) -> Iterator[Match]:
+def check(build: BuildModel, forms: Mapping[str, str]) -> Iterator[Match]:
     tree = build.tree
     for name in tree.mentions("pkg_resources"):
         call = tree.parent(name)
@@ -64,7 +64,7 @@ class _Port:
     """Of one import statement."""
 
     def __init__(
-        self, build: Build, forms: Mapping[str, str], statement: _Import, defined: set[str]
+        self, build: BuildModel, forms: Mapping[str, str], statement: _Import, defined: set[str]
     ) -> None:
         self._build, self._tree, self._forms, self._statement = build, build.tree, forms, statement
         self._defined_elsewhere = defined
@@ -226,7 +226,7 @@ def _reads(tree: Tree, name: str) -> list[ast.Name]:
     return [n for n in tree.mentions(name) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load]
 
 
-def _is_by_name(tree: Tree, build: Build, lookup: ast.expr) -> bool:
+def _is_by_name(tree: Tree, build: BuildModel, lookup: ast.expr) -> bool:
     """`distribution` takes a bare name, and checks no version."""
     call = tree.call_of(lookup)
     if call is None or not call.args or last_name(call.args[0]) in ("__name__", "__package__"):

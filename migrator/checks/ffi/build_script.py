@@ -12,7 +12,7 @@ from migrator.core.fixes import Span
 from migrator.core.target import TARGET
 from migrator.program.builds.evaluation.values import Imported, Text, made_from
 from migrator.program.builds.flags import OLD_STANDARD
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.rule import python_editing as editing
 from migrator.syntax.python.tree import Display, bound_name, find, last_name
 
@@ -23,7 +23,7 @@ _Import = ast.Import | ast.ImportFrom
 
 
 class BuildScript(Draft):
-    def __init__(self, build: Build, recipes: Sequence[Recipe]) -> None:
+    def __init__(self, build: BuildModel, recipes: Sequence[Recipe]) -> None:
         """The recipes are those whose result it can have: its own, or imported ones."""
         super().__init__(build.tree)
         self.build = build

@@ -11,7 +11,7 @@ from migrator.checks.builds.gpus.commands import flags_for
 from migrator.checks.ffi.build_script import BuildScript, relative
 from migrator.checks.ffi.kernels import Kernel
 from migrator.checks.ffi.recipe import Recipe
-from migrator.program.builds.binary import Kind
+from migrator.program.builds.binary import Api
 from migrator.program.builds.evaluation.values import Absent, Items, Text, Value
 from migrator.rule import python_editing as editing
 from migrator.syntax.python.tree import Located, last_name
@@ -83,7 +83,7 @@ class Call:
         script.replace(self._call.func, builder)
 
     def _read_positional(self) -> None:
-        names = iter(Kind.FFI.parameters)
+        names = iter(Api.FFI.parameters)
         for node in self._call.args:
             if not isinstance(node, ast.Starred):
                 self._note(next(names, ""), node, node)

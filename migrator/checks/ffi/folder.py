@@ -24,8 +24,8 @@ from migrator.checks.ffi.recipe import Recipe, recipes_in
 from migrator.checks.ffi.setup_script import port_setup
 from migrator.core.fixes import Change, Create, Edit, Fix, Match, Move, Span
 from migrator.core.paths import shown
-from migrator.program.builds.binary import Kind, Listed
-from migrator.program.builds.model import Build, build_of
+from migrator.program.builds.binary import Api, Listed
+from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.extensions import is_cffi_wrapper
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
@@ -81,7 +81,7 @@ class Port:
             is_own = any(obstacle.path == other.path for other in self._scripts)
             self.obstacles.setdefault(obstacle.path if is_own else script.path, obstacle)
 
-    def _build(self, script: Script) -> Build:
+    def _build(self, script: Script) -> BuildModel:
         build = None if syntax_error(script) else build_of(self._project.files, script)
         if build is None:
             message = "the script is not valid Python 3"
@@ -143,7 +143,7 @@ class Port:
 
     def _port_user(
         self, script: Script, ported: list[BuildScript], recipes: Sequence[Recipe]
-    ) -> list[Build]:
+    ) -> list[BuildModel]:
         """A script that takes the extensions from the ffi scripts, or builds beside them."""
         code, stems = python_code(script.text), "|".join(s.path.stem for s in self._scripts)
         is_beside = script.path.parent == self._root
@@ -155,7 +155,7 @@ class Port:
             return []
         build = build_of(self._project.files, script)
         for binary in build.binaries if build else ():
-            if binary.kind is Kind.FFI and binary.call.tree.script in self._scripts:
+            if binary.kind is Api.FFI and binary.call.tree.script in self._scripts:
                 message = "the extension is described in another file"
                 raise Obstacle.at(binary.sites[0], message, "Move this call there.")
             if is_beside and any(recipe.name in binary.names for recipe in recipes):

@@ -10,7 +10,7 @@ from migrator.checks.ffi.folder import Port
 from migrator.core.fixes import Create, Fix, Match, Move, Span
 from migrator.core.memo import remembered
 from migrator.core.paths import shown
-from migrator.program.builds.binary import Kind
+from migrator.program.builds.binary import Api
 from migrator.program.builds.model import build_of
 from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
@@ -64,7 +64,7 @@ def _port_of(project: Project, folder: Path) -> Port:
 
 def _beside_new_build(project: Project, script: Script, call: Match) -> Match:
     build = build_of(project.files, script)
-    if build is None or any(binary.kind is Kind.FFI for binary in build.binaries):
+    if build is None or any(binary.kind is Api.FFI for binary in build.binaries):
         return replace(call, help=_BUILDS_BOTH)
     for node in filter(ffi_imports, find(ast.stmt, build.tree.root)):
         if build.runs(node) is not False and not build.tree.is_optional(node):

@@ -10,11 +10,11 @@ from migrator.checks.ffi.recipe import WRITE_IT_OUT
 from migrator.core.edits import consistent
 from migrator.core.fixes import Change, Create, Edit, Span
 from migrator.core.paths import shown
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.evaluation.values import Constant
-from migrator.program.builds.model import Build, build_of
+from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.sources.source import Source
@@ -27,7 +27,7 @@ _REMOVE_TEST = "Remove its test of the version, and run again."
 
 def prove(
     project: Project,
-    builds: Iterable[Build],
+    builds: Iterable[BuildModel],
     plans: Sequence[Plan],
     changes: Sequence[Change],
     renamed: Mapping[Path, Path],
@@ -41,7 +41,7 @@ def prove(
         own = [plan for plan in plans if plan.recipe.call.tree is before.tree]
         for name in dict.fromkeys(plan.recipe.name for plan in own):
             _prove_module(after, [plan for plan in own if plan.recipe.name == name], renamed)
-        for binary in (b for b in before.binaries if b.kind is not Kind.FFI):
+        for binary in (b for b in before.binaries if b.kind is not Api.FFI):
             wanted = {renamed.get(path, path) for path in _paths([binary], "sources")}
             same = [b for b in after.binaries if b.names == binary.names]
             if extra := (set(_paths(same, "sources")) - wanted) & _new_files(changes, renamed):
@@ -51,7 +51,7 @@ def prove(
             raise Obstacle.at(own[0].recipe.call, _NEVER_RUNS, _REMOVE_TEST)
 
 
-def _stops(build: Build, node: ast.stmt) -> bool:
+def _stops(build: BuildModel, node: ast.stmt) -> bool:
     """Whether it is sure to end the script, as a test for PyTorch 0.4 now does."""
     if any(isinstance(above, ast.Try) for above in build.tree.ancestors(node)):
         return False
@@ -61,7 +61,7 @@ def _stops(build: Build, node: ast.stmt) -> bool:
     return isinstance(node, ast.Raise) and bool(build.runs(node))
 
 
-def _prove_module(after: Build, plans: Sequence[Plan], renamed: Mapping[Path, Path]) -> None:
+def _prove_module(after: BuildModel, plans: Sequence[Plan], renamed: Mapping[Path, Path]) -> None:
     recipe = plans[0].recipe
     name = f"{recipe.name}._{recipe.short_name}"
     ported = [binary for binary in after.all_binaries if name in binary.names and binary.is_live]

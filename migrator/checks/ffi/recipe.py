@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.binary import Api, Binary, Listed
 from migrator.program.builds.evaluation.conditions import When
 from migrator.program.builds.evaluation.state import absolute
 from migrator.program.builds.evaluation.values import Absent, Items, Text, Value, cause, options
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.ffi.obstacle import Obstacle
 
 WRITE_IT_OUT = "Write it out in string literals, and run again."
@@ -80,12 +80,12 @@ class Recipe:
         raise _unknown(argument, self._binary.value(argument))
 
 
-def recipes_in(build: Build) -> list[Recipe]:
+def recipes_in(build: BuildModel) -> list[Recipe]:
     """One for each name that a call may be given."""
     return [
         Recipe(replace(binary, when=binary.when | name.when))
         for binary in build.binaries
-        if binary.kind is Kind.FFI
+        if binary.kind is Api.FFI
         for name in options(binary.value("name"), binary.when)
     ]
 

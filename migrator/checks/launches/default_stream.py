@@ -14,7 +14,7 @@ from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.call_graph import CallGraph, Routine
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
@@ -81,7 +81,7 @@ def _work_in(graph: CallGraph, unit: Unit) -> list[_Piece]:
     ]
 
 
-def _group(graph: CallGraph, unit: Unit) -> frozenset[Binary]:
+def _group(graph: CallGraph, unit: Unit) -> frozenset[Linked]:
     """The file's binaries, and those that share other such files with them."""
     group = list(graph.binaries(unit))
     for binary in group:
@@ -91,7 +91,7 @@ def _group(graph: CallGraph, unit: Unit) -> frozenset[Binary]:
 
 
 @remembered
-def _plan(graph: CallGraph, group: frozenset[Binary]) -> _StreamChange:
+def _plan(graph: CallGraph, group: frozenset[Linked]) -> _StreamChange:
     units = sorted({unit for binary in group for unit in binary.files}, key=lambda u: u.path)
     pieces = [piece for unit in units for piece in _work_in(graph, unit)]
     # Where there are launches, they stand for the copies and calls around them.

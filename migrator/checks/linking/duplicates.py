@@ -9,7 +9,7 @@ from migrator.core.fixes import Match, Note
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.program.cxx.instantiation import Instantiation, instances, template_parameters
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.class_definitions import namespaces_at
@@ -49,7 +49,7 @@ def build_conditions(name: Name) -> frozenset[str]:
     return frozenset(test for test in tests if not re.fullmatch(r"defined\(\w*CUDA\w*\)", test))
 
 
-def duplicates(project: Project, binary: Binary) -> Iterator[Match]:
+def duplicates(project: Project, binary: Linked) -> Iterator[Match]:
     copies: dict[tuple[object, ...], list[_Copy]] = defaultdict(list)
     for root in binary.roots:
         for unit in project.closure(root):

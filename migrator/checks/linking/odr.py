@@ -7,7 +7,7 @@ from itertools import combinations
 from migrator.checks.linking.duplicates import always_included, build_conditions, linked_scope
 from migrator.core.fixes import Match, Note, Span
 from migrator.core.grouping import group_by
-from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.class_definitions import ClassDefinition, classes_in, namespaces_at
@@ -70,7 +70,7 @@ def pasted(file: File) -> Iterator[Match]:
                 )
 
 
-def mismatches(project: Project, binary: Binary) -> Iterator[Match]:
+def mismatches(project: Project, binary: Linked) -> Iterator[Match]:
     files = binary.files if len(binary.roots) > 1 else ()
     classes = (definition for unit in files for definition in classes_in(unit))
     for namesakes in group_by(classes, lambda definition: definition.name.word).values():
@@ -88,7 +88,7 @@ def mismatches(project: Project, binary: Binary) -> Iterator[Match]:
 
 
 def _is_one_class(
-    project: Project, binary: Binary, first: ClassDefinition, second: ClassDefinition
+    project: Project, binary: Linked, first: ClassDefinition, second: ClassDefinition
 ) -> bool:
     """Whether the linker, and no compiler, sees both under one name."""
     if not (first.is_at_namespace_scope and second.is_at_namespace_scope):

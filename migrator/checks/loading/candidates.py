@@ -4,7 +4,7 @@ import re
 
 from migrator.core.memo import remembered
 from migrator.program.cxx.clang.worker import ClangFailure
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.lexical import blanked
@@ -31,7 +31,7 @@ _STATIC = re.compile(r"\b(?:static|thread_local)\b[^;{]*")
 _BREAK = re.compile(r"[;{}]")
 
 
-def candidate_roots(project: Project, binary: Binary) -> list[Unit]:
+def candidate_roots(project: Project, binary: Linked) -> list[Unit]:
     return [r for r in binary.roots if any(map(may_run_at_load_or_exit, project.closure(r)))]
 
 

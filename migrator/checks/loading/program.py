@@ -22,7 +22,7 @@ from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.clang.parsing import translation_unit
 from migrator.program.cxx.clang.worker import ClangFailure
-from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.project import Project
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.tokens import Location
@@ -47,7 +47,7 @@ class Frame:
 
 
 class Program:
-    def __init__(self, project: Project, binary: Binary) -> None:
+    def __init__(self, project: Project, binary: Linked) -> None:
         self.project, self.memo = project, project.memo
         self.binary = binary
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from migrator.checks.loading.candidates import candidate_roots, failures
 from migrator.core.fixes import Match
 from migrator.program.cxx.clang.failures import analysis_failed
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
 
 
-def examine(project: Project, binary: Binary) -> Iterator[Match]:
+def examine(project: Project, binary: Linked) -> Iterator[Match]:
     if not candidate_roots(project, binary):
         return
     from migrator.checks.loading import init_order

@@ -12,7 +12,7 @@ from migrator.core.fixes import Note, Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import indirect_calls, variables
 from migrator.program.cxx.control_flow import is_in_return, precedes, statement_end
-from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.variables import Variable
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
@@ -98,18 +98,18 @@ def flows(project: Project, unit: Unit) -> list["Flow"]:
     """One for each binary that holds the file."""
     if not project.uses_torch(unit):
         return []
-    found = binaries(project, unit) or [Binary((unit,), tuple(project.closure(unit)))]
+    found = binaries(project, unit) or [Linked((unit,), tuple(project.closure(unit)))]
     return [Flow.of(project, binary) for binary in found]
 
 
 class Flow:
-    def __init__(self, project: Project, binary: Binary) -> None:
+    def __init__(self, project: Project, binary: Linked) -> None:
         self.project, self.memo = project, project.memo
         self.binary = binary
 
     @staticmethod
     @remembered
-    def of(project: Project, binary: Binary) -> "Flow":
+    def of(project: Project, binary: Linked) -> "Flow":
         return Flow(project, binary)
 
     def of_result(self, call: Name, span: Span | None = None) -> tuple[TensorUse, ...]:

@@ -41,7 +41,9 @@ _OF_JIT = {
 }
 
 
-class Kind(StrEnum):
+class Api(StrEnum):
+    """The function or class that a script asks for a binary with."""
+
     CPP = "CppExtension"
     CUDA = "CUDAExtension"
     PLAIN = "Extension"
@@ -50,28 +52,28 @@ class Kind(StrEnum):
     FFI = "create_extension"
 
     @staticmethod
-    def of(function: str) -> "Kind | None":
+    def of(function: str) -> "Api | None":
         """By the dotted name of what is called."""
         module, _, name = function.rpartition(".")
-        if module in ("torch.utils.cpp_extension", "torch.utils.ffi") and name in tuple(Kind):
-            return Kind(name)
-        return Kind.PLAIN if re.fullmatch(r"(?!.*Build)\w*Extension", name) else None
+        if module in ("torch.utils.cpp_extension", "torch.utils.ffi") and name in tuple(Api):
+            return Api(name)
+        return Api.PLAIN if re.fullmatch(r"(?!.*Build)\w*Extension", name) else None
 
     @property
     def is_extension(self) -> bool:
         """Whether it is built only if it is passed to `setup`."""
-        return self in (Kind.CPP, Kind.CUDA, Kind.PLAIN)
+        return self in (Api.CPP, Api.CUDA, Api.PLAIN)
 
     @property
     def is_jit(self) -> bool:
-        return self in (Kind.LOAD, Kind.INLINE)
+        return self in (Api.LOAD, Api.INLINE)
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return {
-            Kind.LOAD: ("name", "sources", *_JIT_FLAGS),
-            Kind.INLINE: ("name", "cpp_sources", "cuda_sources", "functions", *_JIT_FLAGS),
-            Kind.FFI: (
+            Api.LOAD: ("name", "sources", *_JIT_FLAGS),
+            Api.INLINE: ("name", "cpp_sources", "cuda_sources", "functions", *_JIT_FLAGS),
+            Api.FFI: (
                 "name",
                 "headers",
                 "sources",
@@ -129,7 +131,7 @@ class Listed:
 
 @dataclass(eq=False)
 class Binary:
-    kind: Kind
+    kind: Api
     script: Script
     """The script that builds it. The call may be in a module that this one imports."""
     call: Origin
@@ -228,7 +230,7 @@ class Binary:
 
     @cached_property
     def sources(self) -> list[Listed]:
-        return [] if self.kind is Kind.INLINE else self.paths("sources")
+        return [] if self.kind is Api.INLINE else self.paths("sources")
 
     @cached_property
     def variants(self) -> list[list[Listed]]:

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from migrator.core.memo import remembered
-from migrator.program.builds.binary import Kind
+from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
-from migrator.program.builds.model import Build, builds_of
+from migrator.program.builds.model import BuildModel, builds_of
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project, is_compiled
 from migrator.program.surroundings import is_project
@@ -72,7 +72,7 @@ def _is_unlisted(project: Project, unit: Unit) -> bool:
     return compiles(project, unit, _native(project, unit)) is False
 
 
-def _own_builds(project: Project, unit: Unit) -> list[Build]:
+def _own_builds(project: Project, unit: Unit) -> list[BuildModel]:
     users = project.with_borrowers(project.extension(unit))
     return builds_of(project.files, (script for user in users for script in user.scripts))
 
@@ -148,7 +148,7 @@ def _text(path: Path) -> str:
 
 
 @remembered
-def _python_builds(project: Project, top: Path) -> list[Build] | None:
+def _python_builds(project: Project, top: Path) -> list[BuildModel] | None:
     """None if some file may compile what the model does not show."""
     texts, builds = _texts(project, top), []
     for path, text in texts.items():
@@ -160,7 +160,7 @@ def _python_builds(project: Project, top: Path) -> list[Build] | None:
     read = {script.path for build in builds for script in build.scripts}
     if any(_compiles_unnamed(path, text, is_read=path in read) for path, text in texts.items()):
         return None
-    if any(binary.kind is Kind.FFI for build in builds for binary in build.binaries):
+    if any(binary.kind is Api.FFI for build in builds for binary in build.binaries):
         return None
     # What a helper module builds shows in the scripts that call it.
     helpers = {script.path for build in builds for script in build.scripts[1:]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from migrator.core.memo import remembered
-from migrator.program.builds.binary import Binary, Kind, Listed
+from migrator.program.builds.binary import Api, Binary, Listed
 from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.evaluation.values import Imported, made_from
 from migrator.program.builds.model import build_of
@@ -42,7 +42,7 @@ def uses_torch(project: Project, binary: Binary) -> bool:
     units = sources_of(project, binary)
     if any(map(project.uses_torch, units)):
         return True
-    if binary.kind is Kind.PLAIN:
+    if binary.kind is Api.PLAIN:
         behind = made_from(binary.value("include_dirs"))
         return any(isinstance(v, Imported) and v.name.endswith(".include_paths") for v in behind)
     # A file that was not read may be generated, from Cython if it has such a twin.

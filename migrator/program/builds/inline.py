@@ -10,11 +10,11 @@ from pathlib import Path
 
 from migrator.core.fixes import Edit
 from migrator.core.memo import cached_property
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation.conditions import ALWAYS, When, exclude
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.evaluation.values import HOLE, Origin, Text, Unknown, Value, made_from
-from migrator.program.builds.model import Build, build_of
+from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.project import Project
 from migrator.syntax.scripts import Script
 
@@ -74,13 +74,15 @@ def inline_builds(project: Project, script: Script, files: Files) -> Iterator[li
     """The files of each call, once for each choice that the script makes among its strings."""
     if (build := build_of(files, script)) is None:
         return
-    for binary in (binary for binary in build.binaries if binary.kind is Kind.INLINE):
+    for binary in (binary for binary in build.binaries if binary.kind is Api.INLINE):
         choices = dict.fromkeys(i.when for name in _IMPLICIT for i in binary.items(name) if i.when)
         for when in choices or [ALWAYS]:
             yield [_file(project, build, binary, argument, when) for argument in _IMPLICIT]
 
 
-def _file(project: Project, build: Build, binary: Binary, argument: str, when: When) -> InlineFile:
+def _file(
+    project: Project, build: BuildModel, binary: Binary, argument: str, when: When
+) -> InlineFile:
     name, headers = _IMPLICIT[argument]
     values = (item.value for item in binary.items(argument) if not exclude(item.when, when))
     parts = [_text(part) for value in values for part in (*_attributes(build, value), value)]
@@ -97,7 +99,7 @@ def _file(project: Project, build: Build, binary: Binary, argument: str, when: W
     return InlineFile(binary.script.path / name, call, head, body, tail, literals)
 
 
-def _attributes(build: Build, value: Value) -> Iterator[Value]:
+def _attributes(build: BuildModel, value: Value) -> Iterator[Value]:
     """Objects are not followed, so `self.code` may be whatever its file assigns to that name."""
     for tree, node in (part.origin for part in made_from(value) if isinstance(part, Unknown)):
         for target in tree.mentions(node.attr) if isinstance(node, ast.Attribute) else ():

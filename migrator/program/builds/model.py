@@ -14,7 +14,7 @@ from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
 
-class Build:
+class BuildModel:
     """All that one script asks for."""
 
     def __init__(self, tree: Tree, files: Files) -> None:
@@ -95,16 +95,16 @@ class Build:
 
 
 @remembered
-def build_of(files: Files, script: Script) -> Build | None:
+def build_of(files: Files, script: Script) -> BuildModel | None:
     """None if the script does not parse."""
-    known: Build | None = script.memo.get(Build)
+    known: BuildModel | None = script.memo.get(BuildModel)
     if known is None or not known.files.are_as_in(files):
         tree = Tree.of(script)
-        known = script.memo[Build] = Build(tree, files) if tree else None
+        known = script.memo[BuildModel] = BuildModel(tree, files) if tree else None
     return known
 
 
-def builds_of(files: Files, paths: Iterable[Path]) -> list[Build]:
+def builds_of(files: Files, paths: Iterable[Path]) -> list[BuildModel]:
     """Those of the scripts at these paths, such as `Extension.scripts`, that parse."""
     scripts = filter(None, map(files.read, paths))
     return [build for script in scripts if (build := build_of(files, script))]

@@ -4,7 +4,7 @@ import ast
 
 from migrator.program.builds.binary import Binary
 from migrator.program.builds.evaluation.values import HOLE, Absent, Items, Text, Value, made_from
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.syntax.python.tree import Tree, argument, literal
 
 COMPILE_FLAGS = ("extra_compile_args", "extra_cflags", "extra_cuda_cflags", "define_macros")
@@ -24,11 +24,11 @@ def origins(*values: Value) -> Nodes:
     return {node: tree for tree, node in places if isinstance(node, ast.expr)}
 
 
-def values_of(build: Build, node: ast.expr) -> list[Value]:
+def values_of(build: BuildModel, node: ast.expr) -> list[Value]:
     return [item.value for item in build.values(node)]
 
 
-def texts_of(build: Build, node: ast.expr) -> list[str]:
+def texts_of(build: BuildModel, node: ast.expr) -> list[str]:
     return [value.value if isinstance(value, Text) else HOLE for value in values_of(build, node)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
-from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.cxx.scopes import macro_arguments
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, names, names_in
@@ -18,13 +18,13 @@ _BOUND_NAME = re.compile(r'"(?:\w+::)?(\w+)')
 _NAMED_BY_MACRO = re.compile(r'"|#|TORCH_SELECTIVE_|(\w+::)*schema\b')
 
 
-def entry_points(project: Project, binary: Binary) -> list[Function]:
+def entry_points(project: Project, binary: Linked) -> list[Function]:
     """What `m.def`, `TORCH_LIBRARY` or `RegisterOperators` binds. A lambda is named `def`."""
     return list(python_names(project, binary))
 
 
 @remembered
-def python_names(project: Project, binary: Binary) -> dict[Function, list[str]]:
+def python_names(project: Project, binary: Linked) -> dict[Function, list[str]]:
     """Each entry point, with the names under which Python finds it."""
 
     found: dict[Function, list[str]] = {}
@@ -35,7 +35,7 @@ def python_names(project: Project, binary: Binary) -> dict[Function, list[str]]:
 
 
 @remembered
-def callees(project: Project, binary: Binary, call: Name) -> list[Function]:
+def callees(project: Project, binary: Linked, call: Name) -> list[Function]:
     """The binary's definitions that `call` may mean; overloads are told apart only by count."""
 
     if call.word == "apply" and call.scopes and not definitions(project, binary, "apply"):
@@ -52,7 +52,7 @@ def callees(project: Project, binary: Binary, call: Name) -> list[Function]:
     ]
 
 
-def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
+def _named(project: Project, binary: Linked, name: Name) -> list[Function]:
     found = [f for f in definitions(project, binary, name.word) if f.name != name]
     found = found or _pasted(project, binary, name)
     if not found:
@@ -66,7 +66,7 @@ def _named(project: Project, binary: Binary, name: Name) -> list[Function]:
     return [f for f in found if f.is_internal] or found
 
 
-def _pasted(project: Project, binary: Binary, name: Name) -> list[Function]:
+def _pasted(project: Project, binary: Linked, name: Name) -> list[Function]:
     """The definitions in TH's generic style that `name` may mean: `nn_(add)(...)`, or `nn_(...)`
     where a macro completes the name."""
     word = name.word
@@ -89,7 +89,7 @@ def _has_defaults(project: Project, call: Name) -> bool:
     )
 
 
-def _bound_in(project: Project, binary: Binary, unit: Unit) -> Iterator[tuple[Function, str]]:
+def _bound_in(project: Project, binary: Linked, unit: Unit) -> Iterator[tuple[Function, str]]:
     for binder in sorted(names(unit, *_BINDERS), key=lambda name: name.span):
         if unit.is_disabled(binder.offset) or unit.is_for_old_torch(binder.offset):
             continue
@@ -110,7 +110,7 @@ def _binder_arguments(binder: Name) -> list[Span]:
     return call.argument_spans if call else []
 
 
-def _functions_of(project: Project, binary: Binary, binder: Name, item: Span) -> Iterator[Function]:
+def _functions_of(project: Project, binary: Linked, binder: Name, item: Span) -> Iterator[Function]:
     code = binder.code
     if code[item.start] == "[":
         if function := lambda_at(binder, item.start):

@@ -11,7 +11,7 @@ from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
 from migrator.core.memo import Memo, cached_property, remembered
 from migrator.program.cxx.bindings import callees, entry_points
-from migrator.program.cxx.linking import Binary, binaries
+from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.scopes import lookup
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
@@ -86,9 +86,9 @@ class Call:
 
 
 class CallGraph:
-    def __init__(self, project: Project, linked: list[Binary]) -> None:
+    def __init__(self, project: Project, linked: list[Linked]) -> None:
         self.project, self.memo = project, project.memo
-        self._binaries: dict[Unit, list[Binary]] = defaultdict(list)
+        self._binaries: dict[Unit, list[Linked]] = defaultdict(list)
         for binary in linked:
             for unit in binary.files:
                 self._binaries[unit].append(binary)
@@ -105,7 +105,7 @@ class CallGraph:
             self.memo[known] = search()
         return cast("T", self.memo[known])
 
-    def binaries(self, unit: Unit) -> list[Binary]:
+    def binaries(self, unit: Unit) -> list[Linked]:
         return self._binaries.get(unit, [])
 
     @remembered

@@ -5,7 +5,7 @@ import re
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees, entry_points
-from migrator.program.cxx.linking import Binary, definitions
+from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.types import Types
 from migrator.program.cxx.variables import Variable, call_taking, holder_of, is_on_stack, parameter
@@ -53,7 +53,7 @@ def type_before(name: Name) -> Name | None:
     return None if is_keyword or name.unit.macro_at(name.offset) else found
 
 
-def parameters_reached(project: Project, binary: Binary, unit: Unit, span: Span) -> list[Variable]:
+def parameters_reached(project: Project, binary: Linked, unit: Unit, span: Span) -> list[Variable]:
     """What `span` may be called in the functions that a call reaches without naming them."""
     code = unit.view(span.start)
     given = Arguments.around(code, span.start, "(")
@@ -68,7 +68,7 @@ def parameters_reached(project: Project, binary: Binary, unit: Unit, span: Span)
     return [variable for variable in found if variable]
 
 
-def _candidates(project: Project, binary: Binary, call: Name) -> tuple[int, list[Function]]:
+def _candidates(project: Project, binary: Linked, call: Name) -> tuple[int, list[Function]]:
     """With the number of leading arguments that are not passed on to them."""
     if kind := type_before(call):
         return 0, definitions(project, binary, kind.word)
@@ -92,7 +92,7 @@ def _candidates(project: Project, binary: Binary, call: Name) -> tuple[int, list
     return 0, list(filter(None, lambdas)) or _stored(project, binary)
 
 
-def _bodies(project: Project, binary: Binary, call: Name) -> list[Function]:
+def _bodies(project: Project, binary: Linked, call: Name) -> list[Function]:
     return [] if call.access else definitions(project, binary, call.word)
 
 
@@ -103,7 +103,7 @@ def _lambda_named(name: Name) -> Function | None:
 
 
 @remembered
-def _stored(project: Project, binary: Binary) -> list[Function]:
+def _stored(project: Project, binary: Linked) -> list[Function]:
     """The operators, and the functions that are named without being called or bound."""
 
     def is_stored(word: str) -> bool:

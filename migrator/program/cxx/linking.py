@@ -26,21 +26,21 @@ _TEST_HEADER = re.compile(r"gtest/.*")
 
 
 @dataclass(frozen=True, eq=False)
-class Binary:
+class Linked:
     roots: tuple[Unit, ...]
     """Its translation units."""
     files: tuple[Unit, ...]
     """Those, and all that they include."""
 
 
-def binaries(project: Project, unit: Unit) -> list[Binary]:
+def binaries(project: Project, unit: Unit) -> list[Linked]:
     """The PyTorch binaries that hold the file."""
     extensions = project.with_borrowers(project.extension(unit))
     return [binary for other in extensions for binary in _by_file(project, other).get(unit, ())]
 
 
 @remembered
-def _by_file(project: Project, extension: Extension) -> dict[Unit, list[Binary]]:
+def _by_file(project: Project, extension: Extension) -> dict[Unit, list[Linked]]:
     by_file = defaultdict(list)
     for binary in _Linker(project, extension).binaries():
         for file in binary.files:
@@ -48,12 +48,12 @@ def _by_file(project: Project, extension: Extension) -> dict[Unit, list[Binary]]
     return by_file
 
 
-def definitions(project: Project, binary: Binary, word: str) -> list[Function]:
+def definitions(project: Project, binary: Linked, word: str) -> list[Function]:
     return _by_name(project, binary).get(word, [])
 
 
 @remembered
-def _by_name(project: Project, binary: Binary) -> dict[str, list[Function]]:
+def _by_name(project: Project, binary: Linked) -> dict[str, list[Function]]:
     by_name = defaultdict(list)
     for function in (function for unit in binary.files for function in functions_in(unit)):
         by_name[function.name.word].append(function)
@@ -77,7 +77,7 @@ class _Linker:
             if (root in self._named or (self._is_own(root) and not project.includers(root)))
         ]
 
-    def binaries(self) -> list[Binary]:
+    def binaries(self) -> list[Linked]:
         if not any(map(self._project.uses_torch, self._roots)):
             return []
         complete, groups = self._listed()
@@ -99,7 +99,7 @@ class _Linker:
             for group in groups:
                 self._add_reached(group, listed)
         return [
-            Binary(tuple(roots), tuple(dict.fromkeys(self._files(roots))))
+            Linked(tuple(roots), tuple(dict.fromkeys(self._files(roots))))
             for roots in (*complete, *groups)
             if any(map(self._project.uses_torch, roots))
         ]

@@ -6,7 +6,7 @@ from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees
 from migrator.program.cxx.control_flow import body_at
-from migrator.program.cxx.linking import Binary
+from migrator.program.cxx.linking import Linked
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
@@ -68,7 +68,7 @@ def call_taking(unit: Unit, span: Span) -> tuple[Name, int] | None:
     return _calls_by_argument(unit, body).get(span) if body else None
 
 
-def parameters_behind(project: Project, binary: Binary, call: Name, index: int) -> list[Variable]:
+def parameters_behind(project: Project, binary: Linked, call: Name, index: int) -> list[Variable]:
     """What an argument is called in the project's own functions and macros of that name."""
     macros = project.macros(call.unit, call.word) if call.access is None else []
     found: list[Variable | None] = [

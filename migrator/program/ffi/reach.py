@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.core.memo import remembered
-from migrator.program.builds.binary import Kind
+from migrator.program.builds.binary import Api
 from migrator.program.builds.compiled import (
     possible_sources_of,
     sources_of,
@@ -43,7 +43,7 @@ def only_in_ffi(project: Project, extension: Extension) -> set[Unit]:
     waiting: set[Unit] = set()
     others: set[Unit] = set()
     for binary in project.binaries(extension):
-        is_ffi = binary.kind is Kind.FFI and not uses_builder(binary.script.text)
+        is_ffi = binary.kind is Api.FFI and not uses_builder(binary.script.text)
         paths = (each.real_path for each in (*binary.sources, *binary.paths("headers")))
         for unit in (project.units[path] for path in paths if path and path in project.units):
             (waiting if is_ffi else others).update(project.closure(unit))

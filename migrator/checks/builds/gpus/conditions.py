@@ -4,7 +4,7 @@ import ast
 import re
 
 from migrator.checks.builds.gpus.plan import Branches
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import origins, values_of
 from migrator.syntax.python.tree import Tree, find, literal
 
@@ -25,7 +25,7 @@ def branches(tree: Tree, node: ast.AST) -> Branches:
     return frozenset(found)
 
 
-def is_unreachable(build: Build, tree: Tree, node: ast.AST) -> bool:
+def is_unreachable(build: BuildModel, tree: Tree, node: ast.AST) -> bool:
     """Whether only another version, or an old GPU at hand, leads here."""
     if build.runs(node) is False:
         return True
@@ -42,7 +42,7 @@ def is_unreachable(build: Build, tree: Tree, node: ast.AST) -> bool:
     return False
 
 
-def asks_for_gpu(build: Build, tree: Tree, node: ast.expr) -> bool:
+def asks_for_gpu(build: BuildModel, tree: Tree, node: ast.expr) -> bool:
     """Whether the value, or a condition around it, comes from the GPU at hand."""
     tests = [above.test for above in tree.ancestors(node) if isinstance(above, ast.If | ast.IfExp)]
     return bool(_ASKS_GPU.search(tree.script.text)) and _comes_from_gpu(build, node, *tests)
@@ -61,7 +61,7 @@ def _table_row(parent: ast.AST, child: ast.AST) -> int | None:
     return None
 
 
-def _comes_from_gpu(build: Build, *nodes: ast.expr) -> bool:
+def _comes_from_gpu(build: BuildModel, *nodes: ast.expr) -> bool:
     behind = origins(
         *(value for part in find(ast.expr, *nodes) for value in values_of(build, part))
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from migrator.checks.builds.gpus.plan import Entry, Plan
+from migrator.checks.builds.gpus.plan import Entry, Revision
 from migrator.checks.builds.gpus.spelling import item_with_ptx, ptx_flag, with_ptx
 from migrator.core.fixes import Edit, Span
 from migrator.syntax.scripts import Script
@@ -31,7 +31,9 @@ def keep_one(entries: Sequence[Entry]) -> None:
         entries[-1].can_go = False
 
 
-def edits_in(script: Script, within: Span, entries: Sequence[Entry], plan: Plan) -> Iterator[Edit]:
+def edits_in(
+    script: Script, within: Span, entries: Sequence[Entry], plan: Revision
+) -> Iterator[Edit]:
     for run in runs(script, entries):
         for index, entry in enumerate(run):
             if entry in plan.raised:

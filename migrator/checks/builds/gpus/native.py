@@ -10,7 +10,7 @@ from migrator.checks.builds.gpus.plan import (
     NO_GPU_ADVICE,
     Entry,
     Group,
-    Plan,
+    Revision,
     planned,
     without_newer_gpus,
 )
@@ -201,7 +201,7 @@ class Architectures:
             if not (self._torch_chooses and entry.option):
                 yield Match(script.path, entry.span, message, rule=LACKS_NEWER)
 
-    def _edits(self, plan: Plan) -> tuple[Edit, ...]:
+    def _edits(self, plan: Revision) -> tuple[Edit, ...]:
         script = self._script
         gaining = {t for e in plan.gaining_ptx for t in self._templates.get(e, ())[:1]}
         edits: list[Edit] = []

@@ -16,7 +16,7 @@ from migrator.checks.builds.gpus.spelling import LIST_NAME, Use, item_entries, r
 from migrator.core.fixes import Span
 from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.values import Text, Value
-from migrator.program.builds.model import Build
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import origins, values_of
 from migrator.syntax.python.tree import Display, Tree, argument, last_name, literal
 
@@ -27,7 +27,7 @@ _PICKS_OLDEST = re.compile(r"\[0\]|\bmin\(")
 _Loop = ast.For | ast.ListComp | ast.SetComp | ast.GeneratorExp
 
 
-def _literals_behind(build: Build, value: Value) -> Iterator[Expression]:
+def _literals_behind(build: BuildModel, value: Value) -> Iterator[Expression]:
     nodes = origins(value)
     for node, tree in list(nodes.items()):
         if isinstance(node, ast.Attribute):
@@ -67,12 +67,12 @@ def _is_old(place: Expression, use: Use) -> bool:
     return any(entry.raised for entry in _entries(place, use))
 
 
-def _live_values(build: Build, user: Expression) -> list[Value]:
+def _live_values(build: BuildModel, user: Expression) -> list[Value]:
     items = build.values(user.node)
     return [item.value for item in [i for i in items if on_target(i.when) is not False] or items]
 
 
-def has_hidden_number(build: Build, user: Expression, use: Use) -> bool:
+def has_hidden_number(build: BuildModel, user: Expression, use: Use) -> bool:
     """Whether it gives a rejected architecture that is put together, and that no literal names."""
     return any(
         not any(_is_old(place, use) for place in _literals_behind(build, value))
@@ -81,7 +81,7 @@ def has_hidden_number(build: Build, user: Expression, use: Use) -> bool:
     )
 
 
-def _taken_by(build: Build, user: Expression, use: Use) -> tuple[list[Expression], bool]:
+def _taken_by(build: BuildModel, user: Expression, use: Use) -> tuple[list[Expression], bool]:
     """The literals behind it, and whether nvcc accepts all that it comes to."""
     behind = {value: list(_literals_behind(build, value)) for value in _live_values(build, user)}
     is_rejected = any(
@@ -94,7 +94,7 @@ def _taken_by(build: Build, user: Expression, use: Use) -> tuple[list[Expression
     return list(dict.fromkeys(chain(*behind.values()))), asks_torch or not is_rejected
 
 
-def numbers_behind(build: Build, uses: Mapping[Expression, Use]) -> list[Literal]:
+def numbers_behind(build: BuildModel, uses: Mapping[Expression, Use]) -> list[Literal]:
     taken = {user: _taken_by(build, user, use) for user, use in uses.items()}
     broken = {place for places, works in taken.values() if not works for place in places}
     users: dict[Expression, list[Expression]] = defaultdict(list)

@@ -56,7 +56,7 @@ class Group:
 
 
 @dataclass
-class Plan:
+class Revision:
     dropped: set[Entry] = field(default_factory=set)
     raised: set[Entry] = field(default_factory=set)
     gaining_ptx: set[Entry] = field(default_factory=set)
@@ -68,8 +68,8 @@ class Plan:
         return [*kept, *gained]
 
 
-def planned(project: Project, groups: Sequence[Group]) -> Plan:
-    plan = Plan()
+def planned(project: Project, groups: Sequence[Group]) -> Revision:
+    plan = Revision()
     broken = [group for group in groups if any(entry.raised for entry in group.entries)]
     holders: dict[Entry, list[Group]] = defaultdict(list)
     for group in broken:
@@ -92,7 +92,7 @@ def planned(project: Project, groups: Sequence[Group]) -> Plan:
     return plan
 
 
-def _decide(project: Project, plan: Plan, entry: Entry, kept: dict[Group, list[Entry]]) -> None:
+def _decide(project: Project, plan: Revision, entry: Entry, kept: dict[Group, list[Entry]]) -> None:
     """A rejected entry goes, unless a build would lose GPUs or be left with no one to choose."""
     emptied = [group for group, others in kept.items() if all(map(entry.excludes, others))]
     filled = [others for group, others in kept.items() if group not in emptied]
@@ -143,7 +143,7 @@ def _is_free_to_go(entry: Entry) -> bool:
     return bool(entry.raised) and entry.can_go and all(t.is_rejected for t in entry.targets)
 
 
-def _beside(plan: Plan, entry: Entry, others: list[Entry]) -> list[Architecture]:
+def _beside(plan: Revision, entry: Entry, others: list[Entry]) -> list[Architecture]:
     """The targets that a build with this entry is sure to have."""
     return [t for other in others if other.branches <= entry.branches for t in plan.targets(other)]
 

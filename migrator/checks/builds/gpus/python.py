@@ -41,8 +41,8 @@ from migrator.checks.builds.gpus.spelling import (
 from migrator.checks.builds.imported import flag_match
 from migrator.core.fixes import Fix, Match, Span
 from migrator.program.builds import flags
-from migrator.program.builds.binary import Kind
-from migrator.program.builds.model import Build
+from migrator.program.builds.binary import Api
+from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import COMPILE_FLAGS, reaching
 from migrator.program.project import Project
 from migrator.syntax.python.tree import Display, Tree, find, literal
@@ -55,15 +55,15 @@ _ASKS_PTX = re.compile(r"code=(?!arch)\S*compute_|-arch\b|-architecture")
 _TAKES_BACK = re.compile(r"\.(?:remove|index)\(.*(?:sm|compute)_")
 
 
-def check(project: Project, build: Build, *, runs_nvcc: bool) -> Iterator[Match]:
+def check(project: Project, build: BuildModel, *, runs_nvcc: bool) -> Iterator[Match]:
     """A script that `runs_nvcc` for an extension has flags that count, with no build of its own."""
     return _Survey(project, build, runs_nvcc=runs_nvcc).matches()
 
 
 class _Survey:
-    def __init__(self, project: Project, build: Build, *, runs_nvcc: bool) -> None:
+    def __init__(self, project: Project, build: BuildModel, *, runs_nvcc: bool) -> None:
         self._project, self._build, self._tree = project, build, build.tree
-        binaries = [binary for binary in build.binaries if binary.kind is not Kind.FFI]
+        binaries = [binary for binary in build.binaries if binary.kind is not Api.FFI]
         self._flows = {binary: reaching(binary, *COMPILE_FLAGS) for binary in binaries}
         self._has_flags = runs_nvcc or bool(self._flows) or not build.is_finished
         self._reached = {node: tree for flow in self._flows.values() for node, tree in flow.items()}
@@ -216,7 +216,7 @@ class _Survey:
         is_managed = has_build_command(self._project, self._tree) if self._flows else False
         for binary, flow in self._flows.items():
             entries = [e for node, listed in flagged.items() if node in flow for e in listed]
-            torch_chooses = binary.kind is not Kind.PLAIN and (binary.kind.is_jit or is_managed)
+            torch_chooses = binary.kind is not Api.PLAIN and (binary.kind.is_jit or is_managed)
             groups.append(Group(list(dict.fromkeys(entries)), torch_chooses))
         # These take another way to nvcc, such as a command that the script runs.
         others: dict[ast.AST, list[Entry]] = defaultdict(list)

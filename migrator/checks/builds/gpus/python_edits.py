@@ -9,7 +9,7 @@ from migrator.checks.builds.flag_lists import adding_statement, holder_of, later
 from migrator.checks.builds.gpus.conditions import branches
 from migrator.checks.builds.gpus.editing import edits_in
 from migrator.checks.builds.gpus.literals import Literal, option_of
-from migrator.checks.builds.gpus.plan import Entry, Plan
+from migrator.checks.builds.gpus.plan import Entry, Revision
 from migrator.checks.builds.gpus.spelling import ptx_flag
 from migrator.core.fixes import Edit, Span
 from migrator.rule.python_editing import quoted, remove_items, remove_statements, separator
@@ -18,7 +18,7 @@ from migrator.syntax.python.tree import Display, Tree
 _REPEATABLE_CODE = re.compile(r"""code=sm_((?:\{[^{}:!]+\}|%\(\w+\)[sd])+)(?=["' ])""")
 
 
-def edits_for(literals: Sequence[Literal], plan: Plan) -> Iterator[Edit]:
+def edits_for(literals: Sequence[Literal], plan: Revision) -> Iterator[Edit]:
     edits: dict[Tree, list[Edit]] = defaultdict(list)
     doomed: dict[Tree, list[ast.expr | ast.stmt]] = defaultdict(list)
     staying = {each.row for each in literals if not plan.dropped.issuperset(each.entries)}
@@ -53,7 +53,7 @@ def _can_repeat(flag: Literal) -> bool:
     )
 
 
-def _ptx_for_number(number: Literal, entry: Entry, plan: Plan) -> Iterator[tuple[Tree, Edit]]:
+def _ptx_for_number(number: Literal, entry: Entry, plan: Revision) -> Iterator[tuple[Tree, Edit]]:
     user = next((user for user in number.users if "code=sm_" in user.text), None)
     if user is None:
         return

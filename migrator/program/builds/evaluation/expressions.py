@@ -35,32 +35,32 @@ class Jump(NamedTuple):
 
 
 @dataclass(eq=False)
-class Scope:
+class Namespace:
     tree: Tree
     names: Table
     when: When
     """What held when it was entered."""
-    outer: "Scope | None" = None
-    shared: dict[str, "Scope"] = field(default_factory=dict)
+    outer: "Namespace | None" = None
+    shared: dict[str, "Namespace"] = field(default_factory=dict)
     """Where the names that are `global` or `nonlocal` live."""
     starred: list[Value] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
     yielded: list[Item] | None = None
     is_class: bool = False
 
-    def chain(self) -> Iterator["Scope"]:
+    def chain(self) -> Iterator["Namespace"]:
         yield self
         yield from self.outer.chain() if self.outer else ()
 
 
 @dataclass(eq=False, repr=False)
-class Function(Unknown):
+class Closure(Unknown):
     node: ast.FunctionDef | ast.Lambda
-    scope: Scope
+    scope: Namespace
     defaults: dict[str, Value]
 
 
-class Arguments(NamedTuple):
+class Given(NamedTuple):
     given: list[Item]
     named: Table
 
@@ -68,18 +68,18 @@ class Arguments(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Partial(Unknown):
     function: Value
-    arguments: Arguments
+    arguments: Given
 
 
 class Expressions(State, ABC):
     def __init__(self, start: Origin, files: SeenFiles) -> None:
         super().__init__(start, files)
-        self.scope = Scope(start.tree, Table(start, {}), self.when)
+        self.scope = Namespace(start.tree, Table(start, {}), self.when)
         self.seen: dict[ast.AST, list[Item]] = defaultdict(list)
         """For each visit of an expression or statement, its value and what held."""
 
     @abstractmethod
-    def call(self, callee: Value, arguments: Arguments) -> Value: ...
+    def call(self, callee: Value, arguments: Given) -> Value: ...
 
     @abstractmethod
     def member(self, owner: Value, name: str) -> Value: ...
@@ -166,7 +166,7 @@ class Expressions(State, ABC):
             return Guard(Test(test, test))
         return test
 
-    def function(self, node: ast.FunctionDef | ast.Lambda) -> Function:
+    def function(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         parameters = node.args
         positional = [*parameters.posonlyargs, *parameters.args]
         pairs = [
@@ -175,7 +175,7 @@ class Expressions(State, ABC):
         ]
         defaults = {name.arg: self.value(default) for name, default in pairs if default}
         around = next(scope for scope in self.scope.chain() if not scope.is_class)
-        return Function(self.at, node, around, defaults)
+        return Closure(self.at, node, around, defaults)
 
     def bind(self, name: str, value: Value) -> None:
         scope = self.scope.shared.get(name, self.scope)
@@ -274,7 +274,7 @@ class Expressions(State, ABC):
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
     ) -> Value:
         outer, found, inputs = self.scope, [], []
-        self.scope = Scope(outer.tree, Table(self.at, {}), self.when, outer)
+        self.scope = Namespace(outer.tree, Table(self.at, {}), self.when, outer)
 
         def visit(clauses: Sequence[ast.comprehension | ast.expr], source: Item) -> None:
             match clauses:
@@ -315,7 +315,7 @@ class Expressions(State, ABC):
         owner = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
         given = self._spread(node.args)
         pairs = [(self.made(k.arg) if k.arg else None, self.value(k.value)) for k in node.keywords]
-        arguments = Arguments(given, self._table(pairs))
+        arguments = Given(given, self._table(pairs))
 
         def apply(owner: Value) -> Value:
             if not isinstance(node.func, ast.Attribute):
@@ -330,7 +330,7 @@ class Expressions(State, ABC):
         return self.each(apply, owner)
 
     def plainly(
-        self, function: Callable[[list[Value], dict[str, Value]], Value], arguments: Arguments
+        self, function: Callable[[list[Value], dict[str, Value]], Value], arguments: Given
     ) -> Value:
         """Calls a function that needs to know how many arguments there are."""
         given, named = arguments

@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-from migrator.program.builds.binary import Binary, Kind
+from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation import containers, library, paths
 from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, on_target
-from migrator.program.builds.evaluation.expressions import Arguments, Function, Partial, Scope
+from migrator.program.builds.evaluation.expressions import Closure, Given, Namespace, Partial
 from migrator.program.builds.evaluation.files import SeenFiles
 from migrator.program.builds.evaluation.state import OutOfSteps, absolute
 from migrator.program.builds.evaluation.statements import Import, Statements, by_position
@@ -72,7 +72,7 @@ class Interpreter(Statements):
 
     def _run_functions(self) -> None:
         """Other code may call them with anything: setuptools, or whoever imports a module."""
-        is_program = self.setups or any(binary.kind is Kind.FFI for binary in self.binaries)
+        is_program = self.setups or any(binary.kind is Api.FFI for binary in self.binaries)
         done = set(self.called) if is_program else set()
         names = self._modules[self._tree.script.path].entries
         for name in names.keys() & {n for f, _ in self.functions for n in _changed_by(f.node)}:
@@ -89,12 +89,12 @@ class Interpreter(Statements):
                 anything = self.unknown()
                 self.enter(
                     function,
-                    Arguments([Item(anything, is_many=True)], Table(self.at, {}, anything)),
+                    Given([Item(anything, is_many=True)], Table(self.at, {}, anything)),
                 )
             self.binaries[before:] = [b for b in self.binaries[before:] if b.call not in known]
             done |= self.called if is_program else set()
 
-    def _is_named(self, function: Function) -> bool:
+    def _is_named(self, function: Closure) -> bool:
         return bool(self._tree.mentions(getattr(function.node, "name", "")))
 
     def _module(self, tree: Tree, name: Value) -> Table:
@@ -103,7 +103,7 @@ class Interpreter(Statements):
             own = {"__file__": Text(self.at, path.as_posix()), "__name__": name}
             self._modules[path] = names = Table(self.at, dict(own.items()), is_object=True)
             outer = self.scope, self.at, self.when, self.sites
-            self.scope, self.when, self.sites = Scope(tree, names, ALWAYS), ALWAYS, []
+            self.scope, self.when, self.sites = Namespace(tree, names, ALWAYS), ALWAYS, []
             self.block(tree.root.body)
             self.scope, self.at, self.when, self.sites = outer
         return self._modules[path]
@@ -169,19 +169,19 @@ class Interpreter(Statements):
             self.may_drop_sources = True
         return self.each(self.resolved, library.member(self, owner, name))
 
-    def call(self, callee: Value, arguments: Arguments) -> Value:
-        if isinstance(callee, Function):
+    def call(self, callee: Value, arguments: Given) -> Value:
+        if isinstance(callee, Closure):
             return self.enter(callee, arguments)
         if isinstance(callee, Partial):
             given, named = callee.arguments
-            both = Arguments(
+            both = Given(
                 given + arguments.given, containers.table_of(self, [named, arguments.named])
             )
             return self.each(lambda function: self.call(function, both), callee.function)
         name = callee.name if isinstance(callee, Imported) else ""
         if name == "functools.partial" and (given := arguments.given):
             return Partial(self.at, given[0].value, arguments._replace(given=given[1:]))
-        if kind := Kind.of(name):
+        if kind := Api.of(name):
             return self._binary(kind, name, arguments)
         if _SETUP.fullmatch(name):
             return self._setup(arguments.named)
@@ -200,7 +200,7 @@ class Interpreter(Statements):
             ):
                 items = []
                 for item in self.items(values):
-                    one = Arguments([Item(item.value)], Table(self.at, {}))
+                    one = Given([Item(item.value)], Table(self.at, {}))
                     with self.under(item.when):
                         result = self.each(lambda f, one=one: self.call(f, one), function)
                     if name == "map":
@@ -233,7 +233,7 @@ class Interpreter(Statements):
             return module
         sources = paths.call(self, "glob.glob", [module], {"recursive": self.made(True)})
         named = Table(self.at, {"name": self.unknown(), "sources": sources or module})
-        return self._binary(Kind.PLAIN, "setuptools.Extension", Arguments([], named))
+        return self._binary(Api.PLAIN, "setuptools.Extension", Given([], named))
 
     def _execute(self, code: Value, names: Value) -> Value:
         # The text has no file of its own for an edit to go to.
@@ -248,7 +248,7 @@ class Interpreter(Statements):
             self.doubts += [self.at] if names in self._modules.values() else []
         else:
             outer, at = self.scope, self.at
-            self.scope = Scope(tree, names, outer.when, outer)
+            self.scope = Namespace(tree, names, outer.when, outer)
             self.block(tree.root.body)
             self.scope, self.at = outer, at
         return self.made(None)
@@ -257,13 +257,13 @@ class Interpreter(Statements):
         method = getattr(getattr(self.at.node, "func", None), "attr", "")
         is_harmless = _HARMLESS.fullmatch(name) or _LOGS.fullmatch(method) or not may_be_local(name)
         for value in given:
-            if isinstance(value, Imported) and Kind.of(value.name) and name != "isinstance":
+            if isinstance(value, Imported) and Api.of(value.name) and name != "isinstance":
                 self.doubts.append(self.at)
             elif not is_harmless:
                 self.forget(value)
         return self.unknown(callee, *given)
 
-    def _binary(self, kind: Kind, name: str, arguments: Arguments) -> Value:
+    def _binary(self, kind: Api, name: str, arguments: Given) -> Value:
         given = Table(self.at, by_position(self, kind.parameters, arguments.given))
         table = containers.table_of(self, [arguments.named, given])
         table.is_object = True
@@ -271,7 +271,7 @@ class Interpreter(Statements):
             # An extension keeps the script's own lists, and so gets what is added to them later.
             if key == "sources" or not kind.is_extension:
                 table.entries[key] = library.copied(self, value, is_deep=True)
-        if kind is Kind.PLAIN and may_be_local(name):
+        if kind is Api.PLAIN and may_be_local(name):
             # A class of the project's own may do anything with its arguments.
             self.doubts.append(self.at)
         if kind.is_extension or not self._importing:

@@ -8,11 +8,11 @@ from migrator.core.target import all_of
 from migrator.program.builds.evaluation import containers, library
 from migrator.program.builds.evaluation.conditions import Guard, Test, When, unless
 from migrator.program.builds.evaluation.expressions import (
-    Arguments,
+    Closure,
     Expressions,
-    Function,
+    Given,
     Jump,
-    Scope,
+    Namespace,
 )
 from migrator.program.builds.evaluation.files import SeenFiles
 from migrator.program.builds.evaluation.values import (
@@ -39,7 +39,7 @@ class Import(Imported):
 class Statements(Expressions, ABC):
     def __init__(self, start: Origin, files: SeenFiles) -> None:
         super().__init__(start, files)
-        self.functions: list[tuple[Function, When]] = []
+        self.functions: list[tuple[Closure, When]] = []
         self.called: set[ast.AST] = set()
         self.sites: list[Origin] = []
         """The calls of the script's own functions that are under way, the outermost first."""
@@ -101,7 +101,9 @@ class Statements(Expressions, ABC):
                 self.bind(name, function)
             case ast.ClassDef(name, body=body):
                 outer = self.scope
-                self.scope = Scope(outer.tree, Table(self.at, {}), self.when, outer, is_class=True)
+                self.scope = Namespace(
+                    outer.tree, Table(self.at, {}), self.when, outer, is_class=True
+                )
                 self.block(body)
                 self.scope = outer
                 self.bind(
@@ -187,13 +189,13 @@ class Statements(Expressions, ABC):
             if old and not any(isinstance(option.value, Items) for option in options(old)):
                 self.bind(name, Unknown(Origin(self.scope.tree, loop), inputs=(old,)))
 
-    def enter(self, function: Function, arguments: Arguments) -> Value:
+    def enter(self, function: Closure, arguments: Given) -> Value:
         node, outer, at = function.node, self.scope, self.at
         self.called.add(node)
         if len(self.sites) > _MAX_CALL_DEPTH or self.sites.count(at) > 1:
             return self.unknown(*(item.value for item in arguments.given), arguments.named)
         names = Table(at, dict(self._parameters(function, arguments)))
-        self.scope = scope = Scope(
+        self.scope = scope = Namespace(
             function.scope.tree, names, self.when, function.scope, yielded=[]
         )
         self.sites.append(at)
@@ -210,9 +212,7 @@ class Statements(Expressions, ABC):
             result = chosen(jump.when - self.when, jump.value, result)
         return result
 
-    def _parameters(
-        self, function: Function, arguments: Arguments
-    ) -> Iterable[tuple[object, Value]]:
+    def _parameters(self, function: Closure, arguments: Given) -> Iterable[tuple[object, Value]]:
         declared, named = function.node.args, containers.table_of(self, [arguments.named])
         positional = [parameter.arg for parameter in (*declared.posonlyargs, *declared.args)]
         given = by_position(self, positional, arguments.given)
