@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from migrator.checks.launches.fates import Answer, Fate, fate_of_status, worst_of
+from migrator.checks.launches.fates import Answer, ErrorFate, fate_of_status, worst_of
 from migrator.checks.launches.sites import CHECKED
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
@@ -30,10 +30,10 @@ _DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
 
 def fate_after(
     graph: CallGraph, routine: Routine, end: int, chain: tuple[Routine, ...] = ()
-) -> Fate:
+) -> ErrorFate:
     """The fate of an error that is pending at `end`, on the worst way out through the callers."""
 
-    def follow() -> Fate:
+    def follow() -> ErrorFate:
         if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
             if found.answer is Answer.RETURNED:
                 return fate_of_status(graph, routine)
@@ -45,7 +45,7 @@ def fate_after(
             above = fate_after(graph, call.caller, call.name.whole.end, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         is_inner = (calls or not routine.function) and routine not in graph.entries(routine.unit)
-        return worst_of([*ways, Fate(Answer.RAISED if is_inner else Answer.DROPPED)])
+        return worst_of([*ways, ErrorFate(Answer.RAISED if is_inner else Answer.DROPPED)])
 
     return graph.once(follow, routine, end)
 
@@ -78,7 +78,7 @@ def _first_read(
     start: int,
     names: Iterable[Name],
     chain: tuple[Routine, ...],
-) -> Fate | None:
+) -> ErrorFate | None:
     pending = None
     for name in names:
         found = _read_at(graph, routine, name, chain)
@@ -92,11 +92,11 @@ def _first_read(
 
 def _read_at(
     graph: CallGraph, routine: Routine, name: Name, chain: tuple[Routine, ...]
-) -> Fate | None:
+) -> ErrorFate | None:
     if _CHECKS_LAUNCH.fullmatch(name.word):
-        return Fate(Answer.RAISED)
+        return ErrorFate(Answer.RAISED)
     if name.word in _READS and name.arguments:
-        return Fate(_answer_to(graph, routine, name), (name.note("it is read here"),))
+        return ErrorFate(_answer_to(graph, routine, name), (name.note("it is read here"),))
     for callee in graph.targets(name):
         if callee not in chain and name.word != CHECKED and _reads(graph, callee):
             # From the top of its file, as an `#if` may offer another definition.

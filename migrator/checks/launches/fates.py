@@ -30,19 +30,21 @@ class Answer(Enum):
 
 
 @dataclass(frozen=True)
-class Fate:
+class ErrorFate:
     answer: Answer
     notes: tuple[Note, ...] = ()
     handler: str = ""
     """Who deals with the error on another way out, and would be passed over by an exception."""
 
 
-def worst_of(ways: list[Fate]) -> Fate:
+def worst_of(ways: list[ErrorFate]) -> ErrorFate:
     worst = next((way for way in ways if way.answer.is_hazard), ways[0])
     return replace(worst, handler=next((way.handler for way in ways if way.handler), ""))
 
 
-def fate_of_status(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...] = ()) -> Fate:
+def fate_of_status(
+    graph: CallGraph, routine: Routine, chain: tuple[Routine, ...] = ()
+) -> ErrorFate:
     """A status is handled unless a caller throws it away."""
     ways = []
     for call in graph.callers(routine) if routine.function else ():
@@ -52,15 +54,15 @@ def fate_of_status(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...
             above = fate_of_status(graph, call.caller, (*chain, routine))
             ways.append(replace(above, notes=(call.note, *above.notes)))
         elif call.caller.function and whole_statement(call.name):
-            ways.append(Fate(Answer.DROPPED, (call.name.note("its status is ignored here"),)))
+            ways.append(ErrorFate(Answer.DROPPED, (call.name.note("its status is ignored here"),)))
         else:
-            ways.append(Fate(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
+            ways.append(ErrorFate(Answer.HANDLED, handler=f"`{call.caller.name.word}`"))
     if not ways or routine in graph.entries(routine.unit):
         ways.append(_fate_in_python(graph, routine))
     return worst_of(ways)
 
 
-def _fate_in_python(graph: CallGraph, routine: Routine) -> Fate:
+def _fate_in_python(graph: CallGraph, routine: Routine) -> ErrorFate:
     project = graph.project
     repository = Repository.holding(project, routine.unit.path)
     is_own = partial(names_module, project, project.extension(routine.unit))
@@ -76,4 +78,4 @@ def _fate_in_python(graph: CallGraph, routine: Routine) -> Fate:
                     or any(isinstance(argument, ast.Starred) for argument in caller.call.args)
                 ]
     handler = "" if is_ignored and all(is_ignored) else "Python code"
-    return Fate(Answer.DROPPED if any(is_ignored) else Answer.HANDLED, handler=handler)
+    return ErrorFate(Answer.DROPPED if any(is_ignored) else Answer.HANDLED, handler=handler)

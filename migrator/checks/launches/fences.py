@@ -12,7 +12,7 @@ from migrator.checks.launches.contexts import pragma_before
 from migrator.checks.launches.torch_headers import require_torch
 from migrator.core.fixes import Change, NeedsHelper, Span, Unfixable
 from migrator.core.graphs import reachable
-from migrator.program.cxx.call_graph import Call, CallGraph, Routine
+from migrator.program.cxx.call_graph import CallEdge, CallGraph, Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.cxx.types import Types
 from migrator.rule.editing import insert_statement, is_split, unused_name, wrap
@@ -80,7 +80,7 @@ class Fences:
             self._spans[routine] = list(_written(routine))
         return self._spans[routine]
 
-    def _ways_in(self, routine: Routine) -> list[Call]:
+    def _ways_in(self, routine: Routine) -> list[CallEdge]:
         """Nothing, if it is also reached other than by a call."""
         graph = self._graph
         if routine in graph.entries(routine.unit) or graph.pointers_to(routine):
@@ -88,7 +88,7 @@ class Fences:
         calls = (call for call in graph.callers(routine) if not graph.is_device_code(call.name))
         return [call for call in calls if graph.runs_for_torch(call.caller)]
 
-    def _whole(self, call: Call) -> Span | None:
+    def _whole(self, call: CallEdge) -> Span | None:
         """The call, if a lambda can make it and no stream or tensor crosses the fence."""
         callee, name = call.callee.function, call.name
         if callee is None or name.arguments is None or callee.name.word != name.word:

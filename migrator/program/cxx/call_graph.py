@@ -75,7 +75,7 @@ class Routine:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallEdge:
     caller: Routine
     name: Name
     callee: Routine
@@ -126,19 +126,19 @@ class CallGraph:
         return Routine.of(function) if function else None
 
     @remembered
-    def calls(self, routine: Routine) -> Iterator[Call]:
+    def calls(self, routine: Routine) -> Iterator[CallEdge]:
         for name in routine.names:
             for callee in self.targets(name):
                 if callee != routine and not callee.runs_on_device:
-                    yield Call(routine, name, callee)
+                    yield CallEdge(routine, name, callee)
 
     @remembered
-    def callers(self, routine: Routine) -> Iterator[Call]:
+    def callers(self, routine: Routine) -> Iterator[CallEdge]:
         word = _called_as(routine.function) if routine.function else routine.name.word
         for use in self._mentions(word) + (self._mentions("apply") if word == "forward" else []):
             caller = self.routine_at(use.unit, use.offset) if use.unit.is_live(use.offset) else None
             if caller and caller != routine and routine in self.targets(use):
-                yield Call(caller, use, routine)
+                yield CallEdge(caller, use, routine)
 
     def is_device_code(self, name: Name) -> bool:
         """Whether a function or a lambda around the name is marked so, perhaps by a macro."""
