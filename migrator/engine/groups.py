@@ -32,18 +32,18 @@ class Refusal:
         )
 
 
-def set_strays_aside(project: Project, workspace: Workspace) -> bool:
+def set_unbuilt_aside(project: Project, workspace: Workspace) -> bool:
     """Whether a ported extension has files that no build compiles, which are now left alone."""
     ported = {project.extension(unit) for unit in project.units.values() if is_bindings(unit)}
     if not ported:
         return False
     from migrator.program.ffi.reach import reach_of
 
-    strays = [path for extension in ported for path in reach_of(project, extension).stray]
-    for path in strays:
+    unbuilt = [path for extension in ported for path in reach_of(project, extension).unbuilt]
+    for path in unbuilt:
         is_legacy = _LEGACY.search(project.units[path].code)
         workspace.set_aside(path, "no build compiles it" if is_legacy else "")
-    return bool(strays)
+    return bool(unbuilt)
 
 
 def refusals(plan: Plan, project: Project, blockers: Collection[str]) -> dict[Path, Refusal]:
@@ -83,11 +83,11 @@ def only_obstacles(
     extensions = plan.workspace.extensions
     ports = (r.match for r in plan.records if _stops_port(r.match, blockers))
     stopped = {extensions[match.path] for match in ports if extensions[match.path].uses_ffi}
-    held = {path for refusal in refused.values() for path in refusal.files}
+    in_refused = {path for refusal in refused.values() for path in refusal.files}
     for record in plan.records:
         match = record.match
         extension = extensions[match.path]
-        if extension not in stopped and match.path not in held:
+        if extension not in stopped and match.path not in in_refused:
             yield record
         elif match.group:
             yield from [record] if _stops_port(match, blockers) else ()

@@ -39,13 +39,16 @@ class Permissions:
         project: Project,
         workspace: Workspace,
         folders: Sequence[Path],
-        held: Collection[Path] = (),
+        in_refused: Collection[Path] = (),
     ) -> None:
-        """New files may be made only in `folders`. An ffi extension compiles those in `held`."""
-        self._held = held
+        """New files may be made only in `folders`. Refused ffi ports compile `in_refused`."""
+        self._in_refused = in_refused
         self._project = project
         self._workspace = workspace
         self._folders = folders
+        self._with_ffi = frozenset(
+            e for e in set(workspace.extensions.values()) if e.has_ffi_script
+        )
         self._includes = Includes(project)
         self._by_file: dict[Path, Objection | None] = {}
         self._by_fix: dict[Fix, Objection | None] = {}
@@ -87,12 +90,12 @@ class Permissions:
         if path not in self._by_file:
             document = self._workspace.documents[path]
             extension = self._workspace.extensions[path]
-            is_held = extension.uses_ffi or path in self._held
-            if not is_held and extension.has_ffi_script:
+            awaits_port = extension.uses_ffi or path in self._in_refused
+            if not awaits_port and self._with_ffi:
                 from migrator.program.ffi.reach import only_in_ffi
 
-                is_held = document in only_in_ffi(self._project, extension)
-            reason = _PART_OF_FFI if is_held else None
+                awaits_port = document in only_in_ffi(self._project, self._with_ffi)
+            reason = _PART_OF_FFI if awaits_port else None
             if not reason and isinstance(document, Unit):
                 reason = self._against_aten(document)
             self._by_file[path] = reason or self._against_writing(document)

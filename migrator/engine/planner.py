@@ -96,7 +96,7 @@ class _Planner:
     def run(self) -> Plan:
         stale = set(self._workspace.documents)
         stale_for_late = set(stale)
-        groups.set_strays_aside(self.project(), self._workspace)
+        groups.set_unbuilt_aside(self.project(), self._workspace)
         for passes_left in reversed(range(MAX_PASSES)):
             project = self.project()
             self._examine(project, stale, late=False)
@@ -111,8 +111,8 @@ class _Planner:
             stale = self._affected(project, selection)
             project.forget()
             if any(r.match.group and r.match.fix in selection.fixes for r in self._plan.records):
-                groups.set_strays_aside(self.project(), self._workspace)
-                stale |= self._held_back()
+                groups.set_unbuilt_aside(self.project(), self._workspace)
+                stale |= self._awaiting_port()
             stale_for_late |= stale
             # A fix that had to wait has offsets into files that are about to change.
             for (path, late), records in self._open.items():
@@ -147,7 +147,7 @@ class _Planner:
         found = leftovers(project, files, self._runner, sorted(paths), self._plan.records)
         return [Record(match, files.version) for match in found]
 
-    def _held_back(self) -> set[Path]:
+    def _awaiting_port(self) -> set[Path]:
         """The files with a fix that was withheld until an ffi extension would be ported."""
         return {
             path
@@ -183,8 +183,8 @@ class _Planner:
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
-        held = {path for refusal in self._refused.values() for path in refusal.files}
-        permissions = Permissions(project, self._workspace, self._found.folders, held)
+        in_refused = {path for refusal in self._refused.values() for path in refusal.files}
+        permissions = Permissions(project, self._workspace, self._found.folders, in_refused)
         documents = self._workspace.documents
         paths = sorted(stale & self._examined & set(documents))
         stage = "Hazards" if late else f"Pass {self._workspace.version + 1}"

@@ -194,9 +194,9 @@ class Workspace:
                         self._read(path)
 
     def _read_texts(self, paths: Collection[Path]) -> None:
-        """Those that may name a file that an ffi port renames. No rule examines them."""
+        """Those that an ffi port may have to change. No rule examines them."""
         names = ["*.c", *(path.name for path in self.documents if path.suffix == ".c")]
-        mention = re.compile(rf"(?:{'|'.join(map(re.escape, names))}|\b_\w+\.so)\b")
+        mention = re.compile(rf"(?:{'|'.join(map(re.escape, names))}|\b_\w+\.so|nvcc|\brm)\b")
         for path in paths:
             with suppress(UnreadableSource):
                 if path not in self.documents and mention.search((text := Source.read(path)).text):

@@ -64,7 +64,9 @@ def remove_items(
     cuts = [spans[item] for item in items if item in doomed]
     cuts += [Span(*comma.span(1)) for item, comma in commas.items() if comma and item in doomed]
     needs_comma = isinstance(holder, ast.Tuple) and len(kept) == 1
-    if kept and not commas[items[-1]] and not needs_comma and (comma := commas[kept[-1]]):
+    is_hanging = isinstance(holder, ast.Call) and re.search(r"\n\s*\)\Z", tree.text(holder))
+    is_bare = kept and not (commas[items[-1]] or needs_comma or is_hanging)
+    if is_bare and (comma := commas[kept[-1]]):
         cuts.append(Span(*comma.span(1)))
     edits = [tree.replace(cut, _GONE) for cut in cuts]
     edits += [e for e in others if not any(cut.covers(Span(e.start, e.end)) for cut in cuts)]

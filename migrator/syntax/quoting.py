@@ -1,6 +1,7 @@
 """Where a script has comments and quoted text."""
 
 import re
+from collections.abc import Iterable
 
 from migrator.core.memo import remembered
 from migrator.syntax.scripts import Language, Script
@@ -26,8 +27,13 @@ def scanner(language: Language) -> re.Pattern[str]:
 @remembered
 def uncommented(script: Script) -> str:
     """With every offset as it was."""
+    found = scanner(script.language or Language.SHELL).finditer(script.text)
+    return blanked(script.text, (each.span() for each in found if each["comment"]))
 
-    def blank(found: re.Match[str]) -> str:
-        return re.sub(r"[^\n]", " ", found[0]) if found["comment"] else found[0]
 
-    return scanner(script.language or Language.SHELL).sub(blank, script.text)
+def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """With every offset and line as it was."""
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = re.sub(r"[^\n]", " ", text[start:end])
+    return "".join(letters)

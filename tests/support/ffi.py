@@ -1,6 +1,8 @@
 """A small `torch.utils.ffi` extension, to be varied by a test."""
 
+import os
 import runpy
+import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -23,6 +25,8 @@ def _import_symbols(locals):
 _import_symbols(locals())
 """
 KERNEL = '__global__ void fill() {}\nextern "C" void launch() { fill<<<1, 1>>>(); }\n'
+NVCC = "nvcc -c -o src/k.o src/k.cu"
+RULE = f"\nall: src/k.o\nsrc/k.o: src/k.cu\n\t{NVCC} $(F)\n"
 
 
 def script(arguments="", above="", name="_ext.lib"):
@@ -42,6 +46,25 @@ def extension(changed=()):
         "int rank(THFloatTensor *x) { return THFloatTensor_nElement(x); }\n",
         **dict(changed),
     }
+
+
+def with_kernel(files):
+    arguments = "with_cuda=True, extra_objects=['src/k.o']"
+    return extension({"build.py": script(arguments), "src/k.cu": "// N M\n" + KERNEL, **files})
+
+
+def old_build(folder, name):
+    """Runs it with an nvcc and a python that only log their arguments."""
+    tools, log = folder.parent / "bin", folder.parent / "log"
+    logger = f'#!/bin/sh\nprintf "%s\\n" "${{0##*/}}" "$@" >> {log}\n'
+    write_files(tools, {"nvcc": logger, "python": logger})
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    log.write_text("")
+    command = ["make", "-s"] if name == "Makefile" else ["bash", "-e", name]
+    environment = {"PATH": f"{tools}:{os.environ['PATH']}"}
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return log.read_text().splitlines()
 
 
 def contents(folder):

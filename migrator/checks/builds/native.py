@@ -15,6 +15,7 @@ from migrator.checks.builds.native_scope import (
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
+from migrator.program.builds.mentions import build_strings
 from migrator.program.builds.native.live import live_code
 from migrator.program.builds.native_text import (
     END,
@@ -26,6 +27,7 @@ from migrator.program.builds.native_text import (
     torch_folders,
 )
 from migrator.rule.site import ScriptFile
+from migrator.syntax.quoting import blanked
 from migrator.syntax.scripts import Language, Script
 
 _THRUST_STANDARD = _INLINE_STANDARD = "17"
@@ -37,6 +39,7 @@ _STANDARD = re.compile(
 _FOR_HOST = re.compile(
     r"""(?<=[\s=])(?:-Xcompiler|--compiler-options)[= ](?:["'][^"'\n]*|\S*)-std=(?:gnu|c)\+\+\Z"""
 )
+_FOR_GPU = re.compile(r"(?i)nvcc|cuda")
 _SETS_STANDARD = re.compile(r"CXX_STANDARD\s|\bcxx_std_")
 _FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|definitions))")
 _ASKS_FOR_ABI = re.compile(r"compiled_with_cxx11_abi|_C\._GLIBCXX_USE_CXX11_ABI")
@@ -96,14 +99,14 @@ def check(file: ScriptFile) -> Iterator[Match]:
 def is_build_step(file: ScriptFile, code: str) -> bool:
     """Whether the extension above runs this file, or links what it makes."""
     script = file.script
-    setup = file.project.extension(script).script_text
+    setup = build_strings(file.project, file.project.extension(script))
     made = re.findall(r"([\w.-]+\.(?:o|a|so))\b|(?i:add_library)\s*\(\s*([\w-]+)", code)
     names = {re.sub(r"^lib|\.(?:a|so)$", "", file or library) for file, library in made}
     if script.language in (Language.SHELL, Language.PYTHON):
         names.add(script.path.name)
-    elif re.search(r"""["']c?make\b""", setup):
+    elif re.search(r"(?m)^c?make\b", setup):
         names.add(script.path.parent.name)
-    return any(re.search(rf"""(?:["'/ ]|-l|lib){re.escape(n)}["'./ ]""", setup) for n in names)
+    return any(re.search(rf"(?m)(?:^|[/ ]|-l|lib){re.escape(n)}(?:[./ ]|$)", setup) for n in names)
 
 
 def _standards(code: str) -> Iterator[Span]:
@@ -147,28 +150,24 @@ def _without_chosen_abi(file: ScriptFile, code: str) -> str:
         for pin in _REPORTED[flags.ABI][0].finditer(code):
             statement = live_code(file.project, file.script).statement_at(pin.start())
             if statement and statement.branches:
-                code = _blanked(code, pin)
+                code = blanked(code, [pin.span()])
     return code
 
 
 def _thrust_standard(file: ScriptFile, code: str) -> Iterator[Match]:
     """CMake hands the host's standard on to nvcc, so there every mention counts."""
-    script = file.script
+    script, joined = file.script, code.replace("\\\n", "  ")
     spans = [
         span
         for span in _standards(code)
         if script.slice(span) not in (_THRUST_STANDARD, "1z")
-        if script.language is Language.CMAKE or re.search(r"(?i)nvcc|cuda", _command(code, span))
+        if script.language is Language.CMAKE or _FOR_GPU.search(line_at(joined, span.start))
     ]
     if spans and _compiles_thrust(file, code):
         message = "The C++ standard is pinned to an older one than CUDA 13's Thrust and CUB need"
         for span in spans:
             fix = Fix((Edit(script.path, span.start, span.end, _THRUST_STANDARD),))
             yield Match(script.path, span, message, fix, "Use C++17.", rule=flags.STANDARD)
-
-
-def _command(code: str, span: Span) -> str:
-    return line_at(code.replace("\\\n", "  "), span.start)
 
 
 def _compiles_thrust(file: ScriptFile, code: str) -> bool:
@@ -200,7 +199,7 @@ def _torch_flags(script: Script, code: str) -> Iterator[Match]:
             if gap or before.endswith(("=", '"', "(")):
                 start = flag.start() - (len(gap[0]) if gap else 0)
                 yield found(script, rule, Span(start, flag.end()), "")
-                code = _blanked(code, flag)
+                code = blanked(code, [flag.span()])
     for library in _CAFFE2.finditer(code):
         line, prefix = line_at(code, library.start()), library[1] or ""
         is_own = re.search(rf"(?i:add_library)\s*\(\s*{library[2]}\s", code)
@@ -208,11 +207,7 @@ def _torch_flags(script: Script, code: str) -> Iterator[Match]:
             base, successor = (prefix + name for name in _SUCCESSORS[library[2]])
             new = successor if base in re.split(r"""[\s"'=()]""", line) else f"{successor} {base}"
             yield found(script, flags.LIBRARY, Span(*library.span()), new)
-            code = _blanked(code, library)
+            code = blanked(code, [library.span()])
     for rule, (pattern, help) in _REPORTED.items():
         if first := pattern.search(code):
             yield found(script, rule, Span(*first.span()), None, help)
-
-
-def _blanked(code: str, part: re.Match[str]) -> str:
-    return code[: part.start()] + " " * len(part[0]) + code[part.end() :]

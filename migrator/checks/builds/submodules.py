@@ -7,14 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.checks.builds.native_scope import uses_torch
 from migrator.core.fixes import Match, Note, Span
 from migrator.core.memo import remembered
 from migrator.core.paths import shown
 from migrator.program.builds.binary import Binary
+from migrator.program.builds.cmake_graph import certainly_added
+from migrator.program.builds.cmake_sources import is_unused
 from migrator.program.builds.compiled import sources_of
 from migrator.program.builds.evaluation.conditions import NEVER, by_default
 from migrator.program.builds.evaluation.values import Text, made_from
+from migrator.program.builds.libraries import is_linked
 from migrator.program.builds.model import build_of
+from migrator.program.builds.native_text import code_of
 from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
@@ -22,6 +27,7 @@ from migrator.sources.ignores import repository_root
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.tree import Tree, find, last_name
+from migrator.syntax.scripts import Language
 
 _SETTING = re.compile(r"""(?m)^[ \t]*(path|url)[ \t]*=[ \t]*"?([^"\n]*[^"\s])""")
 _FETCH = re.compile(r"(submodule|clone)$|(.*[&;])? *git .*\b(submodule .*update|clone)\b")
@@ -54,9 +60,28 @@ def empty_submodules(project: Project, folder: Path) -> Iterator[Submodule]:
 
 
 def check(file: ScriptFile) -> Iterator[Match]:
-    project = file.project
-    empty = empty_submodules(project, file.script.path.parent)
-    if not empty or (build := build_of(project.files, file.script)) is None:
+    empty = empty_submodules(file.project, file.script.path.parent)
+    for submodule, span, notes in _needed(file, empty) if empty else ():
+        message = f"The build needs the submodule {shown(submodule.path)}, which is empty"
+        is_clone = (submodule.top / ".git").exists()
+        help = f"This is no git clone. Put {submodule.url} in that folder, or in a clone run "
+        help = f"{'Run ' if is_clone else help}`git submodule update --init --recursive`."
+        yield Match(file.script.path, span, message, help=help, notes=notes)
+
+
+def _needed(
+    file: ScriptFile, empty: list[Submodule]
+) -> Iterator[tuple[Submodule, Span, tuple[Note, ...]]]:
+    project, script = file.project, file.script
+    if script.language is Language.CMAKE:
+        is_used = (uses_torch(file) or is_linked(project, script)) and not is_unused(
+            project, script
+        )
+        if is_used and not any("submodule" in code_of(s) for s in project.scripts.values()):
+            added = certainly_added(script)
+            yield from ((each, added[each.path], ()) for each in empty if each.path in added)
+        return
+    if (build := build_of(project.files, script)) is None:
         return
     if any(_fetches(tree) for script in build.scripts if (tree := Tree.of(script))):
         return
@@ -69,12 +94,7 @@ def check(file: ScriptFile) -> Iterator[Match]:
     for submodule in empty:
         needs = (need for binary in wanted for need in _needs(project, binary, submodule))
         if need := next(needs, None):
-            span, notes = need
-            message = f"The build needs the submodule {shown(submodule.path)}, which is empty"
-            is_clone = (submodule.top / ".git").exists()
-            help = f"This is no git clone. Put {submodule.url} in that folder, or in a clone run "
-            help = f"{'Run ' if is_clone else help}`git submodule update --init --recursive`."
-            yield Match(file.script.path, span, message, help=help, notes=notes)
+            yield submodule, *need
 
 
 def _fetches(tree: Tree) -> bool:
@@ -100,6 +120,10 @@ def _needs(
     for source in binary.paths("sources", dead=True):
         if is_inside(source.path) and by_default(source.item.when - {NEVER}):
             yield binary.span(source.origin), ()
+    # make or CMake builds these from the submodule's files.
+    for built in (*binary.paths("extra_objects"), *binary.paths("library_dirs")):
+        if is_inside(built.path) and by_default(built.item.when):
+            yield binary.span(built.origin), ()
     folders = [f for f in binary.include_folders if by_default(f.item.when) is not False]
     is_closed = all(f.path and f.path.is_relative_to(submodule.top) for f in folders)
     name = max(re.findall("[a-z0-9]+", submodule.path.name.lower()), key=len, default="/")

@@ -1,7 +1,6 @@
 """Ports what surrounds the calls of `create_extension`: imports, flags and `build()`."""
 
 import ast
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from migrator.checks.ffi.draft import Draft
 from migrator.checks.ffi.recipe import Recipe
 from migrator.core.fixes import Span
+from migrator.core.paths import shown
 from migrator.core.target import TARGET
 from migrator.program.builds.evaluation.values import Imported, Text, made_from
 from migrator.program.builds.flags import OLD_STANDARD
@@ -44,7 +44,7 @@ class BuildScript(Draft):
 
     def absolute(self, path: Path) -> str:
         self._definitions[f"{self._here} = {_SCRIPT_FOLDER}"] = None
-        step = relative(path, self.tree.script.path.parent)
+        step = shown(path, self.tree.script.path.parent)
         return self._here if step == "." else f"os.path.join({self._here}, {self.quoted(step)})"
 
     def drop_old_standard(self) -> None:
@@ -179,7 +179,3 @@ def ffi_imports(statement: ast.stmt) -> list[ast.alias]:
     start = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
     names = statement.names if isinstance(statement, _Import) else []
     return [alias for alias in names if f"{start}{alias.name}".startswith(_FFI)]
-
-
-def relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()

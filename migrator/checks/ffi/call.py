@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.checks.builds.gpus.commands import flags_for
-from migrator.checks.ffi.build_script import BuildScript, relative
+from migrator.checks.ffi.build_script import BuildScript
 from migrator.checks.ffi.kernels import Kernel
 from migrator.checks.ffi.recipe import Recipe
+from migrator.core.paths import shown
 from migrator.program.builds.binary import Api
 from migrator.program.builds.evaluation.values import Absent, Items, Text, Value
 from migrator.rule import python_editing as editing
@@ -21,7 +22,7 @@ _GIVES_LIST = re.compile(r"(glob\.)?glob|os\.listdir|sorted|list|.*\.split")
 _WRITE_THEM_OUT = "Write each argument out, and run again."
 
 
-class Plan(NamedTuple):
+class ModulePlan(NamedTuple):
     """What the port has made of one evaluation of the call."""
 
     recipe: Recipe
@@ -31,10 +32,10 @@ class Plan(NamedTuple):
     """A macro to define for each header, by file name, that needs one."""
 
 
-class Call:
+class CallRewrite:
     """A loop or a helper function gives one call several plans."""
 
-    def __init__(self, script: BuildScript, call: ast.Call, plans: Sequence[Plan]) -> None:
+    def __init__(self, script: BuildScript, call: ast.Call, plans: Sequence[ModulePlan]) -> None:
         self._script, self._tree, self._call, self._plans = script, script.tree, call, plans
         self._has_kernels = any(plan.kernels for plan in plans)
         self._items: dict[str, Located] = {}
@@ -152,7 +153,7 @@ class Call:
             return f"list({self._given[argument]})"
         return text if is_operand else self._given[argument]
 
-    def _by_name(self, text_of: Callable[[Plan], str]) -> str:
+    def _by_name(self, text_of: Callable[[ModulePlan], str]) -> str:
         """One expression for what may differ from one module to the next."""
         texts: dict[str, str] = {}
         for plan in self._plans:
@@ -187,7 +188,7 @@ class Call:
             ways = (ways for plan in self._plans for ways in plan.recipe.objects.values())
             is_guarded = isinstance(with_cuda, bool) or all(w.item.when for o in ways for w in o)
             parts.append(objects if is_guarded else f"({objects} if {with_cuda} else [])")
-        bindings = self._by_name(lambda p: script.quoted(relative(p.bindings, p.recipe.folder)))
+        bindings = self._by_name(lambda p: script.quoted(shown(p.bindings, p.recipe.folder)))
         return " + ".join([*parts, f"[{bindings}]"])
 
     def _flags(self) -> dict[str, str]:
@@ -202,7 +203,7 @@ class Call:
         is_same = host == self._given.get("extra_compile_args", "")
         return {} if is_same else {"extra_compile_args": host}
 
-    def _nvcc_flags(self, plan: Plan) -> str:
+    def _nvcc_flags(self, plan: ModulePlan) -> str:
         script, kernels = self._script, plan.kernels
         if len({kernel.flags for kernel in kernels}) > 1:
             raise script.obstacle(
@@ -217,7 +218,7 @@ class Call:
     def _include_dirs(self) -> dict[str, str]:
         """The compiler runs in another folder, so these must be absolute."""
 
-        def of_kernels(plan: Plan) -> str:
+        def of_kernels(plan: ModulePlan) -> str:
             listed = [each.path for each in plan.recipe.binary.paths("include_dirs")]
             wanted = dict.fromkeys(folder for k in plan.kernels for folder in k.include_dirs)
             more = [folder for folder in wanted if folder not in listed]
@@ -227,7 +228,7 @@ class Call:
                     "a kernel would get another header of the same name in one build",
                     "Rename one of the headers, and run again.",
                 )
-            return self._script.listed(relative(folder, plan.recipe.folder) for folder in more)
+            return self._script.listed(shown(folder, plan.recipe.folder) for folder in more)
 
         given, more = self._list("include_dirs"), self._by_name(of_kernels).removeprefix("[]")
         values = [i.value for plan in self._plans for i in plan.recipe.binary.items("include_dirs")]

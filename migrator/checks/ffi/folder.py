@@ -1,7 +1,6 @@
 """All the changes that port the ffi scripts of one folder."""
 
 import ast
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,12 @@ from pathlib import Path
 
 from migrator.checks.builds.gpus.plan import NO_GPU_ADVICE
 from migrator.checks.ffi.bindings import Binder, Header, constants
-from migrator.checks.ffi.build_script import BuildScript, relative
-from migrator.checks.ffi.call import Call, Plan
+from migrator.checks.ffi.build_script import BuildScript
+from migrator.checks.ffi.call import CallRewrite, ModulePlan
 from migrator.checks.ffi.draft import Draft
 from migrator.checks.ffi.exports import Exports
-from migrator.checks.ffi.kernels import Kernel, Kernels
+from migrator.checks.ffi.kept import Sources
+from migrator.checks.ffi.kernels import Kernel, Kernels, left_out
 from migrator.checks.ffi.literals import Literals
 from migrator.checks.ffi.mentions import PROSE, Mentions
 from migrator.checks.ffi.package import old_binaries, package_files
@@ -23,12 +23,13 @@ from migrator.checks.ffi.proof import prove
 from migrator.checks.ffi.recipe import Recipe, recipes_in
 from migrator.checks.ffi.setup_script import port_setup
 from migrator.core.fixes import Change, Create, Edit, Fix, Match, Move, Span
-from migrator.core.paths import shown
+from migrator.core.paths import real_path, shown
 from migrator.program.builds.binary import Api, Listed
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.extensions import is_cffi_wrapper
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
+from migrator.sources.ignores import repository_root
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.build_calls import is_ffi_script, uses_builder
 from migrator.syntax.python.tree import Tree, find, syntax_error
@@ -59,7 +60,7 @@ class Port:
         self._changes: list[Change] = []
         self._renamed: dict[Path, Path] = {}
         self._modules: dict[Path, list[Recipe]] = defaultdict(list)
-        self._plans: list[Plan] = []
+        self._plans: list[ModulePlan] = []
         for script in self._scripts:
             with self._charged_to(script):
                 self._read(script)
@@ -111,7 +112,7 @@ class Port:
                 if plans := [plan for plan in self._plans if plan.recipe.call.node is call]:
                     if any(plan.kernels for plan in plans):
                         script.rename_objects(call)
-                    Call(script, call, plans).port()
+                    CallRewrite(script, call, plans).port()
         for other in (script for script in self._python if script not in self._scripts):
             builds += self._port_user(other, scripts, recipes)
         texts = [s for s in self._project.scripts.values() if not is_cffi_wrapper(s.text)]
@@ -168,15 +169,29 @@ class Port:
         return [build] if build else []
 
     def _remove_steps(self) -> None:
-        built = [path for plan in self._plans if plan.kernels for path in plan.recipe.objects]
+        project, known = self._project, {text.path for text in self._project.texts}
+        built = [
+            path for plan in self._plans if plan.kernels for path in self._objects(plan.recipe)
+        ]
         built = [path for path in built if not _TOOLKIT_LIBRARY.fullmatch(path.as_posix())]
         kept = [*self._modules, *self._renamed.values(), *(plan.bindings for plan in self._plans)]
+        sources = Sources(project, self._root, kept)
+        for script in self._python:
+            sources.refuse_removal_in(script)
         for script in self._kernels.scripts:
-            edits = self._kernels.removals(script, built, kept)
-            if script.path in self._project.scripts:
+            edits = self._kernels.removals(script, built, sources)
+            if script.path in project.scripts or script.path in known:
                 self._changes += edits
             elif edits:
-                self._note(f"{shown(script.path)} is outside this run and still calls nvcc")
+                self._note(f"{shown(script.path)} is outside this run and still calls nvcc or rm")
+
+    def _objects(self, recipe: Recipe) -> dict[Path, list[Listed]]:
+        """A search stands for the objects that the steps make, built or not."""
+        found = dict(recipe.objects)
+        for path, ways in recipe.objects.items():
+            if (search := ways[0].item.pattern) and (made := self._kernels.matching(Path(search))):
+                found = {p: w for p, w in found.items() if p != path} | dict.fromkeys(made, ways)
+        return found
 
     def _follow_mentions(self) -> None:
         project, mentions = self._project, Mentions(self._project, self._renamed)
@@ -185,7 +200,9 @@ class Port:
         for document in (*documents, *project.texts) if self._renamed else ():
             done = [Span(edit.start, edit.end) for edit in made if edit.path == document.path]
             self._changes += mentions.follow(document, done)
-        for text in mentions.left_out(self._root):
+        top = repository_root(self._root) or self._root
+        paths = (p for p in left_out(project, self._root) if p.is_relative_to(top))
+        for text in filter(None, (project.files.read(p) for p in paths if p.suffix != ".c")):
             if edits := mentions.follow(text, ()):
                 place = f"{shown(text.path)}:{text.source.position(edits[0].start)[0]}"
                 self._note(f"{place} is outside this run and names a file that is renamed")
@@ -218,8 +235,10 @@ class Port:
                 if not switch:
                     switch = "BIND_" + re.sub(r"\W", "_", unit.path.name).upper()
                     switches[unit.path.name] = switch
-            bound.append(Header(unit, relative(unit.path, path.parent), switch, exports.of(unit)))
-        self._plans += [Plan(r, path, k, switches) for r, k in zip(recipes, kernels, strict=True)]
+            bound.append(Header(unit, shown(unit.path, path.parent), switch, exports.of(unit)))
+        self._plans += [
+            ModulePlan(r, path, k, switches) for r, k in zip(recipes, kernels, strict=True)
+        ]
         names = [function.prototype.name.word for header in bound for function in header.functions]
         names += [name for header in bound for name in constants(header.unit)]
         has_private = any(name.startswith("_") for name in names)
@@ -234,7 +253,7 @@ class Port:
             self._note(f"{shown(binary)} is from the old build and cannot be loaded: delete it")
 
     def _unit(self, path: Path, listed: Listed) -> Unit:
-        unit = self._project.units.get(Path(os.path.realpath(path)))
+        unit = self._project.units.get(real_path(path))
         if unit is None:
             raise Obstacle.at(
                 listed.origin,
@@ -250,14 +269,15 @@ class Port:
                 continue
             help = "Move the command to a make.sh, and run again."
             raise Obstacle.at((tree, node), "the script runs nvcc itself", help)
-        for path, ways in recipe.objects.items():
+        for path, ways in self._objects(recipe).items():
             if _TOOLKIT_LIBRARY.fullmatch(path.as_posix()):
                 self._literals.drop(ways[0])
                 continue
-            kernel = None if ways[0].item.pattern else self._kernels.behind(path)
+            kernel = None if "*" in str(path) else self._kernels.behind(path)
             if kernel and kernel.source in self._project.units:
                 for built in ways:
                     self._literals.list_kernel(built, kernel.source)
+                self._literals.follow_tests(recipe, path, kernel.source)
                 kernels.append(kernel)
             else:
                 others[path] = ways[0]

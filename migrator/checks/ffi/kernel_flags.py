@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from migrator.program.builds.native.evaluation import UNKNOWN, Command, Unknown
+from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command
 from migrator.program.builds.native.nvcc import options_of
 from migrator.program.ffi.obstacle import Obstacle
 
@@ -45,7 +45,7 @@ def spelled(flags: Sequence[Flag]) -> Iterator[str | Path]:
             yield option + value if len(option) == 2 or not value else f"{option}={value}"
 
 
-def unknown_flags(place: Unknown, cause: str) -> Obstacle:
+def unknown_flags(place: Cause, cause: str) -> Obstacle:
     message = f"the flags of a kernel depend on {cause}"
     return Obstacle(place.script.path, place.span, message, "Write the flags out, and run again.")
 
@@ -53,7 +53,7 @@ def unknown_flags(place: Unknown, cause: str) -> Obstacle:
 def _flags(
     command: Command, words: list[str], locate: Callable[[str], Path], top: Path
 ) -> Iterator[Flag]:
-    unknowns, here = command.evaluation.unknowns, Unknown(command.script, command.span)
+    unknowns, here = command.evaluation.unknowns, Cause(command.script, command.span)
     for option, value in options_of(words):
         if _REPLACED.fullmatch(option) or (not option and value.endswith(".cu")):
             continue

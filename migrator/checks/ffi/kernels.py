@@ -2,28 +2,28 @@
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.checks.builds.gpus.commands import working_targets
 from migrator.checks.builds.gpus.targets import Architecture
+from migrator.checks.ffi.kept import Sources
 from migrator.checks.ffi.kernel_flags import Flag, flags_of, lasting, spelled, unknown_flags
 from migrator.checks.ffi.steps import removals
-from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Edit, Span
-from migrator.program.builds.native.commands import evaluated
-from migrator.program.builds.native.evaluation import UNKNOWN, Command, Unknown
+from migrator.program.builds.native.commands import RUNNABLE, evaluated
+from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command
 from migrator.program.builds.native.nvcc import is_nvcc, options_of, products
 from migrator.program.builds.native_text import code_of
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
-from migrator.sources.source import Source
 from migrator.syntax.scripts import Language, Script, language_of
 
-_CHANGES_CODE = re.compile(r"(?<![\w-])(?:-[DU]|-include\b)|fast_math|-macro\b|_definitions\b")
+_CHANGES_CODE = re.compile(
+    r"(?<![\w-])-(?:[DU]|include\b)|fast_math|-(?:macro|fmad|ftz|prec)\b|_definitions\b"
+)
 
 
 @dataclass(frozen=True)
@@ -62,23 +62,25 @@ class Kernels:
         command, (word, source) = steps[0]
         first = self._flags(command, word, source)
         for other, found in steps[1:]:
-            if self._felt(self._flags(other, *found), found[1]) != self._felt(first, source):
-                raise unknown_flags(Unknown(other.script, other.span), "which nvcc step runs")
+            flags = self._flags(other, *found)
+            if self._felt(flags, found[1]) != self._felt(first, source):
+                raise unknown_flags(Cause(other.script, other.span), "which nvcc step runs")
+            first = [flag for flag in first if flag in flags or lasting([flag])]
         folders = tuple(v for option, v in first if option == "-I" and isinstance(v, Path))
-        flags = spelled([flag for flag in first if flag[0] != "-I" or flag[1] not in folders])
+        passed = spelled([flag for flag in first if flag[0] != "-I" or flag[1] not in folders])
         targets = {working_targets(self._project, words) for words, _ in command.variants()}
-        return Kernel(source, tuple(flags), folders, targets.pop() if len(targets) == 1 else ())
+        return Kernel(source, tuple(passed), folders, targets.pop() if len(targets) == 1 else ())
 
-    def removals(self, script: Script, built: Sequence[Path], kept: Sequence[Path]) -> list[Edit]:
+    def removals(self, script: Script, built: Sequence[Path], kept: Sources) -> list[Edit]:
         """Takes out what makes or removes one of `built`, and what would remove one of `kept`."""
-        steps = {
-            command
-            for command in self._commands
-            if 0
-            < sum(bool(self._source(command, path)) for path in built)
-            >= len(products(command))
-        }
+        made = {c: sum(bool(self._source(c, path)) for path in built) for c in self._commands}
+        steps = {command for command, count in made.items() if 0 < count >= len(products(command))}
         return removals(script, self._commands, steps, built, kept)
+
+    def matching(self, pattern: Path) -> list[Path]:
+        """The objects that a search finds once the steps have run."""
+        made = (c.path(output) for c in self._commands for _, output in products(c))
+        return [path for path in dict.fromkeys(made) if path.match(str(pattern))]
 
     def _source(self, command: Command, built: Path) -> tuple[str, Path] | None:
         """The word and the file that this command makes the object of."""
@@ -110,9 +112,8 @@ class Kernels:
     def _felt(self, flags: list[Flag], source: Path) -> tuple[Path, list[Flag]]:
         """Without the macros that neither the kernel nor the libraries ask for."""
         unit = self._project.units.get(source)
-        words = (
-            {word for other in self._project.closure(unit) for word in other.words} if unit else ()
-        )
+        closure = self._project.closure(unit) if unit else ()
+        words = {word for other in closure for word in other.words}
         return source, [
             (option, value)
             for option, value in lasting(flags)
@@ -139,30 +140,47 @@ class Kernels:
         """A step that was not understood may be the one that gives this source its flags."""
         for command in filter(is_nvcc, self._commands):
             names = [Path(word).name for word, _ in products(command)]
-            marks = UNKNOWN.findall("".join(names or (word.text for word in command.words)))
-            if marks or source.name in names:
-                here = Unknown(command.script, command.span)
+            texts = [word.text for word in command.words]
+            marks = UNKNOWN.findall("".join(names or texts))
+            if marks or source.name in names or (not names and "-c" in dict(options_of(texts))):
+                here = Cause(command.script, command.span)
                 place = command.evaluation.unknowns[marks[0]] if marks else here
                 raise unknown_flags(place, "an nvcc step that cannot be followed")
-        understood = {command.script for command in self._commands if is_nvcc(command)}
-        for script in (s for s in self._project.scripts.values() if s not in understood):
-            code = code_of(script) if script.path.is_relative_to(self._root) else ""
+        understood = {command.script.path for command in self._commands if is_nvcc(command)}
+        for script in (*self._project.scripts.values(), *self._project.texts):
+            is_unread = script.path.is_relative_to(self._root) and script.path not in understood
+            code = (code_of(script) if script.language else script.text) if is_unread else ""
             step = re.search(r"(?i)\bnvcc\b|cuda_(?:compile|add_library)", code)
-            if step and _CHANGES_CODE.search(code):
-                place = Unknown(script, Span(*step.span()))
+            if step and _CHANGES_CODE.search(code) and (script.language or source.name in code):
+                place = Cause(script, Span(*step.span()))
                 raise unknown_flags(place, "an nvcc step that cannot be followed")
+
+
+def left_out(project: Project, root: Path) -> Iterator[Path]:
+    """The files in `root` and the project's folders above it that the run has not read."""
+    top = repository_root(root)
+    known = {*project.units, *project.scripts, *(text.path for text in project.texts)}
+    for folder in (root, *root.parents):
+        if not folder.is_relative_to(top) if top else is_shared(folder):
+            break
+        paths = (folder / name for name in project.files.entries(folder))
+        yield from (path for path in paths if path not in known)
 
 
 def _scripts_around(project: Project, root: Path) -> list[Script]:
     """Those of the extension, and then those above it, which the run may not have read."""
-    found = [script for path, script in project.scripts.items() if path.is_relative_to(root)]
-    top = repository_root(root)
-    for folder in root.parents:
-        if not folder.is_relative_to(top) if top else is_shared(folder):
-            break
-        with suppress(OSError):
-            for path in sorted(folder.iterdir()):
-                if language_of(path) in (Language.SHELL, Language.MAKE):
-                    with suppress(UnreadableSource):
-                        found.append(project.scripts.get(path) or Script(Source.read(path)))
-    return [script for script in found if script.language in (Language.SHELL, Language.MAKE)]
+    found = [*project.scripts.values(), *map(_as_script, project.texts)]
+    found += filter(None, map(project.files.read, filter(language_of, left_out(project, root))))
+    found = [script for script in found if script.language in RUNNABLE]
+    above = [s for s in found if s.path.parent in root.parents]
+    return [script for script in found if script.path.is_relative_to(root)] + above
+
+
+def _as_script(text: Script) -> Script:
+    """Such as `compile` or `Makefile.linux`, which discovery does not know by their names."""
+    script = Script(text.source)
+    if re.match(r"#!.*\b(ba|z)?sh\b", text.text):
+        script.language = Language.SHELL
+    elif re.fullmatch(r"Makefile[._-](?!am$|in$).*", text.path.name):
+        script.language = Language.MAKE
+    return script

@@ -8,23 +8,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from migrator.core.fixes import Edit, Span
-from migrator.core.paths import shown
-from migrator.program.builds.native.commands import evaluated
+from migrator.core.paths import real_path, shown
+from migrator.program.builds.native.commands import RUNNABLE, evaluated
+from migrator.program.builds.native.evaluation import UNKNOWN
+from migrator.program.builds.native_text import line_at, line_before
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
-from migrator.sources.ignores import repository_root
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.tree import Tree, find, last_name
+from migrator.syntax.python.tree import Tree, find, last_name, literal
 from migrator.syntax.scripts import Language, Script, python_code
 
 Document = Unit | Script
 _VARIABLE = r"\$\([^()\s]*\)|\$?\{[^{}\s]*\}|\$\w+|%s"
 _PATH = re.compile(rf"(?:{_VARIABLE}|://|[\w.+~*/\\-])++")
 # As in `%.o: %.c`, `$(SOURCES:.c=.o)` and `name.replace(".c", ".o")`.
-_SUFFIX = re.compile(r"""(?<=[%:\s"'])\.c(?![\w.+])""")
+_SUFFIX = re.compile(r"""(?<=[%:/\s"'])\.c(?![\w.+])""")
 _PATTERN_RULE = re.compile(r"[^\s=]*%[^=:]*:[^=]*\Z")
 _OWN_FOLDER = re.compile(r"\A\$[({]?(CMAKE_CURRENT_(SOURCE|LIST)_DIR|CURDIR|PWD|pwd)[)}]?/")
 _CHANGES_FOLDER = re.compile(r"(?i)\b(cd|pushd|chdir|cwd|vpath|workdir|working.directory)\b")
+_SCRATCH = re.compile(r"(?i)[$({]\w*(te?mp|out|binary)(?![a-z])")
 _SEARCHES = re.compile(r"(?:recursive-include|\bfind)\s+(\S+)|global-include|GLOB_RECURSE|rglob")
 # These tell what once was, or what is not to be kept.
 _RECORD = re.compile(
@@ -66,7 +68,7 @@ class Mentions:
             elif new != ".c":
                 edits.append(Edit(path, span.end - len(".c"), span.end, new))
         is_script = isinstance(document, Script) and document.language
-        if is_script and any("#" not in _line_before(text, edit.start) for edit in edits):
+        if is_script and any("#" not in line_before(text, edit.start) for edit in edits):
             edits += self._suffixes(document, done, is_all_cpp=is_all_cpp)
         return edits
 
@@ -77,7 +79,7 @@ class Mentions:
         in_c = (path for path in self._c_files if path not in self._endings)
         has_c = any(path.is_relative_to(script.path.parent) for path in in_c)
         for span in (Span(*found.span()) for found in _SUFFIX.finditer(script.text)):
-            line = _line_before(script.text, span.start)
+            line = line_before(script.text, span.start)
             is_needed = has_c and _PATTERN_RULE.match(line)
             if is_needed or "#" in line or any(other.covers(span) for other in done):
                 continue
@@ -85,15 +87,6 @@ class Mentions:
                 message = "this goes by the suffix `.c`, and not all of these sources get `.cpp`"
                 raise Obstacle(script.path, span, message, "Write the names out, and run again.")
             yield Edit(script.path, *span, ".cpp")
-
-    def left_out(self, root: Path) -> Iterator[Script]:
-        """The files in `root` and the repository's folders above it that the run has not read."""
-        project, top = self._project, repository_root(root) or root
-        known = {*project.units, *project.scripts, *(text.path for text in project.texts)}
-        for folder in (folder for folder in (root, *root.parents) if folder.is_relative_to(top)):
-            paths = (folder / name for name in project.files.entries(folder))
-            others = (path for path in paths if path not in known and path.suffix != ".c")
-            yield from filter(None, map(project.files.read, others))
 
     def _meant(self, document: Document, span: Span, written: str) -> tuple[set[Path], bool]:
         """The C files that a path may stand for, and whether it surely stands for them all."""
@@ -106,23 +99,29 @@ class Mentions:
         pattern = re.sub(_VARIABLE, "\0", _OWN_FOLDER.sub("", written))
         if "\0" not in pattern and (is_prose or not _CHANGES_FOLDER.search(document.text)):
             # A script is often run from further up.
-            for base in (folder, *(() if "*" in pattern else folder.parents)):
+            is_here = "*" in pattern or document.path.name in ("Makefile", "CMakeLists.txt")
+            for base in (folder, *(() if is_here else folder.parents)):
                 if found := glob.glob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
                     return {Path(os.path.normpath(base / name)) for name in found}, True
             if language in (Language.MAKE, Language.CMAKE) or pattern.startswith("/"):
                 return set(), True
-        if isinstance(document, Script) and language in (Language.SHELL, Language.MAKE):
+        is_elsewhere = bool(_SCRATCH.search(written))
+        if isinstance(document, Script) and language in RUNNABLE:
             run = evaluated(self._project, document)
             words = ((c, word) for c in run.commands if c.script is document for word in c.words)
             paths = {c.path(word.text) for c, word in words if word.span.covers(span)}
             if paths and paths.issubset(self._c_files):
                 return paths, True
+            # Not even if it is run from further up.
+            places = (base / shown(path, folder) for base in folder.parents for path in paths)
+            if paths and not UNKNOWN.search("".join(map(str, paths))):
+                is_elsewhere = not any(real_path(place) in self._c_files for place in places)
         *above, name = pattern.split("/")
         tail = re.split(r"(?:\A|/)(?:[^/]*\0[^/]*|\.\.?)(?=/|\Z)", "/".join(above))[-1].strip("/")
         end = str(Path(tail, name.replace("\0", "*")))
         files = {path for path in self._c_files if path.match(end)}
         near = {path for path in files if path.is_relative_to(folder)}
-        if "*" in end:
+        if "*" in end or is_elsewhere:
             return files if tail else near, False
         # A bare name outside the file's own folders may be that of a namesake, made or foreign.
         return files, len(files) == 1 and bool(near or tail or folder.name in ("doc", "docs"))
@@ -142,11 +141,10 @@ def _paths_in(document: Document) -> Iterator[tuple[Span, str]]:
         if not written.endswith(".c") or written == ".c" or "://" in written:
             continue
         # In code, `ops.c` is a member of `ops`.
-        line = _line_before(text, start)
+        line = line_before(text, start)
         is_member = code[span.end - 1 : span.end] == "c" and not line.lstrip().startswith("#")
-        if is_member or (
-            is_other_code and "/" not in written and not re.search(r"""["'`#]""", line)
-        ):
+        is_bare = "/" not in written and not re.search(r"""["'`#]""", line)
+        if is_member or (is_other_code and is_bare):
             continue
         if "*" in written and (search := _SEARCHES.search(line)):
             above, _, name = written.rpartition("/")
@@ -156,12 +154,8 @@ def _paths_in(document: Document) -> Iterator[tuple[Span, str]]:
         yield span, written.replace("\\", "/")
 
 
-def _line_before(text: str, offset: int) -> str:
-    return text[text.rfind("\n", 0, offset) + 1 : offset]
-
-
 def _joined_to(script: Script, offset: int) -> str:
-    """`{}/src/` for the name in `os.path.join(here, 'src', 'a.c')` or `here / 'src' / 'a.c'`."""
+    """`{here}/src/` for the name in `join(here, 'src', 'a.c')` or `here / 'src' / 'a.c'`."""
     tree = Tree.of(script)
     for node in find(ast.Constant, tree.root) if tree else ():
         if tree and tree.span(node).contains(offset):
@@ -171,7 +165,7 @@ def _joined_to(script: Script, offset: int) -> str:
                     before = given[: given.index(node)] if node in given else []
                 case ast.BinOp(left, ast.Div() | ast.Add(), right) if right is node:
                     before = [left.left, left.right] if isinstance(left, ast.BinOp) else [left]
-            parts = (str(part.value) if isinstance(part, ast.Constant) else "{}" for part in before)
+            parts = (literal(part) or f"{{{last_name(part)}}}" for part in before)
             return "".join(f"{part.rstrip('/')}/" for part in parts)
     return ""
 
@@ -181,7 +175,7 @@ def _new_ending(document: Document, span: Span, endings: set[str]) -> str | None
     written, text = document.slice(span), document.text
     if written.endswith("*.c"):
         endings = {ending[ending.rindex(".") :] for ending in endings}
-        rest = text[text.rfind("\n", 0, span.start) + 1 :].partition("\n")[0]
+        rest = line_at(text, span.start)
         if f"{written}pp" in rest:
             return ".c"
         is_word = text[span.start - 1 : span.start].isspace() and "find " not in rest

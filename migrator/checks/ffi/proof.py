@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from migrator.checks.ffi.call import Plan
+from migrator.checks.ffi.call import ModulePlan
 from migrator.checks.ffi.recipe import WRITE_IT_OUT
 from migrator.core.edits import consistent
 from migrator.core.fixes import Change, Create, Edit, Span
@@ -28,7 +28,7 @@ _REMOVE_TEST = "Remove its test of the version, and run again."
 def prove(
     project: Project,
     builds: Iterable[BuildModel],
-    plans: Sequence[Plan],
+    plans: Sequence[ModulePlan],
     changes: Sequence[Change],
     renamed: Mapping[Path, Path],
 ) -> None:
@@ -61,7 +61,9 @@ def _stops(build: BuildModel, node: ast.stmt) -> bool:
     return isinstance(node, ast.Raise) and bool(build.runs(node))
 
 
-def _prove_module(after: BuildModel, plans: Sequence[Plan], renamed: Mapping[Path, Path]) -> None:
+def _prove_module(
+    after: BuildModel, plans: Sequence[ModulePlan], renamed: Mapping[Path, Path]
+) -> None:
     recipe = plans[0].recipe
     name = f"{recipe.name}._{recipe.short_name}"
     ported = [binary for binary in after.all_binaries if name in binary.names and binary.is_live]
@@ -72,7 +74,8 @@ def _prove_module(after: BuildModel, plans: Sequence[Plan], renamed: Mapping[Pat
     ways = {path: ways for plan in plans for path, ways in plan.recipe.sources.items()}
     sources = {renamed.get(path, path): ways[0].origin for path, ways in ways.items()}
     sources |= {kernel.source: recipe.call for plan in plans for kernel in plan.kernels}
-    headers = {path: ways[0].origin for p in plans for path, ways in p.recipe.headers.items()}
+    listed = (item for plan in plans for item in plan.recipe.headers.items())
+    headers = {path: ways[0].item.place or ways[0].origin for path, ways in listed}
     found = set(_paths(ported, "sources")) - {plans[0].bindings}
     wrong = [*(sources.keys() ^ found), *(headers.keys() - set(_paths(ported, "depends")))]
     for binary in ported:

@@ -3,19 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from fnmatch import fnmatchcase
-from itertools import dropwhile, groupby, pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from pathlib import Path
 
+from migrator.checks.ffi.kept import MAY_DELETE, Sources, covers
 from migrator.core.fixes import Edit, Span
+from migrator.core.grouping import group_by
 from migrator.program.builds.native.evaluation import UNKNOWN, Command, Word
 from migrator.program.builds.native.nvcc import is_nvcc, products
+from migrator.program.ffi.obstacle import Obstacle
 from migrator.syntax.native.statements import statements
-from migrator.syntax.quoting import uncommented
+from migrator.syntax.quoting import blanked, uncommented
 from migrator.syntax.scripts import Language, Script
 
 _ANNOUNCES = re.compile(r"(?i)nvcc|compiling.*(kernel|cuda)")
-_ONLY_NAMES = (":", "rm", "echo", "mv", "[", "[[", "test")
+_LOOKS = ("[", "[[", "test", "ls")
+_ONLY_NAMES = (":", "make", "rm", "echo", *_LOOKS)
+_LISTS = ("rm", "make", ":")
 _LINE_END = re.compile(r"[ \t;]*(?:#.*)?(?:\n|\Z)")
 
 
@@ -24,31 +28,40 @@ def removals(
     every: Sequence[Command],
     steps: set[Command],
     built: Sequence[Path],
-    kept: Sequence[Path],
+    kept: Sources,
 ) -> list[Edit]:
     """`steps` are those of `every` command that make only what is `built`."""
-    used = {
-        command.path(word.text)
-        for command in every
-        if command not in steps and command.program not in _ONLY_NAMES
-        for word in command.words[1:]
-    }
+    deliveries = {command for command in every if _delivers(command, built)}
+    spent = steps | deliveries
+    users = (c for c in every if c not in spent and c.program not in _ONLY_NAMES)
+    used = {command.path(word.text) for command in users for word in command.words[1:]}
     commands = [command for command in every if command.script is script]
     doomed = _at_every_run(commands, lambda c: c in steps and used.isdisjoint(_outputs(c)))
     staying = {path for command in commands if command not in doomed for path in _outputs(command)}
     gone = {path for command in every if command in steps for path in _outputs(command)}
     gone = gone.union(built) - staying - used
-    sources = [*kept, *(path / "__init__.py" for path in kept)]
+    first_step = min((c.span.start for c in commands if c in steps), default=0)
+    sources = {c.path(made): c.path(source) for c in steps for source, made in products(c)}
 
     def goes(command: Command, word: Word) -> bool:
         path = command.path(word.text)
-        is_harmful = command.program == "rm" and any(_removes(path, other) for other in sources)
+        is_harmful = command.program == "rm" and kept.lie_in(path)
         return word.text[:1] != "-" and (path in gone or is_harmful)
 
     def is_idle(command: Command) -> bool:
-        names = [word for word in command.words[1:] if word.text[:1] != "-"]
-        named = {"rm": names, "mv": names[:-1]}.get(command.program)
-        return bool(named and all(goes(command, word) for word in named))
+        names = _operands(command)
+        if command in deliveries:
+            made = (path for other in every for path in _outputs(other))
+            return set() < {p for p in made if covers(command.path(names[0].text), p)} <= gone
+        return command.program in ("rm", "make") and {goes(command, w) for w in names} == {True}
+
+    def respelled(command: Command, words: list[Word]) -> list[str]:
+        """What one word of the script, which expands to these, should now expand to."""
+        # Before the step, a test asks whether there is work to do. After it, whether that is done.
+        if command.program in _LOOKS and command.span.start >= first_step:
+            paths = ((word.text, command.path(word.text)) for word in words)
+            return [str(sources.get(p, t)) if p in gone else t for t, p in paths]
+        return [w.text for w in words if command.program not in _LISTS or not goes(command, w)]
 
     doomed |= _at_every_run(commands, is_idle)
     doomed |= _at_every_run(commands, set(_announcements(commands, doomed)).__contains__)
@@ -58,32 +71,43 @@ def removals(
     spans = {command.span for command in doomed}
     edits = list(_deletions(script, sorted(spans), rules))
     taken = [Span(edit.start, edit.end) for edit in edits]
-    for span, runs in _by_span(commands).items():
-        wanted = {tuple(_amendments(command, goes, gone, kept)) for command in runs}
-        if len(wanted) == 1 and not any(other.contains(span.start) for other in taken):
-            edits += wanted.pop()
+    left = [c for c in commands if not any(other.contains(c.span.start) for other in taken)]
+    edits += _respellings(left, respelled)
+    are_renewed = any(c.program in ("rm", "mkdir") and _names_package(c, kept) for c in commands)
+    for command in left:
+        if command.program in _LOOKS[:-1] and _names_package(command, kept) and not are_renewed:
+            message = "this asks whether the package is built, and its folder is now always there"
+            raise Obstacle(script.path, command.span, message, "Remove the test, and run again.")
+        edits += _amendments(command, gone, kept)
+        for word in (word for word in command.words[1:] if kept.may_go_with(command, word)):
+            if not any(edit.start <= word.span.start < edit.end for edit in edits):
+                raise Obstacle(script.path, command.span, *MAY_DELETE)
     return list(dict.fromkeys(edits))
+
+
+def _operands(command: Command) -> list[Word]:
+    return [word for word in command.words[1:] if word.text[:1] != "-"]
+
+
+def _names_package(command: Command, kept: Sources) -> bool:
+    return any(kept.is_package(command.path(word.text)) for word in _operands(command))
+
+
+def _delivers(command: Command, built: Sequence[Path]) -> bool:
+    """Whether it only puts an object where the extension took it from."""
+    paths = [command.path(word.text) for word in _operands(command)]
+    is_move = command.program in ("mv", "cp") and len(paths) == 2
+    return is_move and any(paths[1] in (path, path.parent) for path in built)
 
 
 def _outputs(command: Command) -> list[Path]:
     return [command.path(output) for _, output in products(command)]
 
 
-def _removes(pattern: Path, path: Path) -> bool:
-    parts = pattern.parts
-    return len(parts) <= len(path.parts) and all(map(fnmatchcase, path.parts, parts))
-
-
-def _by_span(commands: Sequence[Command]) -> dict[Span, list[Command]]:
-    """A line in a loop, a function or a pattern rule is several commands."""
-    runs = defaultdict(list)
-    for command in commands:
-        runs[command.span].append(command)
-    return runs
-
-
 def _at_every_run(commands: Sequence[Command], test: Callable[[Command], bool]) -> set[Command]:
-    return {c for runs in _by_span(commands).values() if all(map(test, runs)) for c in runs}
+    """A line in a loop, a function or a pattern rule is several commands."""
+    lines = group_by(commands, lambda command: command.span).values()
+    return {command for runs in lines if all(map(test, runs)) for command in runs}
 
 
 def _announcements(commands: Sequence[Command], doomed: set[Command]) -> Iterator[Command]:
@@ -137,9 +161,7 @@ def _deletions(script: Script, spans: list[Span], rules: list[Span]) -> Iterator
             # In a chain, a test or a pipe, a command that succeeds takes its place.
             filler = "" if span in rules else "true"
             yield Edit(script.path, *span, filler)
-    code = uncommented(script)
-    for start, end in lines:
-        code = code[:start] + " " * (end - start) + code[end:]
+    code = blanked(uncommented(script), lines)
     for start, end in sorted(lines):
         # A shell block cannot be empty.
         is_emptied = (
@@ -152,29 +174,34 @@ def _deletions(script: Script, spans: list[Span], rules: list[Span]) -> Iterator
         yield Edit(script.path, start, end, f"{indentation}:\n" if is_emptied else "")
 
 
-def _amendments(
-    command: Command,
-    goes: Callable[[Command, Word], bool],
-    gone: Collection[Path],
-    kept: Sequence[Path],
+def _amendments(command: Command, gone: Collection[Path], kept: Sources) -> Iterator[Edit]:
+    """For a command that stays, now that the objects are never there and the package always is."""
+    script, (program, *given), target = command.script, command.words, command.target
+    paths, spelled = [command.path(word.text) for word in given], script.slice(program.span)
+    options = "".join(word.text for word in given if word.text[:1] == "-")
+    if spelled == "mv" and len(paths) == 2 and kept.lie_in(paths[0]):
+        yield Edit(script.path, *program.span, "cp -r")
+    if spelled == "mkdir" and "p" not in options and _names_package(command, kept):
+        yield Edit(script.path, *program.span, "mkdir -p")
+    may_find_none = any(covers(p, path) for p in paths if "*" in p.name for path in gone)
+    if command.program == "rm" and may_find_none and "f" not in options:
+        yield Edit(script.path, *program.span, f"{spelled} -f")
+    if target and kept.is_package(script.path.parent / target.text):
+        names = script.slice(target.span).partition(":")[0].strip()
+        yield Edit(script.path, target.span.start, target.span.start, f".PHONY: {names}\n")
+
+
+def _respellings(
+    commands: Sequence[Command], respelled: Callable[[Command, list[Word]], list[str]]
 ) -> Iterator[Edit]:
-    """For a command that stays."""
-    script, (program, *given) = command.script, command.words
-    paths = [command.path(word.text) for word in given]
-    is_plain = script.slice(program.span) == program.text
-    if command.program == "mv" and len(paths) == 2 and is_plain:
-        # A package that was moved away after each build is now a source, and has to stay.
-        if any(path.is_relative_to(paths[0]) for path in kept):
-            yield Edit(script.path, *program.span, "cp -r")
-    if command.program not in ("rm", ":"):
-        return
-    is_forced = any(re.match(r"-\w*f|--force", word.text) for word in given)
-    may_find_none = any(_removes(p, path) for p in paths if "*" in p.name for path in gone)
-    if command.program == "rm" and may_find_none and not is_forced:
-        yield Edit(script.path, *program.span, f"{script.slice(program.span)} -f")
-    for span, grouped in groupby(given, lambda word: word.span):
-        words = list(grouped)
-        left = [word.text for word in words if not goes(command, word)]
-        if len(left) < len(words) and not UNKNOWN.search("".join(left)):
-            start = len(script.text[: span.start].rstrip(" \t")) if not left else span.start
-            yield Edit(script.path, start, span.end, " ".join(left))
+    """Of the words that every run wants changed in the same way."""
+    wanted: dict[Span, set[Edit | None]] = defaultdict(set)
+    for command in commands:
+        script = command.script
+        for span, words in group_by(command.words[1:], lambda word: word.span).items():
+            new = respelled(command, words)
+            text = " ".join(word.removeprefix(f"{command.folder}/") for word in new)
+            start = span.start if new else len(script.text[: span.start].rstrip(" \t"))
+            stays = new == [word.text for word in words] or UNKNOWN.search(text)
+            wanted[span].add(None if stays else Edit(script.path, start, span.end, text))
+    return filter(None, (edits.pop() for edits in wanted.values() if len(edits) == 1))

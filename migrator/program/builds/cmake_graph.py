@@ -1,11 +1,13 @@
 """Which CMake files make up one build: the folders that a file adds, and the modules it loads."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from migrator.core.fixes import Span
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
+from migrator.core.paths import real_path
 from migrator.program.project import Project
 from migrator.syntax.scripts import Language, Script
 
@@ -13,11 +15,9 @@ LISTS = "CMakeLists.txt"
 VARIABLE = re.compile(r"\$\w*\{(?:[^{}]|\{[^{}]*\})*\}|@\w+@")
 _OWN_FOLDER = re.compile(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}/")
 
-Command = tuple[str, list[str]]
-
 
 @remembered
-def commands(script: Script) -> list[Command]:
+def commands(script: Script) -> list[tuple[str, list[str]]]:
     """Each command's name in lower case, and its arguments cut into words."""
     if script.language is not Language.CMAKE:
         return []
@@ -39,21 +39,26 @@ def added_folders(script: Script) -> Iterator[Path | None]:
         if name in ("add_subdirectory", "subdirs"):
             for word in words if name == "subdirs" else words[:1]:
                 folder = _OWN_FOLDER.sub("", word)
-                yield None if "$" in folder else Path(os.path.realpath(script.path.parent / folder))
+                yield None if "$" in folder else real_path(script.path.parent / folder)
+
+
+def certainly_added(script: Script) -> dict[Path, Span]:
+    """The folders that it adds under no condition, with the places that name them."""
+    from migrator.syntax.native.statements import statements
+
+    lines = (s for s in statements(script) if s.keyword == "add_subdirectory" and not s.branches)
+    names = ((_OWN_FOLDER.sub("", script.slice(w)), w) for line in lines for w in line.words[:1])
+    return {real_path(script.path.parent / name): word for name, word in names}
 
 
 def with_modules(project: Project, script: Script) -> list[Script]:
     """The file, and the project's files that run in its scope."""
-    return _reached([script], lambda other: _modules(project, other))
+    return reachable([script], lambda other: _modules(project, other))
 
 
 def build_from(project: Project, starts: Iterable[Script]) -> list[Script]:
     """These files, and all that they add or load."""
-
-    def following(script: Script) -> list[Script]:
-        return [*_children(project, script), *_modules(project, script)]
-
-    return _reached(starts, following)
+    return reachable(starts, lambda file: [*_children(project, file), *_modules(project, file)])
 
 
 def with_parents(project: Project, script: Script) -> list[Script]:
@@ -62,7 +67,7 @@ def with_parents(project: Project, script: Script) -> list[Script]:
     def parents(child: Script) -> list[Script]:
         return [other for other in cmake_files(project) if child in _children(project, other)]
 
-    return _reached([script], parents)
+    return reachable([script], parents)
 
 
 def linked_by(project: Project, script: Script) -> list[Script]:
@@ -99,10 +104,3 @@ def _modules(project: Project, script: Script) -> Iterator[Script]:
             namesakes = [s for s in cmake_files(project) if s.path.name == wanted]
             nearest = max(map(closeness, namesakes), default=0)
             yield from (other for other in namesakes if closeness(other) == nearest)
-
-
-def _reached(starts: Iterable[Script], following: Callable[[Script], list[Script]]) -> list[Script]:
-    found = list(dict.fromkeys(starts))
-    for script in found:
-        found += [other for other in dict.fromkeys(following(script)) if other not in found]
-    return found

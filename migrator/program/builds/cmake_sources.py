@@ -17,6 +17,7 @@ from migrator.program.builds.cmake_graph import (
     with_parents,
 )
 from migrator.program.builds.libraries import is_linked
+from migrator.program.builds.mentions import build_strings
 from migrator.program.builds.native_text import (
     code_of,
     ffi_below,
@@ -35,7 +36,7 @@ _NAMES_SOURCES = re.compile(r"(?i)src|source|files")
 _SUFFIX = re.compile("|".join(rf"{re.escape(suffix)}\Z" for suffix in COMPILED_SUFFIXES), re.I)
 _UNREAD_MODULE = re.compile(r"\$|\.(?!cmake\Z)\w+\Z")
 _WILDCARD = re.compile(r"[*?]|\[.*\]")
-_LINKS_OWN = re.compile(r"""library_dirs|extra_objects|["']-L|\.(?:a|so)["']|skbuild""")
+_LINKS_OWN = re.compile(r"(?m)^-L|\.(?:a|so)$")
 _MAKES_MODULE = re.compile(r"(?i)add_module\s*\(\s*(\S+)|add_library\s*\(\s*(\S+)\s+MODULE")
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS", "LIST_DIRECTORIES", "RELATIVE")
 
@@ -60,10 +61,14 @@ def is_unused(project: Project, script: Script) -> bool:
 
 @remembered
 def _needs_no_cmake(project: Project, extension: Extension) -> bool:
-    setup = extension.script_text
-    if _LINKS_OWN.search(setup) or not any(b.sources for b in project.binaries(extension)):
+    setup, binaries = build_strings(project, extension), project.binaries(extension)
+    folders = (folder for binary in binaries for folder in binary.paths("library_dirs"))
+    links = any(b.items("extra_objects") for b in binaries) or any(
+        not folder.text.startswith("/usr/") for folder in folders
+    )
+    if links or _LINKS_OWN.search(setup) or not any(binary.sources for binary in binaries):
         return False
-    if any(python_with(project, word) for word in ("load_library", "LoadLibrary", "CDLL")):
+    if any(python_with(project, w) for w in ("load_library", "LoadLibrary", "CDLL", "skbuild")):
         return False
     others = (s for s in project.scripts.values() if s.language is not Language.CMAKE)
     if any("cmake" in script.text and "cmake" in code_of(script) for script in others):

@@ -30,6 +30,10 @@ def line_at(code: str, offset: int) -> str:
     return code[code.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
 
 
+def line_before(code: str, offset: int) -> str:
+    return code[code.rfind("\n", 0, offset) + 1 : offset]
+
+
 def chooses_toolkit(script: Script) -> bool:
     """A release script for each of several toolkits has a branch with the flags of each."""
     return script.language is Language.SHELL and bool(_ASKS_TOOLKIT.search(code_of(script)))

@@ -1,4 +1,4 @@
-"""What a build's test of the CUDA version gives for the target."""
+"""What a build's test of the CUDA or PyTorch version gives for the target."""
 
 import operator
 import re
@@ -41,16 +41,22 @@ def toolkit_is(comparison: str, version: str) -> bool | None:
 
 
 def toolkit_test(test: str) -> bool | None:
-    """What a CMake, make or shell test of the toolkit's version gives, if that is evident."""
+    """What a CMake, make or shell test of a version gives, if that is evident."""
     for word, join in ((r"\sOR\s|\|\|", any_of), (r"\sAND\s|&&", all_of)):
         if len(parts := re.split(word, test)) > 1:
             return join([toolkit_test(part.strip()) for part in parts])
     keyword = re.match(r"(?:ifn?eq\s*)?", test)
     keyword_text = keyword[0].strip() if keyword else ""
     plain = _PLAIN_TEST.fullmatch(test.removeprefix(keyword_text).strip())
-    if plain is None or not TOOLKIT_VERSION.search(plain["name"]) or "MINOR" in plain["name"]:
+    if plain is None or "MINOR" in plain["name"]:
         return None
-    holds = toolkit_is(plain["comparison"] or keyword_text, plain["version"])
+    comparison, holds = plain["comparison"] or keyword_text, None
+    if TOOLKIT_VERSION.search(plain["name"]):
+        holds = toolkit_is(comparison, plain["version"])
+    elif re.search(r"(?i)torch_version\W*\Z", plain["name"]) and comparison[:8] == "VERSION_":
+        release = tuple(map(int, re.findall(r"\d{1,5}", plain["version"])))[:2]
+        compare = COMPARISONS.get(comparison[8:])
+        holds = compare(TARGET.torch, release) if compare and release != TARGET.torch else None
     is_inverted = bool(plain["negated"])
     if plain["outcome"]:
         is_inverted = (plain["outcome"] == "1") != (keyword_text == "ifeq")

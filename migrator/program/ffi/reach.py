@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from migrator.core.memo import remembered
 from migrator.program.builds.binary import Api
-from migrator.program.builds.compiled import (
-    possible_sources_of,
-    sources_of,
-)
+from migrator.program.builds.compiled import possible_sources_of, sources_of
+from migrator.program.builds.native.commands import RUNNABLE, named_sources
 from migrator.program.extensions import Extension
 from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
@@ -18,7 +16,7 @@ from migrator.syntax.python.build_calls import uses_builder
 
 class Reach(NamedTuple):
     compiled: frozenset[Path]
-    stray: frozenset[Path]
+    unbuilt: frozenset[Path]
     """The extension's files that nothing compiles, includes or names."""
 
 
@@ -33,21 +31,27 @@ def reach_of(project: Project, extension: Extension) -> Reach:
     named = [u for u in own if u not in compiled and any(u.path.name in s.text for s in scripts)]
     named += [unit for binary in binaries for unit in possible_sources_of(project, binary)]
     used = compiled | _with_includes(project, named, own)
-    stray = (u for u in own if u not in used and set(project.roots(u)) <= set(own))
-    return Reach(frozenset(u.path for u in compiled), frozenset(u.path for u in stray))
+    unbuilt = (u for u in own if u not in used and set(project.roots(u)) <= set(own))
+    return Reach(frozenset(u.path for u in compiled), frozenset(u.path for u in unbuilt))
 
 
 @remembered
-def only_in_ffi(project: Project, extension: Extension) -> set[Unit]:
-    """The files that wait for a port, in a folder that has other builds too."""
-    waiting: set[Unit] = set()
-    others: set[Unit] = set()
-    for binary in project.binaries(extension):
-        is_ffi = binary.kind is Api.FFI and not uses_builder(binary.script.text)
-        paths = (each.real_path for each in (*binary.sources, *binary.paths("headers")))
-        for unit in (project.units[path] for path in paths if path and path in project.units):
-            (waiting if is_ffi else others).update(project.closure(unit))
-    return waiting - others
+def only_in_ffi(project: Project, extensions: frozenset[Extension]) -> set[Unit]:
+    """The files that wait for the port of one of these, wherever they lie."""
+    waiting: list[Unit] = []
+    for binary in (binary for extension in extensions for binary in project.binaries(extension)):
+        if binary.kind is Api.FFI and not uses_builder(binary.script.text):
+            paths = [each.real_path for each in (*binary.sources, *binary.paths("headers"))]
+            steps = (
+                s for s in project.scripts.values() if s.path.parent == binary.script.path.parent
+            )
+            paths += [p for s in steps if s.language in RUNNABLE for p in named_sources(s)]
+            waiting += [project.units[path] for path in paths if path and path in project.units]
+    around = extensions.union(map(project.extension, waiting))
+    binaries = (binary for extension in around for binary in project.binaries(extension))
+    modern = (b for b in binaries if uses_builder(b.script.text) or b.kind is not Api.FFI)
+    others = {u for b in modern for top in sources_of(project, b) for u in project.closure(top)}
+    return {unit for top in waiting for unit in project.closure(top)} - others
 
 
 def _with_includes(project: Project, roots: list[Unit], own: list[Unit]) -> set[Unit]:

@@ -29,3 +29,7 @@ class Block:
 
 
 Body = list[Statement | Block]
+
+
+def assigns(body: Body, variable: str) -> bool:
+    return any(isinstance(line, Statement) and line.variable == variable for line in body)

@@ -7,7 +7,7 @@ from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.syntax.native import cmake, make, shell
 from migrator.syntax.native.nodes import Block, Body, Statement
-from migrator.syntax.quoting import uncommented
+from migrator.syntax.quoting import blanked, uncommented
 from migrator.syntax.scripts import Language, Script
 
 _READERS = {Language.CMAKE: cmake, Language.MAKE: make, Language.SHELL: shell}
@@ -56,11 +56,8 @@ def deletions(code: str, text: str, statements: Collection[Statement]) -> list[S
     blocks = {block for statement in statements for block, _ in statement.branches}
     for block in sorted(blocks, key=lambda block: -block.span.start):
         inside = {span for span in gone if block.span.start < span.start < block.span.end}
-        rest = list(text[block.span.start : block.span.end])
-        for span in inside:
-            start, end = span.start - block.span.start, span.end - block.span.start
-            rest[start:end] = " " * (end - start)
-        lines = [line for line in "".join(rest).split("\n") if line.partition("#")[0].strip()]
+        rest = blanked(text, inside)[slice(*block.span)]
+        lines = [line for line in rest.split("\n") if line.partition("#")[0].strip()]
         if all(re.match(r"(?i)\s*(?:if(?:n?eq|n?def)?|else(?:if)?|endif)\b", x) for x in lines):
             gone = gone - inside | {block.span}
     spans: list[Span] = []

@@ -165,3 +165,17 @@ def test_a_merge_conflict_stops_the_port(tmp_path):
     (finding,) = refused(tmp_path, extension({"src/lib.c": text}))
     assert "merge conflict" in finding.help
     assert "lib.c:3" in finding.help
+
+
+def test_a_refusal_keeps_its_files_in_the_folder_of_another_extension(tmp_path):
+    files = {
+        "build.py": "from torch.utils.ffi import create_extension\n"
+        "create_extension('lib', ['new/a.h'], ['new/a.cc'], extra_objects=['k.o']).build()\n",
+        "make.sh": "nvcc -c new/k.cu -DN=$1\n",
+        "new/setup.py": "from torch.utils.cpp_extension import load\nload('b', ['b.cpp'])\n",
+        "new/b.cpp": "",
+        "new/a.h": "",
+        "new/a.cc": '#include <TH/TH.h>\nvoid f() { THError("no"); }\n',
+        "new/k.cu": "#include <THC/THC.h>\nvoid g() { THCudaCheck(cudaGetLastError()); }\n",
+    }
+    assert "torch-ffi" in {finding.rule for finding in refused(tmp_path, files)}

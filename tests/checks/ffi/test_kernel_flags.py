@@ -2,36 +2,13 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support import toolchain
-from tests.support.ffi import KERNEL, extension, ported, refused, script
+from tests.support.ffi import NVCC, RULE, old_build, ported, refused, script, with_kernel
 from tests.support.migration import write_files
-
-NVCC = "nvcc -c -o src/k.o src/k.cu"
-RULE = f"\nall: src/k.o\nsrc/k.o: src/k.cu\n\t{NVCC} $(F)\n"
-
-
-def with_kernel(files):
-    arguments = "with_cuda=True, extra_objects=['src/k.o']"
-    return extension({"build.py": script(arguments), "src/k.cu": "// N M\n" + KERNEL, **files})
-
-
-def old_build(folder, name):
-    """Runs it with an nvcc and a python that only log their arguments."""
-    tools, log = folder.parent / "bin", folder.parent / "log"
-    logger = f'#!/bin/sh\nprintf "%s\\n" "${{0##*/}}" "$@" >> {log}\n'
-    write_files(tools, {"nvcc": logger, "python": logger})
-    for tool in tools.iterdir():
-        tool.chmod(0o755)
-    log.write_text("")
-    command = ["make", "-s"] if name == "Makefile" else ["bash", "-e", name]
-    environment = {"PATH": f"{tools}:{os.environ['PATH']}"}
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-    return log.read_text().splitlines()
 
 
 def new_flags(folder, text):
@@ -58,6 +35,7 @@ def new_flags(folder, text):
         f"cat <<END >/dev/null\nF=-DN=1\nEND\n{NVCC} ${{F:--DN=2}} -DM=\\\"a\\\" '-DK=#$x'",
         f"which nvcc || exit 1\nif command -v nvcc; then\n  F=-DN=8\n  {NVCC} $F\nfi",
         f'F=-DN=1\nif [ -n "$DEBUG" ]; then F="$F -G"; fi\n{NVCC} $F',
+        f'if [ -z "$N" ]; then N=3; fi\n{NVCC} -DN=$N -D{{A,B}}',
         "cd src && nvcc -c k.cu -DN=9 || exit 1\ncd ..",
     ],
 )
@@ -77,6 +55,10 @@ def test_a_shell_script(text, tmp_path):
         "O = $(patsubst %.cu,%.o,$(wildcard src/*.cu))\nall: $(O)\n"
         "%.o: %.cu\n\t@nvcc -c $< -o $@ \\\n\t  -DN=$(*F)\n",
         "S = src/k.cu\nall: $(S:.cu=.o)\n$(S:.cu=.o): %.o: %.cu ; cd src && nvcc -c $(<F) -DN=6\n",
+        "override F = -DN=1\nF = -DN=2" + RULE,
+        ".SUFFIXES: .cu .o\nall: src/k.o\n.cu.o:\n\tnvcc -c $< -o $@ -DN=3\n",
+        "all: $(subst .cu,.o,src/k.cu)\n%.o: %.cu\n"
+        "\tnvcc -c $< -o $(dir $@)$(basename $(<F)).o -DN\n",
         "F = -DN=1\nifeq ($(DEBUG),1)\nF += -G -O0\nendif" + RULE,
     ],
 )
@@ -150,6 +132,13 @@ def test_a_test_of_the_toolkit_is_decided_for_the_target(tmp_path):
         ({"Makefile": "F = -DN=1\ninclude absent.mk" + RULE}, "Makefile:2"),
         ({"Makefile": "F = -DN=1\nwide: F += -DM" + RULE}, "Makefile:2"),
         ({"Makefile": "F = $(F) -DN=1" + RULE}, "Makefile:4"),
+        ({"make.sh": f"\nexport NVCC_APPEND_FLAGS=-DN\n{NVCC}"}, "make.sh:2"),
+        ({"make.sh": f'\nnvcc() {{ command nvcc -DN "$@"; }}\n{NVCC}'}, "make.sh:2"),
+        ({"make.sh": f"F=-DN:-DM\nIFS=:\n{NVCC} $F"}, "make.sh:2"),
+        ({"make.sh": f"N=1\n: $((N++))\n{NVCC} -DN=$N"}, "make.sh:2"),
+        ({"Makefile": "F = -DN=1\nundefine F" + RULE}, "Makefile:2"),
+        ({"Makefile": f"export N = 3\nall:\n\t{NVCC} -DN=$${{N:-1}}"}, "Makefile:3"),
+        ({"CMakeLists.txt": "cuda_compile(o src/k.cu OPTIONS --fmad=false)"}, "CMakeLists.txt:1"),
         ({"CMakeLists.txt": "cuda_compile(o src/k.cu OPTIONS -DN=1)"}, "CMakeLists.txt:1"),
     ],
 )
@@ -164,6 +153,23 @@ def test_a_kernel_gets_no_header_of_the_host_in_place_of_its_own(tmp_path):
     files = {"build.py": build, "make.sh": f"{NVCC} -Igpu", "cpu/n.h": "", "gpu/n.h": ""}
     (finding,) = refused(tmp_path, with_kernel(files))
     assert "another header" in finding.message
+
+
+def test_flags_that_only_a_document_gives_are_not_lost(tmp_path):
+    (finding,) = refused(tmp_path, with_kernel({"README.md": f"Run\n\n    {NVCC} -DN=3\n"}))
+    assert "README.md:3" in finding.message
+
+
+def test_a_makefile_with_another_name(tmp_path):
+    _, after = ported(tmp_path, with_kernel({"Makefile.linux": "F = -DN=1" + RULE}))
+    assert new_flags(tmp_path, after["build.py"]) == ["-DN=1"]
+    assert "nvcc" not in after["Makefile.linux"]
+
+
+def test_a_debug_flag_of_one_of_two_steps_is_left_out(tmp_path):
+    text = f"src/k.o:\nifdef DEBUG\n\t{NVCC} -G -DN\nelse\n\t{NVCC} -DN\nendif\n"
+    _, after = ported(tmp_path, with_kernel({"Makefile": text}))
+    assert new_flags(tmp_path, after["build.py"]) == ["-DN"]
 
 
 def test_the_line_of_a_sourced_file_is_named(tmp_path):

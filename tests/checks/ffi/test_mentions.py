@@ -46,6 +46,11 @@ NAMESAKE = {"other/lib.c": "int other;\n"}
         (".gitignore", "other/*.c"),
         ("src/plot.m", "y = lib.c + 1;"),
         ("test/all.cpp", '// Tests src/lib.@\n#include "../src/lib.@"\nint n = lib.c;'),
+        ("zlib/Makefile", "all: src/lib.c"),
+        ("zlib/CMakeLists.txt", "add_library(z src/lib.c)"),
+        ("zlib/get.sh", "tar xf z.tgz\ncd z\ngcc src/lib.c"),
+        ("gen.py", "open(os.path.join(tmp_dir, 'src', 'lib.c'), 'w')"),
+        ("clean.sh", "for f in src/*.@; do rm ${f/.@/.o}; done"),
         ("other/all.c", '#include "lib.c"'),
     ],
 )

@@ -163,20 +163,20 @@ class Architectures:
     def _groups(self, *, torch_chooses: bool) -> list[Group]:
         """Follows the entries through the variables, up to each place that may pass them on."""
         filled = {template for templates in self._templates.values() for template in templates}
-        held: dict[str, frozenset[Entry]] = defaultdict(frozenset)
+        in_variable: dict[str, frozenset[Entry]] = defaultdict(frozenset)
         seen: set[frozenset[Entry]] = set()
         # make looks a variable up when it is used, which may be above its definition.
         for _ in range(2 if self._script.language is Language.MAKE else 1):
             for statement in self._statements:
                 entries = frozenset(self._entries.get(statement, {}).values()) - filled
                 names = self._live.variables_in(statement.value)
-                entries = entries.union(*(held[name] for name in names))
+                entries = entries.union(*(in_variable[name] for name in names))
                 if name := statement.variable:
                     here = frozenset(statement.branches)
                     entries |= {
-                        e for e in held[name] if statement.appends or not here <= e.branches
+                        e for e in in_variable[name] if statement.appends or not here <= e.branches
                     }
-                    held[name] = entries
+                    in_variable[name] = entries
                 seen.add(entries)
         whole: list[frozenset[Entry]] = []
         for entries in sorted(filter(None, seen), key=len, reverse=True):

@@ -11,14 +11,15 @@ from migrator.core.memo import remembered
 from migrator.core.target import any_of
 from migrator.program.builds.cmake_graph import commands
 from migrator.program.builds.cmake_sources import is_unused, may_compile
-from migrator.program.builds.native.evaluation import UNKNOWN, Command, Evaluation, TooLong, Unknown
-from migrator.program.builds.native_text import code_of
+from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command, Evaluation, TooLong
+from migrator.program.builds.native_text import code_of, line_before
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import COMPILED_SUFFIXES
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
 
+RUNNABLE = (Language.SHELL, Language.MAKE)
 _COMPILER = re.compile(r"\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\b[gc]\+\+")
 _MAY_COMPILE = re.compile(rf"{_COMPILER.pattern}|\.(?:o|c|cc|cu|cpp|cxx)\b")
 _RUNS_MAKE = re.compile(r"\bg?make\b(?!\.)|\$[({]MAKE\b")
@@ -37,20 +38,18 @@ def evaluated(project: Project, script: Script, callers: tuple[Script, ...] = ()
         code = code_of(caller).replace("\\\n", "  ")
         calls = script.path.name in code if not is_make else _RUNS_MAKE.search(code)
         for setting in _SETTING.finditer(code) if calls else ():
-            line = code[code.rfind("\n", 0, setting.start()) + 1 : setting.start()]
+            line = line_before(code, setting.start())
             is_forced = is_make and _RUNS_MAKE.search(line)
             if is_forced or caller is not script:
-                place = Unknown(caller, Span(*setting.span()))
+                place = Cause(caller, Span(*setting.span()))
                 given[setting[1]] = evaluation.unknown(setting[1], place)
                 forced.update([setting[1]] if is_forced else [])
     try:
         if is_make:
             Make(evaluation, given, forced).run(script)
         else:
-            own = dict.fromkeys(("0", "BASH_SOURCE"), str(script.path))
-            Shell(evaluation, script, given | own | {"PWD": str(script.path.parent)}).run(
-                script.text
-            )
+            given |= dict.fromkeys(("0", "BASH_SOURCE"), str(script.path))
+            Shell(evaluation, script, given | {"PWD": str(script.path.parent)}).run(script.text)
     except (TooLong, RecursionError):
         evaluation.gap = evaluation.place
     return evaluation
@@ -75,14 +74,10 @@ def compiles(project: Project, unit: Unit, scripts: Iterable[Script]) -> bool | 
     answers: list[bool | None] = []
     for script in scripts:
         if script.language is Language.CMAKE:
-            is_read = script.path in project.scripts
-            if not is_read or (
-                may_compile(project, script, unit) and not is_unused(project, script)
-            ):
+            is_unread = script.path not in project.scripts
+            if is_unread or (may_compile(project, script, unit) and not is_unused(project, script)):
                 answers.append(None)
-        elif script.language in (Language.SHELL, Language.MAKE) and _MAY_COMPILE.search(
-            script.text
-        ):
+        elif script.language in RUNNABLE and _MAY_COMPILE.search(script.text):
             evaluation = evaluated(project, script)
             answers += [_compiles(command, unit.path) for command in evaluation.commands]
             answers.append(None if evaluation.gap else False)

@@ -28,7 +28,7 @@ class TooLong(Exception):
     """The script takes more steps than any build does."""
 
 
-class Unknown(NamedTuple):
+class Cause(NamedTuple):
     script: Script
     span: Span
     text: str = ""
@@ -62,9 +62,9 @@ class Command:
     def path(self, word: str) -> Path:
         return Path(os.path.normpath(Path("" if UNKNOWN.match(word) else self.folder, word)))
 
-    def variants(self) -> Iterator[tuple[list[str], Unknown | None]]:
+    def variants(self) -> Iterator[tuple[list[str], Cause | None]]:
         """The words for each outcome of the conditions, with the last one that was varied."""
-        pending: list[tuple[str, Unknown | None]] = [(BREAK.join(w.text for w in self.words), None)]
+        pending: list[tuple[str, Cause | None]] = [(BREAK.join(w.text for w in self.words), None)]
         for count in range(_MAX_VARIANTS * _MAX_VARIANTS):
             if not pending:
                 return
@@ -85,13 +85,13 @@ class Evaluation:
     def __init__(self, project: Project, script: Script) -> None:
         self.script = script
         self.commands: list[Command] = []
-        self.unknowns: dict[str, Unknown] = defaultdict(lambda: self.place)
+        self.unknowns: dict[str, Cause] = defaultdict(lambda: self.place)
         self.included: set[Path] = set()
-        self.place: Unknown = Unknown(script, Span(0, 0))
+        self.place: Cause = Cause(script, Span(0, 0))
         """The statement that is being evaluated."""
         self.doubts = 0
         """How many undecided conditions it is under."""
-        self.gap: Unknown | None = None
+        self.gap: Cause | None = None
         """A statement that could not be followed, and may have changed anything."""
         self._project = project
         self._steps = 0
@@ -102,12 +102,12 @@ class Evaluation:
             raise TooLong
         return value
 
-    def unknown(self, text: str = "", place: Unknown | None = None) -> str:
+    def unknown(self, text: str = "", place: Cause | None = None) -> str:
         mark = self.step(chr(_FIRST_UNKNOWN + len(self.unknowns)))
         self.unknowns[mark] = (place or self.place)._replace(text=text)
         return mark
 
-    def either(self, values: Sequence[str], condition: Unknown) -> str:
+    def either(self, values: Sequence[str], condition: Cause) -> str:
         if len(set(values)) == 1:
             return values[0]
         shared = os.path.commonprefix(values)  # noqa: RUF071

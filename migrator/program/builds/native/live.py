@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
 
 from migrator.core.fixes import Span
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.program.builds.native.commands import evaluated
 from migrator.program.builds.native_text import chooses_toolkit, code_of
@@ -13,7 +13,7 @@ from migrator.program.builds.toolkit import toolkit_test
 from migrator.program.project import Project
 from migrator.syntax.native.nodes import Block, Statement
 from migrator.syntax.native.statements import statements
-from migrator.syntax.quoting import uncommented
+from migrator.syntax.quoting import blanked, uncommented
 from migrator.syntax.scripts import Language, Script
 
 _REFERENCE = re.compile(r"(?:\$(?:ENV)?[({]?|\bLISTS\s+)(\w+)")
@@ -34,9 +34,9 @@ _NO_ITEMS = re.compile(r"\$\((?:shell|seq)\b|`|\$\([a-z-]+ [^,]*\||\b(?:CACHE|RA
 class LiveCode:
     def __init__(self, project: Project, script: Script) -> None:
         every = [s for s in statements(script) if not _HEADS.fullmatch(s.keyword)]
-        dead = {s for s in every if _is_for_old_toolkit(script, s)}
+        dead = {s for s in every if _is_dead(script, s)}
         dead |= _unused(project, script, dead)
-        self.script, self.code = script, _without(code_of(script), dead)
+        self.script, self.code = script, blanked(code_of(script), (s.span for s in dead))
         is_release = chooses_toolkit(script)
         self.statements = [s for s in every if s not in dead and not (is_release and s.branches)]
         self._starts = [statement.span.start for statement in self.statements]
@@ -58,13 +58,11 @@ class LiveCode:
 
     def sources(self, use: Span) -> list[Span]:
         """The values of the variables there, and of those in these values."""
-        spans = {use}
-        pending = [use]
-        for span in pending:
-            for name in self.variables_in(span):
-                pending += [value for value in self.values.get(name, ()) if value not in spans]
-                spans.update(self.values.get(name, ()))
-        return pending[1:]
+
+        def values_in(span: Span) -> list[Span]:
+            return [v for name in self.variables_in(span) for v in self.values.get(name, ())]
+
+        return reachable([use], values_in)[1:]
 
     def arguments(self, parameter: str) -> list[Span]:
         """What the calls of a function or macro of this file may give for one of its parameters."""
@@ -75,11 +73,8 @@ class LiveCode:
             callee = "|".join(rf"\b{name}[ \t]" for name in names)
         else:
             functions = _CMAKE_FUNCTION.findall(self.code)
-            names = [
-                n
-                for n, rest in functions
-                if parameter.startswith("ARG") or parameter in rest.split()
-            ]
+            is_any = parameter.startswith("ARG")
+            names = [name for name, rest in functions if is_any or parameter in rest.split()]
             callee = "|".join(rf"\b{name}\s*\(" for name in names)
         calls = re.finditer(rf"(?:{callee})((?:[^()\n]|\([^()]*\))*)", self.code) if callee else ()
         return [Span(*call.span(1)) for call in calls if self.statement_at(call.start())]
@@ -95,16 +90,21 @@ def live_code(project: Project, script: Script) -> LiveCode:
     return LiveCode(project, script)
 
 
-def _is_for_old_toolkit(script: Script, statement: Statement) -> bool:
+def _is_dead(script: Script, statement: Statement) -> bool:
     return any(index in _dead_arms(script, block) for block, index in statement.branches)
 
 
 @remembered
 def _dead_arms(script: Script, block: Block) -> set[int]:
     texts = (uncommented(script)[slice(*head.value)] for head, _ in block.arms)
-    tests = [toolkit_test(text.strip(" \t\n;")) for text in texts]
+    tests = [_holds(text.strip(" \t\n;"), script) for text in texts]
     taken = tests.index(True) if True in tests else len(tests)
     return {index for index, holds in enumerate(tests) if holds is False or index > taken}
+
+
+def _holds(test: str, script: Script) -> bool | None:
+    is_off = test.upper() in ("FALSE", "OFF") or (test == "0" and script.language is Language.CMAKE)
+    return False if is_off else toolkit_test(test)
 
 
 def _unused(project: Project, script: Script, dead: set[Statement]) -> set[Statement]:
@@ -126,15 +126,9 @@ def _unused(project: Project, script: Script, dead: set[Statement]) -> set[State
     evaluation = evaluated(project, script)
     others = [s for s in project.scripts.values() if s is not script and script.path.name in s.text]
     others += filter(None, map(project.files.read, evaluation.included))
-    readers = [_without(text, dead.union(*pending.values())), *(other.text for other in others)]
+    unread = (line.span for line in dead.union(*pending.values()))
+    readers = [blanked(text, unread), *(other.text for other in others)]
     for reader in readers:
         for name in pending.keys() & set(re.findall(r"\w+", reader)):
             readers += [text[slice(*line.value)] for line in pending.pop(name)]
     return set() if evaluation.gap else set().union(*pending.values())
-
-
-def _without(code: str, gone: Iterable[Statement]) -> str:
-    letters = list(code)
-    for start, end in (statement.span for statement in gone):
-        letters[start:end] = re.sub(r"[^\n]", " ", code[start:end])
-    return "".join(letters)

@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from os.path import normpath
+from pathlib import Path
 
 from migrator.core.fixes import Span
-from migrator.program.builds.native.evaluation import UNKNOWN, Command, Evaluation, Unknown, Word
+from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command, Evaluation, Word
 from migrator.program.builds.native.make_functions import FUNCTIONS, stem_of, substituted
 from migrator.program.builds.native.shell import Shell
 from migrator.program.builds.toolkit import toolkit_test
 from migrator.syntax.native import make
-from migrator.syntax.native.nodes import Block, Body, Statement
+from migrator.syntax.native.nodes import Block, Body, Statement, assigns
 from migrator.syntax.native.statements import nested
 from migrator.syntax.scripts import Language, Script
 
@@ -23,12 +25,12 @@ _CONTINUATION = re.compile(r"[ \t]*\\\n\s*")
 
 @dataclass
 class _Rule:
-    place: Unknown
+    place: Cause
     targets: list[str]
     needs: list[Word]
     pattern: str = ""
     """That of a static pattern rule."""
-    recipe: list[tuple[Unknown, Unknown | None]] = field(default_factory=list)
+    recipe: list[tuple[Cause, Cause | None]] = field(default_factory=list)
     """Each line, and the undecided condition that it is under."""
 
 
@@ -40,6 +42,7 @@ class Make:
         known = _BUILT_IN | dict.fromkeys(("CURDIR", "PWD"), self._folder)
         self._values: dict[str, Value] = {n: text.__str__ for n, text in (known | given).items()}
         self._simple: set[str] = set()
+        self._overridden: set[str] = set()
         self._rules: list[_Rule] = []
 
     def run(self, script: Script) -> None:
@@ -47,16 +50,15 @@ class Make:
         for rule in self._rules:
             script, span, *_ = rule.place
             words = [Word(":", span), *rule.needs]
-            self._evaluation.commands += [
-                Command(self._evaluation, script, span, words, self._folder, False)
-            ]
+            line = Command(self._evaluation, script, span, words, self._folder, False)
+            self._evaluation.commands.append(line)
             for target, stem in dict(self._instances(rule)).items():
                 self._follow(rule, target, stem)
 
-    def _read(self, script: Script, body: Body, doubt: Unknown | None) -> None:
+    def _read(self, script: Script, body: Body, doubt: Cause | None) -> None:
         for node in body:
             head = node.arms[0][0] if isinstance(node, Block) else node
-            place = self._evaluation.place = Unknown(script, head.span)
+            place = self._evaluation.place = Cause(script, head.span)
             text = self._evaluation.step(script.slice(head.span))
             if isinstance(node, Block) and head.keyword == "define":
                 name = re.findall(r"\w+|$", script.slice(head.value))[0]
@@ -75,15 +77,19 @@ class Make:
                 if found["targets"]:
                     self._forced.add(name)
                     self._values[name] = self._evaluation.unknown(name).__str__
-                self._assign(name, found["operator"], text[found.end() :].lstrip(), place, doubt)
-            elif "$(eval" in text:
+                words = text[: found.start("name")].split()
+                if "override" in words or name not in self._overridden:
+                    value = text[found.end() :].lstrip()
+                    self._assign(name, found["operator"], value, place, doubt)
+                self._overridden.update([name] * ("override" in words))
+            elif re.search(r"\$\(eval|\A\s*undefine ", text):
                 self._evaluation.gap = place
 
     def _choose(
-        self, script: Script, arms: list[tuple[Statement, Body]], doubt: Unknown | None
+        self, script: Script, arms: list[tuple[Statement, Body]], doubt: Cause | None
     ) -> None:
         for arm, body in arms:
-            place = self._evaluation.place = Unknown(script, arm.span)
+            place = self._evaluation.place = Cause(script, arm.span)
             test = script.slice(arm.value).strip()
             holds = self._holds(test, body) if test else True
             doubt = place if holds is None else doubt
@@ -96,8 +102,7 @@ class Make:
         keyword, rest = re.findall(r"(?s)(\w*)\s*(.*)", test)[0]
         if keyword.endswith("def"):
             name = self._expand(rest)
-            sets_it = any(isinstance(line, Statement) and line.variable == name for line in body)
-            if keyword == "ifndef" and sets_it and name not in self._values:
+            if keyword == "ifndef" and assigns(body, name) and name not in self._values:
                 return True
             sides, is_inverted = [self._variable(name), ""], keyword == "ifdef"
         else:
@@ -109,7 +114,7 @@ class Make:
             return toolkit_test(test)
         return bool((sides[0] == sides[1]) != is_inverted)
 
-    def _include(self, line: Statement, place: Unknown, doubt: Unknown | None) -> None:
+    def _include(self, line: Statement, place: Cause, doubt: Cause | None) -> None:
         for name in self._expand(place.script.slice(line.value)).split():
             if other := self._evaluation.include(self._folder, name):
                 self._read(other, nested(make.read(other.text), Language.MAKE), doubt)
@@ -117,7 +122,7 @@ class Make:
                 self._evaluation.gap = place
 
     def _assign(
-        self, name: str, operator: str, text: str, place: Unknown, doubt: Unknown | None
+        self, name: str, operator: str, text: str, place: Cause, doubt: Cause | None
     ) -> None:
         old = self._values.get(name, str)
         if name in self._forced or (operator == "?" and name in self._values):
@@ -134,13 +139,15 @@ class Make:
         either = self._evaluation.either
         self._values[name] = (lambda: either([old(), whole()], doubt)) if doubt else whole
 
-    def _rule(self, line: Statement, place: Unknown) -> _Rule:
+    def _rule(self, line: Statement, place: Cause) -> _Rule:
         parts: list[list[Word]] = [[]]
         for span in line.words:
             if (text := place.script.slice(span)).startswith(":"):
                 parts.append([])
             else:
                 parts[-1] += [Word(word, span) for word in self._expand(text).split()]
+        if suffixes := re.fullmatch(r"(\.cu?)(\.o)\s*:\s*", place.script.slice(line.span)):
+            return _Rule(place, [f"%{suffixes[2]}"], [Word(f"%{suffixes[1]}", line.words[0])])
         pattern = "".join(word.text for part in parts[1:-1] for word in part)
         return _Rule(place, [word.text for word in parts[0]], parts[-1], pattern)
 
@@ -178,7 +185,10 @@ class Make:
             text = re.sub(r"(?m)(?<!\\\n)^[ \t;@+-]*", lambda mark: " " * len(mark[0]), text)
             evaluation.doubts = bool(doubt)
             made = Word(target, rule.place.span)
-            Shell(evaluation, place.script, {"PWD": self._folder}, origins, made).run(text)
+            # What the Makefile sets may be exported, and then overrides a default of the shell.
+            variables = {n: evaluation.unknown(n) for n in re.findall(r"\$\{(\w+):?[-=]", text)}
+            variables["PWD"] = self._folder
+            Shell(evaluation, place.script, variables, origins, made).run(text)
 
     def _pieces(self, text: str) -> Iterator[tuple[str, Span]]:
         """What each reference, and each character between them, expands to."""
@@ -189,7 +199,7 @@ class Make:
                 inner = text[start + 2 : end - 1] if end - start > 2 else text[start + 1]
                 yield self._evaluation.step(self._reference(inner)), Span(start, end)
 
-    def _expand(self, text: str, place: Unknown | None = None) -> str:
+    def _expand(self, text: str, place: Cause | None = None) -> str:
         outer = self._evaluation.place
         self._evaluation.place = place or outer
         value = "".join(piece for piece, _ in self._pieces(text))
@@ -221,6 +231,10 @@ class Make:
             found = [self._evaluation.files(self._folder, word) for word in given[0].split()]
             if None not in found:
                 return " ".join(path for paths in found for path in paths or ())
+        if is_known and name == "subst" and len(given) == 3 and given[0]:
+            return given[2].replace(given[0], given[1])
+        if is_known and name in ("abspath", "realpath"):
+            return " ".join(normpath(Path(self._folder, word)) for word in given[0].split())
         if is_known and (function := FUNCTIONS.get((name, len(given)))):
             return " ".join(function(*given[:-1], word) for word in given[-1].split())
         return self._evaluation.unknown(text)

@@ -10,23 +10,29 @@ from migrator.core.fixes import Span
 from migrator.program.builds.native.evaluation import (
     BREAK,
     UNKNOWN,
+    Cause,
     Command,
     Evaluation,
-    Unknown,
     Word,
 )
 from migrator.program.builds.native.shell_words import ANY, Expander, negated, passes
 from migrator.syntax.native import shell
-from migrator.syntax.native.nodes import Block, Body, Statement
+from migrator.syntax.native.nodes import Block, Body, Statement, assigns
 from migrator.syntax.native.statements import nested
 from migrator.syntax.scripts import Language, Script
 
 # Kept with the variables, so that the branches of a condition merge them too.
 _OUTPUT, _EXITED, _STACK = "output>", "exited>", "stack>"
 _WRAPPERS = ("sudo", "time", "env", "exec", "nice", "ccache")
+# These change how later words are read, or what nvcc gets.
+_NOT_FOLLOWED = re.compile(
+    r"(?:export )?(?:IFS=\S*\Z|NVCC_\w+PEND_FLAGS\+?=)|alias nvcc|declare -\w*i"
+    r"|.*\$\(\([^)]*(?:\+\+|--|\b[-+*]?=(?!=))"
+)
 _SUCCEEDS = (":", "true", "mkdir", "rm", "cp", "mv", "nvcc", "set")
 _SETS_NAMED = ("read", "getopts", "let", "mapfile", "readarray", "printf")
 _ASSIGNMENT = re.compile(r"(\w+)(\[.*?\])?(\+)?=(.*)", re.DOTALL)
+_IS_UNSET = re.compile(r'\s*\[+ -z "?\$\{?(\w+)\}?"? \]+[\s;]*')
 _REDIRECTION = re.compile(r"(?:\d*|&)[<>]+&?(?!\()")
 
 
@@ -44,6 +50,7 @@ class Shell:
         self._origins, self._target = origins, target
         self._expand = Expander(evaluation, variables, self.output).expanded
         self._text = ""
+        self._items: dict[tuple[str, str], Span] = {}
 
     def run(self, text: str) -> bool | None:
         self._text = text
@@ -91,14 +98,15 @@ class Shell:
             self._loop(head, body, place)
         return None
 
-    def _define(self, place: Unknown, body: Statement | Block) -> None:
+    def _define(self, place: Cause, body: Statement | Block) -> None:
         """Calls are not followed, so a function must not depend on its caller or change it."""
         before = dict(self._variables)
         self._restore({})
         self._forget(["PWD", ANY])
         start = dict(self._variables)
         self._fork(place, list, partial(self._execute, body))
-        if any(name.isidentifier() for name, _ in self._variables.items() - start.items()):
+        changes = any(name.isidentifier() for name, _ in self._variables.items() - start.items())
+        if changes or re.search(r"\bnvcc[\s()]*\Z", self._text[: body.span.start]):
             self._evaluation.gap = place
         self._restore(before)
 
@@ -106,31 +114,36 @@ class Shell:
         for index, (arm, body) in enumerate(arms):
             place = self._enter(arm)
             holds = self._run(nested(shell.read(self._text, arm.value), Language.SHELL))
+            # As `${NAME:=...}` does, this gives a default.
+            if (test := _IS_UNSET.fullmatch(self._text, *arm.value)) and assigns(body, test[1]):
+                holds = holds if self._variables.keys() & {test[1], ANY} else True
             if holds is None:
-                self._fork(
-                    place, partial(self._choose, arms[index + 1 :]), partial(self._run, body)
-                )
+                others = partial(self._choose, arms[index + 1 :])
+                self._fork(place, others, partial(self._run, body))
             elif holds:
                 self._run(body)
             if holds is not False:
                 return
 
-    def _loop(self, head: Statement, body: Body, place: Unknown) -> None:
+    def _loop(self, head: Statement, body: Body, place: Cause) -> None:
         variables, items = self._variables, []
-        listed = [
-            span for token, span in shell.tokens(self._text, head.value) if token not in ";\n"
-        ]
-        for word, _ in self._words(listed) if head.variable else ():
+        tokens = shell.tokens(self._text, head.value)
+        listed = [span for token, span in tokens if token not in ";\n"]
+        for word, span in self._words(listed) if head.variable else ():
             found = self._evaluation.files(variables["PWD"], word) if "*" in word else [word]
-            items += found or [self._evaluation.unknown(word)]
+            items += [Word(text, span) for text in found or [self._evaluation.unknown(word)]]
         if not (head.variable and listed):
             self._forget(re.findall(r"\w+", self._text[slice(*head.value)]))
             self._fork(place, list, lambda: self._run(body))
         for item in items:
-            variables[head.variable] = item
+            variables[head.variable] = item.text
+            # To the only command of a loop, an item is a word of its own.
+            if len(body) == 1 and isinstance(body[0], Statement):
+                self._items = {(f"${head.variable}", item.text): item.span}
             self._run(body)
+        self._items = {}
 
-    def _fork(self, condition: Unknown, *branches: Callable[[], object]) -> None:
+    def _fork(self, condition: Cause, *branches: Callable[[], object]) -> None:
         """Runs each from the same state. What they leave differently is unknown afterwards."""
         before, ends = dict(self._variables), []
         self._evaluation.doubts += 1
@@ -148,6 +161,8 @@ class Shell:
     def _statement(self, statement: Statement) -> bool | None:
         spans = list(statement.words)
         texts = [self._text[start:end] for start, end in spans]
+        if _NOT_FOLLOWED.match(" ".join(texts)):
+            self._evaluation.gap = self._evaluation.place
         declares = texts[:1] and texts[0] in shell.DECLARES
         assignments = [_ASSIGNMENT.fullmatch(text) for text in texts]
         if declares or all(assignments):
@@ -157,7 +172,8 @@ class Shell:
                 self._assign(*assignment.groups())
             return True
         is_negated = texts[0] == "!"
-        while texts and (texts[0] in ("!", *_WRAPPERS) or _ASSIGNMENT.match(texts[0])):
+        wrappers = ("!", *_WRAPPERS, "command" * ("-v" not in texts))
+        while texts and (texts[0] in wrappers or _ASSIGNMENT.match(texts[0])):
             del texts[0], spans[0]
         words = self._words(spans)
         span = Span(statement.words[is_negated].start, statement.span.end) if words else None
@@ -168,6 +184,9 @@ class Shell:
         evaluation, variables = self._evaluation, self._variables
         name, *given = (word.text for word in words)
         folder, text = variables["PWD"], self._text[slice(*span)]
+        if name == "make" and "-C" in given[:-1]:
+            at = given.index("-C") + 1
+            folder, words = os.path.join(folder, given[at]), words[:at] + words[at + 2 :]  # noqa: PTH118
         place = self._script, self._located(span)
         command = Command(evaluation, *place, words, folder, not evaluation.doubts, self._target)
         evaluation.commands.append(command)
@@ -219,13 +238,14 @@ class Shell:
             if not (redirection or is_file):
                 fields = self._expand(text, splits=splits).split(BREAK)
                 keeps_empty = not splits or (text[0] in "\"'" and "@" not in text)
-                words += [Word(f, self._located(span)) for f in fields if f or keeps_empty]
+                item = self._items.get((re.sub(r'["{}]', "", text), fields[0]))
+                words += [Word(f, item or self._located(span)) for f in fields if f or keeps_empty]
             is_file = bool(redirection and redirection.end() == len(text))
         return words
 
-    def _enter(self, statement: Statement) -> Unknown:
+    def _enter(self, statement: Statement) -> Cause:
         self._evaluation.step()
-        self._evaluation.place = Unknown(self._script, self._located(statement.span))
+        self._evaluation.place = Cause(self._script, self._located(statement.span))
         return self._evaluation.place
 
     def _located(self, span: Span) -> Span:

@@ -11,6 +11,7 @@ from migrator.syntax.native import shell
 ANY = "any>"
 """Among the variables once something unread may have set any of them."""
 _NAME = re.compile(r"\$([A-Za-z_]\w*|[\d@*#?$!'])")
+_BRACES = re.compile(r"([\w./*-]*)\{([\w./*-]*,[\w./*,-]*)\}([\w./*-]*)")
 _PARAMETER = re.compile(r"(\w+)(?:\[([@*]|\d+)\])?(?:(:?[-=?]|##?|%%?)(.*))?", re.DOTALL)
 
 
@@ -21,6 +22,9 @@ class Expander:
         self._evaluation, self._variables, self._output = evaluation, variables, output
 
     def expanded(self, text: str, *, splits: bool = True, is_quoted: bool = False) -> str:
+        if splits and (braces := _BRACES.fullmatch(text)):
+            before, items, after = braces.groups()
+            return BREAK.join(self.expanded(before + item + after) for item in items.split(","))
         if not is_quoted and re.match(r"""~|[<>]\(|[^"'$]*\{[^{}]*(,|\.\.)""", text):
             return self._evaluation.unknown(text)
         value, start = "", 0
@@ -53,17 +57,15 @@ class Expander:
         operand = self.expanded(operand, splits=False)
         takes_default = operator[-1:] in ("-", "=") and name.isidentifier()
         if name not in variables and not (takes_default and not variables.get(ANY)):
-            variables[f"{name}>"] = variables.get(f"{name}>") or self._evaluation.unknown(
-                f"${name}"
-            )
-            return variables[f"{name}>"]
+            key = f"{name}>"
+            variables[key] = variables.get(key) or self._evaluation.unknown(f"${name}")
+            return variables[key]
         items = variables.get(name, "").split(BREAK)
         value = {"@": BREAK, "*": " "}.get(index, "").join(
             items if index in ("@", "*") else items[int(index or 0) :][:1]
         )
-        if operator[-1:] in ("-", "=") and (
-            name not in variables or (operator[0] == ":" and not value)
-        ):
+        is_unset = name not in variables or (operator[:1] == ":" and not value)
+        if operator[-1:] in ("-", "=") and is_unset:
             variables.update({name: operand} if "=" in operator else {})
             return operand
         if operator[-1:] in ("", "?"):
