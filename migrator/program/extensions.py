@@ -6,10 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrator.core.errors import UnreadableSource
+from migrator.program.builds.evaluation.files import Files
 from migrator.sources.ignores import repository_root
-from migrator.sources.limits import MAX_SCRIPT_SIZE
-from migrator.sources.source import Source
 from migrator.syntax.python.build_calls import (
     ffi_call,
     is_build_script,
@@ -91,14 +89,8 @@ def is_shared(folder: Path) -> bool:
 
 
 def _read_extension(folder: Path) -> Extension | None:
-    texts = {}
-    for script in folder.glob("*.py"):
-        try:
-            is_small = script.stat().st_size <= MAX_SCRIPT_SIZE
-            texts[script] = Source.read(script).text if is_small else ""
-        except (OSError, UnreadableSource):
-            texts[script] = ""
-    return described(folder, texts)
+    scripts = {path: Files().read(path) for path in folder.glob("*.py")}
+    return described(folder, {path: s.text if s else "" for path, s in scripts.items()})
 
 
 def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | None:

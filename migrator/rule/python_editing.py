@@ -154,12 +154,16 @@ def _has_own_lines(tree: Tree, statement: ast.stmt) -> bool:
     return tree.indent(statement) is not None and not rest.strip()
 
 
+def only_asks(test: ast.expr) -> bool:
+    calls = (last_name(call.func) for call in find(ast.Call, test))
+    return all(map(_ONLY_ASKS.fullmatch, calls)) and not find(ast.NamedExpr, test)
+
+
 def _is_emptied(tree: Tree, branch: ast.If, gone: set[ast.stmt]) -> bool:
     return (
         gone.issuperset(branch.body)
         and "#" not in tree.text(branch)
-        and all(_ONLY_ASKS.fullmatch(last_name(call.func)) for call in find(ast.Call, branch.test))
-        and not find(ast.NamedExpr, branch.test)
+        and only_asks(branch.test)
         and all(
             s in gone or (isinstance(s, ast.If) and _is_emptied(tree, s, gone))
             for s in branch.orelse

@@ -10,11 +10,13 @@ from pathlib import Path
 from migrator.core.paths import shown
 from migrator.engine.workspace import Workspace
 from migrator.program.builds.binary import Api
+from migrator.program.builds.cmake_sources import cmake_build, may_compile
+from migrator.program.builds.compiled import binaries_in
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.cxx.clang.worker import ClangWorker
-from migrator.program.extensions import Extension
 from migrator.program.project import Project
+from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.build_calls import (
     calls_setup,
     is_build_script,
@@ -23,7 +25,6 @@ from migrator.syntax.python.build_calls import (
 )
 from migrator.syntax.python.tree import find, syntax_error
 from migrator.syntax.scripts import Language, Script
-from migrator.verify.above import first_built
 
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -57,7 +58,7 @@ def find_targets(
         target
         for path, script in sorted(workspace.scripts.items())
         if script.language is Language.PYTHON and (path in named or path.parent in roots)
-        if (target := _target(script, files, workspace.extensions[path]))
+        if (target := _target(script, files))
     ]
     # A setup.py that takes its extensions from the script beside it builds them in the same folder.
     setups = {t.script: workspace.documents[t.script].text for t in targets}
@@ -85,7 +86,10 @@ def is_imported(target: Runnable, workspace: Workspace) -> bool:
 def _is_called_for(target: Runnable, workspace: Workspace, progress: Callable[[str], None]) -> bool:
     with closing(ClangWorker()) as clang:
         project = Project(workspace.units, workspace.extensions, clang, workspace.scripts)
-        source = first_built(project, workspace.scripts[target.script], workspace.selected)
+        script, named = workspace.scripts[target.script], workspace.selected & project.units.keys()
+        # A header counts if a source that includes it does.
+        roots = ((p, root) for p in sorted(named) for root in project.roots(project.units[p]))
+        source = next((path for path, root in roots if _builds(project, script, root)), None)
     outside = f"{shown(target.script)} is outside the named paths"
     if source:
         progress(f"{outside}, and will be run because it builds {shown(source)}")
@@ -94,7 +98,19 @@ def _is_called_for(target: Runnable, workspace: Workspace, progress: Callable[[s
     return source is not None
 
 
-def _target(script: Script, files: Files, beside: Extension) -> Runnable | None:
+def _builds(project: Project, script: Script, unit: Unit) -> bool:
+    """Doubt counts as no."""
+    path, folder = unit.path, script.path.parent
+    # A path that is partly unknown has to spell the way there.
+    step = path.relative_to(folder).parts[0] if path.is_relative_to(folder) else None
+    return any(
+        source.may_be(path) and (source.path or step in source.text.split("/"))
+        for binary in binaries_in(project, script)
+        for source in binary.sources
+    ) or any(may_compile(project, s, unit) for s in cmake_build(project, project.extension(script)))
+
+
+def _target(script: Script, files: Files) -> Runnable | None:
     path, text = script.path, script.text
     uses_api = uses_build_api(text)
     if not uses_api and path.name != "setup.py":
@@ -105,7 +121,8 @@ def _target(script: Script, files: Files, beside: Extension) -> Runnable | None:
         for binary in (build.binaries if build else ())
     )
     if path.name == "setup.py":
-        uses_torch = uses_api or _IMPORTS_TORCH.search(text) or uses_build_api(beside.script_text)
+        read = build.scripts if build else [script]
+        uses_torch = _IMPORTS_TORCH.search(text) or any(uses_build_api(s.text) for s in read)
         is_real = calls_setup(text) or is_build_script(text)
         if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
             return Runnable(path, names_cuda, ("build_ext",))

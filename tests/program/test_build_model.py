@@ -65,9 +65,23 @@ def spelled(folder, binary):
         ("s = [line.strip() for line in open('sources.txt')]", "a.c b.c"),
         ("import lists\ns = lists.SOURCES", "a.c"),
         ("from lists import *\ns = SOURCES", "a.c"),
-        ("class Config:\n    files = ['a.c']\ns = Config.files", "*"),
+        ("class Config:\n    files = ['a.c']\ns = Config.files", "a.c"),
         ("s = ['new.c'] if parse(torch.__version__) >= parse('2.2') else ['old.c']", "new.c"),
         ("s = ['old.c'] if float(torch.version.cuda) < 9 else ['new.c']", "new.c"),
+        (r"s = ['src\\a.c'] + glob.glob('src\\*.c')", "src/a.c src/x.c"),
+        (
+            "class A:\n    def __init__(self, name):\n        self.files = [name]\n"
+            "    @property\n    def all(self):\n        return self.files + self.more()\n"
+            "class B(A):\n    @staticmethod\n    def more():\n        return ['b.c']\n"
+            "s = B('a.c').all",
+            "a.c b.c",
+        ),
+        (
+            "def more(f):\n    return lambda: f() + ['b.c']\n"
+            "@more\ndef own():\n    return ['a.c']\ns = own()",
+            "a.c b.c",
+        ),
+        ("s = ['a.cu'] if '+cu' in torch.__version__ else ['a.c']", "a.cu a.c?"),
         ("s = ['old.c'] if sys.version_info < (3, 6) else ['new.c']", "new.c"),
         ("s = ['a.c'] if sys.version_info < (3, 12) else ['b.c']", "a.c? b.c?"),
         (
@@ -86,6 +100,41 @@ def test_sources(tmp_path, text, expected):
     files["lists.py"] = "SOURCES = ['a.c']\n"
     [binary] = built(tmp_path, f"{text}\nCppExtension('ops', s)", files).binaries
     assert spelled(tmp_path, binary) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if os.environ.copy().get('MORE'):\n    s.append('b.c')",
+        "if any(name.startswith('WITH_') for name in os.environ):\n    s.append('b.c')",
+        "class A(Base):\n    def add(self):\n        s.append('b.c')\nA().add()",
+        "class A:\n    on = False\na = A()\nA.on = True\nif a.on:\n    s.append('b.c')",
+        "class A:\n    on = False\na = A()\nunread(a)\nif a.on:\n    s.append('b.c')",
+        "def add():\n    s.append('b.c')\nunread(add)",
+        "add = s.append\nadd('b.c')",
+        "options = unread()\noptions.files = s\noptions.files.append('b.c')",
+        "{'linux': s}[sys.platform].append('b.c')",
+        "s.extend(*unread())",
+        "import bisect\nbisect.insort(s, 'b.c')",
+        "s = set(s)\nsame = s\nsame |= {'b.c'}",
+        "def add(n):\n    if n:\n        return add(n - 1)\n    s.append('b.c')\nadd(5)",
+        "todo = [0]\nfor n in todo:\n    s.append('b.c') if n else todo.append(1)",
+        "for n in ['b.c', 'c.c']:\n    if unread():\n        break\ns = [n]",
+        "from contextlib import suppress\ns = ['b.c']\n"
+        "with suppress(ImportError):\n    import other\n    s = ['a.c']",
+        "setup(libraries=[('more', {'sources': ['b.c']})])",
+        "s = ['b.c']\nif unread():\n    s = ['a.c']\nelse:\n    CppExtension('b', s)\n    exit()",
+        "setattr(CppExtension('b', s), 'sources', ['b.c'])",
+    ],
+)
+def test_a_source_that_comes_in_by_a_side_way_is_not_ruled_out(tmp_path, text):
+    build = built(tmp_path, f"s = ['a.c']\n{text}\nCppExtension('ops', s)", {"b.c": ""})
+    assert build.compiles(tmp_path / "b.c") is not False
+
+
+def test_a_long_range_does_not_use_up_the_steps(tmp_path):
+    text = "def data():\n    return list(range(2000000))\nload('ops', ['a.c'])"
+    assert built(tmp_path, text).compiles(tmp_path / "b.c") is False
 
 
 def test_each_call_of_a_helper_is_a_binary_with_its_own_flags(tmp_path):

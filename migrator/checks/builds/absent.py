@@ -9,6 +9,7 @@ from pathlib import Path
 from migrator.checks.builds.submodules import empty_submodules
 from migrator.core.fixes import Match, Note
 from migrator.core.memo import remembered
+from migrator.core.paths import shown
 from migrator.program.builds.binary import Binary, Listed
 from migrator.program.builds.compiled import binaries_in, certain_sources, sources_of
 from migrator.program.builds.evaluation.conditions import by_default
@@ -52,13 +53,12 @@ def check(file: ScriptFile) -> Iterator[Match]:
 
 def _match(project: Project, binary: Binary, source: Listed, path: Path) -> Match:
     script = binary.script.path
-    name = Path(os.path.relpath(path, script.parent)).as_posix()
+    name = shown(path, script.parent)
     twins = [other for other in project.units if other.name == path.name]
     notes = tuple(Note(twin, 0, "a file of that name is here") for twin in twins[:3])
     help = _CORRECT if twins else ""
-    return Match(
-        script, binary.span(source.origin), f"There is no `{name}`", help=help, notes=notes
-    )
+    span = binary.span(source.origin)
+    return Match(script, span, f"There is no `{name}`", help=help, notes=notes)
 
 
 def _may_generate(build: BuildModel) -> bool:
@@ -128,8 +128,7 @@ def _is_absent(project: Project, script: Script, path: Path) -> bool:
     top = repository_root(folder) or project.extension(script).root
     if path.suffix not in COMPILED_SUFFIXES or not path.is_relative_to(top):
         return False
-    relative = os.path.relpath(path, folder)
-    tail = re.sub(r"^(?:\.\./)+", "", Path(relative).as_posix())
+    tail = re.sub(r"^(?:\.\./)+", "", relative := shown(path, folder))
     starts = (folder, *(above for above in folder.parents if above.is_relative_to(top)))
     return not any(os.path.lexists(start / relative) for start in starts) and not any(
         other.as_posix().endswith(f"/{tail}") for other in project.units

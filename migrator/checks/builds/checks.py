@@ -53,7 +53,7 @@ def _imports_flags(text: str) -> bool:
     return may_import and any(map(may_be_local, _IMPORTED.findall(text)))
 
 
-def _architectures(file: ScriptFile) -> Iterable[Match]:
+def _architectures(file: ScriptFile) -> Iterator[Match]:
     text = file.script.text
     has_flags = "cpp_extension" in text and (_ARCHITECTURE.search(text) or _imports_flags(text))
     has_list = "CUDA_ARCH" in text and "torch" in text.lower()
@@ -61,8 +61,7 @@ def _architectures(file: ScriptFile) -> Iterable[Match]:
     if (has_flags or has_list or runs_nvcc) and (build := _build(file)):
         from migrator.checks.builds.gpus.python import check
 
-        return check(file.project, build, runs_nvcc=runs_nvcc)
-    return ()
+        yield from check(file.project, build, runs_nvcc=runs_nvcc)
 
 
 def _runs_nvcc(file: ScriptFile) -> bool:
@@ -77,64 +76,57 @@ def _runs_nvcc(file: ScriptFile) -> bool:
     )
 
 
-def _pins(file: ScriptFile) -> Iterable[Match]:
+def _pins(file: ScriptFile) -> Iterator[Match]:
     text = file.script.text
     if (_imports_flags(text) or _PIN.search(text)) and (build := _build(file)):
         from migrator.checks.builds.pins import check
 
-        return check(file.project, build)
-    return ()
+        yield from check(file.project, build)
 
 
-def _includes(file: ScriptFile) -> Iterable[Match]:
+def _includes(file: ScriptFile) -> Iterator[Match]:
     if _INCLUDES.search(file.script.text) and (build := _build(file)):
         from migrator.checks.builds.includes import check
 
-        return check(file.project, build)
-    return ()
+        yield from check(file.project, build)
 
 
-def api(file: ScriptFile) -> Iterable[Match]:
+def api(file: ScriptFile) -> Iterator[Match]:
     if _API.search(file.script.text) and (build := _build(file)):
         from migrator.checks.builds.api import check
 
-        return check(build)
-    return ()
+        yield from check(build)
 
 
-def cublas(file: ScriptFile) -> Iterable[Match]:
+def cublas(file: ScriptFile) -> Iterator[Match]:
     is_used = any(cublas_use(unit) is not None for unit in file.project.units.values())
     if (is_used or CUBLAS_CALL.search(file.script.text)) and (build := _build(file)):
         from migrator.checks.builds.needs import check_cublas
 
-        return check_cublas(file.project, build)
-    return ()
+        yield from check_cublas(file.project, build)
 
 
-def lambdas(file: ScriptFile) -> Iterable[Match]:
+def lambdas(file: ScriptFile) -> Iterator[Match]:
     is_used = any(device_lambda(unit) is not None for unit in file.project.units.values())
     if (is_used or DEVICE_LAMBDA.search(file.script.text)) and (build := _build(file)):
         from migrator.checks.builds.needs import check_lambdas
 
-        return check_lambdas(file.project, build)
-    return ()
+        yield from check_lambdas(file.project, build)
 
 
-def cuda_headers(file: ScriptFile) -> Iterable[Match]:
+def cuda_headers(file: ScriptFile) -> Iterator[Match]:
     if any(map(torch_cuda_includes, file.project.units.values())) and (build := _build(file)):
         from migrator.checks.builds.cuda_headers import check
 
-        return check(file.project, build)
-    return ()
+        yield from check(file.project, build)
 
 
-def objects(file: ScriptFile) -> Iterable[Match]:
+def objects(file: ScriptFile) -> Iterator[Match]:
     stems = Counter(unit.path.stem for unit in file.project.units.values() if is_compiled(unit))
     if max(stems.values(), default=0) > 1:
         from migrator.checks.builds.objects import check
 
-        return check(file.project, file.script)
-    return ()
+        yield from check(file.project, file.script)
 
 
 def _build(file: ScriptFile) -> "BuildModel | None":

@@ -2,11 +2,16 @@
 
 import ast
 import re
+from collections import defaultdict
 
+from migrator.core.fixes import Edit, Span
 from migrator.program.project import Project
+from migrator.rule.python_editing import only_asks, remove_items, remove_statements
 from migrator.syntax.python.tree import Display, Tree, last_name, literal
 
-_NOT_FLAGS = re.compile(r"print|warn\w*|info|debug|error|exit|\w*(Error|Exception)|replace|remove")
+_NOT_FLAGS = re.compile(
+    r"\b(print|warn\w*|info|debug|error|exit|\w*(Error|Exception)|replace|remove|std\w+\.write)$"
+)
 _PROSE = ("help", "description", "long_description")
 _BY_POSITION = r"""(\[["']\w+["']\])?(\[\s*[-\d:]|\.(remove|index|pop)\((?!["']\w))"""
 _PICKED_FROM = "The script picks from this list later. Remove the flag, and adjust that code."
@@ -114,12 +119,13 @@ def later_use(tree: Tree, item: ast.expr) -> str:
     return _OPTION_NEEDS_IT if is_needed else ""
 
 
-def may_be_flag(tree: Tree, string: ast.expr) -> bool:
+def may_be_argument(tree: Tree, string: ast.expr) -> bool:
+    """Whether a program may get it, as it does not get a message or a comment."""
     return not any(
         isinstance(above, ast.Compare | ast.Raise | ast.Assert)
         or (isinstance(above, ast.Expr) and not isinstance(above.value, ast.Call))
         or (isinstance(above, ast.keyword) and above.arg in _PROSE)
-        or (isinstance(above, ast.Call) and _NOT_FLAGS.fullmatch(last_name(above.func)))
+        or (isinstance(above, ast.Call) and _NOT_FLAGS.search(ast.unparse(above.func)))
         for above in tree.ancestors(string)
     )
 
@@ -137,3 +143,54 @@ def has_build_command(project: Project, tree: Tree) -> bool:
 def _imports(text: str, name: str) -> bool:
     pattern = rf"(?m)^\s*(from|import)\s+[\w.]*\b{re.escape(name)}\b"
     return bool(re.search(pattern, text))
+
+
+def with_removals(tree: Tree, edits: list[Edit], doomed: list[ast.expr | ast.stmt]) -> list[Edit]:
+    statements = [node for node in doomed if isinstance(node, ast.stmt)]
+    lists: dict[Display, set[ast.expr]] = defaultdict(set)
+    for item in dict.fromkeys(node for node in doomed if isinstance(node, ast.expr)):
+        if isinstance(holder := holder_of(tree, item), Display):
+            lists[holder].add(item)
+        elif statement := adding_statement(tree, item):
+            statements.append(statement)
+    for display in sorted(lists, key=lambda display: len(tree.text(display))):
+        is_emptied = len(lists[display]) == len(display.elts)
+        empty = _left_idle(tree, display, lists) if is_emptied else display
+        statement = empty if isinstance(empty, ast.For) else adding_statement(tree, empty)
+        inner = [edit for edit in edits if tree.span(empty).covers(Span(edit.start, edit.end))]
+        edits = [edit for edit in edits if edit not in inner]
+        if is_emptied and statement:
+            statements.append(statement)
+        elif empty is display:
+            edits.append(remove_items(tree, display, lists[display], inner))
+        else:
+            edits.append(_without_operand(tree, empty))
+    return [*dict.fromkeys(edits), *remove_statements(tree, statements)]
+
+
+def _left_idle(
+    tree: Tree, emptied: Display, doomed: dict[Display, set[ast.expr]]
+) -> ast.expr | ast.For:
+    """The loop or choice with nothing left to do, unless it holds other flags or a comment."""
+    match list(tree.ancestors(emptied))[:2]:
+        case [ast.IfExp(test, ast.List() as yes, ast.List() as no) as choice, _]:
+            is_idle = all(len(doomed.get(side, ())) == len(side.elts) for side in (yes, no))
+            return (
+                choice if is_idle and only_asks(test) and "#" not in tree.text(choice) else emptied
+            )
+        case [ast.For(orelse=[]) as loop, _] | [ast.comprehension(), ast.ListComp() as loop]:
+            text = tree.text(loop).replace(tree.text(emptied), "", 1)
+            return (
+                emptied if re.search(r"#|(?:sm|compute)_\d|\bfor\b(?s:.*)\bfor\b", text) else loop
+            )
+    return emptied
+
+
+def _without_operand(tree: Tree, empty: ast.expr | ast.For) -> Edit:
+    """`flags + []` is `flags`, where that is not a variable which the sum copies."""
+    match tree.parent(empty):
+        case ast.BinOp(ast.List() as left, ast.Add(), right) if right is empty:
+            span = Span(tree.outer_span(left).end, tree.outer_span(right).end)
+            if "#" not in tree.script.slice(span):
+                return tree.replace(span, "")
+    return tree.replace(empty, "[]")

@@ -9,6 +9,7 @@ from migrator.core.fixes import Edit, Fix, Match, Move, Note
 from migrator.program.builds.binary import Api, Binary, Listed
 from migrator.program.builds.compiled import binaries_in
 from migrator.program.builds.evaluation.conditions import by_default
+from migrator.program.builds.origins import call_of
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.tree import find
@@ -32,9 +33,7 @@ def check(project: Project, script: Script) -> Iterator[Match]:
                 seen.add(last)
                 message = f"{len(units)} sources are compiled to the same file, {name.name}"
                 notes = tuple(Note(unit.path, 0, "this is one") for unit in units)
-                callee = binary.call._replace(
-                    node=getattr(binary.call.node, "func", binary.call.node)
-                )
+                callee = binary.call._replace(node=call_of(binary).func)
                 fix = _renaming(project, binary, last, listed[last])
                 yield Match(script.path, binary.span(callee), message, fix, notes=notes)
 
@@ -71,15 +70,10 @@ def _renaming(project: Project, binary: Binary, unit: Unit, source: Listed) -> F
     spelled = [(tree.span(node).start, tree.text(node)) for tree, node in own]
     if own & foreign or any(tree.script is not script for tree, _ in own):
         return None
-    if _mentions(binary, old.name) != len(own | foreign) or any(
-        old.name not in t for _, t in spelled
-    ):
+    strings = find(ast.Constant, binary.call.tree.root)
+    mentions = sum(PurePath(str(string.value)).name == old.name for string in strings)
+    if mentions != len(own | foreign) or any(old.name not in text for _, text in spelled):
         return None
     starts = sorted(start + text.rindex(old.name) for start, text in spelled)
     edits = [Edit(script.path, start, start + len(old.name), new.name) for start in starts]
     return Fix((*edits, Move(old, new)))
-
-
-def _mentions(binary: Binary, name: str) -> int:
-    strings = (str(node.value) for node in find(ast.Constant, binary.call.tree.root))
-    return sum(PurePath(text).name == name for text in strings)

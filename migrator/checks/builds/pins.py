@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from migrator.checks.builds.dialect import OLD_DIALECT, keeping_dialect
 from migrator.checks.builds.flag_lists import (
-    adding_statement,
     has_build_command,
     has_fixed_length,
     holder_of,
     is_split,
     later_use,
-    may_be_flag,
+    may_be_argument,
     neighbour,
     row_of,
+    with_removals,
 )
 from migrator.checks.builds.imported import flag_match, way_in
 from migrator.core.fixes import Edit, Fix, Match
@@ -26,7 +26,6 @@ from migrator.program.builds.evaluation.values import HOLE, Imported, Text, Valu
 from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import COMPILE_FLAGS, LINK_FLAGS, Nodes, origins, values_of
 from migrator.program.project import Project
-from migrator.rule.python_editing import remove_items, remove_statements
 from migrator.syntax.python.tree import Display, Tree, find, literal
 
 _SHARED = (
@@ -46,7 +45,7 @@ class _Removal:
 
     nodes: list[ast.expr] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
-    statements: list[ast.stmt] = field(default_factory=list)
+    doomed: list[ast.expr | ast.stmt] = field(default_factory=list)
 
 
 def check(project: Project, build: BuildModel) -> Iterator[Match]:
@@ -83,7 +82,11 @@ class _Pins:
             for rule in flags.PINS:
                 self._plan(rule, tree, items)
         for (rule, tree), removal in self._removals.items():
-            fix = Fix((*removal.edits, *remove_statements(tree, removal.statements)))
+            for name in [node for node in removal.doomed if isinstance(node, ast.Name)]:
+                if {*tree.mentions(name.id)} <= {*removal.doomed, *tree.bindings(name.id, name)}:
+                    removal.doomed += (lines := self._assignments(tree, name))
+                    self._handled |= {(rule, line.value) for line in lines}
+            fix = Fix(tuple(with_removals(tree, removal.edits, [*dict.fromkeys(removal.doomed)])))
             for node in removal.nodes[: None if tree is self._build.tree else 1]:
                 yield self._match(rule, tree, node, fix)
         yield from self._leftovers()
@@ -144,12 +147,8 @@ class _Pins:
         if shortened:
             # The items that go whole follow in the next pass.
             removal.edits += [tree.replace(tree.inside(item), rests[item]) for item in shortened]
-        elif not isinstance(holder, Display):
-            removal.statements += filter(None, (adding_statement(tree, item) for item in rests))
-        elif len(rests) == len(items) and (statement := adding_statement(tree, holder)):
-            removal.statements.append(statement)
         else:
-            removal.edits.append(remove_items(tree, holder, rests))
+            removal.doomed += rests
 
     def _is_handled(self, rule: str, item: ast.expr) -> bool:
         return any((rule, node) in self._handled for node in (item, *ast.iter_child_nodes(item)))
@@ -161,11 +160,24 @@ class _Pins:
                 return HOLE if "\n" in text else f"-l{text}" if item in self._libraries else text
             case ast.Tuple([ast.Constant(str(name)), ast.Constant(setting)]):
                 return f"-D{name}={setting!s}".replace("\n", " ")
-            case ast.IfExp():
-                choices = [self._spelling(tree, item.body), self._spelling(tree, item.orelse)]
-                if all(re.fullmatch(flags.PINS[flags.STANDARD], text) for text in choices):
-                    return choices[0]
-        return HOLE
+            case ast.IfExp(_, yes, no):
+                choices = [yes, no]
+            case ast.Name() if holder_of(tree, item):
+                choices = [line.value for line in self._assignments(tree, item)]
+            case _:
+                return HOLE
+        texts = [self._spelling(tree, choice) for choice in choices]
+        is_pin = any(all(re.fullmatch(pin, text) for text in texts) for pin in flags.PINS.values())
+        return texts[0] if texts and is_pin else HOLE
+
+    def _assignments(self, tree: Tree, name: ast.Name) -> list[ast.Assign]:
+        """None if it also gets a value in another way, or if another module may import it."""
+        lines = [tree.parent(binding) for binding in tree.bindings(name.id, name)]
+        plain = [a for a in lines if isinstance(a, ast.Assign) and tree.assigned_name(a.value)]
+        is_own = tree is self._build.tree and self._build.setups
+        is_private = is_own or all(tree.scope(line) is not tree.root for line in plain)
+        is_raised = any((flags.STANDARD, line.value) in self._handled for line in plain)
+        return plain if plain == lines and is_private and not is_raised else []
 
     def _objection(self, rule: str, tree: Tree, node: ast.expr) -> str:
         if node in self._foreign:
@@ -179,7 +191,7 @@ class _Pins:
         strings = (node for node in find(ast.Constant, own.root) if own.pieces(node))
         # What was not evaluated may give another extension's flags to PyTorch's too.
         foreign = self._foreign if self._build.is_finished else {}
-        strays: Nodes = {s: own for s in strings if s not in foreign and may_be_flag(own, s)}
+        strays: Nodes = {s: own for s in strings if s not in foreign and may_be_argument(own, s)}
         for node, tree in sorted((strays | self._nodes).items(), key=lambda at: at[1].span(at[0])):
             for rule, trace in flags.TRACES.items():
                 pins = [] if (rule, node) in self._handled else self._pins(tree, node, trace)
@@ -215,8 +227,7 @@ class _Pins:
     def _unread(self) -> Iterator[Match]:
         missing = {
             value.name.lstrip(".").rpartition(".")[0] or value.name: value
-            for given in self._compiling
-            for value in made_from(given)
+            for value in made_from(*self._compiling)
             if isinstance(value, Imported) and flags.may_be_local(value.name)
             if isinstance(value.origin.node, ast.Import | ast.ImportFrom)
         }

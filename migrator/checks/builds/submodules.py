@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.checks.builds.flag_lists import may_be_argument
 from migrator.checks.builds.native_scope import uses_torch
 from migrator.core.fixes import Match, Note, Span
 from migrator.core.memo import remembered
@@ -26,12 +27,11 @@ from migrator.rule.site import ScriptFile
 from migrator.sources.ignores import repository_root
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.python.tree import Tree, find, last_name
+from migrator.syntax.python.tree import Tree, find
 from migrator.syntax.scripts import Language
 
 _SETTING = re.compile(r"""(?m)^[ \t]*(path|url)[ \t]*=[ \t]*"?([^"\n]*[^"\s])""")
 _FETCH = re.compile(r"(submodule|clone)$|(.*[&;])? *git .*\b(submodule .*update|clone)\b")
-_SAYS = re.compile(r"print|warn\w*|error|info|write|exit|\w*Error|Exception")
 _INSTALLED = re.compile(
     rf"{TORCH_HEADER.pattern}|(pybind11|numpy|thrust|cub|cuda|cooperative_groups|sys|linux)/.*"
     r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
@@ -83,8 +83,10 @@ def _needed(
         return
     if (build := build_of(project.files, script)) is None:
         return
-    if any(_fetches(tree) for script in build.scripts if (tree := Tree.of(script))):
-        return
+    for tree in filter(None, map(Tree.of, build.scripts)):
+        strings = find(ast.Constant, tree.root)
+        if any(_FETCH.match(str(s.value)) and may_be_argument(tree, s) for s in strings):
+            return
     # A function that nothing here calls may still be what loads the extension.
     wanted = [
         binary
@@ -95,19 +97,6 @@ def _needed(
         needs = (need for binary in wanted for need in _needs(project, binary, submodule))
         if need := next(needs, None):
             yield submodule, *need
-
-
-def _fetches(tree: Tree) -> bool:
-    """With a command, and not with a message that asks the user to."""
-    return any(
-        _FETCH.match(str(string.value))
-        and not any(
-            isinstance(above, ast.Assert)
-            or _SAYS.fullmatch(last_name(getattr(above, "func", None)))
-            for above in tree.ancestors(string)
-        )
-        for string in find(ast.Constant, tree.root)
-    )
 
 
 def _needs(
@@ -127,26 +116,29 @@ def _needs(
     folders = [f for f in binary.include_folders if by_default(f.item.when) is not False]
     is_closed = all(f.path and f.path.is_relative_to(submodule.top) for f in folders)
     name = max(re.findall("[a-z0-9]+", submodule.path.name.lower()), key=len, default="/")
+    searched = {f.path: f.origin for f in reversed(folders) if f.path}
     for unit, include in _unresolved(project, binary):
-        header = include.header
-        places = [(f.origin, f.path) for f in folders if f.path] + [(binary.call, unit.path.parent)]
-        if any(os.path.lexists(folder / header) for _, folder in places):
+        header, places = include.header, {unit.path.parent: binary.call} | searched
+        if any(os.path.lexists(folder / header) for folder in places):
             continue
         # What an empty folder would hold can only be told from names, or by elimination.
         is_named = name in header.partition("/")[0].lower()
         is_likely = is_named or (is_closed and (include.quoted or "/" in header))
-        for origin, folder in places:
+        for folder, origin in reversed(places.items()):
             if is_inside(folder / header) and (is_likely or not is_inside(folder)):
                 note = Note(unit.path, include.span.start, f"`{header}` is not found")
                 yield binary.span(origin), (note,)
 
 
+@remembered
 def _unresolved(project: Project, binary: Binary) -> Iterator[tuple[Unit, Include]]:
     """The includes that are compiled, and that neither the project nor the toolchain has."""
     flags = (item for name in ("define_macros", "cxx", "nvcc") for item in binary.items(name))
-    values = (value for item in flags if by_default(item.when) for value in made_from(item.value))
+    values = made_from(*(item.value for item in flags if by_default(item.when)))
     macros = {v.value.removeprefix("-D").partition("=")[0] for v in values if isinstance(v, Text)}
-    for unit in (unit for top in sources_of(project, binary) for unit in project.closure(top)):
+    for unit in dict.fromkeys(
+        u for top in sources_of(project, binary) for u in project.closure(top)
+    ):
         for include, own in project.includes(unit):
             tests = unit.conditions_at(include.span.start)
             is_compiled = all(re.sub(r"\bdefined\b|[ ()]", "", test) in macros for test in tests)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find
@@ -49,20 +50,20 @@ def check(file: ScriptFile) -> Iterator[Match]:
 
 
 def _removed_names(tree: Tree) -> Iterator[Match]:
-    for plain in find(ast.Import, tree.root):
-        yield from _reported(tree, plain, [alias.name for alias in plain.names])
-    for statement in find(ast.ImportFrom, tree.root):
-        yield from _reported(tree, statement, list(map(tree.imported, statement.names)))
-    for attribute in find(ast.Attribute, tree.root):
-        if not _removed(tree.full_name(attribute.value)):
-            yield from _reported(tree, attribute, [tree.full_name(attribute)])
-
-
-def _reported(tree: Tree, node: ast.stmt | ast.expr, names: list[str]) -> Iterator[Match]:
-    for name, help in dict(filter(None, map(_removed, names))).items():
-        if not tree.is_optional(node):
-            message = f"`{name}` is gone from current Python installations"
-            yield Match(tree.script.path, tree.span(node), message, help=help)
+    for node in ast.walk(tree.root):
+        match node:
+            case ast.Import(aliases):
+                names = [alias.name for alias in aliases]
+            case ast.ImportFrom(names=aliases):
+                names = list(map(tree.imported, aliases))
+            case ast.Attribute(owner) if not _removed(tree.full_name(owner)):
+                names = [tree.full_name(node)]
+            case _:
+                continue
+        for name, help in dict(filter(None, map(_removed, names))).items():
+            if not tree.is_optional(node):
+                message = f"`{name}` is gone from current Python installations"
+                yield Match(tree.script.path, tree.span(node), message, help=help)
 
 
 def _removed(name: str) -> tuple[str, str] | None:
@@ -76,7 +77,11 @@ def _removed(name: str) -> tuple[str, str] | None:
 def _old_versions(tree: Tree) -> Iterator[Match]:
     for string in find(ast.Constant, tree.root):
         text, parent = string.value, tree.parent(string)
-        if not isinstance(text, str) or isinstance(parent, ast.JoinedStr):
+        if (
+            not isinstance(text, str)
+            or isinstance(parent, ast.JoinedStr)
+            or _is_extra(tree, string)
+        ):
             continue
         if _OLD_TORCH.match(text) and isinstance(parent, ast.List | ast.Tuple | ast.Set):
             message = f"`{text}` excludes current PyTorch"
@@ -86,6 +91,11 @@ def _old_versions(tree: Tree) -> Iterator[Match]:
             message = f"`{text}` is too old for C++20"
             help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
             yield Match(tree.script.path, tree.span(string), message, help=help)
+
+
+def _is_extra(tree: Tree, node: ast.expr) -> bool:
+    names = (assigned_name(tree, node), *(keyed_by(tree, above) for above in tree.ancestors(node)))
+    return any(re.match(r"(?i)extras(_require)?$|tests_require", name or "") for name in names)
 
 
 def _exec_into_locals(tree: Tree, function: ast.FunctionDef) -> Iterator[Match]:

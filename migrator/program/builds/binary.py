@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
+from migrator.core.paths import real_path
 from migrator.program.builds.evaluation.conditions import (
     ALWAYS,
     NEVER,
@@ -108,13 +109,13 @@ class Listed:
     @cached_property
     def real_path(self) -> Path | None:
         """The project knows a file by this path."""
-        return self.path and Path(os.path.realpath(self.path))
+        return self.path and real_path(self.path)
 
     @property
     def tail(self) -> str:
         """The end of its path that holds, whatever the working folder is."""
         spelled = self.item.value.value if isinstance(self.item.value, Text) else HOLE
-        return re.sub(rf".*{HOLE}[^/]*/?|^(?:\.*/)+", "", spelled)
+        return re.sub(rf".*{HOLE}[^/]*/?|^(?:\.*/)+", "", spelled.replace("\\", "/"))
 
     @property
     def is_partly_known(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
@@ -32,6 +33,7 @@ _BUILDS = re.compile(rf"""{_COMPILER}|#\s*include|["']""")
 _COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
 _COMPILES_UNNAMED = re.compile(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
 _GLOBS_SOURCES = re.compile(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
+_LOADS = re.compile(r"cpp_extension(?s:.*)\bload\(")
 _RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
 
 
@@ -47,9 +49,8 @@ def is_built(project: Project, unit: Unit) -> bool | None:
 def _is_never_built(project: Project, unit: Unit) -> bool:
     if not all(is_compiled(root) and _is_unlisted(project, root) for root in project.roots(unit)):
         return False
-    holders = [unit]
-    for held in () if is_compiled(unit) else holders:
-        holders += {other for other, _ in project.includers(held)}.difference(holders)
+    held = reachable([unit], lambda header: (other for other, _ in project.includers(header)))
+    holders = [unit] if is_compiled(unit) else held
     paths = {holder.path for holder in holders}
     return not any(_is_named(project, holder, paths) for holder in holders)
 
@@ -174,7 +175,7 @@ def _python_builds(project: Project, top: Path) -> list[BuildModel] | None:
 
 
 def _compiles_unnamed(path: Path, text: str, *, is_read: bool = False) -> bool:
-    if _OTHER_BUILD_FILE.fullmatch(path.name):
+    if _OTHER_BUILD_FILE.fullmatch(path.name) or (path.suffix == ".ipynb" and _LOADS.search(text)):
         return True
     language = language_of(path)
     is_python = language is Language.PYTHON or path.suffix == ".ipynb"

@@ -13,8 +13,9 @@ from migrator.core.memo import cached_property
 from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation.conditions import ALWAYS, When, exclude
 from migrator.program.builds.evaluation.files import Files
-from migrator.program.builds.evaluation.values import HOLE, Origin, Text, Unknown, Value, made_from
+from migrator.program.builds.evaluation.values import HOLE, Origin, Text, Value, made_from
 from migrator.program.builds.model import BuildModel, build_of
+from migrator.program.builds.origins import attributes_behind
 from migrator.program.project import Project
 from migrator.syntax.scripts import Script
 
@@ -85,7 +86,7 @@ def _file(
 ) -> InlineFile:
     name, headers = _IMPLICIT[argument]
     values = (item.value for item in binary.items(argument) if not exclude(item.when, when))
-    parts = [_text(part) for value in values for part in (*_attributes(build, value), value)]
+    parts = [_text(part) for value in values for part in (*attributes_behind(build, value), value)]
     body = "\n".join(part.value for part in parts)
     # What is read from a source file is examined there.
     for source in filter(None, map(project.original, project.units)):
@@ -97,15 +98,6 @@ def _file(
     literals = {o for part in parts for o in part.literals if o.tree.script.path in project.scripts}
     call = binary.span(binary.call).start
     return InlineFile(binary.script.path / name, call, head, body, tail, literals)
-
-
-def _attributes(build: BuildModel, value: Value) -> Iterator[Value]:
-    """Objects are not followed, so `self.code` may be whatever its file assigns to that name."""
-    for tree, node in (part.origin for part in made_from(value) if isinstance(part, Unknown)):
-        for target in tree.mentions(node.attr) if isinstance(node, ast.Attribute) else ():
-            statement = tree.parent(target)
-            if isinstance(statement, ast.Assign) and target in statement.targets:
-                yield from (item.value for item in build.values(statement.value)[:1])
 
 
 def _text(value: Value) -> Text:

@@ -10,7 +10,7 @@ from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.files import Files, SeenFiles
 from migrator.program.builds.evaluation.interpreter import Interpreter
 from migrator.program.builds.evaluation.values import Item, Origin, Table, Text, options
-from migrator.syntax.python.tree import Tree
+from migrator.syntax.python.tree import Tree, find
 from migrator.syntax.scripts import Script
 
 
@@ -66,12 +66,8 @@ class BuildModel:
         return answer if node in self._run.seen else None
 
     def runs_at(self, offset: int) -> bool | None:
-        around = (n for n in ast.walk(self.tree.root) if isinstance(n, ast.stmt))
-        inside = [
-            node
-            for node in around
-            if self.tree.span(node).start <= offset < self.tree.span(node).end
-        ]
+        statements = find(ast.stmt, self.tree.root)
+        inside = [node for node in statements if offset in range(*self.tree.span(node))]
         return self.runs(inside[-1]) if inside else None
 
     @cached_property

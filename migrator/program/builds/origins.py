@@ -1,9 +1,18 @@
 """From the values of the build model back to the code that spells them, for checks that edit it."""
 
 import ast
+from collections.abc import Iterator
 
 from migrator.program.builds.binary import Binary
-from migrator.program.builds.evaluation.values import HOLE, Absent, Items, Text, Value, made_from
+from migrator.program.builds.evaluation.values import (
+    HOLE,
+    Absent,
+    Items,
+    Text,
+    Unknown,
+    Value,
+    made_from,
+)
 from migrator.program.builds.model import BuildModel
 from migrator.syntax.python.tree import Tree, argument, literal
 
@@ -16,7 +25,7 @@ Nodes = dict[ast.expr, Tree]
 def origins(*values: Value) -> Nodes:
     """The literals, lists, items and operations that went into the values."""
     places = []
-    for value in (part for whole in values for part in made_from(whole)):
+    for value in made_from(*values):
         if not isinstance(value, Absent):
             places.append(value.origin)
         if isinstance(value, Items):
@@ -26,6 +35,22 @@ def origins(*values: Value) -> Nodes:
 
 def values_of(build: BuildModel, node: ast.expr) -> list[Value]:
     return [item.value for item in build.values(node)]
+
+
+def attributes_behind(build: BuildModel, value: Value) -> Iterator[Value]:
+    """An unknown `self.code` may be what a class, an object or an option gives to that name."""
+    for tree, node in (part.origin for part in made_from(value) if isinstance(part, Unknown)):
+        name = node.attr if isinstance(node, ast.Attribute) else "?"
+        spellings = dict.fromkeys([name, f"--{name}", f"--{name.replace('_', '-')}"])
+        for word in (word for spelling in spellings for word in tree.mentions(spelling)):
+            match tree.parent(word):
+                case ast.Assign(targets, given) if word in targets:
+                    if isinstance(word, ast.Attribute) or isinstance(
+                        tree.scope(word), ast.ClassDef
+                    ):
+                        yield from dict.fromkeys(values_of(build, given))
+                case ast.Call() as option if default := argument(option, "default"):
+                    yield from values_of(build, default)
 
 
 def texts_of(build: BuildModel, node: ast.expr) -> list[str]:

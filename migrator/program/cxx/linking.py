@@ -7,9 +7,11 @@ binary is its binding file, what that refers to, and the files nearby that the s
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.frameworks import always_includes, serves_other_framework
 from migrator.program.extensions import Extension
@@ -54,10 +56,7 @@ def definitions(project: Project, binary: Linked, word: str) -> list[Function]:
 
 @remembered
 def _by_name(project: Project, binary: Linked) -> dict[str, list[Function]]:
-    by_name = defaultdict(list)
-    for function in (function for unit in binary.files for function in functions_in(unit)):
-        by_name[function.name.word].append(function)
-    return by_name
+    return group_by((f for unit in binary.files for f in functions_in(unit)), lambda f: f.name.word)
 
 
 class _Linker:
@@ -99,7 +98,7 @@ class _Linker:
             for group in groups:
                 self._add_reached(group, listed)
         return [
-            Linked(tuple(roots), tuple(dict.fromkeys(self._files(roots))))
+            Linked(tuple(roots), tuple(dict.fromkeys(chain(*map(self._project.closure, roots)))))
             for roots in (*complete, *groups)
             if any(map(self._project.uses_torch, roots))
         ]
@@ -129,9 +128,6 @@ class _Linker:
         exact = source.real_path and self._project.units.get(source.real_path)
         found = [exact] if exact else [unit for unit in units if source.is_named_like(unit.path)]
         return list(filter(is_compiled, found))
-
-    def _files(self, roots: list[Unit]) -> list[Unit]:
-        return [unit for root in roots for unit in self._project.closure(root)]
 
     def _is_own(self, root: Unit) -> bool:
         """A link to another extension's header does not bring that extension's sources."""

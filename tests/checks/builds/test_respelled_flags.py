@@ -22,6 +22,9 @@ SPELLINGS = [
     "flags = []\nfor flag in ('-g', FLAG):\n    flags.append(flag)" + CALL,
     "more = [FLAG]\nflags = ['-g', *more]" + CALL,
     "def made(more=[FLAG]):\n    return ['-g'] + more\nflags = made()" + CALL,
+    "class Options:\n    flags = ['-g', FLAG]\nflags = Options.flags" + CALL,
+    "class Options:\n    def __init__(self):\n        self.flags = ['-g', FLAG]\n"
+    "flags = Options().flags" + CALL,
     "options = {'extra_compile_args': ['-g', FLAG]}\n"
     "ops = CUDAExtension('ops', ['ops.cu'], **options)",
     "def made(*args, **options):\n    return CUDAExtension(*args, **options)\n"
@@ -50,6 +53,35 @@ def test_a_pin_goes_and_the_other_flag_stays(code, rule, tmp_path):
     assert (outcome.rules, outcome.result.remaining) == ({rule}, ())
     assert PINS[rule] not in outcome.text
     assert "'-g'" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("code", "fixed"),
+    [
+        ("std = '-std=c++14'\nflags = ['-g', std]", "flags = ['-g']"),
+        ("abi = '-D_GLIBCXX_USE_CXX11_ABI=0'\nflags = []\nflags.append(abi)", "flags = []"),
+        (
+            "if os.name == 'nt':\n    std = '/std:c++14'\nelse:\n    std = '-std=c++14'\n"
+            "flags = {'cxx': [std], 'nvcc': ['-g', std]}",
+            "flags = {'cxx': [], 'nvcc': ['-g']}",
+        ),
+        (
+            "std = '-std=gnu++14'\nflags = {'cxx': [std], 'nvcc': []}",
+            "std = '-std=gnu++20'\nflags = {'cxx': [std], 'nvcc': []}",
+        ),
+        ("flags = ['/std:c++14'] if os.name == 'nt' else ['-std=c++14']", "flags = []"),
+        ("flags = ['-g']\nflags += [] if os.name == 'nt' else ['-std=c++14']", "flags = ['-g']"),
+        ("flags = ['-std=c++14'] if take('--old') else []", "flags = [] if take('--old') else []"),
+    ],
+)
+def test_a_pin_goes_with_what_only_served_it(code, fixed, tmp_path):
+    outcome = run(tmp_path, code + CALL)
+    assert (outcome.text, outcome.blockers) == (HEAD + fixed + CALL + TAIL, [])
+
+
+def test_a_variable_with_a_pin_stays_if_it_has_another_use(tmp_path):
+    code = "std = '-std=c++14'\nos.system('cc ' + std)\nflags = "
+    assert run(tmp_path, code + "[std]" + CALL).text == HEAD + code + "[]" + CALL + TAIL
 
 
 @pytest.mark.parametrize(

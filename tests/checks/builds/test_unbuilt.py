@@ -58,6 +58,7 @@ def test_a_script_that_may_reach_it_keeps_the_blocker(tmp_path, more):
         {"make.sh": "for f in ext/src/*; do gcc -c $f; done\n"},
         {"Dockerfile": "RUN gcc -c ext/src/*.c\n"},
         {"jit.ipynb": '{"source": ["load(name, glob(\'ext/src/*.c\'))"]}'},
+        {"jit.ipynb": '{"source": ["from torch.utils.cpp_extension import *", "load(n, paths)"]}'},
         {"jit.py": "from util import load\nload('all', glob('ext/src/*.c'))\n"},
         {"BUILDING.md": "Run `gcc -c ext/src/old_op.c` first.\n"},
         {"sources.txt": "old_op.c\n"},

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from migrator.checks.builds.flag_lists import assigned_name, has_fixed_length, holder_of, keyed_by
 from migrator.checks.builds.gpus.plan import Entry
 from migrator.checks.builds.gpus.spelling import LIST_NAME, OPTIONS
+from migrator.core.grouping import group_by
 from migrator.syntax.python.tree import Display, Tree, find, last_name, literal
 
 _TORCH_LIST = "TORCH_CUDA_ARCH_LIST"
@@ -61,6 +62,10 @@ class Literal:
         is_alone = self.tree.script.text.count(_TORCH_LIST) == 1
         is_optional = any(isinstance(node, ast.If) for node in above)
         return statement if is_set and is_alone and not is_optional else None
+
+
+def by_list(literals: list[Literal]) -> dict[ast.AST, list[Literal]]:
+    return group_by(literals, lambda each: holder_of(each.tree, each.row) or each.node)
 
 
 def whole_string(tree: Tree, part: ast.expr) -> ast.expr:

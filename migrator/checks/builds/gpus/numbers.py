@@ -7,18 +7,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
-from migrator.checks.builds.flag_lists import adding_statement, holder_of, keyed_by, row_of
+from migrator.checks.builds.flag_lists import adding_statement, keyed_by, row_of
 from migrator.checks.builds.gpus.conditions import branches, is_unreachable
 from migrator.checks.builds.gpus.editing import keep_one
-from migrator.checks.builds.gpus.literals import Expression, Literal, can_lose_items, is_used_as
+from migrator.checks.builds.gpus.literals import (
+    Expression,
+    Literal,
+    by_list,
+    can_lose_items,
+    is_used_as,
+)
 from migrator.checks.builds.gpus.plan import Entry
 from migrator.checks.builds.gpus.spelling import LIST_NAME, Use, item_entries, rejected_names
 from migrator.core.fixes import Span
 from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.values import Text, Value
 from migrator.program.builds.model import BuildModel
-from migrator.program.builds.origins import origins, values_of
-from migrator.syntax.python.tree import Display, Tree, argument, last_name, literal
+from migrator.program.builds.origins import attributes_behind, origins
+from migrator.syntax.python.tree import Display, Tree, last_name, literal
 
 _PAIR = re.compile(r"""(\(?(["']?))(\d\d?)(\2\s*,\s*\2)(\d)(\2\)?)""")
 _NEEDS_AN_ITEM = r"{0}(?:\[|\.pop\()|(?:max|min|len|sorted)\({0}\b|\b(?:assert|not) {0}\b"
@@ -28,11 +34,7 @@ _Loop = ast.For | ast.ListComp | ast.SetComp | ast.GeneratorExp
 
 
 def _literals_behind(build: BuildModel, value: Value) -> Iterator[Expression]:
-    nodes = origins(value)
-    for node, tree in list(nodes.items()):
-        if isinstance(node, ast.Attribute):
-            nodes |= origins(*(v for n in _settings(tree, node.attr) for v in values_of(build, n)))
-    for node, tree in nodes.items():
+    for node, tree in origins(value, *attributes_behind(build, value)).items():
         if keyed_by(tree, node) == "timeout":
             continue
         if isinstance(node, ast.Constant) and isinstance(pair := tree.parent(node), ast.Tuple):
@@ -41,19 +43,6 @@ def _literals_behind(build: BuildModel, value: Value) -> Iterator[Expression]:
         yield from (
             Expression(tree, piece) for piece in ([node] if is_number else tree.pieces(node))
         )
-
-
-def _settings(tree: Tree, name: str) -> Iterator[ast.expr]:
-    """What a class, an object or a command-line option gives to an attribute of this name."""
-    for node in tree.mentions(name):
-        if isinstance(statement := tree.parent(node), ast.Assign) and node in statement.targets:
-            if isinstance(node, ast.Attribute) or isinstance(tree.scope(node), ast.ClassDef):
-                yield statement.value
-    for option in (*tree.mentions(f"--{name}"), *tree.mentions(f"--{name.replace('_', '-')}")):
-        if isinstance(call := tree.parent(option), ast.Call) and (
-            default := argument(call, "default")
-        ):
-            yield default
 
 
 def _is_rejected(text: str, use: Use) -> bool:
@@ -187,9 +176,6 @@ def _add_ptx(entry: Entry) -> None:
 
 
 def _keep_lists_filled(numbers: list[Literal]) -> None:
-    lists: dict[ast.AST, list[Literal]] = defaultdict(list)
-    for number in numbers:
-        lists[holder_of(number.tree, number.row) or number.node].append(number)
     surely_filled = {
         user
         for number in numbers
@@ -197,7 +183,7 @@ def _keep_lists_filled(numbers: list[Literal]) -> None:
         for user in number.users
         if branches(number.tree, number.node) <= branches(*user)
     }
-    for holder, listed in lists.items():
+    for holder, listed in by_list(numbers).items():
         first = listed[0]
         tree, entries = first.tree, [entry for each in listed for entry in each.entries]
         is_list = holder is not first.node

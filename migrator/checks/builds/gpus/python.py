@@ -11,7 +11,7 @@ from migrator.checks.builds.flag_lists import (
     holder_of,
     is_split,
     later_use,
-    may_be_flag,
+    may_be_argument,
     neighbour,
 )
 from migrator.checks.builds.gpus.conditions import asks_for_gpu, branches, is_unreachable
@@ -19,6 +19,7 @@ from migrator.checks.builds.gpus.editing import keep_one
 from migrator.checks.builds.gpus.literals import (
     Expression,
     Literal,
+    by_list,
     can_lose_items,
     is_used_as,
     list_values,
@@ -92,10 +93,7 @@ class _Survey:
         literals = sorted(self._literals, key=lambda each: each.tree.span(each.node))
         fix = Fix(tuple(edits_for(literals, plan)), advice=frozenset(plan.advice))
         message = flags.MESSAGES[flags.ARCHITECTURE]
-        lists: dict[ast.AST, list[Literal]] = defaultdict(list)
-        for each in literals:
-            lists[holder_of(each.tree, each.row) or each.node].append(each)
-        for listed in lists.values():
+        for listed in by_list(literals).values():
             if any(entry.raised for each in listed for entry in each.entries):
                 first = listed[0]
                 yield self._match(Expression(first.tree, first.option or first.node), message, fix)
@@ -113,7 +111,7 @@ class _Survey:
     def _read(self, tree: Tree, string: ast.expr) -> None:
         whole = whole_string(tree, string)
         is_reached = whole in self._reached
-        is_candidate = is_reached or (tree is self._tree and may_be_flag(tree, string))
+        is_candidate = is_reached or (tree is self._tree and may_be_argument(tree, string))
         if not is_candidate or is_unreachable(self._build, tree, string):
             return
         text, within = tree.script.text, tree.inside(string)

@@ -5,14 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from migrator.checks.builds.flag_lists import adding_statement, holder_of, later_use, neighbour
+from migrator.checks.builds.flag_lists import (
+    adding_statement,
+    holder_of,
+    later_use,
+    neighbour,
+    with_removals,
+)
 from migrator.checks.builds.gpus.conditions import branches
 from migrator.checks.builds.gpus.editing import edits_in
 from migrator.checks.builds.gpus.literals import Literal, option_of
 from migrator.checks.builds.gpus.plan import Entry, Revision
 from migrator.checks.builds.gpus.spelling import ptx_flag
 from migrator.core.fixes import Edit, Span
-from migrator.rule.python_editing import quoted, remove_items, remove_statements, separator
+from migrator.rule.python_editing import quoted, separator
 from migrator.syntax.python.tree import Display, Tree
 
 _REPEATABLE_CODE = re.compile(r"""code=sm_((?:\{[^{}:!]+\}|%\(\w+\)[sd])+)(?=["' ])""")
@@ -40,7 +46,7 @@ def edits_for(literals: Sequence[Literal], plan: Revision) -> Iterator[Edit]:
             for owner, edit in _ptx_for_number(each, entry, plan):
                 edits[owner].append(edit)
     for tree in {**edits, **doomed}:
-        yield from _with_removals(tree, list(dict.fromkeys(edits[tree])), doomed[tree])
+        yield from with_removals(tree, list(dict.fromkeys(edits[tree])), doomed[tree])
 
 
 def _can_repeat(flag: Literal) -> bool:
@@ -96,47 +102,3 @@ def _extended(tree: Tree, span: Span, more: str) -> Edit:
     """Takes in the last character, so that it lies inside whatever holds the span."""
     last = Span(span.end - 1, span.end)
     return tree.replace(last, tree.script.slice(last) + more)
-
-
-def _with_removals(tree: Tree, edits: list[Edit], doomed: list[ast.expr | ast.stmt]) -> list[Edit]:
-    statements = [node for node in doomed if isinstance(node, ast.stmt)]
-    lists: dict[Display, set[ast.expr]] = defaultdict(set)
-    for item in dict.fromkeys(node for node in doomed if isinstance(node, ast.expr)):
-        if isinstance(holder := holder_of(tree, item), Display):
-            lists[holder].add(item)
-        elif statement := adding_statement(tree, item):
-            statements.append(statement)
-    for display in sorted(lists, key=lambda display: len(tree.text(display))):
-        is_emptied = len(lists[display]) == len(display.elts)
-        empty = _with_its_loop(tree, display) if is_emptied else display
-        statement = empty if isinstance(empty, ast.For) else adding_statement(tree, empty)
-        inner = [edit for edit in edits if tree.span(empty).covers(Span(edit.start, edit.end))]
-        edits = [edit for edit in edits if edit not in inner]
-        if is_emptied and statement:
-            statements.append(statement)
-        elif empty is display:
-            edits.append(remove_items(tree, display, lists[display], inner))
-        else:
-            edits.append(_without_operand(tree, empty))
-    return edits + remove_statements(tree, statements)
-
-
-def _with_its_loop(tree: Tree, emptied: Display) -> ast.expr | ast.For:
-    """The loop that has nothing left to do, unless it holds other architectures or a comment."""
-    match list(tree.ancestors(emptied))[:2]:
-        case [ast.For(orelse=[]) as loop, _] | [ast.comprehension(), ast.ListComp() as loop]:
-            text = tree.text(loop).replace(tree.text(emptied), "", 1)
-            return (
-                emptied if re.search(r"#|(?:sm|compute)_\d|\bfor\b(?s:.*)\bfor\b", text) else loop
-            )
-    return emptied
-
-
-def _without_operand(tree: Tree, empty: ast.expr | ast.For) -> Edit:
-    """`flags + []` is `flags`, where that is not a variable which the sum copies."""
-    match tree.parent(empty):
-        case ast.BinOp(ast.List() as left, ast.Add(), right) if right is empty:
-            span = Span(tree.outer_span(left).end, tree.outer_span(right).end)
-            if "#" not in tree.script.slice(span):
-                return tree.replace(span, "")
-    return tree.replace(empty, "[]")

@@ -186,6 +186,7 @@ def set_entry(state: State, owner: Value, key: Value, value: Value) -> Value:
             state.store(owner, key.value, value)
         else:
             state.forget(owner)
+            state.forget(value)
         return owner
 
     return state.each(apply, owner, key)

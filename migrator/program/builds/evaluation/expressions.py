@@ -3,8 +3,9 @@
 import ast
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from migrator.program.builds.evaluation import containers, library
@@ -108,12 +109,8 @@ class Expressions(State, ABC):
                 kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
                 return Items(self.at, self._spread(elements), kind)
             case ast.Dict(keys, values):
-                return self._table(
-                    [
-                        (self.value(k) if k else None, self.value(v))
-                        for k, v in zip(keys, values, strict=True)
-                    ]
-                )
+                pairs = zip(keys, values, strict=True)
+                return self._table((self.value(k) if k else None, self.value(v)) for k, v in pairs)
             case ast.JoinedStr(parts):
                 return self.computed(lambda *all: "".join(all), *map(self.value, parts), holes=True)
             case ast.FormattedValue(value, -1 | 115, None):
@@ -188,17 +185,14 @@ class Expressions(State, ABC):
             case ast.Name(name):
                 self.bind(name, value)
             case ast.Tuple(parts) | ast.List(parts):
-                star = next(
-                    (i for i, p in enumerate(parts) if isinstance(p, ast.Starred)), len(parts)
-                )
+                shift = 0
                 for index, part in enumerate(parts):
-                    at = self.made(index if index < star else index - len(parts))
-                    picked = (
-                        self.unknown(value)
-                        if index == star
-                        else containers.subscript(self, value, at)
-                    )
-                    self.assign(part.value if isinstance(part, ast.Starred) else part, picked)
+                    if isinstance(part, ast.Starred):
+                        self.assign(part.value, self.unknown(value))
+                        shift = len(parts)
+                    else:
+                        at = self.made(index - shift)
+                        self.assign(part, containers.subscript(self, value, at))
             case ast.Subscript(owner, index):
                 containers.set_entry(self, self.value(owner), self.value(index), value)
             case ast.Attribute(owner, name):
@@ -207,7 +201,8 @@ class Expressions(State, ABC):
 
     def turn(self, target: ast.expr, item: Item) -> When:
         """Sets a loop's variable, and gives what must hold for this turn."""
-        for name in ast.walk(target):
+        # After a `break`, it keeps the value of that turn.
+        for name in () if any(j.kind is ast.Break for j in self.scope.jumps) else ast.walk(target):
             self.scope.names.entries.pop(getattr(name, "id", None), None)
         self.assign(target, item.value)
         return item.when | {Guard(Test())} if item.is_many else item.when
@@ -233,7 +228,7 @@ class Expressions(State, ABC):
             items += self.items(value) if is_starred else [Item(value, place=place)]
         return items
 
-    def _table(self, pairs: Sequence[tuple[Value | None, Value]]) -> Table:
+    def _table(self, pairs: Iterable[tuple[Value | None, Value]]) -> Table:
         """A pair without a key is `**value`."""
         parts = [
             value
@@ -325,12 +320,15 @@ class Expressions(State, ABC):
                 return self.each(
                     lambda found: self.call(found, arguments), self.member(owner, name)
                 )
-            return self.plainly(lambda *all: containers.method(self, owner, name, *all), arguments)
+            return self.plainly(partial(containers.method, self, owner, name), arguments, owner)
 
         return self.each(apply, owner)
 
     def plainly(
-        self, function: Callable[[list[Value], dict[str, Value]], Value], arguments: Given
+        self,
+        function: Callable[[list[Value], dict[str, Value]], Value],
+        arguments: Given,
+        *changed: Value,
     ) -> Value:
         """Calls a function that needs to know how many arguments there are."""
         given, named = arguments
@@ -338,6 +336,8 @@ class Expressions(State, ABC):
         def apply(listed: Items) -> Value:
             items = self.items(listed)
             if named.rest or any(item.is_many for item in items):
+                for value in (*changed, *(item.value for item in items)):
+                    self.forget(value)
                 return self.unknown(listed, named)
             return function(
                 [item.value for item in items], {str(k): v for k, v in named.entries.items()}

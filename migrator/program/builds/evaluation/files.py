@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from migrator.core.errors import UnreadableSource
+from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, remembered
 from migrator.sources.limits import MAX_SCRIPT_SIZE
 from migrator.sources.source import Source
@@ -53,10 +54,7 @@ class Files(Remembering):
 
     @remembered
     def _by_folder(self) -> dict[Path, list[Path]]:
-        found: dict[Path, list[Path]] = {}
-        for path in self._planned:
-            found.setdefault(path.parent, []).append(path)
-        return found
+        return group_by(self._planned, lambda path: path.parent)
 
 
 class SeenFiles:

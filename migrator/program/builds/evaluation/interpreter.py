@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from itertools import chain
+from functools import partial, reduce
+from itertools import chain, islice
 from pathlib import Path
 from typing import cast
 
@@ -15,9 +15,10 @@ from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, o
 from migrator.program.builds.evaluation.expressions import Closure, Given, Namespace, Partial
 from migrator.program.builds.evaluation.files import SeenFiles
 from migrator.program.builds.evaluation.state import OutOfSteps, absolute
-from migrator.program.builds.evaluation.statements import Import, Statements, by_position
+from migrator.program.builds.evaluation.statements import CHANGES, Import, Statements, by_position
 from migrator.program.builds.evaluation.values import (
     Imported,
+    Instance,
     Item,
     Items,
     Origin,
@@ -26,18 +27,19 @@ from migrator.program.builds.evaluation.values import (
     Unknown,
     Value,
     either,
+    made_from,
     options,
 )
 from migrator.program.builds.flags import may_be_local
 from migrator.sources.source import Source
-from migrator.syntax.python.tree import Tree
+from migrator.syntax.python.tree import Tree, bound_name
 from migrator.syntax.scripts import Script
 
 _MAX_IMPORT_DEPTH = 3
 _SETUP = re.compile(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
 _WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`|\$\{?PWD\b\}?")
 _HARMLESS = re.compile(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
-_CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
+_CHANGES_ARGUMENTS = re.compile(r"(operator|bisect|heapq)\..*|functools\.reduce")
 _LOGS = re.compile(r"info|debug|warn\w*|error|write\w*|format|join")
 
 
@@ -74,14 +76,13 @@ class Interpreter(Statements):
         """Other code may call them with anything: setuptools, or whoever imports a module."""
         is_program = self.setups or any(binary.kind is Api.FFI for binary in self.binaries)
         done = set(self.called) if is_program else set()
-        names = self._modules[self._tree.script.path].entries
-        for name in names.keys() & {n for f, _ in self.functions for n in _changed_by(f.node)}:
-            names[name] = either(Guard(Test()), names[name], self.unknown())
+        self.lose_track()
         # Callers come first, since they show how the others are used.
         while pending := [
             f for f in self.functions if f[0].node not in done and f[0].scope.tree is self._tree
         ]:
-            function, when = next((f for f in pending if not self._is_named(f[0])), pending[0])
+            roots = (f for f in pending if not self._tree.mentions(bound_name(f[0].node)))
+            function, when = next(roots, pending[0])
             done.add(function.node)
             before, known = len(self.binaries), {b.call for b in self.binaries if b.is_live}
             self.at = function.origin
@@ -93,9 +94,6 @@ class Interpreter(Statements):
                 )
             self.binaries[before:] = [b for b in self.binaries[before:] if b.call not in known]
             done |= self.called if is_program else set()
-
-    def _is_named(self, function: Closure) -> bool:
-        return bool(self._tree.mentions(getattr(function.node, "name", "")))
 
     def _module(self, tree: Tree, name: Value) -> Table:
         path = tree.script.path
@@ -167,11 +165,29 @@ class Interpreter(Statements):
         if isinstance(owner, Unknown) and name == "sources":
             self.doubts.append(self.at)
             self.may_drop_sources = True
-        return self.each(self.resolved, library.member(self, owner, name))
+        if type(owner) is Unknown and CHANGES.fullmatch(name):
+            self.forget_behind(owner)
+        found = self.each(self.resolved, library.member(self, owner, name))
+        return self.each(partial(self._bound, owner), found) if type(owner) is Instance else found
+
+    def _bound(self, owner: Value, member: Value) -> Value:
+        if not isinstance(member, Closure) or not member.scope.tree.class_around(member.node):
+            return member
+        marks = " ".join(map(ast.unparse, getattr(member.node, "decorator_list", ())))
+        own = Given([Item(owner)], Table(self.at, {}))
+        if "property" in marks:
+            return self.enter(member, own)
+        is_class = isinstance(owner.origin.node, ast.ClassDef)
+        is_free = "classmethod" not in marks if is_class else "staticmethod" in marks
+        return member if is_free else Partial(self.at, member, own)
 
     def call(self, callee: Value, arguments: Given) -> Value:
         if isinstance(callee, Closure):
             return self.enter(callee, arguments)
+        if isinstance(callee, Instance) and isinstance(callee.origin.node, ast.ClassDef):
+            new = replace(callee, origin=self.at, entries=dict(callee.entries))
+            self.each(lambda start: self.call(start, arguments), self.member(new, "__init__"))
+            return new
         if isinstance(callee, Partial):
             given, named = callee.arguments
             both = Given(
@@ -255,7 +271,15 @@ class Interpreter(Statements):
 
     def _opaque(self, callee: Value, name: str, given: list[Value]) -> Value:
         method = getattr(getattr(self.at.node, "func", None), "attr", "")
-        is_harmless = _HARMLESS.fullmatch(name) or _LOGS.fullmatch(method) or not may_be_local(name)
+        may_change = may_be_local(name) or _CHANGES_ARGUMENTS.fullmatch(name)
+        is_harmless = _HARMLESS.fullmatch(name) or _LOGS.fullmatch(method) or not may_change
+        own = tuple(f"{path.stem}." for path in self._modules)
+        # The class itself, one of its objects, or a method of that.
+        is_own_class = any(
+            getattr(v, "name", "").startswith(own) for v in islice(made_from(callee), 3)
+        )
+        if is_own_class or any(isinstance(value, Closure | Partial) for value in given):
+            self.lose_track()
         for value in given:
             if isinstance(value, Imported) and Api.of(value.name) and name != "isinstance":
                 self.doubts.append(self.at)
@@ -284,6 +308,8 @@ class Interpreter(Statements):
         if self._importing:
             return self.unknown()
         self.setups.append(Item(replace(arguments, origin=self.at), self.when))
+        # These have sources of their own.
+        self.doubts += [self.at] if "libraries" in arguments.entries else []
         for item in self.items(arguments.get("ext_modules")):
             for option in options(item.value, self.when | item.when):
                 when = self.when | item.when | option.when
@@ -291,18 +317,6 @@ class Interpreter(Statements):
                 if binary:
                     binary.listed.append(when)
                     binary.folder = self.absolute(".")
-                elif isinstance(option.value, Unknown) and on_target(when) is not False:
+                elif isinstance(option.value, Unknown | Instance) and on_target(when) is not False:
                     self.doubts.append(option.value.origin)
         return self.unknown()
-
-
-def _changed_by(function: ast.AST) -> Iterator[str]:
-    """The names outside it that a function may give another value."""
-    for node in ast.walk(function):
-        match node:
-            case ast.Global(names):
-                yield from names
-            case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
-                yield name
-            case ast.Attribute(ast.Name(name), method) if _CHANGES.fullmatch(method):
-                yield name

@@ -80,7 +80,11 @@ def imported(state: State, name: str) -> Value:
 
     match name:
         case "torch.__version__" | "torch.version.__version__":
-            return on_target(Text(state.at, ".".join(map(str, TARGET.torch)), "version"))
+            found: Value = Text(state.at, release := ".".join(map(str, TARGET.torch)), "version")
+            for label in ("cpu", "cu{}{}".format(*TARGET.cuda)):
+                labelled = Text(state.at, f"{release}+{label}", "version")
+                found = either(state.guard(label, default=label != "cpu"), labelled, found)
+            return on_target(found)
         case "torch.version.cuda":
             version = on_target(state.made(".".join(map(str, TARGET.cuda))))
             return either(state.guard(name, default=True), version, state.made(None))
@@ -114,6 +118,9 @@ def member(state: State, owner: Value, name: str) -> Value:
             return member(state, numbers, name) if name in _POSITIONS else numbers
         case Items() if name in _POSITIONS:
             return containers.subscript(state, owner, state.made(_POSITIONS[name]))
+        case Items() | Table():
+            # A method that is kept for later.
+            state.forget(owner)
     return state.unknown(owner)
 
 
@@ -130,12 +137,13 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
         case "bool", [value]:
             return state.branch(state.truth(value), lambda: yes, lambda: no)
         case "hasattr", [Imported(name=owner), Text(value=text)] if (
-            exists(f"{owner}.{text}") is not None
-        ):
-            answer = exists(f"{owner}.{text}")
+            answer := exists(f"{owner}.{text}")
+        ) is not None:
             return either(state.guard((owner, text), answer, answer), yes, no)
         case "isinstance", [value, Imported(name="str" | "list" | "dict" as kind)]:
             return state.each(lambda value: _is_instance(state, value, kind), value)
+        case "setattr", [owner, key, value]:
+            return containers.set_entry(state, owner, key, value)
         case "dict", _:
             return containers.table_of(state, [*given, Table(state.at, dict(named.items()))])
         case "any" | "all", [values]:
@@ -220,11 +228,8 @@ def copied(state: State, value: Value, *, is_deep: bool) -> Value:
     if isinstance(value, Table):
         return replace(value, entries={key: inner(v) for key, v in value.entries.items()})
     if isinstance(value, Either):
-        return replace(
-            value,
-            yes=copied(state, value.yes, is_deep=is_deep),
-            no=copied(state, value.no, is_deep=is_deep),
-        )
+        yes, no = (copied(state, side, is_deep=is_deep) for side in (value.yes, value.no))
+        return replace(value, yes=yes, no=no)
     return value
 
 

@@ -172,6 +172,7 @@ def _walk(state: State, top: Text, at: Path) -> Iterator[Item]:
 def _glob(state: State, pattern: Value, *, is_deep: bool) -> Value:
     if not isinstance(pattern, Text):
         return state.unknown(pattern)
+    pattern = replace(pattern, value=pattern.value.replace("\\", "/"))
     whole = state.absolute(pattern.value)
     if not is_in_project(state, whole):
         some = replace(pattern, value=re.sub(r"\*\*/|\[.*?\]|[*?]", HOLE, pattern.value))

@@ -1,6 +1,5 @@
 """Where an evaluation is. All branches are taken, each under the guards that lead to it."""
 
-import os
 import posixpath
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from migrator.program.builds.evaluation.values import (
     Absent,
     Constant,
     Either,
+    Instance,
     Item,
     Items,
     Origin,
@@ -31,12 +31,14 @@ from migrator.program.builds.evaluation.values import (
     chosen,
     either,
     items_of,
+    made_from,
     narrowed,
     options,
 )
 
 _MAX_STEPS = 200_000
 _MAX_SPLITS = 6
+_MAX_LENGTH = 2000
 _MAX_TEXT = 1_000_000
 
 
@@ -52,7 +54,7 @@ class State:
         self.home = start.tree.script.path.parent
         self.folder: Value = Text(start, self.home.as_posix())
         """The working folder."""
-        self.environment = Table(start, {})
+        self.environment = Table(start, {}, Unknown(start))
         self._tests: dict[Hashable, Test] = {}
         self._steps = 0
 
@@ -97,10 +99,17 @@ class State:
                     kept = Guard(Test(is_dead, by_default(self.when) is False or None))
                     items[:] = [item._replace(when=item.when | {kept}) for item in items]
                     items.append(Item(self.unknown(), self.when, is_many=True))
-                case Table(is_object=False) as table:
+                case Table() as table if not table.is_object or isinstance(table, Instance):
                     table.rest = self.unknown()
                     for key, entry in table.entries.items():
                         table.entries[key] = either(Guard(Test()), entry, table.rest)
+
+    def forget_behind(self, value: Value) -> None:
+        """An unknown value may be any list or dictionary that went into it."""
+        for part in made_from(value):
+            self.step()
+            if isinstance(part, Items | Table) and part is not self.environment:
+                self.forget(part)
 
     def truth(self, value: Value) -> Guard | bool:
         value = narrowed(value, self.when)
@@ -208,7 +217,7 @@ class State:
                 return Text(self.at, plain, inputs=inputs)
             case None | int() | float() if abs(plain or 0) < 2**63:
                 return Constant(self.at, plain, inputs=inputs)
-            case list() | tuple() | range():
+            case list() | tuple() | range() if len(plain) < _MAX_LENGTH:
                 items = [Item(self.made(item, *inputs)) for item in plain]
                 return Items(self.at, items, tuple if isinstance(plain, tuple) else list)
         return self.unknown(*inputs)
@@ -219,7 +228,8 @@ class State:
 
 
 def absolute(folder: str, path: str) -> str:
-    """A path that starts with an unknown part may be absolute already."""
+    """A path that starts with an unknown part may be absolute already. It may be for Windows."""
+    path = path.replace("\\", "/")
     if not path.startswith((HOLE, "/")) and not Path(path).is_absolute():
         path = posixpath.join(folder, path)
-    return path if HOLE in path and ".." in path else posixpath.normpath(path.replace(os.sep, "/"))
+    return path if HOLE in path and ".." in path else posixpath.normpath(path)

@@ -1,9 +1,11 @@
 """The flow of control: blocks, branches, loops and the script's own functions."""
 
 import ast
+import re
 from abc import ABC
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from migrator.core.memo import remembered
 from migrator.core.target import all_of
 from migrator.program.builds.evaluation import containers, library
 from migrator.program.builds.evaluation.conditions import Guard, Test, When, unless
@@ -13,11 +15,13 @@ from migrator.program.builds.evaluation.expressions import (
     Given,
     Jump,
     Namespace,
+    Partial,
 )
 from migrator.program.builds.evaluation.files import SeenFiles
 from migrator.program.builds.evaluation.values import (
     Absent,
     Imported,
+    Instance,
     Item,
     Items,
     Origin,
@@ -25,11 +29,16 @@ from migrator.program.builds.evaluation.values import (
     Unknown,
     Value,
     chosen,
+    either,
     options,
 )
-from migrator.syntax.python.tree import bound_name, find, last_name
+from migrator.syntax.python.tree import bound_name, catches_absence, find, last_name
+from migrator.syntax.scripts import Script
 
 _MAX_CALL_DEPTH = 12
+_SPECIAL = re.compile(r"super\(|(def |\.)__(?!init__|version__)\w+__")
+_JOINS = (ast.Add, ast.BitOr)
+CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
 
 
 class Import(Imported):
@@ -77,7 +86,7 @@ class Statements(Expressions, ABC):
             case ast.If():
                 self._if(node)
             case ast.For(target, over):
-                self._loop(node, self.items(self.value(over)), target)
+                self._loop(node, self._turns(self.value(over)), target)
             case ast.While(test):
                 self._forget_names(node)
                 self._loop(node, [Item(self.value(test), is_many=True)], None)
@@ -88,7 +97,8 @@ class Statements(Expressions, ABC):
                     found = self.value(item.context_expr)
                     if item.optional_vars:
                         self.assign(item.optional_vars, found)
-                self.block(body)
+                may_skip = any(last_name(n) == "suppress" for n in find(ast.expr, *items))
+                self.block(body, [Guard(Test())] * may_skip)
             case ast.Import(aliases) | ast.ImportFrom(names=aliases):
                 for alias in aliases:
                     name = self.scope.tree.imported(alias)
@@ -96,27 +106,26 @@ class Statements(Expressions, ABC):
                         self.scope.starred.append(Import(self.at, name.removesuffix(".*")))
                     else:
                         self.bind(bound_name(alias), Import(self.at, name))
-            case ast.FunctionDef(name):
-                self.functions.append((function := self.function(node), self.when))
-                self.bind(name, function)
-            case ast.ClassDef(name, body=body):
-                outer = self.scope
-                self.scope = Namespace(
-                    outer.tree, Table(self.at, {}), self.when, outer, is_class=True
-                )
-                self.block(body)
-                self.scope = outer
-                self.bind(
-                    name,
-                    Imported(Origin(outer.tree, node), f"{outer.tree.script.path.stem}.{name}"),
-                )
+            case ast.FunctionDef(name, decorator_list=decorators):
+                self.functions.append((found := self.function(node), self.when))
+                # Those of libraries, such as `lru_cache`, are taken to leave it as it is.
+                for decorator in map(self.value, reversed(decorators)):
+                    if isinstance(decorator, Closure | Partial):
+                        found = self.call(decorator, Given([Item(found)], Table(self.at, {})))
+                self.bind(name, found)
+            case ast.ClassDef(name):
+                self.bind(name, self._class(node))
             case ast.Return() | ast.Break() | ast.Continue():
                 result = getattr(node, "value", None)
                 found = self.value(result) if result else self.made(None)
                 self.scope.jumps.append(Jump(type(node), self.when, found))
             case ast.Global(names) | ast.Nonlocal(names):
                 around = list(self.scope.chain())[1:] or [self.scope]
-                self.scope.shared |= dict.fromkeys(names, around[-isinstance(node, ast.Global)])
+                for name in names:
+                    has = (
+                        s for s in around if name in s.names.entries and type(node) is ast.Nonlocal
+                    )
+                    self.scope.shared[name] = next(has, around[-1])
             case ast.Delete(targets):
                 for target in targets:
                     if isinstance(target, ast.Subscript):
@@ -130,9 +139,30 @@ class Statements(Expressions, ABC):
                     elif isinstance(child, ast.stmt):
                         self.block([child], [Guard(Test())])
 
+    def _class(self, node: ast.ClassDef) -> Value:
+        """One that gets a part of its behaviour from elsewhere is only known by its name."""
+        outer, names = self.scope, Instance(self.at, {}, self.unknown(), is_object=True)
+        bases = [self.value(b) for b in node.bases if last_name(b) not in ("object", "ABC")]
+        for base in reversed(bases):
+            names.entries |= getattr(base, "entries", {})
+        self.scope = Namespace(outer.tree, names, self.when, outer, is_class=True)
+        self.block(node.body)
+        self.scope = outer
+        is_changed = re.search(rf"\b(cls|{node.name})\.\w+ *[+|]?=(?!=)", outer.tree.code)
+        is_special = node.decorator_list or node.keywords or _SPECIAL.search(outer.tree.text(node))
+        if not is_changed and not is_special and all(isinstance(base, Instance) for base in bases):
+            return names
+        return Imported(names.origin, f"{outer.tree.script.path.stem}.{node.name}")
+
+    def _turns(self, over: Value) -> Iterator[Item]:
+        yield from (items := self.items(over))
+        # The loop has added to its own list.
+        if len(self.items(over)) > len(items):
+            yield Item(self.unknown(over), is_many=True)
+
     def _augment(self, target: ast.expr, op: ast.operator, more: Value) -> None:
         def apply(old: Value) -> Value:
-            if isinstance(old, Items) and old.kind is not tuple and isinstance(op, ast.Add):
+            if isinstance(old, Items) and old.kind is not tuple and type(op) in _JOINS:
                 containers.method(self, old, "extend", [more], {})
                 return old
             return containers.operate(self, op, old, more)
@@ -141,10 +171,8 @@ class Statements(Expressions, ABC):
 
     def _if(self, node: ast.If) -> None:
         test = self.decided(node.test)
-        for outcome, block, other in (
-            (True, node.body, node.orelse),
-            (False, node.orelse, node.body),
-        ):
+        ways = [(True, node.body, node.orelse), (False, node.orelse, node.body)]
+        for outcome, block, other in sorted(ways, key=lambda way: not _stops(way[1])):
             if _stops(other) and not _stops(block):
                 # What stops the script builds nothing, so the build is what the other way gives.
                 self.block(block)
@@ -155,7 +183,7 @@ class Statements(Expressions, ABC):
 
     def _try(self, node: ast.Try) -> None:
         answers = [_succeeds(statement) for statement in node.body]
-        succeeds = all_of(answers) if any(map(_catches_import, node.handlers)) else None
+        succeeds = all_of(answers) if any(map(catches_absence, node.handlers)) else None
         guard = Guard(Test(succeeds, succeeds))
         start = answers.index(False) if succeeds is False else 0
         is_needed = all(_stops(handler.body) for handler in node.handlers)
@@ -165,7 +193,9 @@ class Statements(Expressions, ABC):
             self.block(handler.body, [~guard, *[Guard(Test())] * (len(node.handlers) > 1)])
         self.block(node.finalbody)
 
-    def _loop(self, node: ast.For | ast.While, items: list[Item], target: ast.expr | None) -> None:
+    def _loop(
+        self, node: ast.For | ast.While, items: Iterable[Item], target: ast.expr | None
+    ) -> None:
         jumps, first = self.scope.jumps, len(self.scope.jumps)
         with self.under(()):
             for item in items:
@@ -189,11 +219,21 @@ class Statements(Expressions, ABC):
             if old and not any(isinstance(option.value, Items) for option in options(old)):
                 self.bind(name, Unknown(Origin(self.scope.tree, loop), inputs=(old,)))
 
+    def lose_track(self) -> None:
+        """Any of the script's functions may have been called."""
+        for function, _ in self.functions:
+            for name in _changed(function.scope.tree.script, function.node):
+                for names in (scope.names.entries for scope in function.scope.chain()):
+                    if name in names and not isinstance(names[name], Unknown):
+                        names[name] = either(Guard(Test()), names[name], self.unknown())
+
     def enter(self, function: Closure, arguments: Given) -> Value:
         node, outer, at = function.node, self.scope, self.at
         self.called.add(node)
         if len(self.sites) > _MAX_CALL_DEPTH or self.sites.count(at) > 1:
-            return self.unknown(*(item.value for item in arguments.given), arguments.named)
+            self.lose_track()
+            self.forget_behind(result := self.unknown(*(item.value for item in arguments.given)))
+            return self.unknown(result, arguments.named)
         names = Table(at, dict(self._parameters(function, arguments)))
         self.scope = scope = Namespace(
             function.scope.tree, names, self.when, function.scope, yielded=[]
@@ -252,6 +292,15 @@ def _succeeds(node: ast.stmt) -> bool | None:
     return True if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) else None
 
 
-def _catches_import(handler: ast.ExceptHandler) -> bool:
-    caught = {last_name(node) for node in find(ast.expr, handler.type)} if handler.type else set()
-    return not caught or bool(caught & {"ImportError", "ModuleNotFoundError", "Exception"})
+@remembered
+def _changed(script: Script, function: ast.AST) -> Iterator[str]:
+    """The names outside it that a function may give another value."""
+    own = set(map(bound_name, nodes := find(ast.AST, function)))
+    for node in nodes:
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                yield from names
+            case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()) if name not in own:
+                yield name
+            case ast.Attribute(ast.Name(name), method) if name not in own:
+                yield from [name] if CHANGES.fullmatch(method) else []

@@ -105,6 +105,10 @@ class Table(Value):
         return self.entries.get(key) or self.rest or Absent(self.origin)
 
 
+class Instance(Table):
+    """An object of one of the script's own classes, or such a class."""
+
+
 @dataclass(eq=False, repr=False)
 class Either(Value):
     test: Test
@@ -194,9 +198,9 @@ def presence(entry: Value, when: When) -> list[Item]:
     return [Item(entry)] if len(present) == len(options(entry, when)) else present
 
 
-def made_from(value: Value) -> Iterator[Value]:
-    """The value and all that went into it: literals, lists, operations and calls."""
-    pending, seen = [value], set()
+def made_from(*values: Value) -> Iterator[Value]:
+    """The values and all that went into them: literals, lists, operations and calls."""
+    pending, seen = list(reversed(values)), set()
     while pending:
         if (value := pending.pop()) not in seen:
             seen.add(value)
