@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 from migrator.core.errors import MigrateError, cause_of, did_you_mean
 
 _MAX_BYTES = 64 * 1024 * 1024
@@ -52,10 +54,8 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
-        return tomllib.loads(read_text(path))
+        return tomli.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise MigrateError(f"{label(path)}: not valid TOML: {error}") from error
 

@@ -1,6 +1,5 @@
 """The rule catalogue: the TOML files in rules/, read into plain data."""
 
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +8,8 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
@@ -205,7 +206,7 @@ def _selectors(rule: Rule) -> tuple[str, ...]:
 def load_catalogue() -> Catalogue:
     [folder] = import_module("migrator.rules").__path__
     texts = {file.stem: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.toml"))}
-    rules = (rule_from(f, entry) for f in texts for entry in tomllib.loads(texts[f])["rule"])
+    rules = (rule_from(f, entry) for f in texts for entry in tomli.loads(texts[f])["rule"])
     return Catalogue(tuple(rules))
 
 

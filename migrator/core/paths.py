@@ -17,6 +17,11 @@ def real_path(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def is_under(path: Path, folder: Path) -> bool:
+    """`Path.is_relative_to` for real paths, and many times quicker."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
 def folder_of(path: Path) -> Path:
     """A folder itself, and a file's parent."""
     return path if os.path.isdir(path) else path.parent  # noqa: PTH112 - is_dir raises on bad names

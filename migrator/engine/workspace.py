@@ -11,6 +11,7 @@ from typing import NamedTuple
 from migrator.core.edits import OffsetMap, tidied
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Create, Delete, Edit, FileOperation, Move
+from migrator.core.paths import is_under
 from migrator.program.discovery import Discovery, python_files_under
 from migrator.program.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
@@ -39,6 +40,7 @@ class Workspace:
     def __init__(self, found: Discovery, taken: Collection[Path] = ()) -> None:
         """`taken` holds the `clashes` of earlier attempts at a plan."""
         self._taken = taken
+        self._disk = found.disk
         self.documents: dict[Path, Document] = {}
         self.originals: dict[Path, Source] = {}
         self.extensions = dict(found.files)
@@ -86,7 +88,7 @@ class Workspace:
         scripts = (s for s in self.scripts.values() if s.language is Language.PYTHON)
         if repository_root(path.parent) is None:
             return list(scripts)
-        return [script for script in scripts if script.path.is_relative_to(top)]
+        return [script for script in scripts if is_under(script.path, top)]
 
     def is_free(self, path: Path) -> bool:
         """Whether a file may be planned there.
@@ -169,7 +171,8 @@ class Workspace:
     def _read(self, path: Path) -> None:
         document = None
         try:
-            document = _document(Source.read(path))
+            script = self._disk.read(path) if language_of(path) else None
+            document = script or _document(Source.read(path))
             if isinstance(document, Unit):
                 check_cxx(document.code)
             else:

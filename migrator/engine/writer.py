@@ -1,7 +1,6 @@
 """Writes a set of changes: all of them, or none."""
 
 import os
-import secrets
 import signal
 import stat
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,7 +81,7 @@ class _Swap:
         is_new = change.before is None
         self._target = change.location if is_new else real_path(change.location)
         # Not derived from the target's name, which may already be as long as a name can be.
-        stem = f"{_HIDDEN}{label}-{secrets.token_hex(8)}"
+        stem = f"{_HIDDEN}{label}-{os.urandom(8).hex()}"
         self._new = self._target.with_name(f"{stem}.new")
         self._old = self._target.with_name(f"{stem}.old")
         self._temporary = [self._new, self._old]

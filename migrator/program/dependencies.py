@@ -36,12 +36,12 @@ class Names:
 
 
 class Dependencies(Remembering):
-    def __init__(self, known: Collection[Path], *, is_thorough: bool) -> None:
+    def __init__(self, files: Files, known: Collection[Path] = (), *, is_thorough: bool) -> None:
         """Unless `is_thorough`, only a missing header in quotes has a script evaluated for it."""
         super().__init__()
         self._known = Names(known)
         self._is_thorough = is_thorough
-        self._files = Files()
+        self._files = files
 
     def of(self, file: Path, extension: Extension, guesses: Names) -> Iterator[Path]:
         """`guesses` serve where no include folder that a Python script names has the header."""

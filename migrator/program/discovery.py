@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.dependencies import Dependencies, Names, imported
 from migrator.program.extensions import Extension, Extensions
 from migrator.program.surroundings import sources_around, stands_alone
@@ -52,6 +53,8 @@ class Discovery:
     """Pairs of which the first compiles or includes the second, from outside its extension."""
     others: list[Path] = field(default_factory=list)
     """The files in the named folders that are neither sources nor ignored or excluded."""
+    disk: Files = field(default_factory=Files)
+    """The scripts that were read so far, which keep what they were evaluated to."""
 
 
 def discover(
@@ -108,7 +111,7 @@ class _Finder:
             self._found.skipped[copy] = f"part of a copy of {self._copies.library_of(copy)}"
             return
         files = self._walk(path).sources if path.is_dir() else []
-        is_alone = stands_alone(path, files, self._extensions)
+        is_alone = stands_alone(path, files, self._extensions, self._found.disk)
         extensions = Extensions(path) if is_alone else self._extensions
         extension = extensions.around(folder)
         top = extension.root if extension else repository_root(folder) or folder
@@ -121,7 +124,7 @@ class _Finder:
         found, tops = self._found, dict.fromkeys(top for top, _ in self._named.values())
         for top in tops:
             self._add_context(top)
-        dependencies = Dependencies(found.files, is_thorough=bool(found.folders))
+        dependencies = Dependencies(found.disk, found.files, is_thorough=bool(found.folders))
         self._follow(dependencies)
         self._add_dependents(tops, dependencies)
         for path in self._named:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.dependencies import Dependencies
 from migrator.program.extensions import Extensions, is_shared
 from migrator.sources.ignores import repository_root
@@ -25,7 +26,7 @@ def is_project(folder: Path) -> bool:
         return False
 
 
-def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions) -> bool:
+def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions, disk: Files) -> bool:
     """Whether the scripts above a folder that is in no repository are only its neighbours."""
     if not files or repository_root(folder):
         return False
@@ -35,7 +36,7 @@ def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions) ->
         if is_build_script(above.script_text) or calls_setup(above.script_text):
             if not has_script or (above.root / "CMakeLists.txt").exists():
                 return False
-            if Dependencies((), is_thorough=True).leads_into(above, folder):
+            if Dependencies(disk, is_thorough=True).leads_into(above, folder):
                 return False
     return True
 

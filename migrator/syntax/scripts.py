@@ -99,6 +99,10 @@ class Script(Remembering):
         self.text = source.text
         self.language = language_of(source.path)
 
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
+
     def slice(self, span: Span) -> str:
         return self.text[span.start : span.end]
 

@@ -54,7 +54,7 @@ def check(file: File) -> Iterator[Match]:
     roots = [root for root in project.roots(unit) if root.path.suffix == ".cu"]
     worst: dict[int, ParameterSpace] = {}
     for root in roots:
-        if not binaries(project, root):
+        if not any(map(_has_kernels, project.closure(root))) or not binaries(project, root):
             continue
         try:
             spaces = parameter_spaces(project, root)

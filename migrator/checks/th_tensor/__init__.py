@@ -61,8 +61,8 @@ def tensors(file: File) -> Iterator[Match]:
 def _is_left_from_cffi(file: File) -> bool:
     """Bare prototypes that nothing reads any more. To port them would only lengthen the diff."""
     project, unit = file.project, file.unit
-    is_named = unit.path.name in build_strings(project, project.extension(unit))
-    return not unit.directives.includes and not is_named and project.is_unused_header(unit)
+    is_bare = not unit.directives.includes and project.is_unused_header(unit)
+    return is_bare and unit.path.name not in build_strings(project, project.extension(unit))
 
 
 def _survey(file: File) -> "TensorSurvey":

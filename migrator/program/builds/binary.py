@@ -111,7 +111,7 @@ class Listed:
         """The project knows a file by this path."""
         return self.path and real_path(self.path)
 
-    @property
+    @cached_property
     def tail(self) -> str:
         """The end of its path that holds, whatever the working folder is."""
         spelled = self.item.value.value if isinstance(self.item.value, Text) else HOLE
@@ -249,8 +249,9 @@ class Binary:
         if any(source.real_path == path for source in self.sources):
             return True
         # It may be meant to run in another folder, or to be filled in later.
-        in_vain = (i.pattern and NEVER in i.when for i in self.items("sources", dead=True))
-        is_open = any(in_vain) if self.kind.is_jit else not self.sources
+        is_open = not self.sources
+        if self.kind.is_jit:
+            is_open = any(i.pattern and NEVER in i.when for i in self.items("sources", dead=True))
         lost = (s for s in self.sources if not s.path or s.is_named_like(path))
         return None if is_open or any(_may_mean(source, path) for source in lost) else False
 

@@ -73,8 +73,8 @@ def mentions(
     repository: Repository, word: str, in_text: Callable[[str], object] | None = None
 ) -> Iterator[tuple[Tree, ast.expr]]:
     """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
-    in_text = in_text or re.compile(rf"{word}\b(?<!\w{word})").search
-    for tree in filter(None, (Tree.of(s) for s in repository.scripts if in_text(s.text))):
+    scripts = (s for s in repository.scripts if (in_text(s.text) if in_text else word in s.words))
+    for tree in filter(None, map(Tree.of, scripts)):
         yield from ((tree, node) for node in tree.mentions(word))
 
 

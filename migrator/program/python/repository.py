@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, cached_property, remembered
+from migrator.core.paths import is_under
 from migrator.program.project import Project
 from migrator.program.surroundings import is_project
 from migrator.syntax.scripts import Script
@@ -40,9 +41,7 @@ class Repository(Remembering):
     @staticmethod
     def holding(project: Project, path: Path) -> "Repository":
         """The one that a C++ file is part of."""
-        scripts = project.python_around(path)
-        near = (s for folder in path.parents for s in scripts if folder in s.path.parents)
-        script = next(near, None)
+        script = _nearest_script(project, path)
         return Repository.around(project, script) if script else Repository([])
 
     def modules(self, importer: Script, dotted: str) -> list[Script]:
@@ -163,6 +162,12 @@ def _imports(script: Script) -> dict[str, bool]:
         for name in filter(None, (module, *names)):
             found[name] = found.get(name, False) or not indent
     return found
+
+
+@remembered
+def _nearest_script(project: Project, path: Path) -> Script | None:
+    scripts = project.python_around(path)
+    return next((s for folder in path.parents for s in scripts if is_under(s.path, folder)), None)
 
 
 @remembered

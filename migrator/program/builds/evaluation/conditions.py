@@ -40,7 +40,8 @@ def by_default(when: Iterable[Guard]) -> bool | None:
 
 
 def exclude(first: When, second: When) -> bool:
-    return any(~guard in second for guard in first)
+    fewer, more = (first, second) if len(first) < len(second) else (second, first)
+    return any((test, not outcome) in more for test, outcome in fewer)
 
 
 def unless(when: When, other: When) -> When | None:
