@@ -12,7 +12,6 @@ from migrator.engine.result import Result
 
 if TYPE_CHECKING:
     from migrator.adoption.baseline import Baseline
-    from migrator.adoption.branch import GitBranch
     from migrator.catalogue.entries import Catalogue
 
 PathLike = str | os.PathLike[str]
@@ -102,7 +101,11 @@ def migrate(
         force_exclude=settings.force_exclude if force_exclude is None else force_exclude,
         exclude_from=settings.path.parent if settings.path and not exclude else None,
     )
-    if branch := _branch(named, changed_since):
+    branch = None
+    if changed_since is not None:
+        from migrator.adoption.branch import GitBranch
+
+        branch = GitBranch(named, changed_since)
         branch.narrow(found)
 
     unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
@@ -141,14 +144,6 @@ def _baseline(
     if to_write is not None:
         return Baseline.to_write(Path(path))
     return Baseline.read(Path(path), {rule.name for rule in catalogue.rules})
-
-
-def _branch(paths: Sequence[Path], ref: str | None) -> "GitBranch | None":
-    if ref is None:
-        return None
-    from migrator.adoption.branch import GitBranch
-
-    return GitBranch(paths, ref)
 
 
 def _severity(name: str) -> Severity:

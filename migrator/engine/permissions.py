@@ -17,6 +17,7 @@ from migrator.core.fixes import (
     Objection,
     Withheld,
 )
+from migrator.core.memo import Remembering, remembered
 from migrator.core.paths import shown
 from migrator.engine.workspace import Document, Workspace
 from migrator.program.project import Project
@@ -33,7 +34,7 @@ _LOOKS_LIKE_CXX = re.compile(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE
 _LUA_HEADERS = frozenset({"luaT.h", "lua.h", "lua.hpp", "lauxlib.h"})
 
 
-class Permissions:
+class Permissions(Remembering):
     def __init__(
         self,
         project: Project,
@@ -42,6 +43,7 @@ class Permissions:
         in_refused: Collection[Path] = (),
     ) -> None:
         """New files may be made only in `folders`. Refused ffi ports compile `in_refused`."""
+        super().__init__()
         self._in_refused = in_refused
         self._project = project
         self._workspace = workspace
@@ -50,16 +52,13 @@ class Permissions:
             e for e in set(workspace.extensions.values()) if e.has_ffi_script
         )
         self._includes = Includes(project)
-        self._by_file: dict[Path, Objection | None] = {}
-        self._by_fix: dict[Fix, Objection | None] = {}
 
     def objection(self, fix: Fix, *, is_port: bool = False) -> Objection | None:
         if is_port:
             return next(filter(None, map(self._against_porting, fix.changes)), None)
-        if fix not in self._by_fix:
-            self._by_fix[fix] = self._against(fix)
-        return self._by_fix[fix]
+        return self._against(fix)
 
+    @remembered
     def _against(self, fix: Fix) -> Objection | None:
         return next(filter(None, map(self._against_change, fix.changes)), None)
 
@@ -86,20 +85,18 @@ class Permissions:
                 reasons = [self._against_file(change.path)]
         return next(filter(None, reasons), None)
 
+    @remembered
     def _against_file(self, path: Path) -> Objection | None:
-        if path not in self._by_file:
-            document = self._workspace.documents[path]
-            extension = self._workspace.extensions[path]
-            awaits_port = extension.uses_ffi or path in self._in_refused
-            if not awaits_port and self._with_ffi:
-                from migrator.program.ffi.reach import only_in_ffi
+        document, extension = self._workspace.documents[path], self._workspace.extensions[path]
+        if extension.uses_ffi or path in self._in_refused:
+            return _PART_OF_FFI
+        if self._with_ffi:
+            from migrator.program.ffi.reach import only_in_ffi
 
-                awaits_port = document in only_in_ffi(self._project, self._with_ffi)
-            reason = _PART_OF_FFI if awaits_port else None
-            if not reason and isinstance(document, Unit):
-                reason = self._against_aten(document)
-            self._by_file[path] = reason or self._against_writing(document)
-        return self._by_file[path]
+            if document in only_in_ffi(self._project, self._with_ffi):
+                return _PART_OF_FFI
+        reason = self._against_aten(document) if isinstance(document, Unit) else None
+        return reason or self._against_writing(document)
 
     def _against_aten(self, unit: Unit) -> Objection | None:
         project = self._project

@@ -30,6 +30,7 @@ from migrator.program.project import Project
 from migrator.rule import helpers
 from migrator.rule.includes import Includes
 from migrator.rule.liveness import unless_unbuilt
+from migrator.syntax.scripts import Script
 
 MAX_PASSES = 40
 _TOO_DEEP = Objection(
@@ -186,7 +187,8 @@ class _Planner:
         in_refused = {path for refusal in self._refused.values() for path in refusal.files}
         permissions = Permissions(project, self._workspace, self._found.folders, in_refused)
         documents = self._workspace.documents
-        paths = sorted(stale & self._examined & set(documents))
+        examined = self._examined
+        paths = sorted(stale & examined & set(documents))
         stage = "Hazards" if late else f"Pass {self._workspace.version + 1}"
         for done, path in enumerate(paths):
             self._hooks.on_file(stage, done, len(paths))
@@ -194,10 +196,11 @@ class _Planner:
             try:
                 matches = self._runner.examine(project, documents[path], late=late)
                 script = project.scripts.get(path) if late else None
-                if script and any(word in script.text for word in _leading_to_inline(project)):
+                for caller in _inline_callers(project, script, examined) if script else ():
                     from migrator.engine.embedded import examine
 
-                    matches += examine(project, script, self._plan_for, self._runner.is_blocker)
+                    found = examine(project, caller, self._plan_for, self._runner.is_blocker)
+                    matches += (m for m in found if caller is script or m.path == path)
                 if path in self._outside:
                     matches = [m for m in matches if self._runner.is_blocker(m.rule) and not m.kept]
                 matches.sort(key=lambda match: match.span)
@@ -317,8 +320,18 @@ class _Planner:
         return includes
 
 
+def _inline_callers(project: Project, script: Script, examined: set[Path]) -> list[Script]:
+    """Itself if it may lead to `load_inline`, and the unexamined ones that may load its strings."""
+    callers = _with_inline(project)
+    is_caller = script in callers or any(_module(other) in script.text for other in callers)
+    users = (s for s in callers if s.path not in examined and _module(script) in s.words)
+    return [*([script] if is_caller else []), *users]
+
+
 @remembered
-def _leading_to_inline(project: Project) -> set[str]:
-    """The function's name, and those of the modules that may call it for another."""
-    paths = [path for path, script in project.scripts.items() if "load_inline" in script.text]
-    return {"load_inline", *(p.parent.name if p.stem == "__init__" else p.stem for p in paths)}
+def _with_inline(project: Project) -> list[Script]:
+    return [script for script in project.scripts.values() if "load_inline" in script.text]
+
+
+def _module(script: Script) -> str:
+    return script.path.parent.name if script.path.stem == "__init__" else script.path.stem

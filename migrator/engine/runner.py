@@ -29,6 +29,7 @@ from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
+_compiled = cache(re.compile)
 _OWN = "own.matches:own_matches"
 # Of the names that have a rule, these need no PyTorch include to vouch for them.
 _ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
@@ -91,11 +92,10 @@ class Runner:
 
     def examine(self, project: Project, document: Unit | Script, *, late: bool) -> list[Match]:
         if isinstance(document, Unit):
-            found = chain(
-                self._in_file(project, document, late), self._at_names(project, document, late)
-            )
+            in_file = self._in_file(project, document, late)
+            found: Iterable[Match] = chain(in_file, self._at_names(project, document, late))
         else:
-            found = chain(self._in_script(project, document, late))
+            found = self._in_script(project, document, late)
         # What a script's rule says of a source, it says of the build, and so it stands.
         return [
             unless_dead(project, match)
@@ -185,12 +185,7 @@ def _holds_any(document: Unit | Script, texts: tuple[str, ...]) -> bool:
 
 @remembered
 def _mentions_any(script: Script, patterns: tuple[str, ...]) -> bool:
-    return any(_search(pattern)(script.text) for pattern in patterns)
-
-
-@cache
-def _search(pattern: str) -> Callable[[str], object]:
-    return re.compile(pattern).search
+    return any(_compiled(pattern).search(script.text) for pattern in patterns)
 
 
 @remembered

@@ -12,11 +12,11 @@ from migrator.core.edits import OffsetMap, tidied
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Create, Delete, Edit, FileOperation, Move
 from migrator.core.paths import is_under
-from migrator.program.discovery import Discovery, python_files_under
+from migrator.program.discovery import Discovery, looks_legacy, python_files_under
 from migrator.program.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
 from migrator.sources.limits import check_cxx, check_script
-from migrator.sources.source import Source
+from migrator.sources.source import Source, text_of
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script, language_of
 
@@ -41,6 +41,7 @@ class Workspace:
         """`taken` holds the `clashes` of earlier attempts at a plan."""
         self._taken = taken
         self._disk = found.disk
+        self._needed = {f for user, f in found.needs if user in found.selected} - found.excluded
         self.documents: dict[Path, Document] = {}
         self.originals: dict[Path, Source] = {}
         self.extensions = dict(found.files)
@@ -50,7 +51,7 @@ class Workspace:
         self._aside: set[Path] = set()
         self._texts: list[Path] = []
         self._steps: list[_Step] = []
-        self._python_folders: dict[Path, list[Path]] = {}
+        self._python_folders: set[Path] = set()
         for path in sorted(found.files):
             self._read(path)
         with_ffi = [e for e in set(found.files.values()) if e.has_ffi_script]
@@ -78,17 +79,18 @@ class Workspace:
 
     def python_around(self, path: Path) -> list[Script]:
         """The Python files of the whole repository, read on first use: callers may be anywhere."""
-        top = repository_root(path.parent) or self.extensions[path].root
+        repository = repository_root(path.parent)
+        top = repository or self.extensions[path].root
+        while not repository and top.name and (top.parent / "__init__.py").exists():
+            top = top.parent
         if top not in self._python_folders:
-            self._python_folders[top] = python_files_under(top)
-            for other in self._python_folders[top]:
+            self._python_folders.add(top)
+            for other in python_files_under(top):
                 if other not in self.extensions:
                     self.extensions[other] = Extension(top)
                     self._read(other)
         scripts = (s for s in self.scripts.values() if s.language is Language.PYTHON)
-        if repository_root(path.parent) is None:
-            return list(scripts)
-        return [script for script in scripts if is_under(script.path, top)]
+        return [script for script in scripts if not repository or is_under(script.path, top)]
 
     def is_free(self, path: Path) -> bool:
         """Whether a file may be planned there.
@@ -171,14 +173,14 @@ class Workspace:
     def _read(self, path: Path) -> None:
         document = None
         try:
-            script = self._disk.read(path) if language_of(path) else None
+            script = self._disk.read(path) if self._disk and language_of(path) else None
             document = script or _document(Source.read(path))
             if isinstance(document, Unit):
                 check_cxx(document.code)
             else:
                 check_script(document.source)
         except UnreadableSource as reason:
-            if path in self.selected:
+            if path in self.selected or (path in self._needed and looks_legacy(path)):
                 # A shell file may well be an installer with an archive inside.
                 is_harmless = language_of(path) is Language.SHELL or _is_unrelated(document)
                 (self.skipped if is_harmless else self.unreadable)[path] = str(reason)
@@ -190,11 +192,10 @@ class Workspace:
         for name in re.findall(r"""["'](\w+(?:\.\w+)*)["']""", extension.script_text):
             path = extension.root.joinpath(*name.split("."), "__init__.py")
             if path not in self.documents and os.path.realpath(path) == str(path):
-                with suppress(UnreadableSource):
-                    if is_cffi_wrapper(Source.read(path).text):
-                        self.extensions[path] = extension
-                        self.selected.add(path)
-                        self._read(path)
+                if is_cffi_wrapper(text_of(path)):
+                    self.extensions[path] = extension
+                    self.selected.add(path)
+                    self._read(path)
 
     def _read_texts(self, paths: Collection[Path]) -> None:
         """Those that an ffi port may have to change. No rule examines them."""

@@ -2,32 +2,30 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, remembered
+from migrator.core.paths import is_under, real_path
 from migrator.program.builds.evaluation.files import Files
-from migrator.program.cxx.headers import TORCH_HEADER
-from migrator.program.extensions import Extension, is_shared
+from migrator.program.cxx.headers import INSTALLED_HEADER, TORCH_HEADER
+from migrator.program.extensions import Extension, binaries_of, is_shared
+from migrator.program.surroundings import sources_around
+from migrator.sources.ignores import repository_root
 from migrator.sources.source import Source, text_of
 from migrator.syntax.scripts import Language, Script, language_of
 
-if TYPE_CHECKING:
-    from migrator.program.builds.binary import Binary
-
 _OTHER = re.compile(r"\.(pyx|i|f\d*|s|asm|rc|o|obj|a|so)$", re.IGNORECASE)
-_INCLUDE = re.compile(r'\n[ \t]*#[ \t]*(?:include|define[ \t]+(\w+))[ \t]*([<"])([^>"\n]+)')
+_GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*+"
+_INCLUDE = re.compile(rf'\n{_GAP}#{_GAP}(?:include\w*|define[ \t]+(\w+)){_GAP}([<"])([^>"\n]+)')
 
 
 class Names:
     """Files by the end of their paths, as an include names them."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._by_name = defaultdict(list)
-        for path in paths:
-            self._by_name[path.name].append(path)
+        self._by_name = group_by(paths, lambda path: path.name)
 
     def matching(self, header: str) -> list[Path]:
         tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
@@ -36,8 +34,8 @@ class Names:
 
 
 class Dependencies(Remembering):
-    def __init__(self, files: Files, known: Collection[Path] = (), *, is_thorough: bool) -> None:
-        """Unless `is_thorough`, only a missing header in quotes has a script evaluated for it."""
+    def __init__(self, files: Files, known: Collection[Path], *, is_thorough: bool) -> None:
+        """Unless `is_thorough`, only a header that is missing has a script evaluated for it."""
         super().__init__()
         self._known = Names(known)
         self._is_thorough = is_thorough
@@ -46,56 +44,56 @@ class Dependencies(Remembering):
     def of(self, file: Path, extension: Extension, guesses: Names) -> Iterator[Path]:
         """`guesses` serve where no include folder that a Python script names has the header."""
         if file in extension.scripts:
-            sources = (s for binary in self._binaries((file,)) for s in binary.sources)
-            paths = (s.real_path for s in sources if s.real_path and not _OTHER.search(s.text))
-            yield from filter(os.path.isfile, paths)
+            for binary in binaries_of(self._files, [file]):
+                paths = (s.real_path for s in binary.sources if not _OTHER.search(s.text))
+                yield from filter(os.path.isfile, filter(None, paths))
+                yield from self._included(binary.preamble, file, extension, guesses)
         elif not language_of(file):
-            text = "\n" + text_of(file)
-            for macro, bracket, header in _INCLUDE.findall(text):
-                if not macro or "GENERIC" in macro or re.search(rf"include\s+{macro}\b", text):
-                    header = header.strip().replace("\\", "/")
-                    yield from self._resolve(file, extension, header, bracket == '"', guesses)
+            yield from self._included(text_of(file), file, extension, guesses)
         elif self._is_thorough and language_of(file) is not Language.PYTHON:
             if (script := self._files.read(file)) and ".c" in script.text:
                 from migrator.program.builds.native.commands import named_sources
 
                 yield from (p.resolve() for p in filter(os.path.isfile, named_sources(script)))
 
-    def leads_into(self, extension: Extension, folder: Path) -> bool:
-        steps = f"/{folder.relative_to(extension.root).as_posix()}/"
-        return any(
-            entry.path.is_relative_to(folder) if entry.path else steps in entry.text
-            for binary in self._binaries(extension.scripts)
-            for entry in (*binary.sources, *binary.include_folders)
-        )
+    def _included(self, text: str, file: Path, home: Extension, guesses: Names) -> Iterator[Path]:
+        for macro, bracket, header in _INCLUDE.findall("\n" + text):
+            if not macro or "GENERIC" in macro or re.search(rf"include\s+{macro}\b", text):
+                header = header.strip().replace("\\", "/")
+                beside = _first_file(header, [file.parent] if bracket == '"' else [])
+                yield from beside or self._search(home, header, bracket == '"', guesses)
 
-    def _resolve(
-        self, file: Path, extension: Extension, header: str, is_quoted: bool, guesses: Names
-    ) -> list[Path]:
-        if is_quoted and (beside := _first_file(header, [file.parent])):
-            return beside
-        if any(extension.root in path.parents for path in self._known.matching(header)):
-            return []
-        if (is_quoted or self._is_thorough) and not TORCH_HEADER.fullmatch(header):
-            if found := _first_file(header, self._include_folders(extension)):
+    @remembered
+    def _search(self, home: Extension, header: str, is_quoted: bool, guesses: Names) -> list[Path]:
+        is_known = any(home.root in path.parents for path in self._known.matching(header))
+        is_installed = INSTALLED_HEADER.fullmatch(header)
+        is_own = not is_installed or (is_quoted and not TORCH_HEADER.fullmatch(header))
+        if self._is_thorough or (is_own and not is_known):
+            if found := _first_file(header, self._include_folders(home)):
                 return found
-        return guesses.matching(header) if is_quoted or "." in header else []
+        if is_known or not (is_quoted or "." in header):
+            return []
+        if (found := guesses.matching(header)) or is_installed or not self._is_thorough:
+            return found
+        # The include folder may be one that make, CMake or a computed path gives.
+        top = repository_root(home.root) or home.root
+        found = self._around(top, Path(header).suffix).matching(header)
+        return [] if found[1:] else found
+
+    @remembered
+    def _around(self, top: Path, suffix: str) -> Names:
+        files, is_one_project = sources_around(top, lambda path: path.suffix == suffix)
+        return Names(files if is_one_project else ())
 
     @remembered
     def _include_folders(self, extension: Extension) -> Iterator[Path]:
         """Without those of the system."""
-        for entry in (e for b in self._binaries(extension.scripts) for e in b.include_folders):
-            if (folder := entry.real_path) is not None:
-                common = next(
-                    p for p in (folder, *folder.parents) if extension.root.is_relative_to(p)
-                )
-                if common == extension.root or not is_shared(common):
-                    yield folder
-
-    def _binaries(self, scripts: tuple[Path, ...]) -> list["Binary"]:
-        from migrator.program.builds.model import builds_of
-
-        return [binary for build in builds_of(self._files, scripts) for binary in build.binaries]
+        binaries = binaries_of(self._files, extension.scripts)
+        folders = (entry.real_path for binary in binaries for entry in binary.include_folders)
+        for folder in filter(None, dict.fromkeys(folders)):
+            common = next(p for p in (folder, *folder.parents) if is_under(extension.root, p))
+            if common == extension.root or not is_shared(common):
+                yield folder
 
 
 def imported(hidden: Collection[Path], seen: Collection[Path]) -> list[Path]:
@@ -118,4 +116,4 @@ def imported(hidden: Collection[Path], seen: Collection[Path]) -> list[Path]:
 
 def _first_file(header: str, folders: Iterable[Path]) -> list[Path]:
     paths = filter(os.path.isfile, (folder / header for folder in folders))
-    return [Path(os.path.realpath(path)) for path in paths][:1]
+    return [real_path(path) for path in paths][:1]

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
+from migrator.core.paths import is_under, real_path
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.dependencies import Dependencies, Names, imported
 from migrator.program.extensions import Extension, Extensions
@@ -50,11 +51,11 @@ class Discovery:
     excluded: set[Path] = field(default_factory=set)
     """Read for context, and not reported on even where a selected file needs them."""
     needs: set[tuple[Path, Path]] = field(default_factory=set)
-    """Pairs of which the first compiles or includes the second, from outside its extension."""
+    """Pairs of which the first needs the second, from outside its extension or the named files."""
     others: list[Path] = field(default_factory=list)
     """The files in the named folders that are neither sources nor ignored or excluded."""
-    disk: Files = field(default_factory=Files)
-    """The scripts that were read so far, which keep what they were evaluated to."""
+    disk: Files | None = None
+    """The scripts that were read, with what they were evaluated to. They cannot be pickled."""
 
 
 def discover(
@@ -94,9 +95,10 @@ def sources_and_links_around(paths: Sequence[Path]) -> Iterator[Path]:
 
 class _Finder:
     def __init__(self, exclusions: Exclusions) -> None:
-        self._found = Discovery()
+        self._disk = Files()
+        self._found = Discovery(disk=self._disk)
         self._exclusions = exclusions
-        self._extensions = Extensions()
+        self._extensions = Extensions(self._disk)
         self._copies = Copies()
         self._named: dict[Path, tuple[Path, Extensions]] = {}
         """Each path with the folder that is its context, and whose scripts count for it."""
@@ -111,8 +113,8 @@ class _Finder:
             self._found.skipped[copy] = f"part of a copy of {self._copies.library_of(copy)}"
             return
         files = self._walk(path).sources if path.is_dir() else []
-        is_alone = stands_alone(path, files, self._extensions, self._found.disk)
-        extensions = Extensions(path) if is_alone else self._extensions
+        is_alone = stands_alone(path, files, self._extensions)
+        extensions = Extensions(self._disk, path) if is_alone else self._extensions
         extension = extensions.around(folder)
         top = extension.root if extension else repository_root(folder) or folder
         self._named[path] = top, extensions
@@ -124,7 +126,7 @@ class _Finder:
         found, tops = self._found, dict.fromkeys(top for top, _ in self._named.values())
         for top in tops:
             self._add_context(top)
-        dependencies = Dependencies(found.disk, found.files, is_thorough=bool(found.folders))
+        dependencies = Dependencies(self._disk, found.files, is_thorough=bool(found.folders))
         self._follow(dependencies)
         self._add_dependents(tops, dependencies)
         for path in self._named:
@@ -132,7 +134,7 @@ class _Finder:
                 self._note_passed_over(self._walks[path])
             elif path not in found.files and not _is_source(path):
                 found.skipped[path] = "not a C, C++, CUDA, Python or build file"
-        for named in (*found.selected, *found.folders):
+        for named in (*found.selected, *found.folders, *found.unreadable):
             found.skipped.pop(named, None)
         return found
 
@@ -148,12 +150,10 @@ class _Finder:
 
     def _add(self, file: Path, extension: Extension) -> bool:
         """Whether it is to be read."""
-        folders = [folder for folder in file.parents if folder in self._named]
-        is_named = file in self._named
-        is_excluded = not is_named and all(
-            self._exclusions.match(file, folder) for folder in folders or [Path.cwd()]
+        is_excluded = self._is_excluded(file)
+        is_selected = file in self._named or (
+            not is_excluded and not self._named.keys().isdisjoint(file.parents)
         )
-        is_selected = is_named or (bool(folders) and not is_excluded)
         if _GENERATED.search(head_of(file, 2048)):
             if is_selected and looks_legacy(file):
                 self._found.skipped[file] = "generated code"
@@ -162,6 +162,10 @@ class _Finder:
         if is_selected or is_excluded:
             (self._found.selected if is_selected else self._found.excluded).add(file)
         return True
+
+    def _is_excluded(self, file: Path) -> bool:
+        folders = [folder for folder in file.parents if folder in self._named] or [Path.cwd()]
+        return file not in self._named and all(self._exclusions.match(file, f) for f in folders)
 
     def _follow(self, dependencies: Dependencies) -> None:
         """Add what is compiled, included or imported, and a walk did not come to."""
@@ -180,13 +184,13 @@ class _Finder:
         needs_sources = self._found.folders or any(f.suffix in COMPILED_SUFFIXES for f in hidden)
         pending = list(files)
         for file in pending:
-            if language_of(file) and not needs_sources:
+            if language_of(file) and not needs_sources and file not in self._found.selected:
                 continue
             for other in dependencies.of(file, files[file], guesses):
-                if other not in files and self._is_own(other, file):
-                    if self._add(other, self._extension_of(other, files[file])):
-                        pending.append(other)
-                if files[file].root not in other.parents:
+                if other not in files and self._add_needed(other, file):
+                    pending.append(other)
+                is_left_out = file in self._named and other not in self._found.selected
+                if (language_of(file) and is_left_out) or not is_under(other, files[file].root):
                     self._found.needs.add((file, other))
 
     def _extension_of(self, file: Path, user: Extension) -> Extension:
@@ -194,15 +198,20 @@ class _Finder:
         extensions = next(named, self._extensions)
         return extensions.around(file.parent) or user
 
-    def _is_own(self, file: Path, user: Path) -> bool:
-        """Whether it is C++ that people write here, and not built, installed or vendored."""
+    def _add_needed(self, file: Path, user: Path) -> bool:
+        """Only C++ that people write here is read. Other code that will not build is reported."""
+        found = self._found
         apart = list(takewhile(lambda folder: folder not in user.parents, file.parents))
         if language_of(file) or any(map(is_made_by_tools, apart)):
             return False
         library = next(filter(None, map(self._copies.library_of, (file, *apart))), "")
-        if library and language_of(user) and user in self._found.selected and looks_legacy(file):
-            self._found.unreadable[file] = f"it is compiled, and part of a copy of {library}"
-        return not library
+        if not library and self._add(file, self._extension_of(file, found.files[user])):
+            return True
+        if (language_of(user) or not library) and user in found.selected:
+            if looks_legacy(file) and not self._is_excluded(file):
+                kind = f"part of a copy of {library}" if library else "generated by another tool"
+                found.unreadable[file] = f"it is compiled, and {kind}"
+        return False
 
     def _add_dependents(self, tops: Iterable[Path], dependencies: Dependencies) -> None:
         """The extensions that share a legacy file with these: its port may concern them."""
@@ -231,7 +240,7 @@ class _Finder:
         skipped = {path: why + _NAME_IT for path, why in walk.hidden.items() if holds_legacy(path)}
         for link in walk.links:
             # A source inside the tree is found under its own name.
-            target = Path(os.path.realpath(link))
+            target = real_path(link)
             if not target.is_relative_to(walk.root):
                 if _is_source(link) or holds_legacy(link):
                     skipped[link] = _LEADS_OUT + ("" if _is_source(link) else _NAME_IT)

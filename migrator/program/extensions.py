@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from migrator.core.memo import Remembering, remembered
 from migrator.program.builds.evaluation.files import Files
 from migrator.sources.ignores import repository_root
 from migrator.syntax.python.build_calls import (
@@ -15,6 +17,9 @@ from migrator.syntax.python.build_calls import (
     uses_build_api,
 )
 from migrator.syntax.scripts import python_code
+
+if TYPE_CHECKING:
+    from migrator.program.builds.binary import Binary
 
 _CFFI_WRAPPER = re.compile(
     r"from torch\.utils\.ffi import _wrap_function\n(import imp\n|\w+ = imp\.load_dynamic\(.*\n)*"
@@ -44,22 +49,18 @@ class Extension:
         return is_ffi_script(self.script_text)
 
 
-class Extensions:
+class Extensions(Remembering):
     """An extension is the nearest folder with a Python build script."""
 
-    def __init__(self, ceiling: Path | None = None) -> None:
+    def __init__(self, files: Files, ceiling: Path | None = None) -> None:
         """No script above `ceiling` counts."""
+        super().__init__()
+        self.files = files
         self._ceiling = ceiling
-        self._by_folder: dict[Path, Extension | None] = {}
-        self._around: dict[Path, Extension | None] = {}
 
+    @remembered
     def around(self, folder: Path) -> Extension | None:
         """The extension that holds `folder`, without leaving its repository."""
-        if folder not in self._around:
-            self._around[folder] = self._nearest(folder)
-        return self._around[folder]
-
-    def _nearest(self, folder: Path) -> Extension | None:
         top = repository_root(folder)
         for candidate in (folder, *folder.parents):
             # Outside a repository nothing says where the project ends, and a home or temporary
@@ -72,10 +73,17 @@ class Extensions:
                 break
         return None
 
+    @remembered
     def _at(self, folder: Path) -> Extension | None:
-        if folder not in self._by_folder:
-            self._by_folder[folder] = _read_extension(folder)
-        return self._by_folder[folder]
+        scripts = {path: self.files.read(path) for path in folder.glob("*.py")}
+        return described(folder, {path: s.text if s else "" for path, s in scripts.items()})
+
+
+def binaries_of(files: Files, scripts: Iterable[Path]) -> list["Binary"]:
+    """What they may build for the target. Some runs never ask, and the model is large."""
+    from migrator.program.builds.model import builds_of
+
+    return [binary for build in builds_of(files, scripts) for binary in build.binaries]
 
 
 def is_cffi_wrapper(text: str) -> bool:
@@ -86,11 +94,6 @@ def is_cffi_wrapper(text: str) -> bool:
 
 def is_shared(folder: Path) -> bool:
     return len(folder.parts) <= 2 or folder == Path(os.path.expanduser("~"))  # noqa: PTH111
-
-
-def _read_extension(folder: Path) -> Extension | None:
-    scripts = {path: Files().read(path) for path in folder.glob("*.py")}
-    return described(folder, {path: s.text if s else "" for path, s in scripts.items()})
 
 
 def described(folder: Path, python_files: Mapping[Path, str]) -> Extension | None:

@@ -1,20 +1,21 @@
 """The index of everything that was read: who includes whom, and who defines and uses a name."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.core.graphs import reachable
 from migrator.core.memo import Remembering, cached_property, remembered
+from migrator.core.paths import is_under, real_path
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.dependencies import Names
 from migrator.program.discovery import COMPILED_SUFFIXES
-from migrator.program.extensions import Extension
+from migrator.program.extensions import Extension, binaries_of
 from migrator.sources.source import Source
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.declarations import Declaration, Kind, declared_among
@@ -68,10 +69,7 @@ class Project(Remembering):
 
     @remembered
     def binaries(self, extension: Extension) -> list["Binary"]:
-        """What its scripts may build for the target. Few runs ask, and the model is large."""
-        from migrator.program.builds.model import builds_of
-
-        return [b for build in builds_of(self.files, extension.scripts) for b in build.binaries]
+        return binaries_of(self.files, extension.scripts)
 
     def extension(self, unit: Unit | Script) -> Extension:
         return self._extensions[unit.path]
@@ -106,23 +104,19 @@ class Project(Remembering):
     def resolve(self, unit: Unit, include: Include) -> Unit | None:
         """The project's own file that `include` names, or None for anybody else's header."""
         header = include.header
-        namesakes = [u for u in self._by_name.get(header.rpartition("/")[2], ()) if u is not unit]
-        if not namesakes:
-            return None
         if include.quoted:
             beside = self.units.get(_beside(unit, header))
             if beside is not None and beside is not unit:
                 return beside
-        tail = "/" + re.sub(r"^(\.\.?/)+", "", header)
-        candidates = [other for other in namesakes if other.path.as_posix().endswith(tail)]
+        candidates = [
+            self.units[path] for path in self._names.matching(header) if path != unit.path
+        ]
         if on_path := [other for other in candidates if (unit.path, other.path) in self._needs]:
             candidates = on_path
         elif TORCH_HEADER.fullmatch(header) or not include.quoted:
             # Another extension's copy of a well-known header is not on this one's include path.
             root = self.extension(unit).root
-            candidates = [other for other in candidates if other.path.is_relative_to(root)]
-        if len(candidates) == 1:
-            return candidates[0]
+            candidates = [other for other in candidates if is_under(other.path, root)]
         return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
 
     @remembered
@@ -145,7 +139,6 @@ class Project(Remembering):
     @remembered
     def roots(self, unit: Unit) -> list[Unit]:
         """The translation units that hold the file; itself, if nothing includes it."""
-
         above = reachable([unit], self._including)
         compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
         return compiled or [u for u in above if not self.includers(u)] or [unit]
@@ -165,7 +158,8 @@ class Project(Remembering):
     @remembered
     def visible(self, unit: Unit) -> list[Unit]:
         """Every file that shares a translation unit with this one, itself first."""
-        return _unique(chain.from_iterable(map(self.closure, (unit, *self.roots(unit)))))
+        closures = map(self.closure, (unit, *self.roots(unit)))
+        return list(dict.fromkeys(chain.from_iterable(closures)))
 
     def sees(self, unit: Unit, test: Callable[[Unit], object]) -> bool:
         """`any(map(test, visible(unit)))`, asked once for each translation unit."""
@@ -190,7 +184,6 @@ class Project(Remembering):
     @remembered
     def is_unused_header(self, unit: Unit) -> bool:
         """Whether the extension compiles other files, and no file so much as names this one."""
-
         extension = self.extension(unit)
         if is_compiled(unit) or extension.script is None or extension.uses_ffi:
             return False
@@ -200,8 +193,7 @@ class Project(Remembering):
         )
 
     def uses_torch(self, unit: Unit) -> bool:
-        names_torch = _names_torch(unit)
-        return names_torch or unit in self._beside_torch_headers
+        return _names_torch(unit) or unit in self._beside_torch_headers
 
     @cached_property
     def has_torch(self) -> bool:
@@ -281,11 +273,8 @@ class Project(Remembering):
         return [target for _, target in self.includes(unit) if target is not None]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Unit]]:
-        by_name = defaultdict(list)
-        for path, unit in self.units.items():
-            by_name[path.name].append(unit)
-        return by_name
+    def _names(self) -> Names:
+        return Names(self.units)
 
     @cached_property
     def _includers(self) -> dict[Unit, list[tuple[Unit, Include]]]:
@@ -303,7 +292,7 @@ def is_compiled(unit: Unit) -> bool:
 
 @remembered
 def _beside(unit: Unit, header: str) -> Path:
-    return Path(os.path.realpath(unit.path.parent / header))
+    return real_path(unit.path.parent / header)
 
 
 @remembered
@@ -311,9 +300,5 @@ def _names_torch(unit: Unit) -> bool:
     return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
 
 
-def _unique(units: Iterable[Unit]) -> list[Unit]:
-    return list(dict.fromkeys(units))
-
-
 def _shared_depth(first: Path, second: Path) -> int:
-    return sum(first.is_relative_to(folder) for folder in second.parents)
+    return sum(is_under(first, folder) for folder in second.parents)

@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
-from migrator.program.builds.evaluation.files import Files
-from migrator.program.dependencies import Dependencies
-from migrator.program.extensions import Extensions, is_shared
+from migrator.program.extensions import Extensions, binaries_of, is_shared
 from migrator.sources.ignores import repository_root
 from migrator.sources.walk import Walk
 from migrator.syntax.python.build_calls import calls_setup, is_build_script
@@ -26,7 +24,7 @@ def is_project(folder: Path) -> bool:
         return False
 
 
-def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions, disk: Files) -> bool:
+def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions) -> bool:
     """Whether the scripts above a folder that is in no repository are only its neighbours."""
     if not files or repository_root(folder):
         return False
@@ -36,8 +34,13 @@ def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions, di
         if is_build_script(above.script_text) or calls_setup(above.script_text):
             if not has_script or (above.root / "CMakeLists.txt").exists():
                 return False
-            if Dependencies(disk, is_thorough=True).leads_into(above, folder):
-                return False
+            steps = f"/{folder.relative_to(above.root).as_posix()}/"
+            for binary in binaries_of(extensions.files, above.scripts):
+                entries = (*binary.sources, *binary.include_folders)
+                if any(
+                    e.path.is_relative_to(folder) if e.path else steps in e.text for e in entries
+                ):
+                    return False
     return True
 
 

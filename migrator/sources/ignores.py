@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.core.memo import Remembering, remembered
+from migrator.core.paths import is_under
+
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
@@ -56,20 +59,19 @@ class Exclusions:
         return any(self._patterns.match_file(name + tail) for name in names)
 
 
-class GitIgnores:
+class GitIgnores(Remembering):
     def __init__(self, root: Path) -> None:
+        super().__init__()
         self._top = repository_root(root) or root
-        self._specs: dict[tuple[Path, bool], list[tuple[int, GitIgnoreSpec]]] = {}
-        self._tracked: dict[Path, frozenset[str]] = {}
         # Naming an ignored folder overrides the patterns that hide it.
         if any(self.matches(folder, is_folder=True) for folder in (root, *root.parents)):
             self._top = root
-            self._specs.clear()
+            self.forget()
 
     def matches(self, path: Path, *, is_folder: bool) -> bool:
         """Whether a pattern names `path` itself. The nearest .gitignore decides."""
         parent = path.parent
-        for depth, spec in self._specs_at(parent, for_folders=is_folder) if parent != path else ():
+        for depth, spec in self._specs_at(parent, is_folder) if parent != path else ():
             verdict = spec.check_file("/".join(path.parts[depth:])).include
             if verdict is not None:
                 return verdict
@@ -77,27 +79,20 @@ class GitIgnores:
 
     def is_tracked(self, path: Path) -> bool:
         """Patterns do not apply to what was committed, and research code often has both."""
-        repository = repository_root(path.parent)
-        if repository is None:
-            return False
-        if repository not in self._tracked:
-            self._tracked[repository] = _tracked_paths(repository)
-        return path.relative_to(repository).as_posix() in self._tracked[repository]
+        top = repository_root(path.parent)
+        return top is not None and path.relative_to(top).as_posix() in _tracked_paths(self, top)
 
-    def _specs_at(self, folder: Path, *, for_folders: bool) -> list[tuple[int, "GitIgnoreSpec"]]:
+    @remembered
+    def _specs_at(self, folder: Path, for_folders: bool) -> list[tuple[int, "GitIgnoreSpec"]]:
         """The patterns that hold in `folder`, nearest first, each with the depth of its folder."""
-        if (folder, for_folders) not in self._specs:
-            if not folder.is_relative_to(self._top):
-                return []
-            lines = _read_lines(folder / ".git/info/exclude") + _read_lines(folder / ".gitignore")
-            if for_folders:
-                # Folders are matched as if they were files, or pathspec lets `*` beat `!*/`.
-                lines = [line.rstrip().removesuffix("/") for line in lines]
-            specs = [(len(folder.parts), compile_patterns(lines))] if lines else []
-            if folder != self._top:
-                specs += self._specs_at(folder.parent, for_folders=for_folders)
-            self._specs[folder, for_folders] = specs
-        return self._specs[folder, for_folders]
+        if not is_under(folder, self._top):
+            return []
+        lines = _read_lines(folder / ".git/info/exclude") + _read_lines(folder / ".gitignore")
+        if for_folders:
+            # Folders are matched as if they were files, or pathspec lets `*` beat `!*/`.
+            lines = [line.rstrip().removesuffix("/") for line in lines]
+        specs = [(len(folder.parts), compile_patterns(lines))] if lines else []
+        return specs + (self._specs_at(folder.parent, for_folders) if folder != self._top else [])
 
 
 def _read_lines(path: Path) -> list[str]:
@@ -107,7 +102,8 @@ def _read_lines(path: Path) -> list[str]:
         return []
 
 
-def _tracked_paths(repository: Path) -> frozenset[str]:
+@remembered
+def _tracked_paths(_: GitIgnores, repository: Path) -> frozenset[str]:
     """Tracked files and the folders that hold them."""
     import subprocess
 

@@ -95,7 +95,7 @@ class Walk:
             return []
 
     def _may_hold_sources(self, folder: Path) -> bool:
-        return not _is_installed(folder) and not self._copies.library_of(folder)
+        return not is_installed(folder) and not self._copies.library_of(folder)
 
     def _reason_to_hide(self, path: Path, *, is_folder: bool, inherited: bool) -> str:
         if is_folder and self._is_named_as_output(path):
@@ -113,9 +113,9 @@ def is_made_by_tools(folder: Path) -> bool:
     """Whether it holds what was built or installed, by more than a name that a person may pick."""
     if _NAMED_AS_OUTPUT.fullmatch(folder.name) and os.path.lexists(folder / "CMakeCache.txt"):
         return True
-    return _is_installed(folder) or bool(_MADE_BY_A_BUILD.fullmatch(folder.name))
+    return is_installed(folder) or bool(_MADE_BY_A_BUILD.fullmatch(folder.name))
 
 
-def _is_installed(folder: Path) -> bool:
+def is_installed(folder: Path) -> bool:
     is_environment = any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
     return is_environment or bool(_NEVER_SOURCES.fullmatch(folder.name))

@@ -5,7 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.findings import FileChange
@@ -13,12 +13,10 @@ from migrator.core.paths import real_path
 from migrator.program.discovery import SOURCE_SUFFIXES
 from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
+from migrator.sources.walk import is_installed
 from migrator.syntax.scripts import language_of
 
-_UNWANTED_FOLDER = re.compile(
-    r"\.(git|hg|svn|eggs|tox|nox|\w+_cache)|__pycache__|node_modules|(site|dist)-packages"
-    r"|.*\.egg-info|(temp|lib|bdist)\.(linux|macosx|win).*"
-)
+_UNWANTED_FOLDER = re.compile(r"\.\w+_cache|(temp|lib|bdist)\.(linux|macosx|win).*")
 # A library such as libwarpctc.so may be an input of the build, and stays.
 _STALE = re.compile(
     r".*\.(o|obj|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+|\.git"
@@ -39,14 +37,9 @@ def project_around(script: Path) -> Path:
     top = repository_root(script.parent)
     if top is not None and (top == script.parent or top != Path.home()):
         return top
-    top = script.parent
-    for folder in script.parents[1 : _MAX_LEVELS_UP + 1]:
-        if is_shared(folder):
-            break
-        with suppress(OSError):
-            if any(_PROJECT_MARK.fullmatch(entry.name) for entry in folder.iterdir()):
-                top = folder
-    return top
+    above = takewhile(lambda folder: not is_shared(folder), script.parents[1 : _MAX_LEVELS_UP + 1])
+    marked = (f for f in above if any(_PROJECT_MARK.fullmatch(path.name) for path in _entries(f)))
+    return [script.parent, *marked][-1]
 
 
 class Mirror:
@@ -96,7 +89,8 @@ class Mirror:
                 if path.is_symlink():
                     self._copy_link(path)
                 elif path.is_dir():
-                    pending += [path] if _is_wanted(path) else []
+                    if not is_installed(path) and not _UNWANTED_FOLDER.fullmatch(path.name):
+                        pending.append(path)
                 elif not is_linked or _is_code(path):
                     self._copy_file(path)
 
@@ -121,11 +115,6 @@ class Mirror:
 
 def _entries(folder: Path) -> list[Path]:
     return list(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else []
-
-
-def _is_wanted(folder: Path) -> bool:
-    is_environment = any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-    return not is_environment and not _UNWANTED_FOLDER.fullmatch(folder.name)
 
 
 def _is_code(path: Path) -> bool:

@@ -21,7 +21,7 @@ from migrator.program.builds.evaluation.values import Text, made_from
 from migrator.program.builds.libraries import is_linked
 from migrator.program.builds.model import build_of
 from migrator.program.builds.native_text import code_of
-from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.cxx.headers import INSTALLED_HEADER
 from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
 from migrator.sources.ignores import repository_root
@@ -32,11 +32,6 @@ from migrator.syntax.scripts import Language
 
 _SETTING = re.compile(r"""(?m)^[ \t]*(path|url)[ \t]*=[ \t]*"?([^"\n]*[^"\s])""")
 _FETCH = re.compile(r"(submodule|clone)$|(.*[&;])? *git .*\b(submodule .*update|clone)\b")
-_INSTALLED = re.compile(
-    rf"{TORCH_HEADER.pattern}|(pybind11|numpy|thrust|cub|cuda|cooperative_groups|sys|linux)/.*"
-    r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
-    r"|float|assert|limits|string|time)\.h"
-)
 
 
 class Submodule(NamedTuple):
@@ -142,5 +137,5 @@ def _unresolved(project: Project, binary: Binary) -> Iterator[tuple[Unit, Includ
         for include, own in project.includes(unit):
             tests = unit.conditions_at(include.span.start)
             is_compiled = all(re.sub(r"\bdefined\b|[ ()]", "", test) in macros for test in tests)
-            if is_compiled and not own and not _INSTALLED.fullmatch(include.header):
+            if is_compiled and not own and not INSTALLED_HEADER.fullmatch(include.header):
                 yield unit, include

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -34,7 +35,6 @@ from migrator.syntax.python.tree import last_name
 from migrator.syntax.scripts import Script
 
 _JIT_FLAGS = ("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths")
-_INCLUDE_FLAG = re.compile(r"(?:-I|-isystem)\s*(.+)")
 _OF_JIT = {
     "include_dirs": "extra_include_paths",
     "cxx": "extra_cflags",
@@ -221,13 +221,26 @@ class Binary:
     @cached_property
     def include_folders(self) -> list[Listed]:
         """Those of `include_dirs`, and of the flags `-I` and `-isystem`."""
-        flags = [i for i in (*self.items("cxx"), *self.items("nvcc")) if isinstance(i.value, Text)]
-        texts = [item.value.value for item in flags if isinstance(item.value, Text)]
-        return self.paths("include_dirs") + [
-            Listed(absolute(self.folder, found[1]), item)
-            for before, text, item in zip(["", *texts], texts, flags, strict=False)
-            if (found := _INCLUDE_FLAG.match(before * (before in ("-I", "-isystem")) + text))
-        ]
+        flagged = (Listed(absolute(self.folder, x), i) for x, i in self._given("-I", "-isystem"))
+        return [*self.paths("include_dirs"), *flagged]
+
+    @property
+    def preamble(self) -> str:
+        """The C++ that is in no source file: what `-include` means, and `load_inline`'s strings."""
+        values = (
+            item.value for name in ("cpp_sources", "cuda_sources") for item in self.items(name)
+        )
+        forced = (f'#include "{header}"' for header, _ in self._given("-include"))
+        return "\n".join([*forced, *(value.value for value in values if isinstance(value, Text))])
+
+    def _given(self, *options: str) -> Iterator[tuple[str, Item]]:
+        """What the compilers get with one of these options, in the same flag or in the next."""
+        before = ""
+        for item in (*self.items("cxx"), *self.items("nvcc")):
+            text = item.value.value if isinstance(item.value, Text) else ""
+            if found := re.match(rf"(?:{'|'.join(options)})\s*(.+)", before + text):
+                yield found[1], item
+            before = text if text in options else ""
 
     @cached_property
     def sources(self) -> list[Listed]:

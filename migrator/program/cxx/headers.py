@@ -5,6 +5,11 @@ from functools import cache
 
 TORCH_HEADER = re.compile(r"(torch|ATen|c10|TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
 LEGACY_HEADER = re.compile(r"(TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
+INSTALLED_HEADER = re.compile(
+    rf"{TORCH_HEADER.pattern}|(pybind11|numpy|thrust|cub|cuda|cooperative_groups|sys|linux)/.*"
+    r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
+    r"|float|assert|limits|string|time)\.h"
+)
 CUDA_HEADER = re.compile(r".*cuda.*|cublas.*|cusparse.*")
 CUDA_LANGUAGE = "<nvcc>"
 """Stands for what nvcc includes by itself in a .cu file."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from migrator.core.graphs import reachable
@@ -76,6 +76,9 @@ class Repository(Remembering):
         yield from ([package] for package in self._packages(script))
         yield from (self.modules(script, name) for name in _imports(script))
 
+    def loaded_with(self, scripts: Iterable[Script]) -> list[Script]:
+        return reachable(scripts, lambda s: (*self._packages(s), *self._imported_by(s)))
+
     def is_loaded(self, script: Script) -> bool:
         """Whether building an extension, or importing its wrapper, runs the file."""
         return script in self._loaded
@@ -119,7 +122,7 @@ class Repository(Remembering):
 
     @cached_property
     def _loaded(self) -> set[Script]:
-        return set(reachable(self._wrappers, lambda s: (*self._packages(s), *self._imported_by(s))))
+        return set(self.loaded_with(self._wrappers))
 
     def _imported_by(self, script: Script) -> Iterator[Script]:
         for name, is_unconditional in _imports(script).items():
