@@ -22,10 +22,11 @@ def needed_outside(project: Project, files: Workspace, found: Discovery) -> set[
 
         python = (project.scripts[p] for p in scripts if language_of(p) is Language.PYTHON)
         for repository, own in group_by(python, partial(Repository.around, project)).items():
-            needed |= {script.path for script in repository.loaded_with(own)}
-    needed -= files.selected | found.watched | found.excluded
+            if len(own) < len(repository.scripts):
+                needed |= {script.path for script in repository.loaded_with(own)}
+    needed -= files.selected | found.watched
     # An ffi port says itself what it lacks. A hook must stay quick where nothing is left to port.
-    needed = {path for path in needed if not files.extensions[path].uses_ffi}
+    needed = {p for p in needed if not files.extensions[p].uses_ffi and not found.is_excluded(p)}
     return needed if found.folders else set(filter(looks_legacy, needed))
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,8 @@ class Workspace:
         """`taken` holds the `clashes` of earlier attempts at a plan."""
         self._taken = taken
         self._disk = found.disk
-        self._needed = {f for user, f in found.needs if user in found.selected} - found.excluded
+        needed = {file for user, file in found.needs if user in found.selected}
+        self._needed = set(filterfalse(found.is_excluded, needed))
         self.documents: dict[Path, Document] = {}
         self.originals: dict[Path, Source] = {}
         self.extensions = dict(found.files)

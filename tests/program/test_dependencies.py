@@ -280,6 +280,7 @@ def test_a_module_outside_that_a_wrapper_imports_is_examined(marks):
     write_files(".", files | dict.fromkeys(marks, ""))
     result = migrate("pkg/ext")
     assert ([finding.path for finding in result.failing], result.changes) == (["pkg/used.py"], ())
+    assert failing("pkg/ext", exclude=["pkg/used.py"]) == []
 
 
 INLINE = (
