@@ -1,11 +1,12 @@
 """Plans the independent parts of a run, in turn or side by side, and joins their results."""
 
 import gc
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
@@ -146,11 +147,8 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
 
 
 def _size(part: Discovery) -> int:
-    size = 0
-    for path in part.selected | part.watched:
-        with suppress(OSError):
-            size += 0 if language_of(path) else path.stat().st_size
-    return size
+    sources = filterfalse(language_of, part.selected | part.watched)
+    return sum(path.stat().st_size for path in filter(os.path.isfile, sources))
 
 
 @contextmanager

@@ -48,20 +48,19 @@ class Runner:
                 if function:
                     self._functions[scope].setdefault(function, rule)
         self._script_rules = [rule for rule in rules if rule.languages]
-        triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
+        self._triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
         for rule in catalogue.rules:
             if rule.names and rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME):
-                triggers.append((rule.names, rule, partial(_call, rule.function)))
+                self._triggers.append((rule.names, rule, partial(_call, rule.function)))
             if rule.rewrites:
                 words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
-                triggers.append((tuple(sorted(words)), rule, apply_templates))
-        self._triggers = triggers
+                self._triggers.append((tuple(sorted(words)), rule, apply_templates))
         self._removed = [
             (removed.pattern, rule, removed)
             for rule in sorted(catalogue.rules, key=lambda rule: rule.is_fallback)
             for removed in rule.removed
         ]
-        patterns = [name for listed, _, _ in triggers for name in listed]
+        patterns = [name for listed, _, _ in self._triggers for name in listed]
         patterns += [pattern for pattern, _, _ in self._removed]
         self._is_trigger = _matcher(tuple(patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
@@ -189,9 +188,8 @@ def _mentions_any(script: Script, patterns: tuple[str, ...]) -> bool:
 
 
 @remembered
-def _in_binary(project: Project, function: str, binary: Linked) -> Iterable[Match]:
-    found: Iterable[Match] = _function(function)(project, binary)
-    return found
+def _in_binary(project: Project, function: str, binary: Linked) -> Iterator[Match]:
+    yield from _function(function)(project, binary)
 
 
 def _without_torch(project: Project, unit: Unit) -> list[Linked]:

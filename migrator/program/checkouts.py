@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from migrator.core.grouping import group_by
 from migrator.program.discovery import Discovery
 from migrator.program.extensions import Extension
 from migrator.program.surroundings import is_project
@@ -65,11 +65,9 @@ def _checkouts(found: Discovery) -> dict[Path, list[Path]]:
     if repository_root(root) or is_project(root):
         return {}
     depth = len(root.parts)
-    checkouts = defaultdict(list)
-    for path, extension in found.files.items():
-        if extension.script and len(extension.root.parts) <= depth:
-            return {}
-        checkouts[root / path.parts[depth]].append(path)
+    if any(e.script and len(e.root.parts) <= depth for e in found.files.values()):
+        return {}
+    checkouts = group_by(found.files, lambda path: root / path.parts[depth])
     return checkouts if all(map(is_project, checkouts)) else {}
 
 

@@ -101,7 +101,6 @@ class _Finder:
     def __init__(self, exclusions: Exclusions) -> None:
         self._disk = Files()
         self._found = Discovery(exclusions=exclusions, disk=self._disk)
-        self._exclusions = exclusions
         self._extensions = Extensions(self._disk)
         self._copies = Copies()
         self._named: dict[Path, tuple[Path, Extensions]] = {}
@@ -110,7 +109,8 @@ class _Finder:
 
     def add_named(self, path: Path, *, force_exclude: bool) -> None:
         folder = path if path.is_dir() else path.parent
-        if _is_apple_double(path) or (force_exclude and self._exclusions.match(path, Path.cwd())):
+        is_excluded = force_exclude and self._found.exclusions.match(path, Path.cwd())
+        if is_excluded or _is_apple_double(path):
             return
         extension = self._extensions.around(folder)
         if copy := self._copies.around(path, extension.root if extension else None):
@@ -229,7 +229,7 @@ class _Finder:
 
     def _note_passed_over(self, walk: Walk) -> None:
         def is_wanted(path: Path) -> bool:
-            return not self._exclusions.match(path, walk.root)
+            return not found.exclusions.match(path, walk.root)
 
         def holds_legacy(path: Path) -> bool:
             return any(looks_legacy(file) for file in walk.inside(path) if file not in found.files)

@@ -1,7 +1,6 @@
 """The index of everything that was read: who includes whom, and who defines and uses a name."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -117,7 +116,8 @@ class Project(Remembering):
             # Another extension's copy of a well-known header is not on this one's include path.
             root = self.extension(unit).root
             candidates = [other for other in candidates if is_under(other.path, root)]
-        return max(candidates, key=lambda other: _shared_depth(other.path, unit.path), default=None)
+        near = (c for folder in unit.path.parents for c in candidates if is_under(c.path, folder))
+        return next(chain(near, candidates), None)
 
     @remembered
     def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:
@@ -278,11 +278,11 @@ class Project(Remembering):
 
     @cached_property
     def _includers(self) -> dict[Unit, list[tuple[Unit, Include]]]:
-        includers = defaultdict(list)
+        includers: dict[Unit, list[tuple[Unit, Include]]] = {}
         for unit in self.units.values():
             for include, target in self.includes(unit):
                 if target is not None:
-                    includers[target].append((unit, include))
+                    includers.setdefault(target, []).append((unit, include))
         return includers
 
 
@@ -298,7 +298,3 @@ def _beside(unit: Unit, header: str) -> Path:
 @remembered
 def _names_torch(unit: Unit) -> bool:
     return any(pattern.search(unit.code) for pattern in _TORCH_NAMESPACE)
-
-
-def _shared_depth(first: Path, second: Path) -> int:
-    return sum(is_under(first, folder) for folder in second.parents)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.core.memo import Remembering, remembered
-from migrator.core.paths import is_under
+from migrator.core.paths import is_under, real_path
+from migrator.sources.source import text_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -40,7 +41,7 @@ class Exclusions:
         patterns = [pattern.removeprefix("./") for pattern in exclude]
         self._patterns = compile_patterns(patterns) if patterns else None
         self._paths = [
-            Path(os.path.realpath(Path(base or "", pattern)))
+            real_path(Path(base or "", pattern))
             for pattern in exclude
             if pattern.startswith("../") or Path(pattern).is_absolute()
         ]
@@ -87,19 +88,13 @@ class GitIgnores(Remembering):
         """The patterns that hold in `folder`, nearest first, each with the depth of its folder."""
         if not is_under(folder, self._top):
             return []
-        lines = _read_lines(folder / ".git/info/exclude") + _read_lines(folder / ".gitignore")
+        texts = (text_of(folder / name) for name in (".git/info/exclude", ".gitignore"))
+        lines = [line for text in texts for line in text.splitlines()]
         if for_folders:
             # Folders are matched as if they were files, or pathspec lets `*` beat `!*/`.
             lines = [line.rstrip().removesuffix("/") for line in lines]
         specs = [(len(folder.parts), compile_patterns(lines))] if lines else []
         return specs + (self._specs_at(folder.parent, for_folders) if folder != self._top else [])
-
-
-def _read_lines(path: Path) -> list[str]:
-    try:
-        return path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.is_file() else []
-    except OSError:
-        return []
 
 
 @remembered

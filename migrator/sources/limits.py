@@ -30,7 +30,9 @@ def check_cxx(code: str) -> None:
     if code.count("else") > MAX_BRANCHES:
         _check_else_ifs(code)
     for piece in _LONG_PIECE.findall(";" + code):
-        _check_operators(len(_CXX_LINK.findall(piece)))
+        if len(_CXX_LINK.findall(piece)) > MAX_OPERATORS:
+            limit = f"{MAX_OPERATORS} operations"
+            raise UnreadableSource(f"one of its statements chains more than {limit}")
 
 
 def check_script(source: Source) -> None:
@@ -73,8 +75,3 @@ def _check_else_ifs(code: str) -> None:
 def _check_branches(count: int) -> None:
     if count > MAX_BRANCHES:
         raise UnreadableSource(f"one of its conditionals has more than {MAX_BRANCHES} branches")
-
-
-def _check_operators(count: int) -> None:
-    if count > MAX_OPERATORS:
-        raise UnreadableSource(f"one of its statements chains more than {MAX_OPERATORS} operations")

@@ -101,10 +101,8 @@ def text_of(path: Path) -> str:
 
 
 def head_of(path: Path, size: int) -> bytes:
-    try:
-        if not path.is_file():
-            return b""
-        with path.open("rb") as stream:
-            return stream.read(size)
-    except OSError:
-        return b""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(size)
+    return b""
