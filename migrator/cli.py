@@ -178,7 +178,8 @@ def main(context: click.Context, /, paths: tuple[str, ...], **given: Any) -> Non
     Each PATH is a folder or a file; the default is the working folder. Without --apply this is a
     dry run: it shows the diff and the report, and changes nothing.
     """
-    # Spares the interpreter a last search for garbage in all that was read.
+    # Spares the interpreter searches for garbage in what is imported, and a last one at the end.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     options = _Options(paths or (".",), **given)
     _check_usage(options)

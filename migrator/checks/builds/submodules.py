@@ -97,8 +97,10 @@ def _needed(
 def _needs(
     project: Project, binary: Binary, submodule: Submodule
 ) -> Iterator[tuple[Span, tuple[Note, ...]]]:
+    inside = f"{submodule.path}{os.sep}"
+
     def is_inside(path: Path | None) -> bool:
-        return path is not None and Path(os.path.normpath(path)).is_relative_to(submodule.path)
+        return path is not None and f"{os.path.normpath(path)}{os.sep}".startswith(inside)
 
     # A search that finds nothing leaves its pattern as a source that is never there.
     for source in binary.paths("sources", dead=True):
@@ -125,6 +127,7 @@ def _needs(
                 yield binary.span(origin), (note,)
 
 
+@remembered
 @remembered
 def _unresolved(project: Project, binary: Binary) -> Iterator[tuple[Unit, Include]]:
     """The includes that are compiled, and that neither the project nor the toolchain has."""
