@@ -47,6 +47,21 @@ def test_a_file_that_the_script_leaves_out_is_not_linked(tmp_path):
     assert linked_with(tmp_path, files, "old.cu") == []
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "CUDAExtension('ops', ['bind.cpp'], extra_link_args=['run.o'])",
+        "CUDAExtension('ops', ['bind.cpp'], libraries=['run'])",
+        "ops = CUDAExtension('ops', ['bind.cpp'])\nadd_kernels(ops)",
+        "CUDAExtension('ops', ['bind.cpp'])\nclass Command(build_ext):\n"
+        "    def build_extension(self, ext):\n        ext.sources.append('run.cu')",
+    ],
+)
+def test_what_no_listed_file_defines_is_linked_in_another_way(script, tmp_path):
+    files = {"setup.py": SCRIPT + script, "bind.cpp": BINDING, "run.cu": RUN, "spare.cu": TORCH}
+    assert linked_with(tmp_path, files) == [{"bind.cpp", "run.cu"}]
+
+
 def test_the_scripts_lists_decide_between_namesakes(tmp_path):
     script = SCRIPT + (
         "CUDAExtension('one', ['bind.cpp', f'{here}/y/run.cu'])\n"

@@ -12,6 +12,7 @@ from textwrap import indent
 
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.program.builds.model import BuildModel
+from migrator.program.builds.origins import texts_of
 from migrator.rule.python_editing import remove_statements
 from migrator.syntax.python.tree import Tree, find, last_name
 
@@ -231,5 +232,5 @@ def _is_by_name(tree: Tree, build: BuildModel, lookup: ast.expr) -> bool:
     call = tree.call_of(lookup)
     if call is None or not call.args or last_name(call.args[0]) in ("__name__", "__package__"):
         return True
-    texts = [getattr(item.value, "value", "") for item in build.values(call.args[0])]
-    return bool(texts) and all(_BARE_NAME.fullmatch(str(text)) for text in texts)
+    texts = texts_of(build, call.args[0])
+    return bool(texts) and all(map(_BARE_NAME.fullmatch, texts))

@@ -30,11 +30,13 @@ from migrator.program.builds.evaluation.values import (
     Value,
     items_of,
     options,
+    text_of,
 )
 from migrator.syntax.python.tree import last_name
 from migrator.syntax.scripts import Script
 
 _JIT_FLAGS = ("extra_cflags", "extra_cuda_cflags", "extra_ldflags", "extra_include_paths")
+_FFI_OPTIONS = ("verbose", "with_cuda", "package", "relative_to")
 _OF_JIT = {
     "include_dirs": "extra_include_paths",
     "cxx": "extra_cflags",
@@ -74,15 +76,7 @@ class Api(StrEnum):
         return {
             Api.LOAD: ("name", "sources", *_JIT_FLAGS),
             Api.INLINE: ("name", "cpp_sources", "cuda_sources", "functions", *_JIT_FLAGS),
-            Api.FFI: (
-                "name",
-                "headers",
-                "sources",
-                "verbose",
-                "with_cuda",
-                "package",
-                "relative_to",
-            ),
+            Api.FFI: ("name", "headers", "sources", *_FFI_OPTIONS),
         }.get(self, ("name", "sources", "include_dirs", "define_macros"))
 
 
@@ -114,7 +108,7 @@ class Listed:
     @cached_property
     def tail(self) -> str:
         """The end of its path that holds, whatever the working folder is."""
-        spelled = self.item.value.value if isinstance(self.item.value, Text) else HOLE
+        spelled = text_of(self.item.value)
         return re.sub(rf".*{HOLE}[^/]*/?|^(?:\.*/)+", "", spelled.replace("\\", "/"))
 
     @property
@@ -161,10 +155,7 @@ class Binary:
     @property
     def names(self) -> list[str]:
         """What the module may be called."""
-        return [
-            item.value.value if isinstance(item.value, Text) else HOLE
-            for item in self.items("name")
-        ]
+        return [text_of(item.value) for item in self.items("name")]
 
     @cached_property
     def known_as(self) -> set[str]:
@@ -210,13 +201,8 @@ class Binary:
         ]
 
     def paths(self, argument: str, *, dead: bool = False) -> list[Listed]:
-        return [
-            Listed(
-                absolute(self.folder, item.value.value if isinstance(item.value, Text) else HOLE),
-                item,
-            )
-            for item in self.items(argument, dead=dead)
-        ]
+        items = self.items(argument, dead=dead)
+        return [Listed(absolute(self.folder, text_of(item.value)), item) for item in items]
 
     @cached_property
     def include_folders(self) -> list[Listed]:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from migrator.program.builds.binary import Binary
 from migrator.program.builds.evaluation.values import (
-    HOLE,
     Absent,
     Items,
-    Text,
     Unknown,
     Value,
     made_from,
+    text_of,
 )
 from migrator.program.builds.model import BuildModel
 from migrator.syntax.python.tree import Tree, argument, literal
@@ -54,7 +53,7 @@ def attributes_behind(build: BuildModel, value: Value) -> Iterator[Value]:
 
 
 def texts_of(build: BuildModel, node: ast.expr) -> list[str]:
-    return [value.value if isinstance(value, Text) else HOLE for value in values_of(build, node)]
+    return list(map(text_of, values_of(build, node)))
 
 
 def reaching(binary: Binary, *arguments: str) -> Nodes:

@@ -1,7 +1,7 @@
 """Which translation units end up in one binary. One build script often makes several.
 
-The script is not run. Where it lists a binary's sources, that list is the binary. Otherwise a
-binary is its binding file, what that refers to, and the files nearby that the script may build.
+The script is not run. Where it lists a binary's sources, the binary is those and what they call.
+Otherwise it is its binding file, what that refers to, and the files nearby that may be built.
 """
 
 import re
@@ -82,9 +82,10 @@ class _Linker:
         complete, groups = self._listed()
         listed = {root for group in (*complete, *groups) for root in group}
         groups += [[root] for root in self._bindings if root not in listed]
-        for group in groups:
+        # What no listed file defines comes from an object, a library or a build command.
+        for group in (*complete, *groups):
             self._add_reached(group, listed if group[0] in listed else set())
-        linked = listed.union(*groups)
+        linked = listed.union(*complete, *groups)
         loose = [root for root in self._roots if root not in linked and self._may_be_built(root)]
         if not complete and not groups:
             groups = [[]]

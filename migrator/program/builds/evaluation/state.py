@@ -34,6 +34,7 @@ from migrator.program.builds.evaluation.values import (
     made_from,
     narrowed,
     options,
+    text_of,
 )
 
 _MAX_STEPS = 200_000
@@ -223,8 +224,7 @@ class State:
         return self.unknown(*inputs)
 
     def absolute(self, path: str) -> str:
-        folder = narrowed(self.folder, self.when)
-        return absolute(folder.value if isinstance(folder, Text) else HOLE, path)
+        return absolute(text_of(narrowed(self.folder, self.when)), path)
 
 
 def absolute(folder: str, path: str) -> str:

@@ -117,6 +117,10 @@ class Either(Value):
     size: int
 
 
+def text_of(value: Value) -> str:
+    return value.value if isinstance(value, Text) else HOLE
+
+
 def either(guard: Guard, yes: Value, no: Value) -> Value:
     if yes is no:
         return yes
