@@ -127,7 +127,8 @@ def _target(script: Script, files: Files) -> Runnable | None:
         if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
             return Runnable(path, names_cuda, ("build_ext",))
     elif uses_api and calls_setup(text) and "ext_modules" in text:
-        return Runnable(path, names_cuda, () if "script_args" in text else ("build_ext",))
+        has_own = build and any("script_args" in setup.entries for setup in build.setups)
+        return Runnable(path, names_cuda, () if has_own else ("build_ext",))
     if is_ffi_script(text):
         return Runnable(path, names_cuda)
     is_loader = is_build_script(text) and "load" in text

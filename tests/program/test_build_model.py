@@ -81,6 +81,11 @@ def spelled(folder, binary):
             "@more\ndef own():\n    return ['a.c']\ns = own()",
             "a.c b.c",
         ),
+        (
+            "class A:\n    def __init__(self):\n        self.named = lambda n: n + '.c'\n"
+            "s = [A().named('a')]",
+            "a.c",
+        ),
         ("s = ['a.cu'] if '+cu' in torch.__version__ else ['a.c']", "a.cu a.c?"),
         ("s = ['old.c'] if sys.version_info < (3, 6) else ['new.c']", "new.c"),
         ("s = ['a.c'] if sys.version_info < (3, 12) else ['b.c']", "a.c? b.c?"),

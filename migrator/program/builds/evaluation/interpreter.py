@@ -171,7 +171,8 @@ class Interpreter(Statements):
         return self.each(partial(self._bound, owner), found) if type(owner) is Instance else found
 
     def _bound(self, owner: Value, member: Value) -> Value:
-        if not isinstance(member, Closure) or not member.scope.tree.class_around(member.node):
+        tree, node = member.origin
+        if not isinstance(member, Closure) or not isinstance(tree.scope(node), ast.ClassDef):
             return member
         marks = " ".join(map(ast.unparse, getattr(member.node, "decorator_list", ())))
         own = Given([Item(owner)], Table(self.at, {}))

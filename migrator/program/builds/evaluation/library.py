@@ -250,7 +250,7 @@ def _quantified(state: State, values: Value, *, is_any: bool) -> Value:
 
 def _is_instance(state: State, value: Value, kind: str) -> Value:
     match value:
-        case Text(kind="str") | Table():
+        case Text(kind="str") | Table(is_object=False):
             return state.made(kind == ("str" if isinstance(value, Text) else "dict"))
         case Items() if value.kind is list or kind != "list":
             return state.made(kind == "list")

@@ -36,7 +36,7 @@ from migrator.syntax.python.tree import bound_name, catches_absence, find, last_
 from migrator.syntax.scripts import Script
 
 _MAX_CALL_DEPTH = 12
-_SPECIAL = re.compile(r"super\(|(def |\.)__(?!init__|version__)\w+__")
+_SPECIAL = re.compile(r"super\(|\.setter\b|(def |\.)__(?!init__|version__)\w+__")
 _JOINS = (ast.Add, ast.BitOr)
 CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
 
