@@ -13,6 +13,7 @@ from migrator.core.edits import OffsetMap, tidied
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Create, Delete, Edit, FileOperation, Move
 from migrator.core.paths import is_under
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.discovery import Discovery, looks_legacy, python_files_under
 from migrator.program.extensions import Extension, described, is_cffi_wrapper
 from migrator.sources.ignores import repository_root
@@ -191,7 +192,10 @@ class Workspace:
 
     def _read_cffi_wrappers(self, extension: Extension) -> None:
         """An earlier build may have left them in a folder that git ignores."""
-        for name in re.findall(r"""["'](\w+(?:\.\w+)*)["']""", extension.script_text):
+        from migrator.program.builds.model import builds_of
+
+        built = (b for build in builds_of(Files(), extension.scripts) for b in build.all_binaries)
+        for name in (n for binary in built for n in binary.names if re.fullmatch(r"[\w.]+", n)):
             path = extension.root.joinpath(*name.split("."), "__init__.py")
             if path not in self.documents and os.path.realpath(path) == str(path):
                 if is_cffi_wrapper(text_of(path)):

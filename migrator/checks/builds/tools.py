@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.rule.site import ScriptFile
-from migrator.syntax.python.tree import Tree, bound_name, find
+from migrator.syntax.python.tree import Tree, bound_name, find, literal
 
 _REQUIREMENTS = "Read the requirements file line by line."
 _REMOVED = {
@@ -76,14 +76,8 @@ def _removed(name: str) -> tuple[str, str] | None:
 
 def _old_versions(tree: Tree) -> Iterator[Match]:
     for string in find(ast.Constant, tree.root):
-        text, parent = string.value, tree.parent(string)
-        if (
-            not isinstance(text, str)
-            or isinstance(parent, ast.JoinedStr)
-            or _is_extra(tree, string)
-        ):
-            continue
-        if _OLD_TORCH.match(text) and isinstance(parent, ast.List | ast.Tuple | ast.Set):
+        text = "" if tree.is_in_f_string(string) else literal(string) or ""
+        if _OLD_TORCH.match(text) and _is_required(tree, string):
             message = f"`{text}` excludes current PyTorch"
             help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
             yield Match(tree.script.path, tree.span(string), message, help=help)
@@ -93,9 +87,10 @@ def _old_versions(tree: Tree) -> Iterator[Match]:
             yield Match(tree.script.path, tree.span(string), message, help=help)
 
 
-def _is_extra(tree: Tree, node: ast.expr) -> bool:
+def _is_required(tree: Tree, node: ast.expr) -> bool:
     names = (assigned_name(tree, node), *(keyed_by(tree, above) for above in tree.ancestors(node)))
-    return any(re.match(r"(?i)extras(_require)?$|tests_require", name or "") for name in names)
+    is_extra = any(re.match(r"(?i)extras(_require)?$|tests_require", name or "") for name in names)
+    return isinstance(tree.parent(node), ast.List | ast.Tuple | ast.Set) and not is_extra
 
 
 def _exec_into_locals(tree: Tree, function: ast.FunctionDef) -> Iterator[Match]:

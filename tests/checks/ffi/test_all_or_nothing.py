@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -65,6 +66,15 @@ def test_without_the_port_the_wrappers_wait_too(tmp_path):
 def test_with_the_port_the_wrappers_are_mended(tmp_path):
     _, files = ported(tmp_path, extension({"rank.py": _WRAPPER}))
     assert "Rank.apply(x)" in files["rank.py"]
+
+
+def test_an_ignored_wrapper_is_found_under_a_computed_name(tmp_path):
+    files = extension({"_ext/lib/__init__.py": OLD_WRAPPER, ".gitignore": "_ext/\n"})
+    files["build.py"], count = re.subn(
+        r"""(["'])_ext\.lib\1""", "'_ext.' + 'lib'", files["build.py"]
+    )
+    assert count == 1
+    assert ported(tmp_path, files)[1]["_ext/lib/__init__.py"].startswith("import torch")
 
 
 def test_a_refusal_does_not_hold_up_another_extension(tmp_path):
