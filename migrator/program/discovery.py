@@ -180,7 +180,9 @@ class _Finder:
             for module in imported(_python(hidden), _python(files)):
                 self._add(module, self._extension_of(module, Extension(module.parent)))
         needs_sources = self._found.folders or any(f.suffix in COMPILED_SUFFIXES for f in hidden)
-        pending = list(files)
+        # A Python module that builds nothing needs no C++, and looking may evaluate a script.
+        modules = (p for p in _python(self._found.selected) if p not in files[p].scripts)
+        pending = list(files) if self._named.keys() - modules else []
         for file in pending:
             if language_of(file) and not needs_sources and file not in self._found.selected:
                 continue

@@ -301,10 +301,12 @@ def test_what_an_inline_string_includes_is_ported():
     assert "a.def" in changed()
 
 
-def test_a_script_that_needs_no_change_is_evaluated_once(monkeypatch):
-    write_files(".", {"setup.py": setup(["k.cu"]), "k.cu": OLD})
+def test_a_script_is_evaluated_once_and_only_for_a_run_that_needs_it(monkeypatch):
+    files = {"setup.py": setup(["k.cu"]), "k.cu": OLD + '#include "absent.h"\n'}
+    write_files(".", files | {"train.py": "import torch\n"})
     runs, run = [], Interpreter.run
     monkeypatch.setattr(Interpreter, "run", lambda self: runs.append(self) or run(self))
+    assert (changed("train.py"), runs) == ([], [])
     assert (changed(), len(runs)) == (["k.cu"], 1)
 
 

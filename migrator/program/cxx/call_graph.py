@@ -245,7 +245,8 @@ class CallGraph:
     @cached_property
     def _pasted(self) -> list[Name]:
         """How the names that macros put together begin or end."""
-        return [Name(u, m[0], m.start()) for u in self.units for m in _PASTED.finditer(u.code)]
+        pasting = (unit for unit in self.units if "##" in unit.code)
+        return [Name(u, m[0], m.start()) for u in pasting for m in _PASTED.finditer(u.code)]
 
     @cached_property
     def _words(self) -> set[str]:
