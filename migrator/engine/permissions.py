@@ -67,6 +67,7 @@ class Permissions(Remembering):
             return self._against_creating(change.path, change.beside)
         reason = self._against_writing(self._workspace.documents[change.path])
         if isinstance(change, Move):
+            reason = reason or self._against_link(change.path, "would lead nowhere")
             return reason or self._against_creating(change.target, change.path)
         return reason
 
@@ -137,6 +138,9 @@ class Permissions(Remembering):
     def _against_helper(self, need: NeedsHelper) -> Objection | None:
         unit = self._project.units[need.path]
         name = helpers.header_name(need.helper)
+        # The compiler looks for a quoted header beside the link, and not beside the file.
+        if objection := self._against_link(need.path, f"would not find {name}"):
+            return objection
         header = helpers.existing_header(self._project, unit, name)
         if header is not None:
             is_complete = not helpers.missing_text(header.text, [need.helper])
@@ -145,6 +149,12 @@ class Permissions(Remembering):
             help = f"The fix needs {name}, which exists but is ignored or unreadable."
             return Objection(Withheld.NOT_WRITABLE, help)
         return self._against_creating(unit.path.with_name(name), unit.path)
+
+    def _against_link(self, path: Path, consequence: str) -> Objection | None:
+        if (link := self._workspace.links.get(path)) is None:
+            return None
+        help = f"The link {shown(link)} {consequence}. Put the file in its place, and run again."
+        return Objection(Withheld.NOT_WRITABLE, help)
 
     def _is_cxx(self, root: Unit) -> bool:
         return bool(_LOOKS_LIKE_CXX.search(root.code)) or any(

@@ -51,6 +51,7 @@ class Workspace:
         self.selected = set(found.selected)
         self.unreadable = dict(found.unreadable)
         self.skipped = dict(found.skipped)
+        self.links = found.links
         self._aside: set[Path] = set()
         self._texts: list[Path] = []
         self._steps: list[_Step] = []

@@ -30,7 +30,9 @@ def independent_parts(found: Discovery) -> list[Discovery]:
         group_of |= dict.fromkeys(joined, joined)
     groups = sorted(set(group_of.values()), key=min)
     parts = {
-        group: Discovery(folders=found.folders, exclusions=found.exclusions, needs=found.needs)
+        group: Discovery(
+            folders=found.folders, exclusions=found.exclusions, needs=found.needs, links=found.links
+        )
         for group in groups
     }
     for checkout, paths in sorted(checkouts.items()):

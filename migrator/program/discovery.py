@@ -53,6 +53,8 @@ class Discovery:
     """Pairs of which the first needs the second, from outside its extension or the named files."""
     others: list[Path] = field(default_factory=list)
     """The files in the named folders that are neither sources nor ignored or excluded."""
+    links: dict[Path, Path] = field(default_factory=dict)
+    """For a file that a symbolic link in another folder leads to, that link."""
     disk: Files | None = None
     """The scripts that were read, with what they were evaluated to. They cannot be pickled."""
 
@@ -144,7 +146,9 @@ class _Finder:
 
     def _walk(self, folder: Path) -> Walk:
         if folder not in self._walks:
-            self._walks[folder] = Walk(folder, _is_source)
+            walk = self._walks[folder] = Walk(folder, _is_source)
+            targets = zip(map(real_path, walk.links), walk.links, strict=True)
+            self._found.links |= {to: link for to, link in targets if to.parent != link.parent}
         return self._walks[folder]
 
     def _add_context(self, top: Path) -> None:

@@ -82,11 +82,19 @@ def test_a_string_that_is_partly_unknown_is_only_reported(tmp_path, sources):
     assert outcome.result.changes == ()
 
 
-@pytest.mark.parametrize("owner", ["self", "Ops"])
-def test_a_string_that_a_class_holds_is_reported(tmp_path, owner):
+def held_by_class(owner):
     text = f"{HEAD}class Ops:\n    CODE = {OLD!r}\n    def build(self):\n"
-    outcome = migrated(tmp_path, {"ops.py": f"{text}        load_inline('ops', {owner}.CODE)\n"})
+    return {"ops.py": f"{text}        load_inline('ops', {owner}.CODE)\n"}
+
+
+def test_a_string_that_an_unknown_instance_holds_is_reported(tmp_path):
+    outcome = migrated(tmp_path, held_by_class("self"))
     assert [finding.line for finding in outcome.blockers] == [4]
+
+
+def test_a_string_that_a_class_holds_is_ported(tmp_path):
+    outcome = migrated(tmp_path, held_by_class("Ops"))
+    assert (outcome.blockers, f"CODE = {NEW!r}" in outcome.text) == ([], True)
 
 
 def test_a_fix_that_needs_the_generated_header_is_not_made(tmp_path):
