@@ -27,6 +27,7 @@ from migrator.syntax.python.tree import find, syntax_error
 from migrator.syntax.scripts import Language, Script
 
 _IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
+_NAMES_KERNEL = re.compile(r"""^[^#\n]*\.cu['"]""", re.MULTILINE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -116,7 +117,8 @@ def _target(script: Script, files: Files) -> Runnable | None:
     if not uses_api and path.name != "setup.py":
         return None
     build = build_of(files, script)
-    names_cuda = any(
+    # A source that the model cannot place may be what a fallback to the CPU leaves out.
+    names_cuda = bool(_NAMES_KERNEL.search(text)) or any(
         binary.kind is Api.CUDA or any(source.text.endswith(".cu") for source in binary.sources)
         for binary in (build.binaries if build else ())
     )

@@ -74,7 +74,7 @@ def rules_shown(page):
 
 
 def test_sources_and_file_names_stay_text(show):
-    source = b'</script><b id="made">\x1b[31m\xe9\n'
+    source = b'</script><b id="made">\x1b[31m\xc3\xa9\xe9\n'
     page = show(
         result(
             finding(rule=AWKWARD, path=AWKWARD, message=AWKWARD, help=AWKWARD, source_line=AWKWARD),
@@ -89,7 +89,7 @@ def test_sources_and_file_names_stay_text(show):
     assert page.locator("#made").count() == 0
     for selector in (".file h3", ".finding pre", ".message", ".lane title"):
         assert page.locator(selector).first.text_content() == SPELT_OUT
-    assert page.text_content("del") == '</script><b id="made">\\x1b[31mé'
+    assert page.text_content("del") == '</script><b id="made">\\x1b[31mé\\xe9'
     page.select_option("select", SPELT_OUT)
     assert rules_shown(page) == [SPELT_OUT] * 2
 
