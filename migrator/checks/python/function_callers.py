@@ -14,7 +14,7 @@ _MAKES_NUMBER = ("int", "float", "bool", "len")
 
 
 @dataclass(frozen=True)
-class Instance:
+class Instantiation:
     tree: Tree
     made: ast.Call
 

@@ -5,7 +5,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from migrator.checks.python.function_callers import Instance
+from migrator.checks.python.function_callers import Instantiation
 from migrator.checks.python.function_class import (
     FunctionClass,
     Unconvertible,
@@ -107,7 +107,7 @@ class _Usage:
                 if isinstance(derived := use.parent, ast.ClassDef) and derived not in known:
                     self._family.append(FunctionClass(use.tree, derived, use.node))
         self._uses = {
-            Instance(use.tree, use.call): uses_of(repository, Reference(use.tree, use.call))
+            Instantiation(use.tree, use.call): uses_of(repository, Reference(use.tree, use.call))
             for use in self._named
             if use.call
         }
@@ -135,7 +135,7 @@ class _Usage:
         return bool(self.called) or (has_self and not is_in_use)
 
     @cached_property
-    def called(self) -> list[Instance]:
+    def called(self) -> list[Instantiation]:
         """`F().apply(x)` still works, with a warning."""
         made = [
             (i, uses) for i, uses in self._uses.items() if i.made.func not in self._self_calling
@@ -244,7 +244,7 @@ class _Usage:
         is_counted = not any(isinstance(argument, ast.Starred) for argument in call.args)
         return is_counted and len(call.args) < len(positional(forward)) - len(forward.args.defaults)
 
-    def _require_only_called(self, instances: Iterable[Instance]) -> None:
+    def _require_only_called(self, instances: Iterable[Instantiation]) -> None:
         for use in (use for instance in instances for use in self._uses[instance]):
             if use.member in ("forward", "backward"):
                 reason = f"`{use.member}` is called directly, which bypasses autograd."

@@ -15,15 +15,11 @@ _LINKS_STUBS = re.compile(r"-rdc\b|relocatable-device-code|static-global-templat
 
 def foreign_template_kernel(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    for launch in launches_in(unit):
-        kernel = launch.kernel
-        if any(
-            function.name.word == kernel.word
-            for other in project.visible(unit)
-            if kernel.word in other.words
-            for function in functions_in(other)
-        ):
-            continue
+    kernels = [launch.kernel for launch in launches_in(unit)]
+    words = {kernel.word for kernel in kernels}
+    definers = (other for other in project.visible(unit) if not words.isdisjoint(other.words))
+    defined = {function.name.word for other in definers for function in functions_in(other)}
+    for kernel in (kernel for kernel in kernels if kernel.word not in defined):
         if _LINKS_STUBS.search(build_strings(project, project.extension(unit))):
             return
         found = [f for b in binaries(project, unit) for f in definitions(project, b, kernel.word)]

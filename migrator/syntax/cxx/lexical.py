@@ -6,6 +6,7 @@ masked text, which has the same offsets as the file.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 from migrator.core.edits import may_be_swallowed
@@ -172,8 +173,24 @@ def enclosing_bracket(code: str, offset: int) -> int | None:
 
 def brackets_around(code: str, offset: int) -> Iterator[int]:
     """Those that are open at `offset`, innermost first."""
-    while (opening := enclosing_bracket(code, offset)) is not None:
-        yield (offset := opening)
+    opening = enclosing_bracket(code, offset)
+    while opening is not None:
+        yield opening
+        opening = _outer_brackets(code).get(opening)
+
+
+@lru_cache(maxsize=16)
+def _outer_brackets(code: str) -> dict[int, int]:
+    """For each opening bracket, the one around it. To search back for none reads the whole file."""
+    outer: dict[int, int] = {}
+    stack: list[int] = []
+    for match in _BRACKET.finditer(code):
+        if match[0] in "([{":
+            outer |= {match.start(): stack[-1]} if stack else {}
+            stack.append(match.start())
+        else:
+            del stack[0 if match[0] == BOUNDARY else -1 :]
+    return outer
 
 
 def enclosing_word(code: str, offset: int) -> str:
