@@ -120,9 +120,8 @@ class Runner:
             listed = self._functions[scope].items()
             return [(f, r) for f, r in listed if r.late == late and _holds_any(unit, r.only_if)]
 
-        for function, rule in concerned(Scope.FILE) + [
-            pair for pair in concerned(Scope.SCRIPT) if pair[1].any_file
-        ]:
+        for_any_file = [(f, rule) for f, rule in concerned(Scope.SCRIPT) if rule.any_file]
+        for function, rule in concerned(Scope.FILE) + for_any_file:
             if rule.former_c and not was_c(project, unit):
                 continue
             file = File(project, self._catalogue, rule, unit)

@@ -1,10 +1,10 @@
 """The libraries that CMake or make builds first, and that an extension then links."""
 
-import os
 import re
 from pathlib import Path
 
 from migrator.core.memo import remembered
+from migrator.core.paths import real_path
 from migrator.program.builds.native_text import code_of, python_below
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
@@ -34,6 +34,6 @@ def library_sources(project: Project) -> dict[Unit, set[str]]:
     suffixes: dict[Unit, set[str]] = {}
     for script in project.scripts.values():
         for name in _SOURCE.findall(code_of(script)) if is_linked(project, script) else ():
-            if unit := project.units.get(Path(os.path.realpath(script.path.parent / name))):
+            if unit := project.units.get(real_path(script.path.parent / name)):
                 suffixes.setdefault(unit, set()).add(Path(name).suffix)
     return suffixes

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.core.fixes import Span
+from migrator.core.paths import real_path
 from migrator.program.extensions import is_shared
 from migrator.program.project import Project
 from migrator.syntax.scripts import Script
@@ -129,5 +130,5 @@ class Evaluation:
     def include(self, folder: str, name: str) -> Script | None:
         if not self.files(folder, name):
             return None
-        self.included.add(path := Path(os.path.realpath(Path(folder, name))))
+        self.included.add(path := real_path(Path(folder, name)))
         return self._project.files.read(path)
