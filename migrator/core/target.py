@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+Release = tuple[int, int]
+
 
 class Target(NamedTuple):
     torch: tuple[int, int, int]
@@ -19,6 +21,10 @@ TARGET = Target(
     gpus=(75, 80, 86, 87, 88, 89, 90, 100, 103, 107, 110, 120, 121),
     cxx_standard=20,
 )
+
+
+def target() -> Target:
+    return TARGET
 
 
 def any_of(answers: Collection[bool | None]) -> bool | None:
