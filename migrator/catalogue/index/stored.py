@@ -1,0 +1,79 @@
+"""How the index lies on disk. `make index` writes it; see docs/index.md.
+
+Each library and kind has one gzipped section, with a sorted line for each name:
+
+    at::linspace <tab> 1.0- <tab> 1.0-1.10 2-4 <tab> 1.11- 3-4
+
+The releases that have the name come first. Each further field gives a detail, after the releases
+that it holds for: argument counts, a signature or, for `scope::*`, another scope to look in.
+"""
+
+import zlib
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+
+from migrator.core.target import Release
+
+FOLDER = Path(__file__).parent / "data"
+ALSO = "*"
+"""The member of a C++ scope that lists its using-directives, bases or aliased class."""
+
+
+class Library(StrEnum):
+    TORCH = "torch"
+    TORCHVISION = "torchvision"
+    NUMPY = "numpy"
+    CUDA = "cuda"
+
+
+class Kind(StrEnum):
+    HEADER = "header"
+    MACRO = "macro"
+    CXX = "cxx"
+    OPERATOR = "operator"
+    PYTHON = "python"
+
+
+def releases_file(library: Library) -> Path:
+    return FOLDER / f"{library}.txt"
+
+
+def section_file(library: Library, kind: Kind) -> Path:
+    return FOLDER / f"{library}-{kind}.gz"
+
+
+def words_file(library: Library, kind: Kind) -> Path:
+    return FOLDER / f"{library}-{kind}-changed.gz"
+
+
+def release_of(version: str) -> Release:
+    major, minor = version.split(".")[:2]
+    return int(major), int(minor)
+
+
+@cache
+def releases(library: Library) -> tuple[Release, ...]:
+    """The minor releases that were read, the oldest first."""
+    return tuple(map(release_of, releases_file(library).read_text("ascii").split()))
+
+
+@cache
+def releases_in(library: Library, spans: str) -> frozenset[Release]:
+    known = releases(library)
+    found: set[Release] = set()
+    for span in spans.split(","):
+        first, dash, last = span.partition("-")
+        end = release_of(last) if last else known[-1] if dash else release_of(first)
+        found.update(release for release in known if release_of(first) <= release <= end)
+    return frozenset(found)
+
+
+def unpacked(path: Path) -> str:
+    """Empty where a library has no names of a kind."""
+    return zlib.decompress(path.read_bytes(), wbits=31).decode() if path.exists() else ""
+
+
+@cache
+def lines(library: Library, kind: Kind) -> list[str]:
+    return unpacked(section_file(library, kind)).splitlines()
