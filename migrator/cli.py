@@ -31,6 +31,7 @@ _FOR_PEOPLE = ("full", "concise")
 # The other options are `migrate`'s, under the same names.
 _COMMAND_ONLY = ("diff", "output_format", "output_file", "explain", "list_rules")
 _FILE = click.Path(readable=False)
+_AS_INSTALLED = "[default: that of --python, or the newest]"
 _EPILOG = """\b
 Exit status:
   0  nothing to do, or all done
@@ -62,6 +63,9 @@ class _Options:
     rules: tuple[str, ...]
     config: str | None
     isolated: bool
+    from_torch: str | None
+    target_torch: str | None
+    target_cuda: str | None
     verify: bool
     python: str | None
     jobs: int | None
@@ -81,6 +85,7 @@ def _split(context: click.Context, option: click.Parameter, values: tuple[str, .
 
 _list_option = partial(click.option, multiple=True, callback=_split)
 _rules_option = partial(_list_option, metavar="RULES", shell_complete=_complete_rule)
+_version_option = partial(click.option, metavar="X.Y")
 
 
 class _Command(click.Command):
@@ -151,12 +156,15 @@ class _Command(click.Command):
 )
 @click.option("--config", type=_FILE, metavar="FILE", help="Take the settings from FILE.")
 @click.option("--isolated", is_flag=True, help="Read no settings file.")
+@_version_option("--from-torch", help="What the code was written for.  [default: inferred]")
+@_version_option("--target-torch", help=f"The PyTorch that it must run on.  {_AS_INSTALLED}")
+@_version_option("--target-cuda", help=f"The CUDA that it must build with.  {_AS_INSTALLED}")
 @click.option(
     "--verify",
     is_flag=True,
     help="Build and import the result in a temporary copy. This runs the project's code.",
 )
-@click.option("--python", metavar="EXE", help="The interpreter that has PyTorch, for --verify.")
+@click.option("--python", metavar="EXE", help="The interpreter whose PyTorch is the target.")
 @click.option(
     "--jobs",
     type=click.IntRange(min=1),
@@ -214,8 +222,6 @@ def _check_usage(options: _Options) -> None:
         raise click.UsageError(f"{chosen[0]} cannot be combined with {chosen[1]}.")
     if options.verify and (options.list_rules or options.explain is not None):
         raise click.UsageError(f"--verify cannot be combined with {chosen[0]}.")
-    if options.python is not None and not options.verify:
-        raise click.UsageError("--python needs --verify.")
     if "" in options.paths:
         # An unset shell variable must not stand for the working folder.
         raise click.UsageError("PATH is empty.")

@@ -20,6 +20,7 @@ _KEYS: dict[str, object] = {
     **dict.fromkeys(("select", "extend-select", "ignore", "exclude", "rules"), list[str]),
     **dict.fromkeys(("force-exclude", "unsafe-fixes"), bool),
     **dict.fromkeys(("fail-on", "output-format", "baseline"), str),
+    **dict.fromkeys(("from-torch", "target-torch", "target-cuda"), str),
 }
 # A dry run on a stranger's pull request reads this file, and must stay a dry run.
 _FLAGS_ONLY = {
@@ -42,6 +43,9 @@ class Settings:
     output_format: str = "full"
     baseline: Path | None = None
     rules: tuple[Path, ...] = ()
+    from_torch: str | None = None
+    target_torch: str | None = None
+    target_cuda: str | None = None
 
 
 def load_settings(

@@ -71,6 +71,7 @@ class TestOptions:
         line += (
             " --changed-since main --rules r --rules s --config c --isolated --output-format json"
         )
+        line += " --from-torch 1.1 --target-torch 2.5 --target-cuda 12.4"
         invoke(*line.split(), "--exclude", "my dir, *.h", "--force-exclude")
         assert calls == [
             {
@@ -90,6 +91,9 @@ class TestOptions:
                 "rules": ("r", "s"),
                 "config": "c",
                 "isolated": True,
+                "from_torch": "1.1",
+                "target_torch": "2.5",
+                "target_cuda": "12.4",
                 "verify": True,
                 "python": "py",
                 "jobs": 3,
@@ -109,7 +113,6 @@ class TestOptions:
             ["--diff", "--output-format", "json"],
             ["--list-rules", "--apply"],
             ["--fail-on", "never"],
-            ["--python", "python3"],
             ["--verify", "--list-rules"],
             ["--verify", "--jobs", "0"],
             ["--apply", ""],

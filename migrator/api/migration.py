@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
+from migrator.core.target import aiming_at, dotted
 from migrator.engine.result import Result
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ def migrate(
     rules: PathLike | Iterable[PathLike] = (),
     config: PathLike | None = None,
     isolated: bool = False,
+    from_torch: str | None = None,
+    target_torch: str | None = None,
+    target_cuda: str | None = None,
     verify: bool = False,
     python: PathLike | None = None,
     jobs: int | None = None,
@@ -72,6 +76,7 @@ def migrate(
         return take_back(named, on_note)
 
     from migrator.adoption.choice import chosen_rules, known_rules
+    from migrator.adoption.versions import Versions, chosen_target
     from migrator.api.parts import Task, run_in_parts
     from migrator.config import load_settings
     from migrator.program.discovery import discover
@@ -87,6 +92,15 @@ def migrate(
     threshold = settings.fail_on if fail_on is None else _severity(fail_on)
     catalogue = known_rules(settings, rule_folders)
     chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
+    # A flag overrules the interpreter, which overrules the settings.
+    installed = Versions() if python is None else Versions(*_installed(python))
+    given_versions = Versions(
+        _first(target_torch, None if installed.torch else settings.target_torch),
+        _first(target_cuda, None if installed.cuda else settings.target_cuda),
+        _first(from_torch, settings.from_torch),
+    )
+    aim = chosen_target(given_versions, installed, on_note)
+    chosen = tuple(rule for rule in chosen if not rule.since or aim.has_reached(rule.since))
     known = _baseline(
         catalogue, settings.baseline if baseline is None else baseline, write_baseline
     )
@@ -95,12 +109,13 @@ def migrate(
 
         given = [*filter(None, [settings.path]), *settings.rules, *rule_folders]
         refuse_input("--write-baseline", Path(write_baseline), named, given)
-    found = discover(
-        named,
-        _listed(exclude) if exclude else settings.exclude,
-        force_exclude=settings.force_exclude if force_exclude is None else force_exclude,
-        exclude_from=settings.path.parent if settings.path and not exclude else None,
-    )
+    with aiming_at(aim):
+        found = discover(
+            named,
+            _listed(exclude) if exclude else settings.exclude,
+            force_exclude=settings.force_exclude if force_exclude is None else force_exclude,
+            exclude_from=settings.path.parent if settings.path and not exclude else None,
+        )
     branch = None
     if changed_since is not None:
         from migrator.adoption.branch import GitBranch
@@ -109,29 +124,47 @@ def migrate(
         branch.narrow(found)
 
     unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
-    task = Task(catalogue, chosen, known, branch, unsafe, applied=apply, keep_workspace=verify)
-    result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))
-    result = replace(result, rules={rule.name: rule for rule in catalogue.rules}, fail_on=threshold)
+    task = Task(catalogue, chosen, aim, known, branch, unsafe, applied=apply, keep_workspace=verify)
+    with aiming_at(aim):
+        result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))
+    result = replace(
+        result,
+        rules={rule.name: rule for rule in catalogue.rules},
+        fail_on=threshold,
+        target_torch=dotted(aim.torch[:2]),
+        target_cuda=dotted(aim.cuda),
+    )
     if verify:
         from migrator.verify.run import verified
 
         assert workspace is not None
         # --select chooses what to migrate, and must not hide why a build failed.
         reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
-        result = verified(
-            result,
-            workspace,
-            folders=found.folders,
-            reported={rule.name for rule in reported},
-            python=None if python is None else os.fspath(python),
-            jobs=jobs,
-            progress=progress or (lambda _: None),
-        )
+        with aiming_at(aim):
+            result = verified(
+                result,
+                workspace,
+                folders=found.folders,
+                reported={rule.name for rule in reported},
+                python=None if python is None else os.fspath(python),
+                jobs=jobs,
+                progress=progress or (lambda _: None),
+            )
     if apply:
         write_with_record(result, on_note)
     if known and write_baseline is not None and not result.errors:
         known.write()
     return result
+
+
+def _installed(python: PathLike) -> tuple[str, str | None]:
+    from migrator.verify.toolchain import installed_versions
+
+    return installed_versions(os.fspath(python))
+
+
+def _first(*versions: str | None) -> str | None:
+    return next((version for version in versions if version is not None), None)
 
 
 def _baseline(

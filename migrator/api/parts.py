@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
 from migrator.core.child import cores
+from migrator.core.target import Target, aiming_at
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
 from migrator.engine.result import Result
@@ -44,6 +45,7 @@ class Task(NamedTuple):
 
     catalogue: Catalogue
     rules: Sequence[Rule]
+    target: Target
     baseline: "Baseline | None"
     branch: "GitBranch | None"
     unsafe_fixes: bool
@@ -75,7 +77,8 @@ class Task(NamedTuple):
         return outcome._replace(result=replace(outcome.result, rules={}))
 
     def run_in_worker(self, found: Discovery) -> PartResult:
-        return self.run_and_free(found, _clang_of_worker())
+        with aiming_at(self.target):
+            return self.run_and_free(found, _clang_of_worker())
 
 
 def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile) -> PartResult:

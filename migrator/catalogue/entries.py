@@ -94,6 +94,8 @@ class Rule:
     versions: str
     message: str = "`{name}` was removed"
     help: str = ""
+    since: str = ""
+    """Such as `torch 1.11`, `cuda 13.0` or `c++ 20`. The rule is not run for an older target."""
     fixes: bool = True
     late: bool = False
     """Runs only once the other rules have nothing left to change."""

@@ -44,6 +44,9 @@ class Result:
     """`changes` took back an earlier run's, and nothing was checked."""
     advice: tuple[str, ...] = ()
     """What whoever builds the changed code has to know."""
+    target_torch: str = ""
+    """Such as `2.14`. Empty for an undo."""
+    target_cuda: str = ""
 
     @property
     def failing(self) -> tuple[Finding, ...]:

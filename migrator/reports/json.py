@@ -19,6 +19,8 @@ def render(result: Result, view: View) -> str:
     }
     if result.undone:
         report["undone"] = True
+    if result.target_torch:
+        report["target"] = {"torch": result.target_torch, "cuda": result.target_cuda}
     if result.advice:
         report["advice"] = result.advice
     if result.verification:

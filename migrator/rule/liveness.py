@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from migrator.core.fixes import Match
 from migrator.program.project import Project
-from migrator.syntax.cxx.conditions import AS_C, TARGET_PASSES
+from migrator.syntax.cxx.conditions import AS_C, target_passes
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language
 
@@ -59,7 +59,7 @@ def target_may_compile(project: Project, unit: Unit, offset: int) -> bool:
     if unit.is_for_target(offset):
         return True
     is_c = any(root.path.suffix == ".c" for root in project.roots(unit))
-    passes = (*TARGET_PASSES, AS_C._replace(gpu=0)) if is_c else TARGET_PASSES
+    passes = (*target_passes(), AS_C._replace(gpu=0)) if is_c else target_passes()
     has_cuda_h = not lacks_cuda_version(project, unit)
     return unit.is_for_target(offset, [known._replace(has_cuda_h=has_cuda_h) for known in passes])
 

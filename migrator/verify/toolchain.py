@@ -69,8 +69,6 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
         raise MigrateError("--verify does not run on Windows; use WSL")
     found = _describe(python or sys.executable)
     python = found["executable"]
-    if not found["torch"]:
-        raise MigrateError(f"{python} has no PyTorch; name an interpreter that has with --python")
     if not found["has_setuptools"]:
         raise MigrateError(f"{python} has no setuptools, which PyTorch needs to build extensions")
     if not found["has_headers"]:
@@ -93,6 +91,12 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
     borrowed = [] if is_whole else [Path(folder) for folder in found["nvidia"]]
     borrowed = [folder for folder in borrowed if (folder / "include").is_dir()]
     return Toolchain(python, found["torch"], path, ninja, toolkit, cuda, tuple(borrowed))
+
+
+def installed_versions(python: str) -> tuple[str, str | None]:
+    """The interpreter's PyTorch, and the CUDA that this was built with."""
+    found = _describe(python)
+    return found["torch"], found["cuda"]
 
 
 def default_jobs() -> int:
@@ -119,6 +123,9 @@ def _describe(python: str) -> dict[str, Any]:
     if not (answer := re.search(r'^\{"executable".*', said, re.MULTILINE)):
         raise MigrateError(f"--python {python}: not a working Python 3 interpreter")
     description: dict[str, Any] = json.loads(answer[0])
+    if not description["torch"]:
+        python = description["executable"]
+        raise MigrateError(f"{python} has no PyTorch; name an interpreter that has with --python")
     return description
 
 

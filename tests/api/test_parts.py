@@ -11,6 +11,7 @@ from migrator.adoption.choice import chosen_rules
 from migrator.api import parts, workers
 from migrator.catalogue.entries import load_catalogue
 from migrator.config import Settings
+from migrator.core.target import target
 from migrator.program.checkouts import independent_parts
 from migrator.program.discovery import discover
 from migrator.verify.targets import find_targets
@@ -103,7 +104,9 @@ def test_a_baseline_holds_the_findings_of_every_worker(folder, started):
 def test_verify_is_given_the_planned_files_of_every_part(folder):
     catalogue = load_catalogue()
     rules = chosen_rules(catalogue, Settings())
-    task = parts.Task(catalogue, rules, None, None, False, applied=False, keep_workspace=True)
+    task = parts.Task(
+        catalogue, rules, target(), None, None, False, applied=False, keep_workspace=True
+    )
     workspace = parts.run_in_parts(task, discover([folder]), 2, lambda *_: None).workspace
     assert len(find_targets(workspace)) == 3
     assert ["TORCH_CHECK" in unit.text for unit in workspace.units.values()] == [True] * 3

@@ -8,7 +8,6 @@ from migrator.checks.builds.flag_lists import holder_of, is_split, keyed_by, nei
 from migrator.checks.builds.gpus.conditions import branches
 from migrator.checks.builds.needs import JIT_FLAGS, add_flag
 from migrator.core.fixes import Edit, Span
-from migrator.core.target import TARGET
 from migrator.program.builds import flags
 from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.compiled import possible_sources_of
@@ -18,9 +17,15 @@ from migrator.program.project import Project
 from migrator.rule.python_editing import quoted
 from migrator.syntax.python.tree import Display, Tree, literal
 
-OLD_DIALECT = re.compile(rf"gnu\+\+({flags.OLD_STANDARD})\b")
-_DIALECT = f"-std=gnu++{TARGET.cxx_standard}"
 _FOR_HOST = re.compile(r"-Xcompiler|--compiler-options")
+
+
+def old_dialect() -> re.Pattern[str]:
+    return re.compile(rf"gnu\+\+({flags.old_standard()})\b")
+
+
+def _dialect() -> str:
+    return f"-std=gnu++{flags.torch_standard()}"
 
 
 def keeping_dialect(
@@ -29,8 +34,8 @@ def keeping_dialect(
     """None if the flag can be deleted like any other, and no edits if it has to be left."""
     text, within = tree.script.text, tree.inside(string)
     raised = [
-        tree.replace(Span(*found.span(1)), str(TARGET.cxx_standard))
-        for found in OLD_DIALECT.finditer(text, *within)
+        tree.replace(Span(*found.span(1)), flags.torch_standard())
+        for found in old_dialect().finditer(text, *within)
     ]
     before = literal(neighbour(tree, string, -1)) or ""
     if _FOR_HOST.fullmatch(before) or _FOR_HOST.search(text, *within):
@@ -49,7 +54,7 @@ def keeping_dialect(
     if not with_nvcc:
         return raised if lacking else None
     # nvcc knows no `gnu++`, so the host compiler gets a flag of its own before this one goes.
-    added = [add_flag(build, binary, "cxx", _DIALECT) for binary in lacking]
+    added = [add_flag(build, binary, "cxx", _dialect()) for binary in lacking]
     if not all(added):
         return []
     return [edit for edits in added for edit in edits] or None
@@ -57,7 +62,7 @@ def keeping_dialect(
 
 def _for_nvcc_too(tree: Tree, string: ast.expr, raised: list[Edit]) -> list[Edit]:
     """nvcc and its host compiler have to agree, and PyTorch adds no `-std` beside another."""
-    standard = f"-std=c++{TARGET.cxx_standard}"
+    standard = f"-std=c++{flags.torch_standard()}"
     if is_split(tree, string):
         return [*raised, tree.insert(tree.inside(string).end, f" {standard}")]
     if isinstance(holder_of(tree, string), Display):
@@ -67,7 +72,9 @@ def _for_nvcc_too(tree: Tree, string: ast.expr, raised: list[Edit]) -> list[Edit
 
 def _has_dialect(binary: Binary) -> bool:
     around, nodes = branches(*binary.call), _flags_of(binary, "cxx").items()
-    return any(literal(node) == _DIALECT and branches(tree, node) <= around for node, tree in nodes)
+    return any(
+        literal(node) == _dialect() and branches(tree, node) <= around for node, tree in nodes
+    )
 
 
 def _flags_of(binary: Binary, compiler: str) -> Nodes:

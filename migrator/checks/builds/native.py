@@ -13,6 +13,7 @@ from migrator.checks.builds.native_scope import (
     uses_torch,
 )
 from migrator.core.fixes import Edit, Fix, Match, Span
+from migrator.core.target import target
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
 from migrator.program.builds.mentions import build_strings
@@ -32,10 +33,7 @@ from migrator.syntax.scripts import Language, Script
 
 _THRUST_STANDARD = _INLINE_STANDARD = "17"
 _THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
-_STANDARD = re.compile(
-    r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
-    rf"({flags.OLD_STANDARD})\b"
-)
+_BEFORE_STANDARD = r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
 _FOR_HOST = re.compile(
     r"""(?<=[\s=])(?:-Xcompiler|--compiler-options)[= ](?:["'][^"'\n]*|\S*)-std=(?:gnu|c)\+\+\Z"""
 )
@@ -45,7 +43,7 @@ _FOR_SUBFOLDERS = re.compile(r"CMAKE_(?:CXX|CUDA)_|(?i:add_(?:compile_options|de
 _ASKS_FOR_ABI = re.compile(r"compiled_with_cxx11_abi|_C\._GLIBCXX_USE_CXX11_ABI")
 _MAY_PIN = re.compile(r"std|STANDARD|CXX11_ABI|/include|caffe2|-l(?:TH|ATen)")
 _REMOVABLE = {
-    flags.ABI: re.compile(rf"{START}{flags.PINS[flags.ABI]}{END}"),
+    flags.ABI: re.compile(rf"{START}{flags.OLD_ABI}{END}"),
     flags.TH_INCLUDE: re.compile(
         r"""(?<!\S)("?)-I[ \t]*[^\s"]*(?i:torch)[^\s"]*/include/TH(?:C|C?U?NN)?/?\1(?![^\s"])"""
     ),
@@ -110,7 +108,7 @@ def is_build_step(file: ScriptFile, code: str) -> bool:
 
 
 def _standards(code: str) -> Iterator[Span]:
-    for standard in _STANDARD.finditer(code):
+    for standard in re.finditer(rf"{_BEFORE_STANDARD}({flags.old_standard()})\b", code):
         line = line_at(code, standard.start())
         if not re.search(r"(?i)check_\w+_flag|\b(el)?if(n?eq)?\b", line):
             yield Span(*standard.span(1))
@@ -122,7 +120,7 @@ def _inherited_standards(file: ScriptFile, code: str) -> list[Match]:
     folders = torch_folders(project) if script.language is Language.CMAKE else []
     spans = [s for s in _standards(code) if _FOR_SUBFOLDERS.search(line_at(code, s.start))]
     if spans and any(_sets_standard_of(file, folder) for folder in folders):
-        return [found(script, flags.STANDARD, span, flags.TORCH_STANDARD) for span in spans]
+        return [found(script, flags.STANDARD, span, flags.torch_standard()) for span in spans]
     libraries = (other for folder in folders for other in linked_by(project, folder))
     if not spans or not any(_sets_standard_of(file, library) for library in libraries):
         return []
@@ -163,7 +161,7 @@ def _thrust_standard(file: ScriptFile, code: str) -> Iterator[Match]:
         if script.slice(span) not in (_THRUST_STANDARD, "1z")
         if script.language is Language.CMAKE or _FOR_GPU.search(line_at(joined, span.start))
     ]
-    if spans and _compiles_thrust(file, code):
+    if spans and target().cuda >= (13, 0) and _compiles_thrust(file, code):
         message = "The C++ standard is pinned to an older one than CUDA 13's Thrust and CUB need"
         for span in spans:
             fix = Fix((Edit(script.path, span.start, span.end, _THRUST_STANDARD),))
@@ -183,12 +181,13 @@ def _compiles_thrust(file: ScriptFile, code: str) -> bool:
 
 def _torch_flags(script: Script, code: str) -> Iterator[Match]:
     for span in _standards(code):
-        edits = [Edit(script.path, *span, flags.TORCH_STANDARD)]
+        edits = [Edit(script.path, *span, flags.torch_standard())]
         # nvcc and its host compiler have to agree.
         host = _FOR_HOST.search(code, max(0, span.start - 200), span.start)
         if host and not re.search(r"std[= ]c\+\+|CUDA_STANDARD", code.replace(host[0], "")):
             edits.insert(
-                0, Edit(script.path, host.start(), host.start(), f"-std=c++{flags.TORCH_STANDARD} ")
+                0,
+                Edit(script.path, host.start(), host.start(), f"-std=c++{flags.torch_standard()} "),
             )
         message = flags.MESSAGES[flags.STANDARD]
         yield Match(script.path, span, message, Fix(tuple(edits)), rule=flags.STANDARD)

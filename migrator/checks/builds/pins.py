@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from migrator.checks.builds.dialect import OLD_DIALECT, keeping_dialect
+from migrator.checks.builds.dialect import keeping_dialect, old_dialect
 from migrator.checks.builds.flag_lists import (
     has_build_command,
     has_fixed_length,
@@ -32,7 +32,7 @@ _SHARED = (
     "An extension that does not use PyTorch takes the same flags. Give the PyTorch extension a "
     "list of its own, without this one."
 )
-_KEEP_DIALECT = "Give the C++ compiler `-std=gnu++20` for it. nvcc takes `-std=c++20` only."
+_KEEP_DIALECT = "Give the C++ compiler `-std=gnu++{0}` for it. nvcc takes `-std=c++{0}` only."
 _NO_BUILD_EXTENSION = (
     "Pass `cmdclass={'build_ext': torch.utils.cpp_extension.BuildExtension}` to `setup`, which "
     "chooses this flag, and run again."
@@ -79,7 +79,7 @@ class _Pins:
     def matches(self) -> Iterator[Match]:
         yield from self._dialects()
         for items, tree in self._sequences().items():
-            for rule in flags.PINS:
+            for rule in flags.pins():
                 self._plan(rule, tree, items)
         for (rule, tree), removal in self._removals.items():
             for name in [node for node in removal.doomed if isinstance(node, ast.Name)]:
@@ -94,7 +94,7 @@ class _Pins:
 
     def _dialects(self) -> Iterator[Match]:
         for node, tree in self._nodes.items():
-            if OLD_DIALECT.search(literal(node) or "") and tree.pieces(node) == [node]:
+            if old_dialect().search(literal(node) or "") and tree.pieces(node) == [node]:
                 edits = keeping_dialect(self._project, self._build, self._ours, tree, node)
                 if edits is None:
                     continue
@@ -103,7 +103,7 @@ class _Pins:
                 if edits and node not in self._foreign and not is_named_again:
                     yield self._match(flags.STANDARD, tree, node, Fix(tuple(edits)))
                 else:
-                    yield self._match(flags.STANDARD, tree, node, None, _KEEP_DIALECT)
+                    yield self._match(flags.STANDARD, tree, node, None, _keep_dialect())
 
     def _sequences(self) -> dict[tuple[ast.expr, ...], Tree]:
         """Flags that follow each other: in a list, in `append` calls or in a string."""
@@ -129,7 +129,7 @@ class _Pins:
 
     def _plan(self, rule: str, tree: Tree, items: tuple[ast.expr, ...]) -> None:
         words = [HOLE if self._is_handled(rule, i) else self._spelling(tree, i) for i in items]
-        pattern = rf"(?<!\S)(?:{flags.PINS[rule]})(?!\S)"
+        pattern = rf"(?<!\S)(?:{flags.pins()[rule]})(?!\S)"
         blanked = re.sub(pattern, lambda m: re.sub(r"[^\n]", "\1", m[0]), "\n".join(words))
         hit = {i: rest for i, rest in enumerate(blanked.split("\n")) if "\1" in rest}
         if not hit or self._objection(rule, tree, items[min(hit)]):
@@ -167,7 +167,9 @@ class _Pins:
             case _:
                 return HOLE
         texts = [self._spelling(tree, choice) for choice in choices]
-        is_pin = any(all(re.fullmatch(pin, text) for text in texts) for pin in flags.PINS.values())
+        is_pin = any(
+            all(re.fullmatch(pin, text) for text in texts) for pin in flags.pins().values()
+        )
         return texts[0] if texts and is_pin else HOLE
 
     def _assignments(self, tree: Tree, name: ast.Name) -> list[ast.Assign]:
@@ -193,15 +195,15 @@ class _Pins:
         foreign = self._foreign if self._build.is_finished else {}
         strays: Nodes = {s: own for s in strings if s not in foreign and may_be_argument(own, s)}
         for node, tree in sorted((strays | self._nodes).items(), key=lambda at: at[1].span(at[0])):
-            for rule, trace in flags.TRACES.items():
+            for rule, trace in flags.traces().items():
                 pins = [] if (rule, node) in self._handled else self._pins(tree, node, trace)
                 if not pins or self._build.runs(node) is False:
                     continue
                 line = next(above for above in tree.ancestors(node) if isinstance(above, ast.stmt))
                 if (rule, line) not in seen:
                     seen.add((rule, line))
-                    is_gnu = any(map(OLD_DIALECT.search, pins))
-                    help = _KEEP_DIALECT if is_gnu else self._objection(rule, tree, node)
+                    is_gnu = any(map(old_dialect().search, pins))
+                    help = _keep_dialect() if is_gnu else self._objection(rule, tree, node)
                     yield self._match(rule, tree, node, None, help)
 
     def _pins(self, tree: Tree, node: ast.expr, trace: re.Pattern[str]) -> list[str]:
@@ -267,3 +269,7 @@ def _attribute_writes(build: BuildModel) -> Iterator[Value]:
             statement, ast.Assign | ast.AugAssign | ast.Expr
         ):
             yield from values_of(build, statement.value)
+
+
+def _keep_dialect() -> str:
+    return _KEEP_DIALECT.format(flags.torch_standard())

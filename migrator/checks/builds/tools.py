@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
+from migrator.core.target import target
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find, literal
 
@@ -82,7 +83,7 @@ def _old_versions(tree: Tree) -> Iterator[Match]:
             help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
             yield Match(tree.script.path, tree.span(string), message, help=help)
         elif _OLD_COMPILER.fullmatch(text):
-            message = f"`{text}` is too old for C++20"
+            message = f"`{text}` is too old for C++{target().cxx_standard}"
             help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
             yield Match(tree.script.path, tree.span(string), message, help=help)
 

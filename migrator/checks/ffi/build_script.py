@@ -9,14 +9,12 @@ from migrator.checks.ffi.draft import Draft
 from migrator.checks.ffi.recipe import Recipe
 from migrator.core.fixes import Span
 from migrator.core.paths import shown
-from migrator.core.target import TARGET
 from migrator.program.builds.evaluation.values import Imported, Text, made_from
-from migrator.program.builds.flags import OLD_STANDARD
+from migrator.program.builds.flags import old_standard, torch_standard
 from migrator.program.builds.model import BuildModel
 from migrator.rule import python_editing as editing
 from migrator.syntax.python.tree import Display, bound_name, find, last_name
 
-_OLD_FLAG = re.compile(rf"-std=(?:(?:c|gnu)\d[\dx]|(?:c|gnu)\+\+{OLD_STANDARD})")
 _SCRIPT_FOLDER = "os.path.dirname(os.path.abspath(__file__))"
 _FFI = "torch.utils.ffi"
 _Import = ast.Import | ast.ImportFrom
@@ -51,13 +49,13 @@ class BuildScript(Draft):
         holders: dict[Display, list[ast.AST]] = {}
         for recipe in self._recipes:
             for item in recipe.binary.items("extra_compile_args"):
-                if not isinstance(item.value, Text) or not _OLD_FLAG.fullmatch(item.value.value):
+                if not isinstance(item.value, Text) or not _is_old_standard(item.value.value):
                     continue
                 tree, node = item.value.origin
                 parent = tree.parent(node) if isinstance(node, ast.Constant) else None
                 statement = tree.parent(parent) if parent else None
                 if tree is self.tree and parent and "gnu++" in item.value.value:
-                    self.replace(node, self.quoted(f"-std=gnu++{TARGET.cxx_standard}"))
+                    self.replace(node, self.quoted(f"-std=gnu++{torch_standard()}"))
                 elif tree is self.tree and isinstance(parent, Display):
                     holders.setdefault(parent, []).append(node)
                 elif tree is self.tree and isinstance(statement, ast.Expr):
@@ -179,3 +177,7 @@ def ffi_imports(statement: ast.stmt) -> list[ast.alias]:
     start = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
     names = statement.names if isinstance(statement, _Import) else []
     return [alias for alias in names if f"{start}{alias.name}".startswith(_FFI)]
+
+
+def _is_old_standard(flag: str) -> bool:
+    return bool(re.fullmatch(rf"-std=(?:c|gnu)(?:\d[\dx]|\+\+{old_standard()})", flag))

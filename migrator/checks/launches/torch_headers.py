@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.checks.launches.contexts import require_host
 from migrator.core.fixes import NeedsInclude, Unfixable
 from migrator.core.memo import remembered
+from migrator.program.builds.flags import old_standard
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.headers import TORCH_HEADER
@@ -22,7 +23,6 @@ _STREAM_HEADER = "c10/cuda/CUDAStream.h"
 _ABOVE_ALL = -1
 _WITH_CUDA = ("CUDAExtension", "load")
 _TORCH_CUDA = re.compile(r"\b(at|c10)::cuda::")
-_OLD_STANDARD = re.compile(r"std=(c|gnu)\+\+(98|03|0x|11|14|17)")
 _ABOUT_TORCH = re.compile(r"TORCH|ATEN", re.IGNORECASE)
 # How the standard library and libc name things, and what headers call their own parameters.
 _LIKE_LIBRARY = re.compile(
@@ -97,7 +97,8 @@ def _other_builds(graph: CallGraph, root: Unit) -> Iterator[str]:
     if not graph.binaries(root) or lacks_cuda or root.path.suffix == ".c":
         yield f"No PyTorch build script is seen to compile {root.path.name}"
     users = project.with_borrowers(project.extension(root))
-    if standard := _OLD_STANDARD.search("\n".join(build_strings(project, u) for u in users)):
+    strings = "\n".join(build_strings(project, user) for user in users)
+    if standard := re.search(rf"std=(c|gnu)\+\+{old_standard()}", strings):
         yield f"The build script has -{standard[0]}"
     exported = {f.name.word for f in functions_in(root) if not f.runs_on_device}
     if "main" in exported:

@@ -14,7 +14,7 @@ from migrator.rule.toolkit import (
     is_toolkit_name,
     vendored_library,
 )
-from migrator.syntax.cxx.conditions import DEVICE_PASSES
+from migrator.syntax.cxx.conditions import device_passes
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.parsing import span_of
 
@@ -29,7 +29,7 @@ _MASK_UNKNOWN = (
 
 def with_mask(site: Site) -> Match | None:
     name, unit = site.name, site.unit
-    if not is_seen_by_nvcc(site) or not unit.is_for_target(name.offset, DEVICE_PASSES):
+    if not is_seen_by_nvcc(site) or not unit.is_for_target(name.offset, device_passes()):
         return None
     if not is_toolkit_name(site):
         function = function_at(unit, name.offset)
@@ -88,7 +88,7 @@ def blind_guards(file: File) -> Iterator[Match]:
         branch.siblings[0].start
         for word in _OLD_NAMES
         for offset in unit.occurrences(word)
-        if not unit.is_for_target(offset, DEVICE_PASSES) and not unit.is_disabled(offset)
+        if not unit.is_for_target(offset, device_passes()) and not unit.is_disabled(offset)
         for branch in unit.directives.branches_at(offset)
         if any(re.search(r"\bCUDA_VERSION\b", test) for test in branch.conditions)
     }
@@ -103,7 +103,7 @@ def blind_guards(file: File) -> Iterator[Match]:
 
 
 def active_mask(site: Site) -> Match | None:
-    if not site.unit.is_for_target(site.name.offset, DEVICE_PASSES):
+    if not site.unit.is_for_target(site.name.offset, device_passes()):
         return None
     given = site.name.argument_spans
     mask = site.unit.spelling(given[0]) if given else ""

@@ -3,7 +3,7 @@
 import operator
 import re
 
-from migrator.core.target import TARGET, all_of, any_of
+from migrator.core.target import all_of, any_of, target
 
 COMPARISONS = {
     spelling: compare
@@ -37,7 +37,7 @@ def toolkit_is(comparison: str, version: str) -> bool | None:
     elif len(parts) == 1 and parts[0] >= 60:
         parts = list(divmod(parts[0], 10))
     # A smaller number is a minor version, or the outcome of another test.
-    return compare(TARGET.cuda[: len(parts)], tuple(parts)) if 6 <= parts[0] < 20 else None
+    return compare(target().cuda[: len(parts)], tuple(parts)) if 6 <= parts[0] < 20 else None
 
 
 def toolkit_test(test: str) -> bool | None:
@@ -56,7 +56,7 @@ def toolkit_test(test: str) -> bool | None:
     elif re.search(r"(?i)torch_version\W*\Z", plain["name"]) and comparison[:8] == "VERSION_":
         release = tuple(map(int, re.findall(r"\d{1,5}", plain["version"])))[:2]
         compare = COMPARISONS.get(comparison[8:])
-        holds = compare(TARGET.torch, release) if compare and release != TARGET.torch else None
+        holds = compare(target().torch, release) if compare and release != target().torch else None
     is_inverted = bool(plain["negated"])
     if plain["outcome"]:
         is_inverted = (plain["outcome"] == "1") != (keyword_text == "ifeq")

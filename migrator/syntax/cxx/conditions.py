@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from migrator.core.target import TARGET
+from migrator.core.target import Target, target
 from migrator.syntax.cxx.parsing import parse, without_parentheses
 
 if TYPE_CHECKING:
@@ -27,23 +27,15 @@ class Compilation(NamedTuple):
 ANY_BUILD = Compilation(has_current_torch=False)
 ANY_TOOLKIT = Compilation()
 AS_C, AS_CXX = Compilation(is_cxx=False), Compilation(is_cxx=True)
-DEVICE_PASSES = tuple(AS_CXX._replace(gpu=gpu) for gpu in TARGET.gpus)
-TARGET_PASSES = (AS_CXX._replace(gpu=0), *DEVICE_PASSES)
+# What is kept for GPUs before Volta is a polyfill or an old intrinsic, and right for them.
+_VOLTA = 70
 
-_TORCH = dict(zip(("MAJOR", "MINOR", "PATCH"), TARGET.torch, strict=True))
-_MAJOR, _MINOR = TARGET.cuda
-_TOOLKIT = {
-    **dict.fromkeys(
-        ("CUDA_VERSION", "CUDART_VERSION", "__CUDA_API_VERSION"), _MAJOR * 1000 + _MINOR * 10
-    ),
-    **dict.fromkeys(("THRUST_VERSION", "CUB_VERSION"), 300001),
-    **dict.fromkeys(("THRUST_MAJOR_VERSION", "CUB_MAJOR_VERSION", "CCCL_MAJOR_VERSION"), 3),
-    "CCCL_VERSION": 3000001,
-    "__CUDACC_VER_MAJOR__": _MAJOR,
-    "__CUDACC_VER_MINOR__": _MINOR,
-    "__CUDACC_VER__": _MAJOR * 10000 + _MINOR * 100,
-    "__cplusplus": (2000 + TARGET.cxx_standard) * 100 + 2,
-}
+_CUDA_VERSIONS = ("CUDA_VERSION", "CUDART_VERSION", "__CUDA_API_VERSION")
+# The release of Thrust and CUB that comes with each toolkit. From 13.0 on they count together.
+_CCCL = {
+    (11, 8): (1, 15), (12, 0): (2, 0), (12, 2): (2, 1), (12, 3): (2, 2), (12, 4): (2, 3),
+    (12, 5): (2, 4), (12, 6): (2, 5), (12, 8): (2, 7), (12, 9): (2, 8),
+}  # fmt: skip
 _ONLY_ROCM = re.compile(r"__HIP\w*|__HCC\w*|(USE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION")
 _PASSED_ON_VERSION = re.compile(r"\w+_(CUDACC_VER|CUDA_SDK_VER|CUDA_VERSION)")
 _MACRO = re.compile(r"\bdefined ?\( ?(\w+) ?\)|\b([A-Za-z_]\w*)")
@@ -79,10 +71,43 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 
 
+def device_passes() -> tuple[Compilation, ...]:
+    return target_passes()[1:]
+
+
+def target_passes() -> tuple[Compilation, ...]:
+    return _passes(target())
+
+
 @cache
+def _passes(aim: Target) -> tuple[Compilation, ...]:
+    return tuple(AS_CXX._replace(gpu=gpu) for gpu in (0, *(g for g in aim.gpus if g >= _VOLTA)))
+
+
+@cache
+def _toolkit_macros(aim: Target) -> dict[str, int]:
+    major, minor = aim.cuda
+    earlier = max(cccl for toolkit, cccl in _CCCL.items() if toolkit <= aim.cuda)
+    library, release = (major - 10, minor) if major >= 13 else earlier
+    return {
+        **dict.fromkeys(_CUDA_VERSIONS, major * 1000 + minor * 10),
+        **dict.fromkeys(("THRUST_VERSION", "CUB_VERSION"), library * 100000 + release * 100 + 1),
+        **{f"{name}_MAJOR_VERSION": library for name in ("THRUST", "CUB", "CCCL")},
+        "CCCL_VERSION": library * 1000000 + release * 1000 + 1,
+        "__CUDACC_VER_MAJOR__": major,
+        "__CUDACC_VER_MINOR__": minor,
+        "__CUDACC_VER__": major * 10000 + minor * 100,
+        "__cplusplus": (2000 + aim.cxx_standard) * 100 + (3 if aim.cxx_standard == 17 else 2),
+    }
+
+
 def value_of(condition: str, compilation: Compilation) -> int | None:
     """None where it depends on what is not known."""
+    return _value_of(condition, compilation, target())
 
+
+@cache
+def _value_of(condition: str, compilation: Compilation, _aim: Target) -> int | None:
     def known(match: re.Match[str]) -> str:
         if match[1]:
             value = _is_defined(match[1], compilation)
@@ -149,7 +174,7 @@ def _is_defined(name: str, compilation: Compilation) -> int | None:
     if name == "__cplusplus" and compilation.is_cxx:
         return 1
     if (value := _compiler_macro(name, compilation)) is not None:
-        return int(value > 0 or name in _TOOLKIT.keys() - {"__cplusplus"})
+        return int(value > 0 or name in _toolkit_macros(target()).keys() - {"__cplusplus"})
     return _torch_switch(name) if compilation.has_current_torch else None
 
 
@@ -158,7 +183,8 @@ def _macro_value(name: str, compilation: Compilation) -> int | None:
     if value is not None or not compilation.has_current_torch:
         return value
     if _VERSION.fullmatch(name) and not re.search(r"_[GL][ET]_|CUDA|HIP", name):
-        return next((value for part, value in _TORCH.items() if part in name), _ABOVE_ANY_VERSION)
+        parts = zip(("MAJOR", "MINOR", "PATCH"), target().torch, strict=True)
+        return next((value for part, value in parts if part in name), _ABOVE_ANY_VERSION)
     return _torch_switch(name)
 
 
@@ -176,5 +202,5 @@ def _compiler_macro(name: str, compilation: Compilation) -> int | None:
     if name == "__CUDA_ARCH__":
         return compilation.gpu * 10
     if _PASSED_ON_VERSION.fullmatch(name):
-        return _TOOLKIT["__CUDACC_VER__"]
-    return 0 if _ONLY_ROCM.fullmatch(name) else _TOOLKIT.get(name)
+        return _toolkit_macros(target())["__CUDACC_VER__"]
+    return 0 if _ONLY_ROCM.fullmatch(name) else _toolkit_macros(target()).get(name)

@@ -21,8 +21,8 @@ from migrator.syntax.cxx.bare_macros import bare_macros, for_parser
 from migrator.syntax.cxx.conditions import (
     ANY_BUILD,
     ANY_TOOLKIT,
-    TARGET_PASSES,
     Compilation,
+    target_passes,
     value_of,
 )
 from migrator.syntax.cxx.lexical import BOUNDARY, WORD, blanked, mask, skip_space_back
@@ -125,9 +125,9 @@ class Unit(Remembering):
         """Current PyTorch may compile it with some toolkit, so every fix has to allow for it."""
         return self.may_compile(offset, ANY_TOOLKIT)
 
-    def is_for_target(self, offset: int, passes: Sequence[Compilation] = TARGET_PASSES) -> bool:
+    def is_for_target(self, offset: int, passes: Sequence[Compilation] = ()) -> bool:
         """The target's toolkit may compile it as C++ or CUDA, so it can be a blocker."""
-        return any(self.may_compile(offset, known) for known in passes)
+        return any(self.may_compile(offset, known) for known in passes or target_passes())
 
     def conditions_at(self, offset: int) -> list[str]:
         """The `#if` conditions that a build with current PyTorch still has to decide."""

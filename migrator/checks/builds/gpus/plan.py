@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from migrator.checks.builds.gpus.targets import OLDEST, Architecture, serve_all_gpus
+from migrator.checks.builds.gpus.targets import Architecture, oldest_gpu, serve_all_gpus
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.program.project import Project
@@ -14,6 +14,7 @@ NO_GPU_ADVICE = (
     "PyTorch builds for the GPU at hand. On a machine with no GPU, first set TORCH_CUDA_ARCH_LIST, "
     "such as to `7.5;8.0;9.0+PTX`."
 )
+_TURING = 75
 _TURING_ADVICE = (
     "A removed architecture also ran on Turing GPUs, such as the T4. For those, add 7.5."
 )
@@ -85,9 +86,9 @@ def planned(project: Project, groups: Sequence[Group]) -> Revision:
             is_plain = any(not target.suffix for target in plan.targets(entry))
             if is_plain and entry.option != "code" and not _has_ptx(_beside(plan, entry, entries)):
                 plan.gaining_ptx.add(entry)
-        had = any(t.runs_on(OLDEST) for entry in group.entries for t in entry.targets)
+        had = any(t.runs_on(_TURING) for entry in group.entries for t in entry.targets)
         left = [target for entry in entries for target in plan.targets(entry)]
-        if had and left and not any(target.runs_on(OLDEST) for target in left):
+        if had and left and not any(target.runs_on(_TURING) for target in left):
             plan.advice.add(_TURING_ADVICE)
     return plan
 
@@ -103,7 +104,9 @@ def _decide(project: Project, plan: Revision, entry: Entry, kept: dict[Group, li
         and not _needs_ampere(project)
     )
     items = (e for others in filled for e in others if e.list_name and e.branches <= entry.branches)
-    oldest = next((e for e in items if e.targets == (Architecture(OLDEST, is_ptx=False),)), None)
+    oldest = next(
+        (e for e in items if e.targets == (Architecture(oldest_gpu(), is_ptx=False),)), None
+    )
     if loses_gpus and oldest:
         plan.gaining_ptx.add(oldest)
     elif loses_gpus or not all(group.torch_chooses for group in emptied):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.builds.gpus.plan import Entry
-from migrator.checks.builds.gpus.targets import GPUS, OLDEST, Architecture
+from migrator.checks.builds.gpus.targets import Architecture, oldest_gpu
 from migrator.core.fixes import Span
+from migrator.core.target import GPUS
 
 _VARIABLE = r"\$+(?:\{[^{}\n]*\}|\((?:[^()\n]|\([^()\n]*\))*\)|\w+)"
 _NAME = re.compile(r"(?<![A-Za-z0-9])(sm|compute|lto)_(\d{2,3})([af]?)\b")
@@ -117,9 +118,9 @@ def _targets(value: str, option: str) -> tuple[Architecture, ...]:
 
 def _raised(value: str, option: str) -> str:
     if option == "arch":
-        return _NAME.sub(rf"\1_{OLDEST}", value)
+        return _NAME.sub(rf"\1_{oldest_gpu()}", value)
     virtual = _NAME.match(found[0]) if (found := _VIRTUAL.search(value)) else None
-    ptx = virtual[0] if virtual and not _is_rejected(virtual) else f"compute_{OLDEST}"
+    ptx = virtual[0] if virtual and not _is_rejected(virtual) else f"compute_{oldest_gpu()}"
     raised = _NAME.sub(lambda name: ptx if _is_rejected(name) else name[0], value)
     return re.sub(
         r"(?:(?:sm|compute|lto)_\w+,)+(?:sm|compute|lto)_\w+",
@@ -150,7 +151,7 @@ def item_entries(text: str, within: Span, use: Use) -> Iterator[Entry]:
     for item in _ITEM.finditer(text, *within):
         digits = _FAMILIES.get(item["family"]) or item["number"].replace(".", "")
         numbers = [int(number) for number in digits.split()]
-        if GPUS.issuperset(numbers) and (use.takes_numbers or item["prefix"]):
+        if GPUS.keys() >= set(numbers) and (use.takes_numbers or item["prefix"]):
             yield _item_entry(item, numbers, use)
 
 
@@ -166,8 +167,12 @@ def _item_entry(item: re.Match[str], numbers: list[int], use: Use) -> Entry:
     if targets[0].is_rejected:
         is_dotted = is_for_torch or bool(family) or "." in item["number"]
         ending = "+PTX" if is_for_torch else kind.replace("-real", "")
-        entry.raised = f"{item['prefix'] or ''}{OLDEST / 10 if is_dotted else OLDEST}{ending}"
-        entry.raised_targets = _item_targets([OLDEST], "", has_ptx=has_ptx or bool(use.list_name))
+        entry.raised = (
+            f"{item['prefix'] or ''}{oldest_gpu() / 10 if is_dotted else oldest_gpu()}{ending}"
+        )
+        entry.raised_targets = _item_targets(
+            [oldest_gpu()], "", has_ptx=has_ptx or bool(use.list_name)
+        )
     return entry
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from migrator.core.target import TARGET
+from migrator.core.target import GPUS, target
 
-OLDEST = TARGET.gpus[0]
-_RENAMED = 101  # to 110
-_DROPPED = (20, 21, 30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, _RENAMED)
-GPUS = frozenset(_DROPPED + TARGET.gpus)
+
+def oldest_gpu() -> int:
+    return target().gpus[0]
 
 
 class Architecture(NamedTuple):
@@ -19,7 +18,10 @@ class Architecture(NamedTuple):
 
     @property
     def is_rejected(self) -> bool:
-        return self.number < OLDEST or self.number == _RENAMED
+        """One that is too new for the toolkit is no matter of porting."""
+        if self.number not in GPUS:
+            return self.number < oldest_gpu()
+        return target().cuda >= GPUS[self.number][1]
 
     @property
     def serves_newer_gpus(self) -> bool:
@@ -32,6 +34,6 @@ class Architecture(NamedTuple):
 
 
 def serve_all_gpus(targets: Collection[Architecture]) -> bool:
-    return any(target.serves_newer_gpus for target in targets) and all(
-        any(target.runs_on(gpu) for target in targets) for gpu in TARGET.gpus
+    return any(built.serves_newer_gpus for built in targets) and all(
+        any(built.runs_on(gpu) for built in targets) for gpu in target().gpus
     )

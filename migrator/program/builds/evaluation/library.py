@@ -10,7 +10,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from migrator.core.target import TARGET
+from migrator.core.target import target
 from migrator.program.builds.evaluation import containers, paths
 from migrator.program.builds.evaluation.conditions import Guard
 from migrator.program.builds.evaluation.state import State
@@ -80,13 +80,13 @@ def imported(state: State, name: str) -> Value:
 
     match name:
         case "torch.__version__" | "torch.version.__version__":
-            found: Value = Text(state.at, release := ".".join(map(str, TARGET.torch)), "version")
-            for label in ("cpu", "cu{}{}".format(*TARGET.cuda)):
+            found: Value = Text(state.at, release := ".".join(map(str, target().torch)), "version")
+            for label in ("cpu", "cu{}{}".format(*target().cuda)):
                 labelled = Text(state.at, f"{release}+{label}", "version")
                 found = either(state.guard(label, default=label != "cpu"), labelled, found)
             return on_target(found)
         case "torch.version.cuda":
-            version = on_target(state.made(".".join(map(str, TARGET.cuda))))
+            version = on_target(state.made(".".join(map(str, target().cuda))))
             return either(state.guard(name, default=True), version, state.made(None))
         case "torch.version.hip" | "torch.utils.cpp_extension.ROCM_HOME":
             return either(state.guard("ROCm", default=False), state.unknown(), state.made(None))
