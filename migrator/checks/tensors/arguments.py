@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse, Via
+from migrator.checks.tensors.operations import operation_on
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
@@ -32,7 +33,6 @@ _FOLLOWED_METHODS = (
     | {"contiguous"}
 )
 _ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
-_ARITHMETIC = re.compile(r"=([^;{}=]*[-+*/][^;{}=]*);")
 _BOUND_CLASS = re.compile(r"class_\s*<\s*(?:\w+::)*(\w+)")
 _FIRST_STRIDE = re.compile(r"stride\(0\)(?!\s*[=!]=)")
 _MOST_ALIASES = 4
@@ -58,33 +58,36 @@ class Argument:
     @property
     def is_only_read(self) -> bool:
         """Whether a copy would serve as well: the caller sees no change, and nothing is kept."""
-        return all(self.only_reads(use) for use in self.uses if not use.via & Via.COPIED)
+        uses = (use for use in self.uses if not use.via & Via.COPIED)
+        return all(only_reads(self.flow, use, self.declared) for use in uses)
 
-    def only_reads(self, use: TensorUse) -> bool:
-        if use.is_raw:
-            return not access(self.flow, use.name) & (Effect.WRITES | Effect.KEEPS)
-        if use.index == ELSEWHERE:
-            return self._is_operand(use)
-        if use.word in _FOLLOWED_METHODS or use.word == "data":
-            return use.name.access is not None or use.name.scopes == ("std",)
-        if use.word in _ONLY_READS:
-            return vocabulary.is_torch_call(use.name)
-        if use.word in _ONE_OUTPUT:
-            return use.index > 0
-        is_in_place = use.word.endswith("_") and use.name.access is not None
-        return (
-            is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
-        )
 
-    def _is_operand(self, use: TensorUse) -> bool:
-        code = use.name.code
-        before, after = token_before(code, use.span.start)[0], token_after(code, use.span.end)[0]
-        if after == "=":
-            # Assigning to a variable rebinds it, which only a reference lets the caller see.
-            return use.span == use.name.span and "&" not in self.declared
-        if after in ("+=", "-=", "*=", "/="):
-            return False
-        return before in ("+=", "-=", "*=", "/=") or any(map(_OPERATOR.fullmatch, (before, after)))
+def only_reads(flow: Flow, use: TensorUse, declared: str = "") -> bool:
+    """`declared`: the type of the parameter that holds the tensor."""
+    if use.is_raw:
+        return not access(flow, use.name) & (Effect.WRITES | Effect.KEEPS)
+    if use.index == ELSEWHERE:
+        return _is_operand(use, declared)
+    if use.word in _FOLLOWED_METHODS or use.word == "data":
+        return use.name.access is not None or use.name.scopes == ("std",)
+    if use.word in _ONLY_READS:
+        return vocabulary.is_torch_call(use.name)
+    if use.word in _ONE_OUTPUT:
+        return use.index > 0
+    is_in_place = use.word.endswith("_") and use.name.access is not None
+    return (
+        is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
+    )
+
+def _is_operand(use: TensorUse, declared: str) -> bool:
+    code = use.name.code
+    before, after = token_before(code, use.span.start)[0], token_after(code, use.span.end)[0]
+    if after == "=":
+        # Assigning to a variable rebinds it, which only a reference lets the caller see.
+        return use.span == use.name.span and "&" not in declared
+    if after in ("+=", "-=", "*=", "/="):
+        return False
+    return before in ("+=", "-=", "*=", "/=") or any(map(_OPERATOR.fullmatch, (before, after)))
 
 
 def first_raw_use(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
@@ -97,16 +100,10 @@ def first_raw_use(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
 def computed_raw(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
     for use in (use for use in uses if use.keeps_layout):
-        name = use.name
-        results: tuple[TensorUse, ...] = ()
-        if use.word in vocabulary.ELEMENTWISE:
-            results = flow.of_result(name)
-        elif use.index == ELSEWHERE:
-            value = _ARITHMETIC.match(name.code, max(0, name.code.rfind("=", 0, use.span.start)))
-            if value and Span(*value.span(1)).contains(use.span.start):
-                results = flow.of_result(name, trimmed(name.code, *value.span(1)))
-            elif (group := variables.arithmetic_group(name.unit, use.span)) is not None:
-                results = flow.of_result(name, group)
+        name, operation = use.name, operation_on(flow, use)
+        if operation is None or operation.word not in vocabulary.ELEMENTWISE:
+            continue
+        results = flow.of_result(name, operation.span)
         if raw := first_raw_use(flow, results):
             return raw
         # Each step starts further on in the text, which ends the search.

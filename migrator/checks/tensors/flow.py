@@ -197,6 +197,8 @@ class Flow:
             uses = self.of_variable(variables.rest_of(target, span.end))
             # A variable that was declared elsewhere may be a member, or be read by a loop's top.
             return Trace(uses if variables.is_declared(target) else (*uses, elsewhere))
+        if parts := variables.unpacked_into(unit, span):
+            return Trace((elsewhere, *(use for part in parts for use in self.of_variable(part))))
         if variables.is_discarded(unit, span):
             return Trace()
         if item := variables.loop_variable(unit, span):
@@ -232,6 +234,8 @@ class Flow:
             return Trace((TensorUse(call, index, span),) if is_written else ())
         if call.scopes == ("migrate_thc",) and call.word == "whole_storage":
             return Trace(self.of_result(call))
+        if call.scopes == ("migrate_thc",) and call.word == vocabulary.CONVERTED:
+            return Trace(tuple(self._result(call, Via.CONVERTED)) if index == 0 else ())
         behind = variables.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
             uses = [TensorUse(call, index, span)]

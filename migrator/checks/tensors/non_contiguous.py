@@ -88,6 +88,12 @@ def non_contiguous(file: File) -> Iterator[Match]:
         yield from _matches([_Parameter(versions) for versions in by_index.values()])
 
 
+def is_made_contiguous(argument: Argument) -> bool:
+    """Whether this rule has a fix that mends the argument."""
+    parameters = [_Parameter([other]) for other in arguments_of(argument.flow, argument.entry)]
+    return any(match.fix and match.span == argument.name.span for match in _matches(parameters))
+
+
 def _matches(parameters: Sequence[_Parameter]) -> Iterator[Match]:
     faulty = [parameter for parameter in parameters if parameter.fault]
     if all(

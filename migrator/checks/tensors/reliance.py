@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
 from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
+from migrator.checks.tensors.operations import holder_given, mentions_of_holder
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
 from migrator.program.cxx import variables
@@ -113,17 +114,13 @@ def _holders(argument: Argument) -> Iterator[Name]:
     for found in initialiser.finditer(entry.name.code, entry.parameters.closing, entry.body.start):
         yield Name(entry.unit, found[1], found.start())
     for use in argument.uses:
-        if use.index == ELSEWHERE and use.keeps_layout and use.name.code[use.span.end] == ";":
-            holder = variables.holder_of(use.name.unit, use.span)
-            if holder and not variables.is_on_stack(argument.flow.project, holder):
-                sign = token_before(holder.code, use.span.start)[1]
-                yield Name.ending_at(holder.unit, sign.start, holder.offset) or holder
+        if use.keeps_layout and (holder := holder_given(argument.flow, use)):
+            yield holder
 
 
 def _raw_use_anywhere(flow: Flow, word: str) -> TensorUse | None:
-    mentions = (name for name in flow.project.uses(flow.binary.files, word) if name.after == ".")
-    outer = (m for m in mentions if m.access or not variables.is_on_stack(flow.project, m))
-    return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in outer)), None)
+    mentions = (name for name in mentions_of_holder(flow, word) if name.after == ".")
+    return next(filter(None, (first_raw_use(flow, flow.of_result(m)) for m in mentions)), None)
 
 
 def _lost_write(argument: Argument, uses: tuple[TensorUse, ...]) -> TensorUse | None:

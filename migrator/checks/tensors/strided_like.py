@@ -1,210 +1,297 @@
-"""`zeros_like` and `clone` gave contiguous tensors until 1.5; now they copy the strides."""
+"""A result that old PyTorch made contiguous, and that now has other strides."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from migrator.checks.tensors import layout_checks, vocabulary
-from migrator.checks.tensors.arguments import (
-    Argument,
-    arguments_of,
-    computed_raw,
-    first_raw_use,
-    functions_given_tensors,
-    heeds_strides,
-)
+from migrator.catalogue import layouts
+from migrator.catalogue.layouts import Layouts
+from migrator.checks.tensors import layout_checks, strided_fix, vocabulary
+from migrator.checks.tensors.arguments import computed_raw, first_raw_use, heeds_strides, only_reads
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
-from migrator.checks.tensors.passed import passed_to
+from migrator.checks.tensors.non_contiguous import is_made_contiguous
+from migrator.checks.tensors.operations import Operation, operation_on, uses_of_result
 from migrator.checks.tensors.pointers import Effect, access
-from migrator.core.fixes import Fix, Match, Note
+from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
+from migrator.core.fixes import Change, Fix, Match, Note
 from migrator.core.memo import remembered
-from migrator.program.cxx import variables
-from migrator.program.cxx.control_flow import body_at, precedes
+from migrator.core.target import any_of
+from migrator.program.cxx.types import Types
+from migrator.program.written_for import written_for
 from migrator.rule import editing
+from migrator.rule.helpers import HEADER_NAME
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name, as_grouped_name
-from migrator.syntax.cxx.functions import function_at
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.ctype import TENSOR
 
-_CONTIGUOUS = "at::MemoryFormat::Contiguous"
-_KEEP_STRIDES = vocabulary.LIKES | vocabulary.ONCE_CONTIGUOUS
 _VIEWED = "viewed"
 _CHECKED = "required to be contiguous"
-_IS_ONE = re.compile(r"\s*==\s*1\s*[,)&]")
+_RAW = "used through a raw pointer"
+_CONSEQUENCES = {
+    _VIEWED: "`view` throws, unless the shape happens to fit the strides",
+    _CHECKED: "the check throws",
+    _RAW: "its elements are in another order, with no error",
+}
+_LOST_WRITES = "the writes go to a copy and are lost"
+_MAY_STAY_STRIDED = Via.CONVERTED | Via.RESTRIDED
+
+
+class _Need(NamedTuple):
+    """A use that takes a result for contiguous."""
+
+    use: TensorUse
+    what: str
+
+    @property
+    def help(self) -> str:
+        consequence = _CONSEQUENCES.get(self.what, _LOST_WRITES)
+        return f"In old PyTorch the result was contiguous. Now {consequence}."
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.use.notes(f"{self.what} here")
 
 
 @dataclass(frozen=True)
-class _Model:
-    """A tensor that may not be contiguous."""
+class _Result:
+    """Of an operation that hands on the strides of its operand."""
 
-    description: str
-    origin: Note
-    uses: tuple[TensorUse, ...]
-    has_raw_sibling: bool = False
-    """Another tensor is read raw as it came, and may well lie in memory in the same order."""
-    is_permuted_raw: bool = False
-    """The tensor that was transposed is read raw, as channels-last code does."""
-    argument: Argument | None = None
+    operation: Operation
+    operand: TensorUse
+    was_contiguous: bool | None
+    """In the releases that the code may have been written for."""
 
 
 def strided_like(file: File) -> Iterator[Match]:
-    if _KEEP_STRIDES.isdisjoint(file.unit.words):
-        return
     found: dict[int, Match] = {}
     for flow in flows(file.project, file.unit):
         for match in _in_binary(flow):
             if match.path == file.unit.path:
                 known = found.setdefault(match.span.start, match)
-                if known.fix and known.fix.safe and match.fix and not match.fix.safe:
+                if _rank(match) > _rank(known):
                     found[match.span.start] = match
     yield from found.values()
 
 
+def conversion_edits(file: File, call: Name) -> list[Change]:
+    """`toType` with a type object, as today's `to`. Its copy was always contiguous."""
+    is_strided = any(call in _strided_conversions(flow) for flow in flows(file.project, file.unit))
+    edits = strided_fix.contiguous_if_copied(call) if is_strided else []
+    return edits or [editing.replace(call.unit, call.span, "to")]
+
+
+def _rank(match: Match) -> int:
+    """Of two findings for one place, the more cautious stands."""
+    return int(match.fix is not None and not match.fix.safe)
+
+
 @remembered
-def _in_binary(flow: Flow) -> list[Match]:
-    models = [*_transposed(flow), *_from_python(flow)]
-    return [match for model in models for match in _matches(flow, model)]
-
-
-def _transposed(flow: Flow) -> Iterator[_Model]:
-    for unit in flow.binary.files:
-        calls = variables.live_calls(unit, vocabulary.TRANSPOSES)
-        for call in calls:
-            if (call.is_unqualified) or not vocabulary.is_torch_call(call):
+def _strided_conversions(flow: Flow) -> set[Name]:
+    found = set()
+    for source in strided_sources(flow):
+        for use in _with_computed(flow, source.uses, source.layouts, through_all=True):
+            if use.word != "toType" or use.via & ~_MAY_STAY_STRIDED:
                 continue
-            if _undoes_another(call, calls):
-                continue
-            uses = flow.of_result(call)
-            holder = as_grouped_name(unit, call.receiver) if call.receiver else None
-            later = flow.of_variable(variables.rest_of(holder, call.whole.end)) if holder else ()
-            origin = call.note("transposed here")
-            if call.word.endswith("_"):
-                yield _Model("a transposed tensor", origin, uses + later)
-            else:
-                is_raw = call.word == "permute" and first_raw_use(flow, later) is not None
-                yield _Model("a transposed tensor", origin, uses, is_permuted_raw=is_raw)
+            uses = uses_of_result(flow, Operation.of_call(use.name))
+            if source.argument is None or (
+                _need(flow, uses, source.layouts) and not source.is_passed_contiguous
+            ):
+                found.add(use.name)
+    return found
 
 
-def _undoes_another(call: Name, calls: list[Name]) -> bool:
-    """The second of two like `x.transpose_(1, 2)`, or `x = x.transpose(1, 2)`."""
-    unit = call.unit
-    target = variables.assigned_to(unit, call.whole)
-    is_reassigned = target and call.receiver and target.word == unit.spelling(call.receiver)
-    body = body_at(unit, call.offset)
-    if body is None or call.word == "permute" or not (call.word.endswith("_") or is_reassigned):
+@remembered
+def _in_binary(flow: Flow) -> Iterator[Match]:
+    mended = set()
+    for operation in strided_by_themselves(flow):
+        if match := _for_strided_result(flow, operation):
+            mended.add((match.path, match.span.start))
+            yield match
+    for source in strided_sources(flow):
+        if (source.origin.path, source.origin.offset) not in mended:
+            yield from _for_source(flow, source)
+
+
+def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
+    call = operation.name
+    was_contiguous = _was_contiguous(flow, operation, layouts.CONTIGUOUS)
+    following = call.next_member
+    # Only one column can be squeezed, and that is contiguous either way.
+    if was_contiguous is False or (following and following.word == "squeeze"):
+        return None
+    uses = uses_of_result(flow, operation)
+    need = _need(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
+    if need is None:
+        return None
+    edits, cure = strided_fix.contiguous_result(operation)
+    message = f"`{call.word}` gives a transposed tensor, and its result is {need.what}"
+    fix = Fix(tuple(edits))
+    return Match(call.unit.path, call.span, message, fix, f"{need.help} {cure}", need.notes)
+
+
+def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
+    """The last operation before the use is mended, as it may have other operands too."""
+    pending = [(use, True) for use in source.uses]
+    seen: set[Operation] = set()
+    for use, is_direct in pending:
+        if use.via & ~_MAY_STAY_STRIDED:
+            continue
+        operation = _handing_on(flow, use, source.layouts)
+        if operation is None or operation in seen:
+            continue
+        seen.add(operation)
+        given = source.layouts | (layouts.WITH_GAPS if Via.RESTRIDED in use.via else frozenset())
+        result = _Result(operation, use, _was_contiguous(flow, operation, given))
+        is_plain = is_direct and _is_plain_copy(source, result)
+        if (is_plain or result.was_contiguous is not False) and (match := _match(source, result)):
+            yield match
+        else:
+            pending += [(onward, False) for onward in uses_of_result(flow, operation)]
+
+
+def _is_plain_copy(source: Source, result: _Result) -> bool:
+    """These are mended with no evidence that the code is old. The others may be meant as they are."""
+    operation, use = result.operation, result.operand
+    if not use.keeps_layout or not layouts.layout_change(operation.word, source.layouts):
         return False
-    earlier = [c for c in calls if body.contains(c.offset) and precedes(c, call)]
-    return sum(unit.spelling(c.whole) == unit.spelling(call.whole) for c in earlier) % 2 == 1
+    is_written_out = use.is_subject if operation.is_call else source.argument is None
+    return is_written_out and operation.word in vocabulary.LIKES | vocabulary.ELEMENTWISE
 
 
-def _from_python(flow: Flow) -> Iterator[_Model]:
-    for entry in functions_given_tensors(flow):
-        arguments = arguments_of(flow, entry)
-        for argument in (a for a in arguments if any(map(_copies_strides, a.uses))):
-            if _is_vector(argument):
-                continue
-            yield _Model(
-                f"the argument `{argument.name.word}`, which may not be contiguous",
-                argument.name.note("comes from Python in any layout"),
-                argument.uses,
-                any(other.raw_use or computed_raw(flow, other.uses) for other in arguments),
-                argument=argument,
-            )
-
-
-def _is_vector(argument: Argument) -> bool:
-    """The copy of a vector is contiguous whatever its stride."""
-    ranks = (use.name for use in argument.uses if use.word in ("dim", "ndimension"))
-    return any(
-        _IS_ONE.match(rank.code, rank.whole.end) and layout_checks.is_in_check(rank)
-        for rank in ranks
+def _match(source: Source, result: _Result) -> Match | None:
+    flow, operation, given = source.flow, result.operation, source.argument
+    call = operation.name
+    if _is_excluded(flow, result):
+        return None
+    uses = uses_of_result(flow, operation)
+    is_checked = any(map(_is_refusal, source.uses))
+    is_old = bool(result.was_contiguous)
+    need = _need(flow, uses, source.layouts, is_old=is_old, is_checked=is_checked)
+    if need is None or source.is_passed_contiguous:
+        return None
+    is_like = operation.word in vocabulary.LIKES
+    if given and need.what not in (_VIEWED, _CHECKED):
+        is_left_to_it = not is_like and result.was_contiguous is False
+        if is_left_to_it or (not is_like and is_made_contiguous(given)):
+            return None
+    # What old code got is right for it, unless `non-contiguous` is about to mend the source.
+    is_settled = is_old and not (given and is_made_contiguous(given))
+    # Code that walks both tensors with one index needs their strides to agree.
+    if not is_settled and (first_raw_use(flow, source.uses) or heeds_strides(source.uses)):
+        return None
+    is_copy_as_good = (given or need.what == _VIEWED) and all(
+        use.is_returned or only_reads(flow, use) for use in uses
+    )
+    edits, cure = strided_fix.contiguous_result(
+        operation, result.operand.span, may_alias=not is_copy_as_good
+    )
+    is_in_step = source.has_raw_sibling or (need.what != _VIEWED and source.is_permuted_raw)
+    fix = Fix(tuple(edits), safe=is_settled or not is_in_step) if edits else None
+    notes = need.notes
+    if is_like and not is_settled and (twin := computed_raw(flow, source.uses)):
+        fix, cure = None, "Make the source contiguous, so that all that is made from it is."
+        notes += twin.notes("a tensor with the same strides is read here")
+    return Match(
+        call.unit.path,
+        call.span if operation.is_call else operation.span,
+        f"`{operation.word}` keeps the strides of {source.description}, "
+        f"and its result is {need.what}",
+        fix,
+        f"{need.help} {cure}",
+        (source.origin, *result.operand.chain, *notes),
     )
 
 
-def _matches(flow: Flow, model: _Model) -> Iterator[Match]:
-    likes = [use for use in model.uses if use.keeps_layout and _copies_strides(use)]
-    # Code that walks both tensors with one index needs their strides to agree.
-    if not likes or first_raw_use(flow, model.uses) or heeds_strides(model.uses):
-        return
-    is_checked = any(map(_is_refusal, model.uses))
-    for like in likes:
-        call = like.name
-        found = _needs_contiguity(flow, _uses_of_result(flow, like), is_checked=is_checked)
-        if found is None or call.arguments is None:
-            continue
-        use, what, consequence = found
-        is_like = call.word in vocabulary.LIKES
-        if given := model.argument:
-            # For a raw pointer, `non-contiguous` mends the argument itself.
-            is_mended = not is_like and what not in (_VIEWED, _CHECKED)
-            if is_mended or passed_to(flow, given.entry).are_contiguous([given]):
-                continue
-        items = call.arguments.items
-        offset, comma = (items[-1].end, ", ") if items else (call.arguments.opening + 1, "")
-        edit = editing.insert(call.unit, offset, comma + _CONTIGUOUS)
-        if not is_like:
-            edit = editing.insert(call.unit, call.whole.end, ".contiguous()")
-        is_in_step = what != _VIEWED and model.is_permuted_raw
-        fix: Fix | None = Fix((edit,), safe=not (model.has_raw_sibling or is_in_step))
-        cure = f"Pass {_CONTIGUOUS}." if is_like else "Call `.contiguous()` on it."
-        notes = use.notes(f"{what} here")
-        if is_like and (twin := computed_raw(flow, model.uses)):
-            fix, cure = None, "Make the source contiguous, so that all that is made from it is."
-            notes += twin.notes("a tensor with the same strides is read here")
-        yield Match(
-            call.unit.path,
-            call.span,
-            f"`{call.word}` keeps the strides of {model.description}, and its result is {what}",
-            fix,
-            f"In old PyTorch the result was contiguous. Now {consequence}. {cure}",
-            (model.origin, *like.chain, *notes),
-        )
+def _is_excluded(flow: Flow, result: _Result) -> bool:
+    """It is the tool's own code, or the operand may be a number that an object holds beside it."""
+    operation, call = result.operation, result.operation.name
+    if call.unit.path.name == HEADER_NAME:
+        return True
+    kind = Types.of_project(flow.project).of(call.unit, result.operand.span)
+    if operation.is_call:
+        return call.is_unqualified and kind is not None and (kind.is_integer or kind.is_floating)
+    return kind != TENSOR
 
 
-def _copies_strides(use: TensorUse) -> bool:
-    call = use.name
-    if use.word not in _KEEP_STRIDES or not use.is_subject or call.arguments is None:
+def _was_contiguous(flow: Flow, operation: Operation, operands: Layouts) -> bool | None:
+    change = layouts.layout_change(operation.word, operands)
+    if change is None:
         return False
-    if use.word not in vocabulary.LIKES:
-        return vocabulary.is_torch_call(call)
+    written = written_for(flow.project, operation.name.unit)
+    return written.is_before(change.first) or (
+        None if written.is_before(change.last) is not False else False
+    )
+
+
+def _handing_on(flow: Flow, use: TensorUse, operands: Layouts) -> Operation | None:
+    """The operation whose result takes its strides from this operand."""
+    if use.word and not layouts.is_strided(use.word, operands):
+        return None
+    operation = operation_on(flow, use)
+    if operation is None or not layouts.is_strided(operation.word, operands):
+        return None
+    is_by_itself = layouts.is_strided(operation.word, layouts.CONTIGUOUS)
+    return None if is_by_itself or (operation.is_call and _names_format(use)) else operation
+
+
+def _names_format(use: TensorUse) -> bool:
+    call = use.name
+    if use.word not in vocabulary.LIKES | {"to"} or call.arguments is None:
+        return False
     text = call.unit.spelling(call.arguments.span).lower().replace("_", "")
-    most = {"clone": 1, "full_like": 3}.get(call.word, 2) - (use.index == RECEIVER)
-    names_format = "memoryformat" in text or "format" in text.rpartition(",")[2]
-    return vocabulary.is_torch_call(call) and len(call.arguments.items) <= most and not names_format
+    most = {"clone": 1, "full_like": 3, "to": 5}.get(call.word, 2) - (use.index == RECEIVER)
+    is_named = "memoryformat" in text or "format" in text.rpartition(",")[2]
+    return is_named or len(call.arguments.items) > most
 
 
-def _uses_of_result(flow: Flow, like: TensorUse) -> tuple[TensorUse, ...]:
-    """Also in the callers of a helper that returns it."""
-    uses = flow.of_result(like.name)
-    helper = function_at(like.name.unit, like.name.offset)
-    if helper and like.chain and any(use.is_returned and use.keeps_layout for use in uses):
-        for call in flow.project.uses(flow.binary.files, helper.name.word):
-            if (call.unit.path, call.offset) == (like.chain[-1].path, like.chain[-1].offset):
-                uses += flow.of_result(call)
-    return uses
+def _with_computed(
+    flow: Flow, uses: tuple[TensorUse, ...], operands: Layouts, *, through_all: bool = False
+) -> list[TensorUse]:
+    """With the uses of what has always had the same strides, such as `x * 2`."""
+    found, seen = list(uses), set()
+    for use in found:
+        operation = _handing_on(flow, use, operands) if use.keeps_layout else None
+        if operation is None or operation in seen:
+            continue
+        if through_all or _was_contiguous(flow, operation, operands) is False:
+            seen.add(operation)
+            found += uses_of_result(flow, operation)
+    return found
 
 
 def _is_refusal(use: TensorUse) -> bool:
     return use.word == "is_contiguous" and use.keeps_layout and layout_checks.is_refusal(use.name)
 
 
-def _needs_contiguity(
-    flow: Flow, uses: tuple[TensorUse, ...], *, is_checked: bool
-) -> tuple[TensorUse, str, str] | None:
+def _need(
+    flow: Flow,
+    uses: tuple[TensorUse, ...],
+    operands: Layouts,
+    *,
+    is_old: bool = False,
+    is_checked: bool = False,
+) -> _Need | None:
     """`is_checked`: the source is refused too, unless it is contiguous."""
     if heeds_strides(uses) or any(use.via & Via.REBOUND for use in uses):
         return None
+    uses = tuple(_with_computed(flow, uses, operands))
     kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
     for use in kept:
         if use.word in vocabulary.VIEWS:
-            return use, _VIEWED, "`view` throws, unless the shape happens to fit the strides"
+            return _Need(use, _VIEWED)
         if _is_refusal(use) and not is_checked:
-            return use, _CHECKED, "the check throws"
-        if use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape":
+            return _Need(use, _CHECKED)
+        if not is_old and (use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape"):
             return None
     if raw := first_raw_use(flow, uses):
-        return raw, "used through a raw pointer", "its elements are in another order, with no error"
+        return _Need(raw, _RAW)
+    if is_old and not any(use.word in vocabulary.STRIDES for use in uses):
+        # A column or a transposed view of the result, read with the strides that it used to have.
+        for use in (use for use in uses if use.is_raw and not use.via & ~_MAY_STAY_STRIDED):
+            if access(flow, use.name) & Effect.SPANS:
+                return _Need(use, _RAW)
     for use in kept:
         pointer = use.name.next_member if use.word == "contiguous" else None
         if pointer and vocabulary.gives_pointer(pointer) and access(flow, pointer) & Effect.WRITES:
-            return use, "written through `.contiguous()`", "the writes go to a copy and are lost"
+            return _Need(use, "written through `.contiguous()`")
     return None

@@ -42,14 +42,14 @@ COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_
 )
 """They read their operands, and give a tensor that shares no memory with them."""
 ELEMENTWISE = COMPARISONS | word_set(
-    "abs add clamp clamp_max clamp_min cos div erf exp log log1p masked_fill mul neg pow "
+    "abs add clamp clamp_max clamp_min cos div erf exp log log1p mul neg pow "
     "reciprocal relu rsqrt sigmoid sign sin softplus sqrt square sub tanh where"
 )
 """Their results have the strides of their operands."""
-ONCE_CONTIGUOUS = ELEMENTWISE - word_set("add div mul relu sub square")
-"""In PyTorch 1.1 their results were contiguous."""
 HONOUR_STRIDES = word_set("get_element set_element pointwise copy_elements in_index_order")
 """The generated helpers that stand for TH's functions, and take any layout as those did."""
+CONVERTED = "converted"
+"""The generated helper that stands for `to`, and makes a copy contiguous."""
 GUARD = "ContiguousGuard"
 """The generated helper that makes variables contiguous, and writes them back."""
 

@@ -20,7 +20,7 @@ _TENSOR_OPERATIONS = word_set(
     "sigmoid slice softmax sqrt squeeze stack sub sum t tanh to toBackend toType to_dense "
     "transpose type_as unsqueeze values view view_as where zero"
 )
-_TENSOR_PAIRS = frozenset({"sort", "topk", "kthvalue", "mode", "cummax", "cummin"})
+_TENSOR_PAIRS = word_set("sort topk kthvalue mode cummax cummin adaptive_max_pool2d")
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
 _TENSOR_QUERIES = {
     **dict.fromkeys(("size", "stride", "dim", "ndimension", "numel"), ctype.INT64),

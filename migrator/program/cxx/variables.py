@@ -117,6 +117,20 @@ def assigned_to(unit: Unit, span: Span) -> Name | None:
     return target if is_declared(target) or target.before != "*" else None
 
 
+def unpacked_into(unit: Unit, span: Span) -> list[Variable]:
+    """`a` and `b` in `std::tie(a, b) = span;` and `auto [a, b] = span;`."""
+    code, body = unit.view(span.start), body_at(unit, span.start)
+    token, sign = token_before(code, span.start)
+    if token != "=" or body is None or token_after(code, span.end)[0] != ";":
+        return []
+    bracket, closing = token_before(code, sign.start)
+    items = Arguments.around(code, closing.start, {")": "(", "]": "["}.get(bracket, ""))
+    if items is None or token_before(code, items.opening)[0] not in ("tie", "auto", "&", "&&"):
+        return []
+    words = (unit.spelling(item) for item in items.items)
+    return [Variable(unit, w, Span(span.end, body.end)) for w in words if WORD.fullmatch(w)]
+
+
 def holder_of(unit: Unit, span: Span) -> Name | None:
     """`a` in `a = span;`, `a.b = span;`, `a->b = span;` and `a[i] = span;`."""
     code = unit.view(span.start)
@@ -161,15 +175,6 @@ def with_conditional(unit: Unit, span: Span) -> Span:
     end = lexical.up_to(code, span.end, (";", ",", ")", "]", "}", BOUNDARY)).end
     whole = lexical.trimmed(code, start, max(end, span.end))
     return whole if "?" in code[whole.start : span.start] else span
-
-
-def arithmetic_group(unit: Unit, span: Span) -> Span | None:
-    """`(span * 2)`, brackets included."""
-    code = unit.view(span.start)
-    if {token_before(code, span.start)[0], token_after(code, span.end)[0]}.isdisjoint("+-*/"):
-        return None
-    group = Arguments.around(code, span.start, "(")
-    return group.span if group and not lexical.follows_operand(code, group.opening) else None
 
 
 def loop_variable(unit: Unit, span: Span) -> Variable | None:
