@@ -17,8 +17,6 @@ Layouts = frozenset[str]
 CONTIGUOUS = frozenset({"contiguous"})
 TRANSPOSED = frozenset({"transposed", "permuted"})
 ANY_ORDER = TRANSPOSED | {"channels-last"}
-"""Of the dimensions of a tensor that has no gaps."""
-WITH_GAPS = frozenset({"sliced-transposed"})
 
 # A move between devices cannot be recorded without a GPU. It is the same operator as `to`.
 _SAME_AS = dict.fromkeys(("cpu", "cuda", "toBackend"), "to")

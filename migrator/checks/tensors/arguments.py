@@ -75,9 +75,8 @@ def only_reads(flow: Flow, use: TensorUse, declared: str = "") -> bool:
     if use.word in _ONE_OUTPUT:
         return use.index > 0
     is_in_place = use.word.endswith("_") and use.name.access is not None
-    return (
-        is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
-    )
+    return is_in_place and use.index >= 0 and use.word[:-1] in {*_ONLY_READS, "copy", "resize_as"}
+
 
 def _is_operand(use: TensorUse, declared: str) -> bool:
     code = use.name.code

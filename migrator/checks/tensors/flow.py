@@ -270,7 +270,8 @@ def _dereferenced(code: str, span: Span) -> Span:
     """`*x`, of an optional or a pointer."""
     token, star = token_before(code, span.start)
     is_unary = token == "*" and not lexical.follows_operand(code, star.start)
-    return Span(star.start, span.end) if is_unary else span
+    follows_number = token_before(code, star.start)[0].startswith(tuple("0123456789."))
+    return Span(star.start, span.end) if is_unary and not follows_number else span
 
 
 def _reach(name: Name, mark: Via) -> Span:

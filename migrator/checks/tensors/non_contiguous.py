@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from migrator.checks.tensors import reliance
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.contiguous_fix import contiguous_fix
-from migrator.checks.tensors.flow import flows
+from migrator.checks.tensors.flow import Flow, flows
 from migrator.checks.tensors.passed import passed_to
-from migrator.core.fixes import Fix, Match, Note, Unfixable
-from migrator.core.memo import cached_property
+from migrator.core.fixes import Fix, Match, Note, Span, Unfixable
+from migrator.core.memo import cached_property, remembered
 from migrator.rule.site import File
+from migrator.syntax.cxx.functions import Function
 
 _RISK = (
     "If a caller passes a slice, a transposed or channels-last tensor, or the gradient of `sum()`, "
@@ -88,10 +89,11 @@ def non_contiguous(file: File) -> Iterator[Match]:
         yield from _matches([_Parameter(versions) for versions in by_index.values()])
 
 
-def is_made_contiguous(argument: Argument) -> bool:
-    """Whether this rule has a fix that mends the argument."""
-    parameters = [_Parameter([other]) for other in arguments_of(argument.flow, argument.entry)]
-    return any(match.fix and match.span == argument.name.span for match in _matches(parameters))
+@remembered
+def made_contiguous(flow: Flow, entry: Function) -> set[Span]:
+    """The names of the function's parameters that this rule has a fix for."""
+    parameters = [_Parameter([argument]) for argument in arguments_of(flow, entry)]
+    return {match.span for match in _matches(parameters) if match.fix}
 
 
 def _matches(parameters: Sequence[_Parameter]) -> Iterator[Match]:

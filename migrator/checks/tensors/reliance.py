@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
-from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
+from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via
 from migrator.checks.tensors.operations import holder_given, mentions_of_holder
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
@@ -14,7 +14,6 @@ from migrator.program.cxx import variables
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.lexical import token_before
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
 _OTHER_FORMAT = re.compile(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")

@@ -9,13 +9,12 @@ from migrator.catalogue.layouts import Layouts
 from migrator.checks.tensors import layout_checks, strided_fix, vocabulary
 from migrator.checks.tensors.arguments import computed_raw, first_raw_use, heeds_strides, only_reads
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
-from migrator.checks.tensors.non_contiguous import is_made_contiguous
+from migrator.checks.tensors.non_contiguous import made_contiguous
 from migrator.checks.tensors.operations import Operation, operation_on, uses_of_result
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
 from migrator.core.fixes import Change, Fix, Match, Note
 from migrator.core.memo import remembered
-from migrator.core.target import any_of
 from migrator.program.cxx.types import Types
 from migrator.program.written_for import written_for
 from migrator.rule import editing
@@ -58,6 +57,7 @@ class _Result:
 
     operation: Operation
     operand: TensorUse
+    operand_uses: tuple[TensorUse, ...]
     was_contiguous: bool | None
     """In the releases that the code may have been written for."""
 
@@ -131,28 +131,33 @@ def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
 
 def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
     """The last operation before the use is mended, as it may have other operands too."""
-    pending = [(use, True) for use in source.uses]
+    pending = [(use, source.uses) for use in source.uses]
     seen: set[Operation] = set()
-    for use, is_direct in pending:
+    for use, beside in pending:
         if use.via & ~_MAY_STAY_STRIDED:
             continue
         operation = _handing_on(flow, use, source.layouts)
         if operation is None or operation in seen:
             continue
         seen.add(operation)
-        given = source.layouts | (layouts.WITH_GAPS if Via.RESTRIDED in use.via else frozenset())
-        result = _Result(operation, use, _was_contiguous(flow, operation, given))
-        is_plain = is_direct and _is_plain_copy(source, result)
-        if (is_plain or result.was_contiguous is not False) and (match := _match(source, result)):
+        result = _Result(operation, use, beside, _was_contiguous(flow, operation, source.layouts))
+        if _may_be_mended(source, result) and (match := _match(source, result)):
             yield match
-        else:
-            pending += [(onward, False) for onward in uses_of_result(flow, operation)]
+        elif use.keeps_layout or result.was_contiguous:
+            uses = uses_of_result(flow, operation)
+            pending += [(onward, uses) for onward in uses]
 
 
-def _is_plain_copy(source: Source, result: _Result) -> bool:
-    """These are mended with no evidence that the code is old. The others may be meant as they are."""
+def _may_be_mended(source: Source, result: _Result) -> bool:
     operation, use = result.operation, result.operand
-    if not use.keeps_layout or not layouts.layout_change(operation.word, source.layouts):
+    if not use.keeps_layout:
+        return bool(result.was_contiguous)
+    if result.was_contiguous is not False:
+        return True
+    # With no sign that the code is old, only a plain copy or function of the source itself is.
+    if result.operand_uses is not source.uses:
+        return False
+    if not layouts.layout_change(operation.word, source.layouts):
         return False
     is_written_out = use.is_subject if operation.is_call else source.argument is None
     return is_written_out and operation.word in vocabulary.LIKES | vocabulary.ELEMENTWISE
@@ -170,14 +175,15 @@ def _match(source: Source, result: _Result) -> Match | None:
     if need is None or source.is_passed_contiguous:
         return None
     is_like = operation.word in vocabulary.LIKES
-    if given and need.what not in (_VIEWED, _CHECKED):
-        is_left_to_it = not is_like and result.was_contiguous is False
-        if is_left_to_it or (not is_like and is_made_contiguous(given)):
-            return None
-    # What old code got is right for it, unless `non-contiguous` is about to mend the source.
-    is_settled = is_old and not (given and is_made_contiguous(given))
+    # For a raw pointer, `non-contiguous` mends the argument itself where it can.
+    is_mended = given is not None and given.name.span in made_contiguous(flow, given.entry)
+    is_for_pointer = given and not is_like and need.what not in (_VIEWED, _CHECKED)
+    if is_for_pointer and (is_mended or result.was_contiguous is False):
+        return None
+    is_settled = is_old and not is_mended
     # Code that walks both tensors with one index needs their strides to agree.
-    if not is_settled and (first_raw_use(flow, source.uses) or heeds_strides(source.uses)):
+    walked = (source.uses, result.operand_uses)
+    if not is_settled and any(first_raw_use(flow, u) or heeds_strides(u) for u in walked):
         return None
     is_copy_as_good = (given or need.what == _VIEWED) and all(
         use.is_returned or only_reads(flow, use) for use in uses

@@ -48,6 +48,7 @@ FIXED = [
     "auto z = at::max(x.t(), y)@; fill(z.data_ptr());",
     "auto z = (x.t() * 2).abs()@; fill(z.data_ptr());",
     "auto z = x.t().abs().exp()@; fill(z.data_ptr());",
+    "auto z = 2.f * x.t().abs()@; fill(z.data_ptr());",
     "auto z = 2 * x.t().abs()@; fill(z.data_ptr());",
     "auto z = x.t().narrow(0, 1, 2).abs()@; fill(z.data_ptr());",
     "auto z = x.inverse().abs()@; fill(z.data_ptr());",
@@ -152,7 +153,9 @@ def test_the_recording_has_the_installed_release():
         if letter == "s"
     }
     assert ("nonzero", "contiguous") in strided
-    assert [(w, given) for w, given in strided if not layouts.is_strided(w, frozenset({given}))] == []
+    assert [
+        (w, given) for w, given in strided if not layouts.is_strided(w, frozenset({given}))
+    ] == []
 
 
 @pytest.mark.build
