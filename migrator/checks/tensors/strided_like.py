@@ -26,7 +26,9 @@ from migrator.syntax.cxx.ctype import TENSOR
 _VIEWED = "viewed"
 _CHECKED = "required to be contiguous"
 _RAW = "used through a raw pointer"
+_REINTERPRETED = "given new strides"
 _CONSEQUENCES = {
+    _REINTERPRETED: "its elements are in another order, with no error",
     _VIEWED: "`view` throws, unless the shape happens to fit the strides",
     _CHECKED: "the check throws",
     _RAW: "its elements are in another order, with no error",
@@ -75,9 +77,13 @@ def strided_like(file: File) -> Iterator[Match]:
 
 def conversion_edits(file: File, call: Name) -> list[Change]:
     """`toType` with a type object, as today's `to`. Its copy was always contiguous."""
-    is_strided = any(call in _strided_conversions(flow) for flow in flows(file.project, file.unit))
-    edits = strided_fix.contiguous_if_copied(call) if is_strided else []
-    return edits or [editing.replace(call.unit, call.span, "to")]
+    found = [_strided_conversions(flow).get(call) for flow in flows(file.project, file.unit)]
+    if True in found and (edits := strided_fix.contiguous_if_copied(call)):
+        return edits
+    renamed: list[Change] = [editing.replace(call.unit, call.span, "to")]
+    if False in found:
+        return renamed + strided_fix.contiguous_result(Operation.of_call(call))[0]
+    return renamed
 
 
 def _rank(match: Match) -> int:
@@ -86,18 +92,24 @@ def _rank(match: Match) -> int:
 
 
 @remembered
-def _strided_conversions(flow: Flow) -> set[Name]:
-    found = set()
+def _strided_conversions(flow: Flow) -> dict[Name, bool]:
+    """The calls of `toType` that need mending, and whether each must go on giving an alias."""
+    found: dict[Name, bool] = {}
     for source in strided_sources(flow):
         for use in _with_computed(flow, source.uses, source.layouts, through_all=True):
             if use.word != "toType" or use.via & ~_MAY_STAY_STRIDED:
                 continue
             uses = uses_of_result(flow, Operation.of_call(use.name))
-            if source.argument is None or (
-                _need(flow, uses, source.layouts) and not source.is_passed_contiguous
-            ):
-                found.add(use.name)
+            need = _need(flow, uses, source.layouts)
+            if source.argument is None or (need and not source.is_passed_contiguous):
+                found.setdefault(use.name, _needs_alias(source, need, uses))
     return found
+
+
+def _needs_alias(source: Source, need: _Need | None, uses: tuple[TensorUse, ...]) -> bool:
+    """Whether a copy would not do where a conversion changes nothing, and gave its operand."""
+    is_in_memory_order = source.argument is None and not (need and need.what == _VIEWED)
+    return is_in_memory_order or not all(u.is_returned or only_reads(source.flow, u) for u in uses)
 
 
 @remembered
@@ -117,7 +129,9 @@ def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
     was_contiguous = _was_contiguous(flow, operation, layouts.CONTIGUOUS)
     following = call.next_member
     # Only one column can be squeezed, and that is contiguous either way.
-    if was_contiguous is False or (following and following.word == "squeeze"):
+    if was_contiguous is False or (
+        following and following.word == "squeeze" and following.argument_spans
+    ):
         return None
     uses = uses_of_result(flow, operation)
     need = _need(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
@@ -125,7 +139,7 @@ def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
         return None
     edits, cure = strided_fix.contiguous_result(operation)
     message = f"`{call.word}` gives a transposed tensor, and its result is {need.what}"
-    fix = Fix(tuple(edits))
+    fix = Fix(tuple(edits), safe=written_for(flow.project, call.unit).is_certain)
     return Match(call.unit.path, call.span, message, fix, f"{need.help} {cure}", need.notes)
 
 
@@ -149,12 +163,14 @@ def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
 
 
 def _may_be_mended(source: Source, result: _Result) -> bool:
-    operation, use = result.operation, result.operand
-    if not use.keeps_layout:
+    if not result.operand.keeps_layout:
         return bool(result.was_contiguous)
-    if result.was_contiguous is not False:
-        return True
-    # With no sign that the code is old, only a plain copy or function of the source itself is.
+    return result.was_contiguous is not False or _is_plain_copy(source, result)
+
+
+def _is_plain_copy(source: Source, result: _Result) -> bool:
+    """A copy or a common function of the source itself is mended with no sign of the code's age."""
+    operation, use = result.operation, result.operand
     if result.operand_uses is not source.uses:
         return False
     if not layouts.layout_change(operation.word, source.layouts):
@@ -185,14 +201,16 @@ def _match(source: Source, result: _Result) -> Match | None:
     walked = (source.uses, result.operand_uses)
     if not is_settled and any(first_raw_use(flow, u) or heeds_strides(u) for u in walked):
         return None
-    is_copy_as_good = (given or need.what == _VIEWED) and all(
-        use.is_returned or only_reads(flow, use) for use in uses
-    )
     edits, cure = strided_fix.contiguous_result(
-        operation, result.operand.span, may_alias=not is_copy_as_good
+        operation, result.operand.span, may_alias=_needs_alias(source, need, uses)
     )
     is_in_step = source.has_raw_sibling or (need.what != _VIEWED and source.is_permuted_raw)
-    fix = Fix(tuple(edits), safe=is_settled or not is_in_step) if edits else None
+    is_called_for = (
+        _is_plain_copy(source, result) or written_for(flow.project, call.unit).is_certain
+    )
+    fix = (
+        Fix(tuple(edits), safe=is_called_for and (is_settled or not is_in_step)) if edits else None
+    )
     notes = need.notes
     if is_like and not is_settled and (twin := computed_raw(flow, source.uses)):
         fix, cure = None, "Make the source contiguous, so that all that is made from it is."
@@ -287,6 +305,8 @@ def _need(
             return _Need(use, _VIEWED)
         if _is_refusal(use) and not is_checked:
             return _Need(use, _CHECKED)
+        if is_old and use.word in vocabulary.REINTERPRETS:
+            return _Need(use, _REINTERPRETED)
         if not is_old and (use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape"):
             return None
     if raw := first_raw_use(flow, uses):

@@ -25,6 +25,8 @@ TRANSPOSES = word_set("t t_ transpose transpose_ permute movedim swapaxes swapdi
 RESTRIDES = TRANSPOSES | word_set("expand expand_as as_strided unfold diagonal")
 RESTRIDES_IN_PLACE = word_set("t_ transpose_ as_strided_ set_")
 """Not `resize_`: it keeps the strides of a tensor that has the shape already."""
+REINTERPRETS = word_set("resize_ as_strided as_strided_")
+"""They take the elements in the order in which they lie in memory."""
 ACCESSORS = word_set(
     "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
 )

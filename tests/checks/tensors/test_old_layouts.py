@@ -52,6 +52,8 @@ FIXED = [
     "auto z = 2 * x.t().abs()@; fill(z.data_ptr());",
     "auto z = x.t().narrow(0, 1, 2).abs()@; fill(z.data_ptr());",
     "auto z = x.inverse().abs()@; fill(z.data_ptr());",
+    "auto z = x.nonzero()@.squeeze(); fill(z.data_ptr());",
+    "auto z = x.nonzero()@; z.resize_({1, 2});",
     "at::cat({x, y}, 1)@.view(-1);",
     "x.to(at::kDouble)@.view(-1);",
     "x.t().type_as(y)@.view(-1);",
@@ -124,6 +126,17 @@ def test_the_rewrite_of_to_type_needs_no_other_evidence(tmp_path):
     body = "keep(x.t().toType(y.type())); keep(x.toType(y.type()));"
     text = outcome_of(tmp_path, body, None, ["aten"]).text
     assert "keep(migrate_thc::converted(x.t(), y.options())); keep(x.to(y.options()));" in text
+
+
+@pytest.mark.parametrize(
+    ("use", "converted"),
+    [
+        (".view(-1).sum()", "x.to(y.options()).contiguous()"),
+        (".view(-1).zero_()", "migrate_thc::converted(x, y.options())"),
+    ],
+)
+def test_only_a_result_that_is_written_stays_an_alias(use, converted, tmp_path):
+    assert converted + use in outcome_of(tmp_path, f"x.toType(y.type()){use};", None, ["aten"]).text
 
 
 def test_an_argument_that_its_caller_transposes(tmp_path):
