@@ -46,6 +46,8 @@ class Example:
     beside: Mapping[str, str] = field(default_factory=dict)
     """Other files of the extension, by name."""
     note: str = ""
+    from_torch: str = ""
+    """The release that it was written for, where that matters."""
     suffix: str = ".cpp"
     file: str = ""
     """The file's whole name, for a script whose name matters."""

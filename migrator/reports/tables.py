@@ -46,6 +46,7 @@ def caption(example: Example) -> str:
     unchanged = "Reported" if example.reported else "Left alone"
     fixed = "Fixed with --unsafe-fixes" if example.unsafe else "Fixed"
     outcome = unchanged if example.after is None else fixed
+    outcome += f", if written for PyTorch {example.from_torch}" if example.from_torch else ""
     return f"{outcome}: {' '.join(example.note.split())}" if example.note else outcome
 
 

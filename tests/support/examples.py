@@ -49,6 +49,7 @@ class Case:
             "extend_select": [self.rule.name] if is_off else [],
             "ignore": others,
             "unsafe_fixes": self.example.unsafe,
+            "from_torch": self.example.from_torch or None,
         }
 
     @property

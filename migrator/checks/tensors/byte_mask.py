@@ -13,9 +13,6 @@ from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, callee_around, names
-from migrator.syntax.cxx.declarations import VALUES
-from migrator.syntax.cxx.functions import function_at
-from migrator.syntax.cxx.unit import Unit
 
 _BYTE_TYPES = {"kByte": "kBool", "kUInt8": "kBool", "Byte": "Bool"}
 _FILLED = frozenset({"zeros", "ones", "empty", "zeros_like", "ones_like", "empty_like"})
@@ -27,7 +24,6 @@ _ARITHMETIC = ("+", "-", "*", "&", "|", "^")
 _REQUIRES_TYPE = re.compile(
     r"(?:CHECK|ASSERTM?)\s*\(\s*(\w+)\.(?:scalar_type|dtype|type\(\)\.scalarType)\(\)\s*==\s*\Z"
 )
-_KEPT_IN = re.compile(r"(\w+)\s*(\[[^;]*\]\s*)?(=|[({]|\.(push|emplace)_back\()\s*\Z")
 _OUT_FORMS = frozenset(f"{word}_out" for word in vocabulary.COMPARISONS)
 
 
@@ -56,7 +52,9 @@ def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
         makers = (use.name for use in uses if use.word in _TAKES_TYPE and not use.is_subject)
         uses = tuple(use for later in makers for use in flow.of_result(later))
     places = [(byte.unit, c.whole) for c in calls[-1:]] + [(u.name.unit, u.span) for u in uses]
-    uses += tuple(use for unit, span in places for use in _after_keeping(flow, unit, span.start))
+    uses += tuple(
+        use for unit, span in places for use in masks.after_keeping(flow, unit, span.start)
+    )
     as_masks = _as_masks(flow, uses)
     if not as_masks:
         return None
@@ -73,19 +71,6 @@ def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
     message = f"this uint8 tensor is the mask of `{mask.word}`, which {effect}"
     fix, notes = Fix(tuple(edits)), mask.notes("used as a mask here")
     return Match(byte.unit.path, byte.span, message, fix, f"Masks are bool now. {cure}", notes)
-
-
-def _after_keeping(flow: Flow, unit: Unit, start: int) -> list[TensorUse]:
-    """The uses of the member, global or function that hands on the tensor at `start`."""
-    function, words = function_at(unit, start), []
-    if function and lexical.token_before(unit.code, start)[0] == "return":
-        words.append(function.name.word)
-    elif kept := _KEPT_IN.search(unit.code, max(0, start - 120), start):
-        declared = flow.project.declarations(unit, kept[1])
-        if any(d.kind in VALUES and (d.is_member or d.scope is None) for d in declared):
-            words.append(kept[1])
-    holders = flow.project.uses(flow.binary.files, *words)
-    return [use for name in holders for use in flow.of_result(name)]
 
 
 def _required(flow: Flow, byte: Name) -> Match | None:

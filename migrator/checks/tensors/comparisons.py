@@ -10,6 +10,15 @@ from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at
+from migrator.program.cxx.dtypes.kinds import (
+    BITWISE_PROMOTION,
+    BOOL_COMPARISONS,
+    BYTE_ELEMENTS,
+    Dtype,
+)
+from migrator.program.cxx.dtypes.model import Dtypes
+from migrator.program.cxx.dtypes.operations import PREDICATES
+from migrator.program.written_for import written_for
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
@@ -19,13 +28,14 @@ from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-_BYTE_ELEMENTS = ("uint8_t", "std::uint8_t", "unsigned char")
 _COMPARES = re.compile(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
 _TESTS_A_NUMBER = re.compile(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
 _REFUSE_BOOL = frozenset({"sub", "rsub", "neg", "abs", "argmax", "argmin", "topk"})
 _REFUSE_BOOL |= {"dot", "mm", "mv", "bmm", "matmul"}
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SYMBOLS |= {"add": "+", "mul": "*", "add_": "+=", "sub_": "-=", "mul_": "*=", "fill_": "fill"}
+_SYMBOLS |= {"div": "/", "__and__": "&", "__or__": "|", "__xor__": "^"}
+_CONVERT = "Convert it with `.to(at::kByte)`."
 _ASKS_FOR_TRUTH = re.compile(r"(>|!=|==|<=) 0|(>=|<) 1")
 _ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
 
@@ -49,6 +59,9 @@ class _Bools:
     def __init__(self, file: File, flow: Flow) -> None:
         self._unit, self._types, self._flow = file.unit, file.types, flow
         self.memo = flow.memo
+        self._written = written_for(file.project, file.unit)
+        self._is_old = bool(self._written.is_before(BOOL_COMPARISONS))
+        self._dtypes = Dtypes.of_project(file.project, self._written)
         self._values: dict[tuple[Unit, Span], _BoolTensor] = {}
         self._operands: dict[tuple[Unit, Span], bool] = {}
         """Where a bool arrives, and whether nothing else does."""
@@ -66,7 +79,8 @@ class _Bools:
                 yield self._read_as_bytes(value, raw)
                 continue
             for use in value.uses:
-                if match := self._sum(value, use) or self._refused(value, use):
+                found = (check(value, use) for check in (self._sum, self._refused, self._widened))
+                if match := next(filter(None, found), None):
                     yield match
 
     def _uses(self, name: Name, span: Span) -> list[TensorUse]:
@@ -94,10 +108,26 @@ class _Bools:
             return
         uses = self._uses(name, span)
         is_alone = is_alone and not any(map(_is_reassigned, uses)) and not self._is_chosen(name)
-        value = _BoolTensor(name, span, origin, _until_recomputed(masks.current(uses)))
+        uses = _until_recomputed(masks.current(uses))
+        kept = self._kept(name.unit, span, uses)
+        value = _BoolTensor(name, span, origin, [*uses, *kept])
         self._values[name.unit, span] = value
-        for use in value.uses:
+        for use in uses:
             self._operands[use.name.unit, use.span] = is_alone and not use.chain
+        for use in kept:
+            self._operands[use.name.unit, use.span] = self._is_bool(use)
+
+    def _kept(self, unit: Unit, span: Span, known: list[TensorUse]) -> list[TensorUse]:
+        """The further uses, through a member, a global or a function's result."""
+        places = [(unit, span), *((use.name.unit, use.span) for use in known)]
+        found = (u for at in places for u in masks.after_keeping(self._flow, at[0], at[1].start))
+        uses = masks.same_type(self._flow, tuple(dict.fromkeys(found)))
+        further = (use for use in uses if (use.name.unit, use.span) not in places)
+        # Old code gets uint8 back where it compares, whatever else the holder may be given.
+        return [use for use in further if self._is_old or self._is_bool(use)]
+
+    def _is_bool(self, use: TensorUse) -> bool:
+        return self._dtypes.of(use.name.unit, use.span) is Dtype.BOOL
 
     def _derive(self, value: _BoolTensor, use: TensorUse) -> None:
         symbol, result, other = _applied(use)
@@ -118,10 +148,10 @@ class _Bools:
         if obstacle := next((use for use in others if not _is_neutral(use)), None):
             notes += (obstacle.name.note("this use may need bool"),)
             cure = "Read it with `data_ptr<bool>()`, or keep a copy made by `.to(at::kByte)`."
-            return self._match(value.origin, message, [], cure, notes)
+            return self._match(value, value.origin, message, [], cure, notes)
         unit = value.name.unit
         edits = masks.converted(unit, with_parentheses(unit, value.span), "kByte")
-        return self._match(value.origin, message, edits, "Convert it with `.to(at::kByte)`.", notes)
+        return self._match(value, value.origin, message, edits, _CONVERT, notes)
 
     def _sum(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """`+` on two bools is a logical or, which code for a newer PyTorch may mean."""
@@ -138,8 +168,12 @@ class _Bools:
             uses = [later for later in value.uses if _applied(later)[0] != "+="]
         if all(map(_needs_only_truth, uses)) and (symbol == "+" or self._operands[unit, use.span]):
             return None
-        is_fixed = symbol == "+" and self._operands[unit, use.span] and any(map(_needs_count, uses))
+        is_counted = self._is_old or any(map(_needs_count, uses))
+        if not is_counted and self._written.oldest >= BOOL_COMPARISONS:
+            return None
+        is_fixed = symbol == "+" and self._operands[unit, use.span] and is_counted
         return self._match(
+            value,
             result if unit is self._unit else value.origin,
             "`+` on two comparisons counted until PyTorch 1.2, and is a logical or now",
             masks.converted(unit, use.span, "kByte") if is_fixed else [],
@@ -174,6 +208,7 @@ class _Bools:
         what = use.word or symbol
         effect = "stores only 0 or 1 in" if symbol == "fill" else "throws on"
         return self._match(
+            value,
             value.origin,
             f"this comparison gives bool now, and `{what}` {effect} a bool tensor",
             edits if self._operands[unit, use.span] else [],
@@ -181,13 +216,45 @@ class _Bools:
             use.notes(f"`{what}` is applied here"),
         )
 
+    def _widened(self, value: _BoolTensor, use: TensorUse) -> Match | None:
+        """With a number, uint8 stayed uint8 and could be a mask. Bool becomes int64 or float."""
+        symbol, _, other = _applied(use)
+        unit = use.name.unit
+        if symbol not in ("+", "*", "/", "%", "&", "|", "^") or not other:
+            return None
+        if not self._is_old:
+            is_inverted = symbol == "^" and unit.spelling(other) == "1"
+            return self._inverted(value, use, other) if is_inverted else None
+        if self._dtypes.is_tensor(unit, other) or not self._dtypes.of(unit, other):
+            return None
+        message = f"this comparison gives bool now, and `{symbol}` with a number no longer uint8"
+        edits = masks.converted(unit, use.span, "kByte") if self._operands[unit, use.span] else []
+        notes = use.notes(f"`{symbol}` is applied here")
+        return self._match(value, value.origin, message, edits, _CONVERT, notes)
+
+    def _inverted(self, value: _BoolTensor, use: TensorUse, one: Span) -> Match | None:
+        """`__xor__(1)` gave a mask until it began to throw, and `true` suits uint8 and bool."""
+        if self._written.is_before(BITWISE_PROMOTION) is False or not self._written.is_certain:
+            return None
+        message = "this comparison gives bool now, and `^` with 1 makes int64 of it"
+        edits, notes = [editing.replace(use.name.unit, one, "true")], use.notes("inverted here")
+        return self._match(value, value.origin, message, edits, "Use `~` to invert it.", notes)
+
     def _is_truth(self, use: TensorUse, result: Span) -> bool:
         uses = self._uses(use.name, result)
         return all(_needs_only_truth(later) or _is_neutral(later) for later in uses)
 
     def _match(
-        self, span: Span, message: str, edits: list[Edit], cure: str, notes: tuple[Note, ...]
+        self,
+        value: _BoolTensor,
+        span: Span,
+        message: str,
+        edits: list[Edit],
+        cure: str,
+        notes: tuple[Note, ...],
     ) -> Match:
+        if self._is_old and not edits:  # every use was written for uint8
+            edits = masks.converted(self._unit, with_parentheses(self._unit, value.origin), "kByte")
         fix = Fix(tuple(edits)) if edits else None
         return Match(self._unit.path, span, message, fix, cure, notes)
 
@@ -195,7 +262,7 @@ class _Bools:
 def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
     """The comparisons of tensors, each with a name that stands in it."""
     unit = file.unit
-    for call in variables.live_calls(unit, vocabulary.COMPARISONS):
+    for call in variables.live_calls(unit, vocabulary.COMPARISONS | PREDICATES):
         if call.receiver is None:
             is_of_tensors = bool(call.scopes) and vocabulary.is_torch_call(call)
         elif (owner := file.type_of(call.receiver)) is None:
@@ -206,7 +273,8 @@ def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
         if is_of_tensors:
             yield call, call.whole
     on_host = (function for function in functions_in(unit) if not function.runs_on_device)
-    for sign in (sign for f in on_host for sign in _COMPARES.finditer(unit.code, *f.body)):
+    with_initialisers = ((function.parameters.closing, function.body.end) for function in on_host)
+    for sign in (s for span in with_initialisers for s in _COMPARES.finditer(unit.code, *span)):
         code = unit.view(sign.start())
         if _TESTS_A_NUMBER.fullmatch(lexical.enclosing_word(code, sign.start())):
             continue
@@ -289,4 +357,4 @@ def _stores_number(symbol: str, operand: str) -> bool:
 def _reads_bytes(use: TensorUse) -> bool:
     given = use.name.template_spans[:1] if use.index == RECEIVER else []
     takes_elements = use.is_raw or use.word in vocabulary.ACCESSORS
-    return takes_elements and any(use.name.unit.spelling(t) in _BYTE_ELEMENTS for t in given)
+    return takes_elements and any(use.name.unit.spelling(t) in BYTE_ELEMENTS for t in given)

@@ -8,7 +8,10 @@ from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
 from migrator.core.fixes import Edit, Span
 from migrator.rule import editing
+from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
+from migrator.syntax.cxx.declarations import VALUES
+from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
@@ -16,6 +19,7 @@ COMPARING = ("<", ">", "<=", ">=", "==", "!=")
 _INDIFFERENT = vocabulary.METADATA | vocabulary.RESHAPES | vocabulary.SLICES | vocabulary.RESTRIDES
 _INDIFFERENT |= {"contiguous", "zero_", "nonzero", "resize_"}
 _DEVICE = re.compile(r"[\w:]*\bk(CPU|CUDA)|.*\.device\(\)|[\w:]*[dD]evice(\(.*\))?")
+_KEPT_IN = re.compile(r"(\w+)\s*(\[[^;]*\]\s*)?(=|[({]|\.(push|emplace)_back\()\s*\Z")
 _OPERATIONS = ("binary_expression", "unary_expression", "assignment_expression")
 
 
@@ -47,6 +51,19 @@ def same_type(flow: Flow, uses: tuple[TensorUse, ...]) -> list[TensorUse]:
             onward = (u for u in flow.of_result(use.name) if not u.via & Via.CONVERTED)
             found += [replace(u, chain=use.chain + u.chain) for u in onward]
     return found
+
+
+def after_keeping(flow: Flow, unit: Unit, start: int) -> list[TensorUse]:
+    """The uses of the member, global or function that hands on the tensor at `start`."""
+    function, words = function_at(unit, start), []
+    if function and lexical.token_before(unit.code, start)[0] == "return":
+        words.append(function.name.word)
+    elif kept := _KEPT_IN.search(unit.code, max(0, start - 120), start):
+        declared = flow.project.declarations(unit, kept[1])
+        if any(d.kind in VALUES and (d.is_member or d.scope is None) for d in declared):
+            words.append(kept[1])
+    holders = flow.project.uses(flow.binary.files, *words)
+    return [use for name in holders for use in flow.of_result(name)]
 
 
 def current(uses: list[TensorUse]) -> list[TensorUse]:

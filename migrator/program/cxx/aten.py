@@ -18,8 +18,12 @@ _TENSOR_OPERATIONS = word_set(
     "mean mm mul narrow ne neg new_empty new_full new_ones new_zeros nonzero norm permute "
     "pin_memory pow prod relu repeat reshape resize resize_as round scatter scatter_add select "
     "sigmoid slice softmax sqrt squeeze stack sub sum t tanh to toBackend toType to_dense "
-    "transpose type_as unsqueeze values view view_as where zero"
+    "transpose type_as unsqueeze values view view_as where zero "
+    "addcdiv addcmul all any bincount ceil clamp_max clamp_min cos cumprod diag floor_divide fmod "
+    "index_fill masked_scatter multinomial mv remainder reshape_as roll rsqrt sign sin take tril "
+    "triu isfinite isnan __and__ __or__ __xor__"
 )
+EXTREMA = ("max", "min", "median")
 _TENSOR_PAIRS = word_set("sort topk kthvalue mode cummax cummin adaptive_max_pool2d")
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
 _TENSOR_QUERIES = {
@@ -69,11 +73,21 @@ TORCH_TYPE_NAMES = word_set(
 
 
 def _operation(word: str) -> CType | None:
-    if word in FACTORIES or word.removesuffix("_out").removesuffix("_") in _TENSOR_OPERATIONS:
+    if word in FACTORIES or word in _TENSOR_OPERATIONS:
+        return TENSOR
+    if word.removesuffix("_out").removesuffix("_") in _TENSOR_OPERATIONS:
         return TENSOR
     if word in _TENSOR_PAIRS:
         return CType("std::tuple", (TENSOR, TENSOR))
     return CType("std::vector", (TENSOR,)) if word in _TENSOR_LISTS else None
+
+
+def extremum_result(given: list[CType | None]) -> CType | None:
+    """By the arguments after the first tensor: along a dimension, the indices come too."""
+    if given in ([], [TENSOR]):
+        return TENSOR
+    is_dimension = len(given) == 2 or (given[0] is not None and given[0].is_integer)
+    return CType("std::tuple", (TENSOR, TENSOR)) if is_dimension else None
 
 
 def function_result(word: str) -> CType | None:
@@ -82,9 +96,6 @@ def function_result(word: str) -> CType | None:
 
 def method_result(receiver: CType, word: str, argument_count: int) -> CType | None:
     if receiver == TENSOR:
-        if word in ("max", "min", "median"):
-            pair = CType("std::tuple", (TENSOR, TENSOR))
-            return TENSOR if not argument_count else pair if argument_count == 2 else None
         return _TENSOR_QUERIES.get(word) or _operation(word)
     if receiver == ctype.TYPE_PROPERTIES and word != "scalarType":
         if word in ("toScalarType", "toBackend", "cpu", "cuda"):

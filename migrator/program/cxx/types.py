@@ -24,6 +24,7 @@ _CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
 _SEQUENCES = ("vector", "array", "deque", "list", "ArrayRef", "SmallVector", "initializer_list")
 _TENSOR_SEQUENCES = ("at::TensorList", "at::variable_list", "at::tensor_list")
 _HOLDERS = ("optional", "shared_ptr", "unique_ptr")
+_NAME_THEIR_TYPE = ("cast_expression", "compound_literal_expression")
 _ARITHMETIC = ("+", "-", "*", "/", "%")
 
 
@@ -196,6 +197,8 @@ class Types:
             if scopes.lookup(self._project, name) or self._project.macros(unit, word):
                 return None
         if self.is_in_torch_namespace(name) or word in ("globalContext", "getCurrentCUDAStream"):
+            if word in aten.EXTREMA and items and self.of(unit, items[0]) == TENSOR:
+                return aten.extremum_result([self.of(unit, item) for item in items[1:]])
             return aten.function_result(word)
         conversion = CType.parse(word)
         return conversion if conversion.is_integer or conversion.is_floating else None
@@ -207,6 +210,8 @@ class Types:
         if owner == TENSOR and given and name.word in ("data", "data_ptr", "item"):
             element = self.spelled(name.unit, given[0])
             return element and element.with_pointers(name.word != "item")
+        if owner == TENSOR and name.word in aten.EXTREMA:
+            return aten.extremum_result([self.of(name.unit, item) for item in name.argument_spans])
         if owner != TENSOR and (element := _element(owner) or _pointee(owner)):
             if name.word in ("at", "front", "back", "value"):
                 return element
@@ -222,7 +227,7 @@ class Types:
             return ctype.C_STRING
         if node.type == "char_literal":
             return CType("char")
-        if node.type == "cast_expression" and (written := node.child_by_field_name("type")):
+        if node.type in _NAME_THEIR_TYPE and (written := node.child_by_field_name("type")):
             return self.spelled(unit, span_of(written))
         if node.type == "conditional_expression":
             return _agreed(self._child(unit, node, f) for f in ("consequence", "alternative"))

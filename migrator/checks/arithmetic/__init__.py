@@ -1,0 +1,1 @@
+"""Tensor arithmetic that still compiles, and gives other values or another dtype."""

@@ -1,0 +1,63 @@
+"""The kinds of dtype, and the releases in which an operation began to give another."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+
+from migrator.syntax.cxx.ctype import CType
+
+# The tests hold these against what the releases were recorded to compute.
+BOOL_COMPARISONS = (1, 2)
+TYPE_PROMOTION = (1, 3)
+BITWISE_PROMOTION = (1, 4)
+FLOATING_POWERS = (1, 6)
+TRUE_DIVISION = (1, 7)
+FLOORING = (1, 13)
+TENSOR_LITERALS = (1, 4)
+TENSOR_VECTORS = (1, 5)
+PROMOTES_SINCE = {
+    **dict.fromkeys(("add", "sub", "mul", "div", "pow"), TYPE_PROMOTION),
+    **dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), TYPE_PROMOTION),
+    **dict.fromkeys(("remainder", "fmod"), (1, 8)),
+    **dict.fromkeys(("clamp", "clamp_min", "clamp_max"), (1, 12)),
+}
+"""Before, a floating-point number was cast to the dtype of the integer tensor beside it."""
+INTEGRAL_SINCE = {"arange": (1, 4), "full": (1, 7), "randperm": (1, 9), "randint": (1, 13)}
+"""Before, these gave floats unless they were told a dtype."""
+
+BYTE_ELEMENTS = ("uint8_t", "std::uint8_t", "unsigned char")
+_CONSTANT = re.compile(r"(?:\w*::)*(?:k|ScalarType::)(\w+)")
+_FLOATING = re.compile(r"Half|Double|B?Float\d*|F\d+")
+_INTEGRAL = re.compile(r"Byte|Char|Short|Long|U?Int\d*|[UI]\d+")
+
+
+class Dtype(Enum):
+    BOOL = auto()
+    INTEGRAL = auto()
+    FLOATING = auto()
+    UNSET = auto()
+    """Of options that name no dtype."""
+
+
+WHOLE = (Dtype.BOOL, Dtype.INTEGRAL)
+
+
+def of_constant(spelling: str) -> Dtype | None:
+    """Such as `at::kLong`."""
+    word = found[1] if (found := _CONSTANT.fullmatch(spelling)) else ""
+    if _FLOATING.fullmatch(word):
+        return Dtype.FLOATING
+    return Dtype.INTEGRAL if _INTEGRAL.fullmatch(word) else Dtype.BOOL if word == "Bool" else None
+
+
+def of_number(number: CType | None) -> Dtype | None:
+    if number is None:
+        return None
+    if number.is_floating or number == CType("at::Half"):
+        return Dtype.FLOATING
+    return Dtype.INTEGRAL if number.is_integer else None
+
+
+def agreed(dtypes: Iterable[Dtype | None]) -> Dtype | None:
+    distinct = set(dtypes)
+    return distinct.pop() if len(distinct) == 1 else None
