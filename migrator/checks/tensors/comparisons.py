@@ -158,7 +158,7 @@ class _Bools:
         symbol, result, other = _applied(use)
         unit = use.name.unit
         is_pair = other and other.start > use.span.start and (unit, other) in self._operands
-        if symbol not in ("+", "+=") or not is_pair:
+        if symbol not in ("+", "+=") or not is_pair or self._written.oldest >= BOOL_COMPARISONS:
             return None
         if symbol == "+":
             uses = list(self._uses_of_sum(use.name, result))
@@ -169,8 +169,6 @@ class _Bools:
         if all(map(_needs_only_truth, uses)) and (symbol == "+" or self._operands[unit, use.span]):
             return None
         is_counted = self._is_old or any(map(_needs_count, uses))
-        if not is_counted and self._written.oldest >= BOOL_COMPARISONS:
-            return None
         is_fixed = symbol == "+" and self._operands[unit, use.span] and is_counted
         return self._match(
             value,

@@ -24,7 +24,10 @@ _TENSOR_OPERATIONS = word_set(
     "triu isfinite isnan __and__ __or__ __xor__"
 )
 EXTREMA = ("max", "min", "median")
-_TENSOR_PAIRS = word_set("sort topk kthvalue mode cummax cummin adaptive_max_pool2d")
+TENSOR_PAIRS = word_set(
+    "sort topk kthvalue mode cummax cummin adaptive_max_pool2d max_pool2d_with_indices"
+)
+"""They give values and indices."""
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
 _TENSOR_QUERIES = {
     **dict.fromkeys(("size", "stride", "dim", "ndimension", "numel"), ctype.INT64),
@@ -77,7 +80,7 @@ def _operation(word: str) -> CType | None:
         return TENSOR
     if word.removesuffix("_out").removesuffix("_") in _TENSOR_OPERATIONS:
         return TENSOR
-    if word in _TENSOR_PAIRS:
+    if word in TENSOR_PAIRS:
         return CType("std::tuple", (TENSOR, TENSOR))
     return CType("std::vector", (TENSOR,)) if word in _TENSOR_LISTS else None
 

@@ -35,9 +35,8 @@ SAME_IN_THE_END = {
     "torch::arange(3) / 2",
     "torch::arange(3) * 0.5",
     "(mixed * 3).sum()",
-    "(mixed + cmp).eq(2)",
 }
-"""A step on the way changed, or the expression makes sense only with uint8."""
+"""A step on the way changed."""
 
 
 def result_in(release, expression):

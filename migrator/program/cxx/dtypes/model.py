@@ -29,8 +29,7 @@ from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 _GIVE_INDICES = word_set("argmax argmin argsort nonzero multinomial indices _indices")
-_GIVE_PAIRS = word_set("max min median mode sort topk kthvalue cummax cummin")
-"""Values and indices."""
+_GIVE_PAIRS = aten.TENSOR_PAIRS | set(aten.EXTREMA)
 _WIDEN = word_set("sum cumsum prod cumprod")
 _PROMOTE = frozenset(kinds.PROMOTES_SINCE) | word_set(
     "floor_divide __and__ __or__ __xor__ bitwise_not max min maximum minimum"
