@@ -191,5 +191,5 @@ def _fits(code: str, end: int, pattern: Pattern) -> bool:
         return False
     count, wanted = len(given.items), len(pattern.arguments)
     may_grow = "..." in code[given.opening : given.closing]
-    takes_more = bool(wanted) and pattern.arguments[-1].endswith("...")
+    takes_more = bool(wanted) and pattern.arguments[-1].variable.endswith("...")
     return count == wanted or (may_grow if count < wanted else takes_more)

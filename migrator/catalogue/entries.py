@@ -60,8 +60,8 @@ class Rewrite:
     old: str
     new: str
     includes: tuple[str, ...] = ()
-    helper: str = ""
-    """The function of the generated header that the new form calls."""
+    method: bool = False
+    """A tensor had it as a method too, which stood for the first argument."""
     needs_cuda: bool = False
     """The new form fails unless PyTorch has initialised CUDA."""
 
@@ -123,6 +123,8 @@ class Rule:
     """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
     together: tuple[str, ...] = ()
     """Regular expressions for TH names that are ported as a group, which one finding stands for."""
+    names_remain: bool = False
+    """The names of its rewrites still exist, so a call that fits none of them is a present one."""
     rewrites: tuple[Rewrite, ...] = ()
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()

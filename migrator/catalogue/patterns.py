@@ -3,17 +3,30 @@
 at::IntList                    a name; the scope may be spelled at, c10 or torch, or be opened
 F<$T>($state, $rest...)        a call; `...` takes all remaining arguments
 $tensor.toCFloat()             a method; the receiver's name gives its type
+F($a, $upper=true, $rest?)     what may be left out: the new form gets the default, or leaves it out
+F($a, true)                    an argument that must be written just so
+F($a, $b: tensor)              an argument of one of the kinds in rule/argument_kinds.py
 """
 
 import re
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 _PATTERN = re.compile(
     r"(?:\$(?P<receiver>\w+)\.)?(?P<scopes>(?:\w+::)*)(?P<word>\w+)"
     r"(?:<(?P<types>[^>]*)>)?(?:\((?P<arguments>.*)\))?"
 )
 VARIABLE = re.compile(r"\$(\w+(?:\.\.\.)?)")
+_PARAMETER = re.compile(rf"{VARIABLE.pattern}(?:: (\w+))?(?:=([^,]+)|(\?))?|([^,\s][^,]*)")
+
+
+class Parameter(NamedTuple):
+    variable: str
+    kind: str
+    default: str
+    is_optional: bool
+    literal: str
 
 
 @dataclass(frozen=True)
@@ -21,8 +34,8 @@ class Pattern:
     receiver: str | None
     scopes: tuple[str, ...]
     word: str
-    types: tuple[str, ...] | None
-    arguments: tuple[str, ...] | None
+    types: tuple[Parameter, ...] | None
+    arguments: tuple[Parameter, ...] | None
 
 
 @cache
@@ -31,8 +44,15 @@ def parse_pattern(text: str) -> Pattern:
     if match is None:
         raise ValueError(f"'{text}' is neither a name nor a call template")
     types, arguments = (
-        None if listed is None else tuple(VARIABLE.findall(listed))
+        None if listed is None else _parameters(listed)
         for listed in match.group("types", "arguments")
     )
     scopes = tuple(match["scopes"].split("::")[:-1])
     return Pattern(match["receiver"], scopes, match["word"], types, arguments)
+
+
+def _parameters(listed: str) -> tuple[Parameter, ...]:
+    return tuple(
+        Parameter(variable, kind, default, bool(default or mark), literal)
+        for variable, kind, default, mark, literal in _PARAMETER.findall(listed)
+    )

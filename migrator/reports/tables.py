@@ -26,7 +26,10 @@ def default_action(rule: Rule) -> str:
 
 def tables(rule: Rule, code: Code) -> Iterator[RuleTable]:
     if rule.rewrites:
-        rows = [(code(r.old), code(r.new) if r.new else "removed") for r in rule.rewrites]
+        rows = [
+            (code(r.old) + ", also as a method" * r.method, code(r.new) if r.new else "removed")
+            for r in rule.rewrites
+        ]
         yield RuleTable(("Old", "New"), rows)
     if rule.headers:
         rows = [(_listed(move.old, code), _replacement(move, code)) for move in rule.headers]

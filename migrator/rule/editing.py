@@ -24,7 +24,7 @@ _PURE_CALLS = re.compile(
     r"|type|options|device|index|dtype|scalar_type|scalarType|get_device|toString|str|is_\w+"
     r"|\w+_cast|int|long|float|double|min|max|abs|item|toC[A-Z]\w+|value|THMin|THMax|THCCeilDiv"
     r"|ceil_div|globalContext|cudaGetErrorString|strerror|CUDA|CPU|toScalarType|empty|defined"
-    r"|getTHCState|lazyInitCUDA"
+    r"|getTHCState|lazyInitCUDA|slice|vec"
 )
 
 

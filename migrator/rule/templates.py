@@ -1,17 +1,25 @@
 """Applies the catalogue's renames and call templates; patterns.py has their notation."""
 
 import re
+from collections.abc import Collection, Sequence
 
 from migrator.catalogue.entries import Rewrite
-from migrator.catalogue.patterns import VARIABLE, Pattern, parse_pattern
-from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span
+from migrator.catalogue.patterns import VARIABLE, Parameter, Pattern, parse_pattern
+from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
+from migrator.core.target import all_of
+from migrator.program.cxx.scopes import full_names
+from migrator.rule.argument_kinds import comes_from_torch, is_of_kind
 from migrator.rule.cuda_init import initialise_before
-from migrator.rule.editing import Part, replace, require_droppable, splice
+from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
-from migrator.syntax.cxx.calls import Arguments
+from migrator.syntax.cxx.calls import Arguments, without_parentheses
+from migrator.syntax.cxx.lexical import token_before
 
 RECEIVERS = {"tensor": ctype.TENSOR, "event": ctype.EVENT, "context": ctype.CONTEXT}
+_HELPER = re.compile(r"\bmigrate_thc::(\w+)")
+# Their functions have the names of old operators, and other arguments.
+_NEWER_NAMESPACES = frozenset({("torch", "fft"), ("torch", "linalg")})
 
 
 def apply_templates(site: Site) -> Match | None:
@@ -20,56 +28,141 @@ def apply_templates(site: Site) -> Match | None:
         pattern = parse_pattern(rewrite.old)
         if pattern.word != site.word:
             continue
-        bound = bind(site, pattern)
-        if pattern.receiver and bound is None:
+        as_method = rewrite.method and site.name.receiver is not None
+        bound = bind(site, pattern, as_method=as_method)
+        if (pattern.receiver or as_method) and bound is None:
             continue
-        if not _names_old_api(site, pattern):
+        if not (_is_tensor_method(site) if as_method else _names_old_api(site, pattern)):
             continue
-        if bound is not None:
+        if bound is not None and _has_kinds(site, pattern, bound):
             return site.fixed(_changes(site, rewrite, pattern, bound))
-        misfit = True
+        misfit = not site.rule.names_remain
     return site.reported(help=f"No known form fits here. {site.rule.help}") if misfit else None
 
 
 def _names_old_api(site: Site, pattern: Pattern) -> bool:
+    name = site.name
     if pattern.receiver == "context":
-        return site.types.of_receiver(site.name) == ctype.CONTEXT
+        return site.types.of_receiver(name) == ctype.CONTEXT
     if pattern.receiver:
         return site.is_member_of(RECEIVERS[pattern.receiver])
-    if pattern.scopes:
+    if not pattern.scopes:
+        return name.is_unqualified
+    if pattern.scopes != ("at",) or pattern.arguments is None:
         return site.is_in(*pattern.scopes[1:])
-    return site.name.access is None and not site.name.scopes
+    if name.arguments is None and _is_namespace(site):
+        return False
+    if not _NEWER_NAMESPACES.isdisjoint(full_names(site.project, name)):
+        return False
+    return site.is_in() or _is_found_by_argument(site)
 
 
-def bind(site: Site, pattern: Pattern) -> dict[str, Span] | None:
-    types = _bind_list(pattern.types, site.name.template_arguments)
-    arguments = _bind_list(pattern.arguments, site.name.arguments)
-    if pattern.arguments is not None and pattern.types is None and site.name.template_arguments:
+def _is_namespace(site: Site) -> bool:
+    name = site.name
+    before, span = token_before(name.code, name.whole.start)
+    if before == "=":
+        before = token_before(name.code, token_before(name.code, span.start)[1].start)[0]
+    return name.after == "::" or before == "namespace"
+
+
+def _is_found_by_argument(site: Site) -> bool:
+    """C++ looks for a function in the namespace of its arguments too."""
+    name = site.name
+    return (
+        name.is_unqualified
+        and site.type_of(name.argument_spans[0] if name.argument_spans else name.span)
+        == ctype.TENSOR
+        and not site.project.declarations(site.unit, site.word)
+    )
+
+
+def _is_tensor_method(site: Site) -> bool:
+    """Other matrix libraries have a `solve` and a `qr` too, so a tensor must be evident."""
+    name = site.name
+    if (found := site.types.of_receiver(name)) is not None:
+        return found == ctype.TENSOR
+    is_torchs = comes_from_torch(site, name.receiver) if name.receiver else None
+    if is_torchs is False or (is_torchs and not site.has_namesake):
+        return is_torchs
+    if (found := site.types.of_receiver(name, ask_clang=True)) is not None:
+        return found == ctype.TENSOR
+    if is_torchs is None and "Eigen" in site.unit.words:
+        return False
+    raise Unfixable(f"The object's type is not evident. If it is a tensor: {site.rule.help}")
+
+
+def _has_kinds(site: Site, pattern: Pattern, bound: dict[str, Span]) -> bool:
+    typed = [p for p in pattern.arguments or () if p.kind and p.variable in bound]
+    return bool(all_of([is_of_kind(site, bound[p.variable], p.kind) for p in typed]))
+
+
+def bind(site: Site, pattern: Pattern, *, as_method: bool = False) -> dict[str, Span] | None:
+    """`as_method` takes the receiver for the first argument."""
+    name = site.name
+    first = [name.receiver] if as_method and name.receiver else []
+    types = _bind_list(site, pattern.types, name.template_arguments, [])
+    arguments = _bind_list(site, pattern.arguments, name.arguments, first)
+    if pattern.arguments is not None and pattern.types is None and name.template_arguments:
         return None
     return None if types is None or arguments is None else types | arguments
 
 
 def _bind_list(
-    variables: tuple[str, ...] | None, given: Arguments | None
+    site: Site, parameters: Sequence[Parameter] | None, given: Arguments | None, first: list[Span]
 ) -> dict[str, Span] | None:
-    if variables is None:
+    if parameters is None:
         return {}
     if given is None:
         return None
-    items = given.items
-    last = len(variables) - 1
-    if variables and variables[last].endswith("...") and len(items) > last:
+    items = [*first, *given.items]
+    last = len(parameters) - 1
+    if parameters and parameters[last].variable.endswith("...") and len(items) > last:
         items = [*items[:last], Span(items[last].start, items[-1].end)]
-    return dict(zip(variables, items, strict=True)) if len(items) == len(variables) else None
+    if len(items) > len(parameters) or not all(p.is_optional for p in parameters[len(items) :]):
+        return None
+    pairs = list(zip(parameters, items, strict=False))
+    if any(p.literal and p.literal != site.unit.spelling(item) for p, item in pairs):
+        return None
+    return {p.variable: item for p, item in pairs if p.variable}
+
+
+def filled(
+    site: Site, new: str, bound: dict[str, Span], types: Collection[Parameter] | None
+) -> list[Part]:
+    """The new form, in which each argument is evaluated once and no operator can split one."""
+    pieces = VARIABLE.split(new)
+    for variable, span in bound.items():
+        uses = pieces[1::2].count(variable)
+        if uses != 1 and has_side_effects(site.unit, span):
+            verb, code = "repeats" if uses else "drops", site.unit.spelling(span)
+            raise Unfixable(f"The new form {verb} `{code}`, which may have side effects.")
+    parts: list[Part] = [pieces[0]]
+    for index in range(1, len(pieces), 2):
+        before, variable, after = pieces[index - 1 : index + 2]
+        is_argument = before.rstrip()[-1:] in tuple("([{,") and after.lstrip()[:1] in tuple(")]},")
+        is_type = any(variable == parameter.variable for parameter in types or ())
+        stays = is_argument or is_type or variable.endswith("...")
+        parts += [bound[variable] if stays else operand(site.unit, bound[variable]), after]
+    return parts
 
 
 def _changes(
     site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]
 ) -> list[Change]:
-    changes = [*_edits(site, rewrite.new, pattern, bound), *site.needs(*rewrite.includes)]
-    if rewrite.helper:
-        changes.append(NeedsHelper(site.unit.path, site.name.offset, rewrite.helper))
+    new = _with_defaults(rewrite.new, pattern, bound)
+    changes = [*_edits(site, new, pattern, bound), *site.needs(*rewrite.includes)]
+    for helper in _HELPER.findall(new):
+        changes.append(NeedsHelper(site.unit.path, site.name.offset, helper))
     return initialise_before(site.project, site.name, changes) if rewrite.needs_cuda else changes
+
+
+def _with_defaults(new: str, pattern: Pattern, bound: dict[str, Span]) -> str:
+    for left_out in pattern.arguments or ():
+        if left_out.is_optional and left_out.variable not in bound:
+            comma = "" if left_out.default else ", "
+            variable = re.escape(left_out.variable)
+            new = re.sub(rf"{comma}\${variable}(?!\w)", left_out.default, new)
+    return new
 
 
 def _edits(site: Site, new: str, pattern: Pattern, bound: dict[str, Span]) -> list[Edit]:
@@ -77,15 +170,16 @@ def _edits(site: Site, new: str, pattern: Pattern, bound: dict[str, Span]) -> li
     start = name.whole.start
     own_prefix = f"${pattern.receiver}." if pattern.receiver else "::".join((*pattern.scopes, ""))
     head = new.removeprefix(own_prefix)
-    if own_prefix and head != new and not re.match(r"\w+::", head):
+    is_same_form = bool(pattern.receiver) == bool(name.receiver)
+    if own_prefix and head != new and is_same_form and not re.match(r"\w+::", head):
         new, start = head, name.offset  # the user's own receiver or qualifier stays
-    elif pattern.receiver and name.receiver:
-        bound = bound | {pattern.receiver: name.receiver}
+    elif name.receiver:
+        variable = pattern.receiver or next(iter(bound))
+        if not is_same_form and "," not in site.unit.spelling(name.receiver):
+            bound = bound | {variable: without_parentheses(site.unit, name.receiver)}
+        if not is_same_form and name.through_pointer:
+            new = re.sub(rf"\${variable}\b", r"*\g<0>", new)
+        bound = {variable: name.receiver} | bound
     if pattern.arguments is None:
         return [replace(site.unit, Span(start, name.span.end), new)]
-    pieces = VARIABLE.split(new)
-    for variable, span in bound.items():
-        if variable not in pieces[1::2]:
-            require_droppable(site.unit, span)
-    parts: list[Part] = [bound[piece] if i % 2 else piece for i, piece in enumerate(pieces)]
-    return splice(site.unit, Span(start, name.whole.end), parts)
+    return splice(site.unit, Span(start, name.whole.end), filled(site, new, bound, pattern.types))

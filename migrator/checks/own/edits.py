@@ -3,10 +3,11 @@
 import re
 
 from migrator.catalogue.entries import Rewrite
-from migrator.catalogue.patterns import VARIABLE, parse_pattern
+from migrator.catalogue.patterns import parse_pattern
 from migrator.core.fixes import Edit, Span, Unfixable
-from migrator.rule.editing import Part, grouped, has_side_effects, operand, replace, splice
+from migrator.rule.editing import grouped, replace, splice
 from migrator.rule.site import Site
+from migrator.rule.templates import filled
 
 _INNERMOST = re.compile(r'"(?:\\.|[^"\\])*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|(?<=\w)<[^<>()]*>')
 _POSTFIX = re.compile(r"(?:[\w:.$]|->)*")
@@ -35,27 +36,11 @@ def edits_for(site: Site, rewrite: Rewrite, bound: dict[str, Span]) -> list[Edit
         is_value = is_compound and bool(re.search(r"[-+/%|^?!=~]|<<|[*&<>]\s*[\w(]", _flat(new)))
         span = Span(start, name.span.end)
         return [replace(unit, span, grouped(unit, span, new) if is_value else new)]
-    parts = _filled(site, new, bound, pattern.types or ())
+    parts = filled(site, new, bound, pattern.types)
     is_statement = name.before in (";", "{", "}") and name.after == ";"
     if is_compound and not is_statement and grouped(unit, name.whole, ""):
         parts = ["(", *parts, ")"]
     return splice(unit, Span(start, name.whole.end), parts)
-
-
-def _filled(site: Site, new: str, bound: dict[str, Span], types: tuple[str, ...]) -> list[Part]:
-    pieces = VARIABLE.split(new)
-    for variable, span in bound.items():
-        uses = pieces[1::2].count(variable)
-        if uses != 1 and has_side_effects(site.unit, span):
-            verb, code = "repeats" if uses else "drops", site.unit.spelling(span)
-            raise Unfixable(f"The new form {verb} `{code}`, which may have side effects.")
-    parts: list[Part] = [pieces[0]]
-    for index in range(1, len(pieces), 2):
-        before, variable, after = pieces[index - 1 : index + 2]
-        is_argument = before.rstrip()[-1:] in tuple("([{,") and after.lstrip()[:1] in tuple(")]},")
-        stays = is_argument or variable in types or variable.endswith("...")
-        parts += [bound[variable] if stays else operand(site.unit, bound[variable]), after]
-    return parts
 
 
 def _is_postfix(template: str) -> bool:

@@ -1,0 +1,9 @@
+#include <ATen/ATen.h>
+
+namespace migrate_thc {
+
+inline at::Tensor convolution_bias_grad(const at::Tensor& grad) {
+  return grad.flatten(2).sum({0, 2});
+}
+
+}  // namespace migrate_thc
