@@ -60,6 +60,8 @@ class Rewrite:
     old: str
     new: str
     includes: tuple[str, ...] = ()
+    changed_in: str = ""
+    """Where an argument's kind is not evident, code from before this release has the old form."""
     method: bool = False
     """A tensor had it as a method too, which stood for the first argument."""
     needs_cuda: bool = False
@@ -123,6 +125,8 @@ class Rule:
     """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
     together: tuple[str, ...] = ()
     """Regular expressions for TH names that are ported as a group, which one finding stands for."""
+    asks_index: bool = False
+    """Its rewrites leave a call alone if the target takes that name with so many arguments."""
     names_remain: bool = False
     """The names of its rewrites still exist, so a call that fits none of them is a present one."""
     rewrites: tuple[Rewrite, ...] = ()

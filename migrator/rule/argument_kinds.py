@@ -33,6 +33,9 @@ def is_of_kind(site: Site, span: Span, kind: str) -> bool | None:
         return found in _OPTIONS if found else None
     if listed is not None:
         return not listed  # `{}` is an undefined tensor
+    name = as_grouped_name(site.unit, span)
+    if name and name.arguments and name.word in ("scalar_type", "scalarType", "toScalarType"):
+        return False
     return ctype.TENSOR in (found, *found.arguments) if found else None
 
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 
 from migrator.catalogue.entries import Rewrite
+from migrator.catalogue.index import Kind, Library, entry
 from migrator.catalogue.patterns import VARIABLE, Parameter, Pattern, parse_pattern
 from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
-from migrator.core.target import all_of
+from migrator.core.target import all_of, target
 from migrator.program.cxx.scopes import full_names
+from migrator.program.written_for import written_for
 from migrator.rule.argument_kinds import comes_from_torch, is_of_kind
 from migrator.rule.cuda_init import initialise_before
 from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
@@ -30,11 +32,13 @@ def apply_templates(site: Site) -> Match | None:
             continue
         as_method = rewrite.method and site.name.receiver is not None
         bound = bind(site, pattern, as_method=as_method)
-        if (pattern.receiver or as_method) and bound is None:
+        if (pattern.receiver or as_method or site.rule.names_remain) and bound is None:
             continue
         if not (_is_tensor_method(site) if as_method else _names_old_api(site, pattern)):
             continue
-        if bound is not None and _has_kinds(site, pattern, bound):
+        if _target_accepts(site, pattern):
+            return None
+        if bound is not None and _is_old_form(site, rewrite, pattern, bound):
             return site.fixed(_changes(site, rewrite, pattern, bound))
         misfit = not site.rule.names_remain
     return site.reported(help=f"No known form fits here. {site.rule.help}") if misfit else None
@@ -91,9 +95,30 @@ def _is_tensor_method(site: Site) -> bool:
     raise Unfixable(f"The object's type is not evident. If it is a tensor: {site.rule.help}")
 
 
-def _has_kinds(site: Site, pattern: Pattern, bound: dict[str, Span]) -> bool:
+def _target_accepts(site: Site, pattern: Pattern) -> bool:
+    """An operator that a later release removed is no blocker for an earlier target."""
+    if not site.rule.asks_index or any(parameter.kind for parameter in pattern.arguments or ()):
+        return False
+    scopes = ("at", "Tensor") if site.name.receiver else pattern.scopes
+    found = entry(Library.TORCH, Kind.CXX, "::".join((*scopes, site.word)))
+    counts = found.counts(target().torch[:2]) if found else ()
+    return len(site.name.argument_spans) in counts if site.name.arguments else bool(counts)
+
+
+def _is_old_form(site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]) -> bool:
     typed = [p for p in pattern.arguments or () if p.kind and p.variable in bound]
-    return bool(all_of([is_of_kind(site, bound[p.variable], p.kind) for p in typed]))
+    fits = all_of([is_of_kind(site, bound[p.variable], p.kind) for p in typed])
+    if not rewrite.changed_in:
+        return bool(fits)
+    major, minor = map(int, rewrite.changed_in.split("."))
+    if target().torch[:2] < (major, minor):
+        return False
+    if fits is None:
+        fits = written_for(site.project, site.unit).is_before((major, minor))
+    if fits is None:
+        code = site.unit.spelling(bound[typed[0].variable])
+        raise Unfixable(f"If `{code}` is a {typed[0].kind}, this is now `{rewrite.new}`.")
+    return fits
 
 
 def bind(site: Site, pattern: Pattern, *, as_method: bool = False) -> dict[str, Span] | None:
