@@ -11,8 +11,12 @@ inline std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_grads(
   c10::optional<CudnnFlagsGuard> guard;
   if (grad.is_cuda()) guard.emplace(benchmark, deterministic, allow_tf32);
   const std::vector<int64_t> bias_sizes{grad.size(1)};
-  return at::convolution_backward(grad, input, weight, bias_sizes, stride, padding, dilation,
-                                  transposed, output_padding, groups, mask);
+  auto grads = at::convolution_backward(grad, input, weight, bias_sizes, stride, padding, dilation,
+                                        transposed, output_padding, groups, mask);
+  // Some backends compute these two together.
+  if (!mask[1]) std::get<1>(grads).reset();
+  if (!mask[2]) std::get<2>(grads).reset();
+  return grads;
 }
 
 }  // namespace migrate_thc

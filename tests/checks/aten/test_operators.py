@@ -19,12 +19,13 @@ def ported(folder, code, head="", **options):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("p->qr()", "at::linalg_qr(*p)"),
+        ("p->cholesky()", "at::linalg_cholesky(*p)"),
         ("(x + 1).cholesky(true)", "at::linalg_cholesky(x + 1, true)"),
         ("list[0].triu().potri()", "at::cholesky_inverse(list[0].triu(), true)"),
-        ("torch::qr(x, a || b)", 'torch::linalg_qr(x, (a || b) ? "reduced" : "complete")'),
+        ("torch::potrs(x, x)", "torch::cholesky_solve(x, x, true)"),
+("at::_softmax_backward_data(x, x, 1, x * 2)", "at::_softmax_backward_data(x, x, 1, (x * 2).scalar_type())"),
         ("x.rfft(1).ifft(1)", "migrate_thc::ifft_as_real(migrate_thc::rfft_as_real(x, 1), 1)"),
-        ("std::get<0>(x.qr()).qr()", "at::linalg_qr(std::get<0>(at::linalg_qr(x)))"),
+        ("std::get<0>(x.qr()).qr()", "migrate_thc::qr_factors(std::get<0>(migrate_thc::qr_factors(x)))"),
         ("at::solve(next(), next())", "migrate_thc::solve_with_lu(next(), next())"),
         ("at::linspace(0, 1, at::kDouble)", "at::linspace(0, 1, 100, at::kDouble)"),
         ("::Reduction::ElementwiseMean", "at::Reduction::Mean"),
@@ -65,7 +66,7 @@ def test_left_alone(tmp_path, head, code):
         "auto* function = &at::symeig",
         "at::pstrf(x)",
         "at::softplus_backward(x, x, 1, 20, next())",
-        "at::thnn_conv_depthwise2d(next(), x, {3, 3})",
+        "at::thnn_conv_depthwise2d_backward(x, next(), x, 3, 1, 0, 1, {true, true})",
         "at::cudnn_convolution_backward(x, x, x, 0, 1, 1, 1, false, false, unknown)",
     ],
 )
@@ -111,7 +112,7 @@ def library(tmp_path_factory):
 
 @pytest.mark.build
 @pytest.mark.xdist_group("convolutions")
-@pytest.mark.parametrize(("device", "checks"), [("cpu", 22), ("cuda", 25)])
+@pytest.mark.parametrize(("device", "checks"), [("cpu", 23), ("cuda", 25)])
 def test_convolutions_match_autograd(library, device, checks):
     if device == "cuda":
         toolchain.require_gpu()
