@@ -20,7 +20,9 @@ DESCRIBE = "import torch; print(torch.__version__.split('+')[0].split('.post')[0
 def run_on(torch: Path, program: str) -> str:
     lib = torch / "lib"
     include = torch / "include" if (torch / "include").exists() else lib / "include"
-    libraries = [f"-l{name}" for name in ("caffe2", "torch", "c10") if any(lib.glob(f"lib{name}.*"))]
+    libraries = [
+        f"-l{name}" for name in ("caffe2", "torch", "c10") if any(lib.glob(f"lib{name}.*"))
+    ]
     with tempfile.TemporaryDirectory() as folder:
         source, binary = Path(folder, "calls.cpp"), Path(folder, "calls")
         source.write_text(program)

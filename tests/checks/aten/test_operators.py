@@ -23,9 +23,15 @@ def ported(folder, code, head="", **options):
         ("(x + 1).cholesky(true)", "at::linalg_cholesky(x + 1, true)"),
         ("list[0].triu().potri()", "at::cholesky_inverse(list[0].triu(), true)"),
         ("torch::potrs(x, x)", "torch::cholesky_solve(x, x, true)"),
-("at::_softmax_backward_data(x, x, 1, x * 2)", "at::_softmax_backward_data(x, x, 1, (x * 2).scalar_type())"),
+        (
+            "at::_softmax_backward_data(x, x, 1, x * 2)",
+            "at::_softmax_backward_data(x, x, 1, (x * 2).scalar_type())",
+        ),
         ("x.rfft(1).ifft(1)", "migrate_thc::ifft_as_real(migrate_thc::rfft_as_real(x, 1), 1)"),
-        ("std::get<0>(x.qr()).qr()", "migrate_thc::qr_factors(std::get<0>(migrate_thc::qr_factors(x)))"),
+        (
+            "std::get<0>(x.qr()).qr()",
+            "migrate_thc::qr_factors(std::get<0>(migrate_thc::qr_factors(x)))",
+        ),
         ("at::solve(next(), next())", "migrate_thc::solve_with_lu(next(), next())"),
         ("at::linspace(0, 1, at::kDouble)", "at::linspace(0, 1, 100, at::kDouble)"),
         ("::Reduction::ElementwiseMean", "at::Reduction::Mean"),
