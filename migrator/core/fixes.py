@@ -81,6 +81,8 @@ class Fix:
     """Waits until no other fix is left, and is made together with the new includes."""
     advice: frozenset[str] = frozenset()
     """What whoever builds the result has to know. The report ends with it."""
+    suits_c: bool = False
+    """The new code is valid C, and needs nothing of ATen."""
 
     def __hash__(self) -> int:
         # One fix can hold thousands of edits and be shared by as many matches.

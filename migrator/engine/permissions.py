@@ -60,7 +60,13 @@ class Permissions(Remembering):
 
     @remembered
     def _against(self, fix: Fix) -> Objection | None:
-        return next(filter(None, map(self._against_change, fix.changes)), None)
+        for change in fix.changes:
+            objection = self._against_change(change)
+            if objection and objection.reason is Withheld.NOT_CXX and fix.suits_c:
+                objection = self._against_writing(self._workspace.documents[change.path])
+            if objection:
+                return objection
+        return None
 
     def _against_porting(self, change: Change) -> Objection | None:
         if isinstance(change, Create):

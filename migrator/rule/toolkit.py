@@ -16,6 +16,7 @@ from migrator.syntax.cxx.unit import Unit
 
 # Whole copies of PyTorch, Boost and Eigen never get here: see sources/vendored.py.
 _LIBRARY = re.compile(r"(?i:cub|thrust|cccl|pybind11|cutlass|moderngpu|glm)|Eigen")
+_ROCM = re.compile(r"ROCM|__HIP|version\.hip|hipify")
 _ON_ANY_GPU = re.compile(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
 
 
@@ -47,7 +48,18 @@ def is_in_extension(file: File) -> bool:
         return False
     if project.extension(unit).uses_ffi or not library_sources(project).keys().isdisjoint(roots):
         return True
-    return bool(binaries(project, unit))
+    return bool(binaries(project, unit)) or _is_listed_for_nvcc(file)
+
+
+def _is_listed_for_nvcc(file: File) -> bool:
+    """A `CUDAExtension` is built with PyTorch's toolkit, even if no source includes PyTorch."""
+    project, extension = file.project, file.project.extension(file.unit)
+    paths = {root.path for root in project.roots(file.unit)}
+    return "CUDAExtension" in extension.script_text and any(
+        binary.kind == "CUDAExtension" and source.real_path in paths
+        for binary in project.binaries(extension)
+        for source in binary.sources
+    )
 
 
 def vendored_library(file: File, unit: Unit) -> str:
@@ -65,6 +77,13 @@ def is_seen_by_nvcc(file: File) -> bool:
         root.path.suffix.lower() in (".cu", ".cuh") or ".cu" in listed.get(root, ())
         for root in roots
     )
+
+
+def supports_rocm(file: File) -> bool:
+    """Whether the extension shows that it is built for AMD's GPUs too."""
+    project, unit = file.project, file.unit
+    texts = (project.extension(unit).script_text, *(u.text for u in project.neighbours(unit)))
+    return any(map(_ROCM.search, texts))
 
 
 def own_definitions(site: Site) -> list[Name]:

@@ -198,6 +198,7 @@ def _flags(torch_include, standard):
     if cuda_home := _cuda_home():
         folders.append(cuda_home / "include")
     folders += _nvidia_includes()
+    folders += [folder / "_core" / "include" for folder in _package_folders("numpy")]
     return [f"-std=c++{standard}", *(f"-I{folder}" for folder in folders)]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from migrator.core.fixes import Match, Span
+from migrator.core.fixes import Match
 from migrator.core.paths import shown
 from migrator.program.builds.compiled import binaries_in, certain_sources
 from migrator.rule.site import ScriptFile
@@ -14,11 +14,6 @@ _FIRST_FOR_PYTHON_3_11 = (0, 29, 29)
 # The script may be the one that brings the generated file up to date.
 _RUNS_CYTHON = re.compile(r"""(?:system|run|call)\(.*cython|cythonize\([\[\s]*["']""")
 _OLD_NUMPY_TYPE = re.compile(r"(?m)^[^#\n]*?\b(c?np|numpy)\.(u?(?:int|long)_t)\b")
-_OLD_NUMPY_NAME = re.compile(
-    r"PyArray_(?:BOOL|U?(?:BYTE|SHORT|INT(?:P|8|16|32|64)?|LONG|LONGLONG)|HALF|FLOAT(?:16|32|64)?"
-    r"|C?(?:LONG)?DOUBLE|CFLOAT|COMPLEX(?:64|128)|OBJECT|STRING|UNICODE|VOID|NOTYPE|TYPES"
-    r"|(?:ANY|C|FORTRAN)?ORDER)"
-)
 
 
 def old_cython(file: ScriptFile) -> Iterator[Match]:
@@ -41,22 +36,6 @@ def cython_types(file: ScriptFile) -> Iterator[Match]:
         if cython and (found := _OLD_NUMPY_TYPE.search(cython.text)):
             message = f"{shown(cython.path)} uses `{found[1]}.{found[2]}`, which NumPy 2 removed"
             yield Match(file.script.path, span, message)
-
-
-def numpy_names(file: ScriptFile) -> Iterator[Match]:
-    project = file.project
-    paths = (source.real_path for _, source in certain_sources(project, file.script))
-    roots = (project.units[path] for path in paths if path and path in project.units)
-    for unit in dict.fromkeys(unit for root in roots for unit in project.closure(root)):
-        words = filter(_OLD_NUMPY_NAME.fullmatch, unit.words) if "PyArray_" in unit.text else ()
-        for word in sorted(words):
-            # Under an `#if` it may be for old NumPy only, and a flag may define it.
-            uses = [at for at in unit.occurrences(word) if not unit.conditions_at(at)]
-            if uses and not project.own_definitions(unit, word) and word not in file.script.text:
-                new = word.replace("PyArray", "NPY")
-                span = Span(uses[0], uses[0] + len(word))
-                help = f"Write `{new}` throughout the file. NumPy 1 has that name too."
-                yield Match(unit.path, span, f"NumPy 2 removed `{word}`", help=help)
 
 
 def _cython_version(path: Path) -> str:

@@ -18,7 +18,7 @@ from migrator.syntax.scripts import Language
 if TYPE_CHECKING:
     from migrator.program.builds.model import BuildModel
 
-_PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|(?:-l|["']){OLD_LIBRARY}\b""")
+_PIN = re.compile(rf"""(?:c|gnu)\+\+[\w{{%"']|CXX11_ABI|nvToolsExt|(?:-l|["']){OLD_LIBRARY}\b""")
 _ARCHITECTURE = re.compile(r"sm_|compute_")
 _RUNS_COMMAND = re.compile(r"\b(?:subprocess|system|popen|spawn)\b")
 _BUILDS = re.compile(r"cpp_extension|\bExtension\(")

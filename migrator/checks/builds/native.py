@@ -78,6 +78,10 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
     if (is_step or is_in_extension) and LIST_NAME.search(code):
         yield from Architectures(file.project, script).in_lists()
+    if "nvToolsExt" in code and (is_step or (is_in_extension and is_build_step(file, code))):
+        from migrator.checks.builds.nvtx import linked_library
+
+        yield from linked_library(file)
     if chooses_toolkit(script) or not _MAY_PIN.search(code):
         return
     code = live_code(file.project, script).code

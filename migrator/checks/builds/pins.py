@@ -18,6 +18,7 @@ from migrator.checks.builds.flag_lists import (
     with_removals,
 )
 from migrator.checks.builds.imported import flag_match, way_in
+from migrator.checks.toolkit.nvtx import why_library_stays
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds import flags
 from migrator.program.builds.binary import Api, Binary
@@ -184,6 +185,8 @@ class _Pins:
     def _objection(self, rule: str, tree: Tree, node: ast.expr) -> str:
         if node in self._foreign:
             return _SHARED
+        if rule == flags.NVTX and (reason := why_library_stays(self._project, tree.script)):
+            return reason
         is_unmanaged = rule == flags.STANDARD and not self._is_managed
         return later_use(tree, node) or (_NO_BUILD_EXTENSION if is_unmanaged else "")
 
@@ -212,7 +215,8 @@ class _Pins:
         def is_pin(text: str) -> bool:
             return bool(trace.search(text) and re.search("[-=]", text))
 
-        if (text := literal(node)) is not None and is_pin(text):
+        text = literal(node)
+        if text is not None and is_pin(f"-l{text}" if node in self._libraries else text):
             return [text]
         values = values_of(self._build, node)
         texts = [value for value in values if isinstance(value, Text) and value.is_known]

@@ -9,14 +9,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from migrator.checks.toolkit.blocks import rows_are_whole_warps
 from migrator.core.fixes import Span
-from migrator.program.cxx.scopes import innermost, lookup, surroundings
+from migrator.program.cxx.scopes import innermost, lookup, macro_arguments, surroundings
 from migrator.program.project import Project
-from migrator.syntax.cxx.calls import Name, names_in
+from migrator.syntax.cxx.calls import Name, as_name, names_in
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.syntax.cxx.functions import Function, function_at
 from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
@@ -29,11 +31,15 @@ _UNIFORM = re.compile(
 _VOTE = re.compile(r"__(any|all|ballot)(_sync)?")
 # What tells whole warps apart, after a thread's number: `/ 32`, `>> 5`, `< 64`.
 _BY_WARP = re.compile(r"\s*(/|<|>=|>>)\s*(\w+)\s*(?=[);,?]|&&|\|\||[=!]=|\Z)")
+_ROWS = r"(threadIdx\.y\*blockDim\.x|blockDim\.x\*threadIdx\.y)"
+_THREAD = re.compile(rf"threadIdx\.x(\+{_ROWS})?|{_ROWS}\+threadIdx\.x")
+_MAX_CALL_DEPTH = 4
 _JUMP = re.compile(r"\b(return|goto|break|continue)\b")
 _CONTROL = re.compile(r"\b(if|for|while|switch|return|goto|break|continue)\b|\?|&&|\|\|")
-_LOOPS = ("for_statement", "while_statement", "do_statement")
+LOOPS = ("for_statement", "while_statement", "do_statement")
 _BRANCHES = ("if_statement", "switch_statement", "conditional_expression")
 _OPAQUE = ("lambda_expression", "function_definition", "for_range_loop", "labeled_statement")
+_READS = ("binary_expression", "subscript_argument_list")
 _WRITES = ("assignment_expression", "update_expression")
 
 
@@ -57,13 +63,15 @@ class Convergence:
             return False
         if function.is_kernel:
             return True
-        return all(use.arguments and self.holds_at(use) for use in self._callers(function))
+        return all(
+            use.arguments and self.holds_at(use) for use in callers_of(self._project, function)
+        )
 
     def dividing_branch(self, call: Name) -> "Node | None":
         """The side of an `if` that alone parts the warp on the way to `call`."""
         unit = call.unit
         for side, node in pairwise(
-            [] if unit.macro_at(call.offset) else _path_in_body(unit, call.offset)
+            [] if unit.macro_at(call.offset) else path_in_body(unit, call.offset)
         ):
             if node.type == "if_statement" and side != node.child_by_field_name("condition"):
                 whole, inside = Convergence(self._project), Convergence(self._project)
@@ -80,25 +88,18 @@ class Convergence:
         self._asked.add(key)
         return is_repeated
 
-    def _callers(self, function: Function) -> list[Name]:
-        return [
-            use
-            for use in self._project.uses(self._project.visible(function.unit), function.name.word)
-            if use.unit.macro_at(use.offset) or function_at(use.unit, use.offset)
-        ]
-
     def _is_reached_together(self, unit: Unit, offset: int, start: "Node | None" = None) -> bool:
         """Given that the warp entered `start` together, or else the function or macro."""
-        path = _path_in_body(unit, offset)
+        path = path_in_body(unit, offset)
         path = path[: path.index(start) + 1] if start in path else path
         if not path or path[-1].has_error or not self._has_uniform_control(unit, path):
             return False
-        loops = [span_of(node) for node in path if node.type in _LOOPS]
+        loops = [span_of(node) for node in path if node.type in LOOPS]
         before = Span(path[-1].start_byte, max([offset, *(loop.end for loop in loops)]))
         macro = unit.macro_at(offset)
         before = Span(macro.body.start, before.end) if macro else before
         return all(
-            self._has_uniform_control(unit, _path_in_body(unit, jump))
+            self._has_uniform_control(unit, path_in_body(unit, jump))
             for jump in _jumps_past(unit, before, offset)
         ) and not any(map(self._hides_jump, names_in(unit, before)))
 
@@ -119,7 +120,11 @@ class Convergence:
                 for other, macro in self._project.macros(unit, callee)
             )
         before = token_before(unit.view(child.start_byte), child.start_byte)[0]
-        return node.type == "compound_statement" and before == ")"
+        if node.type != "compound_statement" or before != ")":
+            return False
+        bare = unit.bare_macro_before(child.start_byte)
+        macros = self._project.macros(unit, unit.slice(bare).partition("(")[0]) if bare else []
+        return not macros or not all(u.spelling(m.body).endswith((";", "}")) for u, m in macros)
 
     def _hides_jump(self, name: Name) -> bool:
         macros = self._project.macros(name.unit, name.word)
@@ -144,23 +149,30 @@ class Convergence:
         found = _BY_WARP.match(name.code, (member or name).span.end, within.end)
         if found is None or name.before not in ("(", "=", "&&", "||", ";"):
             return None
-        number = self._spelled_out(Name(name.unit, found[2], found.start(2)))
+        number = self.spelled_out(Name(name.unit, found[2], found.start(2)))
         number = "32" if number in ("warpSize", "C10_WARP_SIZE") else number
         is_whole = number.isdigit() and (
             int(number) >= 5 if found[1] == ">>" else not int(number) % 32
         )
-        thread = name.unit.spelling(member.whole) if member else self._spelled_out(name)
-        return found.end() if is_whole and thread == "threadIdx.x" else None
+        thread = name.unit.spelling(member.whole) if member else self.spelled_out(name)
+        return found.end() if is_whole and _THREAD.fullmatch(thread.replace(" ", "")) else None
 
-    def _spelled_out(self, name: Name) -> str:
+    def spelled_out(self, name: Name, depth: int = 0) -> str:
         """The value of a macro, or of a variable that is never changed; else the name."""
         values = {u.spelling(m.body) for u, m in self._project.macros(name.unit, name.word)}
         for variable in lookup(self._project, name):
-            is_fixed = variable.kind is Kind.VARIABLE and all(
+            is_fixed = all(
                 not _is_written(use) and self._keeps_uniform(use, variable)
                 for use in _uses(variable)
             )
-            values.add(variable.unit.text_of(variable.value) if is_fixed else "")
+            if is_fixed and variable.kind is Kind.PARAMETER and depth < _MAX_CALL_DEPTH:
+                for unit, given in arguments_for(self._project, variable) or ():
+                    passed, text = as_name(unit, given), unit.spelling(given)
+                    is_plain = passed is not None and text.isidentifier()
+                    values.add(self.spelled_out(passed, depth + 1) if passed and is_plain else text)
+            else:
+                is_fixed = is_fixed and variable.kind is Kind.VARIABLE
+                values.add(variable.unit.text_of(variable.value) if is_fixed else "")
         return values.pop().strip("()") if len(values) == 1 else name.word
 
     def _is_uniform_name(self, name: Name) -> bool:
@@ -168,8 +180,12 @@ class Convergence:
             return name.arguments is None or name.word == "size"
         if _UNIFORM.fullmatch(name.word) or self._is_repeated("value", name):
             return True
+        if name.word == "threadIdx":
+            is_row = name.next_member is not None and name.next_member.word in ("y", "z")
+            return is_row and rows_are_whole_warps(self._project, name)
         if name.is_macro_parameter:
-            return False
+            given = macro_arguments(self._project, name)
+            return bool(given) and all(self._is_uniform(*argument) for argument in given)
         if macros := self._project.macros(name.unit, name.word):
             return all(self._is_uniform(unit, macro.body) for unit, macro in macros)
         found = lookup(self._project, name, tuple(Kind))
@@ -192,16 +208,8 @@ class Convergence:
         return is_fixed or all(self._keeps_uniform(use, declaration) for use in _uses(declaration))
 
     def _is_given_uniformly(self, parameter: Declaration) -> bool:
-        body = parameter.scope and parameter.scope.child_by_field_name("body")
-        function = function_at(parameter.unit, body.start_byte) if body else None
-        if function is None or parameter.name not in function.parameter_names:
-            return False
-        index = function.parameter_names.index(parameter.name)
-        return function.is_kernel or all(
-            self._is_uniform(use.unit, given)
-            for use in self._callers(function)
-            for given in use.argument_spans[index : index + 1]
-        )
+        given = arguments_for(self._project, parameter)
+        return given is not None and all(self._is_uniform(*argument) for argument in given)
 
     def _keeps_uniform(self, use: Name, variable: Declaration) -> bool:
         unit = use.unit
@@ -223,7 +231,8 @@ class Convergence:
         word = re.split(r"\W", callee)[-1]
         if not word or "swap" in word:
             return True
-        bodies = [other.spelling(m.body) for other, m in self._project.macros(unit, word)]
+        macros = self._project.macros(unit, word)
+        bodies = [u.spelling(m.body) for u, m in macros if not _only_reads(u, m, index)]
         parameters = [
             declaration.unit.spelling(item)
             for declaration in self._project.declarations(unit, word)
@@ -234,8 +243,34 @@ class Convergence:
         )
 
 
+def callers_of(project: Project, function: Function) -> list[Name]:
+    return [
+        use
+        for use in project.uses(project.visible(function.unit), function.name.word)
+        if use.unit.macro_at(use.offset) or function_at(use.unit, use.offset)
+    ]
+
+
+def arguments_for(project: Project, parameter: Declaration) -> list[tuple[Unit, Span]] | None:
+    """What the callers of a device function give. Nothing for a kernel; None if it is unclear."""
+    body = parameter.scope and parameter.scope.child_by_field_name("body")
+    function = function_at(parameter.unit, body.start_byte) if body else None
+    if function is None or parameter.name not in function.parameter_names:
+        return None
+    index = function.parameter_names.index(parameter.name)
+    uses = [] if function.is_kernel else callers_of(project, function)
+    return [(use.unit, given) for use in uses for given in use.argument_spans[index : index + 1]]
+
+
 def _uses(variable: Declaration) -> list[Name]:
     return [use for use in variable.uses if use.access is None and not declaration_at(use)]
+
+
+def _only_reads(unit: Unit, macro: Macro, index: int) -> bool:
+    """Whether the parameter is never more than an operand or a subscript."""
+    word = (macro.parameters or ())[index : index + 1]
+    uses = [use for use in names_in(unit, macro.body) if use.word in word]
+    return bool(uses) and all(_with_members(use)[1].type in _READS for use in uses)
 
 
 def _is_written(use: Name) -> bool:
@@ -256,7 +291,7 @@ def _is_template_value(declaration: Declaration) -> bool:
     return parent is not None and parent.type == "template_parameter_list"
 
 
-def _path_in_body(unit: Unit, offset: int) -> list["Node"]:
+def path_in_body(unit: Unit, offset: int) -> list["Node"]:
     """The nodes from `offset` out to the body of its function or macro; none if that is unclear."""
     nodes = surroundings(unit, offset)
     blocks = [i for i, node in enumerate(nodes) if node.type == "compound_statement"]
@@ -270,11 +305,11 @@ def _tests_before(unit: Unit, child: "Node", node: "Node") -> list["Node"]:
     """What decides whether `child`, a part of `node`, runs."""
     if node.type == "binary_expression" and unit.text_of(node.children[1]) in ("&&", "||"):
         test = node.child_by_field_name("left")
-    elif node.type in (*_BRANCHES, *_LOOPS):
+    elif node.type in (*_BRANCHES, *LOOPS):
         test = node.child_by_field_name("condition")
     else:
         return []
-    return [test] if test is not None and (test != child or node.type in _LOOPS) else []
+    return [test] if test is not None and (test != child or node.type in LOOPS) else []
 
 
 def _jumps_past(unit: Unit, span: Span, offset: int) -> Iterator[int]:
@@ -283,7 +318,7 @@ def _jumps_past(unit: Unit, span: Span, offset: int) -> Iterator[int]:
     for match in _JUMP.finditer(unit.view(offset), *span):
         if match[1] == "return" and function is not None and function.is_kernel:
             continue
-        targets = {"break": (*_LOOPS, "switch_statement"), "continue": _LOOPS}.get(match[1], ())
+        targets = {"break": (*LOOPS, "switch_statement"), "continue": LOOPS}.get(match[1], ())
         left = innermost(unit, match.start(), *targets)
         if left is None or span_of(left).contains(offset):
             yield match.start()

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from migrator.checks.toolkit.convergence import Convergence
 from migrator.core.fixes import Edit, Fix, Match, NeedsInclude, Span, Unfixable
-from migrator.rule.editing import has_side_effects, insert, insert_statement, is_split
+from migrator.program.project import Project
+from migrator.rule.editing import has_side_effects, insert, insert_statement
 from migrator.rule.liveness import lacks_cuda_version
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import (
@@ -14,9 +15,11 @@ from migrator.rule.toolkit import (
     is_toolkit_name,
     vendored_library,
 )
+from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.conditions import device_passes
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.parsing import span_of
+from migrator.syntax.cxx.unit import Unit
 
 _OLD_NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot")
 _WHOLE_WARP = "0xffffffff"
@@ -50,16 +53,16 @@ def with_mask(site: Site) -> Match | None:
 
     if Convergence(site.project).holds_at(name):
         return site.fixed(given(_WHOLE_WARP))
-    if ballot := _ballot_before_branch(site):
+    if ballot := ballot_before(site.project, name):
         return site.fixed([ballot[1], *given(ballot[0])])
     guess = Fix(given("__activemask()"), safe=False)
     return Match(unit.path, name.span, site.default_message, guess, help=_MASK_UNKNOWN)
 
 
-def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
-    """A variable that holds the threads which take the `if` around the call, and its making."""
-    unit = site.unit
-    side = Convergence(site.project).dividing_branch(site.name)
+def ballot_before(project: Project, place: Name) -> tuple[str, Edit] | None:
+    """A variable that holds the threads which take the `if` around `place`, and its making."""
+    unit = place.unit
+    side = Convergence(project).dividing_branch(place)
     branch = side.parent if side else None
     test = branch.child_by_field_name("condition") if branch else None
     if not (side and branch and test and branch.parent):
@@ -67,7 +70,7 @@ def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
     start, condition = branch.start_byte, span_of(test)
     if branch.parent.type != "compound_statement" or has_side_effects(unit, condition):
         return None
-    if "goto" in unit.words or is_split(unit, Span(start, site.name.offset)):
+    if "goto" in unit.words or _is_in_other_branch(unit, start, place.offset):
         return None
     word, taken = "if", unit.slice(condition)
     operator = test.named_children[0].child_by_field_name("operator")
@@ -79,6 +82,11 @@ def _ballot_before_branch(site: Site) -> tuple[str, Edit] | None:
     mask = f"{word}_mask{number if number > 1 else ''}"
     made = f"const unsigned {mask} = __ballot_sync({_WHOLE_WARP}, {taken});"
     return None if mask in unit.words else (mask, insert_statement(unit, start, made))
+
+
+def _is_in_other_branch(unit: Unit, start: int, offset: int) -> bool:
+    """Of an `#if`. A `#pragma unroll` on the way does no harm."""
+    return unit.directives.branches_at(start) != unit.directives.branches_at(offset)
 
 
 def blind_guards(file: File) -> Iterator[Match]:

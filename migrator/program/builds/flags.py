@@ -10,9 +10,11 @@ ARCHITECTURE = "pinned-arch"
 ABI = "pinned-abi"
 TH_INCLUDE = "th-include-path"
 LIBRARY = "removed-torch-library"
+NVTX = "nvtx-library"
 
 _SPELLINGS = {3: "98|03", 11: "0x|11", 14: "1y|14", 17: "1z|17"}
 OLD_LIBRARY = r"(?:TH|THC|THNN|THCUNN|ATen|ATen_cpu|ATen_cuda|caffe2|caffe2_gpu)"
+NVTX_LIBRARY = r"nvToolsExt(?:64(?:_1)?)?"
 # Flags are joined by a line break where they are separate items of a list.
 _TO_HOST = r"(?:(?:-Xcompiler|--compiler-options)(?:[= ]|\n(?=\S+(?:\n|\Z))))?"
 OLD_ABI = rf"{_TO_HOST}-D\s*_GLIBCXX_USE_CXX11_ABI=0"
@@ -21,6 +23,7 @@ MESSAGES = {
     ARCHITECTURE: "The build names a GPU architecture that the CUDA toolkit rejects",
     ABI: "The old C++ string ABI is pinned, and PyTorch is built with the new one",
     LIBRARY: "PyTorch no longer has this library",
+    NVTX: "CUDA no longer has the library nvToolsExt",
     TH_INCLUDE: "PyTorch no longer keeps headers here",
 }
 
@@ -48,6 +51,7 @@ def pins() -> dict[str, str]:
         STANDARD: rf"{_TO_HOST}(?:--?std(?:[=:]|\s+)|/std:)(?:c|gnu)\+\+{old_standard()}",
         ABI: OLD_ABI,
         LIBRARY: rf"-l{OLD_LIBRARY}",
+        NVTX: rf"-l{NVTX_LIBRARY}|(?:-l:|\S*/)?lib{NVTX_LIBRARY}\.so[.\d]*|{NVTX_LIBRARY}\.lib",
     }
 
 
@@ -56,6 +60,7 @@ def traces() -> dict[str, re.Pattern[str]]:
     return {
         STANDARD: re.compile(rf"(?:std[=: ]|^)(?:c|gnu)\+\+{old_standard()}\b"),
         ABI: re.compile(r"-D\s*_GLIBCXX_USE_CXX11_ABI=0"),
+        NVTX: re.compile(rf"-l(?::lib)?{NVTX_LIBRARY}\b"),
     }
 
 

@@ -17,7 +17,7 @@ _NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 
 def header_name(helper: str) -> str:
     """Kernels are often built without PyTorch, so their helper is kept apart from ATen."""
-    return LAUNCH_HEADER_NAME if helper == "CheckedDim" else HEADER_NAME
+    return LAUNCH_HEADER_NAME if helper in ("CheckedDim", "sync_warp") else HEADER_NAME
 
 
 def existing_header(project: Project, unit: Unit, name: str) -> Unit | None:

@@ -137,12 +137,10 @@ def test_cython_output_that_is_or_becomes_current_is_left(tmp_path, lines, outpu
     assert blockers(tmp_path, lines, {"count.c": output, "count.pyx": ""}) == []
 
 
-def test_an_old_numpy_name_is_reported_once_and_not_edited(tmp_path):
+def test_an_old_numpy_name_is_replaced_in_a_header_too(tmp_path):
     files = {"count.c": '#include "kinds.h"\n', "kinds.h": "int a = PyArray_INT, b = PyArray_INT;"}
-    [finding] = blockers(tmp_path, COUNT, files)
-    assert finding.path.endswith("kinds.h")
-    assert "`NPY_INT`" in finding.help
-    assert (tmp_path / "kinds.h").read_text() == files["kinds.h"]
+    assert blockers(tmp_path, COUNT, files) == []
+    assert (tmp_path / "kinds.h").read_text() == "int a = NPY_INT, b = NPY_INT;"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,33 @@
+"""Reductions and scans in shared memory that count on a warp running in lockstep."""
+
+import re
+from collections.abc import Iterator
+
+from migrator.core.fixes import Match, Unfixable
+from migrator.program.cxx.control_flow import body_at
+from migrator.rule.site import File
+from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
+
+_MAY_BE_NEIGHBOUR = re.compile(
+    r"\[[^\[\];]*[\w)\s][-+^][^\[\];]*\]|\b(\w+)\[[\w.]+\] *\S?=[^;]*\b\1\["
+)
+
+
+def check(file: File) -> Iterator[Match]:
+    unit = file.unit
+    found = (body_at(unit, index.start()) for index in _MAY_BE_NEIGHBOUR.finditer(unit.code))
+    bodies = sorted(set(filter(None, found)))
+    if not bodies or not is_seen_by_nvcc(file) or vendored_library(file, unit):
+        return
+    from migrator.checks.toolkit.reductions import racing_steps
+
+    for body in bodies:
+        if (races := racing_steps(file.project, unit, body)) and is_in_extension(file):
+            from migrator.checks.toolkit.warp_barriers import with_barriers
+
+            first = races[0][0].array
+            message = file.rule.message.replace("{name}", first.word)
+            try:
+                yield Match(unit.path, first.span, message, with_barriers(file, races))
+            except Unfixable as reason:
+                yield Match(unit.path, first.span, message, help=f"{reason} {file.rule.help}")
