@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Fix, Match, Note, Span
+from migrator.core.target import target
 from migrator.program.builds.mentions import build_strings
 from migrator.program.project import Project
 from migrator.rule.editing import insert, replace
@@ -100,7 +101,8 @@ def clashing_copy(file: File) -> Iterator[Match]:
             if own is None and _BRINGS_NVTX.fullmatch(include.header):
                 first = root.directives.lines[0].start
                 line = f"#define CCCL_DISABLE_NVTX  // CUB's NVTX would clash with {copy.path.name}"
-                fix = Fix((insert(root, first, f"{line}\n"),))
+                has_switch = target().cuda >= (12, 8)
+                fix = Fix((insert(root, first, f"{line}\n"),)) if has_switch else None
                 note = Note(unit.path, include.span.start, "this brings the toolkit's")
                 yield Match(copy.path, Span(*opened.span(1)), file.rule.message, fix, notes=(note,))
                 break

@@ -257,6 +257,8 @@ def _repeated(project: Project, steps: list[Access], body: Span) -> list[Race]:
     unit = steps[0].array.unit
     if barriers_in(project, unit, body) or not any(map(_is_given, steps)):
         return []
+    if not _combines(steps, body):
+        return []
     uses = uses_of(project, unit, body)
     for calls in group_by(uses, lambda use: (use.unit, body_at(use.unit, use.offset))).values():
         caller = calls[0].unit
@@ -270,6 +272,17 @@ def _repeated(project: Project, steps: list[Access], body: Span) -> list[Race]:
             if loop and not is_ordered(project, caller, call.offset, call.offset, loop):
                 return [_without_filling(steps)]
     return []
+
+
+def _combines(steps: list[Access], body: Span) -> bool:
+    """Whether the neighbour's element is joined to a running value, and not just moved."""
+    array, own = steps[0].array, {step.index for step in steps}
+    every = accesses(array.unit, body, array.word)
+    return any(not access.assignment and access.index in own for access in every) or bool(
+        re.search(
+            rf"(?:[-+*|&^]=|(\w+)\s*=[^;]*\b\1\b)[^;]*\b{array.word}\s*\[", array.code[slice(*body)]
+        )
+    )
 
 
 def disjoint_guard(access: Access, race: Race) -> "Node | None":

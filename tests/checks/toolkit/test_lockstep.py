@@ -135,7 +135,7 @@ def test_left_alone(body, tmp_path):
 def test_moving_a_tile_is_no_reduction(tmp_path):
     move = "__device__ void move(float* s, int by, int far) {\n  const int t = threadIdx.x;\n"
     move += "  s[t] = s[t + by];\n  s[t] = s[t + far];\n}\n"
-    code = kernel("sum", "  move(s, 64, 128);\n", move)
+    code = kernel("sum", "  move(s, 32, 64);\n  move(s, 16, 32);\n", move)
     assert fixed(tmp_path, code) == code
 
 
