@@ -12,6 +12,8 @@ def generate(library: Library, readers: list[Reader], cache: Path, versions: lis
     writing.write_releases(library, versions)
     for reader in readers:
         found = {release_of(v): found_in(reader, library, cache / library / v) for v in versions}
+        if reader.reconcile:
+            reader.reconcile(found)
         for kind in reader.kinds:
             by_release = {release: each.get(kind, {}) for release, each in found.items()}
             writing.write_section(library, kind, by_release)

@@ -3,13 +3,16 @@
 import json
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from migrator.catalogue.index import Kind, Library
+from migrator.core.target import Release
+from scripts.index import cross_check, cxx, layouts, operators
 
 Names = Mapping[str, Collection[str]]
 """Each full name in one release, with its details: signatures, or argument counts."""
-Found = Mapping[Kind, Names]
+Found = Mapping[str, Names]
+"""By kind. A reader may add other keys, for its own `reconcile`."""
 
 
 class Reader(NamedTuple):
@@ -20,9 +23,20 @@ class Reader(NamedTuple):
     kinds: Collection[Kind]
     revision: int = 1
     """Raise it when the reader changes, so that each release is read again."""
+    reconcile: Callable[[Mapping[Release, Any]], None] | None = None
+    """Corrects what was found in each release by its neighbours."""
 
 
-READERS: list[Reader] = []
+READERS: list[Reader] = [
+    Reader(
+        "cxx",
+        cxx.read,
+        layouts.LAYOUTS,
+        (Kind.HEADER, Kind.MACRO, Kind.CXX),
+        reconcile=cross_check.restore_hidden,
+    ),
+    Reader("operators", operators.read, [Library.TORCH], [Kind.OPERATOR]),
+]
 
 
 def found_in(reader: Reader, library: Library, folder: Path) -> Found:
@@ -30,4 +44,5 @@ def found_in(reader: Reader, library: Library, folder: Path) -> Found:
     if not saved.exists():
         print(f"{library} {folder.name}: reading {reader.name}", flush=True)
         saved.write_text(json.dumps(reader.read(library, folder), default=sorted))
-    return {Kind(kind): names for kind, names in json.loads(saved.read_text()).items()}
+    found: Found = json.loads(saved.read_text())
+    return found

@@ -19,10 +19,10 @@ OLDEST = {
     Library.CUDA: (11, 8),
 }
 # No one Python has wheels of every release.
-PYTHONS = ("3.11", "3.7", "3.14")
+PYTHONS = ("3.11", "3.7", "3.9", "3.14")
 PLATFORMS = ("1", "2010", "2014", *(f"_2_{glibc}" for glibc in range(5, 40)))
-# Before PyTorch 1.2 only that small library holds the operators' schemas.
-KEPT = re.compile(r"/include/|\.dist-info/|\.(h|hpp|cuh|py|pyi|yaml)$|/libtorch\.so\.1$")
+# NumPy is read by importing it. Before PyTorch 1.2 only a library holds the operators' schemas.
+KEPT = re.compile(r"^numpy|/include/|\.dist-info/|\.(h|hpp|cuh|py|pyi|yaml)$|/libtorch\.so\.1$")
 
 
 def versions(library: Library) -> list[str]:

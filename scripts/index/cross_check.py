@@ -1,0 +1,48 @@
+"""A name that the parser did not see must not look removed, since that blocks users' code."""
+
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+
+from migrator.catalogue.index import Kind
+from migrator.catalogue.index.stored import ALSO
+from migrator.core.target import Release
+from scripts.index.cxx import HOMES, UNREAD
+
+Read = dict[str, dict[str, Collection[str]]]
+
+
+def restore_hidden(by_release: Mapping[Release, Read]) -> None:
+    """Gives a release each name of the one before it that it may still have, with no counts."""
+    for before, after in pairwise(by_release.values()):
+        _restore_names(before, after)
+        _restore_members(before, after)
+        for name in (before[Kind.MACRO].keys() - after[Kind.MACRO].keys()) & after[Kind.CXX].keys():
+            after[Kind.MACRO][name] = ()
+
+
+def _restore_names(before: Read, after: Read) -> None:
+    unread = {header: set(words) for header, words in after[UNREAD].items()}
+    seen = {name.rpartition("::")[2] for name in after[Kind.CXX]}
+    new_headers = unread.keys() - before[Kind.HEADER].keys()
+    # Sorted, so that a scope comes back before its members are judged.
+    for name in sorted(before[HOMES].keys() - after[Kind.CXX].keys()):
+        scope, _, word = name.rpartition("::")
+        if scope and scope not in after[Kind.CXX]:
+            continue
+        # It may have moved, unless another declaration explains the word.
+        places = {*before[HOMES][name], *(() if word in seen else new_headers)}
+        homes = [header for header in places if word in unread.get(header, ())]
+        if homes or name in after[Kind.MACRO]:
+            after[Kind.CXX][name], after[HOMES][name] = (), homes
+            if f"{name}::{ALSO}" in before[Kind.CXX]:
+                after[Kind.CXX][f"{name}::{ALSO}"] = before[Kind.CXX][f"{name}::{ALSO}"]
+
+
+def _restore_members(before: Read, after: Read) -> None:
+    """Nothing is known of the members of what became an alias of a class that is not held."""
+    opened = {name.rpartition("::")[0] for name in after[Kind.CXX]}
+    for name in before[Kind.CXX].keys() - after[Kind.CXX].keys():
+        scope = name.rpartition("::")[0]
+        is_class = scope.rpartition("::")[2][:1].isupper()
+        if is_class and scope in after[Kind.CXX] and scope not in opened:
+            after[Kind.CXX][name] = before[Kind.CXX][name]
