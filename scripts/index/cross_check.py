@@ -39,10 +39,12 @@ def _restore_names(before: Read, after: Read) -> None:
 
 
 def _restore_members(before: Read, after: Read) -> None:
-    """Nothing is known of the members of what became an alias of a class that is not held."""
-    opened = {name.rpartition("::")[0] for name in after[Kind.CXX]}
-    for name in before[Kind.CXX].keys() - after[Kind.CXX].keys():
+    """Nothing is known of the members of what now is an alias of a class that is not held."""
+    names = after[Kind.CXX]
+    opened = {name.rpartition("::")[0] for name in names}
+    for name in before[Kind.CXX].keys() - names.keys():
         scope = name.rpartition("::")[0]
         is_class = scope.rpartition("::")[2][:1].isupper()
-        if is_class and scope in after[Kind.CXX] and scope not in opened:
-            after[Kind.CXX][name] = before[Kind.CXX][name]
+        is_foreign = any(other not in opened for other in names.get(f"{scope}::{ALSO}", ()))
+        if scope in names and is_class and (is_foreign or scope not in opened):
+            names[name] = before[Kind.CXX][name]

@@ -19,6 +19,7 @@ HOMES, UNREAD = "homes", "unread"
 _KEEP_GOING = 0x200
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(\w+)", re.MULTILINE)
+_INCLUDE = re.compile(r"^#(?:include.*|pragma once)", re.MULTILINE)
 _MARK = "index_mark_"
 
 
@@ -30,7 +31,11 @@ def read(library: Library, folder: Path) -> dict[str, Mapping[str, Iterable[str]
     layout, headers = layouts.LAYOUTS[library], layouts.headers(library, folder)
     names = {str(path): name for name, path in headers.items()}
     chosen = [name for name in names.values() if re.match(layout.parsed, name)]
-    emptied = [path for path, name in names.items() if re.search(layout.emptied, name)]
+    emptied = {
+        path: "\n".join(_INCLUDE.findall(Path(path).read_text())) + "\n"
+        for path, name in names.items()
+        if re.match(layout.emptied, name)
+    }
     unit = _parse(layout.first, chosen, emptied, layouts.flags(library, folder))
 
     @cache
@@ -58,7 +63,9 @@ def read(library: Library, folder: Path) -> dict[str, Mapping[str, Iterable[str]
     }
 
 
-def _parse(first: Sequence[str], others: list[str], emptied: list[str], flags: list[str]) -> cindex.TranslationUnit:
+def _parse(
+    first: Sequence[str], others: list[str], emptied: Mapping[str, str], flags: list[str]
+) -> cindex.TranslationUnit:
     """A header that leaves a brace open would take in all the later ones, so it is left out."""
     command = ["g++", "-print-file-name=include"]
     builtin = subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
@@ -71,7 +78,7 @@ def _parse(first: Sequence[str], others: list[str], emptied: list[str], flags: l
         text = "".join(f"#include <{h}>\n;int {_MARK}{n};\n" for n, h in enumerate(headers))
         # The block spares a walk over every use of a macro, which are children of the unit.
         text = f'extern "C++" {{\n{text}}}\n'
-        files = [("all.cpp", text), *((path, "\n") for path in emptied)]
+        files = [("all.cpp", text), *emptied.items()]
         unit = cindex.Index.create().parse("all.cpp", arguments, files, options)
         marks = {each.spelling for each in children(_block(unit)) if each._kind_id == VARIABLE}
         open_at = next((n for n in range(len(headers)) if f"{_MARK}{n}" not in marks), None)
@@ -88,7 +95,7 @@ def _block(unit: cindex.TranslationUnit) -> cindex.Cursor:
 
 
 def _macros(paths: Iterable[Path]) -> Iterator[str]:
-    """Of every branch, since users build with other settings. One that is undefined again is not."""
+    """Of every branch, since users build with other settings, unless it is undefined again."""
     for path in paths:
         text = path.read_text("latin-1")
         if "define" in text:

@@ -12,7 +12,9 @@ from clang.cindex import Cursor
 from migrator.catalogue.index.stored import ALSO
 
 # By number, since the bindings raise an error for the kinds that they do not know.
-UNEXPOSED, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR, FUNCTION, VARIABLE, PARAMETER = range(1, 11)
+UNEXPOSED, STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR, FUNCTION, VARIABLE, PARAMETER = range(
+    1, 11
+)
 TYPEDEF, METHOD, NAMESPACE, LINKAGE = range(20, 24)
 FUNCTION_TEMPLATE, CLASS_TEMPLATE = 30, 31
 NAMESPACE_ALIAS, USING_DIRECTIVE, USING_DECLARATION, TYPE_ALIAS = range(33, 37)
@@ -71,7 +73,9 @@ class Declarations:
                 continue
             if meant._kind_id in ALIASES:
                 meant = meant.underlying_typedef_type.get_canonical().get_declaration()
-            if meant._kind_id == ENUM or (meant._kind_id in CLASSES and meant.spelling in self._held):
+            if meant._kind_id == ENUM or (
+                meant._kind_id in CLASSES and meant.spelling in self._held
+            ):
                 if (other := _qualified(meant)) != name:
                     self.details[f"{name}::{ALSO}"].add(other)
 

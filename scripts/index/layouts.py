@@ -26,11 +26,12 @@ class Layout(NamedTuple):
     held: frozenset[str] = frozenset()
     """The classes whose members are listed."""
     emptied: str = "^$"
-    """Headers that are slow to parse, and declare only what is not wanted."""
+    """Headers that are slow to parse, and declare only what is not wanted. Their includes stay."""
 
 
-_OTHER_DEVICES = "hip|miopen|mps|metal|xpu|vulkan|mkl|mkldnn|zvector|vsx|sve|kleidiai"
-_GENERATED = "_ops|redispatch|meta|composite\\w+"
+_LEFT_OUT = "hip|miopen|mps|metal|xpu|vulkan|mkl|mkldnn|zvector|vsx|sve|kleidiai"
+_LEFT_OUT += "|tunable|functorch|symm_mem|control_plane"
+_GENERATED = "_ops|redispatch|cpu|meta|composite\\w+"
 TORCH = Layout(
     roots=("torch/include", "torch/lib/include"),
     listed=r"(ATen|c10|c10d|caffe2|torch|TH\w*)/",
@@ -39,13 +40,13 @@ TORCH = Layout(
         *("cuda_runtime.h", "ATen/cuda/CUDAContext.h", "TH/TH.h", "THC/THC.h"),
     ),
     parsed=(
-        rf"(?!.*(\b({_OTHER_DEVICES}|generic|ops)/|Generate\w+Types?\.h|[_-]inl\.|test|glog))"
+        rf"(?!.*(\b({_LEFT_OUT}|generic|ops)/|Generate\w+Types?\.h|[_-]inl\.|test|glog|[gG]loo|win32|generated_))"
         r"(?!ATen/(\w+Functions|RegistrationDeclarations|VmapGeneratedPlumbing|\w+Type\w*)\.h)"
-        r"(?!ATen/(native/(?!cuda/)\w+/|cpu/vec|native/cuda/\w+/))"
+        r"(?!ATen/(native/(?!cuda/)\w+/|cpu/v|native/cuda/\w+/))"
         r"(ATen/|c10/|c10d/|TH\w*/|torch/(\w+\.h|headeronly/|csrc/(\w+\.h|api/|stable/|utils/|cuda/"
         r"|autograd/(?!generated)|distributed/c10d/)))"
     ),
-    wanted=rf"_?TH|(?!at::({_GENERATED})::)(at|c10|c10d|torch|caffe2)::",
+    wanted=rf"_?TH|(?!at::({_GENERATED})::|.*::generated::)(at|c10|c10d|torch|caffe2)::",
     held=frozenset(
         """Tensor TensorBase Variable TensorOptions Scalar Device Storage StorageImpl TensorImpl
         Type DeprecatedTypeProperties TypeMeta Context Generator GeneratorImpl CUDAGenerator
@@ -53,7 +54,7 @@ TORCH = Layout(
         OptionalCUDAGuard TensorIterator TensorIteratorConfig AutogradContext IValue Module
         ProcessGroup Work RegisterOperators Library""".split()  # noqa: SIM905
     ),
-    emptied=r"^ATen/(ops/\w+_ops|(Method)?Operators|RedispatchFunctions)\.h|^ATen/cpu/vec.*intrinsics",
+    emptied=r"ATen/(ops/\w+_ops|RedispatchFunctions)\.h",
 )
 LAYOUTS = {
     Library.TORCH: TORCH,
@@ -104,7 +105,7 @@ def flags(library: Library, folder: Path) -> list[str]:
     own += [f"-I{root}/torch/csrc/api/include" for root in roots(library, folder)]
     own += [f"-I{root}/{old}" for root in roots(library, folder) for old in ("TH", "THC")]
     standard = "-std=c++20" if (major, minor) >= (2, 10) else "-std=c++17"
-    backends = [f"-DUSE_{each}" for each in ("DISTRIBUTED", "C10D_NCCL", "C10D_GLOO", "CUDA")]
+    backends = [f"-DUSE_{each}" for each in ("DISTRIBUTED", "C10D_NCCL", "CUDA")]
     return [*own, standard, *backends, *(f"-idirafter{each}" for each in _toolkit(folder))]
 
 
@@ -113,6 +114,10 @@ def _toolkit(torch: Path) -> list[Path]:
     runtime = roots(Library.CUDA, unpack(Library.CUDA, CUDA_FOR_TORCH, torch.parents[1]))
     installed = find_spec("nvidia")
     if installed is None or installed.submodule_search_locations is None:
-        raise SystemExit("cuBLAS's and cuDNN's headers are missing: install a CUDA build of PyTorch")
-    libraries = [p for each in installed.submodule_search_locations for p in Path(each).glob("*/include")]
+        raise SystemExit(
+            "cuBLAS's and cuDNN's headers are missing: install a CUDA build of PyTorch"
+        )
+    libraries = [
+        p for each in installed.submodule_search_locations for p in Path(each).glob("*/include")
+    ]
     return [root for root in runtime if "cccl" not in root.parent.name] + sorted(libraries)

@@ -1,15 +1,15 @@
 """The schemas of ATen's operators in one release."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 from migrator.catalogue.index import Kind, Library
 from scripts.index.layouts import headers
 
-# Up to 1.4 the registration header lacks some, which the inline functions' headers have.
+# The registration header of 1.4 lacks some, which the inline functions name without a signature.
 _HEADERS = re.compile(r"RegistrationDeclarations\.h|^ATen/(Functions|core/TensorMethods)\.h")
 _SCHEMA = re.compile(r"""(aten::\w+)((?:\.\w+)?\((?:\\"|[^"\0\n])*\) -> [^"\0\n]+)""")
+_LOOKED_UP = re.compile(r'findSchema\(\{"(aten::\w+)"')
 
 
 def read(library: Library, folder: Path) -> dict[str, dict[str, set[str]]]:
@@ -22,7 +22,7 @@ def read(library: Library, folder: Path) -> dict[str, dict[str, set[str]]]:
         native = {f"aten::{word}" for word in re.findall(r"(\w+)\(", text)}
         binary = (folder / "torch/lib/libtorch.so.1").read_text("latin-1")
         schemas = [each for each in _SCHEMA.findall(binary) if each[0] in native]
-    found = defaultdict(set)
+    found: dict[str, set[str]] = {name: set() for name in _LOOKED_UP.findall(text)}
     for name, signature in schemas:
-        found[name].add(signature.replace('\\"', '"').replace("\\'", "'"))
+        found.setdefault(name, set()).add(signature.replace('\\"', '"').replace("\\'", "'"))
     return {Kind.OPERATOR: found}
