@@ -7,7 +7,8 @@ from migrator.core.fixes import Change, Match, NeedsHelper, Span
 from migrator.program.cxx.dtypes.kinds import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.cxx.dtypes.operations import Operation
 from migrator.rule import editing
-from migrator.syntax.cxx.calls import without_parentheses
+from migrator.syntax.cxx import lexical
+from migrator.syntax.cxx.calls import with_parentheses, without_parentheses
 
 _RULE = "integer-division"
 _TRUNC = ', "trunc"'
@@ -58,7 +59,7 @@ def _division(code: OldCode, operation: Operation) -> Match | None:
     subject = "this division" if is_known or must_truncate else "on integer tensors, this division"
     message = f"{subject} truncated until PyTorch 1.6, and gives floats or throws now"
     if is_old or must_truncate:
-        is_plain = (is_known or must_truncate) and not is_reversed
+        is_plain = (is_known or must_truncate) and code.is_tensor(operation.operands[0])
         changes = _truncated(operation) if is_plain else _through_helper(operation)
         return code.restored(operation, _RULE, message, changes)
     if is_known or code.written.is_certain:
@@ -94,7 +95,9 @@ def _as_call(operation: Operation, opening: str, between: str, closing: str) -> 
     if not operation.written:
         parts[1] = _bare(operation, left)
     parts[3] = _bare(operation, right)
-    return [*editing.splice(unit, operation.span, parts)]
+    grouped = with_parentheses(unit, operation.span)
+    is_receiver = lexical.token_after(unit.view(grouped.start), grouped.end)[0] == "."
+    return [*editing.splice(unit, grouped if is_receiver else operation.span, parts)]
 
 
 def _bare(operation: Operation, operand: Span) -> Span:

@@ -70,7 +70,9 @@ def _factories(code: OldCode, words: list[str]) -> Iterator[tuple[Operation, Nam
     for factory in code.operations(words):
         call = factory.call
         if call and not call.receiver and not factory.written and factory.operands:
-            yield factory, call
+            # In 0.4 the `Type` came first. Another rule moves it to the end.
+            if code.file.type_of(factory.operands[0]) != ctype.TYPE_PROPERTIES:
+                yield factory, call
 
 
 def _elements(code: OldCode, values: Span) -> tuple[CType | None, bool, bool]:

@@ -25,9 +25,10 @@ def promotions(code: OldCode) -> Iterator[Match]:
 
 
 def _promotion(code: OldCode, operation: Operation) -> Match | None:
-    tensors = [span for span in operation.operands if code.is_tensor(span)]
-    if not any(code.dtype(span) in WHOLE for span in tensors):
+    if not any(code.is_tensor(span) and code.dtype(span) in WHOLE for span in operation.operands):
         return None
+    given = [span for span in operation.operands if not code.dtypes.is_number(code.unit, span)]
+    tensors = [span for span in given if code.is_tensor(span) or code.dtype(span)]
     if any(code.dtype(span) not in WHOLE for span in tensors):
         return _with_float_tensor(code, operation, tensors)
     numbers = [span for span in operation.operands if code.dtype(span) is Dtype.FLOATING]

@@ -21,11 +21,12 @@ _TENSOR_OPERATIONS = word_set(
     "transpose type_as unsqueeze values view view_as where zero "
     "addcdiv addcmul all any bincount ceil clamp_max clamp_min cos cumprod diag floor_divide fmod "
     "index_fill masked_scatter multinomial mv remainder reshape_as roll rsqrt sign sin take tril "
-    "triu isfinite isnan __and__ __or__ __xor__"
+    "triu isfinite isnan unfold diagonal _cast_Byte _cast_Int _cast_Long _cast_Float _cast_Double "
+    "__and__ __or__ __xor__"
 )
 EXTREMA = ("max", "min", "median")
 TENSOR_PAIRS = word_set(
-    "sort topk kthvalue mode cummax cummin adaptive_max_pool2d max_pool2d_with_indices"
+    "sort topk kthvalue mode cummax cummin adaptive_max_pool2d max_pool2d_with_indices _unique"
 )
 """They give values and indices."""
 _TENSOR_LISTS = frozenset({"chunk", "split", "unbind"})
@@ -50,6 +51,7 @@ _OTHER_METHODS = {
     ("at::CUDAEvent", "device_index"): ctype.DEVICE_INDEX,
     ("at::Context", "lazyInitCUDA"): ctype.STATE,
     ("at::Context", "getTHCState"): ctype.STATE,
+    ("at::AutogradContext", "get_saved_variables"): CType("at::variable_list"),
     ("at::IValue", "toTensor"): TENSOR,
     ("at::DeprecatedTypeProperties", "scalarType"): ctype.SCALAR_TYPE,
     ("std::string", "c_str"): ctype.C_STRING,

@@ -99,6 +99,12 @@ def test_an_unknown_dtype_goes_through_the_helper(before, tmp_path):
         ("#define ROW(x, n) (x / n)\nT f(T y) { return ROW(y, 2); }", "migrate_thc::divide(x, n)"),
         ("T f(T* x, int n) { return x->div(n); }", "migrate_thc::divide(*x, n)"),
         ("T f(T x, int n) { return (x + 1) / (n * 2) + 1; }", "::divide(x + 1, n * 2) + 1;"),
+        (
+            "T f(T x, int n) { return (x.argmax() / n).t(); }",
+            'return at::div(x.argmax(), n, "trunc").t();',
+        ),
+        ("T f(int n) { auto x = other().argmax(1); return x / n; }", PLAIN),
+        ("T f(T x, int n) { return x.unfold(0, 2, 1) / n; }", "::divide(x.unfold(0, 2, 1), n)"),
         ("struct V { V div(int); }; V f(V x, int n) { return x.div(n); }", "x.div(n);"),
         ("int f(int x, int n) { return div(x, n).quot + x / n; }", "div(x, n).quot + x / n"),
     ],
@@ -117,12 +123,19 @@ def test_other_places(text, after, tmp_path):
         "return x.index_select(0, torch::arange(n));",
         "return torch::tensor({1.f, 2.f});",
         "return x * 1.5;",
+        "return at::full(x.type(), {n}, 1);",
         "return x.argmax() > 0.5;",
     ],
 )
 def test_what_gives_the_same_result_is_left_alone(body, tmp_path):
     text = f"at::Tensor run(at::Tensor x, int n, at::TensorOptions options) {{ {body} }}\n"
     assert ported(tmp_path, text, "1.1").rules == set()
+
+
+def test_only_a_number_is_cast(tmp_path):
+    text = "at::Tensor run(at::Tensor x) { return other(x) * 1.5 + x.argmax() * std::sqrt(2); }\n"
+    after = "return other(x) * 1.5 + x.argmax() * static_cast<int64_t>(std::sqrt(2));"
+    assert after in ported(tmp_path, text, "1.1").text
 
 
 @pytest.mark.parametrize("release", [None, "1.7"])

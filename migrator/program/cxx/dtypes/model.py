@@ -30,6 +30,10 @@ from migrator.syntax.cxx.unit import Unit
 
 _GIVE_INDICES = word_set("argmax argmin argsort nonzero multinomial indices _indices")
 _GIVE_PAIRS = aten.TENSOR_PAIRS | set(aten.EXTREMA)
+_ONLY_OF_TENSORS = _GIVE_INDICES | word_set(
+    "toType type_as contiguous unsqueeze view_as index_select masked_select"
+)
+_CMATH = FLOATING_ONLY | {"pow"}
 _WIDEN = word_set("sum cumsum prod cumprod")
 _PROMOTE = frozenset(kinds.PROMOTES_SINCE) | word_set(
     "floor_divide __and__ __or__ __xor__ bitwise_not max min maximum minimum"
@@ -56,8 +60,41 @@ class Dtypes:
         """Without `written`, it knows only what holds in every release."""
         return Dtypes(project, written)
 
+    @remembered_in_cycles(False)
     def is_tensor(self, unit: Unit, span: Span) -> bool:
-        return self._types.of(unit, span) == ctype.TENSOR
+        """By its type, or else by a method that only a tensor has."""
+        span = without_parentheses(unit, span)
+        if (found := self._types.of(unit, span)) is not None:
+            return found == ctype.TENSOR
+        if operation := operation_at(self._project, unit, span):
+            word, operands = operation.word, operation.operands
+            if operation.call is None:
+                return any(self.is_tensor(unit, operand) for operand in operands)
+            gives_one = aten.method_result(ctype.TENSOR, word, len(operands)) == ctype.TENSOR
+            is_telling = word in _ONLY_OF_TENSORS
+            return (
+                gives_one and bool(operands) and (is_telling or self.is_tensor(unit, operands[0]))
+            )
+        name = as_name(unit, span)
+        if name is None or name.arguments:
+            return bool(name and name.word == "get" and self._called(name))
+        values = definitions.reaching(self._project, name)
+        return any(d.value and self.is_tensor(d.name.unit, d.value) for d in values)
+
+    @remembered_in_cycles(False)
+    def is_number(self, unit: Unit, span: Span) -> bool:
+        """What is neither this nor a tensor may be either."""
+        span = without_parentheses(unit, span)
+        if (found := self._types.of(unit, span)) is not None:
+            return kinds.of_number(found) is not None
+        operation, name = operation_at(self._project, unit, span), as_name(unit, span)
+        if operation:
+            return not operation.call and all(self.is_number(unit, s) for s in operation.operands)
+        if name is None or name.arguments:
+            given = name.argument_spans if name and name.word.removesuffix("f") in _CMATH else []
+            return bool(given) and all(self.is_number(unit, argument) for argument in given)
+        values = definitions.reaching(self._project, name)
+        return any(d.value and self.is_number(d.name.unit, d.value) for d in values)
 
     @remembered_in_cycles(None)
     def of(self, unit: Unit, span: Span) -> Dtype | None:
@@ -79,7 +116,8 @@ class Dtypes:
         """`2.5 - x`, `/` and `%` begin by filling a tensor like `x`, in every release."""
         if operation.call or operation.word not in ("sub", "div", "remainder"):
             return False
-        return [self.is_tensor(operation.unit, s) for s in operation.operands] == [False, True]
+        first, second = operation.operands
+        return self.is_number(operation.unit, first) and self.is_tensor(operation.unit, second)
 
     def options_of(self, factory: Operation) -> Span | None:
         """The last argument, unless that is evidently a size or a value."""
@@ -169,8 +207,8 @@ class Dtypes:
         if call.scopes == ("migrate_thc",):
             return None
         results = list(definitions.results_of(self._project, call))
-        if not results and call.word.removesuffix("f") in FLOATING_ONLY | {"pow"}:
-            return Dtype.FLOATING  # of <cmath>
+        if not results and call.word.removesuffix("f") in _CMATH:
+            return Dtype.FLOATING
         return agreed(self.of(other, span) for other, span in results)
 
     def _result(self, operation: Operation) -> Dtype | None:
@@ -185,6 +223,8 @@ class Dtypes:
             return Dtype.BOOL if self.is_tensor(unit, operation.span) else Dtype.INTEGRAL
         if word in _GIVE_INDICES or word in FLOATING_ONLY:
             return Dtype.INTEGRAL if word in _GIVE_INDICES else Dtype.FLOATING
+        if word.startswith("_cast_"):
+            return kinds.of_constant(f"k{word.removeprefix('_cast_')}")
         if word in ("to", "toType", "type_as"):
             return self._converted(unit, operands)
         if (
@@ -238,8 +278,8 @@ class Dtypes:
         if self.casts_first(operation) and found[1]:
             return found[1]
         if Dtype.FLOATING in found:
-            pairs = list(zip(operands, found, strict=True))
-            tensors = [dtype for span, dtype in pairs if self.is_tensor(unit, span)]
+            pairs = zip(operands, found, strict=True)
+            tensors = [dtype for span, dtype in pairs if not self.is_number(unit, span)]
             if word in kinds.PROMOTES_SINCE and tensors and set(tensors) <= set(WHOLE):
                 return self._since(kinds.PROMOTES_SINCE[word], Dtype.INTEGRAL, Dtype.FLOATING)
             return Dtype.FLOATING
