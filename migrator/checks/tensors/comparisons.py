@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.tensors import masks, vocabulary
-from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse
+from migrator.checks.tensors import bool_uses, masks, vocabulary
+from migrator.checks.tensors.flow import Flow, TensorUse
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
@@ -13,7 +13,6 @@ from migrator.program.cxx.control_flow import body_at
 from migrator.program.cxx.dtypes.kinds import (
     BITWISE_PROMOTION,
     BOOL_COMPARISONS,
-    BYTE_ELEMENTS,
     Dtype,
 )
 from migrator.program.cxx.dtypes.model import Dtypes
@@ -22,7 +21,7 @@ from migrator.program.written_for import written_for
 from migrator.rule import editing
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, as_name, with_parentheses
+from migrator.syntax.cxx.calls import Name, with_parentheses
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of
@@ -30,14 +29,7 @@ from migrator.syntax.cxx.unit import Unit
 
 _COMPARES = re.compile(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
 _TESTS_A_NUMBER = re.compile(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
-_REFUSE_BOOL = frozenset({"sub", "rsub", "neg", "abs", "argmax", "argmin", "topk"})
-_REFUSE_BOOL |= {"dot", "mm", "mv", "bmm", "matmul"}
-_SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_SYMBOLS |= {"add": "+", "mul": "*", "add_": "+=", "sub_": "-=", "mul_": "*=", "fill_": "fill"}
-_SYMBOLS |= {"div": "/", "__and__": "&", "__or__": "|", "__xor__": "^"}
 _CONVERT = "Convert it with `.to(at::kByte)`."
-_ASKS_FOR_TRUTH = re.compile(r"(>|!=|==|<=) 0|(>=|<) 1")
-_ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
 
 
 @dataclass(frozen=True)
@@ -75,7 +67,7 @@ class _Bools:
 
     def matches(self) -> Iterator[Match]:
         for value in self._values.values():
-            if raw := next(filter(_reads_bytes, value.uses), None):
+            if raw := next(filter(bool_uses.reads_bytes, value.uses), None):
                 yield self._read_as_bytes(value, raw)
                 continue
             for use in value.uses:
@@ -107,8 +99,10 @@ class _Bools:
         if (name.unit, span) in self._values:
             return
         uses = self._uses(name, span)
-        is_alone = is_alone and not any(map(_is_reassigned, uses)) and not self._is_chosen(name)
-        uses = _until_recomputed(masks.current(uses))
+        is_alone = (
+            is_alone and not any(map(bool_uses.is_reassigned, uses)) and not self._is_chosen(name)
+        )
+        uses = bool_uses.until_recomputed(masks.current(uses))
         kept = self._kept(name.unit, span, uses)
         value = _BoolTensor(name, span, origin, [*uses, *kept])
         self._values[name.unit, span] = value
@@ -130,7 +124,7 @@ class _Bools:
         return self._dtypes.of(use.name.unit, use.span) is Dtype.BOOL
 
     def _derive(self, value: _BoolTensor, use: TensorUse) -> None:
-        symbol, result, other = _applied(use)
+        symbol, result, other = bool_uses.applied(use)
         unit = use.name.unit
         is_alone = self._operands[unit, use.span]
         is_copied = use.word in vocabulary.LIKES and use.is_subject and other is None
@@ -144,8 +138,8 @@ class _Bools:
         message = "this comparison gives bool now, and reading it as uint8 throws"
         notes = raw.notes("read as uint8 here")
         uses = self._uses(value.name, value.span)
-        others = (use for use in uses if not _reads_bytes(use) and not masks.is_mask(use))
-        if obstacle := next((use for use in others if not _is_neutral(use)), None):
+        others = (use for use in uses if not bool_uses.reads_bytes(use) and not masks.is_mask(use))
+        if obstacle := next((use for use in others if not bool_uses.is_neutral(use)), None):
             notes += (obstacle.name.note("this use may need bool"),)
             cure = "Read it with `data_ptr<bool>()`, or keep a copy made by `.to(at::kByte)`."
             return self._match(value, value.origin, message, [], cure, notes)
@@ -155,7 +149,7 @@ class _Bools:
 
     def _sum(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """`+` on two bools is a logical or, which code for a newer PyTorch may mean."""
-        symbol, result, other = _applied(use)
+        symbol, result, other = bool_uses.applied(use)
         unit = use.name.unit
         is_pair = other and other.start > use.span.start and (unit, other) in self._operands
         if symbol not in ("+", "+=") or not is_pair or self._written.oldest >= BOOL_COMPARISONS:
@@ -165,10 +159,12 @@ class _Bools:
             if (holder := variables.assigned_to(unit, result)) and holder.word == use.name.word:
                 uses = [later for later in uses if later.span != result] or uses
         else:
-            uses = [later for later in value.uses if _applied(later)[0] != "+="]
-        if all(map(_needs_only_truth, uses)) and (symbol == "+" or self._operands[unit, use.span]):
+            uses = [later for later in value.uses if bool_uses.applied(later)[0] != "+="]
+        if all(map(bool_uses.needs_only_truth, uses)) and (
+            symbol == "+" or self._operands[unit, use.span]
+        ):
             return None
-        is_counted = self._is_old or any(map(_needs_count, uses))
+        is_counted = self._is_old or any(map(bool_uses.needs_count, uses))
         is_fixed = symbol == "+" and self._operands[unit, use.span] and is_counted
         return self._match(
             value,
@@ -183,7 +179,7 @@ class _Bools:
         pending, seen = [(name, span)], {(name.unit, span)}
         for name, span in pending:
             for use in self._uses(name, span):
-                symbol, result, other = _applied(use)
+                symbol, result, other = bool_uses.applied(use)
                 if symbol != "+" or not other or (use.name.unit, other) not in self._operands:
                     yield use
                 elif (use.name.unit, result) not in seen:
@@ -192,16 +188,16 @@ class _Bools:
 
     def _refused(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """Arithmetic that bool does not have."""
-        symbol, result, other = _applied(use)
+        symbol, result, other = bool_uses.applied(use)
         unit = use.name.unit
         operand = unit.spelling(other) if other else ""
         is_changed = other is not None and other.start > use.span.start
         edits: list[Edit] = []
         if symbol == "-" and operand == "1" and not is_changed and self._is_truth(use, result):
             edits = [editing.replace(unit, Span(result.start, use.span.start), "~")]
-        elif symbol == "-" or (symbol == "-=" and not is_changed) or _refuses_bool(use):
+        elif symbol == "-" or (symbol == "-=" and not is_changed) or bool_uses.refuses_bool(use):
             edits = masks.converted(unit, use.span, "kByte")
-        elif not is_changed or not _stores_number(symbol, operand):
+        elif not is_changed or not bool_uses.stores_number(symbol, operand):
             return None
         what = use.word or symbol
         effect = "stores only 0 or 1 in" if symbol == "fill" else "throws on"
@@ -216,7 +212,7 @@ class _Bools:
 
     def _widened(self, value: _BoolTensor, use: TensorUse) -> Match | None:
         """With a number, uint8 stayed uint8 and could be a mask. Bool becomes int64 or float."""
-        symbol, _, other = _applied(use)
+        symbol, _, other = bool_uses.applied(use)
         unit = use.name.unit
         if symbol not in ("+", "*", "/", "%", "&", "|", "^") or not other:
             return None
@@ -240,7 +236,9 @@ class _Bools:
 
     def _is_truth(self, use: TensorUse, result: Span) -> bool:
         uses = self._uses(use.name, result)
-        return all(_needs_only_truth(later) or _is_neutral(later) for later in uses)
+        return all(
+            bool_uses.needs_only_truth(later) or bool_uses.is_neutral(later) for later in uses
+        )
 
     def _match(
         self,
@@ -282,77 +280,3 @@ def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
             name, span = Name(unit, word[0], word.start()), span_of(node)
             if masks.is_comparison(name, span) and file.type_of(span) == TENSOR:
                 yield name, span
-
-
-def _applied(use: TensorUse) -> tuple[str, Span, Span | None]:
-    """The operator or its method: its symbol, its result and its other operand."""
-    if operation := masks.operation_on(use):
-        return operation.symbol, operation.span, operation.other
-    if not use.word or not use.is_subject or use.name.arguments is None:
-        return "", use.span, None
-    others = (item for item in use.name.arguments.items if item != use.span)
-    return _SYMBOLS.get(use.word, ""), use.name.whole, next(others, None)
-
-
-def _is_reassigned(use: TensorUse) -> bool:
-    """Whether the variable holds another tensor at times, other than its own inverse."""
-    symbol, _, other = _applied(use)
-    is_inverted = other and use.name.unit.spelling(other).replace(" ", "") == f"1-{use.name.word}"
-    return symbol == "=" and not use.chain and not is_inverted
-
-
-def _until_recomputed(uses: list[TensorUse]) -> list[TensorUse]:
-    """After `m = m * x`, the variable has whatever type that gives."""
-    for index, use in enumerate(uses):
-        symbol, whole, other = _applied(use)
-        unit = use.name.unit
-        if symbol == "=" and other and other.start > use.span.start and not as_name(unit, other):
-            within = (u for u in uses[index:] if u.name.unit is unit and whole.covers(u.span))
-            return [*uses[:index], *within]
-    return uses
-
-
-def _test_of(use: TensorUse) -> str:
-    """Such as `> 1`, for a use that compares the tensor with something."""
-    symbol, _, other = _applied(use)
-    is_tested = other is not None and other.start > use.span.start
-    return f"{symbol} {use.name.unit.spelling(other)}" if other and is_tested else ""
-
-
-def _needs_only_truth(use: TensorUse) -> bool:
-    is_reduced = use.is_subject and use.word in ("any", "all", "nonzero")
-    is_tested = bool(_ASKS_FOR_TRUTH.fullmatch(_test_of(use)))
-    return is_reduced or is_tested or masks.is_mask(use) or masks.is_indifferent(use)
-
-
-def _needs_count(use: TensorUse) -> bool:
-    """Whether the use makes no sense for a bool tensor."""
-    is_tested = bool(_ASKS_FOR_COUNT.fullmatch(_test_of(use)))
-    return is_tested or _applied(use)[0] == "-" or _refuses_bool(use) or _reads_bytes(use)
-
-
-def _is_neutral(use: TensorUse) -> bool:
-    """Whether zeros and ones give the same result as bool and as uint8."""
-    is_widened = use.is_subject and use.word in (*vocabulary.CONVERSIONS, "sum", "cumsum")
-    return is_widened or masks.is_indifferent(use)
-
-
-def _refuses_bool(use: TensorUse) -> bool:
-    is_subtrahend = use.word == "sub_" and not use.is_subject
-    return (use.word in _REFUSE_BOOL or is_subtrahend) and _is_of_torch(use.name)
-
-
-def _is_of_torch(call: Name) -> bool:
-    return call.access is not None or (bool(call.scopes) and vocabulary.is_torch_call(call))
-
-
-def _stores_number(symbol: str, operand: str) -> bool:
-    if symbol == "fill":
-        return operand.isdigit() and int(operand) > 1
-    return symbol == "-=" or (symbol in ("+=", "*=") and operand.isdigit())
-
-
-def _reads_bytes(use: TensorUse) -> bool:
-    given = use.name.template_spans[:1] if use.index == RECEIVER else []
-    takes_elements = use.is_raw or use.word in vocabulary.ACCESSORS
-    return takes_elements and any(use.name.unit.spelling(t) in BYTE_ELEMENTS for t in given)

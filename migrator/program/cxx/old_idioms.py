@@ -1,4 +1,4 @@
-"""Code that can have worked only while comparisons gave uint8."""
+"""Code whose names all still exist, but that can have worked only before some release."""
 
 from collections.abc import Iterator
 
@@ -6,20 +6,26 @@ from migrator.core.fixes import Span
 from migrator.core.target import Release
 from migrator.program.cxx.dtypes.kinds import BOOL_COMPARISONS, BYTE_ELEMENTS, Dtype
 from migrator.program.cxx.dtypes.model import Dtypes
-from migrator.program.cxx.dtypes.operations import (
-    COMPARISONS,
-    Operation,
-    operations_in,
-)
+from migrator.program.cxx.dtypes.operations import COMPARISONS, Operation, operations_in
+from migrator.program.cxx.types import Types
+from migrator.program.cxx.variables import live_calls
 from migrator.program.project import Project
+from migrator.syntax.cxx.ctype import TYPE_PROPERTIES
 from migrator.syntax.cxx.unit import Unit
 
+_ONLY_TO_SCALAR_TYPE = (1, 3)
 _READS = frozenset({"data", "data_ptr", "accessor", "packed_accessor"})
 
 
 def old_idioms(project: Project, unit: Unit) -> Iterator[tuple[Span, Release]]:
-    """A comparison that is subtracted, read as bytes, or counted past 1, and when that ended."""
+    """Each with the first release in which it cannot work."""
+    if not project.uses_torch(unit):
+        return
     dtypes = Dtypes.of_project(project, None)
+    for call in live_calls(unit, frozenset({"toType"})):
+        given = (Types.of_project(project).of(unit, span) for span in call.argument_spans[:1])
+        if call.receiver and TYPE_PROPERTIES in given:
+            yield call.whole, _ONLY_TO_SCALAR_TYPE
     for operation in operations_in(project, unit, COMPARISONS | _READS | {"sub"}):
         suspects = _must_not_be_bool(operation)
         if any(dtypes.is_tensor(unit, s) and dtypes.of(unit, s) is Dtype.BOOL for s in suspects):
@@ -27,6 +33,7 @@ def old_idioms(project: Project, unit: Unit) -> Iterator[tuple[Span, Release]]:
 
 
 def _must_not_be_bool(operation: Operation) -> tuple[Span, ...]:
+    """What it subtracts, reads as bytes, or expects to have counted past 1."""
     unit, operands = operation.unit, operation.operands
     if operation.word == "sub":
         return operands[:2]

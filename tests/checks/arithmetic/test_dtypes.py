@@ -61,9 +61,7 @@ def test_integers_are_divided_plainly(before, tmp_path):
         "auto out = at::empty({1}, x.options()); fill(out);",
         'AT_DISPATCH_FLOATING_TYPES(x.type().scalarType(), "run", [&] {});',
         'AT_DISPATCH_FLOATING_TYPES(y.type(), "run", [&] { use(x.data<scalar_t>()); });',
-        "y = x * 0.5;",
         "return (x / n).sqrt();",
-        "return x / n * 0.5;",
         "return x.size(0) / n ? x / 2.0 : x / std::sqrt(n) + at::exp(x / n);",
     ],
 )
@@ -82,6 +80,9 @@ def test_floats_are_left_alone(before, tmp_path):
         "use(x.data<float>()); x = y;",
         "if (x.is_floating_point()) use(x.data<float>());",
         'AT_DISPATCH_ALL_TYPES(x.type(), "run", [&] { use(x.data<scalar_t>()); });',
+        "return x / n + 0.5;",
+        "x = y.argmax().sum(0, false, y.scalar_type());",
+        "x = y.where(y > 0, y);",
         "{ auto x = y.argmax(); }",
     ],
 )

@@ -36,7 +36,6 @@ _INDEX_POSITIONS = {
 _NAME_THE_DTYPE = ("type", "scalar_type", "scalarType", "dtype", "options")
 _TESTS_DTYPE = re.compile(r"(?i)type|is_?(floating|integral)")
 _CHECK = re.compile(r"\w*(CHECK|ASSERT|assert)\w*")
-_FRACTION = re.compile(r"-?(0?\.\d*[1-9]\d*|\d(\.\d*)?e-\d+)f?")
 
 
 @remembered_in_cycles(None)
@@ -95,11 +94,6 @@ def _by_operation(project: Project, operation: Operation, position: int) -> Dtyp
     if _INDEX_POSITIONS.get(word) == position:
         return Dtype.INTEGRAL
     if word in FLOATING_ONLY and position == 0:
-        return Dtype.FLOATING
-    # An integer tensor would have taken such a number for 0.
-    if word in ("mul", "div", "add") and any(
-        _FRACTION.fullmatch(unit.spelling(operand)) for operand in operation.operands
-    ):
         return Dtype.FLOATING
     if position == 0 and word in _NAME_THE_DTYPE:
         return _by_naming(project, unit, operation.span)

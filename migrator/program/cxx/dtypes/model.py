@@ -227,19 +227,15 @@ class Dtypes:
             return kinds.of_constant(f"k{word.removeprefix('_cast_')}")
         if word in ("to", "toType", "type_as"):
             return self._converted(unit, operands)
-        if (
-            word in KEEP_DTYPE
-            or word in _NEED_ONE_DTYPE
-            or (word == "where" and len(operands) == 3)
-        ):
-            alike = operands[:1] if word in KEEP_DTYPE else operands[word == "where" :][:2]
+        if alike := _of_the_same_dtype(operation):
             return agreed(filter(None, (self.of(unit, span) for span in alike)))
         if word in ("cat", "stack") and unit.code[operands[0].start] == "{":
             listed = Arguments.at(unit.view(operands[0].start), operands[0].start)
             return agreed(self.of(unit, span) for span in (listed.items if listed else ()))
         if word in _WIDEN:
-            told = self.named(unit, operands[-1]) if len(operands) > 1 else None
-            found = told or self.of(unit, operands[0])
+            if self._types.of(unit, operands[-1]) == ctype.SCALAR_TYPE:
+                return self.named(unit, operands[-1])
+            found = self.of(unit, operands[0])
             return Dtype.INTEGRAL if found is Dtype.BOOL else found
         return self._promoted(operation) if word in _PROMOTE else None
 
@@ -289,3 +285,12 @@ class Dtypes:
         if is_true_division and self.is_tensor(unit, operation.span):
             return self._since(kinds.TRUE_DIVISION, Dtype.INTEGRAL, Dtype.FLOATING)
         return agreed(found) or Dtype.INTEGRAL
+
+
+def _of_the_same_dtype(operation: Operation) -> tuple[Span, ...]:
+    """The operands whose dtype the result must have."""
+    word, operands = operation.word, operation.operands
+    if word == "where" and len(operands) == 3:
+        is_method = operation.call is not None and operation.call.receiver is not None
+        return operands[0 if is_method else 1], operands[2]
+    return operands[:1] if word in KEEP_DTYPE else operands[:2] if word in _NEED_ONE_DTYPE else ()
