@@ -67,9 +67,9 @@ SPELLINGS = {
     "cat([x, y], 1)": "torch.cat([x, y], 1)",
     "stack([x, y], 1)": "torch.stack([x, y], 1)",
     "bitwise_not(m)": "~m",
-    "bitwise_and(m, m)": "m & m",
-    "bitwise_or(m, m)": "m | m",
-    "bitwise_xor(m, m)": "m ^ m",
+    "__and__(m, m)": "m & m",
+    "__or__(m, m)": "m | m",
+    "__xor__(m, m)": "m ^ m",
     "index(x, [i])": "x[i]",
     "index(x, [None, i])": "x[:, i]",
 }

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from migrator.checks.tensors import vocabulary
+from migrator.checks.tensors.computations import computation_on
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse, Via
-from migrator.checks.tensors.operations import operation_on
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
@@ -99,7 +99,7 @@ def first_raw_use(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
 def computed_raw(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     """A raw use of `x * 2` or `x.exp()`, which keep the strides of `x` as a copy does."""
     for use in (use for use in uses if use.keeps_layout):
-        name, operation = use.name, operation_on(flow, use)
+        name, operation = use.name, computation_on(flow, use)
         if operation is None or operation.word not in vocabulary.ELEMENTWISE:
             continue
         results = flow.of_result(name, operation.span)

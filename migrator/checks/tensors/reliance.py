@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
+from migrator.checks.tensors.computations import holder_given, mentions_of_holder
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via
-from migrator.checks.tensors.operations import holder_given, mentions_of_holder
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
 from migrator.program.cxx import variables

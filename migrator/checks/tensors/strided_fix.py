@@ -1,7 +1,7 @@
 """The edits that make an operation give a contiguous result again."""
 
 from migrator.checks.tensors import vocabulary
-from migrator.checks.tensors.operations import Operation
+from migrator.checks.tensors.computations import Computation
 from migrator.core.fixes import Change, NeedsHelper, Span
 from migrator.program.cxx import aten
 from migrator.rule import editing
@@ -14,7 +14,7 @@ _DEVICES = {"cpu": "at::kCPU", "cuda": "at::kCUDA"}
 
 
 def contiguous_result(
-    operation: Operation, operand: Span | None = None, *, may_alias: bool = False
+    operation: Computation, operand: Span | None = None, *, may_alias: bool = False
 ) -> tuple[list[Change], str]:
     """With the same in words. `may_alias`: it matters where a conversion makes no copy."""
     call, unit = operation.name, operation.name.unit

@@ -8,9 +8,9 @@ from migrator.catalogue import layouts
 from migrator.catalogue.layouts import Layouts
 from migrator.checks.tensors import layout_checks, strided_fix, vocabulary
 from migrator.checks.tensors.arguments import computed_raw, first_raw_use, heeds_strides, only_reads
+from migrator.checks.tensors.computations import Computation, computation_on, uses_of_result
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
 from migrator.checks.tensors.non_contiguous import made_contiguous
-from migrator.checks.tensors.operations import Operation, operation_on, uses_of_result
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
 from migrator.core.fixes import Change, Fix, Match, Note
@@ -57,7 +57,7 @@ class _Need(NamedTuple):
 class _Result:
     """Of an operation that hands on the strides of its operand."""
 
-    operation: Operation
+    operation: Computation
     operand: TensorUse
     operand_uses: tuple[TensorUse, ...]
     was_contiguous: bool | None
@@ -82,7 +82,7 @@ def conversion_edits(file: File, call: Name) -> list[Change]:
         return edits
     renamed: list[Change] = [editing.replace(call.unit, call.span, "to")]
     if False in found:
-        return renamed + strided_fix.contiguous_result(Operation.of_call(call))[0]
+        return renamed + strided_fix.contiguous_result(Computation.of_call(call))[0]
     return renamed
 
 
@@ -99,7 +99,7 @@ def _strided_conversions(flow: Flow) -> dict[Name, bool]:
         for use in _with_computed(flow, source.uses, source.layouts, through_all=True):
             if use.word != "toType" or use.via & ~_MAY_STAY_STRIDED:
                 continue
-            uses = uses_of_result(flow, Operation.of_call(use.name))
+            uses = uses_of_result(flow, Computation.of_call(use.name))
             need = _need(flow, uses, source.layouts)
             if source.argument is None or (need and not source.is_passed_contiguous):
                 found.setdefault(use.name, _needs_alias(source, need, uses))
@@ -124,7 +124,7 @@ def _in_binary(flow: Flow) -> Iterator[Match]:
             yield from _for_source(flow, source)
 
 
-def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
+def _for_strided_result(flow: Flow, operation: Computation) -> Match | None:
     call = operation.name
     was_contiguous = _was_contiguous(flow, operation, layouts.CONTIGUOUS)
     following = call.next_member
@@ -146,7 +146,7 @@ def _for_strided_result(flow: Flow, operation: Operation) -> Match | None:
 def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
     """The last operation before the use is mended, as it may have other operands too."""
     pending = [(use, source.uses) for use in source.uses]
-    seen: set[Operation] = set()
+    seen: set[Computation] = set()
     for use, beside in pending:
         if use.via & ~_MAY_STAY_STRIDED:
             continue
@@ -237,7 +237,7 @@ def _is_excluded(flow: Flow, result: _Result) -> bool:
     return kind != TENSOR
 
 
-def _was_contiguous(flow: Flow, operation: Operation, operands: Layouts) -> bool | None:
+def _was_contiguous(flow: Flow, operation: Computation, operands: Layouts) -> bool | None:
     change = layouts.layout_change(operation.word, operands)
     if change is None:
         return False
@@ -247,11 +247,11 @@ def _was_contiguous(flow: Flow, operation: Operation, operands: Layouts) -> bool
     )
 
 
-def _handing_on(flow: Flow, use: TensorUse, operands: Layouts) -> Operation | None:
+def _handing_on(flow: Flow, use: TensorUse, operands: Layouts) -> Computation | None:
     """The operation whose result takes its strides from this operand."""
     if use.word and not layouts.is_strided(use.word, operands):
         return None
-    operation = operation_on(flow, use)
+    operation = computation_on(flow, use)
     if operation is None or not layouts.is_strided(operation.word, operands):
         return None
     is_by_itself = layouts.is_strided(operation.word, layouts.CONTIGUOUS)

@@ -14,8 +14,8 @@ from migrator.checks.tensors.arguments import (
     first_raw_use,
     functions_given_tensors,
 )
+from migrator.checks.tensors.computations import Computation, uses_of_result
 from migrator.checks.tensors.flow import Flow, TensorUse
-from migrator.checks.tensors.operations import Operation, uses_of_result
 from migrator.checks.tensors.passed import passed_to
 from migrator.core.fixes import Note
 from migrator.core.memo import cached_property, remembered
@@ -61,13 +61,13 @@ def strided_sources(flow: Flow) -> Iterator[Source]:
     yield from _from_python(flow)
 
 
-def strided_by_themselves(flow: Flow) -> Iterator[Operation]:
+def strided_by_themselves(flow: Flow) -> Iterator[Computation]:
     """Calls such as `nonzero` and `inverse`, whose results are not contiguous for any operand."""
     for unit in flow.binary.files:
         for call in variables.live_calls(unit, layouts.strided_operators(layouts.CONTIGUOUS)):
             is_own = not call.scopes and flow.project.own_definitions(unit, call.word)
             if vocabulary.is_torch_call(call) and not (is_own and call.access is None):
-                yield Operation.of_call(call)
+                yield Computation.of_call(call)
 
 
 def _transposed(flow: Flow) -> Iterator[Source]:
@@ -78,7 +78,7 @@ def _transposed(flow: Flow) -> Iterator[Source]:
                 continue
             if _undoes_another(call, calls):
                 continue
-            uses = uses_of_result(flow, Operation.of_call(call))
+            uses = uses_of_result(flow, Computation.of_call(call))
             holder = as_grouped_name(unit, call.receiver) if call.receiver else None
             later = flow.of_variable(variables.rest_of(holder, call.whole.end)) if holder else ()
             yield Source(

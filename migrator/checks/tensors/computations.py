@@ -4,29 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.tensors import vocabulary
-from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse
+from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import variables
+from migrator.program.cxx.dtypes.operations import operation_on
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import token_before
-from migrator.syntax.cxx.parsing import span_of
 
-_OPERATORS = {
-    "binary_expression": {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "remainder"}
-    | {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-    | {"&": "bitwise_and", "|": "bitwise_or", "^": "bitwise_xor"},
-    "unary_expression": {"-": "neg", "~": "bitwise_not"},
-}
 _ELEMENTWISE_WITH = {"max": 2, "min": 2, "where": 3}
 """With other operands than so many tensors, these are other operators."""
 
 
 @dataclass(frozen=True)
-class Operation:
+class Computation:
+    """An operation that gives a new tensor, from which the flow can go on."""
+
     word: str
     """ATen's name for it, also where it is written as a C++ operator."""
     name: Name
@@ -34,7 +30,7 @@ class Operation:
     span: Span
 
     @classmethod
-    def of_call(cls, call: Name) -> "Operation":
+    def of_call(cls, call: Name) -> "Computation":
         return cls(call.word, call, call.whole)
 
     @property
@@ -42,16 +38,13 @@ class Operation:
         return self.word == self.name.word and self.span == self.name.whole
 
 
-def operation_on(flow: Flow, use: TensorUse) -> Operation | None:
+def computation_on(flow: Flow, use: TensorUse) -> Computation | None:
     """The call of PyTorch's, or the C++ operator, that has the tensor as an operand."""
     name = use.name
     if use.index == ELSEWHERE:
-        node = name.unit.node_at(use.span)
-        outer = node.parent if node else None
-        if outer is None or outer.type not in _OPERATORS:
-            return None
-        word = _OPERATORS[outer.type].get(name.unit.text_of(outer.child_by_field_name("operator")))
-        return Operation(word, name, span_of(outer)) if word else None
+        found = operation_on(flow.project, name.unit, use.span)
+        is_operator = found and found.call is None and found.written is None
+        return Computation(found.word, name, found.span) if found and is_operator else None
     if name.arguments is None or not vocabulary.is_torch_call(name):
         return None
     if use.word in vocabulary.LIKES | vocabulary.CONVERSIONS and not use.is_subject:
@@ -60,14 +53,13 @@ def operation_on(flow: Flow, use: TensorUse) -> Operation | None:
         items, types = name.argument_spans, Types.of_project(flow.project)
         if len(items) + (name.access is not None) != count:
             return None
-        is_other = use.index not in (RECEIVER, 0) or name.access is not None
-        if count == 2 and not (is_other and use.index >= 0):
-            return Operation.of_call(name) if types.of(name.unit, items[-1]) == TENSOR else None
-    return Operation.of_call(name)
+        if count == 2 and use.is_subject and types.of(name.unit, items[-1]) != TENSOR:
+            return None
+    return Computation.of_call(name)
 
 
 @remembered_in_cycles(())
-def uses_of_result(flow: Flow, operation: Operation) -> tuple[TensorUse, ...]:
+def uses_of_result(flow: Flow, operation: Computation) -> tuple[TensorUse, ...]:
     """Also in the callers of a function that returns it, and wherever a member holds it."""
     uses = flow.of_result(operation.name, operation.span)
     onward: list[Name] = []
@@ -78,7 +70,7 @@ def uses_of_result(flow: Flow, operation: Operation) -> tuple[TensorUse, ...]:
             onward += [call for call in calls if function_at(call.unit, call.offset)]
         elif holder := holder_given(flow, use):
             onward += mentions_of_holder(flow, holder.word)
-    further = (uses_of_result(flow, Operation.of_call(name)) for name in dict.fromkeys(onward))
+    further = (uses_of_result(flow, Computation.of_call(name)) for name in dict.fromkeys(onward))
     return tuple(dict.fromkeys((*uses, *(use for found in further for use in found))))
 
 
