@@ -8,8 +8,9 @@ from migrator.program.cxx.control_flow import body_at
 from migrator.rule.site import File
 from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
 
+# An index with an offset, or an array that is both read and written.
 _MAY_BE_NEIGHBOUR = re.compile(
-    r"\[[^\[\];]*[\w)\s][-+^][^\[\];]*\]|\b(\w+)\[[\w.]+\] *\S?=[^;]*\b\1\["
+    r"\[[^\[\];]*[\w)\s][-+^][^\[\];]*\]|\b(\w+)\[(?=[^{}]{1,200}?\b\1\[)"
 )
 
 

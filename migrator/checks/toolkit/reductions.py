@@ -113,6 +113,9 @@ def _steps(project: Project, unit: Unit, body: Span, word: str) -> list[Access]:
             index = _plain(Convergence(project).spelled_out(Name(unit, index, read.time)))
         for base in sorted(own):
             distance = _distance(index, base)
+            pair = {read.index, base}  # as in `join(s, i, i + 16)`
+            if len(pair) == 2 and all(_is_parameter(Name(unit, i, read.time)) for i in pair):
+                distance = distance or f"+{read.index}"
             if distance and _is_tree_distance(project, read.array, body, distance[1:]):
                 steps.append(Access(read.array, base, None, distance))
                 bases.add(base)

@@ -114,7 +114,8 @@ class _Barriers:
         body = body_at(unit, first.time)
         assert body is not None
         fills = _FILLS.finditer(unit.view(first.time), body.start, body.end)
-        filled = max([body.start - 1, *(f.end() for f in fills if f.end() < first.time)])
+        start = span_of(guard).start if (guard := disjoint_guard(first, race)) else first.time
+        filled = max([body.start - 1, *(fill.end() for fill in fills if fill.end() < start)])
         is_parted = any(step.contains(filled) and step.end <= first.time for step in self._after)
         if not is_parted and not is_ordered(
             self._project, unit, max(filled, body.start), first.time

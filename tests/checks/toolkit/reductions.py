@@ -114,6 +114,15 @@ SUMS = {
             "__device__ void add(float* a, int k) {\n  a[threadIdx.x] += a[threadIdx.x + k];\n}\n",
         ),
     ),
+    "two_indices": (
+        64,
+        kernel(
+            "two_indices",
+            tail(unrolled("join(s, tid, tid + K);")),
+            "__device__ void join(float* a, int i, int j) {\n"
+            "  const float own = a[i], other = a[j];\n  a[i] = own + other;\n}\n",
+        ),
+    ),
     "twice": (
         32,
         kernel(

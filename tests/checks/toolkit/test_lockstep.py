@@ -61,6 +61,12 @@ def test_a_result_is_read_before_it_is_replaced(tmp_path):
     assert "= s[0];\n  __syncwarp();\n  s[tid] =" in fixed(tmp_path, SUMS["twice"][1])
 
 
+def test_two_arrays_share_one_barrier(tmp_path):
+    step = "if (tid < k && s[tid + k] > s[tid]) { s[tid] = s[tid + k]; at[tid] = at[tid + k]; }"
+    loop = f"  __shared__ int at[64];\n  for (int k = 32; k; k /= 2)\n    {step}\n"
+    assert f"\n    {{ {step} __syncwarp(); }}\n" in fixed(tmp_path, kernel("largest", loop))
+
+
 def test_a_macro_stays_one_statement(tmp_path):
     definition = fixed(tmp_path, SUMS["step_macro"][1]).splitlines()[0]
     assert definition.startswith("#define ADD(k) do { ")
