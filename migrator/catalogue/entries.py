@@ -28,6 +28,8 @@ class Scope(StrEnum):
     """Each file of its `languages` in which one of its `names` occurs."""
     BINARY = "binary"
     """The files that are linked together. The matches may be in any of them."""
+    RESULT = "result"
+    """Each C++ file once every fix is made. A match counts only where no other blocker is."""
     UNREAD_FILE = "unread file"
     """It has no function: the engine reports each file that it could not examine."""
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from migrator.catalogue.entries import Rule
-from migrator.core.fixes import Match, Span
+from migrator.core.fixes import Edit, Match, Span
 from migrator.engine.records import Record
 from migrator.engine.runner import Runner
 from migrator.engine.workspace import Place, Workspace
@@ -46,7 +46,7 @@ def leftovers(
             rules[path].add(match.rule)
     for unit in (project.units[path] for path in paths if path in project.units):
         for rule, span in (*_names(project, runner, unit), *_headers(project, runner, unit)):
-            if any(span.start < s.end and s.start < span.end for s in stretches[unit.path]):
+            if any(_overlap(span, stretch) for stretch in stretches[unit.path]):
                 continue
             if rule.together and any(rule.name in rules[u.path] for u in project.neighbours(unit)):
                 continue
@@ -54,6 +54,33 @@ def leftovers(
             match = Match(unit.path, span, message, help=_HELP.format(rule.name), rule=rule.name)
             if not unless_dead(project, match).kept:
                 yield match
+
+
+def unclaimed(project: Project, runner: Runner, unit: Unit) -> list[Match]:
+    """What the general rules find in the result, less all that a specific rule answers for.
+
+    That one need not be selected: to ignore a rule must not make another report the same.
+    """
+    found = [unless_dead(project, match) for match in runner.in_result(project, unit)]
+    found = [match for match in found if not match.kept]
+    if not found:
+        return []
+    others = runner.every_blocker
+    claimed = [span for _, span in _headers(project, others, unit)]
+    for match in (m for late in (False, True) for m in others.examine(project, unit, late=late)):
+        edits = [c for c in match.fix.changes if isinstance(c, Edit)] if match.fix else []
+        claimed += [match.span] if match.path == unit.path else []
+        claimed += [Span(edit.start, edit.end) for edit in edits if edit.path == unit.path]
+    return [
+        match
+        for match in found
+        if not any(_overlap(match.span, span) for span in claimed)
+        and not others.rule_for_th_name(project, unit, unit.slice(match.span))
+    ]
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return first.start < second.end and second.start < first.end
 
 
 def _names(project: Project, runner: Runner, unit: Unit) -> Iterator[tuple[Rule, Span]]:

@@ -1,7 +1,8 @@
 """Runs the rules and applies their fixes in memory, pass after pass, until nothing changes."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +17,7 @@ from migrator.engine import groups
 from migrator.engine.alignment import realign
 from migrator.engine.chains import chains_into
 from migrator.engine.emptied import emptied_conditionals
-from migrator.engine.leftovers import leftovers
+from migrator.engine.leftovers import leftovers, unclaimed
 from migrator.engine.outside import needed_outside
 from migrator.engine.permissions import Permissions
 from migrator.engine.records import Hooks, Plan, Record
@@ -145,7 +146,10 @@ class _Planner:
     def _leftovers(self, project: Project) -> list[Record]:
         files = self._workspace
         paths = self._examined - {*self._plan.errors, *files.unreadable}
-        found = leftovers(project, files, self._runner, sorted(paths), self._plan.records)
+        found = list(leftovers(project, files, self._runner, sorted(paths), self._plan.records))
+        for path in sorted(paths & project.units.keys()):
+            with self._isolated(path):
+                found += unclaimed(project, self._runner, project.units[path])
         return [Record(match, files.version) for match in found]
 
     def _awaiting_port(self) -> set[Path]:
@@ -193,7 +197,7 @@ class _Planner:
         for done, path in enumerate(paths):
             self._hooks.on_file(stage, done, len(paths))
             self._open[path, late] = []
-            try:
+            with self._isolated(path):
                 matches = self._runner.examine(project, documents[path], late=late)
                 script = project.scripts.get(path) if late else None
                 for caller in _inline_callers(project, script, examined) if script else ():
@@ -205,11 +209,17 @@ class _Planner:
                     matches = [m for m in matches if self._runner.is_blocker(m.rule) and not m.kept]
                 matches.sort(key=lambda match: match.span)
                 self._open[path, late] = [self._record(project, m, permissions) for m in matches]
-            except RecursionError:
-                self._workspace.unreadable[path] = "it is nested too deeply"
-            except Exception as error:
-                cause = f"{type(error).__name__}: {error}"
-                self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
+
+    @contextmanager
+    def _isolated(self, path: Path) -> Iterator[None]:
+        """A failure in one file is that file's, and the others go on."""
+        try:
+            yield
+        except RecursionError:
+            self._workspace.unreadable[path] = "it is nested too deeply"
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            self._plan.errors[path] = f"{shown(path)}: internal error, {cause}"
 
     def _plan_for(self, texts: Mapping[Path, str], hooks: Hooks) -> Plan:
         """Of files that are not on disk, with the present ones as their context."""

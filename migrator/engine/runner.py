@@ -13,7 +13,7 @@ from migrator.catalogue.entries import Catalogue, Removed, Rule, Scope
 from migrator.catalogue.patterns import parse_pattern
 from migrator.core.findings import Severity
 from migrator.core.fixes import Match, Unfixable
-from migrator.core.memo import remembered
+from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.former_c import is_for_both_languages, was_c
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.scopes import lookup
@@ -68,6 +68,12 @@ class Runner:
     def between_files(self) -> "Runner":
         return Runner(self._catalogue, [r for r in self._enabled.values() if r.between_files])
 
+    @cached_property
+    def every_blocker(self) -> "Runner":
+        """What the built-in rules would say, whether or not they are selected."""
+        rules = self._catalogue.rules
+        return Runner(self._catalogue, [r for r in rules if r.severity is Severity.BLOCKER])
+
     def is_blocker(self, rule: str) -> bool:
         return self._enabled[rule].severity is Severity.BLOCKER
 
@@ -103,6 +109,11 @@ class Runner:
             for match in found
             if (rule := self._enabled.get(match.rule))
         ]
+
+    def in_result(self, project: Project, unit: Unit) -> Iterator[Match]:
+        for function, rule in self._functions[Scope.RESULT].items():
+            file = File(project, self._catalogue, rule, unit)
+            yield from _labelled(_function(function)(file), rule)
 
     def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:
         concerned = [

@@ -7,7 +7,7 @@ from dataclasses import replace
 from migrator.catalogue.entries import HeaderMove, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
 from migrator.core.memo import remembered
-from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER
+from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER, without_installation
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line
 from migrator.rule.includes import Includes
@@ -21,7 +21,6 @@ from migrator.syntax.cxx.unit import Unit
 _ONCE_BROUGHT_THC = frozenset(
     {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
 )
-_INSTALLED_TORCH = re.compile(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
 _CONDITIONAL = re.compile(r"\s*#\s*(el)?if")
 
 
@@ -55,8 +54,7 @@ def lost_includes(file: File) -> Iterator[Match]:
 
 
 def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
-    name = _INSTALLED_TORCH.sub("", header) if "include/" in header else header
-    return file.catalogue.header_move(name)
+    return file.catalogue.header_move(without_installation(header))
 
 
 def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Match:

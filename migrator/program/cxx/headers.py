@@ -10,6 +10,7 @@ INSTALLED_HEADER = re.compile(
     r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
     r"|float|assert|limits|string|time)\.h"
 )
+_INSTALLED_TORCH = re.compile(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
 CUDA_HEADER = re.compile(r".*cuda.*|cublas.*|cusparse.*")
 CUDA_LANGUAGE = "<nvcc>"
 """Stands for what nvcc includes by itself in a .cu file."""
@@ -55,6 +56,11 @@ BRINGS: dict[str, tuple[str, ...]] = {
 }
 # Not math.h: it also makes the float overloads global, so that `exp(x)` stays in single precision.
 _C_HEADER = re.compile(r"(assert|float|limits|string|time|std(?:io|lib|arg|int|def))\.h")
+
+
+def without_installation(header: str) -> str:
+    """`TH/TH.h` for `/opt/torch/lib/include/TH/TH.h`."""
+    return _INSTALLED_TORCH.sub("", header) if "include/" in header else header
 
 
 def canonical(header: str) -> str:

@@ -139,19 +139,21 @@ def enclosing_class(unit: Unit, offset: int) -> str:
     return ""
 
 
+def namespaces_around(unit: Unit, offset: int) -> tuple[str, ...]:
+    """The outermost first."""
+    nodes = reversed(surroundings(unit, offset)) if "namespace" in unit.code else ()
+    named = (n.child_by_field_name("name") for n in nodes if n.type == "namespace_definition")
+    return tuple(part for name in named for part in _parts(unit.text_of(name)))
+
+
 def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
     """The namespaces that `name` may live in, given its qualifier and what `using` has opened."""
     opened, imported, aliases = _usings(project, name.unit)
     scopes = name.scopes
     if scopes and scopes[0] in aliases:
         scopes = aliases[scopes[0]] + scopes[1:]
-    around: tuple[str, ...] = ()
-    prefixes = {around, *opened}
-    if "namespace" in name.unit.code:
-        for node in reversed(surroundings(name.unit, name.offset)):
-            if node.type == "namespace_definition":
-                around += _parts(name.unit.text_of(node.child_by_field_name("name")))
-                prefixes.add(around)
+    around = namespaces_around(name.unit, name.offset)
+    prefixes = {*opened, *(around[:depth] for depth in range(len(around) + 1))}
     first = scopes[0] if scopes else name.word
     prefixes |= {path[:-1] for path in imported if path[-1] == first}
     return {prefix + scopes for prefix in prefixes}
