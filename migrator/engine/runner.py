@@ -10,12 +10,14 @@ from itertools import chain
 from typing import Any, cast
 
 from migrator.catalogue.entries import Catalogue, Removed, Rule, Scope
+from migrator.catalogue.index import Kind, Library
 from migrator.catalogue.patterns import parse_pattern
 from migrator.core.findings import Severity
 from migrator.core.fixes import Match, Unfixable
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx.former_c import is_for_both_languages, was_c
 from migrator.program.cxx.linking import Linked, binaries
+from migrator.program.cxx.losses.loss import exists, loss_of
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import OLD_SIDE, unless_dead
@@ -255,11 +257,16 @@ def _is_local_name(site: Site) -> bool:
 
 def _reporter(removed: Removed) -> Handler:
     def report(site: Site) -> Match | None:
-        if removed.scope:
-            is_removed = site.is_in(*removed.scope.split("::")[1:])
-        else:
-            is_removed = site.name.access is None and not site.name.scopes
-        return site.reported(f"`{site.word}` was removed", removed.help) if is_removed else None
+        message = f"`{site.word}` was removed"
+        if not removed.scope:
+            return site.reported(message, removed.help) if site.name.is_unqualified else None
+        name = f"{removed.scope}::{site.word}"
+        if not site.is_in(*removed.scope.split("::")[1:]):
+            return None
+        if exists(Library.TORCH, Kind.CXX, name):
+            return None
+        loss = loss_of(Library.TORCH, Kind.CXX, [name])
+        return site.reported(loss.message if loss else message, removed.help)
 
     return report
 

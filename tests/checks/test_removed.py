@@ -25,7 +25,10 @@ def in_function(statement):
         (in_function("at::pstrf(x)"), "`at::pstrf` was removed in PyTorch 1.2"),
         (in_function("torch::pstrf(x)"), "`torch::pstrf` was removed in PyTorch 1.2"),
         (in_function("x.t().pstrf()"), "`at::Tensor::pstrf` was removed in PyTorch 1.2"),
-        ("#include <ATen/core/Deprecated.h>", "`ATen/core/Deprecated.h` was removed in PyTorch 1.1"),
+        (
+            "#include <ATen/core/Deprecated.h>",
+            "`ATen/core/Deprecated.h` was removed in PyTorch 1.1",
+        ),
         (in_function("AT_INDEX_ERROR(1)"), "`AT_INDEX_ERROR` was removed in PyTorch 1.5"),
         (
             in_function("at::_unique(x, true, true, true)"),

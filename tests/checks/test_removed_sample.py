@@ -103,6 +103,7 @@ def test_each_is_fixed_or_reported(sample, tmp_path):
     found = {
         finding.path.name
         for finding in result.findings
-        if finding.line == place and (finding.severity is Severity.BLOCKER or finding not in result.remaining)
+        if finding.line == place
+        and (finding.severity is Severity.BLOCKER or finding not in result.remaining)
     }
     assert [line for name, line in lines.items() if name not in found] == []

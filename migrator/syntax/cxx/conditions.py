@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from migrator.catalogue.index import Kind, Library, entry
 from migrator.core.target import Target, target
 from migrator.syntax.cxx.parsing import parse, without_parentheses
 
@@ -46,18 +47,21 @@ _VERSION = re.compile(
     r"(\w*_)?(PY|LIB)?(TORCH|ATEN)_?((VERSION|VER(?![A-Z])|MAJOR|MINOR)\w*)"
     r"|(\w*_)?(VERSION|MAJOR|MINOR)_(PY|LIB)?(TORCH|ATEN)_*"
 )
-_DEFINED_NOW = re.compile(
-    r"TORCH_(CHECK\w*|INTERNAL_ASSERT|WARN\w*|CUDABLAS_CHECK|LIBRARY|VERSION_(MAJOR|MINOR|PATCH))"
-    r"|C10_CUDA_\w*CHECK\w*|AT_CUDA_CHECK|(\w*TORCH_)?VERSION_G[ET]_\d\w*|(PY)?TORCH_G[ET]_\d\w*"
-    r"|NEW_(PY)?(TORCH|ATEN|GENERATOR)\w*"
+# By these names a project's own build says that PyTorch is new, or old.
+_SET_IF_NEW = re.compile(
+    r"(\w*TORCH_)?VERSION_G[ET]_\d\w*|(PY)?TORCH_G[ET]_\d\w*|NEW_(PY)?(TORCH|ATEN|GENERATOR)\w*"
 )
-_UNDEFINED_NOW = re.compile(
-    r"AT_CHECK|AT_WARN|THCudaCheck|THC?_(GENERAL_)?INC|(\w*TORCH_)?VERSION_L[ET]_\d\w*"
-    r"|(PY)?TORCH_L[ET]_\d\w*|(\w+_)?(OLD|LEGACY)_(PY)?(TORCH|ATEN|GENERATOR|THC?)(_\w+)?"
-    r"|(PY)?TORCH_(OLD|LEGACY)\w*"
+_SET_IF_OLD = re.compile(
+    r"(\w*TORCH_)?VERSION_L[ET]_\d\w*|(PY)?TORCH_L[ET]_\d\w*|(PY)?TORCH_(OLD|LEGACY)\w*"
+    r"|(\w+_)?(OLD|LEGACY)_(PY)?(TORCH|ATEN|GENERATOR|THC?)(_\w+)?"
+)
+# Not the rest of `TH_`, since a project sets those itself to include a file once for each type.
+_TORCH_MACRO = re.compile(r"(AT|C10|TORCH)_\w+|TH[A-Z]+[a-z]\w*|THC?_(GENERAL_)?INC")
+# The index also holds the macros that only some builds of PyTorch define.
+_IN_EVERY_BUILD = re.compile(
+    r"TORCH_(CHECK|WARN|INTERNAL_ASSERT|LIBRARY|VERSION_)\w*|\w+_CU\w*CHECK\w*"
 )
 _HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*[<"]([^>"]*)[>"]\s*\)')
-_MOVED_SINCE = re.compile(r"THC?/(?!THCAtomics|THCDeviceUtils).*|ATen/CUDAGenerator(Impl)?\.h")
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -117,7 +121,7 @@ def _value_of(condition: str, compilation: Compilation, _aim: Target) -> int | N
 
     written = condition
     if compilation.has_current_torch:
-        condition = _HAS_INCLUDE.sub(_has_include, condition)
+        condition = _HAS_INCLUDE.sub(lambda m: _has_include(m[1], compilation), condition)
     condition = _MACRO.sub(known, condition)
     # Most conditions are a project's own switches, and not worth loading the parser for.
     if condition == written and not _STARTS_WITH_CONSTANT.match(condition):
@@ -134,10 +138,13 @@ def _value_of_expression(expression: str) -> int | None:
     return _evaluate(declarator and declarator.child_by_field_name("value"))
 
 
-def _has_include(match: re.Match[str]) -> str:
-    if _MOVED_SINCE.fullmatch(match.group(1)):
-        return "0"
-    return "1" if match.group(1).startswith(("ATen/cuda/", "c10/")) else "unknown"
+def _has_include(header: str, compilation: Compilation) -> str:
+    if found := entry(Library.TORCH, Kind.HEADER, header):
+        return str(int(found.exists_in(target().torch[:2])))
+    if header.startswith(("TH/", "THC/")):
+        return "0"  # of a release before those in the index
+    found = entry(Library.CUDA, Kind.HEADER, header) if compilation.gpu is not None else None
+    return "0" if found and found.went_in(target().cuda) else "unknown"
 
 
 def _evaluate(node: "Node | None") -> int | None:
@@ -189,9 +196,16 @@ def _macro_value(name: str, compilation: Compilation) -> int | None:
 
 
 def _torch_switch(name: str) -> int | None:
-    if _DEFINED_NOW.fullmatch(name):
+    if _SET_IF_NEW.fullmatch(name):
         return 1
-    return 0 if _UNDEFINED_NOW.fullmatch(name) else None
+    if _SET_IF_OLD.fullmatch(name):
+        return 0
+    found = entry(Library.TORCH, Kind.MACRO, name) if _TORCH_MACRO.fullmatch(name) else None
+    if found is None:
+        return None
+    if _IN_EVERY_BUILD.fullmatch(name):
+        return int(found.exists_in(target().torch[:2]))
+    return 0 if found.went_in(target().torch[:2]) else None
 
 
 def _compiler_macro(name: str, compilation: Compilation) -> int | None:

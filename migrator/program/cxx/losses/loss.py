@@ -31,6 +31,7 @@ class Loss(NamedTuple):
         is_exact = self.library is Library.TORCH or self.release == (major, minor + 1)
         return f"`{self.name}` was removed {'in' if is_exact else 'by'} {when}"
 
+
 def target_release(library: Library) -> Release:
     aimed = {Library.TORCH: target().torch[:2], Library.CUDA: target().cuda}
     return aimed.get(library) or index.releases(library)[-1]
@@ -67,5 +68,3 @@ def _end_of_count(entry: Entry, release: Release, count: int) -> Release | None:
     took = [old for old in entry.releases if old < release and count in entry.counts(old)]
     known = index.releases(entry.library)
     return known[known.index(max(took)) + 1] if took else None
-
-

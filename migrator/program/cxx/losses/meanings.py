@@ -4,19 +4,19 @@ import re
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
-from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of, target_release
-from migrator.program.cxx.losses.own_names import is_own, is_own_member
 from migrator.core.memo import remembered
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.headers import INSTALLED_HEADER
+from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of
+from migrator.program.cxx.losses.own_names import is_own, is_own_member
 from migrator.program.cxx.scopes import full_names, lookup
-from migrator.program.project import Project
 from migrator.program.cxx.types import Types
-from migrator.syntax.cxx.unit import Unit
+from migrator.program.project import Project
 from migrator.syntax.cxx import declarations
 from migrator.syntax.cxx.calls import Name, callee_around
 from migrator.syntax.cxx.ctype import TENSOR, CType
 from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.unit import Unit
 
 # The prefixes that keep a library's global names apart from everybody else's.
 _PREFIXES = {
@@ -141,11 +141,16 @@ def _other_globals(loss: Loss) -> list[tuple[Library, Kind]]:
 
 
 def _is_operator(word: str) -> bool:
-    return index.entry(Library.TORCH, Kind.OPERATOR, f"aten::{word.removesuffix('_out')}") is not None
+    return (
+        index.entry(Library.TORCH, Kind.OPERATOR, f"aten::{word.removesuffix('_out')}") is not None
+    )
 
 
 def _takes_tensor(project: Project, name: Name) -> bool:
-    return any(Types.of_project(project).of(name.unit, argument) == TENSOR for argument in name.argument_spans)
+    return any(
+        Types.of_project(project).of(name.unit, argument) == TENSOR
+        for argument in name.argument_spans
+    )
 
 
 def _count(project: Project, name: Name) -> int | None:

@@ -47,7 +47,9 @@ def _declares(other: Name, use: Name) -> bool:
     if not is_declaration or not use.scopes:
         return is_declaration
     home = namespaces_around(other.unit, other.offset)[-1:]
-    return home == use.scopes[-1:] or {*home, use.scopes[-1]} <= {*TORCH_NAMESPACES} and bool(home)
+    return home == use.scopes[-1:] or (
+        {*home, use.scopes[-1]} <= {*TORCH_NAMESPACES} and bool(home)
+    )
 
 
 def _is_of_library(name: Name) -> bool:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
-from migrator.core.memo import remembered
 
 from migrator.catalogue.index import Kind, Library, changed_words
+from migrator.core.fixes import Span
+from migrator.core.memo import remembered
+from migrator.program.cxx.headers import without_installation
 from migrator.program.cxx.losses.loss import LIBRARIES, Loss, loss_of
 from migrator.program.cxx.losses.meanings import loss_at
-from migrator.core.fixes import Match, Span
-from migrator.program.cxx.headers import TORCH_HEADER, without_installation
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.lexical import WORD, token_before
@@ -89,5 +89,3 @@ def _may_be_compiled(unit: Unit, offset: int, loss: Loss) -> bool:
         or (loss.library is Library.NUMPY and _NUMPY_VERSION.search(test))
         for test in unit.conditions_at(offset)
     )
-
-
