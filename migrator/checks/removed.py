@@ -29,7 +29,7 @@ def _is_for_extension(file: File, loss: Loss) -> bool:
 
 
 def _advice(file: File, loss: Loss) -> str:
-    if loss.count is not None:
+    if loss.arguments is not None:
         found = index.entry(loss.library, loss.kind, loss.name)
         counts = _listed(sorted(found.counts(target_release(loss.library)) if found else ()))
         return f"It takes {counts} now. Compare the call with the present declaration."

@@ -17,14 +17,14 @@ class Loss(NamedTuple):
     name: str
     release: Release
     """The first that does not accept the use."""
-    count: int | None = None
-    """Where the name is still there: the number of arguments that it no longer takes."""
+    arguments: int | None = None
+    """Where the name is still there: the number that it no longer takes."""
 
     @property
     def message(self) -> str:
         when = f"{LIBRARIES[self.library]} {dotted(self.release)}"
-        if self.count is not None:
-            return f"`{self.name}` does not take {counted(self.count, 'argument')} since {when}"
+        if self.arguments is not None:
+            return f"`{self.name}` does not take {counted(self.arguments, 'argument')} since {when}"
         known = index.releases(self.library)
         major, minor = known[known.index(self.release) - 1]
         # The index does not hold every release of CUDA and NumPy.

@@ -107,7 +107,7 @@ def _classes(owner: CType) -> list[str]:
 def _only_tensors_have(project: Project, name: Name, loss: Loss) -> bool:
     """For an object of unknown type: an operator that is gone, and no class that may have it."""
     return (
-        loss.count is None
+        loss.arguments is None
         and name.arguments is not None
         and not name.through_pointer
         and _is_operator(name.word)
@@ -129,7 +129,7 @@ def _is_librarys(project: Project, name: Name, loss: Loss) -> bool:
         # The libraries filled gaps in the system's headers, whose names the index does not hold.
         return bool(_SEVERAL_WORDS.fullmatch(name.word))
     may_be_standard = name.word.islower() and ("std",) in full_names(project, name)
-    if may_be_standard or (loss.count is not None and loss.library is Library.TORCH):
+    if may_be_standard or (loss.arguments is not None and loss.library is Library.TORCH):
         return _is_operator(name.word) and _takes_tensor(project, name)
     return True
 

@@ -46,10 +46,8 @@ def _declares(other: Name, use: Name) -> bool:
         is_declaration = declaration_at(other) is not None or _looks_declared(other)
     if not is_declaration or not use.scopes:
         return is_declaration
-    home = namespaces_around(other.unit, other.offset)[-1:]
-    return home == use.scopes[-1:] or (
-        {*home, use.scopes[-1]} <= {*TORCH_NAMESPACES} and bool(home)
-    )
+    home = "".join(namespaces_around(other.unit, other.offset)[-1:])
+    return home == use.scopes[-1] or {home, use.scopes[-1]} <= {*TORCH_NAMESPACES}
 
 
 def _is_of_library(name: Name) -> bool:
@@ -64,7 +62,7 @@ def _looks_declared(name: Name) -> bool:
 
 
 def _has_own_qualifier(project: Project, name: Name) -> bool:
-    """A class of the project's, or a namespace that it makes up for, as in `namespace guts = std`."""
+    """A class of the project's, or a namespace that it supplies: `namespace guts = std`."""
     first = Name(name.unit, name.scopes[0], name.qualified_span.start)
     if lookup(project, first, (Kind.CLASS, Kind.TEMPLATE_PARAMETER)):
         return True
