@@ -11,6 +11,8 @@ from typing import Any
 
 import tomli
 
+from migrator.catalogue import index
+from migrator.catalogue.index import Kind, Library
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.memo import cached_property
@@ -88,6 +90,8 @@ class Removed:
     help: str
     scope: str = ""
     """The namespace that they lived in; empty for global names."""
+    only_indexed: bool = False
+    """Of the global names that fit, only those count that the index has as gone."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,7 @@ class Rule:
         return hash(self.name)
 
 
+_TH_FOLDERS = ("TH", "THC", "THCUNN", "THNN")
 _Entry = tuple[Rule, HeaderMove]
 
 
@@ -162,7 +167,7 @@ class Catalogue:
     def header_move(self, header: str) -> tuple[Rule, HeaderMove] | None:
         """The entry that names the header exactly, or else the one with the longest pattern."""
         named, patterns = self._header_moves
-        return named.get(header) or next(
+        found = named.get(header) or next(
             (
                 entry
                 for pattern, longest_piece, entry in patterns
@@ -171,6 +176,12 @@ class Catalogue:
             ),
             None,
         )
+        if found or "/" in header or not header.startswith("TH"):
+            return found
+        # Old builds had TH's folders themselves on the include path.
+        paths = (f"{folder}/{header}" for folder in _TH_FOLDERS)
+        path = next((path for path in paths if index.entry(Library.TORCH, Kind.HEADER, path)), None)
+        return self.header_move(path) if path else None
 
     def selected(
         self,

@@ -70,6 +70,9 @@ def unclaimed(project: Project, runner: Runner, unit: Unit) -> list[Match]:
     for match in (m for late in (False, True) for m in others.examine(project, unit, late=late)):
         edits = [c for c in match.fix.changes if isinstance(c, Edit)] if match.fix else []
         claimed += [match.span] if match.path == unit.path else []
+        if match.path == unit.path and others.is_for_files(match.rule):
+            # Such a rule may name a word once, for all its uses.
+            claimed += [name.span for name in names(unit, unit.slice(match.span))]
         claimed += [Span(edit.start, edit.end) for edit in edits if edit.path == unit.path]
     return [
         match

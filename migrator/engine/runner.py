@@ -79,6 +79,9 @@ class Runner:
     def is_blocker(self, rule: str) -> bool:
         return self._enabled[rule].severity is Severity.BLOCKER
 
+    def is_for_files(self, rule: str) -> bool:
+        return self._enabled[rule].scope is Scope.FILE and bool(self._enabled[rule].function)
+
     def rule_for_th_name(self, project: Project, unit: Unit, word: str) -> Rule | None:
         """The rule that answers for a name of TH's, if that rule is selected."""
         if not _ONLY_TORCH.fullmatch(word):
@@ -173,7 +176,8 @@ class Runner:
         found = [(r, call) for listed, r, call in self._triggers if _matcher(listed)(word)]
         for pattern, rule, removed in self._removed:
             if _matcher((pattern,))(word) and (removed.scope or not found):
-                found.append((rule, _reporter(removed)))
+                if not removed.only_indexed or _is_gone(word):
+                    found.append((rule, _reporter(removed)))
         return found
 
     def _may_report(self, rule: Rule) -> bool:
@@ -253,6 +257,10 @@ def _is_local_name(site: Site) -> bool:
     if declaration is not None and declaration.scope is not None:
         return declaration.type_node is not None and not site.word.isupper()
     return any(found.scope is not None for found in lookup(site.project, site.name))
+
+
+def _is_gone(word: str) -> bool:
+    return any(loss_of(Library.TORCH, kind, [word]) for kind in (Kind.MACRO, Kind.CXX))
 
 
 def _reporter(removed: Removed) -> Handler:

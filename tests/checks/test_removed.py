@@ -22,17 +22,26 @@ def in_function(statement):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (in_function("at::pstrf(x)"), "`at::pstrf` was removed in PyTorch 1.2"),
-        (in_function("torch::pstrf(x)"), "`torch::pstrf` was removed in PyTorch 1.2"),
-        (in_function("x.t().pstrf()"), "`at::Tensor::pstrf` was removed in PyTorch 1.2"),
+        (in_function("at::quantize_linear(x)"), "`at::quantize_linear` was removed in PyTorch 1.2"),
         (
-            "#include <ATen/core/Deprecated.h>",
-            "`ATen/core/Deprecated.h` was removed in PyTorch 1.1",
+            in_function("torch::quantize_linear(x)"),
+            "`torch::quantize_linear` was removed in PyTorch 1.2",
         ),
-        (in_function("AT_INDEX_ERROR(1)"), "`AT_INDEX_ERROR` was removed in PyTorch 1.5"),
         (
-            in_function("at::_unique(x, true, true, true)"),
-            "`at::_unique` does not take 4 arguments since PyTorch 1.2",
+            in_function("x.t().quantize_linear()"),
+            "`at::Tensor::quantize_linear` was removed in PyTorch 1.2",
+        ),
+        (
+            "#include <c10/util/either.h>",
+            "`c10/util/either.h` was removed in PyTorch 2.2",
+        ),
+        (
+            in_function("AT_CPP14_CONSTEXPR int y = 1"),
+            "`AT_CPP14_CONSTEXPR` was removed in PyTorch 1.5",
+        ),
+        (
+            in_function("at::batch_norm_backward_elemt(x, x, x, x, x, x, x)"),
+            "`at::batch_norm_backward_elemt` does not take 7 arguments since PyTorch 1.9",
         ),
         (
             in_function('c10::Dispatcher::singleton().findSchemaOrThrow("aten::_s_where", "")'),
@@ -47,24 +56,25 @@ def test_it_says_what_went_and_when(text, message, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "using namespace at;\nauto f = &pstrf;",
-        "using namespace torch;\nusing namespace std;\n" + in_function("pstrf(x)"),
-        "using at::pstrf;",
-        "namespace th = torch;\n" + in_function("th::pstrf(x)"),
-        "namespace at { namespace native { auto f = &pstrf; } }",
-        in_function("pstrf(x)"),
-        in_function("::at::pstrf(x)"),
-        "using Matrix = torch::Tensor;\nvoid f(Matrix *x) { x->pstrf(); }",
-        "using Matrix = torch::Tensor;\nauto f = &Matrix::pstrf;",
-        in_function("auto y = at::tril(x); y.pstrf()"),
-        "#define FACTOR(t) at::pstrf(t)\n" + in_function("FACTOR(x)"),
-        "#ifdef WITH_LAPACK\n" + in_function("at::pstrf(x)") + "\n#endif",
-        "namespace mine { int pstrf() { return 0; } }\n" + in_function("at::pstrf(x)"),
-        "struct Mine { int pstrf(); };\n" + in_function("x.pstrf()"),
-        "#if TORCH_VERSION_MAJOR < 2\nnamespace at { void pstrf(Tensor) {} }\n#endif\n"
-        + in_function("at::pstrf(x)"),
-        "using namespace at::vec256;",
-        "at::vec256::Vec256<float> lanes;",
+        "using namespace at;\nauto f = &quantize_linear;",
+        "using namespace torch;\nusing namespace std;\n" + in_function("quantize_linear(x)"),
+        "using at::quantize_linear;",
+        "namespace th = torch;\n" + in_function("th::quantize_linear(x)"),
+        "namespace at { namespace native { auto f = &quantize_linear; } }",
+        in_function("quantize_linear(x)"),
+        in_function("::at::quantize_linear(x)"),
+        "using Matrix = torch::Tensor;\nvoid f(Matrix *x) { x->quantize_linear(); }",
+        "using Matrix = torch::Tensor;\nauto f = &Matrix::quantize_linear;",
+        in_function("auto y = at::tril(x); y.quantize_linear()"),
+        "#define FACTOR(t) at::quantize_linear(t)\n" + in_function("FACTOR(x)"),
+        "#ifdef WITH_LAPACK\n" + in_function("at::quantize_linear(x)") + "\n#endif",
+        "namespace mine { int quantize_linear() { return 0; } }\n"
+        + in_function("at::quantize_linear(x)"),
+        "struct Mine { int quantize_linear(); };\n" + in_function("x.quantize_linear()"),
+        "#if TORCH_VERSION_MAJOR < 2\nnamespace at { void quantize_linear(Tensor) {} }\n#endif\n"
+        + in_function("at::quantize_linear(x)"),
+        "using namespace at::native::legacy;",
+        "auto f = &at::native::legacy::cpu::_th_std;",
         'const char *name = "aten::_s_where";\n' + in_function('all.findOp({name, ""})'),
     ],
 )
@@ -76,32 +86,35 @@ def test_each_way_to_name_it_is_one_finding(text, tmp_path):
     "text",
     [
         in_function("at::no_release_had_this(x); x.nor_this(); at::relu(x, 1, 2, 3)"),
-        in_function('puts("at::pstrf(x)") /* at::pstrf(x) */'),
-        in_function("other::pstrf(x)"),
-        "void f(float *x) { pstrf(x); }",
-        "void f(Eigen::MatrixXf m) { m.pstrf(); }",
-        "#include <Eigen/Dense>\nvoid f() { auto m = make(); m.pstrf(); }",
-        "#include <lapack.h>\nusing namespace at;\nvoid f(float *x) { pstrf(x); }",
-        "struct Mine { int pstrf(); };\ntemplate <class T> void f(T m) { m.pstrf(); }",
-        "namespace mine { struct Tensor {}; void f(Tensor x) { x.pstrf(); } }",
-        "using namespace at;\nvoid pstrf(Tensor);\n" + in_function("pstrf(x)"),
-        "using namespace at;\nint f(int pstrf) { return pstrf; }",
-        "using namespace at;\nusing other::pstrf;\n" + in_function("pstrf(x)"),
+        in_function('puts("at::quantize_linear(x)") /* at::quantize_linear(x) */'),
+        in_function("other::quantize_linear(x)"),
+        "void f(float *x) { quantize_linear(x); }",
+        "void f(Eigen::MatrixXf m) { m.quantize_linear(); }",
+        "#include <Eigen/Dense>\nvoid f() { auto m = make(); m.quantize_linear(); }",
+        "#include <lapack.h>\nusing namespace at;\nvoid f(float *x) { quantize_linear(x); }",
+        "struct A { int quantize_linear(); };\nvoid f(auto m) { m.quantize_linear(); }",
+        "namespace mine { struct Tensor {}; void f(Tensor x) { x.quantize_linear(); } }",
+        "using namespace at;\nvoid quantize_linear(Tensor);\n" + in_function("quantize_linear(x)"),
+        "using namespace at;\nint f(int quantize_linear) { return quantize_linear; }",
+        "using namespace at;\nusing other::quantize_linear;\n" + in_function("quantize_linear(x)"),
         "using namespace c10;\nusing namespace std;\nauto p = make_unique<int>(1);",
-        "namespace at { inline void pstrf(Tensor) {} }\n" + in_function("torch::pstrf(x)"),
-        "namespace at { using other::pstrf; }\n" + in_function("at::pstrf(x)"),
-        "namespace at { namespace vec256 = vec; }\nusing namespace at::vec256;",
-        "#ifndef AT_INDEX_ERROR\n#define AT_INDEX_ERROR(x)\n#endif\n"
-        + in_function("AT_INDEX_ERROR(1)"),
-        "#ifdef AT_INDEX_ERROR\n" + in_function("AT_INDEX_ERROR(1); at::pstrf(x)") + "\n#endif",
-        "#if TORCH_VERSION_MAJOR < 2\n" + in_function("at::pstrf(x)") + "\n#endif",
-        "#if 0\n" + in_function("at::pstrf(x)") + "\n#endif",
-        "#if __has_include(<ATen/core/Deprecated.h>)\n#include <ATen/core/Deprecated.h>\n"
-        + in_function("at::pstrf(x)")
+        "namespace at { inline void quantize_linear(Tensor) {} }\n"
+        + in_function("torch::quantize_linear(x)"),
+        "namespace at { using other::quantize_linear; }\n" + in_function("at::quantize_linear(x)"),
+        "namespace at::native { namespace legacy = mine; }\nusing namespace at::native::legacy;",
+        "#ifndef AT_CPP14_CONSTEXPR\n#define AT_CPP14_CONSTEXPR\n#endif\n"
+        + in_function("AT_CPP14_CONSTEXPR int y = 1"),
+        "#ifdef AT_CPP14_CONSTEXPR\n"
+        + in_function("AT_CPP14_CONSTEXPR int y = 1; at::quantize_linear(x)")
         + "\n#endif",
-        "#define NEVER_USED(t) at::pstrf(t)",
-        "template <class... T> void f(T... rest) { at::_unique(1, 2, 3, rest...); }",
-        in_function("at::_unique(x, std::is_same_v<int, long>, true)"),
+        "#if TORCH_VERSION_MAJOR < 2\n" + in_function("at::quantize_linear(x)") + "\n#endif",
+        "#if 0\n" + in_function("at::quantize_linear(x)") + "\n#endif",
+        "#if __has_include(<c10/util/either.h>)\n#include <c10/util/either.h>\n"
+        + in_function("at::quantize_linear(x)")
+        + "\n#endif",
+        "#define NEVER_USED(t) at::quantize_linear(t)",
+        "template <class... T> void f(T... r) { at::batch_norm_backward_elemt(1, 2, 3, 4, 5, 6, r...); }",
+        in_function("at::affine_grid_generator(pair_v<int, long>)"),
         'bool f(Node *n) { return n->kind() == c10::Symbol::fromQualString("aten::_s_where"); }',
     ],
 )
@@ -110,18 +123,21 @@ def test_no_false_alarm(text, tmp_path):
 
 
 def test_a_polyfill_or_a_header_in_another_file_counts(tmp_path):
-    beside = {"ATen/core/Deprecated.h": "#define AT_INDEX_ERROR(x)\n"}
-    text = '#include "ATen/core/Deprecated.h"\n' + in_function("AT_INDEX_ERROR(1)")
+    beside = {"c10/util/either.h": "#define AT_CPP14_CONSTEXPR\n"}
+    text = '#include "c10/util/either.h"\n' + in_function("AT_CPP14_CONSTEXPR int y = 1")
     assert reported(tmp_path, text, beside=beside) == []
 
 
 def test_a_macro_that_the_build_defines_is_the_projects(tmp_path):
     setup = (
         "from setuptools import setup\nfrom torch.utils.cpp_extension import CppExtension\n"
-        "flags = ['-DAT_INDEX_ERROR=puts']\n"
+        "flags = ['-DAT_CPP14_CONSTEXPR=const']\n"
         "setup(ext_modules=[CppExtension('a', ['a.cpp'], extra_compile_args=flags)])\n"
     )
-    assert reported(tmp_path, in_function("AT_INDEX_ERROR(1)"), beside={"setup.py": setup}) == []
+    assert (
+        reported(tmp_path, in_function("AT_CPP14_CONSTEXPR int y = 1"), beside={"setup.py": setup})
+        == []
+    )
 
 
 @pytest.mark.parametrize(("release", "count"), [("1.11", 0), ("1.12", 1)])
@@ -137,8 +153,25 @@ def test_the_toolkit_decides(release, count, tmp_path):
 
 
 def test_a_table_does_not_report_what_the_target_still_has(tmp_path):
-    text = TORCH + in_function("at::_th_std(x)")
-    assert migrated(tmp_path, text, target_torch="1.8").blockers == []
+    text = TORCH + in_function("at::CPU_tensor_apply1(x, f); at::CPU_tensor_apply2(x, x, f)")
+    [finding] = migrated(tmp_path, text).blockers
+    assert finding.rule == "aten-removed-name"
+    assert finding.message.startswith("`at::CPU_tensor_apply1` was removed in PyTorch 1.")
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("double zero = THLogZero;", "th-name"),
+        ("double half = TH_sigmoid(0);", "th-name"),
+        ("int first = TH_INDEX_BASE;", "th-name"),
+        ('#include "THCTensorCopy.h"', "thc-header"),
+        ('#include "THCTensorTopK.cuh"', "thc-header"),
+        ('#include "THAtomic.h"', "thc-header"),
+    ],
+)
+def test_what_was_ths_keeps_its_rule(text, rule, tmp_path):
+    assert migrated(tmp_path, f"{TORCH}{text}\n").rules == {rule}
 
 
 KNOWN = [
@@ -148,6 +181,7 @@ KNOWN = [
     in_function("at::cuda::CUDA_tensor_apply3(x, x, x)"),
     in_function("THCudaCheck(0); THFloatVector_fill(0, 0, 0)"),
     in_function("isIntegralType(x.scalar_type())"),
+    "#include <numpy/arrayobject.h>\nint first = NPY_IN_ARRAY, second = NPY_IN_ARRAY;",
 ]
 
 
@@ -162,7 +196,7 @@ def test_a_silenced_finding_does_not_come_back_under_this_name(tmp_path):
 
 
 def test_it_is_placed_in_the_file_as_written(tmp_path):
-    text = "#include <THC/THC.h>\n" + in_function('AT_CHECK(at::pstrf(x), "no")')
+    text = "#include <THC/THC.h>\n" + in_function('AT_CHECK(at::quantize_linear(x), "no")')
     [finding] = reported(tmp_path, text)
     assert (finding.line, finding.column) == (3, 37)
 

@@ -59,7 +59,7 @@ def look_up(entry):
 
 
 # A global name of one word, such as `real`, may as well be the system's: see docs/limits.md.
-GLOBAL = r"[A-Za-z]\w*([a-z][A-Z]|_[A-Za-z])\w*"
+GLOBAL = r"(?!_|M_)\w*([a-z][A-Z]|_[A-Za-z])\w*"
 QUALIFIED = r"\w+(::\w+)+"
 SAMPLES = {
     "headers": (Library.TORCH, Kind.HEADER, r".*", is_gone, include, 40),

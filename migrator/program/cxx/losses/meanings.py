@@ -11,7 +11,7 @@ from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of
 from migrator.program.cxx.losses.own_names import is_own, is_own_member
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.program.cxx.types import Types
-from migrator.program.project import Project
+from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx import declarations
 from migrator.syntax.cxx.calls import Name, callee_around
 from migrator.syntax.cxx.ctype import TENSOR, CType
@@ -24,7 +24,7 @@ _PREFIXES = {
     Library.CUDA: re.compile(r"_*(cuda|cu|CU|nvtx)[A-Z_a-z]|_*(CUDA|CUDART|CUB|THRUST|NVTX)_"),
     Library.NUMPY: re.compile(r"_?(NPY_|npy_|Npy|Py(Array|UFunc|DataType|DataMem|Types))"),
 }
-_SEVERAL_WORDS = re.compile(r"[A-Za-z].*([a-z][A-Z]|_[A-Za-z]).*")
+_SEVERAL_WORDS = re.compile(r"(?!_|M_).*([a-z][A-Z]|_[A-Za-z]).*")
 # `CType` spells each of these `at`.
 _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd")
 
@@ -197,5 +197,7 @@ def _is_expanded(project: Project, name: Name) -> bool:
 
 @remembered
 def _sees_only_known_headers(project: Project, unit: Unit) -> bool:
+    if not any(map(is_compiled, project.roots(unit))) and not project.includes(unit):
+        return False  # a fragment, which takes its names from a file that is not here
     headers = project.external_headers(unit)
     return OTHER_FRAMEWORKS.isdisjoint(unit.words) and all(map(INSTALLED_HEADER.fullmatch, headers))
