@@ -1,19 +1,16 @@
 """Tells an old call from a present one that has as many arguments, and a tensor from a namesake."""
 
 from migrator.core.fixes import Span
-from migrator.program.cxx.scopes import variable_named
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments, as_grouped_name
 from migrator.syntax.cxx.ctype import CType
-from migrator.syntax.cxx.parsing import span_of
 
 _OPTIONS = (
     *(ctype.OPTIONS, ctype.TYPE_PROPERTIES, ctype.SCALAR_TYPE, ctype.DEVICE, ctype.DEVICE_TYPE),
     CType("caffe2::TypeMeta"),
 )
 _MASK_LENGTHS = {"pair": 2, "triple": 3}
-_MAX_LINKS = 20
 
 
 def is_of_kind(site: Site, span: Span, kind: str) -> bool | None:
@@ -37,30 +34,6 @@ def is_of_kind(site: Site, span: Span, kind: str) -> bool | None:
     if name and name.arguments and name.word in ("scalar_type", "scalarType", "toScalarType"):
         return False
     return ctype.TENSOR in (found, *found.arguments) if found else None
-
-
-def comes_from_torch(site: Site, span: Span) -> bool | None:
-    """For a value of unknown type: whether the calls that make it start from PyTorch's own."""
-    unit = site.unit
-    for _ in range(_MAX_LINKS):
-        found = site.types.of(unit, span)
-        if found is not None and not found.is_opaque:
-            return any(part.name.startswith("at::") for part in (found, *found.arguments))
-        name, node = as_grouped_name(unit, span), unit.node_at(span)
-        variable = variable_named(site.project, unit, span)
-        if variable and variable.value:
-            unit, span = variable.unit, span_of(variable.value)
-        elif name and name.receiver:
-            span = name.receiver
-        elif name and name.scopes == ("std",) and name.argument_spans:
-            span = name.argument_spans[0]
-        elif name and name.scopes and name.arguments:
-            return site.types.is_in_torch_namespace(name)
-        elif node and node.type == "subscript_expression":
-            span = span_of(node.children[0])
-        else:
-            break
-    return None
 
 
 def _braced(site: Site, span: Span) -> list[Span] | None:

@@ -8,9 +8,10 @@ from migrator.catalogue.index import Kind, Library, entry
 from migrator.catalogue.patterns import VARIABLE, Parameter, Pattern, parse_pattern
 from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
 from migrator.core.target import all_of, target
+from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names
 from migrator.program.written_for import written_for
-from migrator.rule.argument_kinds import comes_from_torch, is_of_kind
+from migrator.rule.argument_kinds import is_of_kind
 from migrator.rule.cuda_init import initialise_before
 from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
 from migrator.rule.site import Site
@@ -85,7 +86,7 @@ def _is_tensor_method(site: Site) -> bool:
     name = site.name
     if (found := site.types.of_receiver(name)) is not None:
         return found == ctype.TENSOR
-    is_torchs = comes_from_torch(site, name.receiver) if name.receiver else None
+    is_torchs = comes_from_torch(site.project, site.unit, name.receiver) if name.receiver else None
     if is_torchs is False or (is_torchs and not site.has_namesake):
         return is_torchs
     if (found := site.types.of_receiver(name, ask_clang=True)) is not None:

@@ -113,8 +113,8 @@ def test_each_way_to_name_it_is_one_finding(text, tmp_path):
         + in_function("at::quantize_linear(x)")
         + "\n#endif",
         "#define NEVER_USED(t) at::quantize_linear(t)",
-        "template <class... T> void f(T... r) { at::batch_norm_backward_elemt(1, 2, 3, 4, 5, 6, r...); }",
-        in_function("at::affine_grid_generator(pair_v<int, long>)"),
+        "template <class... T> void f(T... r) { at::affine_grid_generator(1, r...); }",
+        in_function("at::affine_grid_generator(three_v<int, long>)"),
         'bool f(Node *n) { return n->kind() == c10::Symbol::fromQualString("aten::_s_where"); }',
     ],
 )

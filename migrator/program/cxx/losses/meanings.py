@@ -9,6 +9,7 @@ from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.headers import INSTALLED_HEADER
 from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of
 from migrator.program.cxx.losses.own_names import is_own, is_own_member
+from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project, is_compiled
@@ -106,15 +107,12 @@ def _classes(owner: CType) -> list[str]:
 
 def _only_tensors_have(project: Project, name: Name, loss: Loss) -> bool:
     """For an object of unknown type: an operator that is gone, and no class that may have it."""
-    return (
-        loss.arguments is None
-        and name.arguments is not None
-        and not name.through_pointer
-        and _is_operator(name.word)
-        and not exists(Library.TORCH, Kind.OPERATOR, f"aten::{name.word}")
-        and _sees_only_known_headers(project, name.unit)
-        and not is_own_member(project, name)
-    )
+    if loss.arguments is not None or not name.arguments or not name.receiver:
+        return False
+    if not _is_operator(name.word) or is_own_member(project, name):
+        return False
+    is_torchs = comes_from_torch(project, name.unit, name.receiver)
+    return _sees_only_known_headers(project, name.unit) if is_torchs is None else is_torchs
 
 
 def _is_librarys(project: Project, name: Name, loss: Loss) -> bool:
