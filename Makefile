@@ -8,7 +8,7 @@ demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
 	$(BIN)/migrate-thc sample_repos/box_ops || test $$? -eq 1
 
-test: lint browser $(VENV)/linters
+test: lint browser $(VENV)/linters $(VENV)/newer-g++
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 quick: lint
@@ -56,3 +56,8 @@ $(VENV)/.test: pyproject.toml | $(BIN)/python
 $(VENV)/linters: | $(BIN)/python
 	-if command -v micromamba >/dev/null; then \
 		micromamba create --quiet --yes -p "$(abspath $@)" -c conda-forge actionlint shellcheck; fi
+
+# Its headers bring less than those of g++ 12, so it shows a missing include.
+$(VENV)/newer-g++: | $(BIN)/python
+	-if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes -p "$(abspath $@)" -c conda-forge gxx_linux-64=15; fi

@@ -77,6 +77,7 @@ class HeaderMove:
     old: tuple[str, ...]
     """Header names; `*` matches any text."""
     new: tuple[str, ...] = ()
+    """One that ends in `/` is the folder that the file moved to."""
     only_for: tuple[str, ...] = ()
     """If given, the header is simply deleted unless one of these names is used."""
     manual: str = ""

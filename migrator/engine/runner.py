@@ -97,6 +97,8 @@ class Runner:
         parts, move = header.split("/"), self._catalogue.header_move
         # The longer name decides: `THC/THCAtomics.cuh` is still there, and `THCAtomics.cuh` is not.
         entry = move("/".join(parts[-2:])) or move(parts[-1])
+        if entry and header.startswith(entry[1].new):
+            return None  # It is in the folder that it moved to.
         rule = entry and self._enabled.get(entry[0].name)
         return rule if rule and rule.severity is Severity.BLOCKER else None
 

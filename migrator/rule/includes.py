@@ -306,7 +306,7 @@ def _torch_first(header: str) -> tuple[bool, bool, str]:
 
 
 def _directive(header: str) -> str:
-    return f"#include {header}" if header.startswith('"') else f"#include <{header}>"
+    return f"#include {header}" if header.startswith('"') else f"#include <{header.strip('<>')}>"
 
 
 def _opening(condition: str) -> str:

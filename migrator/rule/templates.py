@@ -10,6 +10,7 @@ from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixabl
 from migrator.core.target import all_of, target
 from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names
+from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.program.written_for import written_for
 from migrator.rule.argument_kinds import is_of_kind
 from migrator.rule.cuda_init import initialise_before
@@ -53,6 +54,8 @@ def _names_old_api(site: Site, pattern: Pattern) -> bool:
         return site.is_member_of(RECEIVERS[pattern.receiver])
     if not pattern.scopes:
         return name.is_unqualified
+    if pattern.scopes[0] not in TORCH_NAMESPACES:
+        return name.access is None and pattern.scopes in full_names(site.project, name)
     if pattern.scopes != ("at",) or pattern.arguments is None:
         return site.is_in(*pattern.scopes[1:])
     if name.arguments is None and _is_namespace(site):

@@ -47,6 +47,17 @@ def require_nvcc():
         _missing("the installed PyTorch was built without CUDA")
 
 
+def require_newer_compiler():
+    """A g++ whose headers bring less than those of g++ 12. `make test` installs it."""
+    found = next(Path(sys.prefix).glob("newer-g++/bin/*-g++"), None)
+    return found or _missing("there is no newer g++; `make test` installs it with micromamba")
+
+
+def check_syntax(compiler, path):
+    """For a file that needs only the standard library."""
+    return _run([compiler, f"-std=c++{DEFAULT_STANDARD}", "-fsyntax-only", path])
+
+
 def require_gpu():
     """Skip the test without a GPU, in CI too."""
     if not _has_gpu():

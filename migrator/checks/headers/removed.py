@@ -64,7 +64,9 @@ def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Mat
     if move.manual and is_used:
         return Match(unit.path, include.name_span, message, help=move.manual, rule=rule.name)
     changes: list[Change] = [delete_line(unit, include.span)]
-    changes += [NeedsInclude(unit.path, include.span.start, new) for new in move.new if is_used]
+    file_name = include.header.rpartition("/")[2]
+    successors = [new + file_name if new.endswith("/") else new for new in move.new if is_used]
+    changes += [NeedsInclude(unit.path, include.span.start, new) for new in successors]
     if include.header not in _ONCE_BROUGHT_THC:
         changes += [
             need for seen in file.project.visible(unit) for need, _ in _lost(file.about(seen))

@@ -2,31 +2,14 @@
 
 import re
 
-from migrator.core.fixes import Fix, Match, Span, Unfixable
-from migrator.program.builds.cmake_sources import cmake_build
+from migrator.core.fixes import Match, Span, Unfixable
 from migrator.rule.editing import replace
 from migrator.rule.site import Site
 from migrator.rule.toolkit import is_toolkit_name
 from migrator.syntax.cxx.lexical import enclosing_bracket, token_before
 
-_BRINGS_ARRAY = re.compile(
-    r"array|span|ranges|.*\.(hpp|cuh)|(?!(sys|linux|asm|net|netinet|arpa)/|.*config\.h).*/.*"
-)
 _NEXT_MEMBER = re.compile(r"\s+\w+\s*;\s*(?=\w)")
 _ROOM = re.compile(r"((\w+)\s+(\w+)\[([^\[\];#]+)\])\s*;\s*\}\s*\w+\s*;")
-
-
-def array_include(site: Site) -> Match | None:
-    project, unit = site.project, site.unit
-    if site.name.scopes != ("std",) or project.uses_torch(unit):
-        return None
-    included = project.external_headers(unit)
-    if any(map(_BRINGS_ARRAY.fullmatch, included)):
-        return None
-    # From C++17 on <functional> brings it, and cpp_extension asks for no less.
-    if "functional" in included and not cmake_build(project, project.extension(unit)):
-        return None
-    return Match(unit.path, site.name.span, site.rule.message, Fix(tuple(site.needs("array"))))
 
 
 def flexible_member(site: Site) -> Match | None:

@@ -71,5 +71,12 @@ def canonical(header: str) -> str:
 
 @cache
 def provided_by(header: str) -> frozenset[str]:
+    """A need for `<cstdint>`, with the brackets, is met only by an include of that very name."""
+    header = header.strip("<>") if header != CUDA_LANGUAGE else header
+    return _brought_by(header) | {f"<{header}>"}
+
+
+@cache
+def _brought_by(header: str) -> frozenset[str]:
     header = canonical(header)
-    return frozenset({header}).union(*map(provided_by, BRINGS.get(header, ())))
+    return frozenset({header}).union(*map(_brought_by, BRINGS.get(header, ())))

@@ -136,6 +136,8 @@ def enclosing_class(unit: Unit, offset: int) -> str:
             name = function_name(unit, node)
             if name is not None and name.scopes:
                 return name.scopes[-1]
+            if name is not None and name.before == "~":
+                return name.word
     return ""
 
 

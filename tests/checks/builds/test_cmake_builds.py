@@ -85,7 +85,7 @@ def test_another_file_that_may_reach_it_keeps_the_blocker(tmp_path, beside):
 def test_a_source_that_is_never_built_adds_nothing_to_a_shared_header(tmp_path):
     shared = '#include "../shared.h"\n'
     files = {"shared.h": "int32_t count();\n", "binding/spare.cc": OLD + shared}
-    outcome = run(tmp_path, files | {"binding/ops.cc": "#include <map>\n" + shared + TORCH})
+    outcome = run(tmp_path, files | {"binding/ops.cc": "#include <cstdlib>\n" + shared + TORCH})
     assert outcome.files["shared.h"] == files["shared.h"]
 
 

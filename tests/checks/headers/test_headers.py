@@ -151,7 +151,8 @@ def test_a_conditional_goes_with_all_that_it_held(tmp_path, before, after):
 def test_a_shared_header_gets_only_what_is_really_lost(tmp_path, head, needed):
     shared = '#include "shared.h"\n'
     files = {"shared.h": "int32_t count();\n", "a.cpp": head + shared, "other.cpp": shared}
-    assert headers(migrated(tmp_path, files).text) == needed
+    # other.cpp never had the header, which is for another rule to say.
+    assert headers(migrated(tmp_path, files, ignore=["standard-include"]).text) == needed
 
 
 def test_a_header_that_both_branches_need_is_added_once(tmp_path):

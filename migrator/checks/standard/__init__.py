@@ -1,0 +1,1 @@
+"""The C++ language and its standard library."""

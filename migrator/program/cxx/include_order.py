@@ -1,0 +1,66 @@
+"""Which headers of others a translation unit may have read by the time that it reaches a line."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from migrator.core.memo import remembered
+from migrator.program.project import Project
+from migrator.syntax.cxx.preprocessor import Include
+from migrator.syntax.cxx.unit import Unit
+
+COMPUTED = "<computed>"
+"""Stands for `#include MACRO`."""
+_COMPUTED_INCLUDE = re.compile(r"include[ \t]+[A-Za-z_]")
+
+
+@dataclass
+class IncludeOrder:
+    """An include counts unless the target is sure to skip it."""
+
+    headers: list[str] = field(default_factory=list)
+    _marks: dict[Unit, list[tuple[int, int]]] = field(default_factory=dict)
+    """How many of them have been read at each offset, when a file is first included."""
+
+    def before(self, unit: Unit, offset: int) -> list[str] | None:
+        """None if the file is never reached."""
+        marks = self._marks.get(unit)
+        if marks is None:
+            return None
+        return self.headers[: marks[bisect_right(marks, offset, key=lambda mark: mark[0]) - 1][1]]
+
+    def enter(self, project: Project, unit: Unit) -> Iterator[Unit]:
+        """Yields each of the project's files, which the caller reads before it goes on."""
+        if _has_computed_include(unit):
+            self.headers.append(COMPUTED)
+        marks = self._marks[unit] = [(0, len(self.headers))]
+        for include, own in _taken(project, unit):
+            if own is None and include.header not in self.headers:
+                self.headers.append(include.header)
+            elif own is not None and own not in self._marks:
+                yield own
+            marks.append((include.span.end, len(self.headers)))
+
+
+@remembered
+def include_order(project: Project, root: Unit) -> IncludeOrder:
+    order = IncludeOrder()
+    # Not recursive, since a chain of includes can be longer than Python's stack.
+    reading = [order.enter(project, root)]
+    while reading:
+        if included := next(reading[-1], None):
+            reading.append(order.enter(project, included))
+        else:
+            reading.pop()
+    return order
+
+
+@remembered
+def _taken(project: Project, unit: Unit) -> list[tuple[Include, Unit | None]]:
+    return [pair for pair in project.includes(unit) if unit.is_for_target(pair[0].span.start)]
+
+
+@remembered
+def _has_computed_include(unit: Unit) -> bool:
+    return any(not unit.is_code(m.start()) for m in _COMPUTED_INCLUDE.finditer(unit.code))
