@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from migrator.catalogue.index import Kind, Library
 from migrator.core.target import Release
-from scripts.index import cross_check, cxx, layouts, operators
+from scripts.index import cross_check, cxx, layouts, operators, python
 
 Names = Mapping[str, Collection[str]]
 """Each full name in one release, with its details: signatures, or argument counts."""
@@ -36,6 +36,7 @@ READERS: list[Reader] = [
         reconcile=cross_check.restore_hidden,
     ),
     Reader("operators", operators.read, [Library.TORCH], [Kind.OPERATOR]),
+    Reader("python", python.read, set(Library) - {Library.CUDA}, [Kind.PYTHON]),
 ]
 
 

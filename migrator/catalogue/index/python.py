@@ -19,6 +19,8 @@ OPEN = "open"
 ALIAS = "="
 BASES = "<"
 NEEDS_TORCH = "torch "
+FAREWELL = "__farewell__"
+"""The member under which a removed name keeps the error that it raises."""
 
 
 class Found(NamedTuple):
@@ -69,6 +71,13 @@ def went_in(name: str, target: Release) -> Release | None:
             return went
         went = release if exists is False else went
     return None
+
+
+def farewell(name: str) -> str:
+    """The library's own last advice on a name that it removed, if it gave any."""
+    library = library_of(name)
+    found = entry(library, Kind.PYTHON, f"{name}.{FAREWELL}") if library else None
+    return found.signatures(found.releases[-1])[0] if found else ""
 
 
 def signatures(name: str, release: Release) -> tuple[str, ...]:

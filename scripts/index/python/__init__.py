@@ -7,7 +7,8 @@ from pathlib import Path
 
 from migrator.catalogue.index import Kind, Library
 from migrator.catalogue.index.python import NEEDS_TORCH
-from scripts.index.python.sources import read_sources
+from migrator.catalogue.index.stored import release_of
+from scripts.index.python.sources import add_recorded_names, read_package
 
 PROBE = Path(__file__).with_name("probe.py")
 
@@ -15,7 +16,10 @@ PROBE = Path(__file__).with_name("probe.py")
 def read(library: Library, folder: Path) -> dict[Kind, dict[str, list[str]]]:
     if library is Library.NUMPY:
         return {Kind.PYTHON: _imported(library, folder)}
-    names = read_sources(folder, library.value)
+    package = read_package(folder, library.value)
+    if library is Library.TORCH:
+        add_recorded_names(package, release_of(folder.name))
+    names = package.names()
     if library is Library.TORCHVISION:
         needed = re.search(r"^Requires-Dist: torch\b\D*(\d+\.\d+)", _about(folder, "METADATA"), re.M)
         names[library] += [NEEDS_TORCH + needed[1]] if needed else []

@@ -35,7 +35,8 @@ class Reference:
 class Function:
     signatures: list[str]
     """Empty where they are not known."""
-    only_raises: bool = False
+    farewell: str = ""
+    """What it says, if all it does is raise that it was removed."""
     only_calls: Reference | None = None
 
 
@@ -121,7 +122,7 @@ class _Reader:
         is_plain = all(map(_KEEPS_SIGNATURE.fullmatch, decorators))
         is_bound = self.is_class and "staticmethod" not in decorators
         signatures = [_signature(node.args, is_bound)] if is_plain else []
-        function = Function(signatures, _only_raises(node), self._only_calls(node))
+        function = Function(signatures, _farewell(node), self._only_calls(node))
         earlier = self.scope.names.get(node.name)
         if isinstance(earlier, Function) and ("overload" in decorators or not is_certain):
             both = signatures and earlier.signatures and earlier.signatures + signatures
@@ -230,12 +231,14 @@ def _statements(node: _Function) -> list[ast.stmt]:
     return node.body[1:] if ast.get_docstring(node, clean=False) else node.body
 
 
-def _only_raises(node: _Function) -> bool:
-    """Not an abstract method, nor a stand-in for what this build lacks: it says that it went."""
+def _farewell(node: _Function) -> str:
+    """An abstract method raises too, as does a stand-in for what this build lacks."""
     match _statements(node):
         case [ast.Raise() as statement]:
-            return bool(_SAYS_REMOVED.search(ast.unparse(statement)))
-    return False
+            parts = (n.value for n in ast.walk(statement) if isinstance(n, ast.Constant))
+            text = "".join(part for part in parts if isinstance(part, str))
+            return text if _SAYS_REMOVED.search(text) else ""
+    return ""
 
 
 def _signature(arguments: ast.arguments, is_bound: bool) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from migrator.catalogue.index.python import ALIAS, BASES, CLASS, MODULE, OPEN
+from migrator.catalogue.index.python import ALIAS, BASES, CLASS, FAREWELL, MODULE, OPEN
 from scripts.index.python.outline import Binding, Function, Reference, Scope, Value
 
 _ADDS_NO_MEMBERS = re.compile(r"(\w+\.)?_?(object|Generic|ABC|Protocol)")
@@ -12,7 +12,7 @@ _OWN = re.compile(r"(?!__)\w+|__(init|version|config|future)__")
 
 
 class Package:
-    def __init__(self, modules: Mapping[str, Scope]) -> None:
+    def __init__(self, modules: dict[str, Scope]) -> None:
         self.modules = modules
         self._expanded: set[str] = set()
         self._module_of = {
@@ -22,6 +22,10 @@ class Package:
         for name in modules:
             self._expand_stars(name)
 
+    def add_module(self, name: str, scope: Scope) -> Scope:
+        self.modules[name], self._module_names[id(scope)] = scope, name
+        return scope
+
     def names(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {
             name: [MODULE, *[OPEN] * scope.is_open] for name, scope in self.modules.items()
@@ -30,7 +34,9 @@ class Package:
         for module, scope in self.modules.items():
             for word, binding in {**dict.fromkeys(scope.lazy, Value()), **scope.names}.items():
                 definition = self.followed(binding, module)
-                if _OWN.fullmatch(word) and not self._only_raises(definition):
+                if farewell := self._farewell(definition):
+                    found[f"{module}.{word}.{FAREWELL}"] = [farewell]
+                elif _OWN.fullmatch(word):
                     spellings[id(definition)].append(f"{module}.{word}")
                     definitions[id(definition)] = definition
         homes = {key: min(names, key=self._rank) for key, names in spellings.items()}
@@ -88,10 +94,10 @@ class Package:
         """The name that users write stays the same when its file moves."""
         return name in self.modules, "._" in name, name.count("."), name
 
-    def _only_raises(self, binding: Binding) -> bool:
+    def _farewell(self, binding: Binding) -> str:
         if isinstance(binding, Function) and binding.only_calls:
             binding = self.followed(binding.only_calls, "")
-        return isinstance(binding, Function) and binding.only_raises
+        return binding.farewell if isinstance(binding, Function) else ""
 
     def _described(
         self, name: str, definition: Binding, homes: Mapping[int, str]
@@ -108,7 +114,9 @@ class Package:
                 is_open = True
         yield name, [CLASS, *[OPEN] * is_open, *[BASES + " ".join(bases)] * bool(bases)]
         for word, member in definition.names.items():
-            if _OWN.fullmatch(word) and not self._only_raises(member):
+            if farewell := self._farewell(member):
+                yield f"{name}.{word}.{FAREWELL}", [farewell]
+            elif _OWN.fullmatch(word):
                 yield from self._described(f"{name}.{word}", member, homes)
 
 

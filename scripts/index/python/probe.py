@@ -39,8 +39,9 @@ def members(module: ModuleType, every_word: Set[str]) -> Dict[str, Any]:
     for word in sorted(filter(_OWN.match, words)):
         try:
             found[word] = getattr(module, word)
-        except Exception:
-            continue
+        except Exception as error:
+            if re.search("removed|deprecated", str(error)):
+                found[word] = error
     return found
 
 
@@ -72,6 +73,9 @@ def names(package: str) -> Dict[str, List[str]]:
     spellings.sort(key=lambda pair: ("._" in pair[0], pair[0].count("."), pair[0]))
     homes = {id(module): name for name, module in loaded.items()}
     for name, value in spellings:
+        if isinstance(value, Exception):
+            found[name + ".__farewell__"] = [str(value)]
+            continue
         details = found.setdefault(name, [])
         is_own = str(getattr(value, "__module__", "")).startswith(package)
         if id(value) in homes and value is not None:
@@ -89,16 +93,14 @@ def _class(name: str, value: type) -> Dict[str, List[str]]:
     """Only the array classes are listed in full; an instance of any other may have more."""
     if value.__name__ != "ndarray":
         return {name: ["class", "open"]}
-    found = {name + "." + w: [] for w in dir(value) if _OWN.match(w) and _works(value, w)}
-    return dict(found, **{name: ["class"]})
-
-
-def _works(array_class: Any, word: str) -> bool:
-    try:
-        getattr(array_class((2, 2)), word)
-    except AttributeError:
-        return False
-    return True
+    found, array = {name: ["class"]}, value((2, 2))
+    for word in filter(_OWN.match, dir(value)):
+        try:
+            getattr(array, word)
+            found[name + "." + word] = []
+        except AttributeError as error:
+            found[name + "." + word + ".__farewell__"] = [str(error)]
+    return found
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import re
 import warnings
 from pathlib import Path
 
+from migrator.catalogue.index.stored import release_of
+from migrator.core.target import Release
 from scripts.index.python.outline import Reference, Scope, Value, outline
 from scripts.index.python.package import Package
 
@@ -14,19 +16,32 @@ _INTERNAL = re.compile(
     r"distributed\.(tensor\._ops|_tools)|utils\.(benchmark|_sympy|hipify\.constants))(?=\.)"
 )
 _OPERATOR_STUB = "torch._C._VariableFunctions"
-_DOCUMENTED = re.compile(r"^add_docstr(?:_all)?\(\s*(?:torch\.|['\"])(\w+)['\"]?,", re.M)
+RECORDS = Path(__file__).with_name("at_run_time")
+"""For some releases, the names that only an import shows. record.py writes them."""
 
 
-def read_sources(folder: Path, top: str) -> dict[str, list[str]]:
+def read_package(folder: Path, top: str) -> Package:
     modules = _modules(folder, top)
     if top != "torch":
-        return Package(modules).names()
-    _add_compiled_names(modules, folder / top)
+        return Package(modules)
+    _add_operators(modules, folder / top)
     package = Package(modules)
-    # All that it makes at run time was added above.
-    modules["torch"].is_open = False
     _add_compiled_methods(package)
-    return package.names()
+    return package
+
+
+def add_recorded_names(package: Package, release: Release) -> None:
+    """A release with no record is taken to have kept those of the last one, so none looks removed."""
+    records = {release_of(path.stem): path for path in RECORDS.glob("*.txt")}
+    for line in records[max(r for r in records if r <= release)].read_text().splitlines():
+        owner, *words = line.split()
+        scope = package.followed(Reference(owner), "")
+        if owner.startswith("torch._C.") and not isinstance(scope, Scope):
+            scope = package.add_module(owner, Scope(is_open=True))
+        if isinstance(scope, Scope):
+            scope.names = {word: Value() for word in words} | scope.names
+    for name in ("torch", "torch._C", "torch._C._nn"):
+        package.modules[name].is_open = False
 
 
 def _modules(folder: Path, top: str) -> dict[str, Scope]:
@@ -41,11 +56,6 @@ def _modules(folder: Path, top: str) -> dict[str, Scope]:
             left_out.add(tree[0])
             continue
         modules[name] = _outline(path, ".".join(parts[:-1]))
-        # A stub lists only what somebody has annotated.
-        if path.suffix == ".pyi":
-            for scope in (modules[name], *modules[name].names.values()):
-                if isinstance(scope, Scope):
-                    scope.is_open = True
     for name in left_out:
         modules.setdefault(name, Scope()).is_open = True
     for name in list(modules):
@@ -56,32 +66,26 @@ def _modules(folder: Path, top: str) -> dict[str, Scope]:
 
 def _outline(path: Path, package: str) -> Scope:
     with warnings.catch_warnings(action="ignore"):
-        return outline(path.read_text("utf-8", "replace"), package)
+        scope = outline(path.read_text("utf-8", "replace") if path.exists() else "", package)
+    if path.suffix == ".pyi":
+        # A stub imports only for its annotations, and lists only what somebody has annotated.
+        scope.names = {w: b for w, b in scope.names.items() if not isinstance(b, Reference)}
+        scope.stars = []
+        for each in (scope, *scope.names.values()):
+            if isinstance(each, Scope):
+                each.is_open = True
+    return scope
 
 
-def _add_compiled_names(modules: dict[str, Scope], root: Path) -> None:
-    """`torch` copies the operators and the public names of `torch._C` when it is imported."""
+def _add_operators(modules: dict[str, Scope], root: Path) -> None:
+    """`torch` copies them from a compiled class when it is imported."""
     compiled = modules.setdefault("torch._C", Scope(is_open=True))
     if _OPERATOR_STUB not in modules:
         # Until 1.5 one stub held all that is compiled.
         modules[_OPERATOR_STUB] = stub = _outline(root / "__init__.pyi", "torch")
-        stub.is_open = True
-        compiled.names["_TensorBase"] = stub.names.pop("Tensor")
-        stub.names = {w: b for w, b in stub.names.items() if not isinstance(b, Reference)}
-    operators = modules[_OPERATOR_STUB]
-    for word in _documented(root / "_torch_docs.py"):
-        operators.names.setdefault(word, Value())
-    for word, binding in operators.names.items():
-        if not isinstance(binding, Reference):
-            modules["torch"].names.setdefault(word, Reference(f"{_OPERATOR_STUB}.{word}"))
-    for word in ("_TensorBase", "TensorBase"):
-        if isinstance(base := compiled.names.get(word), Scope):
-            base.names = dict.fromkeys(_documented(root / "_tensor_docs.py"), Value()) | base.names
-
-
-def _documented(path: Path) -> list[str]:
-    """These files run at import, so each name that they document exists."""
-    return _DOCUMENTED.findall(path.read_text("utf-8"))
+        compiled.names["_TensorBase"] = stub.names.pop("Tensor", Scope())
+    for word in modules[_OPERATOR_STUB].names:
+        modules["torch"].names.setdefault(word, Reference(f"{_OPERATOR_STUB}.{word}"))
 
 
 def _add_compiled_methods(package: Package) -> None:

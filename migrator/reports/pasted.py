@@ -1,0 +1,95 @@
+"""The names that pasted output complains of: g++, clang, nvcc, MSVC, the linkers and Python."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from migrator.catalogue.history import in_full
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_QUOTES = str.maketrans(dict.fromkeys('\u2018\u2019\u201c\u201d`"', "'"))
+_NAME = r"(?P<name>[\w:]+)"
+_SCOPE = r"'(?:(?:const|class|struct|using \w+ =) )*(?P<scope>[\w:]+)[^']*'"
+_ALIAS = r"(?: \{aka '[^']*'\})?"
+_HEADER = r"(?P<name>[\w./\\+-]+\.(?:h|hpp|cuh))"
+_CXX = (
+    rf"{_HEADER}(?:: No such file|' file not found)",
+    rf"[Cc]annot open (?:source|include) file:? '{_HEADER}",
+    rf"'{_NAME}':? (?:is not a member of|in namespace|in) {_SCOPE}(?:$|;| does not| \{{)",
+    rf"{_SCOPE}{_ALIAS} has no member (?:named )?'{_NAME}'",
+    rf"no (?:member|type|template) named '{_NAME}' in (?:namespace )?{_SCOPE}",
+    rf"'{_NAME}' (?:was not declared|has not been declared|does not name a|is undefined)",
+    rf"'{_NAME}' ?: (?:undeclared identifier|identifier not found|no overloaded|function does not)",
+    rf"(?:undeclared identifier|unknown type name|there are no arguments to) '{_NAME}'",
+    rf"(?:no matching (?:member )?function for call to|no instance of overloaded function) '{_NAME}",
+    rf"too (?:few|many) arguments to function '[^'(]*?{_NAME}\(",
+    rf"error: {_NAME} is not a template",
+)
+_LINKER = re.compile(
+    r"(?:undefined (?:reference to|symbol:)|unresolved external symbol|[Ss]ymbol not found:) "
+    r"'?(?:__declspec\(\w+\))?([^'\n]+)"
+)
+_PYTHON = (
+    r"module '(?P<scope>[\w.]+)' has no attribute '(?P<name>\w+)'",
+    r"cannot import name '(?P<name>\w+)' from '(?P<scope>[\w.]+)'",
+    r"No module named '(?P<name>\w+\.[\w.]+)'",
+    r"'(?P<scope>Tensor|numpy\.ndarray)'(?: object)? has no attribute '(?P<name>\w+)'",
+    r"'(?P<name>np\.\w+)' was removed",
+    r"/(?P<scope>torch)/_linalg_utils\.py', line \d+, in _?(?P<name>\w+)\n +raise",
+)
+# Prose holds none of these: a qualified name, a header, a method call, or a name like a macro's.
+_ANY_NAME = re.compile(
+    rf"{_HEADER}|\b(?:torch|torchvision|numpy|np)(?:\.\w+)+|\w+(?:::\w+)+|\b\w+[A-Z_]\w*"
+)
+
+
+class Mention(NamedTuple):
+    spelling: str
+    is_linked: bool = False
+    """A linker or the loader missed it, and no compiler."""
+
+
+def plain(text: str) -> str:
+    return _COLOUR.sub("", text).translate(_QUOTES).replace("\r\n", "\n")
+
+
+def complaints(text: str) -> list[Mention]:
+    """In the order of the text."""
+    found = [(m.start(), Mention(_symbol_name(m[1]), True)) for m in _LINKER.finditer(text)]
+    for patterns, separator in ((_CXX, "::"), (_PYTHON, ".")):
+        for match in (m for pattern in patterns for m in re.finditer(pattern, text, re.M)):
+            spelling = separator.join(filter(None, map(match.groupdict().get, ("scope", "name"))))
+            found.append((match.start(), Mention(in_full(spelling.replace("\\", "/").strip(":")))))
+    return list(dict.fromkeys(mention for _, mention in sorted(found) if mention.spelling))
+
+
+def all_names(text: str) -> list[Mention]:
+    """For a line of code, or an error that quotes one."""
+    spellings = (in_full(match[0]) for match in _ANY_NAME.finditer(text))
+    return list(dict.fromkeys(map(Mention, spellings)))
+
+
+def mangled(word: str) -> Mention | None:
+    return Mention(_symbol_name(word), True) if re.match(r"_?_Z[N\d]|\?\w+@", word) else None
+
+
+def _symbol_name(symbol: str) -> str:
+    """`at::cuda::blas::gemm` of that function's symbol, whether or not it is mangled."""
+    if start := re.match(r"_?_Z(?:T[VIS])?(N[KRO]*)?", symbol):
+        parts = list(_counted_words(symbol[start.end() :]))
+        return "::".join(parts if start[1] else parts[:1])
+    if decorated := re.match(r"\?(\w+(?:@\w+)*)@@", symbol):
+        return "::".join(reversed(decorated[1].split("@")))
+    symbol = symbol.partition(" referenced in")[0]
+    while (shorter := re.sub(r"<[^<>]*>|\[abi:\w+\]", "", symbol)) != symbol:
+        symbol = shorter
+    words: list[str] = re.findall(r"[\w:]+", symbol.partition("(")[0])
+    return words[-1].removeprefix("__imp_") if words else ""
+
+
+def _counted_words(text: str) -> Iterator[str]:
+    """The Itanium ABI writes each part of a name after its length. The types that follow are not needed."""
+    while length := re.match(r"\d{1,4}", text):
+        end = length.end() + int(length[0])
+        yield text[length.end() : end]
+        text = text[end:]
