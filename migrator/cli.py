@@ -173,9 +173,9 @@ class _Command(click.Command):
 )
 @click.option(
     "--explain",
-    metavar="RULE",
+    metavar="TEXT",
     shell_complete=_complete_rule,
-    help="Describe one rule, with examples.",
+    help="Describe a rule, a symbol, a header or a pasted error. With -, read it from stdin.",
 )
 @click.option("--list-rules", is_flag=True, help="List every rule.")
 @click.version_option(package_name=_NAME, message=f"{_NAME} %(version)s")
@@ -322,8 +322,14 @@ def _describe_rules(options: _Options, output: Output) -> None:
     catalogue = known_rules(_settings(options), map(Path, options.rules))
     if options.explain is None:
         output.write(list_rules(catalogue.rules, output.style))
-    else:
+    elif any(rule.name == options.explain for rule in catalogue.rules):
         output.write(explain(catalogue.named(options.explain), output.style))
+    else:
+        from migrator.reports.lookup import explain_text
+
+        is_piped = options.explain == "-"
+        text = sys.stdin.buffer.read().decode(errors="replace") if is_piped else options.explain
+        output.write(explain_text(text, catalogue, output.style))
 
 
 def _program() -> tuple[str, ...]:

@@ -102,7 +102,8 @@ class Rule:
     severity: Severity
     summary: str
     why: str
-    versions: str
+    versions: str = ""
+    """Left out where the index knows the rule's names: see versions.py."""
     message: str = "`{name}` was removed"
     help: str = ""
     since: str = ""
@@ -136,6 +137,10 @@ class Rule:
     """Its rewrites leave a call alone if the target takes that name with so many arguments."""
     names_remain: bool = False
     """The names of its rewrites still exist, so a call that fits none of them is a present one."""
+    about: tuple[str, ...] = ()
+    """Full names in the index, where its tables and `names` do not say which it concerns."""
+    errors: tuple[str, ...] = ()
+    """Regular expressions for the errors that it cures and that name nothing removed."""
     rewrites: tuple[Rewrite, ...] = ()
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from migrator.catalogue.entries import Example, Rule
+from migrator.catalogue.versions import versions_of
 from migrator.core.grouping import group_by
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
 from migrator.reports.tables import RuleTable, caption, default_action, signed_lines, tables
@@ -28,21 +29,21 @@ def explain(rule: Rule, style: Style) -> str:
     facts = [
         f"Severity: {severity}; {default_action(rule)} by default",
         f"Family:   {style(rule.family)}",
-        *_wrapped(rule.versions, style, "Versions: "),
+        *wrapped(versions_of(rule), style, "Versions: "),
     ]
     return paragraphs(
         [
             [f"{style(rule.name, 'bold')}: {style(rule.summary)}"],
             facts,
-            _wrapped(rule.why, style),
-            _wrapped(rule.help, style, "What to do: "),
-            *(_table(table, style) for table in tables(rule, str)),
-            *(_example(example, style) for example in rule.examples),
+            wrapped(rule.why, style),
+            wrapped(rule.help, style, "What to do: "),
+            *(table_lines(table, style) for table in tables(rule, str)),
+            *(example_lines(example, style) for example in rule.examples),
         ]
     )
 
 
-def _table(table: RuleTable, style: Style) -> Iterator[str]:
+def table_lines(table: RuleTable, style: Style) -> Iterator[str]:
     rows = [(left, " ".join(right.split())) for left, right in table.rows]
     column = max(len(left) for left, _ in rows)
     fits = all(column + len(right) + 6 <= _WIDTH for _, right in rows)
@@ -51,17 +52,17 @@ def _table(table: RuleTable, style: Style) -> Iterator[str]:
         if fits:
             yield style(f"  {left:<{column}} -> {right}")
         else:
-            yield from _wrapped(left, style, "  ")
-            yield from _wrapped(right, style, "    -> ")
+            yield from wrapped(left, style, "  ")
+            yield from wrapped(right, style, "    -> ")
 
 
-def _example(example: Example, style: Style) -> Iterator[str]:
+def example_lines(example: Example, style: Style) -> Iterator[str]:
     yield style(caption(example), "bold")
     for sign, line in signed_lines(example):
         yield style(f"  {sign} {line}".rstrip(), SIGN_COLOURS[sign])
 
 
-def _wrapped(text: str, style: Style, label: str = "") -> list[str]:
+def wrapped(text: str, style: Style, label: str = "") -> list[str]:
     lines = textwrap.wrap(
         text,
         _WIDTH,

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from migrator.catalogue.entries import Example, Rule, load_catalogue
+from migrator.catalogue.versions import versions_of
 from migrator.core.grouping import group_by
 from migrator.reports.output import Output
 from migrator.reports.style import paragraphs
@@ -44,7 +45,7 @@ def _entry(rule: Rule) -> Iterator[Iterable[str]]:
     yield [_prose(rule.why)]
     yield [
         f"- **Severity:** {rule.severity}; {default_action(rule)} by default",
-        f"- **Versions:** {_prose(rule.versions)}",
+        f"- **Versions:** {_prose(versions_of(rule))}",
         *([f"- **What to do:** {_prose(rule.help)}"] if rule.help else []),
     ]
     yield from (_table(table.headings, table.rows) for table in tables(rule, "`{}`".format))

@@ -116,7 +116,7 @@ def mend(file: ScriptFile) -> Iterator[Match]:
         edits = _edits(tree, node, name, uses)
         if edits or not _is_for_some_versions(tree, node):
             message = file.rule.message.replace("{name}", name)
-            advice = "" if edits else f"{_advice(name)} {file.rule.help}"
+            advice = "" if edits else f"{advice_on(name)} {file.rule.help}"
             fix = Fix(tuple(edits)) if edits else None
             yield Match(file.script.path, tree.span(node), message, fix, advice)
 
@@ -125,7 +125,7 @@ def _is_in_scope(file: ScriptFile) -> bool:
     return Repository.around(file.project, file.script).is_near_wrapper(file.script)
 
 
-def _advice(name: str) -> str:
+def advice_on(name: str) -> str:
     """Empty for a name that is still there."""
     if new := VALUES.get(name) or MOVED.get(name):
         return f"Use `{new}`."
@@ -136,14 +136,14 @@ def _uses(tree: Tree) -> dict[Located, str]:
     uses: dict[Located, str] = {}
     for alias in find(ast.alias, tree.root):
         name = alias.name if isinstance(tree.parent(alias), ast.Import) else tree.imported(alias)
-        if _advice(name):
+        if advice_on(name):
             uses[alias] = name
     for node in find(ast.Attribute, tree.root):
         name, owner = tree.full_name(node), tree.full_name(node.value)
         if name in VALUES or name in MOVED:
             uses[node] = name
             uses.pop(node.value, None)
-        elif _advice(name) and not _advice(owner) and tree.parent(node) not in uses:
+        elif advice_on(name) and not advice_on(owner) and tree.parent(node) not in uses:
             uses[node] = name
     return uses
 
@@ -192,7 +192,7 @@ def _import_again(tree: Tree, statement: ast.ImportFrom) -> list[Edit]:
         if old in VALUES:
             lines.append(f"{bound} = {VALUES[old]}")
             continue
-        if old not in MOVED and _advice(old):
+        if old not in MOVED and advice_on(old):
             return []
         new = MOVED.get(old, old)
         module, _, name = new.rpartition(".")
