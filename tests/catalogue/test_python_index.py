@@ -20,8 +20,8 @@ NEWEST = (99, 0)
         ("torch._six.container_abcs", (1, 9)),
         ("torch.rfft", (1, 8)),
         ("torch.Tensor.rfft", (1, 8)),
-        ("torch.nn.Parameter.rfft", (1, 8)),
-        ("torch.solve", (1, 13)),
+        ("torch.nn.Conv2d.conv2d_forward", (1, 5)),
+        ("torch.solve", (1, 12)),
         ("torch.Tensor.symeig", (2, 0)),
         ("torch.autograd.gradcheck.zero_gradients", (1, 9)),
         ("torchvision.models.utils.load_state_dict_from_url", (0, 11)),
@@ -123,6 +123,7 @@ json.dump([[name for name in gone if works(name)], shown], open("answer.json", "
 """
 
 
+@pytest.mark.build
 @pytest.mark.parametrize("library", [Library.TORCH, Library.NUMPY])
 def test_it_agrees_with_the_installed_release(library, tmp_path):
     require_compiler()

@@ -43,9 +43,11 @@ def resolve(name: str, release: Release) -> Found:
     outer = resolve(owner, release)
     if not outer.exists:
         return outer
-    # `torch.autograd.gradcheck` is both a function and a module.
     scopes = _ancestors(outer.name, release)
-    for scope in [owner] * is_module(owner, release) + scopes:
+    if is_module(owner, release):
+        # `torch.autograd.gradcheck` is both a module and a function.
+        scopes = [owner, *(scope for scope in scopes if _has_members(scope, release))]
+    for scope in scopes:
         if (details := _details(f"{scope}.{word}", release)) is not None:
             return Found(True, next(_marked(details, ALIAS), f"{scope}.{word}"))
     is_listed = not word.startswith("__") or word == "__init__"
@@ -130,9 +132,12 @@ def _ancestors(name: str, release: Release) -> list[str]:
     return list(dict.fromkeys(reversed(order)))[::-1]
 
 
+def _has_members(name: str, release: Release) -> bool:
+    return not {MODULE, CLASS}.isdisjoint(_details(name, release) or ())
+
+
 def _is_closed(name: str, release: Release) -> bool:
-    details = _details(name, release) or ()
-    return (MODULE in details or CLASS in details) and OPEN not in details
+    return _has_members(name, release) and OPEN not in (_details(name, release) or ())
 
 
 def _binds(signature: str, positional: int, keywords: set[str]) -> bool:

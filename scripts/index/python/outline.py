@@ -14,7 +14,7 @@ _KEEPS_SIGNATURE = re.compile(
 )
 _SAYS_REMOVED = re.compile(r"\b(removed|no longer|deprecated)\b", re.I)
 _MAKES_NAMES = re.compile(
-    r"globals\(\)(\[.*\] *=[^=]|\.update)|sys\.modules\[ *(__name__|[\"'][\w.]+[\"'] *\] *=)"
+    r"globals\(\)(\[.*\] *=[^=]|\.update)|sys\.modules\[ *(__name__|f?[\"'].+[\"'] *\] *=)"
 )
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -65,6 +65,9 @@ def outline(source: str, package: str) -> Scope:
         return Scope(is_open=True)
     reader = _Reader(package, Scope(is_open=bool(_MAKES_NAMES.search(source))))
     reader.read(tree.body)
+    for name in re.findall(r"\bsetattr\(\s*(\w+),", source):
+        if isinstance(extended := reader.scope.names.get(name), Scope):
+            extended.is_open = True
     return reader.scope
 
 
@@ -117,12 +120,13 @@ class _Reader:
         if self.is_class:
             for name in _attributes_set(node.body):
                 self.scope.names.setdefault(name, Value())
-        if node.name == "__getattr__":
+        elif node.name == "__getattr__":
             self._lazy_names(node)
         is_plain = all(map(_KEEPS_SIGNATURE.fullmatch, decorators))
         is_bound = self.is_class and "staticmethod" not in decorators
         signatures = [_signature(node.args, is_bound)] if is_plain else []
-        function = Function(signatures, _farewell(node), self._only_calls(node))
+        farewell = "" if node.name.startswith("__") else _farewell(node)
+        function = Function(signatures, farewell, self._only_calls(node))
         earlier = self.scope.names.get(node.name)
         if isinstance(earlier, Function) and ("overload" in decorators or not is_certain):
             both = signatures and earlier.signatures and earlier.signatures + signatures
@@ -133,9 +137,8 @@ class _Reader:
         """A `__getattr__` compares with texts and tables, or hands any name on."""
         inside = list(ast.walk(node))
         words = {n.id for n in inside if isinstance(n, ast.Name)}
-        if self.is_class:
-            return
-        self.scope.is_open |= "getattr" in words
+        compared = {dotted(n.comparators[0]) for n in inside if isinstance(n, ast.Compare)}
+        self.scope.is_open |= "getattr" in words or bool(compared - {"", *self._tables})
         if any(isinstance(n, ast.Return) for n in inside):
             self.scope.lazy.update(*(_texts(n) for n in inside if isinstance(n, ast.Compare)))
             self.scope.lazy.update(*(self._tables.get(word, ()) for word in words))
@@ -157,6 +160,7 @@ class _Reader:
         )
         scope = Scope(bases=bases, is_open=not is_plain or bool(node.keywords))
         _Reader(self.package, scope, is_class=True).read(node.body)
+        scope.is_open |= "__new__" in scope.names
         self.scope.names[node.name] = scope
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:

@@ -13,8 +13,8 @@ import warnings
 from types import ModuleType
 from typing import Any, Dict, Iterator, List, Set
 
-_LEFT_OUT = re.compile(r"\.(tests|distutils|f2py|doc|_pyinstaller|_examples|_build_utils)\.")
-_NO_API = re.compile(r"\.(tests|setup\w*|conftest|__main__|_pyinstaller|_configtool|_\w+_tests)$")
+_LEFT_OUT = re.compile(r"\.(distutils|f2py|_examples|_build_utils)\.")
+_NO_API = re.compile(r"\.(doc|mypy_plugin|tests|setup\w*|conftest|__main__|_pyinstaller|_configtool|_\w+_tests)$")
 _OWN = re.compile(r"(?!__)\w+$|__(version|config)__$")
 
 
@@ -47,7 +47,7 @@ def members(module: ModuleType, every_word: Set[str]) -> Dict[str, Any]:
 
 def signatures(function: Any) -> List[str]:
     """Only of Python code: what compiled code says of itself is often less than it takes."""
-    if not inspect.isfunction(inspect.unwrap(function)):
+    if not inspect.isfunction(getattr(function, "__wrapped__", function)):
         return []
     parts = []
     for each in inspect.signature(function).parameters.values():
@@ -69,6 +69,7 @@ def names(package: str) -> Dict[str, List[str]]:
         for name, module in loaded.items()
         if module
         for word, value in members(module, every_word).items()
+        if not _NO_API.search("." + word)
     ]
     spellings.sort(key=lambda pair: ("._" in pair[0], pair[0].count("."), pair[0]))
     homes = {id(module): name for name, module in loaded.items()}

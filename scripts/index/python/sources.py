@@ -13,7 +13,9 @@ from scripts.index.python.package import Package
 _INTERNAL = re.compile(
     r"torch\.(_inductor|_dynamo|_export|_functorch|_higher_order_ops|_vendor|_numpy|_native|_refs|"
     r"_decomp|_prims|_subclasses|_lazy|_library|include|[\w.]+\.(_internal|examples)|"
-    r"distributed\.(tensor\._ops|_tools)|utils\.(benchmark|_sympy|hipify\.constants))(?=\.)"
+    r"(distributed|profiler)(\.\w+)*?\._\w+|distributed\.(elastic|checkpoint|pipelining|fsdp)|"
+    r"fx\.(experimental|passes)|ao\.(ns|pruning)|(ao\.)?quantization\.\w+|"
+    r"utils\.(benchmark|_sympy))(?=\.)"
 )
 _OPERATOR_STUB = "torch._C._VariableFunctions"
 RECORDS = Path(__file__).with_name("at_run_time")
@@ -32,8 +34,11 @@ def read_package(folder: Path, top: str) -> Package:
 
 def add_recorded_names(package: Package, release: Release) -> None:
     """A release with no record is taken to have kept those of the last one, so none looks removed."""
-    records = {release_of(path.stem): path for path in RECORDS.glob("*.txt")}
-    for line in records[max(r for r in records if r <= release)].read_text().splitlines():
+    records = {release_of(p.stem): p.read_text().splitlines() for p in RECORDS.glob("*.txt")}
+    before = max(r for r in records if r <= release)
+    after = min((r for r in records if r >= release), default=before)
+    # A private name may have left the stub at any time before the next record.
+    for line in records[before] + [line for line in records[after] if line.startswith("torch._C")]:
         owner, *words = line.split()
         scope = package.followed(Reference(owner), "")
         if owner.startswith("torch._C.") and not isinstance(scope, Scope):
@@ -95,4 +100,4 @@ def _add_compiled_methods(package: Package) -> None:
     base = package.followed(Reference(tensor.bases.pop()), "torch")
     assert isinstance(base, Scope)
     tensor.names, base.names = base.names | tensor.names, {}
-    base.is_open = True
+    tensor.is_open, base.is_open = False, True
