@@ -96,8 +96,10 @@ def exactly(spelling: str) -> list[History]:
 
 def meanings(spelling: str, *, is_cxx: bool = False) -> list[History]:
     """What it names as it is written, or else with the usual scopes before it."""
-    if (found := exactly(spelling)) or "." in spelling:
+    if (found := exactly(spelling)) or is_header(spelling) or python.library_of(in_full(spelling)):
         return found
+    if "." in spelling:
+        return exactly(f"torch.Tensor.{spelling.rpartition('.')[2]}")
     found = next(filter(None, (exactly(scope + spelling) for scope in _OPENED)), [])
     if not is_cxx and ":" not in spelling:
         found += next(filter(None, (exactly(module + spelling) for module in _IMPORTED)), [])
@@ -113,5 +115,7 @@ def _headers_ending_in(spelling: str) -> Iterator[History]:
 
 def _declared_anywhere(spelling: str) -> Iterator[History]:
     for library in Library:
-        for name in sorted((n for n in names(library, Kind.CXX) if n.endswith(f"::{spelling}")), key=len):
+        for name in sorted(
+            (n for n in names(library, Kind.CXX) if n.endswith(f"::{spelling}")), key=len
+        ):
             yield from exactly(name)

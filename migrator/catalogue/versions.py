@@ -12,6 +12,7 @@ from migrator.core.grouping import group_by
 from migrator.core.target import Release
 
 _RECEIVERS = {"tensor": "at::Tensor", "context": "at::Context", "storage": "at::Storage"}
+_TOOLKIT_SCOPES = "(?:cub|thrust|cudaDeviceProp|cudaPointerAttributes)"
 
 
 def versions_of(rule: Rule) -> str:
@@ -51,7 +52,10 @@ def _subjects(rule: Rule) -> Iterator[str]:
             yield from _matching(translate(header), Kind.HEADER) if "*" in header else [header]
     patterns = [f"{r.scope}::(?:{r.pattern})" if r.scope else r.pattern for r in rule.removed]
     patterns += rule.together
-    patterns += rule.names if rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME) else ()
+    if rule.scope is Scope.NAME:
+        patterns += rule.names
+    elif rule.scope is Scope.TOOLKIT_NAME:
+        patterns += (f"(?:{_TOOLKIT_SCOPES}::)?(?:{name})" for name in rule.names)
     for pattern in patterns:
         yield from _matching(pattern, Kind.MACRO, Kind.CXX)
 

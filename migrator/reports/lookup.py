@@ -1,15 +1,23 @@
 """`--explain` with a symbol, a header or pasted output."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from migrator.catalogue.entries import Catalogue, Rule, Scope
-from migrator.catalogue.history import TITLES, History, exactly, in_full, is_header, meanings, number
-from migrator.catalogue.index import Kind, Library, python, releases
+from migrator.catalogue.history import (
+    TITLES,
+    History,
+    exactly,
+    in_full,
+    is_header,
+    meanings,
+    number,
+)
+from migrator.catalogue.index import Library, python, releases
 from migrator.catalogue.patterns import parse_pattern
-from migrator.checks.python.removed_names import advice_on
+from migrator.checks.python.removed_names import MOVED, VALUES, advice_on
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.reports import pasted
@@ -19,7 +27,8 @@ from migrator.reports.style import Style, paragraphs
 from migrator.reports.tables import default_action, tables
 
 _SYMBOL = re.compile(r"(?:#\s*include\s*)?[<']?(?:::|\.)?([\w:./+?@$-]+)(?:\(\))?[>']?")
-_TORCH_SCOPES = ("at", "c10", "torch")
+_GENERAL_RULE = "removed-api"
+_PYTHON_RULE = "python-removed-name"
 _MOST_NAMES = 20
 Block = list[str]
 
@@ -34,7 +43,9 @@ def explain_text(text: str, catalogue: Catalogue, style: Style) -> str:
     if not any(_has_gone(mention) for mention in mentions):
         mentions = [*filter(_has_gone, pasted.all_names(text)), *(() if rules else mentions)]
     if not rules and not mentions:
-        raise MigrateError("the text holds no name that was removed, and no error that a rule knows.")
+        raise MigrateError(
+            "the text holds no name that was removed, and no error that a rule knows."
+        )
     blocks = [block for rule in rules for block in _about_rule(rule, "", style)]
     for mention in mentions[:_MOST_NAMES]:
         found = meanings(mention.spelling, is_cxx=True)
@@ -52,7 +63,7 @@ def _about_symbol(word: str, catalogue: Catalogue, style: Style) -> list[Block]:
     mention = pasted.mangled(word) or Mention(in_full(word))
     found = meanings(mention.spelling)
     is_word = not re.search(r"::|[./]", mention.spelling)
-    if is_word and not found and not any(_rules_for(mention.spelling, None, catalogue)):
+    if is_word and not found and not _rules_for(mention.spelling, None, catalogue):
         hint = did_you_mean(word, (rule.name for rule in catalogue.rules))
         no_name = " The index has no such name either." if word.isidentifier() else ""
         raise MigrateError(f"unknown rule '{word}'.{no_name}{hint}")
@@ -62,15 +73,18 @@ def _about_symbol(word: str, catalogue: Catalogue, style: Style) -> list[Block]:
 def _answer(
     mention: Mention, found: list[History], catalogue: Catalogue, style: Style
 ) -> Iterator[Block]:
-    for each in found or [None]:
+    answers: Sequence[History | None] = found
+    for each in answers or [None]:
         name = each.name if each else mention.spelling
-        rules = list(_rules_for(name, each, catalogue))
+        rules = _rules_for(name, each, catalogue)
         facts = [_when(each) if each else _never(name)]
         if each and not each.went_in and mention.is_linked:
             facts.append(
                 "So the binary was probably built against another release or C++ ABI, or the "
                 "library does not export this form. Delete the build folder and build again."
             )
+        if each and not each.went_in and rules:
+            facts.append("Some uses of it have a rule.")
         if each and each.went_in and not rules:
             facts.append("No rule ports it.")
         yield wrapped(" ".join(facts), style)
@@ -109,58 +123,73 @@ def _never(name: str) -> str:
     return f"No release in the index has `{name}`. It covers {', '.join(spans)}."
 
 
-def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> Iterator[Rule]:
+def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Rule]:
     """Each with only those rows of its tables that are about the name."""
-    if is_header(name):
-        if entry := catalogue.header_move(name):
-            yield replace(entry[0], headers=(replace(entry[1], old=(name,)),), **_NO_NAMES)
-    elif "." in name:
-        if advice := advice_on(name):
-            yield replace(catalogue.named("python-removed-name"), help=advice, examples=())
-        yield from (rule for rule in catalogue.rules if name in rule.about and not advice)
+    if "." in name and not is_header(name):
+        rule, advice = catalogue.named(_PYTHON_RULE), advice_on(name)
+        fixes = name in MOVED or name in VALUES
+        return [replace(rule, help=advice, fixes=fixes, examples=())] if advice else []
+    if not is_header(name):
+        rules = [narrowed for rule in catalogue.rules if (narrowed := _narrowed(rule, name))]
+    elif entry := catalogue.header_move(name):
+        rules = [replace(_bare(entry[0]), headers=(replace(entry[1], old=(name,)),))]
     else:
-        is_there = found is not None and not found.went_in
-        rules = [about for rule in catalogue.rules if (about := _narrowed(rule, name))]
-        if gone_rules := [r for r in rules if r.severity is Severity.BLOCKER and not is_there]:
-            rules = gone_rules
-        # What only reports a family of names gives way to a rule that names this one.
-        yield from [r for r in rules if not r.is_fallback] or ([] if is_there else rules)
+        rules = []
+    if found and not found.went_in:
+        return [rule for rule in rules if not rule.is_fallback and not rule.removed]
+    # The rule that ports a name comes before those that only mention it, or report its family.
+    rules += [_bare(rule) for rule in catalogue.rules if found and rule.name == _GENERAL_RULE]
+    rules.sort(
+        key=lambda r: (r.name == _GENERAL_RULE, r.is_fallback, not r.rewrites, bool(r.removed))
+    )
+    return [rule for rule in rules if rule.severity is Severity.BLOCKER][:1] or rules[:1]
 
 
-_NO_NAMES: dict = {"rewrites": (), "removed": (), "provides": {}}
+def _bare(rule: Rule) -> Rule:
+    return replace(rule, rewrites=(), headers=(), removed=(), provides={})
 
 
 def _narrowed(rule: Rule, name: str) -> Rule | None:
     *scopes, word = name.split("::")
-    if scopes and scopes[0] in _TORCH_SCOPES:
-        scopes[0] = "at"
-    is_method = bool(scopes) and scopes[-1][0].isupper()
+    is_method = bool(scopes) and scopes[-1][:1].isupper()
+
+    def is_in(written: Sequence[str]) -> bool:
+        return not scopes or _within_torch(written) == _within_torch(scopes)
+
     rewrites = tuple(
         rewrite
         for rewrite in rule.rewrites
         if (old := parse_pattern(rewrite.old)).word == word
-        if not scopes or is_method or list(old.scopes[1:]) == scopes[1:]
+        if (old.receiver or rewrite.method if is_method else is_in(old.scopes))
     )
     removed = tuple(
         replace(each, pattern=word)
         for each in rule.removed
-        if not rewrites and re.fullmatch(each.pattern, word)
-        if not scopes or (each.scope and (is_method or each.scope.split("::") == scopes))
+        if re.fullmatch(each.pattern, word) and is_in(each.scope.split("::"))
     )
-    patterns = [*rule.together, *(rule.names if rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME) else ())]
-    is_named = any(re.fullmatch(p, word) for p in patterns) or any(re.fullmatch(p, name) for p in rule.about)
-    if not (rewrites or removed or is_named):
-        return None
-    return replace(rule, rewrites=rewrites, removed=() if is_named else removed, headers=(), provides={})
+    has_names = rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME)
+    words = (*rule.together, *(rule.names if has_names else ()))
+    if (
+        rewrites
+        or any(re.fullmatch(p, word) for p in words)
+        or any(re.fullmatch(p, name) for p in rule.about)
+    ):
+        return replace(_bare(rule), rewrites=rewrites)
+    return replace(_bare(rule), removed=removed) if removed else None
+
+
+def _within_torch(scopes: Sequence[str]) -> list[str]:
+    return ["at" if scope in ("c10", "torch") else scope for scope in scopes]
 
 
 def _about_rule(rule: Rule, word: str, style: Style) -> Iterator[Block]:
     action = "reported" if rule.removed else default_action(rule)
     rows = [line for table in tables(rule, str) for line in table_lines(table, style)]
+    advice = "" if rule.rewrites or rule.removed else rule.help or rule.why
     yield [
         f"Rule: {style(rule.name, 'bold')} ({rule.severity}; {action} by default)",
         *wrapped(rule.summary, style, "      "),
-        *([] if rows else wrapped(rule.help or rule.why, style, "What to do: " if rule.help else "")),
+        *wrapped(advice, style, "What to do: " if rule.help else ""),
     ]
     yield rows
     fixed = (e for e in rule.examples if e.after is not None and word in e.before)

@@ -51,7 +51,9 @@ def test_it_knows_when_a_name_went(name, release):
     ],
 )
 def test_a_lasting_name_is_in_every_release(name):
-    assert [r for r in releases(python.library_of(name)) if not python.resolve(name, r).exists] == []
+    assert [
+        r for r in releases(python.library_of(name)) if not python.resolve(name, r).exists
+    ] == []
 
 
 def test_what_cannot_be_listed_is_unknown():
@@ -130,7 +132,9 @@ def test_it_agrees_with_the_installed_release(library, tmp_path):
     installed = release_of(version(library))
     if installed not in releases(library):
         pytest.skip(f"the index has not read this {library}")
-    older = (n for n in names(library, Kind.PYTHON) if entry(library, Kind.PYTHON, n).went_in(installed))
+    older = (
+        n for n in names(library, Kind.PYTHON) if entry(library, Kind.PYTHON, n).went_in(installed)
+    )
     found = (python.resolve(name, installed) for name in older)
     gone = sorted({each.name for each in found if each.exists is False})
     farewells = {name: text for name in gone if (text := python.farewell(name))}

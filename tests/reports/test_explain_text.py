@@ -43,11 +43,12 @@ METHOD = "`at::Tensor::symeig` was removed in PyTorch 2.0."
         ("THCudaCheck", [CHECK, "Rule: thc-check", "C10_CUDA_CHECK"]),
         ("THCState_getCurrentStream", ["1.5.", "Rule: thc-stream", "getCurrentCUDAStream"]),
         ("THCudaTensor_data", ["was removed", "Rule: th-tensor"]),
-        ("at::gesv", ["`at::gesv` was removed in PyTorch 1.2.", "Rule: "]),
+        ("at::gesv", ["`at::gesv` was removed in PyTorch 1.1.", "Rule: linear-algebra"]),
         ("#include <THC/THC.h>", [HEADER, "Rule: thc-header"]),
         ("ATen/cuda/CUDAGuard.h", ["PyTorch 1.1.", "c10/cuda/CUDAGuard.h"]),
         ("Tensor.symeig", ["`torch.Tensor.symeig` was removed in PyTorch 2.0.", "linalg.eigh"]),
         ("np.float", ["`numpy.float` was removed in NumPy 1.24.", "use `float` by itself"]),
+        ("x.rfft()", ["`torch.Tensor.rfft` was removed in PyTorch 1.8."]),
         ("np.bool", ["still exists", "missing from 1.24 until 2.0"]),
         ("torch._six.inf", ["PyTorch 2.0.", "Rule: python-removed-name", "`math.inf`"]),
         ("cudaThreadSynchronize", ["was removed in CUDA 13.0.", "cudaDeviceSynchronize"]),
@@ -106,7 +107,9 @@ def test_a_log_is_read_from_stdin():
 )
 def test_real_tracebacks(code, part):
     toolchain.require_compiler()
-    assert part in explained(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr)
+    assert part in explained(
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
 
 
 LEGACY = """\

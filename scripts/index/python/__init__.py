@@ -21,7 +21,9 @@ def read(library: Library, folder: Path) -> dict[Kind, dict[str, list[str]]]:
         add_recorded_names(package, release_of(folder.name))
     names = package.names()
     if library is Library.TORCHVISION:
-        needed = re.search(r"^Requires-Dist: torch\b\D*(\d+\.\d+)", _about(folder, "METADATA"), re.M)
+        needed = re.search(
+            r"^Requires-Dist: torch\b\D*(\d+\.\d+)", _about(folder, "METADATA"), re.M
+        )
         names[library] += [NEEDS_TORCH + needed[1]] if needed else []
     return {Kind.PYTHON: names}
 

@@ -66,7 +66,10 @@ class Package:
             owner = self._module_names.get(id(found))
             if owner is None:
                 return Value()
-            submodule, bound = self.modules.get(f"{owner}.{word}"), self.modules[owner].names.get(word)
+            submodule, bound = (
+                self.modules.get(f"{owner}.{word}"),
+                self.modules[owner].names.get(word),
+            )
             if bound is None or bound is binding or (submodule and number < len(words)):
                 found = submodule
             else:

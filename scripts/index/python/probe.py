@@ -1,6 +1,6 @@
 """Prints the names of an imported package as JSON. It runs on its own, under Python 3.6 or newer.
 
-    python probe.py PACKAGE
+python probe.py PACKAGE
 """
 
 import importlib
@@ -10,11 +10,14 @@ import pkgutil
 import re
 import sys
 import warnings
+from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, Dict, Iterator, List, Set
+from typing import Any
 
 _LEFT_OUT = re.compile(r"\.(distutils|f2py|_examples|_build_utils)\.")
-_NO_API = re.compile(r"\.(doc|mypy_plugin|tests|setup\w*|conftest|__main__|_pyinstaller|_configtool|_\w+_tests)$")
+_NO_API = re.compile(
+    r"\.(doc|mypy_plugin|tests|setup\w*|conftest|__main__|_pyinstaller|_configtool|_\w+_tests)$"
+)
 _OWN = re.compile(r"(?!__)\w+$|__(version|config)__$")
 
 
@@ -31,7 +34,7 @@ def modules(name: str) -> Iterator[Any]:
             yield from modules(child)
 
 
-def members(module: ModuleType, every_word: Set[str]) -> Dict[str, Any]:
+def members(module: ModuleType, every_word: set[str]) -> dict[str, Any]:
     words = set(vars(module))
     if "__getattr__" in words:
         words |= every_word | set(re.findall(r"\w+", inspect.getsource(module)))
@@ -45,7 +48,7 @@ def members(module: ModuleType, every_word: Set[str]) -> Dict[str, Any]:
     return found
 
 
-def signatures(function: Any) -> List[str]:
+def signatures(function: Any) -> list[str]:
     """Only of Python code: what compiled code says of itself is often less than it takes."""
     if not inspect.isfunction(getattr(function, "__wrapped__", function)):
         return []
@@ -57,7 +60,7 @@ def signatures(function: Any) -> List[str]:
     return [str(inspect.Signature(parts)).replace("=Ellipsis", "=")]
 
 
-def names(package: str) -> Dict[str, List[str]]:
+def names(package: str) -> dict[str, list[str]]:
     loaded = dict(modules(package))
     every_word = {word for module in loaded.values() if module for word in vars(module)}
     found = {
@@ -90,7 +93,7 @@ def names(package: str) -> Dict[str, List[str]]:
     return found
 
 
-def _class(name: str, value: type) -> Dict[str, List[str]]:
+def _class(name: str, value: type) -> dict[str, list[str]]:
     """Only the array classes are listed in full; an instance of any other may have more."""
     if value.__name__ != "ndarray":
         return {name: ["class", "open"]}

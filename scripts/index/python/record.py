@@ -1,6 +1,6 @@
 """Records the names that an installed PyTorch has, and that its sources and stubs do not show.
 
-    python -m scripts.index.python.record PYTHON...
+python -m scripts.index.python.record PYTHON...
 """
 
 import json
@@ -29,7 +29,9 @@ def record(python: str) -> None:
         known = scope if isinstance(scope, Scope) else Scope(is_open=True)
         if known.is_open and owner not in ("torch", "torch._C", "torch._C._nn"):
             continue
-        unseen = (w for w in words if w not in known.names and f"{owner}.{w}" not in package.modules)
+        unseen = (
+            w for w in words if w not in known.names and f"{owner}.{w}" not in package.modules
+        )
         if listed := sorted(word for word in unseen if not word.startswith("__")):
             lines.append(f"{owner} {' '.join(listed)}\n")
     (RECORDS / "{}.{}.txt".format(*release_of(version))).write_text("".join(lines))

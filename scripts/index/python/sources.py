@@ -55,7 +55,11 @@ def _modules(folder: Path, top: str) -> dict[str, Scope]:
     for path in sorted((folder / top).rglob("*.py*")):
         parts = path.relative_to(folder).with_suffix("").parts
         name = ".".join(parts).removesuffix(".__init__")
-        if name in modules or path.suffix not in (".py", ".pyi") or not all(map(str.isidentifier, parts)):
+        if (
+            name in modules
+            or path.suffix not in (".py", ".pyi")
+            or not all(map(str.isidentifier, parts))
+        ):
             continue
         if tree := _INTERNAL.match(name):
             left_out.add(tree[0])
