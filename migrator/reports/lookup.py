@@ -138,7 +138,7 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
     if found and not found.went_in:
         return [rule for rule in rules if not rule.is_fallback and not rule.removed]
     # The rule that ports a name comes before those that only mention it, or report its family.
-    rules += [_bare(rule) for rule in catalogue.rules if found and rule.name == _GENERAL_RULE]
+    rules += [catalogue.named(_GENERAL_RULE)] if found else []
     rules.sort(
         key=lambda r: (r.name == _GENERAL_RULE, r.is_fallback, not r.rewrites, bool(r.removed))
     )

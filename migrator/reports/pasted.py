@@ -21,7 +21,7 @@ _CXX = (
     rf"'{_NAME}' (?:was not declared|has not been declared|does not name a|is undefined)",
     rf"'{_NAME}' ?: (?:undeclared identifier|identifier not found|no overloaded|function does not)",
     rf"(?:undeclared identifier|unknown type name|there are no arguments to) '{_NAME}'",
-    rf"(?:no matching (?:member )?function for call to|no instance of overloaded function) '{_NAME}",
+    rf"no (?:matching (?:member )?function for call to|instance of overloaded function) '{_NAME}",
     rf"too (?:few|many) arguments to function '[^'(]*?{_NAME}\(",
     rf"error: {_NAME} is not a template",
 )
@@ -88,7 +88,7 @@ def _symbol_name(symbol: str) -> str:
 
 
 def _counted_words(text: str) -> Iterator[str]:
-    """The Itanium ABI writes each part of a name after its length. The types that follow are not needed."""
+    """The Itanium ABI writes each part of a name after its length."""
     while length := re.match(r"\d{1,4}", text):
         end = length.end() + int(length[0])
         yield text[length.end() : end]

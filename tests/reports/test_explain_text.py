@@ -92,7 +92,8 @@ def test_output_of_other_machines(text, part):
 
 
 def test_a_log_is_read_from_stdin():
-    log = b"\xff\x1b[01m\x1b[Ka.cpp:1:1: error: \xe2\x80\x98\x1b[01mTHCudaCheck\x1b[m\xe2\x80\x99 was not declared"
+    line = "\x1b[01ma.cpp:1:1: error: \u2018\x1b[01mTHCudaCheck\x1b[m\u2019 was not declared"
+    log = b"\xff" + line.encode()
     assert CHECK in explained("-", input=log)
 
 

@@ -58,7 +58,7 @@ def resolve(name: str, release: Release) -> Found:
 
 
 def is_module(name: str, release: Release) -> bool:
-    """Whether `import name` finds a file. `torch.tensor` was a module, and is only a function now."""
+    """Whether `import name` finds a file. `torch.tensor` was a module as well as a function."""
     return MODULE in (_details(name, release) or ())
 
 
@@ -94,7 +94,7 @@ def signatures(name: str, release: Release) -> tuple[str, ...]:
 
 
 def accepts(name: str, release: Release, positional: int, keywords: Collection[str]) -> bool | None:
-    """Whether a call with so many positional arguments and these keywords binds. Types do not count.
+    """Whether a call with so many positional arguments and these keywords binds, types aside.
 
     A stub may list fewer forms than the compiled function takes, so report a call only if an
     earlier release accepts it.

@@ -1,4 +1,4 @@
-"""Reads PyTorch and torchvision from their sources and stubs. Importing each would take its CUDA."""
+"""Reads PyTorch and torchvision from their sources and stubs. An import would need their CUDA."""
 
 import re
 import warnings
@@ -33,7 +33,7 @@ def read_package(folder: Path, top: str) -> Package:
 
 
 def add_recorded_names(package: Package, release: Release) -> None:
-    """A release with no record is taken to have kept those of the last one, so none looks removed."""
+    """A release with no record keeps the names of the last one, so that none looks removed."""
     records = {release_of(p.stem): p.read_text().splitlines() for p in RECORDS.glob("*.txt")}
     before = max(r for r in records if r <= release)
     after = min((r for r in records if r >= release), default=before)
