@@ -118,7 +118,7 @@ def library(tmp_path_factory):
 
 @pytest.mark.build
 @pytest.mark.xdist_group("convolutions")
-@pytest.mark.parametrize(("device", "checks"), [("cpu", 23), ("cuda", 25)])
+@pytest.mark.parametrize(("device", "checks"), [("cpu", 29), ("cuda", 31)])
 def test_convolutions_match_autograd(library, device, checks):
     if device == "cuda":
         toolchain.require_gpu()
