@@ -152,6 +152,8 @@ def _bind_list(
     pairs = list(zip(parameters, items, strict=False))
     if any(p.literal and p.literal != site.unit.spelling(item) for p, item in pairs):
         return None
+    if any(p.literal for p in parameters) and any(map(given.span.covers, site.unit.comments)):
+        return None  # the comment would outlive the argument that it names
     return {p.variable: item for p, item in pairs if p.variable}
 
 

@@ -32,6 +32,7 @@ def ported(folder, code, head="", **options):
             "std::get<0>(x.qr()).qr()",
             "migrate_thc::qr_factors(std::get<0>(migrate_thc::qr_factors(x)))",
         ),
+        ("x.symeig(/*vectors=*/true)", "migrate_thc::symmetric_eigen(x, /*vectors=*/ true)"),
         ("at::solve(next(), next())", "migrate_thc::solve_with_lu(next(), next())"),
         ("at::linspace(0, 1, at::kDouble)", "at::linspace(0, 1, 100, at::kDouble)"),
         ("::Reduction::ElementwiseMean", "at::Reduction::Mean"),
