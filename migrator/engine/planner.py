@@ -172,7 +172,7 @@ class _Planner:
     def _next_step(self, project: Project, passes_left: int) -> Selection:
         # Includes are settled at the end, when it is known which ones the result needs.
         selection = self._select(last=False) if passes_left > 1 else Selection()
-        return self._finish(project) if not selection.fixes and passes_left else selection
+        return self._finish(project) if selection.is_empty and passes_left else selection
 
     def project(self) -> Project:
         files = self._workspace

@@ -109,11 +109,12 @@ def _finding(file: File, name: Name, full: str, lacking: list[Unit]) -> Match | 
         header = f"{header[1:]}.h"
     message = f"`{full}` needs <{header}>, which nothing here is sure to bring"
     rule = "array-include" if header == "array" else "standard-include"
-    if is_shared_with_c:
-        help = f"Include <{header}>, and mind that C code includes this file too."
+    if is_shared_with_c and "::" in full:
+        help = f"Include <{header}> under `#ifdef __cplusplus`, since C includes this file too."
         return Match(unit.path, name.span, message, help=help, rule=rule)
-    need = NeedsInclude(unit.path, name.offset, f"<{header}>")
-    return Match(unit.path, name.span, message, Fix((need,), last=True), rule=rule)
+    # Not `last`: an include that another late fix adds would then hide the need, by chance.
+    fix = Fix((NeedsInclude(unit.path, name.offset, f"<{header}>"),), suits_c=True)
+    return Match(unit.path, name.span, message, fix, rule=rule)
 
 
 def _is_standard(project: Project, name: Name, full: str) -> bool:

@@ -92,10 +92,21 @@ def test_a_header_is_served_by_what_each_includer_read_before_it(tmp_path):
     assert added(tmp_path / "not", files) == {"a.h": ["cstdint"]}
 
 
-def test_a_header_that_c_includes_too_is_reported_with_the_c_header(tmp_path):
+def test_a_header_that_c_includes_too_gets_the_c_header(tmp_path):
     files = {"a.h": COUNT, "a.cpp": '#include "a.h"\n', "b.c": '#include "a.h"\n'}
-    [finding] = migrated(tmp_path, files | {"ops.cpp": TORCH}, select=SELECT).blockers
-    assert "<stdint.h>" in finding.message
+    assert added(tmp_path, files) == {"a.h": ["stdint.h"]}
+
+
+def test_a_header_does_not_lean_on_an_include_that_another_fix_adds(tmp_path):
+    kernel = '#include "a.h"\n__global__ void k(float* x) { *x = 1; }\n'
+    kernel += "void launch(float* x) { k<<<1, 1>>>(x); }\n"
+    binding = f"{TORCH}void launch(float* x);\n"
+    binding += "void run(at::Tensor x) { launch(x.data_ptr<float>()); }\n"
+    binding += 'PYBIND11_MODULE(ops, m) { m.def("run", &run); }\n'
+    files = {"a.h": COUNT, "a.cu": kernel, "ops.cpp": binding}
+    outcome = migrated(tmp_path, files | {"setup.py": SETUP % ["ops.cpp", "a.cu"]})
+    assert "CUDAStream.h" in outcome.files["a.cu"]
+    assert "<cstdint>" in outcome.text
 
 
 def test_each_rule_can_be_ignored_by_itself(tmp_path):
