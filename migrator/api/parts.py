@@ -134,6 +134,7 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
     changes = chain.from_iterable(result.changes for result in results)
     left_alone = {entry for result in results for entry in result.left_alone}
     extensions = chain.from_iterable(result.extensions for result in results)
+    ages = chain.from_iterable(result.written_for for result in results)
     result = Result(
         findings=tuple(sorted(findings, key=in_reading_order)),
         changes=tuple(sorted(changes, key=lambda change: (change.after is None, change.location))),
@@ -145,6 +146,7 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
         extensions=tuple(sorted(extensions, key=lambda extension: extension.folder.split("/"))),
         accepted=sum(result.accepted for result in results),
         advice=tuple(sorted({line for result in results for line in result.advice})),
+        written_for=tuple(sorted(ages, key=lambda age: age.folder.split("/"))),
     )
     return PartResult(result, task.baseline, workspace)
 

@@ -92,6 +92,24 @@ class ExtensionFiles:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """The releases of PyTorch that one extension may have been written for."""
+
+    folder: str
+    oldest: str | None
+    """None where nothing rules out the first releases."""
+    newest: str
+    evidence: tuple[Related, ...]
+    """Empty if `from_torch` gave it."""
+
+    @property
+    def releases(self) -> str:
+        if self.oldest is None:
+            return f"{self.newest} or older"
+        return self.newest if self.oldest == self.newest else f"{self.oldest} to {self.newest}"
+
+
+@dataclass(frozen=True)
 class Build:
     """How far `--verify` got with one extension."""
 

@@ -100,6 +100,7 @@ class Withheld(Enum):
     ACCEPTED = auto()
     BROKEN_REWRITE = auto()
     TOO_DEEP = auto()
+    TOO_NEW = auto()
 
 
 class Objection(NamedTuple):

@@ -19,6 +19,7 @@ from migrator.core.fixes import (
 )
 from migrator.core.memo import Remembering, remembered
 from migrator.core.paths import shown
+from migrator.engine.too_new import against_target
 from migrator.engine.workspace import Document, Workspace
 from migrator.program.project import Project
 from migrator.rule import helpers
@@ -66,7 +67,7 @@ class Permissions(Remembering):
                 objection = self._against_writing(self._workspace.documents[change.path])
             if objection:
                 return objection
-        return None
+        return against_target(fix)
 
     def _against_porting(self, change: Change) -> Objection | None:
         if isinstance(change, Create):

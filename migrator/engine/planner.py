@@ -99,6 +99,7 @@ class _Planner:
         stale = set(self._workspace.documents)
         stale_for_late = set(stale)
         groups.set_unbuilt_aside(self.project(), self._workspace)
+        self._plan.as_read = self.project()
         for passes_left in reversed(range(MAX_PASSES)):
             project = self.project()
             self._examine(project, stale, late=False)
@@ -185,6 +186,7 @@ class _Planner:
             files.original,
             self._found.needs,
             list(files.texts.values()),
+            self._plan.as_read,
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from migrator.core.fixes import Fix, Match, Objection
 from migrator.engine.workspace import Workspace
+from migrator.program.project import Project
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Plan:
     workspace: Workspace
     records: list[Record] = field(default_factory=list)
     errors: dict[Path, str] = field(default_factory=dict)
+    as_read: Project | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from migrator.core.findings import (
     FileChange,
     Finding,
     LeftAlone,
+    Provenance,
     Severity,
     Verification,
 )
@@ -47,6 +48,8 @@ class Result:
     target_torch: str = ""
     """Such as `2.14`. Empty for an undo."""
     target_cuda: str = ""
+    written_for: tuple[Provenance, ...] = ()
+    """For each extension under a named folder that has findings and shows its age."""
 
     @property
     def failing(self) -> tuple[Finding, ...]:

@@ -9,6 +9,7 @@ from migrator.catalogue.entries import Rule, Scope
 from migrator.core.findings import ExtensionFiles, FileChange, Finding, LeftAlone, Related
 from migrator.core.fixes import Note
 from migrator.core.paths import shown
+from migrator.engine.provenance import provenances
 from migrator.engine.reasons import reasons_by_file
 from migrator.engine.records import Plan, Record
 from migrator.engine.result import Result
@@ -39,6 +40,8 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
         advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),
+        # A hook names files, and has no use for it.
+        written_for=tuple(provenances(plan)) if found.folders else (),
     )
 
 

@@ -47,6 +47,7 @@ class Project(Remembering):
         original: Callable[[Path], Source | None] = lambda _: None,
         needs: Collection[tuple[Path, Path]] = (),
         texts: Sequence[Script] = (),
+        as_read: "Project | None" = None,
     ) -> None:
         super().__init__()
         self.units = units
@@ -57,6 +58,8 @@ class Project(Remembering):
         """All Python files of the repository that holds a path."""
         self.original = original
         """A file as this run read it, under its name of that time. None for a new file."""
+        self.as_read = as_read or self
+        """The project before any fix."""
         self.clang = clang
         self._extensions = extensions
         self._needs = needs

@@ -3,21 +3,28 @@
 It is judged on the files as the run first read them, since the port removes the evidence.
 """
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from migrator.core.memo import remembered
+from migrator.core.paths import shown
 from migrator.core.target import Release, dotted, target
+from migrator.program.age import FIRST, Clue, legacy_clue, modern_clues, previous
+from migrator.program.extensions import Extension
+from migrator.program.pins import pins_for
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
 
 class WrittenFor(NamedTuple):
-    oldest: Release = (0, 1)
+    oldest: Release = FIRST
     newest: Release | None = None
     """None where nothing says that the code is old."""
     is_certain: bool = True
     """False where only a pin says so, or the evidence contradicts itself."""
-    evidence: str = ""
+    clues: tuple[Clue, ...] = ()
 
     def is_before(self, release: Release) -> bool | None:
         """Whether the code predates a change in that release, which the target has."""
@@ -25,8 +32,60 @@ class WrittenFor(NamedTuple):
             return False
         return True if self.is_certain and self.newest < release else None
 
+    @property
+    def evidence(self) -> str:
+        if given := target().from_torch:
+            return f"--from-torch {dotted(given)}"
+        return "; ".join(f"{clue.text} ({shown(clue.path)}:{clue.line})" for clue in self.clues)
+
 
 def written_for(project: Project, document: Unit | Script) -> WrittenFor:
+    whole = extension_written_for(project, project.extension(document))
+    source = project.original(document.path)
+    unit = project.as_read.units.get(source.path) if source else None
+    if whole.is_certain or unit is None:
+        return whole
+    # New files may have joined old ones, so each speaks for itself.
+    own = _latest(modern_clues(project.as_read, unit))
+    return whole._replace(oldest=max(whole.oldest, own.release)) if own else whole
+
+
+def extension_written_for(project: Project, extension: Extension) -> WrittenFor:
     if given := target().from_torch:
-        return WrittenFor(given, given, evidence=f"--from-torch {dotted(given)}")
-    return WrittenFor()
+        return WrittenFor(given, given)
+    return _inferred(project.as_read, extension.root)
+
+
+@remembered
+def _inferred(project: Project, root: Path) -> WrittenFor:
+    units = [unit for unit in project.units.values() if project.extension(unit).root == root]
+    legacy = legacy_clue(project, root, units)
+    pins = list(pins_for(root))
+    if legacy is None and not any(pin.newest for pin in pins):
+        return WrittenFor()
+    modern = _latest(clue for unit in units for clue in modern_clues(project, unit))
+    if legacy and modern and modern.release >= legacy.release:
+        return WrittenFor(FIRST, previous(legacy.release), False, (legacy, modern))
+    oldest = modern.release if modern else FIRST
+    newest = previous(legacy.release) if legacy else target().torch[:2]
+    clues = [clue for clue in (modern, legacy) if clue]
+    # A README may speak of other branches too, and a pin may be stale, or raised for the port.
+    pins = [p for p in pins if (p.oldest or FIRST) <= newest and (p.newest or newest) >= oldest]
+    low = min(pins, key=lambda pin: pin.oldest or FIRST, default=None)
+    high = max(pins, key=lambda pin: pin.newest or pin.oldest or FIRST, default=None)
+    if low and high and any(pin.newest for pin in pins):
+        oldest = max(oldest, low.oldest or FIRST)
+        # "1.1, or 1.5 and later" has no upper end.
+        is_open = high.newest is None and high.oldest not in (pin.newest for pin in pins)
+        newest = newest if is_open else min(newest, high.newest or high.oldest or newest)
+    elif legacy is None:
+        return WrittenFor()
+    elif low:
+        oldest = max(oldest, low.oldest or FIRST)
+    named = dict.fromkeys(pin for pin in (low, high) if pin)
+    clues += [Clue(oldest, f"PyTorch {pin.text} is named", pin.path, pin.line) for pin in named]
+    return WrittenFor(oldest, newest, legacy is not None, tuple(clues))
+
+
+def _latest(clues: Iterable[Clue]) -> Clue | None:
+    return max(clues, key=lambda clue: clue.release, default=None)

@@ -9,7 +9,7 @@ from migrator.core.grouping import group_by
 from migrator.core.hunks import hunks
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View
+from migrator.reports import View, versions
 from migrator.reports.diagnostic import diagnostic
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
 from migrator.reports.verdict import conclusion, is_idle, nothing_to_do
@@ -42,6 +42,7 @@ def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
             common = {rule.name for rule in result.rules.values() if rule.common}
             yield from (diagnostic(f, style) for f in findings if f.rule not in common)
             yield from _folded([f for f in findings if f.rule in common], result.rules, style)
+    yield list(versions.lines(result, style))
     if result.left_alone:
         yield _left_alone(result.left_alone, style)
     yield from conclusion(result, view)

@@ -21,6 +21,8 @@ def render(result: Result, view: View) -> str:
         report["undone"] = True
     if result.target_torch:
         report["target"] = {"torch": result.target_torch, "cuda": result.target_cuda}
+    if result.written_for:
+        report["written_for"] = list(map(asdict, result.written_for))
     if result.advice:
         report["advice"] = result.advice
     if result.verification:

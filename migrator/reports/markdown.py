@@ -8,7 +8,7 @@ from migrator.core.findings import FileChange, Finding
 from migrator.core.grouping import group_by
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View
+from migrator.reports import View, versions
 from migrator.reports.diagnostic import marked_line
 from migrator.reports.full import FOLLOWS_OTHERS, GROUPS, changes_title, fate, file_diff
 from migrator.reports.gfm import Escaper
@@ -70,6 +70,7 @@ def _sections(result: Result, gfm: Escaper) -> Iterator[_Section]:
     fixes = group_by((f for f in result.findings if f.planned), lambda finding: finding.path)
     diffs = [_change(change, fixes, gfm) for change in result.files_changed]
     yield _Section(changes_title(result), "file", diffs)
+    yield _Section("Versions", "line", list(_versions(result, gfm)), is_counted=False)
     yield _Section("Left alone on purpose", "place", list(_left_alone(result, gfm)))
 
 
@@ -108,6 +109,17 @@ def _verification(result: Result, gfm: Escaper) -> Iterator[_Item]:
         heading, *rows, caveat = lines
         yield _Item(f"{_prose(heading, gfm)}. {caveat}")
         yield from (_Item(f"- {gfm.code(_clipped(row))}") for row in rows)
+
+
+def _versions(result: Result, gfm: Escaper) -> Iterator[_Item]:
+    if result.target_torch and not is_idle(result):
+        yield _Item(versions.target_sentence(result))
+    for age in result.written_for:
+        clues = (
+            f"{gfm.code(f'{c.path}:{c.line}')}: {_prose(c.message, gfm)}" for c in age.evidence
+        )
+        title = f"- {gfm.code(age.folder)} {versions.written_for_words(age)}"
+        yield _Item("\n  - ".join([title, *clues]))
 
 
 def _findings(findings: Sequence[Finding], result: Result, gfm: Escaper) -> Iterator[_Item]:

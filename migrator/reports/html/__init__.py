@@ -49,6 +49,7 @@ def _body(result: Result, view: View) -> Iterator[Markup]:
     done = result.verification
     above = _present(
         ("Extensions", [overview.extensions(result)] if result.extensions else []),
+        ("Versions", [overview.target_and_ages(result)] if result.target_torch else []),
         ("Verification", [overview.builds(done)] if done else []),
     )
     filtered = _present(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from migrator.core.findings import ExtensionFiles, Finding, Verification
 from migrator.core.grouping import group_by
 from migrator.engine.result import Result
-from migrator.reports import View, verification
+from migrator.reports import View, verification, versions
 from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag
 from migrator.reports.verdict import (
     NOTHING_BUILT,
@@ -68,6 +68,20 @@ def builds(done: Verification) -> Markup:
         ),
         tag("p.dim", verification.COPY_REMOVED),
     )
+
+
+def target_and_ages(result: Result) -> Markup:
+    ages = (
+        (
+            tag("p", tag("code", age.folder), " ", versions.written_for_words(age)),
+            tag(
+                "ul",
+                (tag("li", place(c.path, c.line), " ", prose(c.message)) for c in age.evidence),
+            ),
+        )
+        for age in result.written_for
+    )
+    return tag("div.card.note", tag("p", versions.target_sentence(result)), ages)
 
 
 def advice(result: Result, view: View) -> Iterator[Markup]:
