@@ -10,7 +10,7 @@ from typing import NamedTuple
 from migrator.core.memo import remembered
 from migrator.core.paths import shown
 from migrator.core.target import Release, dotted, target
-from migrator.program.age import FIRST, Clue, legacy_clue, modern_clues, previous
+from migrator.program.age import FIRST, Clue, idiom_clues, legacy_clue, modern_clues, previous
 from migrator.program.extensions import Extension
 from migrator.program.pins import pins_for
 from migrator.program.project import Project
@@ -67,6 +67,9 @@ def _inferred(project: Project, root: Path) -> WrittenFor:
     if legacy and modern and modern.release >= legacy.release:
         return WrittenFor(FIRST, previous(legacy.release), False, (legacy, modern))
     oldest = modern.release if modern else FIRST
+    if legacy:
+        idioms = (clue for unit in units for clue in idiom_clues(project, unit))
+        legacy = min([legacy, *(clue for clue in idioms if clue.release > oldest)])
     newest = previous(legacy.release) if legacy else target().torch[:2]
     clues = [clue for clue in (modern, legacy) if clue]
     # A README may speak of other branches too, and a pin may be stale, or raised for the port.
