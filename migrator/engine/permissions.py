@@ -56,7 +56,8 @@ class Permissions(Remembering):
 
     def objection(self, fix: Fix, *, is_port: bool = False) -> Objection | None:
         if is_port:
-            return next(filter(None, map(self._against_porting, fix.changes)), None)
+            objections = map(self._against_porting, fix.changes)
+            return next(filter(None, objections), None) or against_target(fix)
         return self._against(fix)
 
     @remembered

@@ -13,7 +13,7 @@ def provenances(plan: Plan) -> Iterator[Provenance]:
     concerned = {of[r.match.path] for r in plan.records if not r.match.kept and r.match.path in of}
     if not concerned or plan.as_read is None:
         return
-    from migrator.program.age import FIRST
+    from migrator.program.age.verdict import FIRST
     from migrator.program.written_for import extension_written_for
 
     for root, extension in sorted({e.root: e for e in concerned}.items()):

@@ -5,38 +5,16 @@ It is judged on the files as the run first read them, since the port removes the
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from migrator.core.memo import remembered
-from migrator.core.paths import shown
-from migrator.core.target import Release, dotted, target
-from migrator.program.age import FIRST, Clue, idiom_clues, legacy_clue, modern_clues, previous
+from migrator.core.target import target
+from migrator.program.age.clues import idiom_clues, legacy_clue, modern_clues, previous
+from migrator.program.age.pins import pins_for
+from migrator.program.age.verdict import FIRST, Clue, WrittenFor
 from migrator.program.extensions import Extension
-from migrator.program.pins import pins_for
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
-
-
-class WrittenFor(NamedTuple):
-    oldest: Release = FIRST
-    newest: Release | None = None
-    """None where nothing says that the code is old."""
-    is_certain: bool = True
-    """False where only a pin says so, or the evidence contradicts itself."""
-    clues: tuple[Clue, ...] = ()
-
-    def is_before(self, release: Release) -> bool | None:
-        """Whether the code predates a change in that release, which the target has."""
-        if self.newest is None or not self.oldest < release <= target().torch[:2]:
-            return False
-        return True if self.is_certain and self.newest < release else None
-
-    @property
-    def evidence(self) -> str:
-        if given := target().from_torch:
-            return f"--from-torch {dotted(given)}"
-        return "; ".join(f"{clue.text} ({shown(clue.path)}:{clue.line})" for clue in self.clues)
 
 
 def written_for(project: Project, document: Unit | Script) -> WrittenFor:

@@ -103,7 +103,9 @@ def test_a_new_file_beside_an_old_one_keeps_its_true_division(tmp_path):
     assert outcome_of_division(tmp_path, extension(UNTIL_1_4, modern + DIVIDES)) == "left"
 
 
-@pytest.mark.parametrize(("code", "given", "expected"), [("", "1.4", "fixed"), (UNTIL_1_4, "1.9", "left")])
+@pytest.mark.parametrize(
+    ("code", "given", "expected"), [("", "1.4", "fixed"), (UNTIL_1_4, "1.9", "left")]
+)
 def test_from_torch_overrides(tmp_path, code, given, expected):
     assert outcome_of_division(tmp_path, extension(code, DIVIDES), from_torch=given) == expected
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Change, Fix, Match, Span
 from migrator.core.target import Release, dotted
+from migrator.program.age.verdict import WrittenFor
 from migrator.program.cxx.dtypes.demands import demanded
 from migrator.program.cxx.dtypes.kinds import Dtype
 from migrator.program.cxx.dtypes.model import Dtypes
 from migrator.program.cxx.dtypes.operations import Operation, operations_in
-from migrator.program.written_for import WrittenFor
 from migrator.rule.site import File
 
 

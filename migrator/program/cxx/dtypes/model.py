@@ -5,6 +5,7 @@ import re
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.core.target import Release
+from migrator.program.age.verdict import WrittenFor
 from migrator.program.cxx import aten
 from migrator.program.cxx.dtypes import definitions, kinds
 from migrator.program.cxx.dtypes.definitions import Definition
@@ -20,7 +21,6 @@ from migrator.program.cxx.dtypes.operations import (
 )
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
-from migrator.program.written_for import WrittenFor
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments, Name, as_name, without_parentheses
 from migrator.syntax.cxx.declarations import declaration_at

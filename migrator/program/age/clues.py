@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
 from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
+from migrator.program.age.verdict import FIRST, Clue
 from migrator.program.builds.built import is_built
 from migrator.program.cxx.losses.uses import lost_uses
 from migrator.program.cxx.old_idioms import old_idioms
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 
-FIRST = (0, 1)
 _LAST_BEFORE_INDEX = (0, 4)
 # The index holds names from 1.0 on, and no types of arguments.
 _FORMS = (
@@ -27,14 +26,6 @@ _FORMS = (
 _MACRO = re.compile(r"(?:TORCH|C10|AT)_[A-Z_]+")
 _QUALIFIED = re.compile(r"\b(?:at|torch|c10)(?:::\w+)+")
 _ASKS_VERSION = re.compile(r"TORCH|VERSION|__has_include")
-
-
-class Clue(NamedTuple):
-    release: Release
-    """For what is legacy, the first that rejects it; for what is modern, the first that has it."""
-    text: str
-    path: Path
-    line: int
 
 
 def previous(release: Release) -> Release:

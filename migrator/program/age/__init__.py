@@ -1,0 +1,1 @@
+"""The evidence of which PyTorch the code was written for."""
