@@ -14,14 +14,25 @@ Read = dict[str, dict[str, Collection[str]]]
 def restore_hidden(by_release: Mapping[Release, Read]) -> None:
     """Gives a release each name of the one before it that it may still have, with no counts."""
     for before, after in pairwise(by_release.values()):
-        _restore_names(before, after)
+        unread = {header: set(words) for header, words in after[UNREAD].items()}
+        _restore_counts(before, after, unread)
+        _restore_names(before, after, unread)
         _restore_members(before, after)
         for name in (before[Kind.MACRO].keys() - after[Kind.MACRO].keys()) & after[Kind.CXX].keys():
             after[Kind.MACRO][name] = ()
 
 
-def _restore_names(before: Read, after: Read) -> None:
-    unread = {header: set(words) for header, words in after[UNREAD].items()}
+def _restore_counts(before: Read, after: Read, unread: Mapping[str, set[str]]) -> None:
+    """An overload can be hidden while another is seen. C headers only repeat their functions."""
+    for name in before[HOMES].keys() & after[HOMES].keys():
+        old, new = before[Kind.CXX][name], after[Kind.CXX][name]
+        if new and old != new and "::" in name:
+            word, homes = name.rpartition("::")[2], {*before[HOMES][name], *after[HOMES][name]}
+            if any(word in unread.get(header, ()) for header in homes):
+                after[Kind.CXX][name] = sorted({*old, *new})
+
+
+def _restore_names(before: Read, after: Read, unread: Mapping[str, set[str]]) -> None:
     seen = {name.rpartition("::")[2] for name in after[Kind.CXX]}
     new_headers = unread.keys() - before[Kind.HEADER].keys()
     # Sorted, so that a scope comes back before its members are judged.

@@ -19,6 +19,7 @@ HOMES, UNREAD = "homes", "unread"
 _KEEP_GOING = 0x200
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(\w+)", re.MULTILINE)
+_BORROWED = re.compile(r"(?:(?<!using )(?<!using ::)\bstd::|(?<!\.)\.|->)\w+")
 _INCLUDE = re.compile(r"^#(?:include.*|pragma once)", re.MULTILINE)
 _MARK = "index_mark_"
 
@@ -56,7 +57,7 @@ def read(library: Library, folder: Path) -> dict[str, Mapping[str, Iterable[str]
     found.read(_block(unit))
     return {
         Kind.HEADER: dict.fromkeys(headers, ()),
-        Kind.MACRO: dict.fromkeys(_macros(map(Path, names)), ()),
+        Kind.MACRO: {name: () for name in _macros(map(Path, names)) if re.match(layout.macros, name)},
         Kind.CXX: found.details,
         HOMES: found.homes,
         UNREAD: _unread(unit, names),
@@ -77,7 +78,8 @@ def _parse(
     while True:
         text = "".join(f"#include <{h}>\n;int {_MARK}{n};\n" for n, h in enumerate(headers))
         # The block spares a walk over every use of a macro, which are children of the unit.
-        text = f'extern "C++" {{\n{text}}}\n'
+        # The spare braces close it whatever a header leaves open.
+        text = 'extern "C++" {\n' + text + "}" * 9
         files = [("all.cpp", text), *emptied.items()]
         unit = cindex.Index.create().parse("all.cpp", arguments, files, options)
         marks = {each.spelling for each in children(_block(unit)) if each._kind_id == VARIABLE}
@@ -127,7 +129,13 @@ def _unread(unit: cindex.TranslationUnit, names: Mapping[str, str]) -> dict[str,
         if span.start.file and (path := real(span.start.file.name)) in names:
             branch = text_of(path)[span.start.offset : span.end.offset]
             words[names[path]].update(re.findall(r"\w+", _code(branch)))
-    return words
+    paths = {name: path for path, name in names.items()}
+    return {name: each & declarable(text_of(paths[name])) for name, each in words.items()}
+
+
+def declarable(text: str) -> set[str]:
+    """The words of a header, less those that it only takes from `std` or from an object."""
+    return set(re.findall(r"\w+", _BORROWED.sub(" ", _code(text))))
 
 
 def _code(text: str) -> str:

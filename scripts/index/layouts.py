@@ -23,6 +23,8 @@ class Layout(NamedTuple):
     parsed: str
     wanted: str
     """A pattern for global names, and for namespaces, which end in `::`."""
+    macros: str
+    """A pattern for its own macros. One like `M_PI` is still there when it drops its copy."""
     held: frozenset[str] = frozenset()
     """The classes whose members are listed."""
     emptied: str = "^$"
@@ -32,6 +34,7 @@ class Layout(NamedTuple):
 _LEFT_OUT = "hip|miopen|mps|metal|xpu|vulkan|mkl|mkldnn|zvector|vsx|sve|kleidiai"
 _LEFT_OUT += "|tunable|functorch|symm_mem|control_plane"
 _GENERATED = "_ops|redispatch|cpu|meta|composite\\w+"
+_NUMPY = r"(?i)_?(npy|numpy|ufunc|Py(Array|UFunc|Data|Dim|TypeNum|\w+(ArrType|Scalar)))"
 TORCH = Layout(
     roots=("torch/include", "torch/lib/include"),
     listed=r"(ATen|c10|c10d|caffe2|torch|TH\w*)/",
@@ -47,6 +50,7 @@ TORCH = Layout(
         r"|autograd/(?!generated)|distributed/c10d/)))"
     ),
     wanted=rf"_?TH|(?!at::({_GENERATED})::|.*::generated::)(at|c10|c10d|torch|caffe2)::",
+    macros=r"_*(AT_|ATEN_|C10|CAFFE|JIT_|TH(?!R)|TORCH|\w*CUTORCH|D?CHECK_(EQ|NE|[GL][ET]|NOTNULL)$)",
     held=frozenset(
         """Tensor TensorBase Variable TensorOptions Scalar Device Storage StorageImpl TensorImpl
         Type DeprecatedTypeProperties TypeMeta Context Generator GeneratorImpl CUDAGenerator
@@ -60,18 +64,21 @@ LAYOUTS = {
     Library.TORCH: TORCH,
     Library.NUMPY: Layout(
         roots=("numpy/core/include", "numpy/_core/include"),
-        listed="numpy/",
+        listed=r"numpy/.*\.h$",
         first=("Python.h", "numpy/arrayobject.h"),
         parsed=r"numpy/(ufuncobject|arrayscalars|npy_math|halffloat|npy_3kcompat)\.h",
-        wanted=r"(?i)_?(npy|py)",
+        wanted=_NUMPY,
+        macros=_NUMPY,
     ),
     Library.CUDA: Layout(
         roots=("nvidia/*/include/cccl", "nvidia/*/include"),
-        listed=r"(?!cccl/|.*\b__\w+/|(cuda|nv)/.*\bdetail/|.*\.py$)",
+        # The compiler's own headers move from one wheel to another, but stay in the toolkit.
+        listed=r"(?!cccl/|CL/|nv/|nvPTX|fatbinary|crt/cuda_tile|.*\b__\w+/|cuda/.*\bdetail/|.*\.py$)",
         first=("cuda_runtime.h", "cuda.h", "cuda_fp16.h", "cuda_bf16.h"),
         parsed=r"(nvtx3/nvToolsExt\w*\.h|cooperative_groups\.h|thrust/(iterator/)?\w+\.h"
         r"|thrust/system/cuda/\w+\.h|cub/(\w+/)?\w+\.cuh)$",
         wanted=r"(?!.*::)|(?!.*\b(detail|__\w+)::)(thrust|cub|cooperative_groups)::",
+        macros=r"(?i)_*(cuda|cu_|cub_|thrust|nvtx|cccl)",
         held=frozenset({"cudaDeviceProp", "cudaPointerAttributes"}),
     ),
 }
