@@ -57,7 +57,9 @@ def read(library: Library, folder: Path) -> dict[str, Mapping[str, Iterable[str]
     found.read(_block(unit))
     return {
         Kind.HEADER: dict.fromkeys(headers, ()),
-        Kind.MACRO: {name: () for name in _macros(map(Path, names)) if re.match(layout.macros, name)},
+        Kind.MACRO: {
+            name: () for name in _macros(map(Path, names)) if re.match(layout.macros, name)
+        },
         Kind.CXX: found.details,
         HOMES: found.homes,
         UNREAD: _unread(unit, names),
