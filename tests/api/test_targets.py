@@ -134,3 +134,24 @@ def test_a_number_in_the_settings_is_refused_since_2_10_would_read_as_2_1(tmp_pa
     write_files(tmp_path, {"migrate-thc.toml": "target-torch = 2.10"})
     with pytest.raises(MigrateError, match="target-torch"):
         migrate(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("source", "last"),
+    [
+        ("int f(cudaDeviceProp* p) { return p->clockRate; }", "12.9"),
+        ("auto* const convert = &cusparseScsr2dense;", "11.8"),
+    ],
+)
+def test_a_name_of_the_toolkit_blocks_once_it_is_gone(tmp_path, source, last):
+    assert migrated(tmp_path, extension(TORCH + source), target_cuda=last).blockers == []
+    assert len(migrate(tmp_path, target_cuda="13.0").failing) == 1
+
+
+@pytest.mark.parametrize(("torch", "blockers"), [("1.13", 0), ("2.0", 1)])
+def test_a_requirement_may_name_the_target(tmp_path, torch, blockers):
+    files = extension()
+    files["setup.py"] = files["setup.py"].replace(
+        "setup(", 'setup(install_requires=["torch==1.13.1"], '
+    )
+    assert len(migrated(tmp_path, files, target_torch=torch).blockers) == blockers

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.core.target import target
+from migrator.core.target import dotted, target
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find, literal
 
@@ -78,7 +78,7 @@ def _removed(name: str) -> tuple[str, str] | None:
 def _old_versions(tree: Tree) -> Iterator[Match]:
     for string in find(ast.Constant, tree.root):
         text = "" if tree.is_in_f_string(string) else literal(string) or ""
-        if _OLD_TORCH.match(text) and _is_required(tree, string):
+        if _OLD_TORCH.match(text) and _is_required(tree, string) and not _allows_target(text):
             message = f"`{text}` excludes current PyTorch"
             help = "Remove the upper limit, or pip replaces the PyTorch that you built for."
             yield Match(tree.script.path, tree.span(string), message, help=help)
@@ -86,6 +86,16 @@ def _old_versions(tree: Tree) -> Iterator[Match]:
             message = f"`{text}` is too old for C++{target().cxx_standard}"
             help = "Remove it, and choose a compiler with the CC and CXX variables if need be."
             yield Match(tree.script.path, tree.span(string), message, help=help)
+
+
+def _allows_target(requirement: str) -> bool:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        allowed = Requirement(requirement).specifier
+    except InvalidRequirement:
+        return False
+    return any(f"{dotted(target().torch[:2])}.{patch}" in allowed for patch in range(3))
 
 
 def _is_required(tree: Tree, node: ast.expr) -> bool:

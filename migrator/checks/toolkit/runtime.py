@@ -2,7 +2,10 @@
 
 import re
 
+from migrator.catalogue import index
 from migrator.core.fixes import Match, NeedsHelper, Span, Unfixable
+from migrator.core.target import target
+from migrator.program.cxx.losses.loss import exists
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.editing import replace, splice
 from migrator.rule.site import Site
@@ -37,6 +40,8 @@ def thread_function(site: Site) -> Match | None:
 
 
 def removed_field(site: Site) -> Match | None:
+    if exists(index.Library.CUDA, index.Kind.CXX, f"cudaDeviceProp::{site.word}"):
+        return None
     name = site.name
     if name.receiver is None or name.arguments is not None:
         return None
@@ -111,7 +116,8 @@ def _declares(template: Name) -> bool:
 
 
 def legacy_cusparse(site: Site) -> Match | None:
-    return site.reported() if is_toolkit_name(site) else None
+    went = (12, 0) if "dense" in site.word or site.word.endswith("gemmi") else (11, 0)
+    return site.reported() if target().cuda >= went and is_toolkit_name(site) else None
 
 
 def leaked_handle(site: Site) -> Match | None:
