@@ -69,7 +69,7 @@ def test_a_missing_header_is_added(name, text, headers, tmp_path):
         ("a.cpp", TORCH + COUNT + "std::function<int()> f;\nstd::array<int, 2> x;\n"),
         ("a.cpp", "#include <stdint.h>\n" + COUNT),
         ("a.cpp", "#include <iostream>\nstd::string s;\nint x = std::max(1, 2);\n"),
-        ("a.cu", '__global__ void k(float* x) { printf("%f", sqrt(*x) + INT_MAX); }\n'),
+        ("a.cu", '__global__ void setOne(float* x) { printf("%f", sqrt(*x) + INT_MAX); }\n'),
         ("a.cpp", "#include <Eigen/Core>\n" + COUNT),
         ("a.cpp", "#define TYPES <cstdint>\n#include TYPES\n" + COUNT),
         ("a.cpp", "typedef unsigned uint32_t;\n" + COUNT),
@@ -98,12 +98,12 @@ def test_a_header_that_c_includes_too_gets_the_c_header(tmp_path):
 
 
 def test_a_header_does_not_lean_on_an_include_that_another_fix_adds(tmp_path):
-    kernel = '#include "a.h"\n__global__ void k(float* x) { *x = 1; }\n'
-    kernel += "void launch(float* x) { k<<<1, 1>>>(x); }\n"
-    binding = f"{TORCH}void launch(float* x);\n"
-    binding += "void run(at::Tensor x) { launch(x.data_ptr<float>()); }\n"
+    kernel = '#include "a.h"\n__global__ void setOne(float* x) { *x = 1; }\n'
+    kernel += "void launch_one(float* x) { setOne<<<1, 1>>>(x); }\n"
+    binding = f"{TORCH}void launch_one(float* x);\n"
+    binding += "void run(at::Tensor x) { launch_one(x.data_ptr<float>()); }\n"
     binding += 'PYBIND11_MODULE(ops, m) { m.def("run", &run); }\n'
-    files = {"a.h": COUNT, "a.cu": kernel, "ops.cpp": binding}
+    files = {"a.h": "struct Bins { uint32_t* sizes; };\n", "a.cu": kernel, "ops.cpp": binding}
     outcome = migrated(tmp_path, files | {"setup.py": SETUP % ["ops.cpp", "a.cu"]})
     assert "CUDAStream.h" in outcome.files["a.cu"]
     assert "<cstdint>" in outcome.text
