@@ -19,7 +19,6 @@ _LAST_BEFORE_INDEX = (0, 4)
 # The index holds names from 1.0 on, and no types of arguments.
 _FORMS = (
     (re.compile(r"AT_DISPATCH_\w+\([^;{}\"]*?\.type\(\)\s*,"), "dispatch on `.type()`", (2, 6)),
-    (re.compile(r"\.toType\(\w+\.type\(\)\)"), "`toType` with a `.type()`", (1, 5)),
     (re.compile(r"\.type\(\)\s*\.(?:tensor|zeros|ones)\("), "a factory of `.type()`", (1, 0)),
     (re.compile(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and its kin", (1, 0)),
 )
@@ -58,9 +57,9 @@ def _legacy(project: Project, unit: Unit) -> Iterator[Clue]:
 
 def idiom_clues(project: Project, unit: Unit) -> Iterator[Clue]:
     """Code that still compiles, and can have given a right result only on old releases."""
-    for span, release in old_idioms(project, unit) if project.uses_torch(unit) else ():
+    for span, release in old_idioms(project, unit):
         if unit.is_for_target(span.start) and is_built(project, unit) is not False:
-            text = f"this use of a comparison worked until {dotted(previous(release))}"
+            text = f"`{unit.spelling(span)}` worked until {dotted(previous(release))}"
             yield _clue(unit, span.start, release, text)
 
 
