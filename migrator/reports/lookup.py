@@ -137,8 +137,11 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
         rules = []
     if found and not found.went_in:
         return [rule for rule in rules if not rule.is_fallback and not rule.removed]
+    if found:
+        rules.append(catalogue.named(_GENERAL_RULE))
+    else:
+        rules = [rule for rule in rules if not rule.is_fallback]
     # The rule that ports a name comes before those that only mention it, or report its family.
-    rules += [catalogue.named(_GENERAL_RULE)] if found else []
     rules.sort(
         key=lambda r: (r.name == _GENERAL_RULE, r.is_fallback, not r.rewrites, bool(r.removed))
     )

@@ -115,16 +115,18 @@ def test_real_tracebacks(code, part):
 
 LEGACY = """\
 #include <ATen/ATen.h>
+#include <ATen/Dispatch.h>
 void f(at::Tensor x, const at::Tensor& y) {
   THCudaCheck(0);
   at::rfft(x, 1);
   y.symeig(true);
   my_own_helper();
   THCState* state;
+  AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [] {});
 }
-#include <THC/THC.h>
 """
 IN_LEGACY = [CHECK, RFFT, METHOD, "`THCState` was", "No release in the index has `my_own_helper`"]
+IN_LEGACY += ["Rule: dispatch-type"]
 
 
 @pytest.mark.build
@@ -133,16 +135,19 @@ def test_real_errors_of_gcc_and_clang(tmp_path, monkeypatch):
 
     toolchain.require_compiler()
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
-    source = tmp_path / "old.cpp"
-    source.write_text(LEGACY)
-    log = toolchain.compile_source(source).stderr
+    # A missing header ends the compilation.
+    sources = [tmp_path / "old.cpp", tmp_path / "older.cpp"]
+    for source, text in zip(sources, [LEGACY, "#include <THC/THC.h>\n"], strict=True):
+        source.write_text(text)
+    log = "".join(toolchain.compile_source(source).stderr for source in sources)
     assert "\u2018" in log
     assert missing(explained(log), HEADER, *IN_LEGACY) == []
 
     own = subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
     flags = [*toolchain.compiler_flags(), f"-isystem{own}", "-ferror-limit=0"]
-    unit = Index.create().parse(source, flags)
-    log = "\n".join(each.format() for each in unit.diagnostics if "old.cpp" in each.format())
+    units = [Index.create().parse(source, flags) for source in sources]
+    lines = (each.format() for unit in units for each in unit.diagnostics)
+    log = "\n".join(line for line in lines if line.startswith(str(tmp_path)))
     assert missing(explained(log), HEADER, *IN_LEGACY) == []
 
 
