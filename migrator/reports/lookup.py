@@ -77,7 +77,7 @@ def _answer(
     for each in answers or [None]:
         name = each.name if each else mention.spelling
         rules = _rules_for(name, each, catalogue)
-        facts = [_when(each) if each else _never(name)]
+        facts = [_when(each) if each else _unlisted(name, bool(rules))]
         if each and not each.went_in and mention.is_linked:
             facts.append(
                 "So the binary was probably built against another release or C++ ABI, or the "
@@ -112,15 +112,17 @@ def _when(found: History) -> str:
     return text
 
 
-def _never(name: str) -> str:
-    library = python.library_of(name) if not is_header(name) else None
+def _unlisted(name: str, has_rule: bool) -> str:
+    library = None if is_header(name) else python.library_of(name)
+    if has_rule:
+        return f"The index does not date `{name}`: it is older, or from a part that is left out."
     if library and python.resolve(name, releases(library)[-1]).exists is None:
         return f"The index cannot tell whether `{name}` exists: it does not list all names there."
-    spans = [
+    spans = ", ".join(
         f"{TITLES[each]} {number(releases(each)[0])} to {number(releases(each)[-1])}"
         for each in ([library] if library else Library)
-    ]
-    return f"No release in the index has `{name}`. It covers {', '.join(spans)}."
+    )
+    return f"No release in the index has `{name}`. It covers {spans}, but not all their internals."
 
 
 def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Rule]:
@@ -136,11 +138,12 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
     else:
         rules = []
     if found and not found.went_in:
+        rules = [rule for rule in rules if found.lost_forms_in or not rule.about]
         return [rule for rule in rules if not rule.is_fallback and not rule.removed]
     if found:
         rules.append(catalogue.named(_GENERAL_RULE))
     else:
-        rules = [rule for rule in rules if not rule.is_fallback]
+        rules = [rule for rule in rules if not rule.is_fallback and not rule.about]
     # The rule that ports a name comes before those that only mention it, or report its family.
     rules.sort(
         key=lambda r: (r.name == _GENERAL_RULE, r.is_fallback, not r.rewrites, bool(r.removed))

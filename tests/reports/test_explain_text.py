@@ -1,5 +1,6 @@
 """`--explain` with a symbol, a header or pasted output."""
 
+import re
 import subprocess
 import sys
 
@@ -52,6 +53,9 @@ METHOD = "`at::Tensor::symeig` was removed in PyTorch 2.0."
         ("np.bool", ["still exists", "missing from 1.24 until 2.0"]),
         ("torch._six.inf", ["PyTorch 2.0.", "Rule: python-removed-name", "`math.inf`"]),
         ("cudaThreadSynchronize", ["was removed in CUDA 13.0.", "cudaDeviceSynchronize"]),
+        ("NPY_IN_ARRAY", ["was removed in NumPy 2.", "Rule: numpy-c-name"]),
+        ("THCudaHostFree", ["The index does not date", "Rule: thc-host-alloc"]),
+        ("at::pstrf", ["was removed in PyTorch 1.2.", "Rule: "]),
         ("at::matmul", ["`at::matmul` still exists in PyTorch"]),
         ("at::no_such_thing", ["No release in the index has `at::no_such_thing`."]),
         ("torch.ops.mine.nms", ["The index cannot tell"]),
@@ -180,5 +184,7 @@ class TestVersions:
         assert [rule.name for rule in load_catalogue().rules if not versions_of(rule)] == []
 
     def test_no_removal_that_the_index_knows_is_dated_by_hand(self):
-        dated = (r for r in load_catalogue().rules if r.versions.startswith(("Removed", "Gone")))
+        # The index knows neither the C++ standards nor what CUDA 11.0 removed.
+        by_hand = re.compile(r"(Removed|Gone|Moved) (?!in (C\+\+|CUDA 11 ))")
+        dated = (rule for rule in load_catalogue().rules if by_hand.match(rule.versions))
         assert [rule.name for rule in dated if derived_versions(rule).startswith("Removed")] == []
