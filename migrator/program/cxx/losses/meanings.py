@@ -11,7 +11,7 @@ from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of
 from migrator.program.cxx.losses.own_names import is_own, is_own_member
 from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names, lookup
-from migrator.program.cxx.types import Types
+from migrator.program.cxx.types import TORCH_NAMESPACES, Types
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx import declarations
 from migrator.syntax.cxx.calls import Name, callee_around
@@ -33,6 +33,8 @@ _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd"
 def loss_at(project: Project, name: Name, library: Library, kind: Kind) -> Loss | None:
     if name.is_macro_parameter or name.is_pasted:
         return None
+    if library is not Library.TORCH and _is_evidently_others(name):
+        return None
     if name.access:
         loss = _of_member(project, name, library) if kind is Kind.CXX else None
     elif kind is Kind.MACRO:
@@ -40,6 +42,13 @@ def loss_at(project: Project, name: Name, library: Library, kind: Kind) -> Loss 
     else:
         loss = _of_name(project, name, library)
     return loss if loss and _is_expanded(project, name) else None
+
+
+def _is_evidently_others(name: Name) -> bool:
+    """Spares loading the sections of CUDA and NumPy, whose structs have fields and no methods."""
+    if name.access:
+        return name.arguments is not None
+    return bool(name.scopes) and name.scopes[0] in (*TORCH_NAMESPACES, "std")
 
 
 def _of_macro(project: Project, name: Name, library: Library) -> Loss | None:
