@@ -22,10 +22,10 @@ def in_function(statement):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (in_function("at::quantize_linear(x)"), "`at::quantize_linear` was removed in PyTorch 1.2"),
+        (in_function("at::quantize_linear(x)"), "`at::quantize_linear` was removed in PyTorch 1.3"),
         (
             in_function("torch::quantize_linear(x)"),
-            "`torch::quantize_linear` was removed in PyTorch 1.2",
+            "`torch::quantize_linear` was removed in PyTorch 1.3",
         ),
         (
             in_function("x.t().quantize_linear()"),
@@ -33,7 +33,7 @@ def in_function(statement):
         ),
         (
             "#include <c10/util/either.h>",
-            "`c10/util/either.h` was removed in PyTorch 2.2",
+            "`c10/util/either.h` was removed in PyTorch 2.3",
         ),
         (
             in_function("AT_CPP14_CONSTEXPR int y = 1"),
@@ -112,6 +112,7 @@ def test_each_way_to_name_it_is_one_finding(text, tmp_path):
         "#if __has_include(<c10/util/either.h>)\n#include <c10/util/either.h>\n"
         + in_function("at::quantize_linear(x)")
         + "\n#endif",
+        "#include <cub/cub.cuh>\nusing namespace cub;\nint f(int a) { return max(a, 1); }",
         "#define NEVER_USED(t) at::quantize_linear(t)",
         "template <class... T> void f(T... r) { at::affine_grid_generator(1, r...); }",
         in_function("at::affine_grid_generator(three_v<int, long>)"),
@@ -148,7 +149,7 @@ def test_the_target_decides(release, count, tmp_path):
 
 @pytest.mark.parametrize(("release", "count"), [("11.8", 0), ("13.0", 1)])
 def test_the_toolkit_decides(release, count, tmp_path):
-    text = "#include <cub/cub.cuh>\nint bits = cub::BFE(1, 2, 3);"
+    text = "#include <cub/cub.cuh>\nint bits = cub::IADD3(1, 2, 3);"
     assert len(reported(tmp_path, text, "a.cu", target_cuda=release)) == count
 
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -59,7 +60,7 @@ def look_up(entry):
 
 
 # A global name of one word, such as `real`, may as well be the system's: see docs/limits.md.
-GLOBAL = r"(?!_|M_)\w*([a-z][A-Z]|_[A-Za-z])\w*"
+GLOBAL = r"(?!_)\w*([a-z][A-Z]|_[A-Za-z])\w*"
 QUALIFIED = r"\w+(::\w+)+"
 SAMPLES = {
     "headers": (Library.TORCH, Kind.HEADER, r".*", is_gone, include, 40),
@@ -101,7 +102,7 @@ def test_each_is_fixed_or_reported(sample, tmp_path):
     assert result.errors == ()
     place = HEADERS[library].count("\n") + 1
     found = {
-        finding.path.name
+        Path(finding.path).name
         for finding in result.findings
         if finding.line == place
         and (finding.severity is Severity.BLOCKER or finding not in result.remaining)

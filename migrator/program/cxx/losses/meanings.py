@@ -25,7 +25,7 @@ _PREFIXES = {
     Library.CUDA: re.compile(r"_*(cuda|cu|CU|nvtx)[A-Z_a-z]|_*(CUDA|CUDART|CUB|THRUST|NVTX)_"),
     Library.NUMPY: re.compile(r"_?(NPY_|npy_|Npy|Py(Array|UFunc|DataType|DataMem|Types))"),
 }
-_SEVERAL_WORDS = re.compile(r"(?!_|M_).*([a-z][A-Z]|_[A-Za-z]).*")
+_SEVERAL_WORDS = re.compile(r"(?!_).*([a-z][A-Z]|_[A-Za-z]).*")
 # `CType` spells each of these `at`.
 _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd")
 
@@ -133,9 +133,10 @@ def _is_librarys(project: Project, name: Name, loss: Loss) -> bool:
     if not _sees_only_known_headers(project, name.unit) or _may_be_pasted(project, name):
         return False
     if "::" not in loss.name:
-        # The libraries filled gaps in the system's headers, whose names the index does not hold.
+        # A short name may as well be the system's, whose names the index does not hold.
         return bool(_SEVERAL_WORDS.fullmatch(name.word))
-    may_be_standard = name.word.islower() and ("std",) in full_names(project, name)
+    is_plain = "_" not in name.word or ("std",) in full_names(project, name)
+    may_be_standard = name.word.islower() and is_plain
     if may_be_standard or (loss.arguments is not None and loss.library is Library.TORCH):
         return _is_operator(name.word) and _takes_tensor(project, name)
     return True
