@@ -141,4 +141,4 @@ def declarable(text: str) -> set[str]:
 
 
 def _code(text: str) -> str:
-    return _COMMENT_OR_STRING.sub(" ", text)
+    return _INCLUDE.sub("", _COMMENT_OR_STRING.sub(" ", text))

@@ -1,9 +1,13 @@
 """The schemas of ATen's operators in one release."""
 
 import re
+from collections.abc import Collection, Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from migrator.catalogue.index import Kind, Library
+from migrator.catalogue.index.stored import release_of
+from migrator.core.target import Release
 from scripts.index.layouts import headers
 
 # The registration header of 1.4 lacks some, which the inline functions name without a signature.
@@ -26,3 +30,13 @@ def read(library: Library, folder: Path) -> dict[str, dict[str, set[str]]]:
     for name, signature in schemas:
         found.setdefault(name, set()).add(signature.replace('\\"', '"').replace("\\'", "'"))
     return {Kind.OPERATOR: found}
+
+
+def restore_unlisted(by_release: Mapping[Release, dict[str, dict[str, Collection[str]]]]) -> None:
+    """A few left the headers but are still registered, as the installed PyTorch shows."""
+    import torch
+
+    registered = {schema.name for schema in torch._C._jit_get_all_schemas()}
+    unlisted = registered - by_release[release_of(torch.__version__)][Kind.OPERATOR].keys()
+    for before, after in pairwise(each[Kind.OPERATOR] for each in by_release.values()):
+        after.update(dict.fromkeys(unlisted & (before.keys() - after.keys()), ()))

@@ -35,7 +35,13 @@ READERS: list[Reader] = [
         (Kind.HEADER, Kind.MACRO, Kind.CXX),
         reconcile=cross_check.restore_hidden,
     ),
-    Reader("operators", operators.read, [Library.TORCH], [Kind.OPERATOR]),
+    Reader(
+        "operators",
+        operators.read,
+        [Library.TORCH],
+        [Kind.OPERATOR],
+        reconcile=operators.restore_unlisted,
+    ),
     Reader("python", python.read, set(Library) - {Library.CUDA}, [Kind.PYTHON]),
 ]
 

@@ -1,12 +1,12 @@
 """The generator, on two small releases of a made-up PyTorch."""
 
+import shutil
+
 import pytest
 
 from migrator.catalogue.index import Kind, Library
 from scripts.index import cross_check, cxx, layouts
-from tests.support.toolchain import require_compiler
 
-pytestmark = pytest.mark.build
 OLD = """
 #define AT_GONE 1
 #define scalar_t float
@@ -30,6 +30,7 @@ using Variable = Tensor;
 void overloaded(int);
 // gone(int) was here
 #ifdef A_SETTING
+#include <ATen/ops/gone.h>
 void behind_a_setting(int);
 void overloaded(int, int) { std::forward<int>(1); }
 #endif
@@ -39,7 +40,8 @@ void overloaded(int, int) { std::forward<int>(1); }
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
-    require_compiler()
+    if shutil.which("g++") is None:
+        pytest.skip("g++ is not on PATH")
     old = {"ATen.h": OLD, "Broken.h": "namespace at { void behind_an_error(); }"}
     new = {
         "ATen.h": NEW,
