@@ -103,7 +103,8 @@ def meanings(spelling: str, *, is_cxx: bool = False) -> list[History]:
     found = next(filter(None, (exactly(scope + spelling) for scope in _OPENED)), [])
     if not is_cxx and ":" not in spelling:
         found += next(filter(None, (exactly(module + spelling) for module in _IMPORTED)), [])
-    return found or list(_declared_anywhere(spelling))[:3]
+    # Nearly any word is the name of something in some inner scope.
+    return found or [each for each in _declared_anywhere(spelling) if each.went_in][:3]
 
 
 def _headers_ending_in(spelling: str) -> Iterator[History]:

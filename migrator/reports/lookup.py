@@ -62,8 +62,8 @@ def _has_gone(mention: Mention) -> bool:
 def _about_symbol(word: str, catalogue: Catalogue, style: Style) -> list[Block]:
     mention = pasted.mangled(word) or Mention(in_full(word))
     found = meanings(mention.spelling)
-    is_word = not re.search(r"::|[./]", mention.spelling)
-    if is_word and not found and not _rules_for(mention.spelling, None, catalogue):
+    is_qualified = is_header(word) or re.fullmatch(r"\w+((::|\.)\w+)+", mention.spelling)
+    if not is_qualified and not found and not _rules_for(mention.spelling, None, catalogue):
         hint = did_you_mean(word, (rule.name for rule in catalogue.rules))
         no_name = " The index has no such name either." if word.isidentifier() else ""
         raise MigrateError(f"unknown rule '{word}'.{no_name}{hint}")

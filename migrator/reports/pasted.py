@@ -1,10 +1,10 @@
 """The names that pasted output complains of: g++, clang, nvcc, MSVC, the linkers and Python."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.catalogue.history import in_full
+from migrator.syntax.cxx.symbols import name_in_symbol
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _QUOTES = str.maketrans(dict.fromkeys('\u2018\u2019\u201c\u201d`"', "'"))
@@ -55,7 +55,7 @@ def plain(text: str) -> str:
 
 def complaints(text: str) -> list[Mention]:
     """In the order of the text."""
-    found = [(m.start(), Mention(_symbol_name(m[1]), True)) for m in _LINKER.finditer(text)]
+    found = [(m.start(), Mention(name_in_symbol(m[1]), True)) for m in _LINKER.finditer(text)]
     for patterns, separator in ((_CXX, "::"), (_PYTHON, ".")):
         for match in (m for pattern in patterns for m in re.finditer(pattern, text, re.M)):
             spelling = separator.join(filter(None, map(match.groupdict().get, ("scope", "name"))))
@@ -70,26 +70,4 @@ def all_names(text: str) -> list[Mention]:
 
 
 def mangled(word: str) -> Mention | None:
-    return Mention(_symbol_name(word), True) if re.match(r"_?_Z[N\d]|\?\w+@", word) else None
-
-
-def _symbol_name(symbol: str) -> str:
-    """`at::cuda::blas::gemm` of that function's symbol, whether or not it is mangled."""
-    if start := re.match(r"_?_Z(?:T[VIS])?(N[KRO]*)?", symbol):
-        parts = list(_counted_words(symbol[start.end() :]))
-        return "::".join(parts if start[1] else parts[:1])
-    if decorated := re.match(r"\?(\w+(?:@\w+)*)@@", symbol):
-        return "::".join(reversed(decorated[1].split("@")))
-    symbol = symbol.partition(" referenced in")[0]
-    while (shorter := re.sub(r"<[^<>]*>|\[abi:\w+\]", "", symbol)) != symbol:
-        symbol = shorter
-    words: list[str] = re.findall(r"[\w:]+", symbol.partition("(")[0])
-    return words[-1].removeprefix("__imp_") if words else ""
-
-
-def _counted_words(text: str) -> Iterator[str]:
-    """The Itanium ABI writes each part of a name after its length."""
-    while length := re.match(r"\d{1,4}", text):
-        end = length.end() + int(length[0])
-        yield text[length.end() : end]
-        text = text[end:]
+    return Mention(name_in_symbol(word), True) if re.match(r"_?_Z[N\d]|\?\w+@", word) else None

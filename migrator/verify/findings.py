@@ -8,6 +8,7 @@ from pathlib import Path
 
 from migrator.catalogue.entries import load_catalogue
 from migrator.core.findings import Finding, Related
+from migrator.syntax.cxx.symbols import name_in_symbol
 from migrator.verify.building import BuildRun, ScriptRun
 from migrator.verify.diagnostics import CompilerError, Spot, errors_in
 from migrator.verify.mirror import Mirror
@@ -91,7 +92,7 @@ class Findings:
         self, build: BuildRun, symbol: str, users: dict[str, str], script: Excerpt
     ) -> Finding:
         readable = output_of("c++filt", symbol).strip() or symbol
-        word = _own_name(readable)
+        word = name_in_symbol(readable).rpartition("::")[2] or symbol
         sources = [Path(source) for source, listing in users.items() if symbol in listing.split()]
         headers = (path for source in sources for path in sorted(source.parent.rglob("*.*h*")))
         place = self._mention(sources, word) or self._mention(headers, word)
@@ -163,11 +164,3 @@ class Findings:
             related=related,
             source_line=place.text,
         )
-
-
-def _own_name(symbol: str) -> str:
-    """`gemm` of `void at::cuda::blas::gemm<float>(char, char)`."""
-    while (shorter := re.sub(r"<[^<>]*>|\[abi:\w+\]", "", symbol)) != symbol:
-        symbol = shorter
-    words = re.findall(r"\w+", symbol.partition("(")[0])
-    return str(words[-1]) if words else symbol

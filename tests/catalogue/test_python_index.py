@@ -79,6 +79,7 @@ def test_a_name_may_come_back_or_stop_being_a_module():
         ("torch.nn.Conv2d", 2, ["bias"], False, False),
         ("torch.nn.Conv2d", 3, ["kernel_size"], False, False),
         ("torch.Tensor.sum", 1, ["keepdim"], True, True),
+        ("torch.nn.Buffer", 1, ["persistent"], None, None),
         ("torch.ops.aten.add", 2, [], None, None),
     ],
 )

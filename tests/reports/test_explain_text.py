@@ -66,7 +66,9 @@ def test_a_symbol_or_a_header(text, parts):
     assert missing(explained(text), *parts) == []
 
 
-@pytest.mark.parametrize("text", ["THCudaChek", "no-such-rule", "", "Segmentation fault (core)"])
+@pytest.mark.parametrize(
+    "text", ["THCudaChek", "no-such-rule", "", "::", "Segmentation fault (core)"]
+)
 def test_what_it_knows_nothing_of_is_bad_usage(text):
     done = invoke(text)
     assert (done.exit_code, done.stdout) == (2, "")

@@ -50,6 +50,9 @@ def resolve(name: str, release: Release) -> Found:
     for scope in scopes:
         if (details := _details(f"{scope}.{word}", release)) is not None:
             return Found(True, next(_marked(details, ALIAS), f"{scope}.{word}"))
+        if word == "__init__" and not _is_closed(scope, release):
+            # A decorator or a metaclass may have given it a constructor.
+            break
     is_listed = not word.startswith("__") or word == "__init__"
     is_closed = is_listed and all(_is_closed(scope, release) for scope in scopes)
     if word == "__init__" and is_closed:
