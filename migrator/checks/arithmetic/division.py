@@ -58,11 +58,11 @@ def _division(code: OldCode, operation: Operation) -> Match | None:
     must_truncate = result in WHOLE or (is_known and is_reversed)
     subject = "this division" if is_known or must_truncate else "on integer tensors, this division"
     message = f"{subject} truncated until PyTorch 1.6, and gives floats or throws now"
-    if is_old or must_truncate:
+    if is_old or (must_truncate and code.written.is_certain):
         is_plain = (is_known or must_truncate) and code.is_tensor(operation.operands[0])
         changes = _truncated(operation) if is_plain else _through_helper(operation)
         return code.restored(operation, _RULE, message, changes)
-    if is_known or code.written.is_certain:
+    if is_known or must_truncate or code.written.is_certain:
         return code.doubted(operation, message, TRUE_DIVISION, _CURE)
     return None
 

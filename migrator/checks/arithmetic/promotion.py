@@ -48,7 +48,7 @@ def _promotion(code: OldCode, operation: Operation) -> Match | None:
         message = "`pow` of an integer tensor gave integers until PyTorch 1.6"
         return code.doubted(operation, message, kinds.FLOATING_POWERS, "convert it to `at::kLong`")
     # A float where an integer is needed throws, so the code cannot mean promotion.
-    if is_old or (result in WHOLE and not is_compared):
+    if is_old or (result in WHOLE and not is_compared and code.written.is_certain):
         if not _was_nonsense(code, operation, tensors, numbers[0]):
             casts = [edit for span in numbers for edit in _cast(code, span)]
             return code.restored(operation, "scalar-promotion", message, casts)
