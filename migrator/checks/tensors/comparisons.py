@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from migrator.checks.tensors import bool_uses, masks, vocabulary
 from migrator.checks.tensors.flow import Flow, TensorUse
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
-from migrator.core.memo import remembered
+from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at
 from migrator.program.cxx.dtypes.kinds import (
@@ -15,7 +16,6 @@ from migrator.program.cxx.dtypes.kinds import (
     BOOL_COMPARISONS,
     Dtype,
 )
-from migrator.program.cxx.dtypes.model import Dtypes
 from migrator.program.cxx.dtypes.operations import PREDICATES
 from migrator.program.written_for import written_for
 from migrator.rule import editing
@@ -26,6 +26,9 @@ from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
+
+if TYPE_CHECKING:
+    from migrator.program.cxx.dtypes.model import Dtypes
 
 _COMPARES = re.compile(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
 _TESTS_A_NUMBER = re.compile(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
@@ -53,7 +56,6 @@ class _Bools:
         self.memo = flow.memo
         self._written = written_for(file.project, file.unit)
         self._is_old = bool(self._written.is_before(BOOL_COMPARISONS))
-        self._dtypes = Dtypes.of_project(file.project, self._written)
         self._values: dict[tuple[Unit, Span], _BoolTensor] = {}
         self._operands: dict[tuple[Unit, Span], bool] = {}
         """Where a bool arrives, and whether nothing else does."""
@@ -64,6 +66,13 @@ class _Bools:
             for value in list(self._values.values()):
                 for use in value.uses:
                     self._derive(value, use)
+
+    @cached_property
+    def _dtypes(self) -> "Dtypes":
+        """Few files need it, so it is loaded late."""
+        from migrator.program.cxx.dtypes.model import Dtypes
+
+        return Dtypes.of_project(self._flow.project, self._written)
 
     def matches(self) -> Iterator[Match]:
         for value in self._values.values():

@@ -62,6 +62,7 @@ def test_integers_are_divided_plainly(before, tmp_path):
         'AT_DISPATCH_FLOATING_TYPES(x.type().scalarType(), "run", [&] {});',
         'AT_DISPATCH_FLOATING_TYPES(y.type(), "run", [&] { use(x.data<scalar_t>()); });',
         "return (x / n).sqrt();",
+        "auto gradInput = x / n; return gradInput;",
         "return x.size(0) / n ? x / 2.0 : x / std::sqrt(n) + at::exp(x / n);",
     ],
 )
@@ -81,6 +82,7 @@ def test_floats_are_left_alone(before, tmp_path):
         "if (x.is_floating_point()) use(x.data<float>());",
         'AT_DISPATCH_ALL_TYPES(x.type(), "run", [&] { use(x.data<scalar_t>()); });',
         "return x / n + 0.5;",
+        "auto grad_index = x / n; return grad_index;",
         "x = y.argmax().sum(0, false, y.scalar_type());",
         "x = y.where(y > 0, y);",
         "{ auto x = y.argmax(); }",

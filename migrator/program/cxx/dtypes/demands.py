@@ -35,6 +35,9 @@ _INDEX_POSITIONS = {
 )
 _NAME_THE_DTYPE = ("type", "scalar_type", "scalarType", "dtype", "options")
 _TESTS_DTYPE = re.compile(r"(?i)type|is_?(floating|integral)")
+_GRADIENT = re.compile(
+    r"(?i)grad(?!e|.*(ind|idx|ids?\b|count|num|mask))\w*|(top|bottom)_(grad|diff)"
+)
 _CHECK = re.compile(r"\w*(CHECK|ASSERT|assert)\w*")
 
 
@@ -59,14 +62,20 @@ def demanded_of_variable(project: Project, name: Name) -> Dtype | None:
         definitions.reaching(project, name),
     )
     uses = definitions.uses_of(project, declaration) if declaration else []
-    return _by_any(project, (use for use in uses if definitions.reaching(project, use) == seen))
+    same = (use for use in uses if definitions.reaching(project, use) == seen)
+    return _by_any(project, same) or _by_name(name)
 
 
 def _by_holder(project: Project, holder: Name) -> Dtype | None:
     declaration = definitions.declaration_of(project, holder)
     uses = definitions.uses_of(project, declaration) if declaration else []
     reached = (u for u in uses if [d.name for d in definitions.reaching(project, u)] == [holder])
-    return _by_any(project, reached)
+    return _by_any(project, reached) or _by_name(holder)
+
+
+def _by_name(variable: Name) -> Dtype | None:
+    """Only floats have gradients."""
+    return Dtype.FLOATING if _GRADIENT.fullmatch(variable.word) else None
 
 
 def _by_any(project: Project, uses: Iterable[Name]) -> Dtype | None:

@@ -1,7 +1,5 @@
 """The kind of dtype of an expression, be it a tensor or a number. None means unknown."""
 
-import re
-
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.core.target import Release
@@ -44,7 +42,6 @@ _OTHER_OPTIONS = word_set("device layout requires_grad pinned_memory toBackend c
 _VALUES_AT = {"arange": slice(0, 3), "full": slice(1, 2), "randint": slice(0), "randperm": slice(0)}
 _DEVICES = (ctype.DEVICE, ctype.DEVICE_TYPE)
 _OPTIONS = (ctype.OPTIONS, ctype.SCALAR_TYPE, ctype.TYPE_PROPERTIES, *_DEVICES)
-_GRADIENT = re.compile(r"(?i)grad(ient)?s?(_?(out|in)(put)?s?)?|(top|bottom)_(grad|diff)")
 
 
 class Dtypes:
@@ -171,10 +168,7 @@ class Dtypes:
         found = agreed(map(self._defined, definitions.reaching(self._project, name)))
         if found or not self.is_tensor(name.unit, name.whole):
             return found
-        is_gradient = _GRADIENT.fullmatch(name.word)
-        return demanded_of_variable(self._project, name) or (
-            Dtype.FLOATING if is_gradient else None
-        )
+        return demanded_of_variable(self._project, name)
 
     def _defined(self, definition: Definition) -> Dtype | None:
         name, value, element = definition
