@@ -28,7 +28,7 @@ NEVER_PROMISED = {
     "i64.clamp(0, -2)",
     "i64.__rshift__(1)",
 }
-IN_BOOL = {"mixed * 255", "mixed + 1", "(mixed * 3).sum()", "mixed * 1"}
+IN_BOOL = {"mixed * 255", "mixed + 1", "(mixed * 3).sum()", "mixed * 1", ".eq(2)"}
 """1.2 alone did this arithmetic in bool, which nobody can have meant."""
 SAME_IN_THE_END = {
     "torch::full({2}, 3) / 2",
