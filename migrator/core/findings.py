@@ -44,6 +44,8 @@ class Finding:
     planned: bool = False
     """The fix is part of `Result.changes`, whether or not they were written."""
     source_line: str = ""
+    in_extension: bool = True
+    """False in Python that is neither loaded with an extension nor in one package with it."""
 
 
 @dataclass(frozen=True)

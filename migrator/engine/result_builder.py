@@ -16,6 +16,7 @@ from migrator.engine.result import Result
 from migrator.engine.workspace import Place
 from migrator.program.discovery import Discovery
 from migrator.sources.source import Source
+from migrator.syntax.scripts import Language
 
 
 def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool) -> Result:
@@ -51,6 +52,7 @@ class _Disk:
     def __init__(self, plan: Plan, *, applied: bool) -> None:
         self._workspace = plan.workspace
         self._applied = applied
+        self._project = plan.as_read
 
     def finding(self, record: Record, rule: Rule) -> Finding:
         match = record.match
@@ -69,7 +71,16 @@ class _Disk:
             related=tuple(self._related(note, record.version) for note in match.notes),
             planned=record.planned,
             source_line=source.line(start[0]),
+            in_extension=self._is_in_extension(match.path),
         )
+
+    def _is_in_extension(self, path: Path) -> bool:
+        script = self._project.scripts.get(path) if self._project else None
+        if not self._project or not script or script.language is not Language.PYTHON:
+            return True
+        from migrator.program.python.repository import Repository
+
+        return not Repository.around(self._project, script).is_apart_from_extension(script)
 
     def left_alone(self, record: Record) -> LeftAlone:
         match = record.match

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
@@ -32,6 +32,7 @@ _PLAINLY_LEGACY = re.compile(
     rb'[<"]THC?[/.]|\bTHCState\b|\bTH(?:Cuda[A-Z]|\w+Tensor)|\bAT_CHECK\b|\.data<|\.type\(\)\.is_cuda'
 )
 _NAME_IT = "; name it on the command line to migrate it"
+_NOTEBOOK = "a notebook, which is not examined"
 _LEADS_OUT = "a link that leads out of the tree"
 
 
@@ -139,7 +140,8 @@ class _Finder:
             if path in found.folders:
                 self._note_passed_over(self._walks[path])
             elif path not in found.files and not _is_source(path):
-                found.skipped[path] = "not a C, C++, CUDA, Python or build file"
+                other = "not a C, C++, CUDA, Python or build file"
+                found.skipped[path] = _NOTEBOOK if _is_notebook(path) else other
         for named in (*found.selected, *found.folders, *found.unreadable):
             found.skipped.pop(named, None)
         return found
@@ -242,6 +244,8 @@ class _Finder:
 
         found = self._found
         skipped = {path: why + _NAME_IT for path, why in walk.hidden.items() if holds_legacy(path)}
+        notebooks = filterfalse(walk.is_ignored, filter(_is_notebook, walk.others))
+        skipped |= dict.fromkeys(notebooks, _NOTEBOOK)
         for link in walk.links:
             # A source inside the tree is found under its own name.
             target = real_path(link)
@@ -263,6 +267,11 @@ class _Finder:
 def _is_source(path: Path) -> bool:
     has_suffix = path.suffix.lower() in SOURCE_SUFFIXES or language_of(path) is not None
     return has_suffix and not _is_apple_double(path)
+
+
+def _is_notebook(path: Path) -> bool:
+    is_copy = path.parent.name == ".ipynb_checkpoints" or _is_apple_double(path)
+    return path.suffix == ".ipynb" and not is_copy
 
 
 def _is_apple_double(path: Path) -> bool:

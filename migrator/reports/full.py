@@ -15,11 +15,12 @@ from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragr
 from migrator.reports.verdict import conclusion, is_idle, nothing_to_do
 from migrator.sources.source import lines_of
 
-GROUPS = {
+_GROUPS = {
     "Still blocking": (Severity.BLOCKER,),
     "Hazards": (Severity.HAZARD,),
     "Other findings": (Severity.DEPRECATED, Severity.STYLE),
 }
+ELSEWHERE = "in the rest of the project"
 FOLLOWS_OTHERS = "to match the fixes in other files"
 _MAX_PLACES = 5
 
@@ -36,16 +37,24 @@ def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
         yield from (file_diff(change, style) for change in result.files_changed)
     if result.changes:
         yield _changed(result, style)
-    for title, severities in GROUPS.items():
-        if findings := [f for f in result.remaining if f.severity in severities]:
-            yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severities[0]])]
-            common = {rule.name for rule in result.rules.values() if rule.common}
-            yield from (diagnostic(f, style) for f in findings if f.rule not in common)
-            yield from _folded([f for f in findings if f.rule in common], result.rules, style)
+    common = {rule.name for rule in result.rules.values() if rule.common}
+    for title, severity, findings in groups(result):
+        yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severity])]
+        yield from (diagnostic(f, style) for f in findings if f.rule not in common)
+        yield from _folded([f for f in findings if f.rule in common], result.rules, style)
     yield list(versions.lines(result, style))
     if result.left_alone:
         yield _left_alone(result.left_alone, style)
     yield from conclusion(result, view)
+
+
+def groups(result: Result) -> Iterator[tuple[str, Severity, list[Finding]]]:
+    """What remains, under its headings: the extension first, then the rest of the project."""
+    for in_extension in (True, False):
+        part = [finding for finding in result.remaining if finding.in_extension == in_extension]
+        for title, severities in _GROUPS.items():
+            if findings := [finding for finding in part if finding.severity in severities]:
+                yield title if in_extension else f"{title} {ELSEWHERE}", severities[0], findings
 
 
 def _folded(
@@ -87,7 +96,12 @@ def _changed(result: Result, style: Style) -> Iterator[str]:
     name_width = max((len(finding.rule) for finding in planned), default=0)
 
     yield style(f"{changes_title(result)} ({counted(len(fates), 'file')})", "bold", "green")
-    for path in dict.fromkeys([*fates, *by_file]):
+    apart = {finding.path for finding in planned if not finding.in_extension}
+    paths = sorted(dict.fromkeys([*fates, *by_file]), key=apart.__contains__)
+    first_apart = next(filter(apart.__contains__, paths), None)
+    for path in paths:
+        if path == first_apart:
+            yield style(ELSEWHERE.capitalize(), "bold", "green")
         why = fates.get(path) or ("" if path in by_file else FOLLOWS_OTHERS)
         yield f"  {style(path, 'bold')}" + (f" {style(f'({why})', 'dim')}" if why else "")
         for rule, findings in group_by(by_file.get(path, []), lambda f: f.rule).items():

@@ -49,5 +49,6 @@ def _finding(finding: Finding) -> dict[str, object]:
         "help": finding.help,
         "fix": finding.fix,
         "applied": finding.applied,
+        "in_extension": finding.in_extension,
         "related": list(map(asdict, finding.related)),
     }

@@ -10,7 +10,7 @@ from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports import View, versions
 from migrator.reports.diagnostic import marked_line
-from migrator.reports.full import FOLLOWS_OTHERS, GROUPS, changes_title, fate, file_diff
+from migrator.reports.full import FOLLOWS_OTHERS, changes_title, fate, file_diff, groups
 from migrator.reports.gfm import Escaper
 from migrator.reports.review import APPLY, TOOL, advice, headline, verification_lines
 from migrator.reports.style import Style
@@ -64,8 +64,7 @@ def _sections(result: Result, gfm: Escaper) -> Iterator[_Section]:
     errors = [_Item(f"- Error: {_prose(error, gfm)}") for error in result.errors]
     yield _Section("Internal errors", "error", errors)
     yield _Section("Verification", "line", list(_verification(result, gfm)), is_counted=False)
-    for title, severities in GROUPS.items():
-        findings = [finding for finding in result.remaining if finding.severity in severities]
+    for title, _, findings in groups(result):
         yield _Section(title, "finding", list(_findings(findings, result, gfm)))
     fixes = group_by((f for f in result.findings if f.planned), lambda finding: finding.path)
     diffs = [_change(change, fixes, gfm) for change in result.files_changed]

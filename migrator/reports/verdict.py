@@ -10,6 +10,10 @@ from migrator.reports import View, verification
 from migrator.reports.style import Colour, Style
 
 NOTHING_BUILT = "Nothing was built or run: only a build and your own tests can confirm the port."
+_PYTHON_SCOPE = (
+    "Python was checked for PyTorch, torchvision and NumPy only. "
+    "For Python 2 use fissix, and for other old idioms pyupgrade."
+)
 _MAX_NAMED = 3
 
 
@@ -96,6 +100,8 @@ def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
         risk = "such code builds, but may crash or give wrong numbers"
         yield (f"Review the {counted(hazards, 'hazard')} above: {risk}.",)
     yield from ((advice,) for advice in result.advice)
+    if any(not finding.in_extension for finding in result.findings):
+        yield (_PYTHON_SCOPE,)
     if result.build_commands:
         yield "Build against your PyTorch:", *result.build_commands
 

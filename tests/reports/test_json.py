@@ -27,6 +27,7 @@ def test_schema_1():
                 "help": "Call something else.",
                 "fix": "safe",
                 "applied": False,
+                "in_extension": True,
                 "related": [{"path": "b.h", "line": 7, "message": "here"}],
             }
         ],

@@ -1,19 +1,26 @@
-"""A wrapper or build script that Python 3 cannot read."""
+"""A file that Python 3 cannot read."""
+
+import re
 
 from migrator.core.fixes import Match, Span
 from migrator.program.python.repository import Repository
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import syntax_error
 
+_LIBRARIES = re.compile("torch|numpy")
+
 
 def check(file: ScriptFile) -> Match | None:
     script = file.script
-    if not Repository.around(file.project, script).is_loaded(script):
-        return None
-    error = syntax_error(script)
+
+    def is_loaded() -> bool:
+        return Repository.around(file.project, script).is_loaded(script)
+
+    error = syntax_error(script) if _LIBRARIES.search(script.text) or is_loaded() else None
     if error is None:
         return None
     lines = script.text.split("\n")[: error.lineno or 1]
     end = len("\n".join(lines))
     span = Span(end - len(lines[-1].lstrip()), end)
-    return Match(script.path, span, f"{file.rule.message}: {error.msg}")
+    rule = "python-syntax" if is_loaded() else "python-unparsed"
+    return Match(script.path, span, f"{file.rule.message}: {error.msg}", rule=rule)

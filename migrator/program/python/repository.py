@@ -83,6 +83,11 @@ class Repository(Remembering):
         """Whether building an extension, or importing its wrapper, runs the file."""
         return script in self._loaded
 
+    def is_apart_from_extension(self, script: Script) -> bool:
+        """Whether there is an extension, and the file is neither loaded nor packaged with it."""
+        paths = (other.path for other in (script, *self._packages(script)))
+        return bool(self._wrappers) and self._loaded_paths.isdisjoint(paths)
+
     def is_near_wrapper(self, script: Script) -> bool:
         """Whether it is loaded, imports a wrapper, or is shipped in one package with one."""
         return (
@@ -123,6 +128,10 @@ class Repository(Remembering):
     @cached_property
     def _loaded(self) -> set[Script]:
         return set(self.loaded_with(self._wrappers))
+
+    @cached_property
+    def _loaded_paths(self) -> set[Path]:
+        return {script.path for script in self._loaded}
 
     def _imported_by(self, script: Script) -> Iterator[Script]:
         for name, is_unconditional in _imports(script).items():

@@ -10,6 +10,7 @@ from migrator.core.findings import Severity
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import View
+from migrator.reports.full import ELSEWHERE
 from migrator.reports.html import changes, findings, overview
 from migrator.reports.html.markup import Content, Markup, badge, tag
 
@@ -53,7 +54,8 @@ def _body(result: Result, view: View) -> Iterator[Markup]:
         ("Verification", [overview.builds(done)] if done else []),
     )
     filtered = _present(
-        ("Findings left", list(findings.by_rule(result))),
+        ("Findings left", list(findings.by_rule(result, in_extension=True))),
+        (f"Findings left {ELSEWHERE}", list(findings.by_rule(result, in_extension=False))),
         ("Changes made" if result.applied else "Changes to make", [*changes.changed_files(result)]),
     )
     below = _present(

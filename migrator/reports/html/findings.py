@@ -13,9 +13,10 @@ from migrator.reports.html.markup import Markup, badge, place, prose, tag
 _MAX_OPEN = 12
 
 
-def by_rule(result: Result) -> Iterator[Markup]:
+def by_rule(result: Result, *, in_extension: bool) -> Iterator[Markup]:
     common = {name for name, rule in result.rules.items() if rule.common}
-    ordered = sorted(result.remaining, key=lambda f: (f.severity.rank, f.rule in common))
+    part = (finding for finding in result.remaining if finding.in_extension == in_extension)
+    ordered = sorted(part, key=lambda f: (f.severity.rank, f.rule in common))
     for name, findings in group_by(ordered, lambda finding: finding.rule).items():
         rule, first = result.rules.get(name), findings[0]
         share_help = len(findings) > 1 and all(other.help == first.help for other in findings)

@@ -14,7 +14,6 @@ from tests.support.migration import migrated
 SIX = "from torch._six import int_classes\n"
 WRAPPER = "import blur_cuda\n"
 LEFT_ALONE = {
-    "unrelated": {"tool.py": SIX + "x.cuda(async=True)\nprint 'a'\n", "op.py": WRAPPER},
     "python helper": {"a.py": SIX + "from b import to_cuda\n", "b.py": "to_cuda = 1\n"},
     "cython": {"setup.py": "from Cython.Distutils import build_ext\nprint 'a'\n"},
     "fallback": {"op.py": WRAPPER + f"try:\n    import new\nexcept ImportError:\n    {SIX}"},
