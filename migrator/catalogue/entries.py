@@ -148,6 +148,12 @@ class Rule:
     """For each header, regular expressions for the code that needs it."""
     forms: Mapping[str, str] = field(default_factory=dict)
     """Call templates in a notation that `function` reads."""
+    moved: Mapping[str, str] = field(default_factory=dict)
+    """For each Python name or module that is gone, the one that does the same."""
+    values: Mapping[str, str] = field(default_factory=dict)
+    """For each Python name that is gone, an expression that needs no import."""
+    advice: Mapping[str, str] = field(default_factory=dict)
+    """For each Python name or module that has no faithful successor, what to do."""
     examples: tuple[Example, ...] = ()
     is_own: bool = False
     """From the user's `--rules`."""
