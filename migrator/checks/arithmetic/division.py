@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Change, Match, NeedsHelper, Span
-from migrator.program.cxx.dtypes.kinds import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.cxx.dtypes.operations import Operation
+from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import with_parentheses, without_parentheses

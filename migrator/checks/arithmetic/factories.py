@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Edit, Match, Span
 from migrator.core.target import dotted
-from migrator.program.cxx.dtypes import kinds
-from migrator.program.cxx.dtypes.kinds import WHOLE, Dtype
+from migrator.program import dtypes
 from migrator.program.cxx.dtypes.operations import Operation, operation_on
+from migrator.program.dtypes import WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments, Name
@@ -19,7 +19,7 @@ _NO_LONGER_KEPT = (ctype.INT, ctype.DOUBLE, None)
 
 
 def defaults(code: OldCode) -> Iterator[Match]:
-    since = kinds.INTEGRAL_SINCE
+    since = dtypes.INTEGRAL_SINCE
     words = [word for word in since if code.written.is_before(since[word]) is not False]
     for factory, call in _factories(code, words):
         if not _is_untold(code, factory) or _is_converted(code, factory):
@@ -48,11 +48,11 @@ def literals(code: OldCode) -> Iterator[Match]:
 def _literal(code: OldCode, factory: Operation, call: Name) -> Match | None:
     values, has_options = factory.operands[0], len(factory.operands) == 2
     element, is_number, is_listed = _elements(code, values)
-    release = kinds.TENSOR_LITERALS if is_number or is_listed else kinds.TENSOR_VECTORS
+    release = dtypes.TENSOR_LITERALS if is_number or is_listed else dtypes.TENSOR_VECTORS
     edits: list[Edit] = []
     if has_options:
         edits += editing.wrap(code.unit, values, "{", "}") if is_number else []
-        if _is_untold(code, factory) and kinds.of_number(element) is not Dtype.FLOATING:
+        if _is_untold(code, factory) and dtypes.of_number(element) is not Dtype.FLOATING:
             edits += _as_floats(code, factory, call)
     elif is_number or (element in _NO_LONGER_KEPT and not _is_converted(code, factory)):
         edits.append(editing.replace(code.unit, call.qualified_span, "at::tensor"))
@@ -61,7 +61,7 @@ def _literal(code: OldCode, factory: Operation, call: Name) -> Match | None:
     what = "one dimension, and not none" if is_number else "another dtype"
     message = f"until PyTorch {dotted(release)}, this `torch::tensor` had {what}"
     # Options without a dtype meant float only until the first of the two changes.
-    if code.written.is_before(kinds.TENSOR_LITERALS if has_options else release):
+    if code.written.is_before(dtypes.TENSOR_LITERALS if has_options else release):
         return code.restored(factory, _RULE, message, edits)
     return code.doubted(factory, message, release, "give it a list and a dtype")
 
@@ -91,7 +91,7 @@ def _elements(code: OldCode, values: Span) -> tuple[CType | None, bool, bool]:
     if found == ctype.SIZES:
         return ctype.INT64, False, False
     element = found.arguments[0] if found and found.arguments else None
-    return (element if kinds.of_number(element) else None), False, False
+    return (element if dtypes.of_number(element) else None), False, False
 
 
 def _is_untold(code: OldCode, factory: Operation) -> bool:

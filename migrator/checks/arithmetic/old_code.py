@@ -7,9 +7,9 @@ from migrator.core.fixes import Change, Fix, Match, Span
 from migrator.core.target import Release, dotted
 from migrator.program.age.verdict import WrittenFor
 from migrator.program.cxx.dtypes.demands import demanded
-from migrator.program.cxx.dtypes.kinds import Dtype
 from migrator.program.cxx.dtypes.model import Dtypes
 from migrator.program.cxx.dtypes.operations import Operation, operations_in
+from migrator.program.dtypes import Dtype
 from migrator.rule.site import File
 
 

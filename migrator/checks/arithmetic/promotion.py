@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Edit, Match, Span
 from migrator.core.target import dotted
-from migrator.program.cxx.dtypes import kinds
-from migrator.program.cxx.dtypes.kinds import WHOLE, Dtype
-from migrator.program.cxx.dtypes.operations import COMPARISONS, Operation
+from migrator.program import dtypes
+from migrator.program.cxx.dtypes.operations import Operation
+from migrator.program.dtypes import COMPARISONS, WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx.calls import without_parentheses
 
@@ -17,7 +17,7 @@ _CURE = "cast the number to `int64_t`"
 
 
 def promotions(code: OldCode) -> Iterator[Match]:
-    since = kinds.PROMOTES_SINCE | {"pow": kinds.FLOATING_POWERS}
+    since = dtypes.PROMOTES_SINCE | {"pow": dtypes.FLOATING_POWERS}
     words = [word for word in since if code.written.is_before(since[word]) is not False]
     for operation in code.operations(words):
         if match := _promotion(code, operation):
@@ -34,7 +34,7 @@ def _promotion(code: OldCode, operation: Operation) -> Match | None:
     numbers = [span for span in operation.operands if code.dtype(span) is Dtype.FLOATING]
     if not numbers or _is_unchanged(code, operation, numbers[0]):
         return None
-    release = kinds.PROMOTES_SINCE[operation.word]
+    release = dtypes.PROMOTES_SINCE[operation.word]
     message = (
         f"beside an integer tensor, `{code.unit.spelling(numbers[0])}` was cut to an integer "
         f"until PyTorch {dotted(release)}"
@@ -46,7 +46,7 @@ def _promotion(code: OldCode, operation: Operation) -> Match | None:
         return None
     if not is_old and operation.word == "pow":
         message = "`pow` of an integer tensor gave integers until PyTorch 1.6"
-        return code.doubted(operation, message, kinds.FLOATING_POWERS, "convert it to `at::kLong`")
+        return code.doubted(operation, message, dtypes.FLOATING_POWERS, "convert it to `at::kLong`")
     # A float where an integer is needed throws, so the code cannot mean promotion.
     if is_old or (result in WHOLE and not is_compared and code.written.is_certain):
         if not _was_nonsense(code, operation, tensors, numbers[0]):
@@ -59,14 +59,14 @@ def _with_float_tensor(code: OldCode, operation: Operation, tensors: list[Span])
     """Two dtypes were refused, unless one tensor had no dimensions and so counted as a number."""
     if Dtype.FLOATING not in map(code.dtype, tensors) or operation.word in COMPARISONS:
         return None
-    if not code.written.is_before(kinds.TYPE_PROMOTION):
+    if not code.written.is_before(dtypes.TYPE_PROMOTION):
         return None
     whole = next(span for span in tensors if code.dtype(span) in WHOLE)
     if re.search(r"(\]|\.(sum|prod|max|min)\(\))\Z", code.unit.spelling(whole)):
         return None
     message = "beside an integer tensor, a float tensor of no dimensions was cut to an integer"
     cure = "convert the float tensor with `.to(at::kLong)`"
-    return code.doubted(operation, f"{message} until PyTorch 1.3", kinds.TYPE_PROMOTION, cure)
+    return code.doubted(operation, f"{message} until PyTorch 1.3", dtypes.TYPE_PROMOTION, cure)
 
 
 def _literal(code: OldCode, number: Span) -> float | None:
@@ -89,7 +89,7 @@ def _was_nonsense(code: OldCode, operation: Operation, tensors: list[Span], numb
     if operation.word in ("mul", "div") and value is not None and 0 < abs(value) < 1:
         return True
     is_bool = Dtype.BOOL in map(code.dtype, tensors)
-    return is_bool and not code.written.is_before(kinds.BOOL_COMPARISONS)
+    return is_bool and not code.written.is_before(dtypes.BOOL_COMPARISONS)
 
 
 def _cast(code: OldCode, number: Span) -> list[Edit]:

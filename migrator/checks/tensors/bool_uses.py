@@ -5,7 +5,7 @@ import re
 from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.flow import RECEIVER, TensorUse
 from migrator.core.fixes import Span
-from migrator.program.cxx.dtypes.kinds import (
+from migrator.program.dtypes import (
     BYTE_ELEMENTS,
 )
 from migrator.syntax.cxx.calls import Name, as_name

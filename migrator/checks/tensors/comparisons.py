@@ -11,12 +11,12 @@ from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.memo import cached_property, remembered
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at
-from migrator.program.cxx.dtypes.kinds import (
+from migrator.program.dtypes import (
     BITWISE_PROMOTION,
     BOOL_COMPARISONS,
+    PREDICATES,
     Dtype,
 )
-from migrator.program.cxx.dtypes.operations import PREDICATES
 from migrator.program.written_for import written_for
 from migrator.rule import editing
 from migrator.rule.site import File

@@ -1,6 +1,6 @@
 """What ATen's operations do with a tensor. One that is not listed may do anything."""
 
-from migrator.program.cxx.dtypes import operations
+from migrator.program import dtypes
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import word_set
@@ -36,7 +36,7 @@ UNWRAPS = word_set("value value_or at front back get vec move forward")
 """They give the tensor that an optional, a list or a reference holds."""
 COLLECTS = word_set("make_tuple make_pair tuple pair tie push_back emplace_back")
 LIKES = word_set("zeros_like ones_like empty_like full_like rand_like randn_like clone")
-COMPARISONS = operations.COMPARISONS
+COMPARISONS = dtypes.COMPARISONS
 MASKED = word_set("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
 COMPUTATIONS = (LIKES | COMPARISONS | {word for word in MASKED if word[-1] != "_"}) | word_set(
     "abs add addmm addmv all any argmax argmin argsort baddbmm bmm clamp cumsum div exp gather "

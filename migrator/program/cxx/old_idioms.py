@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from migrator.core.fixes import Span
 from migrator.core.target import Release
-from migrator.program.cxx.dtypes.kinds import BOOL_COMPARISONS, BYTE_ELEMENTS, Dtype
 from migrator.program.cxx.dtypes.model import Dtypes
-from migrator.program.cxx.dtypes.operations import COMPARISONS, Operation, operations_in
+from migrator.program.cxx.dtypes.operations import Operation, operations_in
 from migrator.program.cxx.types import Types
 from migrator.program.cxx.variables import live_calls
+from migrator.program.dtypes import BOOL_COMPARISONS, BYTE_ELEMENTS, COMPARISONS, Dtype
 from migrator.program.project import Project
 from migrator.syntax.cxx.ctype import TYPE_PROPERTIES
 from migrator.syntax.cxx.unit import Unit

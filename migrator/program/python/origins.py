@@ -1,7 +1,7 @@
 """Where a value in Python may come from: earlier statements, members and called functions."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from migrator.program.python.references import definitions
 from migrator.program.python.repository import Repository
@@ -68,3 +68,73 @@ def always_assigns(statement: ast.AST, name: str) -> bool:
         case ast.If(body=body, orelse=orelse):
             return all(any(always_assigns(s, name) for s in block) for block in (body, orelse))
     return False
+
+
+def reaching(tree: Tree, use: ast.Name) -> list[ast.AST]:
+    """The bindings whose value the name may have here. Those of a loop's later rounds come last."""
+    bindings = tree.bindings(use.id, use)
+    if len(bindings) < 2:
+        return bindings
+    around = list(tree.ancestors(use))
+    inside: dict[ast.AST, list[ast.AST]] = {}
+    for binding in bindings:
+        above = list(tree.ancestors(binding))
+        if loop := next((a for a in above[:3] if isinstance(a, ast.comprehension)), None):
+            if tree.parent(loop) in around and loop.iter not in (use, *around):
+                return [binding]
+        else:
+            for node in above:
+                inside.setdefault(node, []).append(binding)
+    every = inside.get(tree.root, [])
+    if not every or tree.scope(every[0]) is not tree.scope(use):
+        return every
+    found: list[ast.AST] = []
+    later: list[ast.AST] = []
+    for statement, is_before in statements_back_from(tree, use):
+        if is_before:
+            last, is_sure = _last_in([statement], inside)
+            found += last
+            if is_sure:
+                break
+        elif isinstance(statement, ast.For) and statement.iter in (use, *around):
+            continue
+        elif isinstance(statement, ast.For) and (own := _targets(statement.target, every)):
+            found += own
+            break
+        else:
+            later += inside.get(statement, [])
+    else:
+        found += [binding for binding in every if isinstance(binding, ast.arg)]
+    # What a `with` or a condition around the use binds is in no earlier statement.
+    for statement in around:
+        heads = [*getattr(statement, "items", ()), getattr(statement, "test", statement)]
+        found += [b for head in heads if head is not statement for b in inside.get(head, ())]
+    return list(dict.fromkeys([*found, *later]))
+
+
+def _targets(target: ast.expr, bindings: list[ast.AST]) -> list[ast.AST]:
+    return [name for name in find(ast.Name, target) if name in bindings]
+
+
+def _last_in(
+    block: Sequence[ast.AST], inside: dict[ast.AST, list[ast.AST]]
+) -> tuple[list[ast.AST], bool]:
+    """The bindings that hold after the block, and whether one of them must."""
+    if block and isinstance(block[-1], ast.Return | ast.Raise):
+        return [], True
+    found: list[ast.AST] = []
+    for statement in (statement for statement in reversed(block) if statement in inside):
+        if isinstance(statement, ast.If):
+            sides = [_last_in(side, inside) for side in (statement.body, statement.orelse)]
+            last, is_sure = sides[0][0] + sides[1][0], sides[0][1] and sides[1][1]
+            last += inside.get(statement.test, [])
+        elif isinstance(statement, ast.With):
+            last, is_sure = _last_in(statement.body, inside)
+            last += [b for item in statement.items for b in inside.get(item, ())]
+        else:
+            last = inside[statement]
+            is_sure = isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign)
+        found += last
+        if is_sure:
+            return found, True
+    return found, False

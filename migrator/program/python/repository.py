@@ -96,28 +96,32 @@ class Repository(Remembering):
             or any(package in self._loaded for package in self._packages(script))
         )
 
+    def is_native(self, script: Script, dotted: str) -> bool:
+        """Whether that import of the file names a compiled extension."""
+        owner, _, last = dotted.rpartition(".")
+        if dotted.startswith("torch."):
+            return False
+        if "_ext" in owner.split("."):
+            return True
+        return (
+            (last in self._declared or bool(_NATIVE_NAME.fullmatch(last)))
+            and not self.modules(script, dotted)
+            and all(module.path.stem == "__init__" for module in self.modules(script, owner))
+        )
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        builders = filter(_builds, self.scripts)
+        return {name for script in builders for name in _DECLARED_MODULE.findall(script.text)}
+
     @cached_property
     def _wrappers(self) -> set[Script]:
-        builders = {script for script in self.scripts if _builds(script)}
-        declared = {name for script in builders for name in _DECLARED_MODULE.findall(script.text)}
-
-        def is_native(script: Script, dotted: str) -> bool:
-            owner, _, last = dotted.rpartition(".")
-            if dotted.startswith("torch."):
-                return False
-            if "_ext" in owner.split("."):
-                return True
-            return (
-                (last in declared or bool(_NATIVE_NAME.fullmatch(last)))
-                and not self.modules(script, dotted)
-                and all(module.path.stem == "__init__" for module in self.modules(script, owner))
-            )
-
-        return builders | {
+        return {
             script
             for script in self.scripts
-            if _DEFINES_FUNCTION.search(script.text)
-            or any(is_native(script, name) for name in _imports(script))
+            if _builds(script)
+            or _DEFINES_FUNCTION.search(script.text)
+            or any(self.is_native(script, name) for name in _imports(script))
         }
 
     @cached_property

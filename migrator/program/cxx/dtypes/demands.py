@@ -6,18 +6,14 @@ from itertools import takewhile
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered_in_cycles
+from migrator.program import dtypes
 from migrator.program.cxx import aten, scopes, variables
 from migrator.program.cxx.control_flow import branches_around
-from migrator.program.cxx.dtypes import definitions, kinds
-from migrator.program.cxx.dtypes.kinds import Dtype
-from migrator.program.cxx.dtypes.operations import (
-    FLOATING_ONLY,
-    KEEP_DTYPE,
-    Operation,
-    operation_on,
-)
+from migrator.program.cxx.dtypes import definitions
+from migrator.program.cxx.dtypes.operations import Operation, operation_on
 from migrator.program.cxx.linking import binaries
 from migrator.program.cxx.types import Types
+from migrator.program.dtypes import FLOATING_ONLY, KEEP_DTYPE, Dtype
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, assignee, callee_around, with_parentheses
@@ -80,7 +76,7 @@ def _by_name(variable: Name) -> Dtype | None:
 
 def _by_any(project: Project, uses: Iterable[Name]) -> Dtype | None:
     found = ((use, demanded(project, use.unit, use.whole)) for use in uses if not use.arguments)
-    return kinds.agreed(dtype for use, dtype in found if dtype and not _is_for_some_dtypes(use))
+    return dtypes.agreed(dtype for use, dtype in found if dtype and not _is_for_some_dtypes(use))
 
 
 def _is_for_some_dtypes(use: Name) -> bool:
@@ -89,7 +85,7 @@ def _is_for_some_dtypes(use: Name) -> bool:
 
 
 def _by_callee(project: Project, call: Name, index: int) -> Dtype | None:
-    return kinds.agreed(
+    return dtypes.agreed(
         _by_any(project, takewhile(lambda use: use.after != "=", variable.uses))
         for binary in binaries(project, call.unit)
         for variable in variables.parameters_behind(project, binary, call, index)
@@ -122,7 +118,7 @@ def _by_naming(project: Project, unit: Unit, span: Span) -> Dtype | None:
         return _dispatched(around.word)
     if operation and operation.word == "eq" and around and _CHECK.fullmatch(around.word):
         if around.argument_spans[0] == operation.span:
-            return kinds.of_constant(unit.spelling(operation.operands[1]))
+            return dtypes.of_constant(unit.spelling(operation.operands[1]))
     return None
 
 
@@ -135,7 +131,7 @@ def _of_element(project: Project, access: Name) -> Dtype | None:
             around = callee_around(unit, opening + 1)
             if around and around.word.startswith("AT_DISPATCH"):
                 return _dispatched(around.word)
-    return kinds.of_number(Types.of_project(project).spelled(unit, element))
+    return dtypes.of_number(Types.of_project(project).spelled(unit, element))
 
 
 def _dispatched(macro: str) -> Dtype | None:

@@ -3,21 +3,26 @@
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.core.target import Release
+from migrator.program import dtypes
 from migrator.program.age.verdict import WrittenFor
 from migrator.program.cxx import aten
-from migrator.program.cxx.dtypes import definitions, kinds
+from migrator.program.cxx.dtypes import definitions
 from migrator.program.cxx.dtypes.definitions import Definition
 from migrator.program.cxx.dtypes.demands import demanded_of_variable
-from migrator.program.cxx.dtypes.kinds import WHOLE, Dtype, agreed
-from migrator.program.cxx.dtypes.operations import (
+from migrator.program.cxx.dtypes.operations import Operation, operation_at
+from migrator.program.cxx.types import Types
+from migrator.program.dtypes import (
     COMPARISONS,
     FLOATING_ONLY,
+    GIVE_INDICES,
     KEEP_DTYPE,
+    NEED_ONE_DTYPE,
     PREDICATES,
-    Operation,
-    operation_at,
+    WHOLE,
+    WIDEN,
+    Dtype,
+    agreed,
 )
-from migrator.program.cxx.types import Types
 from migrator.program.project import Project
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments, Name, as_name, without_parentheses
@@ -26,17 +31,14 @@ from migrator.syntax.cxx.lexical import word_set
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-_GIVE_INDICES = word_set("argmax argmin argsort nonzero multinomial indices _indices")
 _GIVE_PAIRS = aten.TENSOR_PAIRS | set(aten.EXTREMA)
-_ONLY_OF_TENSORS = _GIVE_INDICES | word_set(
+_ONLY_OF_TENSORS = GIVE_INDICES | word_set(
     "toType type_as contiguous unsqueeze view_as index_select masked_select"
 )
 _CMATH = FLOATING_ONLY | {"pow"}
-_WIDEN = word_set("sum cumsum prod cumprod")
-_PROMOTE = frozenset(kinds.PROMOTES_SINCE) | word_set(
+_PROMOTE = frozenset(dtypes.PROMOTES_SINCE) | word_set(
     "floor_divide __and__ __or__ __xor__ bitwise_not max min maximum minimum"
 )
-_NEED_ONE_DTYPE = word_set("mm mv bmm matmul dot addmm addmv baddbmm")
 _NAME_A_DTYPE = word_set("dtype toScalarType CPU CUDA TensorOptions")
 _OTHER_OPTIONS = word_set("device layout requires_grad pinned_memory toBackend cpu cuda")
 _VALUES_AT = {"arange": slice(0, 3), "full": slice(1, 2), "randint": slice(0), "randperm": slice(0)}
@@ -83,7 +85,7 @@ class Dtypes:
         """What is neither this nor a tensor may be either."""
         span = without_parentheses(unit, span)
         if (found := self._types.of(unit, span)) is not None:
-            return kinds.of_number(found) is not None
+            return dtypes.of_number(found) is not None
         operation, name = operation_at(self._project, unit, span), as_name(unit, span)
         if operation:
             return not operation.call and all(self.is_number(unit, s) for s in operation.operands)
@@ -98,7 +100,7 @@ class Dtypes:
         if span.start >= span.end:
             return None
         span = without_parentheses(unit, span)
-        if number := kinds.of_number(self._types.of(unit, span)):
+        if number := dtypes.of_number(self._types.of(unit, span)):
             return number
         if operation := operation_at(self._project, unit, span):
             return self._result(operation)
@@ -138,7 +140,7 @@ class Dtypes:
     def named(self, unit: Unit, span: Span) -> Dtype | None:
         """What a `ScalarType`, a `Type` or `TensorOptions` ask for."""
         span = without_parentheses(unit, span)
-        if constant := kinds.of_constant(unit.spelling(span)):
+        if constant := dtypes.of_constant(unit.spelling(span)):
             return constant
         if self._types.of(unit, span) in _DEVICES:
             return Dtype.UNSET
@@ -215,10 +217,10 @@ class Dtypes:
             return self._made(operation)
         if word in COMPARISONS | PREDICATES:
             return Dtype.BOOL if self.is_tensor(unit, operation.span) else Dtype.INTEGRAL
-        if word in _GIVE_INDICES or word in FLOATING_ONLY:
-            return Dtype.INTEGRAL if word in _GIVE_INDICES else Dtype.FLOATING
+        if word in GIVE_INDICES or word in FLOATING_ONLY:
+            return Dtype.INTEGRAL if word in GIVE_INDICES else Dtype.FLOATING
         if word.startswith("_cast_"):
-            return kinds.of_constant(f"k{word.removeprefix('_cast_')}")
+            return dtypes.of_constant(f"k{word.removeprefix('_cast_')}")
         if word in ("to", "toType", "type_as"):
             return self._converted(unit, operands)
         if alike := _of_the_same_dtype(operation):
@@ -226,7 +228,7 @@ class Dtypes:
         if word in ("cat", "stack") and unit.code[operands[0].start] == "{":
             listed = Arguments.at(unit.view(operands[0].start), operands[0].start)
             return agreed(self.of(unit, span) for span in (listed.items if listed else ()))
-        if word in _WIDEN:
+        if word in WIDEN:
             if self._types.of(unit, operands[-1]) == ctype.SCALAR_TYPE:
                 return self.named(unit, operands[-1])
             found = self.of(unit, operands[0])
@@ -245,9 +247,11 @@ class Dtypes:
             listed = Arguments.at(unit.code, first.start) if unit.code[first.start] == "{" else None
             values = listed.items if listed else [first]
             return None if options else agreed(self.of(unit, span) for span in values)
-        if word not in kinds.INTEGRAL_SINCE or Dtype.FLOATING in (given := self.values_of(factory)):
+        if word not in dtypes.INTEGRAL_SINCE or Dtype.FLOATING in (
+            given := self.values_of(factory)
+        ):
             return Dtype.FLOATING
-        found = self._since(kinds.INTEGRAL_SINCE[word], Dtype.FLOATING, Dtype.INTEGRAL)
+        found = self._since(dtypes.INTEGRAL_SINCE[word], Dtype.FLOATING, Dtype.INTEGRAL)
         return None if None in given and found is Dtype.INTEGRAL else found
 
     def _converted(self, unit: Unit, operands: tuple[Span, ...]) -> Dtype | None:
@@ -270,14 +274,14 @@ class Dtypes:
         if Dtype.FLOATING in found:
             pairs = zip(operands, found, strict=True)
             tensors = [dtype for span, dtype in pairs if not self.is_number(unit, span)]
-            if word in kinds.PROMOTES_SINCE and tensors and set(tensors) <= set(WHOLE):
-                return self._since(kinds.PROMOTES_SINCE[word], Dtype.INTEGRAL, Dtype.FLOATING)
+            if word in dtypes.PROMOTES_SINCE and tensors and set(tensors) <= set(WHOLE):
+                return self._since(dtypes.PROMOTES_SINCE[word], Dtype.INTEGRAL, Dtype.FLOATING)
             return Dtype.FLOATING
         if None in found:
             return None
         is_true_division = word == "div" and len(operation.operands) == 2
         if is_true_division and self.is_tensor(unit, operation.span):
-            return self._since(kinds.TRUE_DIVISION, Dtype.INTEGRAL, Dtype.FLOATING)
+            return self._since(dtypes.TRUE_DIVISION, Dtype.INTEGRAL, Dtype.FLOATING)
         return agreed(found) or Dtype.INTEGRAL
 
 
@@ -287,4 +291,4 @@ def _of_the_same_dtype(operation: Operation) -> tuple[Span, ...]:
     if word == "where" and len(operands) == 3:
         is_method = operation.call is not None and operation.call.receiver is not None
         return operands[0 if is_method else 1], operands[2]
-    return operands[:1] if word in KEEP_DTYPE else operands[:2] if word in _NEED_ONE_DTYPE else ()
+    return operands[:1] if word in KEEP_DTYPE else operands[:2] if word in NEED_ONE_DTYPE else ()

@@ -14,25 +14,10 @@ from migrator.syntax.cxx.calls import Name, as_name, enclosing_call
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.functions import function_at
-from migrator.syntax.cxx.lexical import token_after, word_set
+from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-COMPARISONS = word_set("eq ne lt le gt ge")
-PREDICATES = word_set("isnan isfinite")
-KEEP_DTYPE = word_set(
-    "abs as_strided ceil clone contiguous cpu cuda data detach diag diagonal expand expand_as "
-    "flatten flip floor gather index index_add index_fill index_select masked_fill masked_scatter "
-    "masked_select narrow neg permute relu repeat reshape reshape_as roll round scatter "
-    "scatter_add select slice squeeze t take transpose tril triu unfold unsqueeze view view_as"
-)
-"""Their result has the dtype of the first operand."""
-FLOATING_ONLY = word_set(
-    "acos asin atan atan2 avg_pool2d batch_norm conv1d conv2d conv3d cos erf exp expm1 "
-    "grid_sampler inverse lerp log log10 log1p log2 log_softmax mean norm normal reciprocal rsqrt "
-    "sigmoid sin softmax softplus sqrt std tan tanh uniform var"
-)
-"""They give floats, and took nothing else while division truncated."""
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "remainder"}
 _WORDS |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _WORDS |= {"&": "__and__", "|": "__or__", "^": "__xor__"}

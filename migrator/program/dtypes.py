@@ -1,10 +1,11 @@
-"""The kinds of dtype, and the releases in which an operation began to give another."""
+"""The kinds of dtype, what operations give, and since when. C++ and Python share this."""
 
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
 from migrator.syntax.cxx.ctype import CType
+from migrator.syntax.cxx.lexical import word_set
 
 # The tests hold these against what the releases were recorded to compute.
 BOOL_COMPARISONS = (1, 2)
@@ -13,6 +14,7 @@ BITWISE_PROMOTION = (1, 4)
 FLOATING_POWERS = (1, 6)
 TRUE_DIVISION = (1, 7)
 FLOORING = (1, 13)
+PYTHON_INTEGRAL_ARANGE = (1, 0)
 TENSOR_LITERALS = (1, 4)
 TENSOR_VECTORS = (1, 5)
 PROMOTES_SINCE = {
@@ -24,6 +26,25 @@ PROMOTES_SINCE = {
 """Before, a floating-point number was cast to the dtype of the integer tensor beside it."""
 INTEGRAL_SINCE = {"arange": (1, 4), "full": (1, 7), "randperm": (1, 9), "randint": (1, 13)}
 """Before, these gave floats unless they were told a dtype."""
+
+COMPARISONS = word_set("eq ne lt le gt ge")
+PREDICATES = word_set("isnan isfinite")
+KEEP_DTYPE = word_set(
+    "abs as_strided ceil clone contiguous cpu cuda data detach diag diagonal expand expand_as "
+    "flatten flip floor gather index index_add index_fill index_select masked_fill masked_scatter "
+    "masked_select narrow neg permute relu repeat reshape reshape_as roll round scatter "
+    "scatter_add select slice squeeze t take transpose tril triu unfold unsqueeze view view_as"
+)
+"""Their result has the dtype of the first operand."""
+FLOATING_ONLY = word_set(
+    "acos asin atan atan2 avg_pool2d batch_norm conv1d conv2d conv3d cos erf exp expm1 "
+    "grid_sampler inverse lerp log log10 log1p log2 log_softmax mean norm normal reciprocal rsqrt "
+    "sigmoid sin softmax softplus sqrt std tan tanh uniform var"
+)
+"""They give floats, and took nothing else while division truncated."""
+GIVE_INDICES = word_set("argmax argmin argsort nonzero multinomial indices _indices")
+WIDEN = word_set("sum cumsum prod cumprod")
+NEED_ONE_DTYPE = word_set("mm mv bmm matmul dot addmm addmv baddbmm")
 
 BYTE_ELEMENTS = ("uint8_t", "std::uint8_t", "unsigned char")
 _CONSTANT = re.compile(r"(?:\w*::)*(?:k|ScalarType::)(\w+)")

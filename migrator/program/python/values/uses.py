@@ -1,0 +1,67 @@
+"""What the uses of a variable or a function show."""
+
+import ast
+from collections.abc import Iterator
+
+from migrator.core.memo import remembered
+from migrator.program.python.callers import calls_of
+from migrator.program.python.origins import reaching
+from migrator.program.python.references import meanings, mentions
+from migrator.program.python.repository import Repository
+from migrator.program.python.values.operations import operation_on
+from migrator.program.python.values.results import shows_tensor
+from migrator.syntax.python.tree import Tree, find, last_name
+
+_ASKS_TYPE = ("isinstance", "is_tensor", "type", "hasattr")
+
+
+def uses_of(tree: Tree, binding: ast.AST) -> Iterator[ast.Name]:
+    """The names in the same scope that may have the value which it is given there."""
+    for use in _in_scope(tree, binding, getattr(binding, "arg", "") or last_name(binding)):
+        is_read = isinstance(use.ctx, ast.Load) or isinstance(tree.parent(use), ast.AugAssign)
+        if is_read and binding in reaching(tree, use):
+            yield use
+
+
+def is_used_as_tensor(tree: Tree, use: ast.Name, bindings: list[ast.AST]) -> bool:
+    """Here, or at another place that sees the same values. Not if the code asks for its type."""
+    others = _in_scope(tree, use, use.id)
+    if any(last_name(getattr(tree.parent(other), "func", None)) in _ASKS_TYPE for other in others):
+        return False
+    return any(
+        _shows_tensor(tree, other) and set(bindings) <= set(reaching(tree, other))
+        for other in others
+    )
+
+
+@remembered
+def callers_in(
+    repository: Repository, tree: Tree, function: ast.FunctionDef
+) -> Iterator[tuple[Tree, ast.Call]]:
+    """For a constructor, the calls of its class."""
+    owner = tree.parent(function)
+    if function.name == "__init__" and isinstance(owner, ast.ClassDef):
+        for home, node in mentions(repository, owner.name):
+            if (call := home.call_of(node)) and owner in meanings(repository, home, node):
+                yield home, call
+    else:
+        yield from ((caller.tree, caller.call) for caller in calls_of(repository, tree, function))
+
+
+def _in_scope(tree: Tree, node: ast.AST, name: str) -> list[ast.Name]:
+    scope = tree.scope(node)
+    first, last = getattr(scope, "lineno", 0), getattr(scope, "end_lineno", None)
+    near = (n for n in tree.mentions(name) if first <= n.lineno <= (last or n.lineno))
+    return [n for n in near if isinstance(n, ast.Name) and tree.scope(n) is scope]
+
+
+def _shows_tensor(tree: Tree, use: ast.Name) -> bool:
+    if tree.member_of(use) == "is_cuda":
+        return True
+    node: ast.AST = use
+    # Only a tensor gives a tensor for several indices.
+    parent = tree.parent(use)
+    if isinstance(parent, ast.Subscript) and parent.value is use and find(ast.Tuple, parent.slice):
+        node = parent if find(ast.Slice, parent.slice) else use
+    operation = operation_on(tree, node)
+    return operation is not None and operation.operands[0] is node and shows_tensor(operation)
