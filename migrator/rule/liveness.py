@@ -9,7 +9,6 @@ from migrator.syntax.cxx.conditions import AS_C, target_passes
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language
 
-_MAY_ASK_VERSION = re.compile(r"(?i)version|extension|\bffi\b")
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
 _LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
 _LACKS_ON_HOST = re.compile(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
@@ -44,12 +43,12 @@ def _unless_never_run(project: Project, match: Match) -> Match:
     script = project.scripts.get(match.path)
     if not script or script.language is not Language.PYTHON or not script.parses_around(0):
         return match
-    if not _MAY_ASK_VERSION.search(script.text):
-        return match
-    from migrator.program.builds.model import build_of
+    from migrator.program.python.liveness import may_run
+    from migrator.syntax.python.tree import Tree
 
-    build = build_of(project.files, script)
-    if build and build.runs_at(match.span.start) is False:
+    tree = Tree.of(script)
+    node = tree and tree.node_at(match.span.start)
+    if tree and node and may_run(project, tree, node) is False:
         return replace(match, message="legacy code in a branch that is never taken", kept=True)
     return match
 

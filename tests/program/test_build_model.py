@@ -192,7 +192,7 @@ def test_an_unknown_value_knows_its_cause_and_a_text_its_literal(tmp_path):
 )
 def test_whether_a_statement_runs(tmp_path, text, runs):
     build = built(tmp_path, text)
-    assert build.runs_at(build.tree.script.text.index("marked")) is runs
+    assert build.runs(build.tree.mentions("marked")[0]) is runs
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from migrator.program.builds.evaluation.conditions import on_target
 from migrator.program.builds.evaluation.files import Files, SeenFiles
 from migrator.program.builds.evaluation.interpreter import Interpreter
 from migrator.program.builds.evaluation.values import Item, Origin, Table, Text, options
-from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
 
@@ -26,7 +26,7 @@ class BuildModel:
         """With those of branches that the target never takes."""
         live = [binary for binary in run.binaries if binary.is_live]
         # A script that builds only for old versions has to be ported, not passed over.
-        self._is_stranded = bool(run.binaries) and not live
+        self.is_stranded = bool(run.binaries) and not live
         self.binaries = live or run.binaries
         self.is_finished = run.is_finished
         self.may_drop_sources = run.may_drop_sources
@@ -62,13 +62,8 @@ class BuildModel:
             return None
         answer = any_of([on_target(visit.when) for visit in visits])
         if answer is False:
-            return None if self._is_stranded else False
+            return None if self.is_stranded else False
         return answer if node in self._run.seen else None
-
-    def runs_at(self, offset: int) -> bool | None:
-        statements = find(ast.stmt, self.tree.root)
-        inside = [node for node in statements if offset in range(*self.tree.span(node))]
-        return self.runs(inside[-1]) if inside else None
 
     @cached_property
     def strings(self) -> str:
@@ -81,7 +76,7 @@ class BuildModel:
             if isinstance(node, ast.expr) and not isinstance(node, ast.Name)
             for item in self.values(node)
             if isinstance(item.value, Text)
-            and (self._is_stranded or on_target(item.when) is not False)
+            and (self.is_stranded or on_target(item.when) is not False)
         )
         return "\n".join(dict.fromkeys(found))
 

@@ -53,6 +53,11 @@ class Tree:
             yield parent
             node = parent
 
+    def node_at(self, offset: int) -> ast.expr | ast.stmt | None:
+        """The innermost statement or expression that holds the offset."""
+        nodes = (node for node in reversed(self._parents) if isinstance(node, ast.expr | ast.stmt))
+        return next((node for node in nodes if offset in range(*self.span(node))), None)
+
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement with its neighbours."""
         parent = self.parent(statement)

@@ -28,7 +28,7 @@ from migrator.program.builds.evaluation.values import (
     presence,
 )
 
-_COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
+COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Is: operator.eq,
@@ -88,7 +88,7 @@ def operate(state: State, op: ast.operator, left: Value, right: Value) -> Value:
 
 
 def compare(state: State, op: ast.cmpop, left: Value, right: Value) -> Value:
-    test = _COMPARISONS[type(op)]
+    test = COMPARISONS[type(op)]
 
     def apply(left: Value, right: Value) -> Value:
         sides = (left, right)

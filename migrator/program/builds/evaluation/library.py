@@ -36,10 +36,10 @@ _PRESENT = re.compile(
     rf"setuptools(\.setup|\.Extension)?|torch(\.utils|\.__version__|\.version)?"
     rf"|{API}(\.(load|load_inline|(Cpp|CUDA|Build)Extension|CUDA_HOME))?"
 )
-_PARSES_VERSION = re.compile(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_version|version\.parse)")
+PARSES_VERSION = re.compile(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_version|version\.parse)")
 _VERSION = re.compile(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
 _RUNS_NVCC = re.compile(r"\bnvcc(?: -V| --version|$)")
-_PYTHON_MINORS = range(10, 16)
+PYTHON_MINORS = range(10, 16)
 _CONSTANTS: dict[str, object] = {
     "os.sep": "/",
     "os.path.sep": "/",
@@ -93,7 +93,7 @@ def imported(state: State, name: str) -> Value:
         case "torch.utils.cpp_extension.CUDA_HOME":
             return either(state.guard(name, default=True), state.made(f"/{HOLE}"), state.made(None))
         case "sys.version_info":
-            found, *others = (state.made((3, minor, 0)) for minor in _PYTHON_MINORS)
+            found, *others = (state.made((3, minor, 0)) for minor in PYTHON_MINORS)
             for index, other in enumerate(others):
                 found = either(state.guard((name, index)), other, found)
             return found
@@ -148,7 +148,7 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
             return containers.table_of(state, [*given, Table(state.at, dict(named.items()))])
         case "any" | "all", [values]:
             return _quantified(state, values, is_any=name == "any")
-        case _, [text] if _PARSES_VERSION.fullmatch(name):
+        case _, [text] if PARSES_VERSION.fullmatch(name):
             version = state.computed(lambda text: text + "", text)
             return state.each(
                 lambda v: replace(v, kind="version") if isinstance(v, Text) else v, version

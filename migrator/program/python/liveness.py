@@ -1,0 +1,118 @@
+"""Whether the target runs a piece of Python, and whether a `try` makes up for its failure."""
+
+import ast
+import re
+
+from migrator.core.memo import remembered
+from migrator.program.project import Project
+from migrator.program.python.references import references
+from migrator.program.python.repository import Repository
+from migrator.program.python.versions.evaluation import Evaluator
+from migrator.program.python.versions.fallbacks import absence_of, first_error, handler_for
+from migrator.program.python.versions.flow import Condition, conditions
+from migrator.program.python.versions.installed import Installed
+from migrator.program.python.versions.values import Frame
+from migrator.syntax.python.tree import Tree, catches_absence
+
+_MAY_BUILD = re.compile(r"\bsetup\(|cpp_extension|\bffi\b")
+_LOOKS_LIKE_VERSION_TEST = re.compile(
+    r"(?i)(torch|vision|tv|numpy|np|cuda)[\w.]*(version|_ver\b|major|minor)|parrots"
+)
+
+
+def may_run(project: Project, tree: Tree, node: ast.AST) -> bool | None:
+    """False if the target never does. A test counts as written, even if it misreads the version.
+
+    None behind a version test that cannot be evaluated, or in the fallback of an unknown import.
+    """
+    if _MAY_BUILD.search(tree.script.text):
+        from migrator.program.builds.model import build_of
+
+        build = build_of(project.files, tree.script)
+        if build and build.is_stranded:
+            return True
+        if build and (build.binaries or build.setups) and build.runs(node) is False:
+            return False
+    return _may_run(Repository.around(project, tree.script), tree, node, frozenset())
+
+
+def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None) -> bool:
+    """Whether a handler that works takes over if the node raises: by default, for a lost name."""
+    installed, child = Installed.on_target(), node
+    for parent in tree.ancestors(node):
+        if isinstance(parent, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            break
+        if isinstance(parent, ast.Try) and child in parent.body:
+            handler = handler_for(parent, error or absence_of(tree, node, installed))
+            if handler and _works(tree, handler, installed):
+                return True
+        child = parent
+    return False
+
+
+def _works(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> bool:
+    last = ast.unparse(handler.body[-1])
+    gives_up = re.match(r"raise\b|((sys|os)\.)?_?(exit|quit)\(|assert (False|0)\b", last)
+    return not gives_up and first_error(tree, handler.body, installed) is None
+
+
+def _may_run(
+    repository: Repository, tree: Tree, node: ast.AST, asking: frozenset[ast.AST]
+) -> bool | None:
+    answer: bool | None = True
+    owners = [
+        above for above in tree.ancestors(node) if isinstance(above, ast.FunctionDef | ast.Lambda)
+    ]
+    for condition in (c for part in (node, *owners) for c in conditions(tree, part)):
+        holds = _holds(repository, tree, condition)
+        if holds is False:
+            return False
+        if holds is None and _asks_what_is_installed(condition.node):
+            answer = None
+    definitions = (a for a in tree.ancestors(node) if isinstance(a, ast.FunctionDef | ast.ClassDef))
+    is_unused = any(
+        _is_only_for_others(repository, tree, definition, asking)
+        for definition in definitions
+        if owners and definition not in asking
+    )
+    return False if is_unused else answer
+
+
+def _asks_what_is_installed(test: ast.AST) -> bool:
+    if isinstance(test, ast.ExceptHandler):
+        return catches_absence(test)
+    return isinstance(test, ast.expr) and bool(_LOOKS_LIKE_VERSION_TEST.search(ast.unparse(test)))
+
+
+@remembered
+def _holds(repository: Repository, tree: Tree, condition: Condition) -> bool | None:
+    installed = Installed.on_target()
+    first = Evaluator(repository, installed)
+    answer = first.holds(Frame(tree), condition)
+    others = installed.variants() if answer is not None and first.reads else []
+    is_firm = all(Evaluator(repository, o).holds(Frame(tree), condition) == answer for o in others)
+    return answer if is_firm else None
+
+
+def _is_only_for_others(
+    repository: Repository,
+    tree: Tree,
+    definition: ast.FunctionDef | ast.ClassDef,
+    asking: frozenset[ast.AST],
+) -> bool:
+    """Whether it is used, but only in code that the target never runs."""
+    if definition.decorator_list or isinstance(tree.scope(definition), ast.ClassDef):
+        return False
+    asking |= {definition}
+
+    def is_dead(home: Tree, use: ast.AST) -> bool:
+        is_inside = not asking.isdisjoint(home.ancestors(use))
+        return is_inside or _may_run(repository, home, use, asking) is False
+
+    # Its own file is asked first, since that nearly always settles it.
+    near = [use for use in tree.mentions(definition.name) if asking.isdisjoint(tree.ancestors(use))]
+    if not near or len(asking) > 4 or not all(is_dead(tree, use) for use in near):
+        return False
+    found = references(repository, definition)
+    uses = (*found.certain, *found.doubtful)
+    return not found.unreadable and all(is_dead(use.tree, use.node) for use in uses)
