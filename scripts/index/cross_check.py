@@ -13,11 +13,14 @@ Read = dict[str, dict[str, Collection[str]]]
 
 def restore_hidden(by_release: Mapping[Release, Read]) -> None:
     """Gives a release each name of the one before it that it may still have, with no counts."""
+    last_homes: dict[str, Collection[str]] = {}
     for before, after in pairwise(by_release.values()):
+        last_homes |= before[HOMES]
         unread = {header: set(words) for header, words in after[UNREAD].items()}
         _restore_counts(before, after, unread)
         _restore_names(before, after, unread)
         _restore_members(before, after)
+        _restore_returned(last_homes, after, unread.keys() - before[Kind.HEADER].keys())
         for name in (before[Kind.MACRO].keys() - after[Kind.MACRO].keys()) & after[Kind.CXX].keys():
             after[Kind.MACRO][name] = ()
 
@@ -47,6 +50,14 @@ def _restore_names(before: Read, after: Read, unread: Mapping[str, set[str]]) ->
             after[Kind.CXX][name], after[HOMES][name] = (), homes
             if f"{name}::{ALSO}" in before[Kind.CXX]:
                 after[Kind.CXX][f"{name}::{ALSO}"] = before[Kind.CXX][f"{name}::{ALSO}"]
+
+
+def _restore_returned(homes: Mapping[str, Collection[str]], after: Read, new: set[str]) -> None:
+    """A header that the wheels left out for a while brings its names back."""
+    for name in homes.keys() - after[Kind.CXX].keys():
+        word = name.rpartition("::")[2]
+        if back := [each for each in homes[name] if each in new and word in after[UNREAD][each]]:
+            after[Kind.CXX][name], after[HOMES][name] = (), back
 
 
 def _restore_members(before: Read, after: Read) -> None:

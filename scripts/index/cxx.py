@@ -4,7 +4,7 @@ import ctypes
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class _Ranges(ctypes.Structure):
     _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
-def read(library: Library, folder: Path) -> dict[str, Mapping[str, Iterable[str]]]:
+def read(library: Library, folder: Path) -> dict[str, Mapping[str, Collection[str]]]:
     layout, headers = layouts.LAYOUTS[library], layouts.headers(library, folder)
     names = {str(path): name for name, path in headers.items()}
     chosen = [name for name in names.values() if re.match(layout.parsed, name)]

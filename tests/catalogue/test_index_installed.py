@@ -48,8 +48,8 @@ def test_headers_are_there_or_gone_as_the_index_says(installed):
 
 def test_operators_are_there_or_gone_as_the_index_says(installed, tmp_path):
     there, gone = split(Kind.OPERATOR, names(Library.TORCH, Kind.OPERATOR), installed)
-    script = "import torch; print(*torch._C._dispatch_get_all_op_names())"
-    registered = {name.partition(".")[0] for name in run_python(tmp_path, script).split()}
+    script = "import torch; print(*(each.name for each in torch._C._jit_get_all_schemas()))"
+    registered = set(run_python(tmp_path, script).split())
     assert len(there) > 1000 and len(gone) > 100
     assert there <= registered
     assert not gone & registered
