@@ -113,6 +113,7 @@ def test_each_way_to_name_it_is_one_finding(text, tmp_path):
         + in_function("at::quantize_linear(x)")
         + "\n#endif",
         "#include <cub/cub.cuh>\nusing namespace cub;\nint f(int a) { return max(a, 1); }",
+        "#define SLOT(f) API_##f\nint slot = SLOT(PyArray_GetArrayParamsFromObject);",
         "#define NEVER_USED(t) at::quantize_linear(t)",
         "template <class... T> void f(T... r) { at::affine_grid_generator(1, r...); }",
         in_function("at::affine_grid_generator(three_v<int, long>)"),

@@ -128,9 +128,11 @@ def _is_librarys(project: Project, name: Name, loss: Loss) -> bool:
     """Whether nothing else can supply a word that has no qualifier."""
     if any(exists(other, kind, name.word) for other, kind in _other_globals(loss)):
         return False
+    if _may_be_pasted(project, name):
+        return False
     if "::" not in loss.name and _PREFIXES[loss.library].match(name.word):
         return True
-    if not _sees_only_known_headers(project, name.unit) or _may_be_pasted(project, name):
+    if not _sees_only_known_headers(project, name.unit):
         return False
     if "::" not in loss.name:
         # A short name may as well be the system's, whose names the index does not hold.
@@ -187,7 +189,8 @@ def _may_be_pasted(project: Project, name: Name) -> bool:
     is_bare = name.before in ("(", ",") and name.after in (",", ")") and not name.arguments
     if callee is None or not is_bare:
         return False
-    return callee.word.isupper() or bool(project.macros(name.unit, callee.word))
+    macros = project.macros(name.unit, callee.word)
+    return any("#" in unit.spelling(macro.body) for unit, macro in macros)
 
 
 def _is_expanded(project: Project, name: Name) -> bool:

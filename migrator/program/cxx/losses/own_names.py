@@ -2,6 +2,7 @@
 
 import re
 
+from migrator.core.memo import remembered
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.scopes import lookup, namespaces_around
 from migrator.program.cxx.types import TORCH_NAMESPACES
@@ -9,6 +10,9 @@ from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.declarations import Kind, declaration_at
 from migrator.syntax.cxx.lexical import KEYWORDS_BEFORE_OPERAND, WORD
+from migrator.syntax.cxx.unit import Unit
+
+_NOT_TYPES = KEYWORDS_BEFORE_OPERAND | {"namespace"}
 
 
 def is_own(project: Project, name: Name) -> bool:
@@ -16,15 +20,11 @@ def is_own(project: Project, name: Name) -> bool:
     unit = name.unit
     if any(u.is_for_target(macro.line.start) for u, macro in project.macros(unit, name.word)):
         return True
-    if lookup(project, name, tuple(Kind)) and not name.scopes:
-        return any(d.unit.is_for_target(d.name.offset) for d in lookup(project, name, tuple(Kind)))
-    others = project.uses(project.visible(unit), name.word)
-    if any(_declares(other, name) and other.unit.is_for_target(other.offset) for other in others):
+    if not name.scopes and (declared := lookup(project, name, tuple(Kind))):
+        return any(each.unit.is_for_target(each.name.offset) for each in declared)
+    if any(_supplies(other, name) for other in _declarers(project, unit, name.word)):
         return True
-    if name.scopes:
-        return _has_own_qualifier(project, name)
-    flag = re.compile(rf"(?:\b|-D){name.word}\b")
-    return bool(flag.search(build_strings(project, project.extension(unit))))
+    return _has_own_qualifier(project, name) if name.scopes else _is_flag(project, unit, name.word)
 
 
 def is_own_member(project: Project, name: Name) -> bool:
@@ -32,21 +32,35 @@ def is_own_member(project: Project, name: Name) -> bool:
     return any(other.is_unqualified for other in others)
 
 
-def _declares(other: Name, use: Name) -> bool:
-    """Whether `other` may bring the word into a scope in which `use` looks."""
-    if other.access:
-        return False
-    if other.before == "using":
-        # What it names is judged where it stands.
-        is_declaration = other is not use and other.scopes[-1:] != use.scopes[-1:]
-        is_declaration &= bool(use.scopes) or not _is_of_library(other)
-    elif other.before == "namespace":
-        is_declaration = other.after != ";"
-    else:
-        is_declaration = declaration_at(other) is not None or _looks_declared(other)
-    if not is_declaration or not use.scopes:
-        return is_declaration
-    home = "".join(namespaces_around(other.unit, other.offset)[-1:])
+@remembered
+def _is_flag(project: Project, unit: Unit, word: str) -> bool:
+    return bool(re.search(rf"(?:\b|-D){word}\b", build_strings(project, project.extension(unit))))
+
+
+@remembered
+def _declarers(project: Project, unit: Unit, word: str) -> list[Name]:
+    """The places that may bring the word into some scope."""
+    return [
+        name
+        for name in project.uses(project.visible(unit), word)
+        if not name.access and name.unit.is_for_target(name.offset)
+        if name.before == "using"
+        or (name.before == "namespace" and name.after != ";")
+        or declaration_at(name)
+        or _looks_declared(name)
+    ]
+
+
+def _supplies(declarer: Name, use: Name) -> bool:
+    """Whether it is in a scope in which `use` looks."""
+    if declarer.before == "using":
+        # To import the library's own name is one more use of it.
+        is_same = declarer.scopes[-1:] == use.scopes[-1:]
+        if is_same or (not use.scopes and _is_of_library(declarer)):
+            return False
+    if not use.scopes:
+        return True
+    home = "".join(namespaces_around(declarer.unit, declarer.offset)[-1:])
     return home == use.scopes[-1] or {home, use.scopes[-1]} <= {*TORCH_NAMESPACES}
 
 
@@ -57,7 +71,7 @@ def _is_of_library(name: Name) -> bool:
 def _looks_declared(name: Name) -> bool:
     """Where a macro keeps the parser from seeing it: a word that follows a type."""
     before = name.before
-    follows_type = bool(WORD.fullmatch(before)) and before not in KEYWORDS_BEFORE_OPERAND
+    follows_type = bool(WORD.fullmatch(before)) and before not in _NOT_TYPES
     return follows_type and not name.scopes and not name.unit.parses_around(name.offset)
 
 

@@ -57,9 +57,8 @@ def _names(project: Project, unit: Unit) -> Iterator[Use]:
                 if name not in found and (loss := loss_at(project, name, library, kind)):
                     found[name] = loss
     # Of `a::b::c` the longest part that is gone stands for all.
-    for name, loss in found.items():
-        if not any(n.qualified_span.covers(name.span) for n in found if n.scopes and n is not name):
-            yield Use(name.span, loss)
+    longest = {name.qualified_span.start: name for name in sorted(found, key=lambda n: n.offset)}
+    yield from (Use(name.span, found[name]) for name in longest.values())
 
 
 def _operators(unit: Unit) -> Iterator[Use]:
