@@ -9,7 +9,8 @@ from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
-from migrator.syntax.cxx.declarations import Kind
+from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.declarations import Kind, declaration_at
 from migrator.syntax.cxx.lexical import skip_space_back, token_after, token_before
 
 _FUNCTORS = {"Sum": "sum_op", "Max": "max_op", "Min": "min_op", "identity": "identity"}
@@ -106,13 +107,19 @@ def _without_base(site: Site) -> Match:
     if token in ("public", "private", "protected"):
         token, span = token_before(code, span.start)
     is_sole_base = token == ":" and token_after(code, site.name.head_end)[0] == "{"
-    is_relied_on = any(
-        unit.occurrences(word) for unit in site.project.visible(site.unit) for word in _INHERITED
-    )
+    uses = site.project.uses(site.project.visible(site.unit), *_INHERITED)
+    is_relied_on = any(not _is_own_typedef(site, use) for use in uses)
     if not is_sole_base or is_relied_on:
         raise Unfixable("Drop the base class, and declare the typedefs that are used in its place.")
     clause = Span(skip_space_back(code, span.start), site.name.head_end)
     return site.fixed(splice(site.unit, clause, []))
+
+
+def _is_own_typedef(site: Site, use: Name) -> bool:
+    if use.scopes or use.before == "::":
+        return False
+    aliases = lookup(site.project, use, (Kind.ALIAS,))
+    return declaration_at(use) is not None or any(alias.scope is not None for alias in aliases)
 
 
 def namespace_macros(file: File) -> Iterator[Match]:

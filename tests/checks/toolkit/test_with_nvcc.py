@@ -21,6 +21,10 @@ __device__ double atomicAdd(double* p, double v) { return v; }
 #endif
 __device__ __half atomicAdd(__half* p, __half v) { return v; }
 
+struct Hash {
+  using result_type = unsigned;
+  result_type operator()(int x) const { return x; }
+};
 struct Halve : thrust::unary_function<int, float> {
   __host__ __device__ float operator()(int x) const { return x / 2.f; }
 };
