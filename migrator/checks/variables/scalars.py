@@ -1,0 +1,206 @@
+"""What had one element and one dimension until 0.4, and now has no dimension."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from migrator.checks.variables.numbers import is_plain, needs_number
+from migrator.checks.variables.sites import Module
+from migrator.core.fixes import Match, Span
+from migrator.program.python.origins import reaching
+from migrator.program.python.values.operations import operation_at, operation_on
+from migrator.program.python.values.value import Form
+from migrator.rule.site import ScriptFile
+from migrator.syntax.python.tree import Tree, argument, find, last_name
+
+_LOSS = re.compile(r"(?i:loss(?!es)|criterion|(\b|_)cost(\b|_)|penalty)|^err(or)?([A-Z_]|$)")
+_FOR_EACH_SAMPLE = re.compile(r"reduce *= *False|reduction *= *.none")
+_LOSS_FUNCTION = re.compile(r"_loss$|cross_entropy|kl_div")
+_NEEDS_DIMENSION = ("size", "shape", "tolist", "sort", "topk", "t", "chunk", "split", "narrow")
+
+
+def mend(file: ScriptFile) -> Iterator[Match]:
+    if module := Module.of(file):
+        for check, nodes in (
+            (_first_element, find(ast.Subscript, module.tree.root)),
+            (_joined, module.tree.mentions("cat")),
+            (_squeezed, module.tree.mentions("squeeze")),
+        ):
+            for node in nodes:
+                if (match := check(module, node)) and module.may_run(node):
+                    yield match
+
+
+def _first_element(module: Module, node: ast.expr) -> Match | None:
+    tree = module.tree
+    match node:
+        case ast.Subscript(whole, ast.Constant(0), ast.Load()):
+            tensor, is_unwrapped = _unwrapped(whole)
+        case _:
+            return None
+    if not is_unwrapped and not _may_be_reduced(module, tensor):
+        return None
+    value = module.value(tensor)
+    message = f"`{tree.text(node)}` indexes a tensor that no longer has a dimension"
+    tail = Span(tree.outer_span(tensor).end, tree.span(node).end)
+    item = [tree.replace(tail, ".item()")]
+    if tree.outer_span(tensor).start != tree.span(node).start:
+        item = [tree.replace(Span(tree.outer_span(whole).end, tail.end), ".item()")]
+    if not is_unwrapped:
+        if not (value.is_tensor and _is_scalar(module, tensor)):
+            return None
+        # The element of a Variable was a Variable, and kept its graph.
+        is_number = is_plain(module, tensor) or needs_number(tree, node)
+        return module.fixed(node, message, item if is_number else [tree.replace(tail, "")])
+    if value.is_tensor is False or _is_used_as_row(module, node):
+        return None
+    if "torch" not in tree.script.words and not value.is_tensor and module.is_old is False:
+        return None
+    if _is_scalar(module, tensor) or _is_loss(module, tensor):
+        return module.fixed(node, message, item)
+    if module.is_old is False or _has_dimensions(module, tensor):
+        return None
+    message = f"`{tree.text(node)}` raises if the tensor is a scalar"
+    if any(needs_number(tree, use) for use in module.uses(node)) and item[0].start == tail.start:
+        return module.fixed(node, message, [tree.replace(tail, ".flatten()[0].item()")])
+    return module.doubted(node, message, "If it has one element, write `.item()`.")
+
+
+def _unwrapped(node: ast.expr) -> tuple[ast.expr, bool]:
+    """The `x` of `x.data.cpu().numpy()`, and whether that left the Variable."""
+    match node:
+        case ast.Attribute(owner, "data") if last_name(owner) != "self":
+            return _unwrapped(owner)[0], True
+        case ast.Call(ast.Attribute(owner, "cpu" | "numpy" | "detach" as step), [], []):
+            tensor, is_unwrapped = _unwrapped(owner)
+            return tensor, is_unwrapped or (step == "numpy" and _is_named_loss(tensor))
+    return node, False
+
+
+def _may_be_reduced(module: Module, tensor: ast.expr) -> bool:
+    """Spares the model most subscripts."""
+    return any(
+        operation_at(module.tree, origin) or _is_named_loss(origin)
+        for origin in module.origins(tensor)
+    )
+
+
+def _is_scalar(module: Module, tensor: ast.expr) -> bool:
+    def is_reduced(node: ast.expr) -> bool:
+        found = operation_at(module.tree, node)
+        if found and found.library is Form.TENSOR and _LOSS_FUNCTION.search(found.word):
+            options = {keyword.arg for keyword in getattr(node, "keywords", ())}
+            return len(found.operands) <= 3 and options.isdisjoint(("reduce", "reduction", None))
+        if found and not found.call:
+            tensors = [o for o in found.operands if module.value(o).form is not Form.NUMBER]
+            return bool(tensors) and all(o is not tensor and is_reduced(o) for o in tensors)
+        return module.value(node).is_scalar
+
+    return module.value(tensor).is_scalar or all(map(is_reduced, module.origins(tensor)))
+
+
+def _is_named_loss(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(function):
+            return bool(_LOSS.search(last_name(function)))
+        case ast.Subscript(owner, index):
+            is_many = "losses" in last_name(owner).lower() or _is_named_loss(owner)
+            return not find(ast.Slice, index) and is_many
+        case ast.BinOp(left, _, right):
+            return _is_named_loss(left) or _is_named_loss(right)
+    return bool(_LOSS.search(last_name(node))) and "weight" not in last_name(node)
+
+
+def _is_loss(module: Module, tensor: ast.expr) -> bool:
+    """`backward()` takes one element only. Failing that, the names must show it."""
+    tree = module.tree
+    bindings = reaching(tree, tensor) if isinstance(tensor, ast.Name) else []
+    for call, owner in module.methods("backward"):
+        if bindings and isinstance(owner, ast.Name) and not (call.args or argument(call, "gradient")):
+            if reaching(tree, owner) == bindings:
+                return True
+    if _FOR_EACH_SAMPLE.search(tree.script.text) or _has_dimensions(module, tensor):
+        return False
+    loops = [tree.parent(binding) for binding in bindings]
+    lists = [last_name(loop.iter) for loop in loops if isinstance(loop, ast.For | ast.comprehension)]
+    return (
+        _is_named_loss(tensor)
+        or all(map(_is_named_loss, module.origins(tensor)))
+        or any("losses" in name.lower() for name in lists)
+    )
+
+
+def _has_dimensions(module: Module, tensor: ast.expr) -> bool:
+    def is_shaped(node: ast.expr) -> bool:
+        if found := operation_at(module.tree, node):
+            if found.word in ("abs", "pow", "sub", "add", "mul") and module.is_old is False:
+                return not any(map(_is_named_loss, found.operands))
+            return bool(re.fullmatch(r"view|unsqueeze|cat|stack|zeros|ones|randn?|\w+Tensor", found.word))
+        is_sliced = isinstance(node, ast.Subscript) and find(ast.Slice, node.slice)
+        return bool(is_sliced) or last_name(node) in ("weight", "bias", "grad")
+
+    return all(map(is_shaped, module.origins(tensor)))
+
+
+def _is_used_as_row(module: Module, node: ast.expr) -> bool:
+    """A number has no members and no elements."""
+    tree = module.tree
+    if tree.member_of(node) or isinstance(tree.parent(node), ast.Expr):
+        return True
+    for use in module.uses(node):
+        match tree.parent(use):
+            case ast.Attribute() | ast.Starred() | ast.Assign([ast.Tuple()]):
+                return True
+            case ast.Subscript(whole) | ast.For(iter=whole) if whole is use:
+                return True
+        if (found := operation_on(tree, use)) and found.library is Form.TENSOR:
+            if found.operands[0] is use and found.word.islower() and found.word != "tensor":
+                return True
+    return False
+
+
+def _joined(module: Module, name: ast.expr) -> Match | None:
+    tree, call = module.tree, module.tree.call_of(name)
+    if not call or not call.args or tree.full_name(name) != "torch.cat":
+        return None
+    dim = argument(call, "dim", 1)
+    if not isinstance(name, ast.Attribute) or (dim and tree.text(dim) not in ("0", "-1")):
+        return None
+    # The model takes what it cannot follow in a loop for what came before.
+    items = module.value(call.args[0]).items
+    if not items or not all(item.is_scalar for item in items):
+        return None
+    end = tree.span(name).end
+    message = "`torch.cat` does not take tensors without dimensions"
+    return module.fixed(call, message, [tree.replace(Span(end - len("cat"), end), "stack")])
+
+
+def _squeezed(module: Module, name: ast.expr) -> Match | None:
+    tree, call = module.tree, module.tree.call_of(name)
+    found = operation_at(tree, call)
+    if not call or not found or found.operands[1:] or call.keywords or not found.operands:
+        return None
+    uses = module.uses(call)
+    if not any(_needs_dimension(tree, use) for use in uses) or not module.is_old:
+        return None
+    is_known = module.value(call).is_tensor
+    is_indices = "nonzero" in map(last_name, find(ast.expr, *module.origins(found.operands[0])))
+    if is_known is False or not (is_known or is_indices):
+        return None
+    message = "`squeeze()` used to leave one dimension of a single element"
+    return module.fixed(call, message, module.wrapped(call, "atleast_1d"))
+
+
+def _needs_dimension(tree: Tree, use: ast.expr) -> bool:
+    match parent := tree.parent(use):
+        case ast.Subscript() | ast.Return():
+            return True
+        case ast.Tuple() | ast.List():
+            return _needs_dimension(tree, parent)
+        case ast.For(iter=items) | ast.comprehension(iter=items):
+            return items is use
+        case ast.Call(function):
+            name = last_name(function)
+            is_loss = _is_named_loss(parent) or _LOSS_FUNCTION.search(name)
+            return bool(is_loss) or name in ("len", "cat", "zip", "enumerate", "list", "gather")
+    return tree.member_of(use) in _NEEDS_DIMENSION
