@@ -56,14 +56,15 @@ def _tests(tree: Tree) -> Iterator[_Test]:
     for word in ("size", "shape", "dim", "ndimension"):
         for member in tree.mentions(word):
             node = member if word == "shape" else tree.call_of(member)
-            if not node or not isinstance(member, ast.Attribute) or getattr(node, "args", ()):
+            if not node or not isinstance(member, ast.Attribute):
+                continue
+            if isinstance(node, ast.Call) and (node.args or node.keywords):
                 continue
             is_shape = word in ("size", "shape")
             match tree.parent(node):
                 case ast.Call(ast.Name("len"), [_]) as length if is_shape:
                     node, is_shape = length, False
-            if not getattr(node, "keywords", ()):
-                yield from _test_of(tree, node, member.value, is_shape=is_shape)
+            yield from _test_of(tree, node, member.value, is_shape=is_shape)
 
 
 def _test_of(tree: Tree, node: ast.expr, tensor: ast.expr, *, is_shape: bool) -> Iterator[_Test]:
@@ -91,10 +92,14 @@ def _judged(module: Module, test: _Test) -> Match | None:
     is_tensor = module.value(tensor).is_tensor
     if is_tensor is False or (is_tensor is None and not _may_be_tensor(module, test)):
         return None
-    has_namesake = not is_tensor and _has_namesake(Repository.around(module.file.project, tree.script))
+    has_namesake = not is_tensor and _has_namesake(
+        Repository.around(module.file.project, tree.script)
+    )
     if not has_namesake and (module.is_old or _ignores_value(tree, test)):
         return _by_count(module, test, message)
-    advice = "If it asks for an empty tensor, as in PyTorch 0.3, and not for a scalar, use `numel()`."
+    advice = (
+        "If it asks for an empty tensor, as in PyTorch 0.3, and not for a scalar, use `numel()`."
+    )
     return module.doubted(node, message, advice)
 
 

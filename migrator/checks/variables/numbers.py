@@ -144,7 +144,9 @@ def _is_taken_out(module: Module, node: ast.expr) -> bool:
     for origin in module.origins(node):
         if isinstance(origin, ast.Subscript) and _is_element(origin):
             wholes.append(origin.value)
-        for loop in map(tree.parent, reaching(tree, origin) if isinstance(origin, ast.Name) else ()):
+        for loop in map(
+            tree.parent, reaching(tree, origin) if isinstance(origin, ast.Name) else ()
+        ):
             match tree.parent(loop) if isinstance(loop, ast.Tuple) else loop:
                 case ast.For(iter=items) | ast.comprehension(iter=items):
                     is_paired = isinstance(items, ast.Call) and isinstance(loop, ast.Tuple)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from migrator.checks.variables.numbers import is_plain, needs_number
 from migrator.checks.variables.sites import Module
@@ -28,7 +29,7 @@ def mend(file: ScriptFile) -> Iterator[Match]:
         ):
             for node in nodes:
                 if (match := check(module, node)) and module.may_run(node):
-                    yield match
+                    yield replace(match, rule=match.rule or "scalar-index")
 
 
 def _first_element(module: Module, node: ast.expr) -> Match | None:
@@ -116,13 +117,19 @@ def _is_loss(module: Module, tensor: ast.expr) -> bool:
     tree = module.tree
     bindings = reaching(tree, tensor) if isinstance(tensor, ast.Name) else []
     for call, owner in module.methods("backward"):
-        if bindings and isinstance(owner, ast.Name) and not (call.args or argument(call, "gradient")):
+        if (
+            bindings
+            and isinstance(owner, ast.Name)
+            and not (call.args or argument(call, "gradient"))
+        ):
             if reaching(tree, owner) == bindings:
                 return True
     if _FOR_EACH_SAMPLE.search(tree.script.text) or _has_dimensions(module, tensor):
         return False
     loops = [tree.parent(binding) for binding in bindings]
-    lists = [last_name(loop.iter) for loop in loops if isinstance(loop, ast.For | ast.comprehension)]
+    lists = [
+        last_name(loop.iter) for loop in loops if isinstance(loop, ast.For | ast.comprehension)
+    ]
     return (
         _is_named_loss(tensor)
         or all(map(_is_named_loss, module.origins(tensor)))
@@ -135,7 +142,9 @@ def _has_dimensions(module: Module, tensor: ast.expr) -> bool:
         if found := operation_at(module.tree, node):
             if found.word in ("abs", "pow", "sub", "add", "mul") and module.is_old is False:
                 return not any(map(_is_named_loss, found.operands))
-            return bool(re.fullmatch(r"view|unsqueeze|cat|stack|zeros|ones|randn?|\w+Tensor", found.word))
+            return bool(
+                re.fullmatch(r"view|unsqueeze|cat|stack|zeros|ones|randn?|\w+Tensor", found.word)
+            )
         is_sliced = isinstance(node, ast.Subscript) and find(ast.Slice, node.slice)
         return bool(is_sliced) or last_name(node) in ("weight", "bias", "grad")
 

@@ -75,7 +75,9 @@ class Module:
             case ast.Call(function) if last_name(function) == "Variable":
                 return self.uses(parent, depth)
             case ast.Assign([ast.Name() as target]) if depth:
-                return [u for read in uses_of(self.tree, target) for u in self.uses(read, depth - 1)]
+                return [
+                    u for read in uses_of(self.tree, target) for u in self.uses(read, depth - 1)
+                ]
         return [node]
 
     def wrapped(self, node: ast.expr, function: str) -> list[Edit]:
@@ -97,7 +99,9 @@ def import_torch(tree: Tree, use: Located) -> list[Edit]:
         return []
     imports = (s for s in tree.root.body if isinstance(s, ast.Import | ast.ImportFrom))
     early = (s for s in imports if s.lineno < use.lineno and tree.indent(s) == "")
-    return import_module(tree, "torch", use, next((s for s in early if "torch" in tree.text(s)), None))
+    return import_module(
+        tree, "torch", use, next((s for s in early if "torch" in tree.text(s)), None)
+    )
 
 
 def is_condition(tree: Tree, node: ast.AST) -> bool:

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from migrator.checks.variables.sites import Module, import_torch
 from migrator.checks.variables.volatile_flow import ALWAYS, Flow, Volatile, flags_in, negated
-from migrator.core.fixes import Edit, Fix, Match, Unfixable
+from migrator.core.fixes import Edit, Fix, Match, Span, Unfixable
 from migrator.core.grouping import group_by
 from migrator.program.python.callers import calls_of
 from migrator.program.python.origins import functions_named
@@ -70,12 +70,14 @@ def _in_callers(
     repository: Repository, tree: Tree, function: ast.FunctionDef, flow: Flow, depth: int
 ) -> Iterator[Edit]:
     statement, result = max(flow.returned, key=lambda returned: returned[1].is_input)
-    callers = calls_of(repository, tree, function)
+    callers = list(calls_of(repository, tree, function))
     if not result.is_input and (result.condition != ALWAYS or depth == _MOST_CALLS):
         return
     if result.is_input:
-        is_uniform = all(tree.scope(r) is not function or r in dict(flow.returned)
-                         for r in find(ast.Return, function))
+        is_uniform = all(
+            tree.scope(r) is not function or r in dict(flow.returned)
+            for r in find(ast.Return, function)
+        )
         is_mixed = isinstance(statement.value, ast.Tuple | ast.Dict) and flow.computing
         if not callers or not is_uniform or is_mixed:
             raise Unfixable("It is returned, and what the callers do with it is not evident.")
@@ -129,10 +131,10 @@ def _blocks(tree: Tree, scope: ast.AST, flow: Flow) -> Iterator[Edit]:
     """One `with` for each run of statements."""
     needed: dict[ast.stmt, str] = {}
     for statement, condition in flow.computing.items():
-        around = [node for node in (statement, *tree.ancestors(statement)) if isinstance(node, ast.stmt)]
-        if not any(_is_without_graph(tree, node) for node in around):
+        if not any(_is_without_graph(tree, n) for n in (statement, *tree.ancestors(statement))):
             _require_unchanged(tree, scope, statement, condition)
-            needed[next(node for node in around if _starts_line(tree, node))] = condition
+            _require_enclosable(tree, statement, flow)
+            needed[statement] = condition
     outermost = [s for s in needed if not any(above in needed for above in tree.ancestors(s))]
     for first in {tree.block(statement)[0] for statement in outermost}:
         block = tree.block(first)
@@ -146,11 +148,21 @@ def _blocks(tree: Tree, scope: ast.AST, flow: Flow) -> Iterator[Edit]:
                 yield from _enclosed(tree, [statement for statement, _ in run], shared)
 
 
-def _starts_line(tree: Tree, statement: ast.stmt) -> bool:
-    return tree.indent(statement) is not None and not tree.text(statement).startswith("elif")
+def _require_enclosable(tree: Tree, statement: ast.stmt, flow: Flow) -> None:
+    """A test or a loop's head takes its body along."""
+    inner = [s for s in find(ast.stmt, statement)[1:] if not hasattr(s, "body")]
+    lines = [other.lineno for other in tree.block(statement)]
+    if (
+        lines.count(statement.lineno) > 1
+        or tree.text(statement).startswith("elif")
+        or not all(s in flow.computing or _is_idle(s, flow) for s in inner)
+        or any(map(_takes_gradient, find(ast.Call, statement)))
+        or find(ast.Yield, statement)
+    ):
+        raise Unfixable("It is used beside code that may need its graph.")
 
 
-def _is_without_graph(tree: Tree, statement: ast.stmt) -> bool:
+def _is_without_graph(tree: Tree, statement: ast.AST) -> bool:
     heads = [item.context_expr for item in getattr(statement, "items", ())]
     heads += getattr(statement, "decorator_list", [])
     return any(_WITHOUT_GRAPH.search(tree.text(head)) for head in heads)
@@ -167,19 +179,29 @@ def _require_unchanged(tree: Tree, scope: ast.AST, statement: ast.stmt, conditio
 def _is_idle(statement: ast.stmt, flow: Flow) -> bool:
     """Whether it builds no graph either way."""
     calls = find(ast.Call, statement)
+    if find(ast.Yield, statement) or any(map(_takes_gradient, calls)):
+        return False
     if hasattr(statement, "body") or any(last_name(call.func) == "Variable" for call in calls):
         return False
-    return statement in flow.touching or not (calls or find(ast.BinOp, statement))
+    return statement in flow.touching or (not calls and not find(ast.BinOp, statement))
 
 
 def _enclosed(tree: Tree, run: list[ast.stmt], condition: str) -> Iterator[Edit]:
-    if any(map(_takes_gradient, find(ast.Call, *run))) or find(ast.Yield, *run):
-        raise Unfixable("It is used in a statement that must leave autograd as it is.")
     text, indent = tree.script.text, tree.indent(run[0]) or ""
     start, end = tree.above_comments(run[0]), tree.lines(run[-1]).end
     mode = "no_grad()" if condition == ALWAYS else f"set_grad_enabled({negated(condition)})"
     step = _indent_step(tree)
-    strings = [tree.span(s) for s in find(ast.expr, *run) if isinstance(s, ast.Constant | ast.JoinedStr)]
+    yield from import_torch(tree, run[0])
+    if tree.indent(run[0]) is None:
+        # It follows its block's colon, and moves to a line of its own.
+        first = tree.span(run[0]).start
+        indent = re.sub(r"(?s)\S.*", "", text[tree.lines(run[0]).start : first]) + step
+        gap = Span(len(text[:first].rstrip()), first)
+        yield tree.replace(gap, f"\n{indent}with torch.{mode}:\n{indent}{step}")
+        return
+    strings = [
+        tree.span(s) for s in find(ast.expr, *run) if isinstance(s, ast.Constant | ast.JoinedStr)
+    ]
     head = f"{indent}with torch.{mode}:\n"
     for line in re.compile(r"(?m)^[ \t]*(?=\S)").finditer(text, start, end):
         # Adjacent literals are one node, but only a line within quotes must stay as it is.
@@ -190,7 +212,6 @@ def _enclosed(tree: Tree, run: list[ast.stmt], condition: str) -> Iterator[Edit]
         if not is_quoted:
             yield tree.insert(line.start(), head + step)
             head = ""
-    yield from import_torch(tree, run[0])
 
 
 def _indent_step(tree: Tree) -> str:

@@ -16,6 +16,7 @@ from migrator.syntax.python.tree import Tree, argument, find, is_literal, last_n
 ALWAYS = "True"
 _SOMETIMES = "?"
 _LEAVES_GRAPH = word_set("data shape size dim numel is_cuda numpy item tolist volatile")
+_ONLY_READ = ("len", "float", "int", "print")
 _COLLECTS = ("append", "extend", "insert")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _METHODS = ONLY_OF_TENSORS | word_set("cuda view squeeze transpose max min sum mean eq format")
@@ -167,7 +168,7 @@ class Flow:
         found = _first([receiver, *given])
         if call in self._calls:
             return self._calls[call]
-        if found is None or name in _LEAVES_GRAPH or name in ("len", "float", "int", "print"):
+        if found is None or name in _LEAVES_GRAPH or ast.unparse(call.func) in _ONLY_READ:
             return None
         self.passed.append((call, found))
         if name in _COLLECTS and isinstance(call.func, ast.Attribute):
@@ -179,7 +180,10 @@ class Flow:
         if isinstance(call.func, ast.Name) and hasattr(builtins, name):
             return found
         is_known = operation and (operation.library or receiver or name in _METHODS)
-        others = (value for value, volatile in zip(values, given, strict=True) if not volatile)
+        others = [value for value, volatile in zip(values, given, strict=True) if not volatile]
+        others += (
+            operation.operands[:1] if operation and operation.is_method and not receiver else ()
+        )
         is_alone = name in ("cuda", "view", "format", "type") or all(map(is_literal, others))
         return self._met(found, may_record=not (is_known and is_alone), is_model=not is_known)
 

@@ -47,7 +47,7 @@ class Repository(Remembering):
     def modules(self, importer: Script, dotted: str) -> list[Script]:
         """The file that the import names; several where the search path would decide."""
         name = dotted.lstrip(".")
-        parts = tuple(name.split(".")) if name else ()
+        parts = tuple(part for part in name.split(".") if part not in ("", "__init__"))
         if level := len(dotted) - len(name):
             folders = importer.path.parents[level - 1 : level]
             found = [self._by_module.get(folder.joinpath(*parts)) for folder in folders]

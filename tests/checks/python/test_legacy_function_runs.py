@@ -11,6 +11,13 @@ from tests.support.migration import migrated
 
 HEAD = "import torch\nfrom torch.autograd import Function\n"
 PACKAGE = {
+    "near/__init__.py": HEAD
+    + dedent("""
+        class Nearest(Function):
+            def __init__(self, k): self.k = k
+            def forward(self, x): return x * self.k
+            def backward(self, grad): return grad * self.k
+        """),
     "ops/__init__.py": "from .affine import *\nfrom .affine import Affine as Line\n",
     "ops/affine.py": HEAD
     + dedent('''
@@ -187,6 +194,76 @@ CASES = {
             thrice = pickle.loads(pickle.dumps(Layer())).f
             return thrice(x) + Scale(4)(y) + Scale.apply(x, 2)
         def expected(x, y): return 5 * x + 4 * y
+        """,
+    "from_the_package_init": """
+        from near.__init__ import Nearest
+        def run(x, y):
+            near = Nearest(2)
+            return near(x) + y
+        def expected(x, y): return 2 * x + y
+        """,
+    "decorated_methods": """
+        import functools
+        from torch.autograd.function import once_differentiable
+        calls = []
+        def counted(method):
+            @functools.wraps(method)
+            def wrapper(self, *inputs):
+                calls.append(self.k)
+                return method(self, *inputs)
+            return wrapper
+        class Counted(Function):
+            def __init__(self, k): self.k = k
+            @counted
+            def forward(self, x): return x * self.k
+            @once_differentiable
+            def backward(self, grad): return grad * self.k
+        class Quiet(Function):
+            @torch.no_grad()
+            def forward(self, x):
+                self.save_for_backward(x)
+                return x * x
+            @torch.no_grad()
+            def backward(self, grad): return 2 * grad * self.saved_tensors[0]
+        class Mixed(Function):
+            def __init__(self, k): self.k = k
+            @torch.cuda.amp.custom_fwd(cast_inputs=torch.float32)
+            def forward(self, x): return x * self.k
+            @torch.cuda.amp.custom_bwd
+            def backward(self, grad): return grad * self.k
+        def run(x, y):
+            result = Counted(3)(x) + Quiet()(y) + Mixed(2)(y)
+            assert calls[-1] == 3
+            return result
+        def expected(x, y): return 3 * x + y * y + 2 * y
+        """,
+    "calls_in_the_constructor": """
+        from torch.nn.modules.utils import _pair
+        class Weighted(Function):
+            def __init__(self, k, size):
+                super(Weighted, self).__init__()
+                self.k = _pair(k)
+                self.reset(size)
+            def reset(self, size): self.weights = torch.arange(size).double()
+            def forward(self, x): return x * self.weights * self.k[1]
+            def backward(self, grad): return grad * self.weights * self.k[0]
+        def run(x, y): return Weighted(2, 3)(x) + y
+        def expected(x, y): return 2 * x * torch.arange(3) + y
+        """,
+    "state_read_and_carried": """
+        class Growing(Function):
+            def __init__(self): self.calls = 0
+            def forward(self, x):
+                self.calls += 1
+                self.largest = x.max()
+                return x * self.calls
+            def backward(self, grad): return grad * self.calls
+        def run(x, y):
+            grow = Growing()
+            result = grow(x) + grow(y)
+            assert grow.calls == 2 and grow.largest == y.max()
+            return result
+        def expected(x, y): return x + 2 * y
         """,
     "not_twice_differentiable": """
         class Square(Function):
