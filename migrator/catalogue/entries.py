@@ -118,6 +118,8 @@ class Rule:
     scope: Scope = Scope.FILE
     file_function: str = ""
     """A second function, for what a rule of another scope finds in a file as a whole."""
+    result_function: str = ""
+    """A second function, for each script once every fix is made. It yields to other blockers."""
     names: tuple[str, ...] = ()
     """Regular expressions."""
     only_if: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Script
 
 _HELP = "The code around it kept it from being rewritten. Port it by hand: --explain {} shows how."
 _NAMES_HEADER = re.compile(
@@ -56,29 +57,30 @@ def leftovers(
                 yield match
 
 
-def unclaimed(project: Project, runner: Runner, unit: Unit) -> list[Match]:
+def unclaimed(project: Project, runner: Runner, document: Unit | Script) -> list[Match]:
     """What the general rules find in the result, less all that a specific rule answers for.
 
     That one need not be selected: to ignore a rule must not make another report the same.
     """
-    found = [unless_dead(project, match) for match in runner.in_result(project, unit)]
+    found = [unless_dead(project, match) for match in runner.in_result(project, document)]
     found = [match for match in found if not match.kept]
     if not found:
         return []
-    others = runner.every_blocker
-    claimed = [span for _, span in _headers(project, others, unit)]
-    for match in (m for late in (False, True) for m in others.examine(project, unit, late=late)):
+    others, path = runner.every_blocker, document.path
+    unit = document if isinstance(document, Unit) else None
+    claimed = [span for _, span in _headers(project, others, unit)] if unit else []
+    for match in (m for t in (False, True) for m in others.examine(project, document, late=t)):
         edits = [c for c in match.fix.changes if isinstance(c, Edit)] if match.fix else []
-        claimed += [match.span] if match.path == unit.path else []
-        if match.path == unit.path and others.is_for_files(match.rule):
+        claimed += [match.span] if match.path == path else []
+        if unit and match.path == path and others.is_for_files(match.rule):
             # Such a rule may name a word once, for all its uses.
             claimed += [name.span for name in names(unit, unit.slice(match.span))]
-        claimed += [Span(edit.start, edit.end) for edit in edits if edit.path == unit.path]
+        claimed += [Span(edit.start, edit.end) for edit in edits if edit.path == path]
     return [
         match
         for match in found
         if not any(_overlap(match.span, span) for span in claimed)
-        and not others.rule_for_th_name(project, unit, unit.slice(match.span))
+        and not (unit and others.rule_for_th_name(project, unit, unit.slice(match.span)))
     ]
 
 

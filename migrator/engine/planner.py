@@ -148,9 +148,9 @@ class _Planner:
         files = self._workspace
         paths = self._examined - {*self._plan.errors, *files.unreadable}
         found = list(leftovers(project, files, self._runner, sorted(paths), self._plan.records))
-        for path in sorted(paths & project.units.keys()):
+        for path in sorted(paths & {*project.units, *project.scripts}):
             with self._isolated(path):
-                found += unclaimed(project, self._runner, project.units[path])
+                found += unclaimed(project, self._runner, files.documents[path])
         return [Record(match, files.version) for match in found]
 
     def _awaiting_port(self) -> set[Path]:

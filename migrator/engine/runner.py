@@ -117,18 +117,19 @@ class Runner:
             if (rule := self._enabled.get(match.rule))
         ]
 
-    def in_result(self, project: Project, unit: Unit) -> Iterator[Match]:
-        for function, rule in self._functions[Scope.RESULT].items():
-            file = File(project, self._catalogue, rule, unit)
-            yield from _labelled(_function(function)(file), rule)
+    def in_result(self, project: Project, document: Unit | Script) -> Iterator[Match]:
+        if isinstance(document, Unit):
+            for function, rule in self._functions[Scope.RESULT].items():
+                file = File(project, self._catalogue, rule, document)
+                yield from _labelled(_function(function)(file), rule)
+            return
+        for rule in self._script_rules:
+            if rule.result_function and _concerns(rule, document):
+                script = ScriptFile(project, self._catalogue, rule, document)
+                yield from _labelled(_function(rule.result_function)(script), rule)
 
     def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:
-        concerned = [
-            r
-            for r in self._script_rules
-            if r.late == late and script.language in r.languages
-            if _holds_any(script, r.only_if) and _mentions_any(script, r.names)
-        ]
+        concerned = [r for r in self._script_rules if r.late == late and _concerns(r, script)]
         for function, rule in {r.function: r for r in reversed(concerned)}.items():
             file = ScriptFile(project, self._catalogue, rule, script)
             yield from _labelled(_function(function)(file), rule)
@@ -188,6 +189,11 @@ class Runner:
             for other in self._catalogue.rules
             if other is rule or (rule.function and other.function == rule.function)
         )
+
+
+def _concerns(rule: Rule, script: Script) -> bool:
+    is_named = script.language in rule.languages and _holds_any(script, rule.only_if)
+    return is_named and _mentions_any(script, rule.names)
 
 
 @remembered

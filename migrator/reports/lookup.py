@@ -17,7 +17,7 @@ from migrator.catalogue.history import (
 )
 from migrator.catalogue.index import Library, python, releases
 from migrator.catalogue.patterns import parse_pattern
-from migrator.checks.python.removed_names import MOVED, VALUES, advice_on
+from migrator.catalogue.successors import RULE, is_listed, successor
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.reports import pasted
@@ -28,7 +28,6 @@ from migrator.reports.tables import default_action, tables
 
 _SYMBOL = re.compile(r"(?:#\s*include\s*)?[<']?(?:::|\.)?([\w:./+?@$-]+)(?:\(\))?[>']?")
 _GENERAL_RULE = "removed-api"
-_PYTHON_RULE = "python-removed-name"
 _MOST_NAMES = 20
 Block = list[str]
 
@@ -128,9 +127,11 @@ def _unlisted(name: str, has_rule: bool) -> str:
 def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Rule]:
     """Each with only those rows of its tables that are about the name."""
     if "." in name and not is_header(name):
-        rule, advice = catalogue.named(_PYTHON_RULE), advice_on(name)
-        fixes = name in MOVED or name in VALUES
-        return [replace(rule, help=advice, fixes=fixes, examples=())] if advice else []
+        if not (found.went_in if found else is_listed(name)):
+            return []
+        rule, new = _bare(catalogue.named(RULE)), successor(name)
+        fixes = bool(new.moved or new.value)
+        return [replace(rule, help=new.help or rule.help, fixes=fixes, examples=())]
     if not is_header(name):
         rules = [narrowed for rule in catalogue.rules if (narrowed := _narrowed(rule, name))]
     elif entry := catalogue.header_move(name):
@@ -152,7 +153,9 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
 
 
 def _bare(rule: Rule) -> Rule:
-    return replace(rule, rewrites=(), headers=(), removed=(), provides={})
+    return replace(
+        rule, rewrites=(), headers=(), removed=(), provides={}, moved={}, values={}, advice={}
+    )
 
 
 def _narrowed(rule: Rule, name: str) -> Rule | None:

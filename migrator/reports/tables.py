@@ -6,6 +6,7 @@ from textwrap import dedent
 
 from migrator.catalogue.entries import Example, HeaderMove, Rule
 from migrator.core.findings import Severity
+from migrator.core.grouping import group_by
 from migrator.core.hunks import whole_diff
 
 Code = Callable[[str], str]
@@ -39,6 +40,16 @@ def tables(rule: Rule, code: Code) -> Iterator[RuleTable]:
             (code(gone.pattern) + (f" in {code(gone.scope)}" if gone.scope else ""), gone.help)
             for gone in rule.removed
         ]
+        yield RuleTable(("Removed names", "What to do"), rows)
+    if successors := {**rule.moved, **rule.values}:
+        rows = [
+            (code(old), "its entries" if "\n" in new else code(new.replace(":", ".")))
+            for old, new in sorted(successors.items())
+        ]
+        yield RuleTable(("Old", "New"), rows)
+    if rule.advice:
+        by_advice = group_by(rule.advice, rule.advice.__getitem__)
+        rows = [(_listed(names, code), advice) for advice, names in by_advice.items()]
         yield RuleTable(("Removed names", "What to do"), rows)
     if rule.provides:
         rows = [(code(header), _listed(names, code)) for header, names in rule.provides.items()]

@@ -45,8 +45,10 @@ def separator(tree: Tree, item: Located) -> str:
     return ", " if indent is None else f",\n{indent}"
 
 
-def items_of(holder: Display | ast.Call | ast.Dict) -> list[Located]:
+def items_of(holder: Display | ast.Call | ast.Dict | ast.ImportFrom) -> list[Located]:
     """In the order of the text. Of a dictionary, the values."""
+    if isinstance(holder, ast.ImportFrom):
+        return list(holder.names)
     if isinstance(holder, ast.Call):
         arguments: list[Located] = [*holder.args, *holder.keywords]
         return sorted(arguments, key=lambda given: (given.lineno, given.col_offset))
@@ -54,7 +56,10 @@ def items_of(holder: Display | ast.Call | ast.Dict) -> list[Located]:
 
 
 def remove_items(
-    tree: Tree, holder: Display | ast.Call, doomed: Collection[ast.AST], others: Iterable[Edit] = ()
+    tree: Tree,
+    holder: Display | ast.Call | ast.ImportFrom,
+    doomed: Collection[ast.AST],
+    others: Iterable[Edit] = (),
 ) -> Edit:
     """The edit replaces all between the brackets, and so makes the `others` in there too."""
     text, items, whole = tree.script.text, items_of(holder), _brackets(tree, holder)
@@ -81,10 +86,12 @@ def remove_items(
     return tree.replace(whole, result)
 
 
-def _brackets(tree: Tree, holder: Display | ast.Call) -> Span:
+def _brackets(tree: Tree, holder: Display | ast.Call | ast.ImportFrom) -> Span:
     start, end = tree.span(holder)
     if isinstance(holder, ast.Call):
         start = tree.code.index("(", tree.outer_span(holder.func).end)
+    elif isinstance(holder, ast.ImportFrom):
+        start = tree.code.index("(", start)
     return Span(start, end)
 
 

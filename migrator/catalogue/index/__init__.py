@@ -1,5 +1,6 @@
 """Which releases of PyTorch, torchvision, NumPy and CUDA have a name. See docs/index.md."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
 
@@ -35,9 +36,11 @@ def entry(library: Library, kind: Kind, name: str) -> Entry | None:
 
 
 @cache
-def names(library: Library, kind: Kind) -> tuple[str, ...]:
+def names(library: Library, kind: Kind, prefix: str = "") -> tuple[str, ...]:
     """Sorted. A C++ name is listed where it is declared, and not wherever `entry` finds it."""
-    stored = (line.partition("\t")[0] for line in lines(library, kind))
+    section = lines(library, kind)
+    section = section[bisect_left(section, prefix) : bisect_left(section, f"{prefix}\U0010ffff")]
+    stored = (line.partition("\t")[0] for line in section)
     return tuple(name for name in stored if not name.endswith(ALSO))
 
 

@@ -78,6 +78,11 @@ def went_in(name: str, target: Release) -> Release | None:
     return None
 
 
+def ever_had(name: str) -> bool:
+    library = library_of(name)
+    return library is not None and any(resolve(name, each).exists for each in releases(library))
+
+
 def farewell(name: str) -> str:
     """The library's own last advice on a name that it removed, if it gave any."""
     library = library_of(name)

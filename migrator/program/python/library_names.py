@@ -4,13 +4,22 @@ import ast
 import builtins
 from collections.abc import Iterator
 
-from migrator.catalogue.index import python, releases
+from migrator.catalogue.index import python
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.project import Project
 from migrator.program.python.references import split_import
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, last_name, literal
 
+USUAL_NAMES = {
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "numpy": "numpy",
+    "np": "numpy",
+    "nn": "torch.nn",
+    "F": "torch.nn.functional",
+}
+"""The words under which a project's own module is likely to pass a library on."""
 _WITHOUT_METHODS = ("object", "ABC", "Generic")
 
 
@@ -27,7 +36,7 @@ def library_name(project: Project, tree: Tree, node: ast.AST) -> str:
             if name := library_name(project, tree, owner):
                 return f"{name}.{word}"
             # Any member of any import could be a re-export, which is not worth parsing for.
-            is_usual = word in ("torch", "torchvision", "numpy", "np", "nn", "F")
+            is_usual = word in USUAL_NAMES
             return _exported(project, tree, tree.full_name(node)) if is_usual else ""
         case ast.Call(ast.Name("getattr"), [owner, member]) if literal(member):
             name = library_name(project, tree, owner)
@@ -109,10 +118,9 @@ def _from_stars(project: Project, tree: Tree, word: str) -> str:
     modules = [split_import(tree.imported(star))[0] for star in stars]
     found = []
     for module in () if word.startswith("_") else modules:
-        if library := python.library_of(module):
+        if python.library_of(module):
             name = _imported(project, tree, f"{module}.{word}")
-            had = name and any(python.resolve(name, each).exists for each in releases(library))
-            found += [name] if had else []
+            found += [name] if python.ever_had(name) else []
         elif name := _exported(project, tree, f"{module}{'.' * (module[-1] != '.')}{word}"):
             found.append(name)
         elif _may_define(project, tree, module, word):

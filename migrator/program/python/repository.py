@@ -88,14 +88,6 @@ class Repository(Remembering):
         paths = (other.path for other in (script, *self._packages(script)))
         return bool(self._wrappers) and self._loaded_paths.isdisjoint(paths)
 
-    def is_near_wrapper(self, script: Script) -> bool:
-        """Whether it is loaded, imports a wrapper, or is shipped in one package with one."""
-        return (
-            self.is_loaded(script)
-            or not self._entrances.isdisjoint(self._imported_by(script))
-            or any(package in self._loaded for package in self._packages(script))
-        )
-
     def is_native(self, script: Script, dotted: str) -> bool:
         """Whether that import of the file names a compiled extension."""
         owner, _, last = dotted.rpartition(".")
@@ -123,11 +115,6 @@ class Repository(Remembering):
             or _DEFINES_FUNCTION.search(script.text)
             or any(self.is_native(script, name) for name in _imports(script))
         }
-
-    @cached_property
-    def _entrances(self) -> set[Script]:
-        """The wrappers, and the packages that may export them."""
-        return self._wrappers | {p for script in self._wrappers for p in self._packages(script)}
 
     @cached_property
     def _loaded(self) -> set[Script]:

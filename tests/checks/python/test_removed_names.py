@@ -1,106 +1,202 @@
-"""Removed names and syntax errors count only in the modules around an extension."""
-
-import re
-import subprocess
-import sys
-from importlib.util import find_spec
+"""Which uses of a removed Python name are found, and what is written in their place."""
 
 import pytest
 
-from migrator.catalogue.entries import load_catalogue
-from migrator.checks.python.removed_names import GONE, MOVED, VALUES
 from tests.support.migration import migrated
 
-SIX = "from torch._six import int_classes\n"
-WRAPPER = "import blur_cuda\n"
+RULE = "python-removed-name"
+NP, TORCH = "import numpy as np\n", "import torch\n"
+SIX = "from torch._six import "
+
+
+def ported(folder, files, **options):
+    files = {"a.py": files} if isinstance(files, str) else files
+    return migrated(folder, files, select=[RULE], **options)
+
+
+FIXED = {
+    "alias": (NP + "np.zeros(1, np.float)\n", NP + "np.zeros(1, float)\n"),
+    "orphan": (NP + "a, b = np.int, np.float\n", "a, b = int, float\n"),
+    "assigned module": (NP + "xp = np\nxp.NaN\n", NP + "xp = np\nxp.nan\n"),
+    "star": ("from numpy import *\nf(NaN, float)\n", "from numpy import *\nf(nan, float)\n"),
+    "f-string": (NP + "f'{np.Inf}'\n", NP + "f'{np.inf}'\n"),
+    "hidden builtin": (
+        NP + "def f(float):\n    return np.ones(1, np.float)\n",
+        "import builtins\n" + NP + "def f(float):\n    return np.ones(1, builtins.float)\n",
+    ),
+    "imported builtin": (
+        "from numpy import float, ones\nones(1, float)\n",
+        "from numpy import ones\nones(1, float)\n",
+    ),
+    "same object": (NP + "np.lib.pad(x, 1)\n", NP + "np.pad(x, 1)\n"),
+    "same object imported": (
+        "from numpy.lib.arraysetops import isin\nisin(a, b)\n",
+        "from numpy import isin\nisin(a, b)\n",
+    ),
+    "method": (NP + "np.ones(2).tostring()\n", NP + "np.ones(2).tobytes()\n"),
+    "standard library": (
+        TORCH + "torch._six.container_abcs.Mapping\n",
+        "import collections.abc\n" + TORCH + "collections.abc.Mapping\n",
+    ),
+    "module alias": ("import torch._six as six\nx = six.inf\n", "import math\nx = math.inf\n"),
+    "unused module": (TORCH + "import torch._six\n", TORCH),
+    "module that binds torch": ("import torch._six\ntorch.ones(1)\n", TORCH + "torch.ones(1)\n"),
+    "unused without successor": ("from torch.utils.serialization import load_lua\nx\n", "x\n"),
+    "emptied block": (
+        f"def f():\n    {SIX}inf\n    {SIX}nan\n",
+        "def f():\n    pass\n",
+    ),
+    "list of imports": (
+        SIX + "(\n    inf,  # large\n    nan,\n)\nf(inf, nan)\n",
+        "from math import (\n    inf,  # large\n    nan,\n)\nf(inf, nan)\n",
+    ),
+    "one of a list": (
+        "from numpy import (\n    NaN,\n    ones,  # kept\n)\nones(NaN)\n",
+        "from numpy import nan as NaN\nfrom numpy import (\n    ones,  # kept\n)\nones(NaN)\n",
+    ),
+    "moved module": (
+        "import torchvision.transforms.functional_tensor as F\nF.pad(x, [1])\n",
+        "import torchvision.transforms._functional_tensor as F\nF.pad(x, [1])\n",
+    ),
+    "another library": (
+        "import torchvision\ntorchvision.ops.misc.Conv2d\n",
+        TORCH + "torch.nn.Conv2d\n",
+    ),
+    "no longer a module": (
+        "from torch.tensor import Tensor\nTensor\n",
+        "from torch import Tensor\nTensor\n",
+    ),
+    "metaclass": (
+        SIX + "with_metaclass\nclass A(with_metaclass(M, B)): pass\n",
+        "class A(B, metaclass=M): pass\n",
+    ),
+    "raise": (SIX + "raise_from\nraise_from(E(), e)\n", "raise E() from e\n"),
+    "swallowed failure": (
+        NP + "try:\n    x = np.ones(1, np.int)\nexcept Exception:\n    x = None\n",
+        NP + "try:\n    x = np.ones(1, int)\nexcept Exception:\n    x = None\n",
+    ),
+}
+FOLDED = {
+    "if": ("if PY3:\n    # why\n    a\n\n    b\nelse:\n    c\nd\n", "# why\na\n\nb\nd\n"),
+    "else": ("if not PY3:\n    a\nelse:\n    b\n", "b\n"),
+    "nothing left": ("def f():\n    if not PY3:\n        a\n", "def f():\n    pass\n"),
+    "elif follows": ("if not PY3:\n    a\nelif x:\n    b\n", "if x:\n    b\n"),
+    "true elif": ("if x:\n    a\nelif PY3:\n    b\nelse:\n    c\n", "if x:\n    a\nelse:\n    b\n"),
+    "false elif": ("if x:\n    a\nelif not PY3:\n    b\n", "if x:\n    a\n"),
+    "one line": ("if PY3: a\nelse: b\n", "a\n"),
+    "nested": ("if PY3:\n    if PY3 and x:\n        a\n", "if x:\n    a\n"),
+    "side effect": ("if f() and PY3:\n    a\n", "if f():\n    a\n"),
+    "decides": ("if PY3 or f():\n    a\n", "a\n"),
+    "expression": ("x = a if PY3 else b\n", "x = a\n"),
+    "string": ("if PY3:\n    x = '''\n    a'''\n", "x = '''\n    a'''\n"),
+    "orphan": ("import imp\nif PY3:\n    a\nelse:\n    imp.f()\n", "a\n"),
+}
+FIXED |= {name: (SIX + "PY3\n" + before, after) for name, (before, after) in FOLDED.items()}
+
+
+@pytest.mark.parametrize(("before", "after"), FIXED.values(), ids=FIXED)
+def test_fixed(before, after, tmp_path):
+    outcome = ported(tmp_path, before)
+    assert (outcome.text, outcome.blockers) == (after, [])
+
+
 LEFT_ALONE = {
-    "python helper": {"a.py": SIX + "from b import to_cuda\n", "b.py": "to_cuda = 1\n"},
-    "cython": {"setup.py": "from Cython.Distutils import build_ext\nprint 'a'\n"},
-    "fallback": {"op.py": WRAPPER + f"try:\n    import new\nexcept ImportError:\n    {SIX}"},
-    "version": {"op.py": WRAPPER + "import torch\nif torch.__version__ < '1':\n    torch.gesv\n"},
-    "namesake": {"op.py": WRAPPER + "from mine import torch\ntorch._six.PY3\n"},
-    "python 2 user": {"train.py": "import op\nprint 'a'\n", "op.py": WRAPPER},
+    "fallback": f"try:\n    import new\nexcept ImportError:\n    {SIX}inf\n",
+    "probe": NP + "try:\n    f(np.float)\nexcept AttributeError:\n    f(float)\n",
+    "version": TORCH + "if torch.__version__ < '1':\n    torch.gesv\n",
+    "hasattr": TORCH + "if hasattr(torch, 'gesv'):\n    torch.gesv\n",
+    "namesake": "from mine import torch\ntorch._six.PY3\n",
+    "parameter": NP + "def f(np):\n    return np.float\n",
+    "either library": "if x:\n    import cupy as np\nelse:\n    import numpy as np\nnp.float\n",
+    "never there": TORCH + "torch.no_such_thing\ntorch.ops.aten.no_such_thing\n",
+    "came back": NP + "np.ones(1, np.bool)\n",
+    "not evidently a tensor": TORCH + "def f(x):\n    return x.symeig()\n",
+    "kind of a node": TORCH + "node.kind() == 'aten::solve'\n",
+    "fits": TORCH + "torch.nn.Conv2d(1, 2, 3, bias=False)\ntorch.nn.Module.cuda(m, 0)\n",
+    "never fitted": TORCH + "torch.nn.Conv2d(1)\n",
+    "patched": {"a.py": NP + "np.float(1)\n", "b.py": "import numpy\nnumpy.float = float\n"},
+    "setattr": NP + "setattr(np, 'int', int)\nnp.int(1)\n",
+    "own module": f"import sys, six\nsys.modules['torch._six'] = six\n{SIX}PY3\nPY3\n",
+    "own copy": {
+        "a.py": "import torchvision\ntorchvision.transforms.Scale\n",
+        "torchvision/__init__.py": "",
+    },
 }
 
 
 @pytest.mark.parametrize("files", LEFT_ALONE.values(), ids=LEFT_ALONE)
 def test_left_alone(files, tmp_path):
-    outcome = migrated(tmp_path, files)
-    assert (outcome.files, outcome.rules) == (files, set())
+    result = ported(tmp_path, files).result
+    assert (result.changes, result.findings) == ((), ())
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"util.py": SIX, "op.py": WRAPPER + "import util\n"},
-        {"train.py": SIX + "import op\n", "op.py": "from ._ext import blur\n"},
-        {"pkg/io/load.py": SIX, "pkg/io/__init__.py": "", "pkg/__init__.py": "from . import _C\n"},
-        {
-            "op.py": SIX + "import blur\n",
-            "setup.py": "from torch.utils import cpp_extension as e\ne.CppExtension('blur', [])\n",
-        },
-    ],
-    ids=["imported", "importer", "same package", "named by the build"],
-)
-def test_modules_around_a_wrapper_are_mended(files, tmp_path):
-    assert migrated(tmp_path, files).text.startswith("int_classes = int\n")
+REPORTED = {
+    "private": (
+        "from torch._thnn import type2backend as t\nt[0]\nt[1]\n",
+        "`torch._thnn.type2backend` was removed in PyTorch 1.3",
+    ),
+    "before the index": (
+        "import torch.legacy.nn as nn\nnn.Linear\n",
+        "`torch.legacy` was removed by PyTorch 1.0",
+    ),
+    "getattr": (TORCH + "getattr(torch, 'pstrf')\n", "`torch.pstrf` was removed in PyTorch 1.2"),
+    "import_module": (
+        "import importlib\nimportlib.import_module('torch._six')\n",
+        "`torch._six` was removed in PyTorch 2.0",
+    ),
+    "tensor": (
+        TORCH + "x = torch.ones(1)\nx.refine_names('a')\n",
+        "`torch.Tensor.refine_names` was removed in PyTorch 2.13",
+    ),
+    "array": (
+        NP + "np.ones(1).newbyteorder()\n",
+        "`numpy.ndarray.newbyteorder` was removed in NumPy 2.0",
+    ),
+    "call": (
+        "from torch import ones\nones(1, names=['a'])\n",
+        "`torch.ones` does not take these arguments since PyTorch 2.13",
+    ),
+    "operator": (
+        TORCH + "aten = torch.ops.aten\naten._s_where.default(a, b, c)\n",
+        "`torch.ops.aten._s_where` was removed in PyTorch 1.12",
+    ),
+    "operator in a string": (
+        TORCH + "torch._C._jit_get_operation('aten::_s_where')\n",
+        "`aten::_s_where` was removed in PyTorch 1.12",
+    ),
+    "hidden successor": (
+        TORCH + "def f(math):\n    return torch._six.inf\n",
+        "`torch._six.inf` was removed in PyTorch 2.0",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "message"), REPORTED.values(), ids=REPORTED)
+def test_reported_once_with_its_release(text, message, tmp_path):
+    outcome = ported(tmp_path, text)
+    assert (outcome.text, [blocker.message for blocker in outcome.blockers]) == (text, [message])
+
+
+@pytest.mark.parametrize("line", ["from common import *", "from common import np"])
+def test_a_library_is_followed_through_the_projects_module(line, tmp_path):
+    outcome = ported(tmp_path, {"a.py": f"{line}\nnp.NaN\n", "common.py": NP + "np.int\n"})
+    assert list(outcome.files.values()) == [f"{line}\nnp.nan\n", NP + "int\n"]
+
+
+def test_a_name_that_another_module_imports_stays_bound(tmp_path):
+    files = {"compat.py": SIX + "int_classes\n", "b.py": "from compat import int_classes\n"}
+    assert ported(tmp_path, files).text == "int_classes = int\n"
 
 
 def test_a_try_is_mended_when_its_fallback_is_gone_too(tmp_path):
-    text = WRAPPER + "try:\n    from torch.hub import _download_url_to_file\nexcept ImportError:\n"
-    text += "    from torch.utils.model_zoo import _download_url_to_file\n"
-    outcome = migrated(tmp_path, {"op.py": text})
-    assert "hub import download_url_to_file as _download_url_to_file\nexcept" in outcome.text
-    assert outcome.blockers == []
+    text = "try:\n    from torch.hub import _download_url_to_file\nexcept ImportError:\n"
+    text += "    from torch.utils.model_zoo import _download_url_to_file\n_download_url_to_file\n"
+    outcome = ported(tmp_path, text)
+    new = "import download_url_to_file as _download"
+    assert (outcome.text, outcome.blockers) == (text.replace("import _download", new, 1), [])
 
 
-def test_a_name_that_would_be_hidden_is_reported(tmp_path):
-    text = WRAPPER + "import torch\ndef f(math):\n    return torch._six.inf\n"
-    outcome = migrated(tmp_path, {"op.py": text})
-    assert outcome.text == text
-    assert "math.inf" in outcome.blockers[0].help
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"op.py": WRAPPER + "def move(async=False): pass\n"},
-        {"op.py": WRAPPER + "if x:\n\ty = 1\n        z = 2\n"},
-        {"op.py": "from torch.autograd import Function\nclass F(Function):\n    exec 'x'\n"},
-        {"setup.py": "from torch.utils.cpp_extension import load\nprint 'building'\n"},
-        {"flags.py": "print 'a'\n", "setup.py": "import flags\nimport torch.utils.cpp_extension\n"},
-    ],
-    ids=["async parameter", "tabs", "function", "build script", "imported by the build"],
-)
-def test_invalid_python_is_a_blocker_at_its_line(files, tmp_path):
-    outcome = migrated(tmp_path, files)
-    [blocker] = outcome.blockers
-    assert (blocker.rule, blocker.line) == ("python-syntax", outcome.text.count("\n"))
-    assert blocker.path.endswith(next(iter(files)))
-
-
-@pytest.mark.parametrize("name", [*VALUES, *MOVED, *GONE])
-def test_every_name_passes_the_prefilter(name):
-    patterns = load_catalogue().named("python-removed-name").names
-    for text in (name, "from {} import {}".format(*name.rsplit(".", 1))):
-        assert any(re.search(pattern, text) for pattern in patterns)
-
-
-@pytest.mark.skipif(find_spec("torch") is None, reason="needs PyTorch")
-def test_the_old_names_are_gone_and_the_new_ones_exist():
-    script = (
-        "import pkgutil, sys\n"
-        "for name in sys.argv[1:]:\n"
-        "    try: pkgutil.resolve_name(name); print(name)\n"
-        "    except (ImportError, AttributeError): pass\n"
-    )
-    command = [sys.executable, "-c", script, *VALUES, *MOVED, *GONE, *MOVED.values()]
-    found = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert set(found.split()) == set(MOVED.values())
-
-
-def test_a_method_that_mirrors_cuda_is_renamed_with_its_callers(tmp_path):
-    text = WRAPPER + "class Batch:\n    def cuda(self, async=False):\n"
-    text += "        self.x = self.x.cuda(async=async)\nBatch().cuda(async=True)\n"
-    outcome = migrated(tmp_path, {"op.py": text})
-    assert (outcome.text, outcome.blockers) == (text.replace("async", "non_blocking"), [])
+def test_the_target_decides(tmp_path):
+    text = TORCH + "@torch.jit.script\ndef f(): pass\n"
+    assert ported(tmp_path, text, target_torch="2.14").text == text
+    assert ported(tmp_path, text).text == text.replace("jit.script", "jit._script.script")

@@ -71,11 +71,8 @@ def _loss_of(library: Library, name: str, release: Release) -> Loss | None:
     else:
         went = python.went_in(name, release)
     # The tables also hold names that went before the index begins.
-    if not went and is_listed(name):
-        known = index.releases(library)
-        if all(python.resolve(name, each).exists is False for each in (known[0], release)):
-            had = any(python.resolve(name, each).exists for each in known)
-            went = None if had else known[0]
+    if not went and is_listed(name) and not python.ever_had(name):
+        went = index.releases(library)[0]
     return Loss(library, name, went) if went else None
 
 
@@ -108,6 +105,19 @@ def loss_of_call(name: str, counts: tuple[int, ...], keywords: tuple[str, ...]) 
         return None
     went = _end_of(library, lambda release: True in answers(release))
     return Loss(library, name, went, What.CALL) if went else None
+
+
+def has_changed(name: str) -> bool:
+    """Whether any call of it may have stopped fitting."""
+    library = python.library_of(name)
+    return library is not None and _has_changed(library, name, target_release(library))
+
+
+@cache
+def _has_changed(library: Library, name: str, release: Release) -> bool:
+    now = set(python.signatures(name, release))
+    earlier = (python.signatures(name, old) for old in index.releases(library) if old < release)
+    return bool(now) and not all(map(now.issuperset, earlier))
 
 
 def _end_of(library: Library, holds: Callable[[Release], bool]) -> Release | None:

@@ -7,19 +7,24 @@ from typing import NamedTuple
 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
-from migrator.program.python.library_names import library_name
+from migrator.program.python.library_names import USUAL_NAMES, library_name
 from migrator.program.python.losses.loss import (
     Loss,
+    has_changed,
     loss_of,
     loss_of_call,
     loss_of_module,
     loss_of_operator,
 )
 from migrator.program.python.losses.own_names import is_patched
+from migrator.program.python.losses.spellings import call_at, spellings
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import ASYNC_NAME, Tree, find, last_name, literal
 from migrator.syntax.scripts import Script
 
+_IN_STRING = re.compile(
+    r"""(?:getattr\( *([\w.]+), *|(?:import_module|__import__)\( *)["']([\w.]+)["'] *\)"""
+)
 _OPERATOR = re.compile(r"aten::\w+")
 # Elsewhere such a string may only be compared with a node's kind.
 _LOOKS_UP = re.compile(
@@ -38,13 +43,32 @@ class Use(NamedTuple):
 @remembered
 def lost_uses(project: Project, script: Script) -> list[Use]:
     """Whether or not they may run, but without what the project patches in."""
-    tree = Tree.of(script)
+    tree = Tree.of(script) if any(suspects(script)) else None
     if tree is None:
         return []
     found = [use for node in find(ast.AST, tree.root) for use in _at(project, tree, node)]
     repository = Repository.around(project, script)
     found = [use for use in found if not is_patched(project, repository, use.loss.name)]
     return sorted(found, key=lambda use: tree.span(use.node))
+
+
+@remembered
+def suspects(script: Script) -> Iterator[Loss]:
+    """What the text alone suggests. It holds all that `lost_uses` finds."""
+    for name, ends in spellings(script).items():
+        parts = name.split(".")
+        losses = [loss_of(".".join(parts[: count + 1])) for count in range(len(parts))]
+        if 0 in ends:
+            losses += [_lost_module(name.removesuffix(".*"))]
+        for end in ends if has_changed(name) else ():
+            if script.text.startswith("(", end) and (call := call_at(script, end)):
+                losses += [_misfit(name, call, is_bound) for is_bound in (False, True)]
+        yield from filter(None, losses)
+    for owner, word in _IN_STRING.findall(script.text):
+        head, dot, rest = owner.partition(".")
+        name = f"{USUAL_NAMES.get(head)}{dot}{rest}.{word}"
+        yield from filter(None, [loss_of(name) if owner else _lost_module(word)])
+    yield from filter(None, map(loss_of_operator, _OPERATOR.findall(script.text)))
 
 
 def _at(project: Project, tree: Tree, node: ast.AST) -> Iterator[Use]:
@@ -99,16 +123,17 @@ def _in_call(project: Project, tree: Tree, call: ast.Call) -> Iterator[Use]:
     elif _LOOKS_UP.fullmatch(name) and (operator := _OPERATOR.match(text)):
         if loss := loss_of_operator(operator[0]):
             yield Use(call.args[0], loss)
-    elif name and (loss := _misfit(name, call)):
-        yield Use(call.func, loss)
+    elif has_changed(name):
+        is_bound = isinstance(getattr(call.func, "value", None), ast.Call)
+        if loss := _misfit(name, call, is_bound):
+            yield Use(call.func, loss)
 
 
-def _misfit(name: str, call: ast.Call) -> Loss | None:
+def _misfit(name: str, call: ast.Call, is_bound: bool) -> Loss | None:
     keywords = tuple(keyword.arg or "**" for keyword in call.keywords)
     if {"**", ASYNC_NAME} & {*keywords} or any(isinstance(a, ast.Starred) for a in call.args):
         return None
     count = len(call.args)
-    is_bound = isinstance(call.func, ast.Attribute) and isinstance(call.func.value, ast.Call)
     if is_bound or not name.split(".")[-2:][0].lstrip("_")[:1].isupper():
         return loss_of_call(name, (count,), keywords)
     # A method that is taken from its class gets `self` too, unless it is static.

@@ -1,0 +1,47 @@
+"""The methods and attributes that tensors and arrays have lost, where the receiver is evident."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+
+from migrator.catalogue.index import Kind, Library, names
+from migrator.core.target import Release
+from migrator.program.project import Project
+from migrator.program.python.library_names import library_name
+from migrator.program.python.losses.loss import loss_of, target_release
+from migrator.program.python.losses.own_names import is_patched
+from migrator.program.python.losses.uses import Use
+from migrator.program.python.repository import Repository
+from migrator.syntax.python.tree import Tree
+from migrator.syntax.scripts import Script
+
+_CLASSES = {Library.TORCH: "torch.Tensor", Library.NUMPY: "numpy.ndarray"}
+
+
+def lost_members(project: Project, script: Script) -> Iterator[Use]:
+    """Apart from `lost_uses`, since what a value is depends on the age that those give the code."""
+    for library, owner in _CLASSES.items():
+        words = [w for w in _gone(library, target_release(library)) if f".{w}" in script.text]
+        tree = Tree.of(script) if not script.words.isdisjoint(words) else None
+        for node in (node for word in words for node in tree.mentions(word)) if tree else ():
+            if tree and isinstance(node, ast.Attribute) and _is_of(project, tree, node, library):
+                loss = loss_of(f"{owner}.{node.attr}")
+                if loss and not is_patched(project, Repository.around(project, script), loss.name):
+                    yield Use(node, loss)
+
+
+def _is_of(project: Project, tree: Tree, member: ast.Attribute, library: Library) -> bool:
+    if not isinstance(member.ctx, ast.Load) or library_name(project, tree, member):
+        return False
+    from migrator.program.python.values.model import value_of
+    from migrator.program.python.values.value import Form
+
+    form = Form.TENSOR if library is Library.TORCH else Form.ARRAY
+    return value_of(project, tree, member.value).form is form
+
+
+@cache
+def _gone(library: Library, _target: Release) -> list[str]:
+    prefix = f"{_CLASSES[library]}."
+    members = (name for name in names(library, Kind.PYTHON, prefix) if loss_of(name))
+    return [name.removeprefix(prefix) for name in members]
