@@ -8,9 +8,11 @@ from pathlib import Path
 
 from migrator.core.memo import remembered
 from migrator.core.target import target
-from migrator.program.age.clues import idiom_clues, legacy_clue, modern_clues, previous
+from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
+from migrator.program.age.modern import modern_clues
 from migrator.program.age.pins import pins_for
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor
+from migrator.program.cxx.linking import binaries
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
@@ -21,8 +23,11 @@ def written_for(project: Project, document: Unit | Script) -> WrittenFor:
     whole = extension_written_for(project, project.extension(document))
     source = project.original(document.path)
     unit = project.as_read.units.get(source.path) if source else None
-    if whole.is_certain or unit is None:
+    if unit is None or whole.newest is None or target().from_torch:
         return whole
+    if whole.is_certain and not _is_built_apart(project.as_read, unit):
+        return whole
+    whole = whole._replace(is_certain=False)
     # New files may have joined old ones, so each speaks for itself.
     own = _latest(modern_clues(project.as_read, unit))
     return whole._replace(oldest=max(whole.oldest, own.release)) if own else whole
@@ -37,7 +42,7 @@ def extension_written_for(project: Project, extension: Extension) -> WrittenFor:
 @remembered
 def _inferred(project: Project, root: Path) -> WrittenFor:
     units = [unit for unit in project.units.values() if project.extension(unit).root == root]
-    legacy = legacy_clue(project, root, units)
+    legacy = legacy_clue(project, root, units) or lone_idiom(project, units)
     pins = list(pins_for(root))
     if legacy is None and not any(pin.newest for pin in pins):
         return WrittenFor()
@@ -45,13 +50,15 @@ def _inferred(project: Project, root: Path) -> WrittenFor:
     if legacy and modern and modern.release >= legacy.release:
         return WrittenFor(FIRST, previous(legacy.release), False, (legacy, modern))
     oldest = modern.release if modern else FIRST
-    if legacy:
+    if legacy and legacy.is_firm:
         idioms = (clue for unit in units for clue in idiom_clues(project, unit))
         legacy = min([legacy, *(clue for clue in idioms if clue.release > oldest)])
     newest = previous(legacy.release) if legacy else target().torch[:2]
     clues = [clue for clue in (modern, legacy) if clue]
     # A README may speak of other branches too, and a pin may be stale, or raised for the port.
     pins = [p for p in pins if (p.oldest or FIRST) <= newest and (p.newest or newest) >= oldest]
+    if not any(pin.newest and not pin.is_aside for pin in pins):
+        pins = [pin for pin in pins if not pin.is_aside]
     low = min(pins, key=lambda pin: pin.oldest or FIRST, default=None)
     high = max(pins, key=lambda pin: pin.newest or pin.oldest or FIRST, default=None)
     if low and high and any(pin.newest for pin in pins):
@@ -65,7 +72,17 @@ def _inferred(project: Project, root: Path) -> WrittenFor:
         oldest = max(oldest, low.oldest or FIRST)
     named = dict.fromkeys(pin for pin in (low, high) if pin)
     clues += [Clue(oldest, f"PyTorch {pin.text} is named", pin.path, pin.line) for pin in named]
-    return WrittenFor(oldest, newest, legacy is not None, tuple(clues))
+    return WrittenFor(oldest, newest, bool(legacy and legacy.is_firm), tuple(clues))
+
+
+@remembered
+def _is_built_apart(project: Project, unit: Unit) -> bool:
+    """What a script of its own builds need never have met the PyTorch of the legacy code."""
+    extension = project.extension(unit)
+    if len({binary.script.path for binary in project.binaries(extension)}) < 2:
+        return False
+    linked = [file for binary in binaries(project, unit) for file in binary.files]
+    return bool(linked) and legacy_clue(project, extension.root, linked) is None
 
 
 def _latest(clues: Iterable[Clue]) -> Clue | None:

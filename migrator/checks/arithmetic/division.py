@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Change, Match, NeedsHelper, Span
-from migrator.program.cxx.dtypes.operations import Operation
+from migrator.program.cxx.dtypes.definitions import instances_of
+from migrator.program.cxx.dtypes.operations import Operation, operation_at
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import with_parentheses, without_parentheses
+from migrator.syntax.cxx.calls import as_name, with_parentheses, without_parentheses
+from migrator.syntax.cxx.unit import Unit
 
 _RULE = "integer-division"
 _TRUNC = ', "trunc"'
@@ -19,9 +21,14 @@ def divisions(code: OldCode) -> Iterator[Match]:
     if code.written.is_before(TRUE_DIVISION) is False:
         return
     for operation in code.operations(["div"]):
-        is_of_tensors = operation.call or any(map(code.is_tensor, operation.operands))
-        if is_of_tensors and len(operation.operands) == 2 and (match := _division(code, operation)):
-            yield match
+        if operation.call or any(map(code.is_tensor, operation.operands)):
+            if len(operation.operands) == 2 and (match := _division(code, operation)):
+                yield match
+        elif _is_given_integer_tensor(code, operation):
+            message = (
+                "on the integer tensors that it may be given, this truncated until PyTorch 1.6"
+            )
+            yield code.doubted(operation, message, TRUE_DIVISION, f"{_CURE} for those")
     for operation in code.operations(["addcdiv"]):
         if any(code.dtype(span) in WHOLE for span in operation.operands[1:3]):
             message = "`addcdiv` truncated the quotient of integer tensors, and throws on them now"
@@ -65,6 +72,27 @@ def _division(code: OldCode, operation: Operation) -> Match | None:
     if is_known or must_truncate or code.written.is_certain:
         return code.doubted(operation, message, TRUE_DIVISION, _CURE)
     return None
+
+
+def _is_given_integer_tensor(code: OldCode, operation: Operation) -> bool:
+    """A template or a macro may serve numbers too, so no one form is right for it."""
+    if Dtype.FLOATING in map(code.dtype, operation.operands):
+        return False
+    given = (place for span in operation.operands for place in _instances(code, span))
+    found = {code.dtypes.of(*place) for place in given if code.dtypes.is_tensor(*place)}
+    return not found.isdisjoint((*WHOLE, None) if code.written.is_certain else WHOLE)
+
+
+def _instances(code: OldCode, span: Span) -> Iterator[tuple[Unit, Span]]:
+    project, unit = code.file.project, code.unit
+    span = without_parentheses(unit, span)
+    if code.dtypes.is_number(unit, span):
+        return
+    if (operation := operation_at(project, unit, span)) and not operation.call:
+        for operand in operation.operands:
+            yield from _instances(code, operand)
+    elif (name := as_name(unit, span)) and name.is_unqualified and not name.arguments:
+        yield from instances_of(project, name)
 
 
 def _truncated(operation: Operation) -> list[Change]:

@@ -117,6 +117,8 @@ def _as_floats(code: OldCode, factory: Operation, call: Name) -> list[Edit]:
     dtype = "torch::kFloat" if call.scopes == ("torch",) else "at::kFloat"
     if options is None:
         return [editing.insert(unit, factory.operands[-1].end, f", {dtype}")]
+    if unit.code[options.start] == "{":
+        return editing.wrap(unit, options, "at::TensorOptions", f".dtype({dtype})")
     if code.file.type_of(options) == ctype.OPTIONS and not editing.needs_parentheses(unit, options):
         return [editing.insert(unit, options.end, f".dtype({dtype})")]
     return editing.wrap(unit, options, "at::TensorOptions(", f").dtype({dtype})")

@@ -15,6 +15,7 @@ _REFUSE_BOOL |= {"dot", "mm", "mv", "bmm", "matmul"}
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SYMBOLS |= {"add": "+", "mul": "*", "add_": "+=", "sub_": "-=", "mul_": "*=", "fill_": "fill"}
 _SYMBOLS |= {"div": "/", "__and__": "&", "__or__": "|", "__xor__": "^"}
+_FILL_AT = {"full_like": 0, "masked_fill": 1, "index_fill": 2, "scatter": 2}
 _ASKS_FOR_TRUTH = re.compile(r"(>|!=|==|<=) 0|(>=|<) 1")
 _ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
 
@@ -85,6 +86,17 @@ def stores_number(symbol: str, operand: str) -> bool:
     if symbol == "fill":
         return operand.isdigit() and int(operand) > 1
     return symbol == "-=" or (symbol in ("+=", "*=") and operand.isdigit())
+
+
+def is_filled_past_one(use: TensorUse) -> bool:
+    """As in `m.masked_fill_(hit, 2)` and `m[0] = 2`."""
+    symbol, _, other = applied(use)
+    if use.is_subject and use.word.removesuffix("_") in _FILL_AT:
+        given = use.name.argument_spans[use.index != RECEIVER :]
+        other = next(iter(given[_FILL_AT[use.word.removesuffix("_")] :]), None)
+    elif symbol != "=":
+        return False
+    return other is not None and stores_number("fill", use.name.unit.spelling(other))
 
 
 def reads_bytes(use: TensorUse) -> bool:

@@ -137,8 +137,11 @@ class _Bools:
         unit = use.name.unit
         is_alone = self._operands[unit, use.span]
         is_copied = use.word in vocabulary.LIKES and use.is_subject and other is None
-        if symbol == "~" or is_copied:
+        is_reduced = use.word in ("any", "all") and use.is_subject
+        if symbol == "~" or is_copied or is_reduced:
             self._add(use.name, result, value.origin, is_alone=is_alone)
+        elif use.word in ("cat", "stack") and self._dtypes.of(unit, result) is Dtype.BOOL:
+            self._add(use.name, result, value.origin, is_alone=True)
         elif symbol in ("&", "|", "^", "*") and other and (unit, other) in self._operands:
             is_alone = is_alone and self._operands[unit, other]
             self._add(use.name, result, value.origin, is_alone=is_alone)
@@ -206,9 +209,11 @@ class _Bools:
             edits = [editing.replace(unit, Span(result.start, use.span.start), "~")]
         elif symbol == "-" or (symbol == "-=" and not is_changed) or bool_uses.refuses_bool(use):
             edits = masks.converted(unit, use.span, "kByte")
+        elif self._is_old and bool_uses.is_filled_past_one(use):
+            symbol = "fill"
         elif not is_changed or not bool_uses.stores_number(symbol, operand):
             return None
-        what = use.word or symbol
+        what = use.word or symbol.replace("fill", "=")
         effect = "stores only 0 or 1 in" if symbol == "fill" else "throws on"
         return self._match(
             value,

@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from migrator.catalogue import index
-from migrator.catalogue.index import Kind, Library
-from migrator.core.memo import remembered
+from migrator.catalogue.index import Library
 from migrator.core.target import Release, dotted
-from migrator.program.age.verdict import FIRST, Clue
+from migrator.program.age.verdict import Clue
 from migrator.program.builds.built import is_built
+from migrator.program.builds.mentions import build_strings
+from migrator.program.cxx.losses.reduction import MOVED_IN, old_constant
 from migrator.program.cxx.losses.uses import lost_uses
-from migrator.program.cxx.old_idioms import old_idioms
+from migrator.program.cxx.old_idioms import TO_SCALAR_TYPE_ONLY, old_idioms
 from migrator.program.project import Project
+from migrator.syntax.cxx.calls import names
+from migrator.syntax.cxx.conditions import ANY_TOOLKIT, value_of
 from migrator.syntax.cxx.unit import Unit
 
 _LAST_BEFORE_INDEX = (0, 4)
@@ -20,10 +23,12 @@ _LAST_BEFORE_INDEX = (0, 4)
 _FORMS = (
     (re.compile(r"AT_DISPATCH_\w+\([^;{}\"]*?\.type\(\)\s*,"), "dispatch on `.type()`", (2, 6)),
     (re.compile(r"\.type\(\)\s*\.(?:tensor|zeros|ones)\("), "a factory of `.type()`", (1, 0)),
+    (re.compile(r"\.toType\([^();]*\.type\(\)\)"), "`toType` of a `.type()`", TO_SCALAR_TYPE_ONLY),
     (re.compile(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and its kin", (1, 0)),
 )
-_MACRO = re.compile(r"(?:TORCH|C10|AT)_[A-Z_]+")
-_QUALIFIED = re.compile(r"\b(?:at|torch|c10)(?:::\w+)+")
+_HINTS_AT_IDIOM = re.compile(r"\.(?:[gl][te]|eq|ne)\(|\b1 *- *(?:\(\w+ *[<>=!]|\w*mask\b)")
+_SWITCH = re.compile(r"defined *\( *(\w+) *\)|\b[A-Za-z_]\w*")
+_PREDEFINED = re.compile(r"__(?!APPLE|HIP)|CUDA")
 _ASKS_VERSION = re.compile(r"TORCH|VERSION|__has_include")
 
 
@@ -39,20 +44,37 @@ def legacy_clue(project: Project, root: Path, units: Sequence[Unit]) -> Clue | N
         if extension.root == root and extension.uses_ffi and extension.script:
             text = "`torch.utils.ffi` went in 1.0"
             return Clue((1, 0), text, extension.script, extension.ffi_line)
-    found = sorted(clue for unit in units for clue in _legacy(project, unit))
-    return next((c for c in found if is_built(project, project.units[c.path]) is not False), None)
+    found = (clue for unit in units for clue in _legacy(project, unit))
+    ranked = sorted(found, key=lambda clue: (not clue.is_firm, clue))
+    return next((c for c in ranked if is_built(project, project.units[c.path]) is not False), None)
 
 
 def _legacy(project: Project, unit: Unit) -> Iterator[Clue]:
     if not project.uses_torch(unit) or project.is_unused_header(unit):
         return
+    for offset, release, text in _rejected(project, unit):
+        if unit.is_for_target(offset) and not is_guarded(unit, offset):
+            is_firm = not _is_optional(project, unit, offset)
+            yield clue_at(unit, offset, release, text)._replace(is_firm=is_firm)
+
+
+def _rejected(project: Project, unit: Unit) -> Iterator[tuple[int, Release, str]]:
     for span, loss in lost_uses(project, unit):
-        if loss.library is Library.TORCH and not _is_guarded(unit, span.start):
-            yield _clue(unit, span.start, loss.release, loss.message)
+        if loss.library is Library.TORCH:
+            yield span.start, loss.release, loss.message
     for pattern, what, release in _FORMS:
         for found in pattern.finditer(unit.code):
-            if unit.is_for_target(found.start()) and not _is_guarded(unit, found.start()):
-                yield _clue(unit, found.start(), release, f"{what} went in {dotted(release)}")
+            yield found.start(), release, f"{what} went in {dotted(release)}"
+    for name in names(unit, "Reduction"):
+        if old_constant(project, name):
+            yield name.offset, MOVED_IN, f"`Reduction` moved in {dotted(MOVED_IN)}"
+
+
+def lone_idiom(project: Project, units: Sequence[Unit]) -> Clue | None:
+    """With no legacy name beside it, it may as well be a slip in new code."""
+    worth_parsing = (unit for unit in units if _HINTS_AT_IDIOM.search(unit.code))
+    found = min((c for unit in worth_parsing for c in idiom_clues(project, unit)), default=None)
+    return found and found._replace(is_firm=False)
 
 
 def idiom_clues(project: Project, unit: Unit) -> Iterator[Clue]:
@@ -60,40 +82,28 @@ def idiom_clues(project: Project, unit: Unit) -> Iterator[Clue]:
     for span, release in old_idioms(project, unit):
         if unit.is_for_target(span.start) and is_built(project, unit) is not False:
             text = f"`{unit.spelling(span)}` worked until {dotted(previous(release))}"
-            yield _clue(unit, span.start, release, text)
+            yield clue_at(unit, span.start, release, text)
 
 
-@remembered
-def modern_clues(project: Project, unit: Unit) -> Iterator[Clue]:
-    if not project.uses_torch(unit):
-        return
-    qualified = {found[0]: found.start() for found in _QUALIFIED.finditer(unit.code)}
-    uses = [(Kind.CXX, name, offset) for name, offset in qualified.items()]
-    for word in sorted(filter(_MACRO.fullmatch, unit.words)):
-        uses += [(Kind.MACRO, word, offset) for offset in unit.occurrences(word)[:1]]
-    for kind, name, offset in uses:
-        entry = index.entry(Library.TORCH, kind, name)
-        came = entry.releases[0] if entry else FIRST
-        if came > index.releases(Library.TORCH)[0] and _is_needed(project, unit, name, offset):
-            yield _clue(unit, offset, came, f"`{name}` came in {dotted(came)}")
-
-
-def _is_needed(project: Project, unit: Unit, name: str, offset: int) -> bool:
-    """Not where the project makes up for the name on older releases."""
-    visible = project.visible(unit)
-    return (
-        not unit.is_disabled(offset)
-        and not _is_guarded(unit, offset)
-        and not any(macro.name == name for other in visible for macro in other.directives.macros)
-        and not project.own_definitions(unit, name.rpartition("::")[2])
-        and is_built(project, unit) is not False
-    )
-
-
-def _is_guarded(unit: Unit, offset: int) -> bool:
+def is_guarded(unit: Unit, offset: int) -> bool:
     """A side of a version test says nothing about the release that was used."""
     return any(map(_ASKS_VERSION.search, unit.directives.conditions_at(offset)))
 
 
-def _clue(unit: Unit, offset: int, release: Release, text: str) -> Clue:
+def _is_optional(project: Project, unit: Unit, offset: int) -> bool:
+    """Behind a switch that the build leaves off, as in `#ifdef DEBUG`, code can rot unseen."""
+
+    def is_set(word: str) -> bool:
+        flags = build_strings(project, project.extension(unit))
+        is_passed = re.search(rf"(?:\b|-D){word}\b", flags)
+        return bool(_PREDEFINED.match(word) or is_passed or project.macros(unit, word))
+
+    def holds(test: str) -> bool:
+        decided = _SWITCH.sub(lambda found: str(int(is_set(found[1] or found[0]))), test)
+        return value_of(f"1 && ({decided})", ANY_TOOLKIT) != 0
+
+    return not all(map(holds, unit.conditions_at(offset)))
+
+
+def clue_at(unit: Unit, offset: int, release: Release, text: str) -> Clue:
     return Clue(release, text, unit.path, unit.source.position(offset)[0])

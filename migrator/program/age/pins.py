@@ -25,6 +25,12 @@ _PIN = re.compile(
     (?P<open>\+(?!\w)|[`*]*\ \(?(?:or|and)\ (?:later|newer|higher|above|up|greater))?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_PROSE = re.compile(r"(?i)readme|install")
+_FULL_STOP = re.compile(r"[.!?;](?:\s|$)")
+_ASIDE = re.compile(
+    r"(?i)n't\b|\b(not|cannot|no longer|unsupported|incompatible|drop\w*|deprecat\w+|branch\w*|tag"
+    r"|old|legacy|previous\w*|original\w*|ported|fork\w*|upgrad\w+|migrat\w+)\b"
+)
 _BOUND = re.compile(rf"({_SIGN})? *v?(\d)\.(\d+)(?:\.(\d+))?")
 
 
@@ -34,6 +40,8 @@ class Pin(NamedTuple):
     text: str
     path: Path
     line: int
+    is_aside: bool
+    """It may speak of other code, or of what does not work, so it can only widen a range."""
 
 
 def pins_for(folder: Path) -> Iterator[Pin]:
@@ -42,7 +50,18 @@ def pins_for(folder: Path) -> Iterator[Pin]:
         text = text_of(path)
         for found in _PIN.finditer(text):
             line = text.count("\n", 0, found.start()) + 1
-            yield Pin(*_bounds(found), found["versions"] + (found["open"] or ""), path, line)
+            named = found["versions"] + (found["open"] or "")
+            yield Pin(*_bounds(found), named, path, line, _is_aside(path, found))
+
+
+def _is_aside(path: Path, pin: re.Match[str]) -> bool:
+    text = pin.string
+    before = text[text.rfind("\n", 0, pin.start()) + 1 : pin.start()]
+    if not _PROSE.match(path.name):
+        return "#" in before
+    after = text[pin.end() :].partition("\n")[0]
+    sentence = f"{_FULL_STOP.split(before)[-1]} {_FULL_STOP.split(after)[0]}"
+    return bool(_ASIDE.search(sentence))
 
 
 def _bounds(pin: re.Match[str]) -> tuple[Release | None, Release | None]:

@@ -15,6 +15,8 @@ class Clue(NamedTuple):
     text: str
     path: Path
     line: int
+    is_firm: bool = True
+    """False where the code may have been in use on a release that rejects it."""
 
 
 class WrittenFor(NamedTuple):
@@ -22,7 +24,7 @@ class WrittenFor(NamedTuple):
     newest: Release | None = None
     """None where nothing says that the code is old."""
     is_certain: bool = True
-    """False where only a pin says so, or the evidence contradicts itself."""
+    """False where only a pin or a weak clue says so, or the evidence contradicts itself."""
     clues: tuple[Clue, ...] = ()
 
     def is_before(self, release: Release) -> bool | None:

@@ -66,6 +66,7 @@ _FUNCTIONS = {
     "current_device": ctype.DEVICE_INDEX,
     "Device": ctype.DEVICE,
 }
+_MATH_CONSTANT = re.compile(r"M_(E|LN(2|10)|LOG(2|10)E|([12]_)?(SQRT)?PI(_[24])?|SQRT(1_)?2)")
 _DEVICE_CONSTANT = re.compile(r"k(CUDA|CPU)|.*Device(Type|::Type)::\w+")
 _SCALAR_CONSTANT = re.compile(
     r"k(Byte|Char|Short|Int|Long|Half|Float|Double|Bool|BFloat16|(U?Int|Float|[UIF])\d+)"
@@ -113,6 +114,8 @@ def method_result(receiver: CType, word: str, argument_count: int) -> CType | No
 
 def constant_type(spelling: str) -> CType | None:
     name = re.sub(r"^(::)?(at|torch|c10)::", "", spelling)
+    if _MATH_CONSTANT.fullmatch(name):
+        return ctype.DOUBLE
     if _DEVICE_CONSTANT.fullmatch(name):
         return ctype.DEVICE_TYPE
     return ctype.SCALAR_TYPE if _SCALAR_CONSTANT.fullmatch(name) else None

@@ -13,7 +13,7 @@ from migrator.program.project import Project
 from migrator.syntax.cxx.ctype import TYPE_PROPERTIES
 from migrator.syntax.cxx.unit import Unit
 
-_ONLY_TO_SCALAR_TYPE = (1, 3)
+TO_SCALAR_TYPE_ONLY = (1, 3)
 _READS = frozenset({"data", "data_ptr", "accessor", "packed_accessor"})
 
 
@@ -25,7 +25,7 @@ def old_idioms(project: Project, unit: Unit) -> Iterator[tuple[Span, Release]]:
     for call in live_calls(unit, frozenset({"toType"})):
         given = (Types.of_project(project).of(unit, span) for span in call.argument_spans[:1])
         if call.receiver and TYPE_PROPERTIES in given:
-            yield call.whole, _ONLY_TO_SCALAR_TYPE
+            yield call.whole, TO_SCALAR_TYPE_ONLY
     for operation in operations_in(project, unit, COMPARISONS | _READS | {"sub"}):
         suspects = _must_not_be_bool(operation)
         if any(dtypes.is_tensor(unit, s) and dtypes.of(unit, s) is Dtype.BOOL for s in suspects):

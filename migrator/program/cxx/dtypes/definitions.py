@@ -12,7 +12,7 @@ from migrator.program.cxx.statements import is_sole_body
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name, enclosing_call
+from migrator.syntax.cxx.calls import Arguments, Name, as_name, assignee, enclosing_call
 from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
@@ -63,7 +63,9 @@ def reaching(project: Project, use: Name) -> list[Definition]:
     if declaration is None:
         return []
     found = _definitions(project, declaration)
-    if not declaration.is_automatic:
+    if not declaration.is_automatic or _runs_later(use, declaration):
+        return found
+    if any(_has_alias(d.name) or _runs_later(d.name, declaration) for d in found):
         return found
     before = [definition for definition in found if definition.end <= use.offset]
     sure = [i for i, d in enumerate(before) if d.name is declaration.name or _dominates(d, use)]
@@ -93,6 +95,29 @@ def arguments_for(project: Project, parameter: Name) -> list[tuple[Unit, Span]]:
     return [(call.unit, call.argument_spans[index]) for call in calls]
 
 
+def instances_of(project: Project, name: Name) -> list[tuple[Unit, Span]]:
+    """What is seen to be passed for a parameter of a macro, a function or a named lambda."""
+    unit, macro = name.unit, name.unit.macro_at(name.offset)
+    declaration = declaration_of(project, name)
+    if macro and macro.parameters and name.word in macro.parameters:
+        index, calls = macro.parameters.index(name.word), project.expansions(unit, macro)
+    elif declaration and declaration.kind is Kind.PARAMETER and declaration.scope:
+        own, scope = declaration.name, declaration.scope
+        listed = Arguments.around(own.code, own.offset, "(")
+        index = sum(item.end < own.offset for item in listed.items) if listed else 0
+        if scope.type == "lambda_expression":
+            holder = assignee(unit, span_of(scope))
+            held = holder and declaration_of(project, holder)
+            calls = uses_of(project, held) if held else []
+        else:
+            graph = CallGraph.around(project, unit)
+            routine = graph.routine_at(unit, name.offset)
+            calls = [edge.name for edge in graph.callers(routine)] if routine else []
+    else:
+        return []
+    return [(call.unit, span) for call in calls for span in call.argument_spans[index : index + 1]]
+
+
 def results_of(project: Project, call: Name) -> Iterator[tuple[Unit, Span]]:
     """What the project's own function returns."""
     for routine in CallGraph.around(project, call.unit).targets(call):
@@ -112,6 +137,10 @@ def _definitions(project: Project, declaration: Declaration) -> Iterator[Definit
         yield Definition(name, None)
     elif value is not None:
         yield Definition(name, span_of(value))
+        referred = as_name(name.unit, span_of(value)) if name.before == "&" else None
+        if referred and not referred.arguments and (other := declaration_of(project, referred)):
+            assigned = (use for use in uses_of(project, other) if use.after == "=")
+            yield from filter(None, (_defined_at(project, use) for use in assigned))
     elif name.after != ";" and name.after != ",":
         yield Definition(name, None)
     for use in uses_of(project, declaration):
@@ -126,7 +155,7 @@ def _defined_at(project: Project, use: Name) -> Definition | None:
     token, sign = lexical.token_after(use.code, use.span.end)
     if token == "=":
         return Definition(use, _value_from(unit, sign.end))
-    if token == "{" or (use.before == "&" and use.after in (",", ")", ";")):
+    if token == "{" or _has_alias(use) or (use.next_member and use.next_member.word == "set_data"):
         return Definition(use, None)
     call, index = enclosing_call(unit, use.whole) or (None, 0)
     if call is None:
@@ -139,6 +168,27 @@ def _defined_at(project: Project, use: Name) -> Definition | None:
         for function in scopes.lookup(project, call, (Kind.FUNCTION,))
     )
     return Definition(use, None) if may_assign else None
+
+
+def _has_alias(use: Name) -> bool:
+    """A pointer or a reference is taken, through which it may be assigned at any time."""
+    if use.after not in (",", ")", ";") or declaration_at(use):
+        return False
+    holder = assignee(use.unit, use.whole)
+    is_reference = holder and holder.before == "&" and declaration_at(holder)
+    line = use.code[use.code.rfind(";", 0, use.offset) + 1 : use.offset]
+    return use.before == "&" or bool(is_reference and "const" not in lexical.WORD.findall(line))
+
+
+def _runs_later(use: Name, declaration: Declaration) -> bool:
+    """It is in a lambda that is kept in a variable, and so does not run where it stands."""
+    return any(
+        node.type == "lambda_expression"
+        and node.start_byte > declaration.name.offset
+        and node.parent is not None
+        and node.parent.type in ("init_declarator", "assignment_expression")
+        for node in scopes.surroundings(use.unit, use.offset)
+    )
 
 
 def _assigns_parameter(project: Project, function: Declaration, index: int) -> bool:

@@ -42,6 +42,7 @@ _PROMOTE = frozenset(dtypes.PROMOTES_SINCE) | word_set(
 _NAME_A_DTYPE = word_set("dtype toScalarType CPU CUDA TensorOptions")
 _OTHER_OPTIONS = word_set("device layout requires_grad pinned_memory toBackend cpu cuda")
 _VALUES_AT = {"arange": slice(0, 3), "full": slice(1, 2), "randint": slice(0), "randperm": slice(0)}
+_END_IN_NO_SIZE = word_set("full arange randperm")
 _DEVICES = (ctype.DEVICE, ctype.DEVICE_TYPE)
 _OPTIONS = (ctype.OPTIONS, ctype.SCALAR_TYPE, ctype.TYPE_PROPERTIES, *_DEVICES)
 
@@ -128,7 +129,8 @@ class Dtypes:
         found = self._types.of(unit, last)
         if found in _OPTIONS or self.named(unit, last):
             return last
-        is_value = unit.code[last.start] == "{" or self.of(unit, last)
+        is_size = unit.code[last.start] == "{" and word not in _END_IN_NO_SIZE
+        is_value = is_size or self.of(unit, last)
         return None if is_value or (found and not found.is_opaque) else last
 
     def values_of(self, factory: Operation) -> list[Dtype | None]:
@@ -144,9 +146,13 @@ class Dtypes:
             return constant
         if self._types.of(unit, span) in _DEVICES:
             return Dtype.UNSET
+        if unit.code[span.start] == "{" and (listed := Arguments.at(unit.code, span.start)):
+            return agreed([self.named(unit, item) for item in listed.items] or [Dtype.UNSET])
         name = as_name(unit, span)
         if name is None:
             return None
+        if name.word == "dtype" and name.template_spans:
+            return kinds.of_number(self._types.spelled(unit, name.template_spans[0]))
         if name.arguments is None:
             found = definitions.reaching(self._project, name)
             return agreed(d.value and self.named(d.name.unit, d.value) for d in found)

@@ -60,7 +60,7 @@ def _of_macro(project: Project, name: Name, library: Library) -> Loss | None:
 
 def _of_name(project: Project, name: Name, library: Library) -> Loss | None:
     spellings = _spellings(project, name)
-    loss = loss_of(library, Kind.CXX, spellings, _count(project, name))
+    loss = loss_of(library, Kind.CXX, spellings, argument_count(project, name))
     if loss is None and name.arguments and not name.scopes and library is Library.TORCH:
         loss = _by_arguments(project, name, spellings)
     if loss is None or is_own(project, name):
@@ -71,8 +71,8 @@ def _of_name(project: Project, name: Name, library: Library) -> Loss | None:
 def _by_arguments(project: Project, name: Name, spellings: set[str]) -> Loss | None:
     """A call with a tensor finds the functions of `at`, whatever namespaces are open."""
     wider = {*spellings, f"at::{name.word}"}
-    loss = loss_of(Library.TORCH, Kind.CXX, wider, _count(project, name))
-    return loss if loss and _takes_tensor(project, name) else None
+    loss = loss_of(Library.TORCH, Kind.CXX, wider, argument_count(project, name))
+    return loss if loss and takes_tensor(project, name) else None
 
 
 def _spellings(project: Project, name: Name) -> set[str]:
@@ -94,7 +94,7 @@ def _aliased(project: Project, name: Name) -> set[tuple[str, ...]]:
 
 
 def _of_member(project: Project, name: Name, library: Library) -> Loss | None:
-    word, count = name.word, _count(project, name)
+    word, count = name.word, argument_count(project, name)
     of_tensor = loss_of(library, Kind.CXX, [f"{TENSOR.name}::{word}"], count)
     if of_tensor is None and exists(library, Kind.CXX, f"{TENSOR.name}::{word}"):
         return None  # the common case, which is not worth working out a type for
@@ -118,7 +118,7 @@ def _only_tensors_have(project: Project, name: Name, loss: Loss) -> bool:
     """For an object of unknown type: an operator that is gone, and no class that may have it."""
     if loss.arguments is not None or not name.arguments or not name.receiver:
         return False
-    if not _is_operator(name.word) or is_own_member(project, name):
+    if not is_operator(name.word) or is_own_member(project, name):
         return False
     is_torchs = comes_from_torch(project, name.unit, name.receiver)
     return _sees_only_known_headers(project, name.unit) if is_torchs is None else is_torchs
@@ -140,7 +140,7 @@ def _is_librarys(project: Project, name: Name, loss: Loss) -> bool:
     is_plain = "_" not in name.word or ("std",) in full_names(project, name)
     may_be_standard = name.word.islower() and is_plain
     if may_be_standard or (loss.arguments is not None and loss.library is Library.TORCH):
-        return _is_operator(name.word) and _takes_tensor(project, name)
+        return is_operator(name.word) and takes_tensor(project, name)
     return True
 
 
@@ -150,20 +150,20 @@ def _other_globals(loss: Loss) -> list[tuple[Library, Kind]]:
     return [pair for pair in pairs if pair != (loss.library, loss.kind)]
 
 
-def _is_operator(word: str) -> bool:
+def is_operator(word: str) -> bool:
     return (
         index.entry(Library.TORCH, Kind.OPERATOR, f"aten::{word.removesuffix('_out')}") is not None
     )
 
 
-def _takes_tensor(project: Project, name: Name) -> bool:
+def takes_tensor(project: Project, name: Name) -> bool:
     return any(
         Types.of_project(project).of(name.unit, argument) == TENSOR
         for argument in name.argument_spans
     )
 
 
-def _count(project: Project, name: Name) -> int | None:
+def argument_count(project: Project, name: Name) -> int | None:
     """None unless it is a call, and neither a pack nor a macro may stand for several arguments."""
     if name.arguments is None or _is_cut(name):
         return None
