@@ -37,6 +37,16 @@ def releases(folder, files, **options):
         (UNTIL_1_10 + "auto f(at::Tensor a) { return 1 - a.gt(0); }", "1.1 or older"),
         (UNTIL_1_10 + "#define AT_CHECK TORCH_CHECK\n" + UNTIL_1_4, "1.2 to 1.10"),
         (UNTIL_1_10 + f"#if TORCH_VERSION_MAJOR < 2\n{UNTIL_1_4}#endif\n", "1.10 or older"),
+        (UNTIL_1_10 + 'auto f(at::Tensor a) { return a.div(2, "floor"); }', "1.8 to 1.10"),
+        (UNTIL_1_10 + "auto f(at::Tensor a) { return a.amax(0); }", "1.7 to 1.10"),
+        (UNTIL_1_10 + "auto f(at::Tensor a) { return amax(a, 0); }", "1.7 to 1.10"),
+        (UNTIL_1_10 + "auto f(Matrix a) { return a.amax(0); }", "1.10 or older"),
+        (UNTIL_1_10 + "#include <torch/library.h>\n", "1.6 to 1.10"),
+        (UNTIL_1_10 + f"#ifdef VERBOSE\n{UNTIL_1_4}#endif\n", "1.10 or older"),
+        (UNTIL_1_10 + f"#ifndef QUIET\n{UNTIL_1_4}#endif\n", "1.4 or older"),
+        (UNTIL_1_10 + f"#define VERBOSE\n#ifdef VERBOSE\n{UNTIL_1_4}#endif\n", "1.4 or older"),
+        ("int f() { return Reduction::Sum; }", "1.3 or older"),
+        ("auto f(at::Tensor a) { return a.toType(a.type()); }", "1.2 or older"),
     ],
 )
 def test_names_give_the_range(tmp_path, code, expected):
@@ -58,6 +68,12 @@ def test_names_give_the_range(tmp_path, code, expected):
         ("README.md", "Tested with PyTorch 1.1 and 1.3.", "1.1 to 1.3"),
         ("README.md", "Needs **PyTorch 1.0** or newer.", "1.0 to 1.10"),
         ("README.md", "PyTorch 1.1. Update: PyTorch 1.5+ works too.", "1.1 to 1.10"),
+        ("requirements.txt", "# torch==1.1\ntorch\n", "1.10 or older"),
+        ("README.md", "For PyTorch 0.4, see the other branch.", "1.10 or older"),
+        ("README.md", "It does not work with PyTorch < 1.7.", "1.10 or older"),
+        ("README.md", "It doesn't build with PyTorch >= 1.9.", "1.10 or older"),
+        ("README.md", "Needs PyTorch 1.1. Windows is not supported.", "1.1"),
+        ("README.md", "Needs PyTorch 1.1. A branch has PyTorch 1.9.", "1.1 to 1.9"),
     ],
 )
 def test_pins_narrow_it(tmp_path, name, text, expected):
@@ -91,11 +107,26 @@ def outcome_of_division(folder, files, **options):
         ("", "torch==1.1", "reported"),
         ("", "torch>=1.1", "left"),
         ("", "", "left"),
+        (f"#ifdef VERBOSE\n{UNTIL_1_4}#endif\n", "", "reported"),
+        ("auto f(at::Tensor a) { return 1 - a.gt(0); }\n", "", "reported"),
     ],
 )
 def test_a_change_of_meaning_follows_the_range(tmp_path, code, pin, expected):
     files = extension(code, DIVIDES, requirements_txt=pin)
     assert outcome_of_division(tmp_path, files) == expected
+
+
+def test_a_switch_that_the_build_sets_hides_no_evidence(tmp_path):
+    files = extension(f"#ifdef WITH_CHECKS\n{UNTIL_1_4}#endif\n", DIVIDES)
+    files["setup.py"] = SETUP.replace('"])', '"], extra_compile_args=["-DWITH_CHECKS"])')
+    assert outcome_of_division(tmp_path, files) == "fixed"
+
+
+def test_what_another_script_builds_is_not_dated_by_its_neighbour(tmp_path):
+    load = "from torch.utils.cpp_extension import load\nload('{0}', ['{0}.cpp'])\n".format
+    files = extension(UNTIL_1_4, DIVIDES, one_py=load("ops"), other_py=load("more"))
+    del files["setup.py"]
+    assert outcome_of_division(tmp_path, files) == "reported"
 
 
 def test_a_new_file_beside_an_old_one_keeps_its_true_division(tmp_path):

@@ -80,11 +80,8 @@ def _elements(code: OldCode, values: Span) -> tuple[CType | None, bool, bool]:
     unit = code.unit
     if unit.code[values.start] == "{":
         listed = Arguments.at(unit.view(values.start), values.start)
-        return (
-            (code.file.type_of(listed.items[0]) if listed and listed.items else None),
-            False,
-            True,
-        )
+        first = code.file.type_of(listed.items[0]) if listed and listed.items else None
+        return (None if first and first.is_opaque else first), False, True
     found = code.file.type_of(values)
     if code.dtype(values):
         return found, True, False

@@ -8,12 +8,13 @@ from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import variables
-from migrator.program.cxx.dtypes.operations import operation_on
+from migrator.program.cxx.dtypes.operations import FILL_FIRST, operation_on
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import token_before
+from migrator.syntax.cxx.unit import Unit
 
 _ELEMENTWISE_WITH = {"max": 2, "min": 2, "where": 3}
 """With other operands than so many tensors, these are other operators."""
@@ -28,6 +29,8 @@ class Computation:
     name: Name
     """The function or method; for a C++ operator, the last name of an operand."""
     span: Span
+    is_reversed: bool = False
+    """`1 - x`, `1 / x` and `1 % x` write into an `empty_like(x)`."""
 
     @classmethod
     def of_call(cls, call: Name) -> "Computation":
@@ -43,8 +46,10 @@ def computation_on(flow: Flow, use: TensorUse) -> Computation | None:
     name = use.name
     if use.index == ELSEWHERE:
         found = operation_on(flow.project, name.unit, use.span)
-        is_operator = found and found.call is None and found.written is None
-        return Computation(found.word, name, found.span) if found and is_operator else None
+        if found is None or found.call or found.written:
+            return None
+        is_reversed = found.word in FILL_FIRST and _is_number(flow, name.unit, found.operands[0])
+        return Computation(found.word, name, found.span, is_reversed)
     if name.arguments is None or not vocabulary.is_torch_call(name):
         return None
     if use.word in vocabulary.LIKES | vocabulary.CONVERSIONS and not use.is_subject:
@@ -56,6 +61,11 @@ def computation_on(flow: Flow, use: TensorUse) -> Computation | None:
         if count == 2 and use.is_subject and types.of(name.unit, items[-1]) != TENSOR:
             return None
     return Computation.of_call(name)
+
+
+def _is_number(flow: Flow, unit: Unit, span: Span) -> bool:
+    found = Types.of_project(flow.project).of(unit, span)
+    return found is not None and (found.is_integer or found.is_floating)
 
 
 @remembered_in_cycles(())

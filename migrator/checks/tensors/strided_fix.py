@@ -3,7 +3,7 @@
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.computations import Computation
 from migrator.core.fixes import Change, NeedsHelper, Span
-from migrator.program.cxx import aten
+from migrator.program.cxx import aten, variables
 from migrator.rule import editing
 from migrator.rule.editing import Part
 from migrator.syntax.cxx.calls import Name, with_parentheses
@@ -44,6 +44,17 @@ def contiguous_if_copied(call: Name) -> list[Change]:
     parts = [f"migrate_thc::{vocabulary.CONVERTED}({star}", call.receiver, ", ", *given, ")"]
     helper = NeedsHelper(unit.path, call.offset, vocabulary.CONVERTED)
     return [*editing.splice(unit, call.whole, parts), helper]
+
+
+def stored_contiguous(call: Name) -> list[Change]:
+    """For `f_out(out, x);`. Empty where the value of the call is used."""
+    if not variables.is_discarded(call.unit, call.whole):
+        return []
+    out, operand = call.argument_spans
+    computed = f", at::{call.word.removesuffix('_out')}("
+    parts: list[Part] = ["migrate_thc::store_result(", out, computed, operand, "))"]
+    helper = NeedsHelper(call.unit.path, call.offset, "store_result")
+    return [*editing.splice(call.unit, call.whole, parts), helper]
 
 
 def _made_contiguous(unit: Unit, span: Span) -> list[Change]:

@@ -15,12 +15,13 @@ from migrator.checks.tensors.pointers import Effect, access
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
 from migrator.core.fixes import Change, Fix, Match, Note
 from migrator.core.memo import remembered
+from migrator.program.cxx import variables
 from migrator.program.cxx.types import Types
 from migrator.program.written_for import written_for
 from migrator.rule import editing
 from migrator.rule.helpers import HEADER_NAME
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, as_grouped_name
 from migrator.syntax.cxx.ctype import TENSOR
 
 _VIEWED = "viewed"
@@ -119,6 +120,9 @@ def _in_binary(flow: Flow) -> Iterator[Match]:
         if match := _for_strided_result(flow, operation):
             mended.add((match.path, match.span.start))
             yield match
+    for unit in flow.binary.files:
+        calls = variables.live_calls(unit, frozenset({"nonzero_out"}))
+        yield from filter(None, (_for_resized_output(flow, call) for call in calls))
     for source in strided_sources(flow):
         if (source.origin.path, source.origin.offset) not in mended:
             yield from _for_source(flow, source)
@@ -141,6 +145,24 @@ def _for_strided_result(flow: Flow, operation: Computation) -> Match | None:
     message = f"`{call.word}` gives a transposed tensor, and its result is {need.what}"
     fix = Fix(tuple(edits), safe=written_for(flow.project, call.unit).is_certain)
     return Match(call.unit.path, call.span, message, fix, f"{need.help} {cure}", need.notes)
+
+
+def _for_resized_output(flow: Flow, call: Name) -> Match | None:
+    """`nonzero_out` gives the tensor that it resizes the strides of its own result."""
+    unit, given = call.unit, call.argument_spans
+    holder = as_grouped_name(unit, given[0]) if len(given) == 2 else None
+    was_contiguous = _was_contiguous(flow, Computation.of_call(call), layouts.CONTIGUOUS)
+    if holder is None or was_contiguous is False or not vocabulary.is_torch_call(call):
+        return None
+    uses = flow.of_variable(variables.rest_of(holder, call.whole.end))
+    need = _need(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
+    if need is None:
+        return None
+    edits = strided_fix.stored_contiguous(call)
+    fix = Fix(tuple(edits), safe=written_for(flow.project, unit).is_certain) if edits else None
+    message = f"`{call.word}` leaves a transposed tensor, which is {need.what}"
+    cure = "Copy the result of `nonzero` into it."
+    return Match(unit.path, call.span, message, fix, f"{need.help} {cure}", need.notes)
 
 
 def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
@@ -238,7 +260,8 @@ def _is_excluded(flow: Flow, result: _Result) -> bool:
 
 
 def _was_contiguous(flow: Flow, operation: Computation, operands: Layouts) -> bool | None:
-    change = layouts.layout_change(operation.word, operands)
+    word = "empty_like" if operation.is_reversed else operation.word.removesuffix("_out")
+    change = layouts.layout_change(word, operands)
     if change is None:
         return False
     written = written_for(flow.project, operation.name.unit)

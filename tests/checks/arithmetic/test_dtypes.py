@@ -40,6 +40,8 @@ def divided(tmp_path, before):
         "auto a = x.accessor<int, 1>();",
         "y = y.index_select(0, x);",
         "CHECK_LONG(x);",
+        "x = at::ones({4}, at::TensorOptions().dtype<int>());",
+        "x = y.argmax(); const auto& same = x;",
         'AT_DISPATCH_INTEGRAL_TYPES(x.type(), "run", [&] {});',
         "return y.index_select(0, x / n);",
         "auto row = x / n; use(row.data_ptr<int64_t>()); return row;",
@@ -86,6 +88,12 @@ def test_floats_are_left_alone(before, tmp_path):
         "x = y.argmax().sum(0, false, y.scalar_type());",
         "x = y.where(y > 0, y);",
         "{ auto x = y.argmax(); }",
+        "x = y.argmax(); auto& same = x; same = y;",
+        "auto* p = &x; x = y.argmax(); *p = y;",
+        "y = y.argmax(); { const auto& x = y; y = y.exp(); return x / n; }",
+        "x = y.argmax(); x.set_data(y);",
+        "x = y.argmax(); auto later = [&] { return x / n; }; x = y; return later();",
+        "auto reset = [&] { x = y; }; x = y.argmax(); reset();",
     ],
 )
 def test_an_unknown_dtype_goes_through_the_helper(before, tmp_path):
@@ -126,6 +134,8 @@ def test_other_places(text, after, tmp_path):
         "return x.index_select(0, torch::arange(n));",
         "return torch::tensor({1.f, 2.f});",
         "return x * 1.5;",
+        "return at::full({n}, 1, at::TensorOptions().dtype<int>());",
+        "return at::full({n}, 1, {at::kInt});",
         "return at::full(x.type(), {n}, 1);",
         "return x.argmax() > 0.5;",
     ],
@@ -133,6 +143,41 @@ def test_other_places(text, after, tmp_path):
 def test_what_gives_the_same_result_is_left_alone(body, tmp_path):
     text = f"at::Tensor run(at::Tensor x, int n, at::TensorOptions options) {{ {body} }}\n"
     assert ported(tmp_path, text, "1.1").rules == set()
+
+
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ("return at::full({2}, 1, {});", "1, at::TensorOptions{}.dtype(at::kFloat))"),
+        ("T* p = x.data_ptr<T>(); return torch::tensor({p[0]});", "at::tensor({p[0]})"),
+        ("return x.argmax() * M_PI;", "* static_cast<int64_t>(M_PI)"),
+        ("auto m = x > 0; m.masked_fill_(x > 1, 2); return m;", "m = (x > 0).to(at::kByte);"),
+        ("auto m = x > 0; m[0] = 2; return m;", "m = (x > 0).to(at::kByte);"),
+        ("return at::full_like(x > 0, 2);", "((x > 0).to(at::kByte), 2)"),
+        ("auto m = at::cat({x > 0, x > 1}); return m + m;", "m.to(at::kByte) + m"),
+        ("return x.gt(0).any() + x.lt(0).all();", "any().to(at::kByte) + x"),
+    ],
+)
+def test_other_spellings_are_restored(body, after, tmp_path):
+    text = f"template <typename T> at::Tensor run(at::Tensor x) {{ {body} }}\n"
+    assert after in ported(tmp_path, text, "1.1").text
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [("x.argmax()", {"changed-meaning"}), ("x.exp()", set()), ("4", set())]
+)
+@pytest.mark.parametrize(
+    ("outside", "inside"),
+    [
+        ("#define half(a) (((a) + 1) / 2)", ""),
+        ("template <typename T> T half(T a) { return a / 2; }", ""),
+        ("", "auto half = [](auto a) { return a / 2; };"),
+    ],
+)
+def test_a_division_that_serves_numbers_too(outside, inside, given, expected, tmp_path):
+    text = f"{outside}\nvoid run(at::Tensor x) {{ {inside} use(half(7), half({given})); }}\n"
+    outcome = ported(tmp_path, text)
+    assert (outcome.rules, outcome.text) == (expected, TORCH + text)
 
 
 def test_only_a_number_is_cast(tmp_path):

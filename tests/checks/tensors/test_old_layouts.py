@@ -52,6 +52,7 @@ FIXED = [
     "auto z = 2 * x.t().abs()@; fill(z.data_ptr());",
     "auto z = x.t().narrow(0, 1, 2).abs()@; fill(z.data_ptr());",
     "auto z = x.inverse().abs()@; fill(z.data_ptr());",
+    "auto z = (1 - x.t())@; fill(z.data_ptr());",
     "auto z = x.nonzero()@.squeeze(); fill(z.data_ptr());",
     "auto z = x.nonzero()@; z.resize_({1, 2});",
     "at::cat({x, y}, 1)@.view(-1);",

@@ -136,11 +136,8 @@ def _definitions(project: Project, declaration: Declaration) -> Iterator[Definit
     elif declaration.kind is Kind.PARAMETER or declaration.node.type == "for_range_loop":
         yield Definition(name, None)
     elif value is not None:
-        yield Definition(name, span_of(value))
-        referred = as_name(name.unit, span_of(value)) if name.before == "&" else None
-        if referred and not referred.arguments and (other := declaration_of(project, referred)):
-            assigned = (use for use in uses_of(project, other) if use.after == "=")
-            yield from filter(None, (_defined_at(project, use) for use in assigned))
+        is_moving = name.before == "&" and _is_assigned_later(project, name.unit, span_of(value))
+        yield Definition(name, None if is_moving else span_of(value))
     elif name.after != ";" and name.after != ",":
         yield Definition(name, None)
     for use in uses_of(project, declaration):
@@ -168,6 +165,13 @@ def _defined_at(project: Project, use: Name) -> Definition | None:
         for function in scopes.lookup(project, call, (Kind.FUNCTION,))
     )
     return Definition(use, None) if may_assign else None
+
+
+def _is_assigned_later(project: Project, unit: Unit, span: Span) -> bool:
+    name = as_name(unit, span)
+    declaration = declaration_of(project, name) if name and not name.arguments else None
+    uses = uses_of(project, declaration) if declaration else []
+    return any(use.after == "=" and use.offset > span.end for use in uses)
 
 
 def _has_alias(use: Name) -> bool:

@@ -9,7 +9,7 @@ from migrator.program.cxx import aten
 from migrator.program.cxx.dtypes import definitions
 from migrator.program.cxx.dtypes.definitions import Definition
 from migrator.program.cxx.dtypes.demands import demanded_of_variable
-from migrator.program.cxx.dtypes.operations import Operation, operation_at
+from migrator.program.cxx.dtypes.operations import FILL_FIRST, Operation, operation_at
 from migrator.program.cxx.types import Types
 from migrator.program.dtypes import (
     COMPARISONS,
@@ -114,7 +114,7 @@ class Dtypes:
 
     def casts_first(self, operation: Operation) -> bool:
         """`2.5 - x`, `/` and `%` begin by filling a tensor like `x`, in every release."""
-        if operation.call or operation.word not in ("sub", "div", "remainder"):
+        if operation.call or operation.word not in FILL_FIRST:
             return False
         first, second = operation.operands
         return self.is_number(operation.unit, first) and self.is_tensor(operation.unit, second)
@@ -152,7 +152,7 @@ class Dtypes:
         if name is None:
             return None
         if name.word == "dtype" and name.template_spans:
-            return kinds.of_number(self._types.spelled(unit, name.template_spans[0]))
+            return dtypes.of_number(self._types.spelled(unit, name.template_spans[0]))
         if name.arguments is None:
             found = definitions.reaching(self._project, name)
             return agreed(d.value and self.named(d.name.unit, d.value) for d in found)

@@ -14,10 +14,12 @@ from migrator.syntax.cxx.calls import Name, as_name, enclosing_call
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.declarations import Kind
 from migrator.syntax.cxx.functions import function_at
-from migrator.syntax.cxx.lexical import token_after
+from migrator.syntax.cxx.lexical import token_after, word_set
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
+FILL_FIRST = word_set("sub div remainder")
+"""As an operator with a number on its left, each begins by filling a tensor like the other."""
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "remainder"}
 _WORDS |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _WORDS |= {"&": "__and__", "|": "__or__", "^": "__xor__"}
