@@ -18,6 +18,9 @@ from migrator.program.discovery import Discovery
 from migrator.sources.source import Source
 from migrator.syntax.scripts import Language
 
+# Without --use-pep517, pip before 25.3 runs `setup.py develop`, which isolates the build.
+_INSTALL = "python -m pip install --no-build-isolation --use-pep517 -e"
+
 
 def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool) -> Result:
     by_name = {rule.name: rule for rule in rules}
@@ -159,7 +162,7 @@ def _build_commands(plan: Plan, changes: Sequence[FileChange]) -> tuple[str, ...
             folder = shown(extension.root)
             # pip takes a bare name for a package on PyPI.
             folder = folder if folder.startswith((".", "/")) else f"./{folder}"
-            commands.add(f"python -m pip install --no-build-isolation -e {shlex.quote(folder)}")
+            commands.add(f"{_INSTALL} {shlex.quote(folder)}")
         elif not in_place:
             commands.add(
                 f"# {shlex.quote(shown(extension.script))} builds it when it is first used"

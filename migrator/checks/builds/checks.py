@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.builds import native
 from migrator.checks.builds.native_scope import is_for_another_build
-from migrator.checks.builds.uses import cublas_use, device_lambda, torch_cuda_includes
+from migrator.checks.builds.uses import cccl_include, cublas_use, device_lambda, torch_cuda_includes
 from migrator.core.fixes import Match, Span
 from migrator.program.builds.flags import CUBLAS_CALL, DEVICE_LAMBDA, OLD_LIBRARY, may_be_local
 from migrator.program.project import is_compiled
@@ -112,6 +112,14 @@ def lambdas(file: ScriptFile) -> Iterator[Match]:
         from migrator.checks.builds.needs import check_lambdas
 
         yield from check_lambdas(file.project, build)
+
+
+def cccl_folder(file: ScriptFile) -> Iterator[Match]:
+    units = file.project.units.values()
+    if any(cccl_include(unit) is not None for unit in units) and (build := _build(file)):
+        from migrator.checks.builds.needs import check_cccl
+
+        yield from check_cccl(file.project, build)
 
 
 def cuda_headers(file: ScriptFile) -> Iterator[Match]:

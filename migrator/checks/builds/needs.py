@@ -1,11 +1,11 @@
-"""What the sources need from their build: cuBLAS, and nvcc's extended lambdas."""
+"""What the sources need from their build: cuBLAS, Thrust's folder, and nvcc's extended lambdas."""
 
 import ast
 import re
 from collections.abc import Callable, Iterator
 
 from migrator.checks.builds.flag_lists import keyed_by
-from migrator.checks.builds.uses import cublas_use, device_lambda
+from migrator.checks.builds.uses import cccl_include, cublas_use, device_lambda
 from migrator.core.fixes import Edit, Fix, Match, Note
 from migrator.program.builds import flags
 from migrator.program.builds.binary import Api, Binary
@@ -27,6 +27,7 @@ from migrator.rule.python_editing import append, extend, import_module, operand,
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.tree import find
 
+_BUILD_API = "torch.utils.cpp_extension"
 JIT_FLAGS = {"cxx": "extra_cflags", "nvcc": "extra_cuda_cflags"}
 
 
@@ -48,8 +49,27 @@ def check_lambdas(project: Project, build: BuildModel) -> Iterator[Match]:
             )
 
 
+def check_cccl(project: Project, build: BuildModel) -> Iterator[Match]:
+    message = "A C++ source includes Thrust or CUB, which CUDA 13 keeps where only nvcc looks"
+    tree = build.tree
+    has_own_copy = any(path.parent.name in ("thrust", "cub") for path in project.units)
+    if "cccl" in tree.script.text or has_own_copy:
+        return
+    for binary, notes in _needing(project, build, cccl_include, None, without=".cu"):
+        if binary.kind is not Api.CPP:
+            keyword = "extra_include_paths" if binary.kind.is_jit else "include_dirs"
+            folder = "f" + quoted(tree, f"{{{_BUILD_API}.CUDA_HOME}}/include/cccl")
+            edits = _add(build, binary, keyword, folder)
+            imports = import_module(tree, _BUILD_API, call_of(binary)) if edits else []
+            yield _match(binary, message, imports + edits, notes)
+
+
 def _needing(
-    project: Project, build: BuildModel, find: Callable[[Unit], int | None], inline: re.Pattern[str]
+    project: Project,
+    build: BuildModel,
+    find: Callable[[Unit], int | None],
+    inline: re.Pattern[str] | None,
+    without: str = "",
 ) -> Iterator[tuple[Binary, tuple[Note, ...]]]:
     """One binary for each call, and the one with CUDA where a call makes either kind."""
     done = set()
@@ -60,12 +80,12 @@ def _needing(
             or binary.call.tree is not build.tree
         ):
             continue
-        files = (u for root in possible_sources_of(project, binary) for u in project.closure(root))
+        roots = (u for u in possible_sources_of(project, binary) if u.path.suffix != without)
+        files = (unit for root in roots for unit in project.closure(root))
         uses = (Note(u.path, at, "needed here") for u in files if (at := find(u)) is not None)
         note = next(uses, None)
-        if note or any(
-            map(inline.search, strings_in(reaching(binary, "cpp_sources", "cuda_sources")))
-        ):
+        texts = strings_in(reaching(binary, "cpp_sources", "cuda_sources"))
+        if note or (inline and any(map(inline.search, texts))):
             done.add(binary.call)
             yield binary, (note,) if note else ()
 

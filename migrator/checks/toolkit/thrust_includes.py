@@ -7,9 +7,12 @@ from migrator.checks.toolkit.cccl import is_in_library
 from migrator.core.fixes import Fix, Match
 from migrator.core.graphs import reachable
 from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.cxx.include_order import include_order
+from migrator.program.project import is_compiled
 from migrator.rule.site import File, Site
 from migrator.rule.toolkit import within_reach
 from migrator.syntax.cxx.calls import names
+from migrator.syntax.cxx.unit import Unit
 
 # Not listed: what nearly every header of Thrust brings, such as fill, transform and tuple.
 _DECLARES = {
@@ -98,11 +101,21 @@ def lost_includes(file: File) -> Iterator[Match]:
 def _lost(site: Site) -> Match | None:
     if site.name.scopes != ("thrust",) or not is_in_library(site, "thrust"):
         return None
-    header, included = HEADER_OF[site.word], site.project.external_headers(site.unit)
-    if any(header in brought_by(other) or _may_bring_thrust(other) for other in included):
+    header = HEADER_OF[site.word]
+    if all(_is_brought(site, root, header) for root in site.project.roots(site.unit)):
         return None
     message = f"`thrust::{site.word}` needs <{header}>, which no longer comes along"
     return Match(site.unit.path, site.name.span, message, Fix(tuple(site.needs(header)), last=True))
+
+
+def _is_brought(site: Site, root: Unit, header: str) -> bool:
+    order = include_order(site.project, root)
+    # A macro is expanded later, and a header that nothing compiles may count on its includer.
+    is_placed = is_compiled(root) and not site.unit.macro_at(site.name.offset)
+    included = order.before(site.unit, site.name.offset) if is_placed else order.headers
+    return included is None or any(
+        header in brought_by(other) or _may_bring_thrust(other) for other in included
+    )
 
 
 def _may_bring_thrust(header: str) -> bool:
