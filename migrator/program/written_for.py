@@ -60,12 +60,11 @@ def _inferred(project: Project, root: Path) -> WrittenFor:
     if not any(pin.newest and not pin.is_aside for pin in pins):
         pins = [pin for pin in pins if not pin.is_aside]
     low = min(pins, key=lambda pin: pin.oldest or FIRST, default=None)
-    high = max(pins, key=lambda pin: pin.newest or pin.oldest or FIRST, default=None)
+    high = max(pins, key=lambda p: (p.newest or p.oldest or FIRST, bool(p.newest)), default=None)
     if low and high and any(pin.newest for pin in pins):
         oldest = max(oldest, low.oldest or FIRST)
         # "1.1, or 1.5 and later" has no upper end.
-        is_open = high.newest is None and high.oldest not in (pin.newest for pin in pins)
-        newest = newest if is_open else min(newest, high.newest or high.oldest or newest)
+        newest = min(newest, high.newest or newest)
     elif legacy is None:
         return WrittenFor()
     elif low:

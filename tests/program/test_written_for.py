@@ -85,6 +85,14 @@ def test_pins_are_read_up_to_the_root_of_the_project_and_no_further(tmp_path):
     assert releases(tmp_path / "net/lib/ops", extension(UNTIL_1_10)) == ["1.3"]
 
 
+def test_the_evidence_holds_the_pin_that_ends_the_range(tmp_path):
+    readme = "**PyTorch 1.5** or later\nconda install pytorch=1.5.1"
+    write_files(tmp_path, extension(UNTIL_1_10, README_md=readme))
+    [age] = migrate(tmp_path).written_for
+    named = [clue.message for clue in age.evidence[1:]]
+    assert named == ["PyTorch 1.5 or later is named", "PyTorch 1.5.1 is named"]
+
+
 def test_a_file_that_is_not_built_is_no_evidence(tmp_path):
     files = extension(UNTIL_1_10, attic_cpp=TORCH + UNTIL_1_4)
     assert releases(tmp_path, files) == ["1.10 or older"]

@@ -7,6 +7,7 @@ from migrator.core.fixes import Edit, Match, Span
 from migrator.core.target import dotted
 from migrator.program import dtypes
 from migrator.program.cxx.dtypes.operations import Operation, operation_on
+from migrator.program.cxx.scopes import full_names
 from migrator.program.dtypes import WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx import ctype
@@ -40,7 +41,8 @@ def literals(code: OldCode) -> Iterator[Match]:
     """`torch::tensor` came to follow Python's, and `at::tensor` stayed as both were."""
     for factory, call in _factories(code, ["tensor"]):
         is_nested = code.unit.spelling(factory.operands[0]).replace(" ", "").startswith("{{")
-        if call.scopes == ("torch",) and len(factory.operands) <= 2 and not is_nested:
+        is_torchs = ("torch",) in full_names(code.file.project, call)
+        if is_torchs and len(factory.operands) <= 2 and not is_nested:
             if match := _literal(code, factory, call):
                 yield match
 

@@ -150,6 +150,7 @@ def test_what_gives_the_same_result_is_left_alone(body, tmp_path):
     [
         ("return at::full({2}, 1, {});", "1, at::TensorOptions{}.dtype(at::kFloat))"),
         ("T* p = x.data_ptr<T>(); return torch::tensor({p[0]});", "at::tensor({p[0]})"),
+        ("using torch::tensor; return tensor({0.1});", "return at::tensor({0.1})"),
         ("return x.argmax() * M_PI;", "* static_cast<int64_t>(M_PI)"),
         ("auto m = x > 0; m.masked_fill_(x > 1, 2); return m;", "m = (x > 0).to(at::kByte);"),
         ("auto m = x > 0; m[0] = 2; return m;", "m = (x > 0).to(at::kByte);"),
