@@ -9,6 +9,7 @@ from typing import NamedTuple
 from migrator.checks.variables.sites import Module, is_condition
 from migrator.core.fixes import Match, Span
 from migrator.core.memo import remembered
+from migrator.program.age.variables import predates_scalars
 from migrator.program.python.repository import Repository
 from migrator.program.python.values.operations import operation_at
 from migrator.program.python.values.value import Form
@@ -26,6 +27,7 @@ _COMPARISONS = {
     ast.GtE: operator.ge,
 }
 _NO_SHAPE = re.compile(r"\(\)|(\w+\.)?Size\((\[\]|\(\))?\)")
+_ASKS_RANK = re.compile(r"\.(n?dim(ension)?\(\)|(size\(\)|shape)(\)|:| [aoe!]| ==))")
 _OWN_METHOD = re.compile(r"def (size|dim)\(self\)")
 _ABOUT_TYPE = ("is_cuda", "new", "type", "size", "dim")
 
@@ -38,7 +40,10 @@ class _Test(NamedTuple):
 
 
 def mend(file: ScriptFile) -> Iterator[Match]:
-    module = Module.of(file)
+    text = file.script.text
+    may_count_indices = "nonzero(" in text and _ASKS_RANK.search(text)
+    is_concerned = may_count_indices or predates_scalars(file.project, file.script) is not False
+    module = Module.of(file) if is_concerned else None
     if module is None:
         return
     for test in _tests(module.tree):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrator.checks.variables.sites import Module, is_condition
 from migrator.core.fixes import Match
+from migrator.program.age.variables import predates_scalars
 from migrator.program.python.origins import reaching
 from migrator.program.python.values.operations import operation_at, operation_on
 from migrator.program.python.values.value import Form
@@ -19,8 +20,8 @@ _MOST_STEPS = 8
 
 
 def mend(file: ScriptFile) -> Iterator[Match]:
-    module = Module.of(file)
-    if module is None or not module.is_old:
+    module = Module.of(file) if predates_scalars(file.project, file.script) else None
+    if module is None:
         return
     tree = module.tree
     for node in (*_reductions(module), *_keys(module)):
