@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from migrator.checks.variables.numbers import is_plain, needs_number
-from migrator.checks.variables.sites import Module
+from migrator.checks.variables.sites import Module, spelling
 from migrator.core.fixes import Match, Span
 from migrator.program.python.origins import reaching
 from migrator.program.python.values.operations import operation_at, operation_on
@@ -39,48 +39,58 @@ def _first_element(module: Module, node: ast.expr) -> Match | None:
             tensor, is_unwrapped = _unwrapped(whole)
         case _:
             return None
-    if not is_unwrapped and not _may_be_reduced(module, tensor):
+    source = _source(module, tensor)
+    if not is_unwrapped and not _may_be_reduced(module, source):
         return None
-    value = module.value(tensor)
+    is_tensor, words = module.value(tensor).is_tensor, tree.script.words
+    if is_tensor is False or (_is_used_as_row(module, node) and is_unwrapped):
+        return None
+    may_be_old = module.is_old is not False
     message = f"`{tree.text(node)}` indexes a tensor that no longer has a dimension"
-    tail = Span(tree.outer_span(tensor).end, tree.span(node).end)
-    item = [tree.replace(tail, ".item()")]
-    if tree.outer_span(tensor).start != tree.span(node).start:
-        item = [tree.replace(Span(tree.outer_span(whole).end, tail.end), ".item()")]
+    is_bare = tree.outer_span(tensor).start == tree.span(node).start
+    tail = Span(tree.outer_span(tensor if is_bare else whole).end, tree.span(node).end)
     if not is_unwrapped:
-        if not (value.is_tensor and _is_scalar(module, tensor)):
+        if not is_tensor and not (may_be_old and "torch" in words and "pandas" not in words):
+            return None
+        is_number = is_plain(module, tensor) or ".numpy()" in tree.text(whole)
+        is_loss = _is_loss(module, source) if is_number else _is_differentiated(module, tensor)
+        if not _is_scalar(module, tensor) and not (may_be_old and is_loss):
             return None
         # The element of a Variable was a Variable, and kept its graph.
-        is_number = is_plain(module, tensor) or needs_number(tree, node)
-        return module.fixed(node, message, item if is_number else [tree.replace(tail, "")])
-    if value.is_tensor is False or _is_used_as_row(module, node):
-        return None
-    if "torch" not in tree.script.words and not value.is_tensor and module.is_old is False:
+        text = ".item()" if is_number or needs_number(tree, node) else ""
+        return module.fixed(node, message, [tree.replace(tail, text)])
+    if not (is_tensor or may_be_old or "torch" in words):
         return None
     if _is_scalar(module, tensor) or _is_loss(module, tensor):
-        return module.fixed(node, message, item)
-    if module.is_old is False or _has_dimensions(module, tensor):
+        return module.fixed(node, message, [tree.replace(tail, ".item()")])
+    if not may_be_old or _has_dimensions(module, tensor):
         return None
     message = f"`{tree.text(node)}` raises if the tensor is a scalar"
-    if any(needs_number(tree, use) for use in module.uses(node)) and item[0].start == tail.start:
+    if any(needs_number(tree, use) for use in module.uses(node)):
         return module.fixed(node, message, [tree.replace(tail, ".flatten()[0].item()")])
     return module.doubted(node, message, "If it has one element, write `.item()`.")
 
 
 def _unwrapped(node: ast.expr) -> tuple[ast.expr, bool]:
-    """The `x` of `x.data.cpu().numpy()`, and whether that left the Variable."""
+    """The `x` of `x.data.cpu().numpy()`, and whether `.data` is among the steps."""
     match node:
         case ast.Attribute(owner, "data") if last_name(owner) != "self":
             return _unwrapped(owner)[0], True
-        case ast.Call(ast.Attribute(owner, "cpu" | "numpy" | "detach" as step), [], []):
-            tensor, is_unwrapped = _unwrapped(owner)
-            return tensor, is_unwrapped or (step == "numpy" and _is_named_loss(tensor))
+        case ast.Call(ast.Attribute(owner, "cpu" | "numpy" | "detach"), [], []):
+            return _unwrapped(owner)
     return node, False
+
+
+def _source(module: Module, tensor: ast.expr) -> ast.expr:
+    """The `loss` of an earlier `plain = loss.data`."""
+    values = module.assigned(tensor) if isinstance(tensor, ast.Name) else []
+    source, is_unwrapped = _unwrapped(values[0]) if len(values) == 1 else (tensor, False)
+    return source if is_unwrapped else tensor
 
 
 def _may_be_reduced(module: Module, tensor: ast.expr) -> bool:
     """Spares the model most subscripts."""
-    return any(
+    return _is_named_loss(tensor) or any(
         operation_at(module.tree, origin) or _is_named_loss(origin)
         for origin in module.origins(tensor)
     )
@@ -112,18 +122,24 @@ def _is_named_loss(node: ast.expr) -> bool:
     return bool(_LOSS.search(last_name(node))) and "weight" not in last_name(node)
 
 
-def _is_loss(module: Module, tensor: ast.expr) -> bool:
-    """`backward()` takes one element only. Failing that, the names must show it."""
+def _is_differentiated(module: Module, tensor: ast.expr) -> bool:
+    """`backward()` takes one element only."""
     tree = module.tree
+    return isinstance(tensor, ast.Name) and any(
+        isinstance(owner, ast.Name)
+        and owner.id == tensor.id
+        and not (call.args or argument(call, "gradient"))
+        and reaching(tree, owner) == reaching(tree, tensor)
+        for call, owner in module.methods("backward")
+    )
+
+
+def _is_loss(module: Module, tensor: ast.expr) -> bool:
+    """Where no `backward()` shows it, the names must."""
+    tree = module.tree
+    if _is_differentiated(module, tensor):
+        return True
     bindings = reaching(tree, tensor) if isinstance(tensor, ast.Name) else []
-    for call, owner in module.methods("backward"):
-        if (
-            bindings
-            and isinstance(owner, ast.Name)
-            and not (call.args or argument(call, "gradient"))
-        ):
-            if reaching(tree, owner) == bindings:
-                return True
     if _FOR_EACH_SAMPLE.search(tree.script.text) or _has_dimensions(module, tensor):
         return False
     loops = [tree.parent(binding) for binding in bindings]
@@ -175,7 +191,6 @@ def _joined(module: Module, name: ast.expr) -> Match | None:
     dim = argument(call, "dim", 1)
     if not isinstance(name, ast.Attribute) or (dim and tree.text(dim) not in ("0", "-1")):
         return None
-    # The model takes what it cannot follow in a loop for what came before.
     items = module.value(call.args[0]).items
     if not items or not all(item.is_scalar for item in items):
         return None
@@ -197,7 +212,10 @@ def _squeezed(module: Module, name: ast.expr) -> Match | None:
     if is_known is False or not (is_known or is_indices):
         return None
     message = "`squeeze()` used to leave one dimension of a single element"
-    return module.fixed(call, message, module.wrapped(call, "atleast_1d"))
+    function, imports = spelling(module.file.project, tree, "torch.atleast_1d", call)
+    start, end = tree.span(call)
+    edits = [tree.insert(start, f"{function}("), tree.insert(end, ")"), *imports]
+    return module.fixed(call, message, edits)
 
 
 def _needs_dimension(tree: Tree, use: ast.expr) -> bool:

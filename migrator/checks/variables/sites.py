@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.age.variables import predates_scalars
+from migrator.program.project import Project
 from migrator.program.python.liveness import may_run
 from migrator.program.python.origins import reaching
 from migrator.program.python.values.model import value_of
 from migrator.program.python.values.uses import uses_of
 from migrator.program.python.values.value import Value
-from migrator.rule.python_editing import import_module
+from migrator.rule.python_imports import spelled
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Located, Tree, last_name
 
@@ -80,12 +81,6 @@ class Module:
                 ]
         return [node]
 
-    def wrapped(self, node: ast.expr, function: str) -> list[Edit]:
-        """As the argument of one of `torch`'s functions."""
-        start, end = self.tree.span(node)
-        edits = [self.tree.insert(start, f"torch.{function}("), self.tree.insert(end, ")")]
-        return [*edits, *import_torch(self.tree, node)]
-
     def fixed(self, node: Located, message: str, edits: Iterable[Edit]) -> Match:
         return Match(self.file.script.path, self.tree.span(node), message, Fix(tuple(edits)))
 
@@ -94,14 +89,9 @@ class Module:
         return Match(self.file.script.path, self.tree.span(node), message, help=advice, rule=rule)
 
 
-def import_torch(tree: Tree, use: Located) -> list[Edit]:
-    if any(isinstance(binding, ast.alias) for binding in tree.bindings("torch", use)):
-        return []
-    imports = (s for s in tree.root.body if isinstance(s, ast.Import | ast.ImportFrom))
-    early = (s for s in imports if s.lineno < use.lineno and tree.indent(s) == "")
-    return import_module(
-        tree, "torch", use, next((s for s in early if "torch" in tree.text(s)), None)
-    )
+def spelling(project: Project, tree: Tree, name: str, at: Located) -> tuple[str, list[Edit]]:
+    """Where `torch` is imported under a `try` or an `if`, code that uses tensors still has it."""
+    return spelled(project, tree, name, at) or (name, [])
 
 
 def is_condition(tree: Tree, node: ast.AST) -> bool:

@@ -5,10 +5,18 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from migrator.checks.variables.sites import Module, import_torch
-from migrator.checks.variables.volatile_flow import ALWAYS, Flow, Volatile, flags_in, negated
+from migrator.checks.variables.sites import Module, spelling
+from migrator.checks.variables.volatile_flow import (
+    ALWAYS,
+    Flow,
+    Volatile,
+    flags_in,
+    negated,
+    takes_gradient,
+)
 from migrator.core.fixes import Edit, Fix, Match, Span, Unfixable
 from migrator.core.grouping import group_by
+from migrator.program.project import Project
 from migrator.program.python.callers import calls_of
 from migrator.program.python.origins import functions_named
 from migrator.program.python.repository import Repository
@@ -26,19 +34,18 @@ def mend(file: ScriptFile) -> Iterator[Match]:
     if module is None:
         return
     tree, path = module.tree, file.script.path
-    repository = Repository.around(file.project, file.script)
     flags = [flag for flag in flags_in(tree) if module.may_run(flag)]
     for scope, own in group_by(flags, tree.scope).items():
         fix, advice = None, ""
         try:
-            edits = [*_without_graph(repository, tree, scope, {}), *_without_flags(tree, own)]
+            edits = [*_without_graph(file.project, tree, scope, {}), *_without_flags(tree, own)]
             fix = Fix(tuple(dict.fromkeys(edits)))
         except Unfixable as obstacle:
             advice = f"{obstacle} {file.rule.help}"
         yield from (Match(path, tree.span(flag), file.rule.message, fix, advice) for flag in own)
     for node in tree.mentions("volatile"):
         if _is_question(module, node) and module.may_run(node):
-            yield module.fixed(node, "`volatile` is now always false", _by_grad_mode(tree, node))
+            yield module.fixed(node, "`volatile` is now always false", _by_grad_mode(module, node))
 
 
 def _without_flags(tree: Tree, flags: list[ast.keyword | ast.Assign]) -> Iterator[Edit]:
@@ -49,28 +56,28 @@ def _without_flags(tree: Tree, flags: list[ast.keyword | ast.Assign]) -> Iterato
 
 
 def _without_graph(
-    repository: Repository, tree: Tree, scope: ast.AST, calls: _Calls, depth: int = 0
+    project: Project, tree: Tree, scope: ast.AST, calls: _Calls, depth: int = 0
 ) -> Iterator[Edit]:
     if isinstance(scope, ast.Lambda) or depth > _MOST_CALLS:
         raise Unfixable("It is used later, by code that is not evident.")
     flow = Flow(tree, scope, calls)
     for call, found in flow.passed:
-        if found.condition == ALWAYS and _differentiates(repository, tree, call):
+        if found.condition == ALWAYS and _differentiates(project, tree, call):
             raise Unfixable("A gradient is taken of what may be computed from it.")
     kept = {name for name, found in flow.names.items() if found and found.is_input}
     if not flow.computing and any(_is_read_elsewhere(tree, scope, name) for name in kept):
         raise Unfixable("It is kept for other functions.")
     if not calls or any(found.is_input for found in calls.values()):
-        yield from _blocks(tree, scope, flow)
+        yield from _blocks(project, tree, scope, flow)
     if flow.returned and isinstance(scope, ast.FunctionDef):
-        yield from _in_callers(repository, tree, scope, flow, depth)
+        yield from _in_callers(project, tree, scope, flow, depth)
 
 
 def _in_callers(
-    repository: Repository, tree: Tree, function: ast.FunctionDef, flow: Flow, depth: int
+    project: Project, tree: Tree, function: ast.FunctionDef, flow: Flow, depth: int
 ) -> Iterator[Edit]:
     statement, result = max(flow.returned, key=lambda returned: returned[1].is_input)
-    callers = list(calls_of(repository, tree, function))
+    callers = list(calls_of(Repository.around(project, tree.script), tree, function))
     if not result.is_input and (result.condition != ALWAYS or depth == _MOST_CALLS):
         return
     if result.is_input:
@@ -87,7 +94,7 @@ def _in_callers(
             place = caller.tree, caller.tree.scope(caller.call)
             places.setdefault(place, {})[caller.call] = found
     for (home, scope), calls in places.items():
-        yield from _without_graph(repository, home, scope, calls, depth + 1)
+        yield from _without_graph(project, home, scope, calls, depth + 1)
 
 
 def _for_call(function: ast.FunctionDef, call: ast.Call, result: Volatile) -> Volatile | None:
@@ -108,14 +115,16 @@ def _for_call(function: ast.FunctionDef, call: ast.Call, result: Volatile) -> Vo
     return Volatile(negated(ast.unparse(given)) if is_negated else ast.unparse(given))
 
 
-def _differentiates(repository: Repository, tree: Tree, call: ast.Call) -> bool:
+def _differentiates(project: Project, tree: Tree, call: ast.Call, depth: int = 0) -> bool:
     """That raised in 0.3. The code is then for a later release, or the flow was misread."""
-    bodies = [function for _, function in functions_named(repository, tree, call.func)]
-    return any(map(_takes_gradient, (call, *find(ast.Call, *bodies))))
-
-
-def _takes_gradient(call: ast.Call) -> bool:
-    return last_name(call.func) in ("backward", "grad")
+    if takes_gradient(call) or depth == _MOST_CALLS:
+        return takes_gradient(call)
+    called = functions_named(Repository.around(project, tree.script), tree, call.func)
+    return any(
+        _differentiates(project, home, inner, depth + 1)
+        for home, function in called
+        for inner in find(ast.Call, function)
+    )
 
 
 def _is_read_elsewhere(tree: Tree, scope: ast.AST, name: str) -> bool:
@@ -127,7 +136,7 @@ def _is_read_elsewhere(tree: Tree, scope: ast.AST, name: str) -> bool:
     )
 
 
-def _blocks(tree: Tree, scope: ast.AST, flow: Flow) -> Iterator[Edit]:
+def _blocks(project: Project, tree: Tree, scope: ast.AST, flow: Flow) -> Iterator[Edit]:
     """One `with` for each run of statements."""
     needed: dict[ast.stmt, str] = {}
     for statement, condition in flow.computing.items():
@@ -145,7 +154,7 @@ def _blocks(tree: Tree, scope: ast.AST, flow: Flow) -> Iterator[Edit]:
                 conditions[start:end] = [conditions[start]] * (end - start)
         for shared, run in groupby(zip(block, conditions, strict=True), key=lambda pair: pair[1]):
             if shared:
-                yield from _enclosed(tree, [statement for statement, _ in run], shared)
+                yield from _enclosed(project, tree, [statement for statement, _ in run], shared)
 
 
 def _require_enclosable(tree: Tree, statement: ast.stmt, flow: Flow) -> None:
@@ -156,8 +165,9 @@ def _require_enclosable(tree: Tree, statement: ast.stmt, flow: Flow) -> None:
         lines.count(statement.lineno) > 1
         or tree.text(statement).startswith("elif")
         or not all(s in flow.computing or _is_idle(s, flow) for s in inner)
-        or any(map(_takes_gradient, find(ast.Call, statement)))
+        or any(map(takes_gradient, find(ast.Call, statement)))
         or find(ast.Yield, statement)
+        or statement in flow.mixed
     ):
         raise Unfixable("It is used beside code that may need its graph.")
 
@@ -179,30 +189,34 @@ def _require_unchanged(tree: Tree, scope: ast.AST, statement: ast.stmt, conditio
 def _is_idle(statement: ast.stmt, flow: Flow) -> bool:
     """Whether it builds no graph either way."""
     calls = find(ast.Call, statement)
-    if find(ast.Yield, statement) or any(map(_takes_gradient, calls)):
+    if find(ast.Yield, statement) or any(map(takes_gradient, calls)):
         return False
     if hasattr(statement, "body") or any(last_name(call.func) == "Variable" for call in calls):
         return False
     return statement in flow.touching or (not calls and not find(ast.BinOp, statement))
 
 
-def _enclosed(tree: Tree, run: list[ast.stmt], condition: str) -> Iterator[Edit]:
+def _enclosed(project: Project, tree: Tree, run: list[ast.stmt], condition: str) -> Iterator[Edit]:
     text, indent = tree.script.text, tree.indent(run[0]) or ""
     start, end = tree.above_comments(run[0]), tree.lines(run[-1]).end
-    mode = "no_grad()" if condition == ALWAYS else f"set_grad_enabled({negated(condition)})"
+    name, flag = (
+        ("no_grad", "") if condition == ALWAYS else ("set_grad_enabled", negated(condition))
+    )
+    function, imports = spelling(project, tree, f"torch.{name}", run[0])
+    mode = f"{function}({flag})"
     step = _indent_step(tree)
-    yield from import_torch(tree, run[0])
+    yield from imports
     if tree.indent(run[0]) is None:
         # It follows its block's colon, and moves to a line of its own.
         first = tree.span(run[0]).start
         indent = re.sub(r"(?s)\S.*", "", text[tree.lines(run[0]).start : first]) + step
         gap = Span(len(text[:first].rstrip()), first)
-        yield tree.replace(gap, f"\n{indent}with torch.{mode}:\n{indent}{step}")
+        yield tree.replace(gap, f"\n{indent}with {mode}:\n{indent}{step}")
         return
     strings = [
         tree.span(s) for s in find(ast.expr, *run) if isinstance(s, ast.Constant | ast.JoinedStr)
     ]
-    head = f"{indent}with torch.{mode}:\n"
+    head = f"{indent}with {mode}:\n"
     for line in re.compile(r"(?m)^[ \t]*(?=\S)").finditer(text, start, end):
         # Adjacent literals are one node, but only a line within quotes must stay as it is.
         is_quoted = any(
@@ -230,8 +244,10 @@ def _is_question(module: Module, node: ast.expr) -> bool:
     return bool(is_tensor or (is_tensor is None and not is_option and module.is_old is not False))
 
 
-def _by_grad_mode(tree: Tree, node: ast.expr) -> Iterator[Edit]:
-    enabled = "torch.is_grad_enabled()"
+def _by_grad_mode(module: Module, node: ast.expr) -> Iterator[Edit]:
+    tree = module.tree
+    function, imports = spelling(module.file.project, tree, "torch.is_grad_enabled", node)
+    enabled = f"{function}()"
     match parent := tree.parent(node):
         case ast.UnaryOp(ast.Not()):
             yield tree.replace(parent, enabled)
@@ -239,4 +255,4 @@ def _by_grad_mode(tree: Tree, node: ast.expr) -> Iterator[Edit]:
             yield tree.replace(node, f"(not {enabled})")
         case _:
             yield tree.replace(node, f"not {enabled}")
-    yield from import_torch(tree, node)
+    yield from imports

@@ -17,6 +17,7 @@ ALWAYS = "True"
 _SOMETIMES = "?"
 _LEAVES_GRAPH = word_set("data shape size dim numel is_cuda numpy item tolist volatile")
 _ONLY_READ = ("len", "float", "int", "print")
+_INERT = _LEAVES_GRAPH | {*_ONLY_READ, "Variable", "cuda", "cpu"}
 _COLLECTS = ("append", "extend", "insert")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _METHODS = ONLY_OF_TENSORS | word_set("cuda view squeeze transpose max min sum mean eq format")
@@ -41,6 +42,10 @@ class Flow:
         self.computing: dict[ast.stmt, str] = {}
         """The statements that would now build a graph, each with the condition that it did not."""
         self.touching: set[ast.stmt] = set()
+        self.mixed: set[ast.stmt] = set()
+        """Those that also compute something which was not volatile."""
+        self._reads = 0
+        self._trains = any(map(takes_gradient, find(ast.Call, scope)))
         self.passed: list[tuple[ast.Call, Volatile]] = []
         self.returned: list[tuple[ast.Return, Volatile]] = []
         parameters = find(ast.arg, scope.args) if isinstance(scope, ast.FunctionDef) else []
@@ -59,7 +64,7 @@ class Flow:
             case ast.Assign([ast.Attribute(owner, "volatile")], flag):
                 self.names[ast.unparse(owner)] = self._flagged(flag)
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
-                for target, found in zip(targets, list(map(self._of, values)), strict=True):
+                for target, found in zip(targets, self._apart(values), strict=True):
                     self._assign(target, found)
             case ast.Assign(targets, value):
                 found = self._of(value)
@@ -70,6 +75,10 @@ class Flow:
                 self._assign(target, found and found._replace(is_input=False))
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._of(value))
+            case ast.Return(ast.Tuple(values)):
+                self.returned += (
+                    [(statement, found)] if (found := _first(self._apart(values))) else []
+                )
             case ast.Return(ast.expr() as value):
                 self.returned += [(statement, found)] if (found := self._of(value)) else []
             case ast.If(test, body, orelse):
@@ -92,11 +101,13 @@ class Flow:
         for block in (first, second):
             self.names = dict(before)
             self._block(block)
-            leaves = block and isinstance(block[-1], ast.Return | ast.Raise)
-            ends.append({} if leaves else self.names)
-        self.names = {**ends[0], **ends[1]}
-        for name in ends[0].keys() & ends[1].keys():
-            self.names[name] = _merged(test, ends[0][name], ends[1][name])
+            if not (block and isinstance(block[-1], ast.Return | ast.Raise)):
+                ends.append(self.names)
+        self.names = {name: found for end in ends for name, found in end.items()}
+        for name in self.names if ends[1:] else ():
+            # A variable that only one way sets cannot be read after the other. A member can.
+            if "." in name or all(name in end for end in ends):
+                self.names[name] = _merged(test, ends[0].get(name), ends[1].get(name))
 
     def _assign(self, target: ast.expr, found: Volatile | None) -> None:
         match target:
@@ -119,6 +130,22 @@ class Flow:
         found = self._found(node)
         if found:
             self.touching.add(self._current)
+            self._reads += 1
+        return found
+
+    def _apart(
+        self, values: Sequence[ast.expr], *, are_joined: bool = False
+    ) -> list[Volatile | None]:
+        """Results side by side, or the operands of one, which is volatile if any of them is."""
+        found, others = [], []
+        for value in values:
+            reads = self._reads
+            found.append(self._of(value))
+            others += [value] if reads == self._reads else []
+        if len(others) < len(values) and not (are_joined and any(found)):
+            calls = (call for call in find(ast.Call, *others) if last_name(call.func) not in _INERT)
+            if any(calls) or (are_joined and self._trains and not all(map(is_literal, others))):
+                self.mixed.add(self._current)
         return found
 
     def _found(self, node: ast.AST) -> Volatile | None:
@@ -131,7 +158,7 @@ class Flow:
             case ast.Call():
                 return self._call(node)
             case ast.BinOp(left, _, right):
-                sides = [self._of(left), self._of(right)]
+                sides = self._apart([left, right], are_joined=True)
                 others = (o for o, side in zip((left, right), sides, strict=True) if not side)
                 return self._met(_first(sides), may_record=not all(map(is_literal, others)))
             case ast.IfExp(test, first, second):
@@ -164,7 +191,9 @@ class Flow:
             flag = argument(call, "volatile")
             self.computing = self.computing if flag else before
             return self._flagged(flag) if flag else None
-        receiver, given = self._of(call.func), list(map(self._of, values))
+        if ast.unparse(call.func) == "print" and not any(map(self._is_model, find(ast.Call, call))):
+            return None
+        receiver, given = self._of(call.func), self._apart(values, are_joined=True)
         found = _first([receiver, *given])
         if call in self._calls:
             return self._calls[call]
@@ -187,6 +216,10 @@ class Flow:
         is_alone = name in ("cuda", "view", "format", "type") or all(map(is_literal, others))
         return self._met(found, may_record=not (is_known and is_alone), is_model=not is_known)
 
+    def _is_model(self, call: ast.Call) -> bool:
+        name = last_name(call.func)
+        return not (name in _METHODS or name in _INERT or hasattr(builtins, name))
+
     def _met(
         self, found: Volatile | None, *, may_record: bool, is_model: bool = False
     ) -> Volatile | None:
@@ -201,6 +234,10 @@ class Flow:
         else:
             self.computing[self._current] = known
         return found._replace(is_input=found.is_input and not is_model)
+
+
+def takes_gradient(call: ast.Call) -> bool:
+    return last_name(call.func) in ("backward", "grad")
 
 
 def negated(condition: str) -> str:

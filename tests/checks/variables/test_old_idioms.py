@@ -77,6 +77,8 @@ def test_what_means_the_same_is_left_alone(code, tmp_path):
         "def f(net, x):\n    return net(Variable(x, volatile=True))\nf(1, 2).backward()",
         "def f(net, x, coin):\n    return net(Variable(x, volatile=coin()))",
         "def f(net, x, a):\n    x = Variable(x, volatile=a)\n    a = 1\n    return net(x)",
+        "def f(net, x):\n    return net(x), net(Variable(x, volatile=True))",
+        "def f(net, x):\n    return net(x) * net(Variable(x, volatile=True)).data.max().item()",
         "x = Variable(torch.ones(1), volatile=True)\ndef f(net):\n    return net(x)",
     ],
 )

@@ -78,6 +78,18 @@ CASES = {
         """,
         [10, 12.5, 5, [2.5, 4], True, 0, [10, 1], 2.5, [1, 2]],
     ),
+    "loss_without_data": (
+        """
+        def criterion_of(name): return getattr(torch.nn, name)()
+        def run():
+            loss = criterion_of("L1Loss")(net(ones) * 0, ones)
+            loss.backward()
+            plain = loss.data
+            padded = torch.cat([net(ones).sum()[None], loss.sum().flatten()])
+            return "%d" % loss[0], loss[0].requires_grad, plain[0], list(padded.shape)
+        """,
+        ["1", True, 1, [2]],
+    ),
     "scalar_or_vector": (
         """
         def show(score): return "%.1f" % score.data[0]
@@ -163,9 +175,16 @@ CASES = {
             else:
                 x = Variable(ones)
             return net(x).requires_grad
-        def run(): return by_flag(True), by_flag(False), by_branch("train"), by_branch("test")
+        def by_member(self, is_test):
+            if is_test:
+                self.input.volatile = True
+            return net(self.input).requires_grad
+        def run():
+            net.input = ones
+            flags = [by_flag(True), by_flag(False), by_member(net, False), by_member(net, True)]
+            return flags, by_branch("train"), by_branch("test")
         """,
-        [True, False, True, False],
+        [[True, False, True, False], True, False],
     ),
     "volatile_returned": (
         """

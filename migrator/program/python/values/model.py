@@ -254,7 +254,7 @@ class _Model:
             return UNKNOWN
         if whole.form is None and whole.is_native and isinstance(index, ast.Tuple):
             return whole._replace(form=Form.TENSOR)
-        return whole.item()
+        return whole.item()._replace(is_scalar=False)
 
     def _call(self, tree: Tree, call: ast.Call) -> Value:
         name, full = last_name(call.func), tree.full_name(call.func)

@@ -144,7 +144,8 @@ class Results:
             return first._replace(has_negatives=first.dtype is not Dtype.BOOL)
         if word in _KEEP or word in _EXTREMA:
             is_never = word in _NEVER_NEGATIVE or first.has_negatives is False
-            is_scalar = first.is_scalar and len(operands) == 1
+            is_scalar = first.is_scalar and len(operands) == 1 and word not in ("flatten", "ravel")
+            is_scalar &= not getattr(operation.node, "keywords", ())
             return first._replace(has_negatives=False if is_never else None, is_scalar=is_scalar)
         if word == "where" and len(operands) == 3:
             sides = (operands[0 if operation.is_method else 1], operands[2])
