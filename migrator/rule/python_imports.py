@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from migrator.catalogue.index.python import library_of
 from migrator.core.fixes import Edit, Span
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
@@ -46,14 +47,11 @@ def loaded_name(tree: Tree, alias: ast.alias) -> str:
 
 def is_in_force(tree: Tree, alias: ast.alias, at: Located) -> bool:
     """Whether the import has surely run by then, and nothing else gives its name a value."""
-    holder, bindings = (
-        tree.parent(tree.parent(alias) or alias),
-        tree.bindings(bound_name(alias), at),
-    )
+    bindings = tree.bindings(bound_name(alias), at)
     return (
         alias in bindings
         and alias.lineno < at.lineno
-        and holder is tree.scope(alias)
+        and _always_runs(tree, alias)
         and all(
             isinstance(b, ast.alias) and tree.imported(b) == tree.imported(alias) for b in bindings
         )
@@ -96,23 +94,37 @@ def may_be_exported(project: Project, tree: Tree, alias: ast.alias) -> bool:
 
 
 def orphans(project: Project, tree: Tree, edits: Sequence[Edit]) -> list[ast.alias]:
-    """The imports whose last readers the edits remove. An extension needs `torch` loaded."""
+    """The imports whose last readers the edits remove. One in a `try` may be a test, and stays."""
     found = []
     for alias in find(ast.alias, tree.root):
-        word, top = bound_name(alias), tree.imported(alias).partition(".")[0]
-        is_only_read = top in (*sys.stdlib_module_names, "imp", "numpy", "torchvision") or (
-            top == "torch" and word != "torch"
-        )
+        word = bound_name(alias)
+        is_only_read = _is_known(tree, alias) and _always_runs(tree, alias)
         readers = readers_of(tree, alias) if is_only_read else []
         if (
             readers
             and all(_is_replaced(tree, reader, edits) for reader in readers)
             and not _is_replaced(tree, alias, edits)
             and not any(re.search(rf"(?<![\w.]){word}\b", edit.text) for edit in edits)
+            and not (word == "torch" and extensions_after(tree, alias))
             and not may_be_exported(project, tree, alias)
         ):
             found.append(alias)
     return found
+
+
+def extensions_after(tree: Tree, alias: ast.alias) -> list[ast.alias]:
+    """The later imports that may load an extension, which needs `torch` loaded first."""
+    later = (other for other in find(ast.alias, tree.root) if other.lineno > alias.lineno)
+    return [other for other in later if not _is_known(tree, other) or other.name == "ctypes"]
+
+
+def _is_known(tree: Tree, alias: ast.alias) -> bool:
+    name = tree.imported(alias)
+    return bool(library_of(name)) or name.partition(".")[0] in {*sys.stdlib_module_names, "imp"}
+
+
+def _always_runs(tree: Tree, alias: ast.alias) -> bool:
+    return tree.parent(tree.parent(alias) or alias) is tree.scope(alias)
 
 
 def _is_replaced(tree: Tree, node: Located, edits: Sequence[Edit]) -> bool:

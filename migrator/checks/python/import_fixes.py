@@ -13,7 +13,13 @@ from migrator.program.project import Project
 from migrator.program.python.losses.loss import What, exists
 from migrator.program.python.losses.uses import Use
 from migrator.rule.python_editing import separator
-from migrator.rule.python_imports import is_in_force, may_be_exported, readers_of, remove_imports
+from migrator.rule.python_imports import (
+    extensions_after,
+    is_in_force,
+    may_be_exported,
+    readers_of,
+    remove_imports,
+)
 from migrator.syntax.python.tree import Located, Tree, bound_name, find
 
 _Statement = ast.Import | ast.ImportFrom
@@ -97,12 +103,8 @@ def _new_line(
 def _package_line(tree: Tree, alias: ast.alias) -> str:
     """The package itself stays imported for its readers, and for an extension that follows."""
     word, aliases = bound_name(alias), find(ast.alias, tree.root)
-    readers = readers_of(tree, alias)
-    later = (a for a in aliases if a.lineno > alias.lineno and word == "torch")
-    needing: list[Located] = [
-        *readers,
-        *(a for a in later if tree.imported(a).split(".")[0] != word),
-    ]
+    needing: list[Located] = [*readers_of(tree, alias)]
+    needing += extensions_after(tree, alias) if word == "torch" else []
     others = [a for a in aliases if bound_name(a) == word and a is not alias and exists(a.name)]
     is_spare = all(any(is_in_force(tree, other, node) for other in others) for node in needing)
     return "" if is_spare else f"import {word}"

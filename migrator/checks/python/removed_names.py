@@ -1,5 +1,6 @@
 """Whatever Python an earlier PyTorch, torchvision or NumPy accepted, and the target does not."""
 
+import ast
 from collections.abc import Iterator
 
 from migrator.catalogue.index import python
@@ -28,10 +29,16 @@ def report(file: ScriptFile) -> Iterator[Match]:
     if uses and (tree := Tree.of(file.script)):
         from migrator.program.python.liveness import has_fallback, may_run
 
-        for node, loss, _ in uses:
+        # A module is reported once for all the names that one statement takes from it.
+        once = {(_place(tree, use), use.loss): use for use in reversed(uses)}
+        for node, loss, _ in once.values():
             error = TypeError if loss.what is What.CALL else None
             if may_run(file.project, tree, node) and not has_fallback(tree, node, error):
                 yield Match(file.script.path, tree.span(node), loss.message, help=_advice(loss))
+
+
+def _place(tree: Tree, use: Use) -> ast.AST | None:
+    return tree.parent(use.node) if isinstance(use.node, ast.alias) else use.node
 
 
 def _uses(file: ScriptFile) -> list[Use]:

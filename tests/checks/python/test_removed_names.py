@@ -17,6 +17,15 @@ def ported(folder, files, **options):
 FIXED = {
     "alias": (NP + "np.zeros(1, np.float)\n", NP + "np.zeros(1, float)\n"),
     "orphan": (NP + "a, b = np.int, np.float\n", "a, b = int, float\n"),
+    "orphaned torch": (TORCH + "x = torch._six.PY3\n", "x = True\n"),
+    "torch before an extension": (
+        TORCH + "import ops\nx = torch._six.PY3\n",
+        TORCH + "import ops\nx = True\n",
+    ),
+    "import that is a test": (
+        f"try:\n    {NP}except ImportError:\n    has = False\nnp.int\n",
+        f"try:\n    {NP}except ImportError:\n    has = False\nint\n",
+    ),
     "assigned module": (NP + "xp = np\nxp.NaN\n", NP + "xp = np\nxp.nan\n"),
     "star": ("from numpy import *\nf(NaN, float)\n", "from numpy import *\nf(nan, float)\n"),
     "f-string": (NP + "f'{np.Inf}'\n", NP + "f'{np.inf}'\n"),
@@ -36,7 +45,7 @@ FIXED = {
     "method": (NP + "np.ones(2).tostring()\n", NP + "np.ones(2).tobytes()\n"),
     "standard library": (
         TORCH + "torch._six.container_abcs.Mapping\n",
-        "import collections.abc\n" + TORCH + "collections.abc.Mapping\n",
+        "import collections.abc\ncollections.abc.Mapping\n",
     ),
     "module alias": ("import torch._six as six\nx = six.inf\n", "import math\nx = math.inf\n"),
     "unused module": (TORCH + "import torch._six\n", TORCH),
@@ -136,7 +145,7 @@ REPORTED = {
         "`torch._thnn.type2backend` was removed in PyTorch 1.3",
     ),
     "before the index": (
-        "import torch.legacy.nn as nn\nnn.Linear\n",
+        "from torch.legacy.nn import Linear, ReLU\nLinear, ReLU\n",
         "`torch.legacy` was removed by PyTorch 1.0",
     ),
     "getattr": (TORCH + "getattr(torch, 'pstrf')\n", "`torch.pstrf` was removed in PyTorch 1.2"),

@@ -41,7 +41,9 @@ def test_ported_code_computes_what_it_did_and_every_successor_exists(tmp_path):
             "from {} import {} as {word}{n}\n".format(*name.rsplit(".", 1), word=word, n=n)
             for n, name in enumerate(listed)
         )
-        return "".join(lines) + f"{word} = [{', '.join(f'{word}{n}' for n in range(len(listed)))}]\n"
+        return (
+            "".join(lines) + f"{word} = [{', '.join(f'{word}{n}' for n in range(len(listed)))}]\n"
+        )
 
     files = {
         "old.py": (FIXTURES / "old_names.py.txt").read_text(),

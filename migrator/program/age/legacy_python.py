@@ -1,0 +1,114 @@
+"""The Python that only old releases of PyTorch ran: lost names, legacy Functions and `async=`."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from migrator.catalogue import index
+from migrator.catalogue.index import Library, python
+from migrator.core.memo import remembered
+from migrator.core.target import Release
+from migrator.program.age.verdict import Clue
+from migrator.program.project import Project
+from migrator.program.python.library_names import library_name
+from migrator.program.python.losses.loss import Loss
+from migrator.program.python.losses.uses import lost_uses, suspects
+from migrator.program.python.references import references
+from migrator.program.python.repository import Repository
+from migrator.syntax.python.tree import ASYNC_NAME, Located, Tree, find
+from migrator.syntax.scripts import Script
+
+# A name that outlived every change of meaning does not make the code old.
+_LAST_CHANGE_OF_MEANING = (2, 6)
+_WITHOUT_INSTANCES = (1, 5)
+_WITHOUT_PYTHON_3_6 = (1, 11)
+_ASYNC = re.compile(r"async *=")
+
+
+def legacy_python_clue(project: Project, scripts: Iterable[Script]) -> Clue | None:
+    """The one that went first, a firm one if there is any. It parses as few files as it can."""
+    dated = ((release, script) for script in scripts if (release := _earliest_suspect(script)))
+    best: Clue | None = None
+    for release, script in sorted(dated, key=lambda pair: (pair[0], pair[1].path)):
+        if best and best.is_firm and best.release <= release:
+            break
+        best = strongest([best, *legacy_clues(project, script)])
+    return best
+
+
+def strongest(clues: Iterable[Clue | None]) -> Clue | None:
+    return min(filter(None, clues), key=lambda clue: (not clue.is_firm, clue), default=None)
+
+
+@remembered
+def legacy_clues(project: Project, script: Script) -> Iterator[Clue]:
+    """A name in a function is not firm: nothing shows that the function was still in use."""
+    tree = Tree.of(script) if _earliest_suspect(script) else None
+    if tree is None:
+        return
+    from migrator.program.python.liveness import has_fallback, may_run
+
+    for node, release, text, is_firm in _rejected(project, tree):
+        if may_run(project, tree, node) and not has_fallback(tree, node):
+            yield Clue(release, text, script.path, node.lineno, is_firm)
+
+
+def _rejected(project: Project, tree: Tree) -> Iterator[tuple[Located, Release, str, bool]]:
+    for node, loss, is_repeated in lost_uses(project, tree.script):
+        if (release := _torch_release(loss)) and not is_repeated:
+            is_deferred = any(isinstance(a, ast.FunctionDef) for a in tree.ancestors(node))
+            yield node, release, loss.message, not is_deferred
+    for keyword in find(ast.keyword, tree.root) if _ASYNC.search(tree.script.text) else ():
+        if keyword.arg == ASYNC_NAME:
+            yield keyword, _WITHOUT_PYTHON_3_6, "`async=` needs Python 3.6", True
+    for own in find(ast.ClassDef, tree.root) if _may_define_legacy(tree.script) else ():
+        if _is_legacy_function(project, tree, own):
+            yield own, _WITHOUT_INSTANCES, f"calling an instance of `{own.name}` went in 1.5", True
+
+
+def _is_legacy_function(project: Project, tree: Tree, own: ast.ClassDef) -> bool:
+    """`apply` does not mind a missing @staticmethod, so only the callers tell."""
+    bases = (library_name(project, tree, base) for base in own.bases)
+    if not any(re.fullmatch(r"torch\.autograd\.(\w+\.)?(Inplace)?Function", b) for b in bases):
+        return False
+    methods = (item for item in own.body if isinstance(item, ast.FunctionDef))
+    if not any(method.name == "forward" and not method.decorator_list for method in methods):
+        return False
+    repository = Repository.around(project, tree.script)
+    # The repository is read on first use, when an edit may have replaced the file.
+    as_read = Repository([project.scripts.get(s.path, s) for s in repository.scripts])
+    return any(
+        use.call and use.tree.member_of(use.call) != "apply" and _is_called(use.tree, use.call)
+        for use in references(as_read, own).certain
+    )
+
+
+def _is_called(tree: Tree, instance: ast.Call) -> bool:
+    """At once, or under the name that it is given."""
+    match tree.parent(instance):
+        case ast.Assign([ast.Name(word) | ast.Attribute(attr=word)]):
+            return any(map(tree.call_of, tree.mentions(word)))
+    return tree.call_of(instance) is not None
+
+
+@remembered
+def _earliest_suspect(script: Script) -> Release | None:
+    text = script.text
+    found = [_WITHOUT_PYTHON_3_6] if _ASYNC.search(text) else []
+    if "torch" in text:
+        found += filter(None, map(_torch_release, suspects(script)))
+        found += [_WITHOUT_INSTANCES] if _may_define_legacy(script) else []
+    return min(found, default=None)
+
+
+def _may_define_legacy(script: Script) -> bool:
+    return "Function)" in script.text and "def forward(self" in script.text
+
+
+def _torch_release(loss: Loss) -> Release | None:
+    """Each torchvision needs its own PyTorch. NumPy says nothing about that."""
+    release = loss.release if loss.library is Library.TORCH else None
+    if loss.library is Library.TORCHVISION:
+        known = index.releases(Library.TORCH)
+        release = next((r for r in known if python.torchvision_for(r) >= loss.release), None)
+    return release if release and release <= _LAST_CHANGE_OF_MEANING else None
