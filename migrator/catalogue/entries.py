@@ -73,6 +73,20 @@ class Rewrite:
 
 
 @dataclass(frozen=True)
+class CallRewrite:
+    """A template for a Python call: see python_patterns.py."""
+
+    old: str
+    new: str
+    method: bool = False
+    """A tensor had it as a method too, which stood for the first argument."""
+    since: str = ""
+    """The name remains, and from this release on the call fails. Left out for a name that went."""
+    advice: str = ""
+    """What the user has to know of the new call."""
+
+
+@dataclass(frozen=True)
 class HeaderMove:
     old: tuple[str, ...]
     """Header names; `*` matches any text."""
@@ -144,6 +158,9 @@ class Rule:
     errors: tuple[str, ...] = ()
     """Regular expressions for the errors that it cures and that name nothing removed."""
     rewrites: tuple[Rewrite, ...] = ()
+    calls: tuple[CallRewrite, ...] = ()
+    borrows: tuple[str, ...] = ()
+    """Rules whose templates for ATen's operators hold for a call from Python too."""
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()
     provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -250,7 +267,7 @@ def load_catalogue() -> Catalogue:
 def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:
     fields = _frozen(entry)
     tables = {"rewrites": Rewrite, "headers": HeaderMove, "removed": Removed, "examples": Example}
-    for key, kind in tables.items():
+    for key, kind in {**tables, "calls": CallRewrite}.items():
         fields[key] = tuple(kind(**_frozen(row)) for row in entry.get(key, ()))
     fields["why"] = " ".join(fields["why"].split())
     fields["severity"] = Severity(fields["severity"])

@@ -44,14 +44,14 @@ def parse_pattern(text: str) -> Pattern:
     if match is None:
         raise ValueError(f"'{text}' is neither a name nor a call template")
     types, arguments = (
-        None if listed is None else _parameters(listed)
+        None if listed is None else parse_parameters(listed)
         for listed in match.group("types", "arguments")
     )
     scopes = tuple(match["scopes"].split("::")[:-1])
     return Pattern(match["receiver"], scopes, match["word"], types, arguments)
 
 
-def _parameters(listed: str) -> tuple[Parameter, ...]:
+def parse_parameters(listed: str) -> tuple[Parameter, ...]:
     return tuple(
         Parameter(variable, kind, default, bool(default or mark), literal)
         for variable, kind, default, mark, literal in _PARAMETER.findall(listed)

@@ -47,6 +47,7 @@ def _subjects(rule: Rule) -> Iterator[str]:
         old = parse_pattern(rewrite.old)
         scopes = [_RECEIVERS.get(old.receiver, old.receiver)] if old.receiver else old.scopes
         yield "::".join([*scopes, old.word])
+    yield from (call.old.partition("(")[0] for call in rule.calls if not call.since)
     for move in rule.headers:
         for header in move.old:
             yield from _matching(translate(header), Kind.HEADER) if "*" in header else [header]

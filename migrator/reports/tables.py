@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from textwrap import dedent
 
-from migrator.catalogue.entries import Example, HeaderMove, Rule
+from migrator.catalogue.entries import CallRewrite, Example, HeaderMove, Rewrite, Rule
 from migrator.core.findings import Severity
 from migrator.core.grouping import group_by
 from migrator.core.hunks import whole_diff
@@ -26,10 +26,11 @@ def default_action(rule: Rule) -> str:
 
 
 def tables(rule: Rule, code: Code) -> Iterator[RuleTable]:
-    if rule.rewrites:
+    rewrites: tuple[Rewrite | CallRewrite, ...] = (*rule.rewrites, *rule.calls)
+    if rewrites:
         rows = [
             (code(r.old) + ", also as a method" * r.method, code(r.new) if r.new else "removed")
-            for r in rule.rewrites
+            for r in rewrites
         ]
         yield RuleTable(("Old", "New"), rows)
     if rule.headers:

@@ -238,7 +238,7 @@ def _statements(node: _Function) -> list[ast.stmt]:
 def _farewell(node: _Function) -> str:
     """An abstract method raises too, as does a stand-in for what this build lacks."""
     match _statements(node):
-        case [ast.Raise() as statement]:
+        case [*before, ast.Raise() as statement] if all(isinstance(s, ast.Assign) for s in before):
             parts = (n.value for n in ast.walk(statement) if isinstance(n, ast.Constant))
             text = "".join(part for part in parts if isinstance(part, str))
             return text if _SAYS_REMOVED.search(text) else ""

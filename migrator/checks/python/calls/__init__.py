@@ -1,0 +1,1 @@
+"""Python calls whose successor takes other arguments, or gives another result."""
