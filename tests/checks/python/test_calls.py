@@ -58,6 +58,12 @@ REWRITTEN = {
         f"import torch\nop, _ = {LOOKUP}('aten::grid_sampler_2d_backward')\n"
         "op(g, x, t, 0, 0, a, [True, True])\n",
     ),
+    "a flag that became a device": (
+        "from torch.utils.cpp_extension import include_paths as paths\n"
+        "dirs = paths(True) + paths(cuda=False) + paths(cuda=has_gpu) + paths(device)\n",
+        "from torch.utils.cpp_extension import include_paths as paths\n"
+        "dirs = paths('cuda') + paths() + paths('cuda' if has_gpu else 'cpu') + paths(device)\n",
+    ),
     "a beta from an option": (
         "p.add_argument('--b1', type=float, default=0)\nAdam(w, betas=(args.b1, 0.9))\n",
         "p.add_argument('--b1', type=float, default=0.0)\nAdam(w, betas=(args.b1, 0.9))\n",

@@ -15,6 +15,7 @@ from migrator.syntax.python.tree import Located, Tree, find, last_name, literal
 
 Spell = Callable[[str], str]
 """Turns a template's own text into the file's: its quotes, and its names for the libraries."""
+IN_F_STRING = "Move the call out of the f-string, and run again."
 _TIGHT = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List)
 
 
@@ -29,6 +30,8 @@ def rewritten(
 ) -> Edit:
     arguments = _arguments(tree, bound, new, spell)
     _check_effects(bound, arguments)
+    if tree.is_in_f_string(call):
+        raise Unfixable(IN_F_STRING)
     start, end = tree.span(call)
     opening = tree.code.index("(", tree.outer_span(call.func).end)
     written = items_of(call)
@@ -115,6 +118,10 @@ def _laid_out(tree: Tree, call: ast.Call, arguments: list[_Argument]) -> str:
     written = items_of(call)
     anchors = [next((s for s in a.sources if s in written), None) for a in arguments]
     anchors = [None if each in anchors[:n] else each for n, each in enumerate(anchors)]
+    free = [item for item in written if item not in anchors]
+    for n, argument in enumerate(arguments):
+        if free and not argument.sources:
+            anchors[n] = free.pop()
     places = [item for item in written if item in anchors]
     if not places:
         comments = re.findall(r"#.*\n[ \t]*", tree.script.slice(_between(tree, call)))

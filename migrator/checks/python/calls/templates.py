@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from migrator.checks.python.calls.binding import bind
 from migrator.checks.python.calls.imports import head_of, import_behind, without_unused
-from migrator.checks.python.calls.rewriting import rewritten
+from migrator.checks.python.calls.rewriting import IN_F_STRING, rewritten
 from migrator.checks.python.calls.sites import Site, sites
 from migrator.checks.python.calls.spelling import (
     can_be_scripted,
@@ -100,7 +100,7 @@ def _port(project: Project, tree: Tree, site: Site) -> _Port | None:
         try:
             if edit := _edit(project, tree, port):
                 if tree.is_in_f_string(site.node):
-                    raise Unfixable("Move the call out of the f-string, and run again.")
+                    raise Unfixable(IN_F_STRING)
                 if is_helper(entry.new.name) and _is_scripted(tree, site.node):
                     if not can_be_scripted(entry.new.name):
                         raise Unfixable(
