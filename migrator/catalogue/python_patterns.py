@@ -6,6 +6,7 @@ torch.f($a, ...)               any other arguments; `...` in the new form passes
 torch.f(..., $range)           a keyword among any others
 torch.f($a: True)              an argument that must be written so, or be of a kind in binding.py
 torch.optim.*LR(...)           `*` in a name stands for any text
+$a.item()                      a new form that is a method of an argument
 @torch.f                       a decorator that is not called
 torch.f                        any use. A new form that is only a name takes the same arguments
 """
@@ -18,7 +19,7 @@ from typing import NamedTuple
 from migrator.catalogue.patterns import Parameter, parse_parameters
 
 OTHERS = "..."
-_FORM = re.compile(r"(@?)([\w.*]+)(?:\((.*)\))?")
+_FORM = re.compile(r"(@?)([\w.*$]+)(?:\((.*)\))?")
 
 
 class OldCall(NamedTuple):

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from migrator.catalogue.entries import Catalogue, Rule, Scope
+from migrator.catalogue.entries import CallRewrite, Catalogue, Rule, Scope
 from migrator.catalogue.history import (
     TITLES,
     History,
@@ -17,6 +18,7 @@ from migrator.catalogue.history import (
 )
 from migrator.catalogue.index import Library, python, releases
 from migrator.catalogue.patterns import parse_pattern
+from migrator.catalogue.python_patterns import parse_old
 from migrator.catalogue.successors import RULE, is_listed, successor
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
@@ -127,6 +129,9 @@ def _unlisted(name: str, has_rule: bool) -> str:
 def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Rule]:
     """Each with only those rows of its tables that are about the name."""
     if "." in name and not is_header(name):
+        for rule in catalogue.rules:
+            if calls := tuple(call for call in rule.calls if _is_about(call, name)):
+                return [replace(rule, calls=calls)]
         if not (found.went_in if found else is_listed(name)):
             return []
         rule, new = _bare(catalogue.named(RULE)), successor(name)
@@ -150,6 +155,11 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
         key=lambda r: (r.name == _GENERAL_RULE, r.is_fallback, not r.rewrites, bool(r.removed))
     )
     return [rule for rule in rules if rule.severity is Severity.BLOCKER][:1] or rules[:1]
+
+
+def _is_about(call: CallRewrite, name: str) -> bool:
+    function = name.replace("torch.Tensor.", "torch.") if call.method else name
+    return fnmatchcase(function, parse_old(call.old).name)
 
 
 def _bare(rule: Rule) -> Rule:
@@ -194,7 +204,7 @@ def _within_torch(scopes: Sequence[str]) -> list[str]:
 def _about_rule(rule: Rule, word: str, style: Style) -> Iterator[Block]:
     action = "reported" if rule.removed else default_action(rule)
     rows = [line for table in tables(rule, str) for line in table_lines(table, style)]
-    advice = "" if rule.rewrites or rule.removed else rule.help or rule.why
+    advice = "" if rule.rewrites or rule.calls or rule.removed else rule.help or rule.why
     yield [
         f"Rule: {style(rule.name, 'bold')} ({rule.severity}; {action} by default)",
         *wrapped(rule.summary, style, "      "),

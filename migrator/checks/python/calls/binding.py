@@ -32,6 +32,15 @@ def value_in(item: Located) -> ast.expr:
     return value
 
 
+def assigned_value(tree: Tree, node: ast.expr) -> ast.expr | None:
+    """The `torch.f` of `name = torch.f`."""
+    bindings = tree.bindings(node.id, node) if isinstance(node, ast.Name) else []
+    match [tree.parent(binding) for binding in bindings]:
+        case [ast.Assign([ast.Name()], value)]:
+            return value
+    return None
+
+
 def bind(
     project: Project, tree: Tree, old: OldCall, call: ast.Call, receiver: ast.expr | None
 ) -> Bound | None:

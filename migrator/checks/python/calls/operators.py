@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from migrator.checks.python.calls.spelling import spelled
+from migrator.checks.python.calls.binding import assigned_value
+from migrator.checks.python.calls.spelling import localized
 from migrator.checks.python.calls.table import entries_for
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.core.target import target
@@ -12,6 +13,7 @@ from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.liveness import may_run
 from migrator.program.python.losses.loss import loss_of
+from migrator.rule.python_imports import orphans, remove_imports
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, find, last_name, literal
 
@@ -51,7 +53,7 @@ def _is_lookup(project: Project, tree: Tree, call: ast.Call) -> bool:
 
 
 def _port(file: ScriptFile, tree: Tree, call: ast.Call) -> Match | None:
-    names = [_attribute(each) for each in _alternatives(_value(tree, call.args[0]))]
+    names = [_attribute(each) for each in _alternatives(_chosen(tree, call))]
     lost = [loss for name in names if (loss := loss_of(name))]
     message = lost[0].message if lost else file.rule.message
     if _expects_tuple(tree, call):
@@ -61,16 +63,17 @@ def _port(file: ScriptFile, tree: Tree, call: ast.Call) -> Match | None:
         return None
     path, span = tree.script.path, tree.span(call)
     try:
-        edits = _by_attribute(tree, call) if all(names) else _by_index(tree, call)
+        edits = _by_attribute(file.project, tree, call) if all(names) else _by_index(tree, call)
     except Unfixable as reason:
         return Match(path, span, message, help=str(reason))
+    edits += remove_imports(tree, orphans(file.project, tree, edits))
     return Match(path, span, message, Fix(tuple(edits)))
 
 
-def _by_attribute(tree: Tree, call: ast.Call) -> list[Edit]:
+def _by_attribute(project: Project, tree: Tree, call: ast.Call) -> list[Edit]:
     """`torch.ops.aten.f`, which every release has, and which the templates then see."""
     edits: list[Edit] = []
-    given, value, whole = call.args[0], _value(tree, call.args[0]), _first_of(tree, call) or call
+    given, value, whole = call.args[0], _chosen(tree, call), _first_of(tree, call) or call
     if (whole is call and _expects_tuple(tree, call)) or tree.is_in_f_string(call):
         raise Unfixable("Use the operator in torch.ops, and run again.")
 
@@ -78,7 +81,7 @@ def _by_attribute(tree: Tree, call: ast.Call) -> list[Edit]:
         if isinstance(node, ast.IfExp):
             test = tree.script.slice(tree.outer_span(node.test))
             return f"{attributes(node.body)} if {test} else {attributes(node.orelse)}"
-        return spelled(tree, _attribute(node), call, edits)
+        return localized(project, tree, _attribute(node), call, edits)
 
     text = attributes(value)
     if isinstance(whole, ast.Assign):
@@ -110,13 +113,8 @@ def _by_index(tree: Tree, call: ast.Call) -> list[Edit]:
     return [tree.replace(call, f"{tree.text(call)}[0]")]
 
 
-def _value(tree: Tree, node: ast.expr) -> ast.expr:
-    """Of a variable that is assigned once."""
-    bindings = tree.bindings(node.id, node) if isinstance(node, ast.Name) else []
-    match [tree.parent(binding) for binding in bindings]:
-        case [ast.Assign([ast.Name()], value)]:
-            return value
-    return node
+def _chosen(tree: Tree, lookup: ast.Call) -> ast.expr:
+    return assigned_value(tree, lookup.args[0]) or lookup.args[0]
 
 
 def _alternatives(node: ast.expr) -> list[ast.expr]:

@@ -29,7 +29,9 @@ def rewritten(
     tree: Tree, call: ast.Call, bound: Bound, new: NewCall, callee: str, spell: Spell
 ) -> Edit:
     arguments = _arguments(tree, bound, new, spell)
-    _check_effects(bound, arguments)
+    owner = _filled(tree, bound, NewArgument("", callee), spell) if callee[0] == "$" else None
+    callee = owner.text if owner else callee
+    _check_effects(bound, [owner, *arguments] if owner else arguments)
     if tree.is_in_f_string(call):
         raise Unfixable(IN_F_STRING)
     start, end = tree.span(call)

@@ -6,42 +6,37 @@ from functools import cache
 from importlib.resources import files
 
 from migrator.core.fixes import Edit, Unfixable
-from migrator.rule.python_editing import import_module, quoted
-from migrator.syntax.python.tree import Located, Tree, bound_name, find
+from migrator.program.project import Project
+from migrator.program.python.library_names import library_name
+from migrator.rule.python_editing import quoted
+from migrator.rule.python_imports import spelled
+from migrator.syntax.python.tree import Located, Tree, find
 
-_MODULE = re.compile(r"(?<![\w.$])(torch|torchvision|numpy|collections)(?=\.\w)")
+_LIBRARY_NAME = re.compile(r"(?<![\w.$])(?:torch|torchvision|numpy)(?:\.\w+)+")
+_MODULE = re.compile(r"(?<![\w.])(?:torch|numpy|collections)(?=\.\w)")
 _STRING = re.compile(r"""(?<!")(['"])([\w:$]+)\1(?!")""")
 
 
-def spelled(tree: Tree, code: str, at: Located, edits: list[Edit]) -> str:
-    """With the file's own names for the libraries. Their imports are added to `edits`."""
-
-    def name_for(module: re.Match[str]) -> str:
-        for alias in find(ast.alias, *find(ast.Import, tree.root)):
-            bindings = tree.bindings(bound_name(alias), at)
-            is_same = all(
-                isinstance(b, ast.alias) and tree.imported(b) == module[0] for b in bindings
-            )
-            is_early = alias.lineno < at.lineno or tree.scope(at) is not tree.scope(alias)
-            if alias in bindings and is_same and is_early:
-                return bound_name(alias)
-        bindings = tree.bindings(module[0], at)
-        if any(not isinstance(b, ast.alias) or tree.imported(b) != module[0] for b in bindings):
-            raise Unfixable(f"`{module[0]}` means something else here. Port the call by hand.")
-        edits.extend(import_module(tree, module[0], at, _first_import(tree, at)))
-        return module[0]
-
-    return _MODULE.sub(name_for, _STRING.sub(lambda found: quoted(tree, found[2]), code))
+def localized(project: Project, tree: Tree, code: str, at: Located, edits: list[Edit]) -> str:
+    """With the file's quotes, and its names for the libraries. Imports are added to `edits`."""
+    code = _in_own_quotes(tree, code)
+    return _LIBRARY_NAME.sub(lambda name: _name_for(project, tree, name[0], at, edits), code)
 
 
-def _first_import(tree: Tree, before: Located) -> ast.stmt | None:
-    """Code above it may set up the environment in which the library loads."""
-    imports = (s for s in tree.root.body if re.match(r"(from|import) (torch|numpy)", tree.text(s)))
-    return next((s for s in imports if s.lineno < before.lineno), None)
+def _in_own_quotes(tree: Tree, code: str) -> str:
+    return _STRING.sub(lambda found: quoted(tree, found[2]), code)
+
+
+def _name_for(project: Project, tree: Tree, name: str, at: Located, edits: list[Edit]) -> str:
+    found = spelled(project, tree, name, at)
+    if found is None:
+        raise Unfixable(f"A variable hides `{name.partition('.')[0]}` here.")
+    edits += found[1]
+    return found[0]
 
 
 def is_helper(name: str) -> bool:
-    return "." not in name
+    return name.isidentifier()
 
 
 def helper_takes(name: str, keywords: list[str]) -> bool:
@@ -56,15 +51,22 @@ def can_be_scripted(name: str) -> bool:
     return parameters.vararg is None and all(each.annotation for each in optional)
 
 
-def define_helper(tree: Tree, name: str, first_use: ast.expr) -> list[Edit]:
+def define_helper(project: Project, tree: Tree, name: str, first_use: ast.expr) -> list[Edit]:
     """Above the top-level statement that first needs it, unless the file has it."""
     if tree.bindings(name, tree.root):
         return []
     statement = next(a for a in tree.ancestors(first_use) if tree.parent(a) is tree.root)
     assert isinstance(statement, ast.stmt)
     edits: list[Edit] = []
-    # An expression is looked up in the scope around it, which for the statement is the module.
-    text = spelled(tree, _helpers()[name][1], statement, edits)
+
+    def name_for(module: re.Match[str]) -> str:
+        # One that is imported under a `try` is there by the time that the function is called.
+        head = ast.Name(module[0])
+        if module[0] != "collections" and library_name(project, tree, head) == module[0]:
+            return module[0]
+        return _name_for(project, tree, module[0], statement, edits)
+
+    text = _MODULE.sub(name_for, _in_own_quotes(tree, _helpers()[name][1]))
     if step := _indentation(tree):
         text = re.sub(r"(?m)^(?:    )+", lambda found: step * (len(found[0]) // 4), text)
     start = tree.above_comments(statement)

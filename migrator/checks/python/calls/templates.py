@@ -4,8 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from migrator.checks.python.calls.binding import bind
-from migrator.checks.python.calls.imports import head_of, import_behind, without_unused
+from migrator.checks.python.calls.binding import assigned_value, bind
 from migrator.checks.python.calls.rewriting import IN_F_STRING, rewritten
 from migrator.checks.python.calls.sites import Site, sites
 from migrator.checks.python.calls.spelling import (
@@ -13,13 +12,14 @@ from migrator.checks.python.calls.spelling import (
     define_helper,
     helper_takes,
     is_helper,
-    spelled,
+    localized,
 )
 from migrator.checks.python.calls.table import CONSTRUCTOR, Entry
 from migrator.core.edits import consistent
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.core.grouping import group_by
 from migrator.program.project import Project
+from migrator.rule.python_imports import orphans, remove_imports
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, last_name
 
@@ -40,14 +40,12 @@ def port_calls(file: ScriptFile) -> Iterator[Match]:
         return
     found = sorted(sites(project, tree), key=lambda site: tree.span(site.node))
     ports = [port for site in found if (port := _port(project, tree, site))]
-    ports = _define_helpers(tree, ports)
+    ports = _define_helpers(project, tree, ports)
 
     def group(port: _Port) -> object:
         """Calls through one import are ported together, so that it can go."""
-        head = port.replaced and head_of(port.replaced)
-        statement = head and import_behind(tree, head)
-        is_own = statement and all("." in tree.imported(alias) for alias in statement.names)
-        return (port.entry.rule, statement) if is_own and port.edits else id(port)
+        statement = port.edits and port.replaced and _import_behind(tree, port.replaced)
+        return (port.entry.rule, statement) if statement else id(port)
 
     for together in group_by(ports, group).values():
         fix = _fix(project, tree, together)
@@ -57,6 +55,16 @@ def port_calls(file: ScriptFile) -> Iterator[Match]:
             yield Match(
                 tree.script.path, tree.span(node), _message(port), fix, help, rule=rule.name
             )
+
+
+def _import_behind(tree: Tree, node: ast.expr) -> ast.AST | None:
+    """The statement that binds the `a` of `a.b.c`, unless that is a library itself."""
+    match node:
+        case ast.Attribute(owner):
+            return _import_behind(tree, owner)
+        case ast.Name(word) if "." in tree.full_name(node):
+            return tree.parent(tree.bindings(word, node)[0])
+    return None
 
 
 def _message(port: _Port) -> str:
@@ -70,20 +78,19 @@ def _fix(project: Project, tree: Tree, ports: list[_Port]) -> Fix | None:
         return None
     # A call among the arguments of another waits for the next pass.
     edits = consistent(edit for port in ports for edit in port.edits)
-    made = (port for port in ports if port.edits[0] in edits)
-    gone = [head_of(port.replaced) for port in made if port.replaced]
-    if statement := gone and import_behind(tree, gone[0]):
-        edits += without_unused(project, tree, statement, gone)
+    edits += remove_imports(tree, orphans(project, tree, edits))
     advice = frozenset(filter(None, (port.entry.rewrite.advice for port in ports)))
     return Fix(tuple(edits), safe=ports[0].site.is_certain, advice=advice)
 
 
-def _define_helpers(tree: Tree, ports: list[_Port]) -> list[_Port]:
+def _define_helpers(project: Project, tree: Tree, ports: list[_Port]) -> list[_Port]:
     first: dict[str, ast.expr] = {}
     for port in ports:
         if port.edits and port.replaced and is_helper(name := port.entry.new.name):
             try:
-                port.edits += define_helper(tree, name, first.setdefault(name, port.replaced))
+                port.edits += define_helper(
+                    project, tree, name, first.setdefault(name, port.replaced)
+                )
             except Unfixable as reason:
                 port.edits, port.obstacle = [], str(reason)
     return ports
@@ -92,7 +99,7 @@ def _define_helpers(tree: Tree, ports: list[_Port]) -> list[_Port]:
 def _port(project: Project, tree: Tree, site: Site) -> _Port | None:
     """By the first entry that fits. A name that went is reported if none does."""
     is_lost = site.entries[0].loss is not None
-    if is_lost and _assigned_value(tree, site.node):
+    if is_lost and assigned_value(tree, site.node):
         return None  # It is ported where it is assigned.
     refused = _Port(site, site.entries[0]) if is_lost and site.is_certain else None
     for entry in site.entries:
@@ -118,7 +125,7 @@ def _edit(project: Project, tree: Tree, port: _Port) -> Edit | None:
     node, call = site.node, tree.call_of(site.node)
 
     def spell(code: str) -> str:
-        return spelled(tree, code, node, port.edits)
+        return localized(project, tree, code, node, port.edits)
 
     if old.is_decorator or call is None:
         is_decorator = node in getattr(tree.parent(node), "decorator_list", ())
@@ -133,7 +140,7 @@ def _edit(project: Project, tree: Tree, port: _Port) -> Edit | None:
         if not (port.entry.loss or is_open) or not helper_takes(new.name, keywords):
             return None
         if not site.receiver:
-            port.replaced = _assigned_value(tree, node) or node
+            port.replaced = assigned_value(tree, node) or node
             if port.replaced is node:
                 bound = bind(project, tree, old, call, None)
                 return bound and rewritten(tree, call, bound, new, new.name, spell)
@@ -145,11 +152,14 @@ def _edit(project: Project, tree: Tree, port: _Port) -> Edit | None:
     bound = bind(project, tree, old, call, site.receiver)
     if bound is None:
         return None
-    return rewritten(tree, call, bound, new, _callee(tree, port), spell)
+    return rewritten(tree, call, bound, new, _callee(project, tree, port), spell)
 
 
-def _callee(tree: Tree, port: _Port) -> str:
+def _callee(project: Project, tree: Tree, port: _Port) -> str:
     node, old, new = port.site.node, port.entry.old.name, port.entry.new.name
+    if new.startswith("$"):
+        port.replaced = node
+        return new
     if new == old and not port.site.receiver:
         return tree.script.slice(tree.outer_span(node))
     (owner, _, word), is_member = new.rpartition("."), isinstance(node, ast.Attribute)
@@ -157,7 +167,7 @@ def _callee(tree: Tree, port: _Port) -> str:
         return tree.text(node).removesuffix(last_name(node)) + word
     # A method's receiver stays, as the first argument.
     port.replaced = tree.call_of(node) if port.site.receiver else node
-    return spelled(tree, new, node, port.edits)
+    return localized(project, tree, new, node, port.edits)
 
 
 def _is_scripted(tree: Tree, node: ast.expr) -> bool:
@@ -168,12 +178,3 @@ def _is_scripted(tree: Tree, node: ast.expr) -> bool:
 def _passes_self(node: ast.expr) -> bool:
     is_constructor = f".{last_name(node)}" == CONSTRUCTOR
     return is_constructor and not isinstance(getattr(node, "value", None), ast.Call)
-
-
-def _assigned_value(tree: Tree, node: ast.expr) -> ast.expr | None:
-    """The `torch.f` of `name = torch.f`."""
-    bindings = tree.bindings(node.id, node) if isinstance(node, ast.Name) else []
-    match [tree.parent(binding) for binding in bindings]:
-        case [ast.Assign([ast.Name()], value)]:
-            return value
-    return None
