@@ -137,7 +137,16 @@ def remove_imports(tree: Tree, doomed: Collection[ast.alias]) -> list[Edit]:
         if isinstance(statement := tree.parent(alias), ast.Import | ast.ImportFrom):
             by_statement[statement].append(alias)
     emptied = [s for s, aliases in by_statement.items() if len(aliases) == len(s.names)]
-    edits = remove_statements(tree, emptied)
+    # A `try` that only guarded them goes too.
+    guards = [
+        guard
+        for guard in dict.fromkeys(map(tree.parent, emptied))
+        if isinstance(guard, ast.Try) and not (guard.orelse or guard.finalbody)
+        if all(statement in emptied for statement in guard.body)
+    ]
+    edits = remove_statements(
+        tree, [*guards, *(s for s in emptied if tree.parent(s) not in guards)]
+    )
     for statement in (s for s in by_statement if s not in emptied):
         if isinstance(statement, ast.ImportFrom) and tree.text(statement).endswith(")"):
             edits.append(remove_items(tree, statement, doomed))

@@ -41,6 +41,11 @@ REWRITTEN = {
         "import torch\nfrom torch import zeros\n"
         "q = torch.linalg.qr(torch.linalg.cholesky(zeros(2, 2), upper=True))\n",
     ),
+    "a guard goes with its import": (
+        "import torch\ntry:\n    from torch.cuda.amp import GradScaler\n"
+        "except ImportError:\n    pass\ns = GradScaler()\n",
+        "import torch\ns = torch.amp.GradScaler('cuda')\n",
+    ),
     "a base class keeps its import": (
         "import torch\nfrom torch.cuda.amp import GradScaler\n"
         "class Own(GradScaler):\n    def __init__(self):\n        super().__init__(2.0)\n"

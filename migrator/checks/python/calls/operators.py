@@ -56,6 +56,8 @@ def _port(file: ScriptFile, tree: Tree, call: ast.Call) -> Match | None:
     names = [_attribute(each) for each in _alternatives(_chosen(tree, call))]
     lost = [loss for name in names if (loss := loss_of(name))]
     message = lost[0].message if lost else file.rule.message
+    if lost and literal(call.args[0]) and not entries_for(names[0]):
+        return None  # It has no successor, and the general rule says so.
     if _expects_tuple(tree, call):
         if not lost:
             return None

@@ -14,7 +14,7 @@ from migrator.syntax.python.tree import Located, Tree, find
 
 _LIBRARY_NAME = re.compile(r"(?<![\w.$])(?:torch|torchvision|numpy)(?:\.\w+)+")
 _MODULE = re.compile(r"(?<![\w.])(?:torch|numpy|collections)(?=\.\w)")
-_STRING = re.compile(r"""(?<!")(['"])([\w:$]+)\1(?!")""")
+_STRING = re.compile(r"""(?<!")(['"])([\w:$ ]+)\1(?!")""")
 
 
 def localized(project: Project, tree: Tree, code: str, at: Located, edits: list[Edit]) -> str:

@@ -19,6 +19,7 @@ from migrator.core.edits import consistent
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.core.grouping import group_by
 from migrator.program.project import Project
+from migrator.program.python.liveness import may_run
 from migrator.rule.python_imports import orphans, remove_imports
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, last_name
@@ -117,7 +118,7 @@ def _port(project: Project, tree: Tree, site: Site) -> _Port | None:
                 return port
         except Unfixable as reason:
             refused = _Port(site, entry, obstacle=str(reason))
-    return refused
+    return refused if refused and may_run(project, tree, site.node) else None
 
 
 def _edit(project: Project, tree: Tree, port: _Port) -> Edit | None:
