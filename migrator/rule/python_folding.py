@@ -57,18 +57,17 @@ def _in_branch(tree: Tree, branch: ast.If, value: bool) -> list[Edit]:
     outer = (n for n in find(ast.AST, *dead) if tree.scope(n) is tree.scope(branch))
     if any(isinstance(node, _OUTLASTS_BRANCH) for node in outer):
         return []
-    start, end = tree.span(branch).start, tree.lines(branch).end
+    start, end = tree.span(branch).start, _end_with_comments(tree, branch, branch)
+    lines = Span(tree.lines(branch).start, end)
     if not kept:
-        if _is_elif(tree, branch):
-            return [tree.replace(tree.lines(branch), "")]
-        whole = Span(start, tree.span(branch).end)
         is_alone = tree.block(branch) == [branch] and tree.parent(branch) is not tree.root
-        return [tree.replace(whole, "pass") if is_alone else tree.replace(tree.lines(branch), "")]
+        needs_pass = is_alone and not _is_elif(tree, branch)
+        return [tree.replace(branch, "pass") if needs_pass else tree.replace(lines, "")]
     if _is_elif(tree, kept[0]):
         keyword = "elif" if _is_elif(tree, branch) else "if"
         return [tree.replace(Span(start, tree.span(kept[0]).start + len("elif")), keyword)]
     after = tree.outer_span(branch.test).end if value else tree.span(branch.body[-1]).end
-    colon, last = tree.code.index(":", after), tree.lines(kept[-1]).end
+    colon, last = tree.code.index(":", after), _end_with_comments(tree, kept[-1], branch)
     rest = [tree.replace(Span(last, end), "")] if last < end else []
     if _is_elif(tree, branch):
         return [tree.replace(Span(start, colon), "else"), *rest]
@@ -76,7 +75,14 @@ def _in_branch(tree: Tree, branch: ast.If, value: bool) -> list[Edit]:
         return [tree.replace(Span(start, tree.span(kept[0]).start), ""), *rest]
     block = Span(tree.code.index("\n", colon) + 1, last)
     text = rendered(tree, block, _dedents(tree, block, kept, tree.indent(branch) or ""))
-    return [tree.replace(tree.lines(branch), text)]
+    return [tree.replace(lines, text)]
+
+
+def _end_with_comments(tree: Tree, last: ast.stmt, branch: ast.If) -> int:
+    """The comments below a statement belong to it while they are deeper than the `if`."""
+    comments = re.compile(rf"(?:{tree.indent(branch)}[ \t]+#.*\n)*")
+    found = comments.match(tree.script.text, end := tree.lines(last).end)
+    return found.end() if found else end
 
 
 def _is_elif(tree: Tree, statement: ast.stmt) -> bool:

@@ -144,9 +144,13 @@ def remove_imports(tree: Tree, doomed: Collection[ast.alias]) -> list[Edit]:
         if isinstance(guard, ast.Try) and not (guard.orelse or guard.finalbody)
         if all(statement in emptied for statement in guard.body)
     ]
-    edits = remove_statements(
-        tree, [*guards, *(s for s in emptied if tree.parent(s) not in guards)]
-    )
+    gone = [*guards, *(s for s in emptied if tree.parent(s) not in guards)]
+    # A comment at the end of the line was about the import.
+    lines = {tree.span(s).start: tree.lines(s) for s in gone if tree.indent(s) is not None}
+    edits = [
+        tree.replace(lines[edit.start], "") if edit.start in lines and not edit.text else edit
+        for edit in remove_statements(tree, gone)
+    ]
     for statement in (s for s in by_statement if s not in emptied):
         if isinstance(statement, ast.ImportFrom) and tree.text(statement).endswith(")"):
             edits.append(remove_items(tree, statement, doomed))

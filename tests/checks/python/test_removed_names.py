@@ -48,7 +48,7 @@ FIXED = {
         "import collections.abc\ncollections.abc.Mapping\n",
     ),
     "module alias": ("import torch._six as six\nx = six.inf\n", "import math\nx = math.inf\n"),
-    "unused module": (TORCH + "import torch._six\n", TORCH),
+    "unused module": (TORCH + "import torch._six  # noqa\n", TORCH),
     "module that binds torch": ("import torch._six\ntorch.ones(1)\n", TORCH + "torch.ones(1)\n"),
     "unused without successor": ("from torch.utils.serialization import load_lua\nx\n", "x\n"),
     "emptied block": (
@@ -87,6 +87,7 @@ FIXED = {
 }
 FOLDED = {
     "if": ("if PY3:\n    # why\n    a\n\n    b\nelse:\n    c\nd\n", "# why\na\n\nb\nd\n"),
+    "last comments": ("if PY3:\n    a\n    # a\nelse:\n    b\n    # b\n# c\n", "a\n# a\n# c\n"),
     "else": ("if not PY3:\n    a\nelse:\n    b\n", "b\n"),
     "nothing left": ("def f():\n    if not PY3:\n        a\n", "def f():\n    pass\n"),
     "elif follows": ("if not PY3:\n    a\nelif x:\n    b\n", "if x:\n    b\n"),
