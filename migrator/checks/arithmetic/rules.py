@@ -16,7 +16,7 @@ def changed_arithmetic(file: File) -> Iterator[Match]:
     if written.newest is None:
         return
     # Only old code needs the model of dtypes.
-    from migrator.checks.arithmetic import division, factories, promotion
+    from migrator.checks.arithmetic import division, factories, promotion, ties
     from migrator.checks.arithmetic.old_code import OldCode
 
     code = OldCode(file, written)
@@ -25,3 +25,4 @@ def changed_arithmetic(file: File) -> Iterator[Match]:
     yield from promotion.promotions(code)
     yield from factories.defaults(code)
     yield from factories.literals(code)
+    yield from ties.ties(code)
