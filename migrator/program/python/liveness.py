@@ -9,7 +9,7 @@ from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.fallbacks import absence_of, first_error, handler_for
-from migrator.program.python.versions.flow import Condition, conditions
+from migrator.program.python.versions.flow import Condition, conditions, gives_up
 from migrator.program.python.versions.installed import Installed
 from migrator.program.python.versions.values import Frame
 from migrator.syntax.python.tree import Tree, catches_absence
@@ -51,9 +51,7 @@ def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None
 
 
 def _works(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> bool:
-    last = ast.unparse(handler.body[-1])
-    gives_up = re.match(r"raise\b|((sys|os)\.)?_?(exit|quit)\(|assert (False|0)\b", last)
-    return not gives_up and first_error(tree, handler.body, installed) is None
+    return not gives_up(handler.body[-1]) and first_error(tree, handler.body, installed) is None
 
 
 def _may_run(

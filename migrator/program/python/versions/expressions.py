@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from migrator.catalogue.index import Library
+from migrator.syntax.python.tree import Tree
 from migrator.core.target import all_of, any_of
 from migrator.program.python.versions import operations
 from migrator.program.python.versions.installed import SOURCES, Installed
@@ -31,9 +33,10 @@ class Expressions(ABC):
     def __init__(self, installed: Installed, assumed: Mapping[ast.AST, object] | None) -> None:
         self.installed = installed
         self.reads: list[Read] = []
-        self.seen: list[tuple[Frame, ast.expr]] = []
+        self.wholes: list[tuple[Tree, ast.expr]] = []
+        """The expressions that gave a whole version, the one nearest to its source first."""
         self._assumed = assumed or {}
-        self._depth = 0
+        self._depth = self._steps = 0
 
     @abstractmethod
     def variable(self, frame: Frame, name: str, at: ast.AST) -> object: ...
@@ -45,8 +48,15 @@ class Expressions(ABC):
     @abstractmethod
     def result(self, function: Function, given: Mapping[ast.AST, object]) -> object: ...
 
+    @property
+    def libraries(self) -> set[Library]:
+        """Those whose versions it has read so far."""
+        return {read.library for read in self.reads if read.library}
+
     def truth(self, frame: Frame, node: ast.expr) -> bool | None:
         """A constant that owes nothing to a version is unknown, since other code may set it."""
+        if node in self._assumed:
+            return bool(self._assumed[node])
         match node:
             case ast.Constant(plain):
                 return bool(plain)
@@ -64,21 +74,26 @@ class Expressions(ABC):
         return answer if len(self.reads) > before else None
 
     def value(self, frame: Frame, node: ast.expr) -> Any:
-        self.seen.append((frame, node))
-        if len(self.seen) > _MAX_STEPS or self._depth > _MAX_DEPTH:
+        self._steps += 1
+        if self._steps > _MAX_STEPS or self._depth > _MAX_DEPTH:
             raise UnknownError
         self._depth += 1
         try:
             found = self._evaluate(frame, node)
+        except RaisedError as error:
+            error.node = error.node or node
+            raise
         finally:
             self._depth -= 1
+        if self.reads and found is self.reads[-1].version is not None:
+            self.wholes.append((frame.tree, node))
         return self._assumed.get(node, found)
 
     def imported(self, named: Named) -> object:
         owner, _, word = named.name.rpartition(".")
         if library := SOURCES.get(named.name):
-            self.reads.append(Read(library, named.name))
-            return self.installed.version(library)
+            self.reads.append(Read(library, self.installed.version(library)))
+            return self.reads[-1].version
         if owner in ("six", "torch._six") and word in _PYTHON_3:
             self.reads.append(Read())
             return _PYTHON_3[word]
@@ -205,6 +220,6 @@ def _applied(function: Callable[..., Any], *given: object) -> Any:
     try:
         return function(*given)
     except (ValueError, IndexError, TypeError) as error:
-        raise RaisedError from error
+        raise RaisedError(error) from error
     except (ArithmeticError, operations.PatternError) as error:
         raise UnknownError from error

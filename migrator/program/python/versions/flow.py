@@ -48,3 +48,13 @@ def _within(parent: ast.AST, child: ast.AST) -> Iterator[Condition]:
 
 def is_repeated(tree: Tree, node: ast.AST) -> bool:
     return any(isinstance(above, _LOOPS) for above in tree.ancestors(node))
+
+
+def gives_up(statement: ast.AST) -> bool:
+    """Whether it raises or exits, whatever happens."""
+    match statement:
+        case ast.Expr(ast.Call(function)):
+            return ast.unparse(function) in ("exit", "quit", "sys.exit", "os._exit")
+        case ast.Assert(ast.Constant(value)):
+            return not value
+    return isinstance(statement, ast.Raise)

@@ -21,6 +21,12 @@ SOURCES = {
     "numpy.version.short_version": Library.NUMPY,
     "torch.version.cuda": Library.CUDA,
 }
+TITLES = {
+    Library.TORCH: "PyTorch",
+    Library.TORCHVISION: "torchvision",
+    Library.NUMPY: "NumPy",
+    Library.CUDA: "CUDA",
+}
 _COMPARES_AS_VERSION = (1, 10)
 """Since then `torch.__version__` is a `TorchVersion`."""
 
@@ -72,18 +78,25 @@ class Installed(NamedTuple):
         return [*pythons, self._replace(label="")]
 
     def release(self, library: Library) -> Release:
-        major, minor, *_ = getattr(self, library)
+        major, minor, *_ = self.numbers(library)
         return major, minor
 
-    def with_release(self, library: Library, other: Release) -> "Installed":
-        numbers: Any = other if library is Library.CUDA else (*other, 0)
-        return self._replace(**{library.value: numbers})
+    def numbers(self, library: Library) -> tuple[int, ...]:
+        return tuple(getattr(self, library))
+
+    def with_release(self, library: Library, other: tuple[int, ...]) -> "Installed":
+        """Without a label."""
+        numbers: Any = (*other, 0)[: len(self.numbers(library))]
+        return self._replace(label="", **{library.value: numbers})
 
     def version(self, library: Library) -> str:
         has_label = library in (Library.TORCH, Library.TORCHVISION)
-        text = dotted(getattr(self, library)) + self.label * has_label
+        text = dotted(self.numbers(library)) + self.label * has_label
         is_parsed = library is Library.TORCH and self.torch >= _COMPARES_AS_VERSION
         return Version(text) if is_parsed else text
+
+    def title(self, library: Library) -> str:
+        return f"{TITLES[library]} {dotted(self.release(library))}"
 
     def has(self, name: str) -> bool | None:
         library = python.library_of(name)

@@ -36,6 +36,8 @@ _METHODS = re.compile(
 
 
 def function_named(name: str) -> Callable[..., object] | None:
+    if name.endswith(".StrictVersion"):
+        return _strict_version
     if PARSES_VERSION.fullmatch(name):
         return Version
     if name.endswith(".digit_version"):
@@ -57,3 +59,9 @@ def _searched(function: str, pattern: str, *given: Any) -> object:
     if re.search(r"\)[*+{]", pattern):
         raise PatternError(pattern)
     return getattr(re, function.removeprefix("re."))(pattern, *given)
+
+
+def _strict_version(text: str) -> Version:
+    if not re.fullmatch(r"\d+\.\d+(\.\d+)?([ab]\d+)?", text):
+        raise ValueError(f"invalid version number {str(text)!r}")
+    return Version(text)

@@ -14,7 +14,13 @@ class UnknownError(Exception):
 
 
 class RaisedError(UnknownError):
-    """Python raises the error that is its cause."""
+    """Python itself would raise."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__()
+        self.cause = cause
+        self.node: ast.expr | None = None
+        """The innermost expression that fails."""
 
 
 class Opaque:
@@ -53,8 +59,7 @@ class Frame:
 
 
 class Read(NamedTuple):
-    """A look at what is installed."""
+    """A look at what is installed, which need not be at a library's version."""
 
     library: Library | None = None
-    """Whose version it takes, if that is what it does."""
-    name: str = ""
+    version: str | None = None
