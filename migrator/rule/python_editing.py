@@ -8,6 +8,7 @@ from migrator.core.edits import consistent
 from migrator.core.fixes import Edit, Span
 from migrator.syntax.python.tree import Display, Located, Tree, find, last_name
 
+IMPORT_TORCH = "import torch  # noqa: F401 - loads the libraries that the binary needs"
 _COMMA = re.compile(r"(?:\s|\\\n|#.*\n)*(,[ \t]*)")
 _GONE = "\0"
 _ONLY_ASKS = re.compile(r"\w*Version|parse\w*|int|float|system|get|getenv|startswith|is_available")
@@ -193,3 +194,17 @@ def import_module(
     above = above or next(s for s in tree.root.body if not preamble.match(tree.text(s)))
     first = next(iter(getattr(above, "decorator_list", ())), above)
     return [tree.insert(tree.lines(first).start, f"import {module}\n")]
+
+
+def prefixed(tree: Tree, call: ast.Call, prefix: str) -> list[Edit]:
+    """Text before a call. Arguments that are aligned with its bracket move along."""
+    text, bracket = tree.script.text, _brackets(tree, call).start
+    column = " " * (bracket - text.rfind("\n", 0, bracket))
+    later = [item for item in items_of(call) if tree.indent(item) is not None]
+    is_aligned = all(tree.indent(item) == column for item in later)
+    is_flat = all(item.lineno == item.end_lineno for item in items_of(call))
+    moved = [tree.lines(item).start for item in later] if is_aligned and is_flat else []
+    return [
+        tree.insert(tree.outer_span(call).start, prefix),
+        *(tree.insert(at, " " * len(prefix)) for at in moved),
+    ]

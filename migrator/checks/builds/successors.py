@@ -1,4 +1,4 @@
-"""`pkg_resources` and `numpy.distutils`. An import is replaced with all its uses, or left.
+"""`pkg_resources`, `numpy.distutils` and `imp`. An import is replaced with all its uses, or left.
 
 The rule's `forms` say what takes the place of each name: the imports that it needs, and then a
 dotted name, a definition, or the expression that stands for a call without arguments.
@@ -13,23 +13,29 @@ from textwrap import indent
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import texts_of
+from migrator.program.project import Project
+from migrator.program.python.liveness import may_run
 from migrator.rule.python_editing import remove_statements
 from migrator.syntax.python.tree import Tree, find, last_name
 
 _HELP = {
     "pkg_resources": "Use `importlib.metadata` and `packaging`, or install `setuptools<81`.",
     "numpy.distutils": "Use setuptools, and find libraries with pkg-config or by their paths.",
+    "imp": "Use `importlib.util`, or stay with Python 3.11.",
 }
 _GONE = "`{}` is gone from current Python installations"
 _LOOKUP = "pkg_resources.get_distribution"
+_PARSE = "pkg_resources.parse_version"
 _ERRORS = ("DistributionNotFound", "VersionConflict")
 _OF_OLD_REQUIREMENTS = ("key", "project_name", "unsafe_name", "specs", "extras")
 _BARE_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
-_PROVIDES_PACKAGING = re.compile(r"(?m)^(from|import) (setuptools|torch\.utils\.cpp_extension)\b")
+_PROVIDES_PACKAGING = re.compile(
+    r"(?m)^(from|import) (setuptools|packaging|torch\.utils\.cpp_extension)\b"
+)
 _Import = ast.Import | ast.ImportFrom
 
 
-def check(build: BuildModel, forms: Mapping[str, str]) -> Iterator[Match]:
+def check(project: Project, build: BuildModel, forms: Mapping[str, str]) -> Iterator[Match]:
     tree = build.tree
     for name in tree.mentions("pkg_resources"):
         call = tree.parent(name)
@@ -40,7 +46,7 @@ def check(build: BuildModel, forms: Mapping[str, str]) -> Iterator[Match]:
     imports: list[_Import] = [*find(ast.Import, tree.root), *find(ast.ImportFrom, tree.root)]
     for module, advice in _HELP.items():
         old = [s for s in imports if module in (_gone(_module(tree, a)) for a in s.names)]
-        old = [statement for statement in old if not tree.is_optional(statement)]
+        old = [s for s in old if not tree.is_optional(s) and may_run(project, tree, s) is not False]
         # A lookup and the exception that it raises must change together.
         for group in [old] if module == "pkg_resources" else [[s] for s in old]:
             defined: set[str] = set()
@@ -78,8 +84,15 @@ class _Port:
         if margin is None or statement.names[0].name == "*":
             raise Unfixable("")
         uses = list(self._uses())
-        if not uses and tree.script.path.name != "setup.py":
+        if (
+            not uses
+            and tree.script.path.name != "setup.py"
+            and tree.text(statement) != "import imp"
+        ):
             raise Unfixable("Another module may import it from here.")
+        provider = self._provider()
+        if not provider and uses and all(_only_compares(tree, use) for use in uses):
+            self._forms = {**self._forms, _PARSE: self._forms[f"{_PARSE} to compare"]}
         lookups = (use for use in uses if tree.full_name(use) == _LOOKUP)
         checks_version = not all(_is_by_name(tree, self._build, use) for use in lookups)
         for use in uses:
@@ -87,16 +100,26 @@ class _Port:
             yield from self._replace(use, checks_version=checks_version)
         lines = sorted(self._imports, key=lambda line: ("packaging" in line, line))
         start = next((i for i, line in enumerate(lines) if "packaging" in line), None)
-        before = tree.script.text[: tree.span(statement).start]
-        if start is not None and not _PROVIDES_PACKAGING.search(before):
-            # setuptools puts a copy on the path, so the project needs nothing that it did not.
-            lines.insert(start, "import setuptools  # provides `packaging`")
+        if start is not None and provider is not statement:
+            if provider is None:
+                raise Unfixable("Its successor needs `packaging` among the requirements.")
+            lines.insert(start, tree.text(provider))
+            yield from remove_statements(tree, [provider])
         if lines:
             yield tree.replace(statement, f"\n{margin}".join(lines))
         else:
             yield from remove_statements(tree, [statement])
         if self._definitions:
             yield self._insertion(margin)
+
+    def _provider(self) -> ast.stmt | None:
+        """The import from which on `packaging` is sure to be there, since setuptools has a copy."""
+        tree, statement = self._tree, self._statement
+        if _PROVIDES_PACKAGING.search(tree.script.text, 0, tree.span(statement).start):
+            return statement
+        block = tree.block(statement)
+        later = (s for s in block[block.index(statement) :] if isinstance(s, _Import))
+        return next((s for s in later if _PROVIDES_PACKAGING.match(tree.text(s))), None)
 
     def _uses(self) -> Iterator[ast.expr]:
         """Each as far as it names something in the table."""
@@ -138,7 +161,8 @@ class _Port:
         elif isinstance(use, ast.Name):
             # The same name is bound, so that its uses stay as they are.
             module, _, name = new.rpartition(".")
-            self._imports.add(f"from {module} import {name} as {use.id}")
+            alias = f" as {use.id}" * (name != use.id)
+            self._imports.add(f"from {module} import {name}{alias}")
             return
         else:
             self._import(form, use)
@@ -153,7 +177,7 @@ class _Port:
     def _define(self, name: str, form: str, at: ast.AST) -> None:
         self._require_free(name, at)
         self._import(form, self._statement)
-        for needed in re.findall(r"raise (\w+)", form):
+        for needed in set(re.findall(r"raise (\w+)", form)).intersection(_ERRORS):
             self._define(needed, self._forms[f"pkg_resources.{needed}"], self._statement)
         self._definitions[name] = re.sub(r"(?m)^import .*\n", "", form)
 
@@ -186,9 +210,13 @@ def _require_same_meaning(tree: Tree, use: ast.expr) -> None:
         for word in _OF_OLD_REQUIREMENTS:
             if any(isinstance(node, ast.Attribute) for node in tree.mentions(word)):
                 raise Unfixable(f"The new `Requirement` has no such `{word}`.")
+    call = tree.call_of(use)
+    if name == "find_module" and not (call and isinstance(tree.parent(call), ast.Expr)):
+        raise Unfixable("A spec takes the place of what `find_module` returns.")
+    if name.startswith("load_") and call and len(call.args) + len(call.keywords) > 2:
+        raise Unfixable("")
     if name != "get_distribution":
         return
-    call = tree.call_of(use)
     if call is None or len(call.args) != 1 or not _is_only_looked_up(tree, call, {call}):
         raise Unfixable("Only `version` means the same on the new `Distribution`.")
     for above in tree.ancestors(call):
@@ -196,6 +224,16 @@ def _require_same_meaning(tree: Tree, use: ast.expr) -> None:
         caught = find(ast.Name, *(handler.type for handler in handlers if handler.type))
         if any(error.id in ("ImportError", "ModuleNotFoundError") for error in caught):
             raise Unfixable("`PackageNotFoundError` is an `ImportError`, which is caught here.")
+
+
+def _only_compares(tree: Tree, use: ast.expr) -> bool:
+    """Whether it parses a version that is only ever compared."""
+    call = tree.call_of(use)
+    if call is None or tree.full_name(use) != _PARSE:
+        return False
+    name = tree.assigned_name(call)
+    results: list[ast.expr] = [*_reads(tree, name)] if name else [call]
+    return bool(results) and all(isinstance(tree.parent(result), ast.Compare) for result in results)
 
 
 def _is_only_caught(tree: Tree, use: ast.expr) -> bool:

@@ -22,12 +22,12 @@ _REMOVED = {
     r"setuptools\.dep_util": "Use `setuptools.modified`.",
     r"setuptools\.convert_path": "Use `os.path.normpath`.",
     r"setuptools\.(Feature|command\.upload|package_index|sandbox)": "Delete it, with its uses.",
-    r"imp": "Use `importlib.util`, or build with Python 3.11 or older.",
 }
 _OLD_TORCH = re.compile(r"torch\s*(?:[^;]*,\s*)?(?:(?:==|~=|<=?)\s*[01]\.|<\s*2(?:\.0)*$)")
 _OLD_COMPILER = re.compile(r"(?:\S*[/=])?g(?:cc|\+\+)-[4-9](?:\.\d+)*")
+_SERVES_TORCH = re.compile(r"\bload_dynamic\b|parse_version\((torch|torchvision|np|numpy)\.")
 _WORTH_PARSING = re.compile(
-    r"\b(pip|imp)\b|pep425tags|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(cc|\+\+)-\d"
+    r"\bpip\b|pep425tags|locals\(\)|\btorch\s*[=~<>]=?\s*\d|g(cc|\+\+)-\d"
     r"|\b(extern|dep_util|convert_path|Feature|upload|package_index|sandbox)\b"
 )
 
@@ -40,14 +40,15 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from _old_versions(tree)
         for function in find(ast.FunctionDef, tree.root):
             yield from _exec_into_locals(tree, function)
-    if re.search("pkg_resources|numpy.*distutils", text):
+    if re.search(r"pkg_resources|numpy.*distutils|\bimp\b", text):
         from migrator.checks.builds import successors
         from migrator.program.builds.model import build_of
         from migrator.program.python.repository import Repository
 
-        if is_setup or Repository.around(file.project, script).is_loaded(script):
+        is_concerned = is_setup or _SERVES_TORCH.search(text)
+        if is_concerned or Repository.around(file.project, script).is_loaded(script):
             if build := build_of(file.project.files, script):
-                yield from successors.check(build, file.rule.forms)
+                yield from successors.check(file.project, build, file.rule.forms)
 
 
 def _removed_names(tree: Tree) -> Iterator[Match]:

@@ -12,9 +12,9 @@ from migrator.core.paths import shown
 from migrator.program.extensions import is_cffi_wrapper
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
+from migrator.rule.python_editing import IMPORT_TORCH
 from migrator.sources.source import Source
 
-_IMPORT_TORCH = "import torch  # noqa: F401 - loads the libraries that the binary needs\n\n"
 # Not empty, since a plain patch cannot create an empty file.
 _PARENT = '"""Holds the compiled extension."""\n'
 _PUBLIC = "from .{0} import *  # noqa: F403\n"
@@ -25,7 +25,9 @@ _ALL = (
 
 
 def package_files(project: Project, recipe: Recipe, *, has_private: bool) -> Iterator[Change]:
-    text = _IMPORT_TORCH + (_ALL if has_private else _PUBLIC).format(f"_{recipe.short_name}")
+    text = f"{IMPORT_TORCH}\n\n" + (_ALL if has_private else _PUBLIC).format(
+        f"_{recipe.short_name}"
+    )
     path = recipe.package / "__init__.py"
     old = project.scripts.get(path)
     if old and (is_cffi_wrapper(old.text) or old.text == text or not old.text.strip()):

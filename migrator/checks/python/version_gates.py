@@ -7,14 +7,13 @@ from itertools import groupby
 
 from migrator.catalogue.index import Library, releases
 from migrator.core.fixes import Match
-from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted, target
 from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.flow import conditions, gives_up
 from migrator.program.python.versions.installed import TITLES, Installed
-from migrator.program.python.versions.meanings import enclosing_tests, misreadings
+from migrator.program.python.versions.meanings import as_meant, enclosing_tests
 from migrator.program.python.versions.questions import questions
 from migrator.program.python.versions.values import Frame
 from migrator.rule.site import ScriptFile
@@ -39,8 +38,9 @@ def limits(file: ScriptFile) -> Iterator[Match]:
     if tree is None:
         return
     repository, installed = Repository.around(file.project, file.script), Installed.on_target()
-    for statement in find(ast.stmt, tree.root):
-        evaluator = Evaluator(repository, installed, _as_meant(repository, tree))
+    stops = (s for s in find(ast.stmt, tree.root) if isinstance(s, ast.Assert) or gives_up(s))
+    for statement in stops:
+        evaluator = as_meant(repository, tree, installed)
         if not _stops(evaluator, tree, statement) or not evaluator.libraries:
             continue
         raised = getattr(statement, "exc", None)
@@ -49,21 +49,14 @@ def limits(file: ScriptFile) -> Iterator[Match]:
         if "Skip" in error or is_caught or may_run(file.project, tree, statement) is False:
             continue
         titles = " and ".join(map(installed.title, sorted(evaluator.libraries)))
-        yield Match(file.script.path, tree.span(statement), f"A version test stops here on {titles}")
-
-
-@remembered
-def _as_meant(repository: Repository, tree: Tree) -> dict[ast.AST, object]:
-    """A misread test is reported as that."""
-    found = misreadings(repository, tree)
-    return {q.node: each.answer for each in found for q in (each.question, each.major) if q}
+        yield Match(
+            file.script.path, tree.span(statement), f"A version test stops here on {titles}"
+        )
 
 
 def _stops(evaluator: Evaluator, tree: Tree, statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Assert) and not gives_up(statement):
         return evaluator.truth(Frame(tree), statement.test) is False
-    if not gives_up(statement):
-        return False
     for condition in conditions(tree, statement):
         if not evaluator.holds(Frame(tree), condition):
             return False
@@ -82,22 +75,21 @@ def gates(file: ScriptFile) -> Iterator[Match]:
         for question in questions(repository, tree)
     }
     for test, library in tests.items():
-        if not _as_meant(repository, tree).keys().isdisjoint(find(ast.expr, test)):
-            continue
         *earlier, (answer, _) = _stretches(repository, tree, test, library)
         if answer is None or not earlier or may_run(file.project, tree, test) is False:
             continue
         passed, skipped = earlier[-1][1], _skipped(tree, test, answer)
-        is_for_oldest = not earlier[1:] or (passed[0] <= (1, 0) and not _ends_major(library, passed))
+        is_for_oldest = not earlier[1:] or (
+            passed[0] <= (1, 0) and not _ends_major(library, passed)
+        )
         if skipped is not None and all(map(_only_tells, skipped)):
             continue
         if is_for_oldest and not _calls_extension(repository, tree, skipped or []):
             continue
-        span = dotted(passed[0]) if not passed[1:] else f"{dotted(passed[0])} to {dotted(passed[-1])}"
-        message = (
-            f"This test sets {TITLES[library]} {span if earlier[1:] else f'up to {dotted(passed[-1])}'} apart, and "
-            f"{dotted(Installed.on_target().release(library))} goes the other way"
-        )
+        ends = " to ".join(map(dotted, sorted({passed[0], passed[-1]})))
+        apart = f"{TITLES[library]} {ends if earlier[1:] else f'up to {dotted(passed[-1])}'}"
+        own = dotted(Installed.on_target().release(library))
+        message = f"This test switches code on for {apart}, and off for {own}"
         help = _NO_SECOND_DERIVATIVE if _loses_second_derivative(file, tree) else ""
         yield Match(file.script.path, tree.span(test), message, help=help)
 
@@ -126,13 +118,13 @@ def _stretches(
 
     def answer(release: Release) -> bool | None:
         evaluators = (
-            Evaluator(repository, installed.with_release(library, (*release, patch)))
+            as_meant(repository, tree, installed.with_release(library, (*release, patch)))
             for patch in (0, 1)
         )
         answers = [evaluator.truth(Frame(tree), test) for evaluator in evaluators]
         return next((each for each in answers if each is not on_target), on_target)
 
-    on_target = Evaluator(repository, installed).truth(Frame(tree), test)
+    on_target = as_meant(repository, tree, installed).truth(Frame(tree), test)
     own = installed.release(library)
     answers = {release: answer(release) for release in _known(library) if release < own}
     answers[own] = on_target
@@ -141,7 +133,9 @@ def _stretches(
 
 def _ends_major(library: Library, passed: list[Release]) -> bool:
     """As `major == 1` does, which set 1.0 apart from 0.4 and not from what came later."""
-    return passed[-1][0] > 0 and all(r[0] > passed[-1][0] for r in _known(library) if r > passed[-1])
+    return passed[-1][0] > 0 and all(
+        r[0] > passed[-1][0] for r in _known(library) if r > passed[-1]
+    )
 
 
 def _skipped(tree: Tree, test: ast.expr, answer: bool) -> list[ast.AST] | None:

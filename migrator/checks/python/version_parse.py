@@ -10,8 +10,8 @@ from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.installed import SOURCES, Installed
-from migrator.program.python.versions.meanings import Misreading, as_meant, misreadings
-from migrator.program.python.versions.questions import Clause, Part, Question, questions
+from migrator.program.python.versions.meanings import Meaning, meanings, misreadings
+from migrator.program.python.versions.questions import Clause, Part, Question
 from migrator.program.python.versions.values import Frame, RaisedError, UnknownError
 from migrator.rule.python_editing import import_module, quoted
 from migrator.rule.site import ScriptFile
@@ -42,8 +42,11 @@ def mend(file: ScriptFile) -> Iterator[Match]:
             fix = Fix(tuple(_Mender(repository, tree).edits(misreading)))
         except Unfixable:
             fix = None
-        answer = str(not misreading.answer).lower()
-        message = f"This test misreads the version, and is {answer} for {installed.title(question.library)}"
+        answer, title = (
+            str(not misreading.answer(installed)).lower(),
+            installed.title(question.library),
+        )
+        message = f"This test misreads the version, and is {answer} for {title}"
         yield Match(file.script.path, tree.span(question.node), message, fix)
     yield from _failures(file, repository, tree)
 
@@ -53,8 +56,8 @@ class _Mender:
         self._repository, self._tree = repository, tree
         self._imports: list[Edit] = []
 
-    def edits(self, misreading: Misreading) -> list[Edit]:
-        question, clauses, _, major = misreading
+    def edits(self, misreading: Meaning) -> list[Edit]:
+        question, clauses, major = misreading
         if question.is_prefix:
             edits = self._whole_numbers(question)
         elif major:
@@ -97,10 +100,10 @@ class _Mender:
         statement = tree.parent(bindings[0]) if len(bindings) == 1 else None
         if not isinstance(statement, ast.Assign) or not tree.assigned_name(statement.value):
             return []
-        name, asked = last_name(side), questions(self._repository, tree)
+        name, asked = last_name(side), meanings(self._repository, tree)
         uses = [n for n in tree.mentions(name) if n is not bindings[0]]
         uses = [n for n in uses if tree.bindings(name, n) == bindings]
-        meant = {q: as_meant(tree, q, asked) for q in asked if q.side in uses and not q.is_prefix}
+        meant = {q: c for q, c, major in asked if q.side in uses and not (q.is_prefix or major)}
         others = (script for script in self._repository.scripts if script is not tree.script)
         is_shared = tree.scope(statement) is tree.root and any(
             name in script.text and name in script.words for script in others
@@ -147,7 +150,9 @@ class _Mender:
 
     def _import(self, module: str, at: ast.expr) -> None:
         tree = self._tree
-        if any(getattr(b, "name", "").partition(".")[0] != module for b in tree.bindings(module, at)):
+        if any(
+            getattr(b, "name", "").partition(".")[0] != module for b in tree.bindings(module, at)
+        ):
             raise Unfixable
         self._imports += import_module(tree, module, at)
 
@@ -217,5 +222,7 @@ def _without_label(
     for home, whole in reversed(failed.wholes):
         if home is tree and not tree.is_in_f_string(whole):
             if not _error(Evaluator(repository, failed.installed, {whole: public}), tree, node):
-                return Fix((tree.insert(tree.outer_span(whole).end, f".split({quoted(tree, '+')})[0]"),))
+                return Fix(
+                    (tree.insert(tree.outer_span(whole).end, f".split({quoted(tree, '+')})[0]"),)
+                )
     return None

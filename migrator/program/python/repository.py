@@ -73,11 +73,11 @@ class Repository(Remembering):
 
     def loaded_by(self, script: Script) -> Iterator[list[Script]]:
         """Its packages, and the files that each of its imports may name."""
-        yield from ([package] for package in self._packages(script))
+        yield from ([package] for package in self.packages(script))
         yield from (self.modules(script, name) for name in _imports(script))
 
     def loaded_with(self, scripts: Iterable[Script]) -> list[Script]:
-        return reachable(scripts, lambda s: (*self._packages(s), *self._imported_by(s)))
+        return reachable(scripts, lambda s: (*self.packages(s), *self._imported_by(s)))
 
     def is_loaded(self, script: Script) -> bool:
         """Whether building an extension, or importing its wrapper, runs the file."""
@@ -85,7 +85,7 @@ class Repository(Remembering):
 
     def is_apart_from_extension(self, script: Script) -> bool:
         """Whether there is an extension, and the file is neither loaded nor packaged with it."""
-        paths = (other.path for other in (script, *self._packages(script)))
+        paths = (other.path for other in (script, *self.packages(script)))
         return bool(self._wrappers) and self._loaded_paths.isdisjoint(paths)
 
     def is_native(self, script: Script, dotted: str) -> bool:
@@ -129,7 +129,7 @@ class Repository(Remembering):
             if is_unconditional:
                 yield from self.modules(script, name)
 
-    def _packages(self, script: Script) -> Iterator[Script]:
+    def packages(self, script: Script) -> Iterator[Script]:
         for folder in script.path.parents:
             package = self._by_module.get(folder)
             if package is None or package.path.stem != "__init__":

@@ -181,7 +181,7 @@ def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
         ("def f():\n    from pip._internal.utils.misc import get_installed_distributions", 1),
         ("import pip\npip.get_installed_distributions()", 1),
         ("from pip.req import parse_requirements, InstallRequirement", 1),
-        ("import imp\nimp.load_source('a', 'b')", 1),
+        ("import imp\nimp.get_suffixes()", 1),
         ("from setuptools.dep_util import newer", 1),
         ("__import__('pkg_resources').require('numpy')", 1),
         ("from numpy.distutils.core import setup\nsetup()", 1),

@@ -93,7 +93,8 @@ class Evaluator(Expressions):
             bindings = [
                 binding
                 for binding in bindings
-                if _place(binding) < _place(at) and tree.parent(binding) not in around
+                if _place(binding) < _place(at)
+                and not (isinstance(binding, ast.Name) and tree.parent(binding) in around)
             ]
         elif is_local and bindings[1:]:
             raise UnknownError

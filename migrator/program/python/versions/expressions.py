@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from migrator.catalogue.index import Library
-from migrator.syntax.python.tree import Tree
 from migrator.core.target import all_of, any_of
 from migrator.program.python.versions import operations
 from migrator.program.python.versions.installed import SOURCES, Installed
@@ -22,6 +21,7 @@ from migrator.program.python.versions.values import (
     Read,
     UnknownError,
 )
+from migrator.syntax.python.tree import Tree
 
 _MAX_STEPS = 3000
 _MAX_DEPTH = 40
@@ -55,8 +55,6 @@ class Expressions(ABC):
 
     def truth(self, frame: Frame, node: ast.expr) -> bool | None:
         """A constant that owes nothing to a version is unknown, since other code may set it."""
-        if node in self._assumed:
-            return bool(self._assumed[node])
         match node:
             case ast.Constant(plain):
                 return bool(plain)

@@ -1,10 +1,11 @@
 """The version tests that give another answer on the target than their author meant."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.catalogue.index import Library
+from migrator.core.memo import remembered
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.flow import conditions
@@ -29,31 +30,44 @@ _BELOW: dict[type, int] = {ast.NotEq: 0, ast.Lt: 0, ast.Eq: 1, ast.LtE: 1}
 _PAST_PREFIX: dict[type, type[ast.cmpop]] = {ast.Gt: ast.GtE, ast.LtE: ast.Lt}
 
 
-class Misreading(NamedTuple):
+class Meaning(NamedTuple):
     question: Question
     clauses: tuple[Clause, ...]
-    """What is meant, with bounds that start at the major."""
-    answer: bool
+    """With bounds that start at the major."""
     major: Question | None = None
     """The test beside it that is part of what is meant, as in `major == 1 and minor >= 8`."""
 
+    def answer(self, installed: Installed) -> bool:
+        version = installed.numbers(self.question.library)
+        return all(_holds(clause, version) for clause in self.clauses)
 
-def misreadings(repository: Repository, tree: Tree) -> Iterator[Misreading]:
-    asked, installed = questions(repository, tree), Installed.on_target()
 
-    def truth(node: ast.expr, assumed: Mapping[ast.AST, object] | None = None) -> bool | None:
-        return Evaluator(repository, installed, assumed).truth(Frame(tree), node)
-
+@remembered
+def meanings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
+    asked = questions(repository, tree)
     for question in asked:
-        major = _partner(tree, question, asked, installed)
-        clauses = as_meant(tree, question, asked, major)
-        if not clauses or truth(question.node) is None:
-            continue
-        answer = all(_holds(clause, installed.numbers(question.library)) for clause in clauses)
-        assumed: dict[ast.AST, object] = {q.node: answer for q in (question, major) if q}
-        tests = list(enclosing_tests(tree, question.node))[bool(major) :]
-        if not any(truth(test) is truth(test, assumed) is not None for test in tests):
-            yield Misreading(question, clauses, answer, major)
+        major = _partner(tree, question, asked, Installed.on_target())
+        if clauses := _as_meant(tree, question, asked, major):
+            yield Meaning(question, clauses, major)
+
+
+def as_meant(repository: Repository, tree: Tree, installed: Installed) -> Evaluator:
+    """An evaluator for which each of the file's tests gives the answer that was meant."""
+    found = meanings(repository, tree)
+    answers = {q.node: m.answer(installed) for m in found for q in (m.question, m.major) if q}
+    return Evaluator(repository, installed, dict[ast.AST, object](answers.items()))
+
+
+def misreadings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
+    """Not a test that makes no difference to the `and` or `or` around it."""
+    installed, frame = Installed.on_target(), Frame(tree)
+    for meaning in meanings(repository, tree):
+        tests = list(enclosing_tests(tree, meaning.question.node))
+        written = [Evaluator(repository, installed).truth(frame, test) for test in tests]
+        meant = [as_meant(repository, tree, installed).truth(frame, test) for test in tests]
+        pairs = list(zip(written, meant, strict=True))[bool(meaning.major) :]
+        if written[0] is not None and not any(old is new is not None for old, new in pairs):
+            yield meaning
 
 
 def enclosing_tests(tree: Tree, node: ast.expr) -> Iterator[ast.expr]:
@@ -65,7 +79,7 @@ def enclosing_tests(tree: Tree, node: ast.expr) -> Iterator[ast.expr]:
         yield above
 
 
-def as_meant(
+def _as_meant(
     tree: Tree, question: Question, asked: list[Question], partner: Question | None = None
 ) -> tuple[Clause, ...]:
     """Empty if that cannot be told, or the test is sure to be right."""

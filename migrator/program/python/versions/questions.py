@@ -85,7 +85,9 @@ class _Reader:
         match node:
             case ast.Call(ast.Attribute(side, "startswith"), [prefixes]):
                 return self._prefix(node, side, prefixes)
-            case ast.Call(ast.Name("any"), [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])]):
+            case ast.Call(
+                ast.Name("any"), [ast.GeneratorExp(test, [loop]) | ast.ListComp(test, [loop])]
+            ):
                 match test:
                     case ast.Call(ast.Attribute(side, "startswith"), [ast.Name()]) | ast.Compare(
                         ast.Name(), [ast.In()], [side]
