@@ -103,7 +103,10 @@ class _Port:
         if start is not None and provider is not statement:
             if provider is None:
                 raise Unfixable("Its successor needs `packaging` among the requirements.")
-            lines.insert(start, tree.text(provider))
+            if (outermost := tree.outermost(statement)) is statement:
+                lines.insert(start, tree.text(provider))
+            else:
+                yield tree.insert(tree.above_comments(outermost), f"{tree.text(provider)}\n")
             yield from remove_statements(tree, [provider])
         if lines:
             yield tree.replace(statement, f"\n{margin}".join(lines))
@@ -117,8 +120,7 @@ class _Port:
         tree, statement = self._tree, self._statement
         if _PROVIDES_PACKAGING.search(tree.script.text, 0, tree.span(statement).start):
             return statement
-        block = tree.block(statement)
-        later = (s for s in block[block.index(statement) :] if isinstance(s, _Import))
+        later = (s for s in tree.root.body if isinstance(s, _Import))
         return next((s for s in later if _PROVIDES_PACKAGING.match(tree.text(s))), None)
 
     def _uses(self) -> Iterator[ast.expr]:

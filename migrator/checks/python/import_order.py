@@ -126,9 +126,7 @@ def _torch_first(repository: Repository, found: Import) -> list[Edit]:
     if is_taken or is_submodule or tree.indent(statement) is None:
         return []
     if tree.scope(statement) is tree.root:
-        statement = next(
-            s for s in tree.root.body if s is statement or s in tree.ancestors(statement)
-        )
+        statement = tree.outermost(statement)
     later = [s for s in tree.block(statement) if tree.text(s) == "import torch"]
     line = "import torch" if later else IMPORT_TORCH
     first = tree.insert(tree.span(statement).start, line + separator(tree, statement))

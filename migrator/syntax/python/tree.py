@@ -58,6 +58,11 @@ class Tree:
         nodes = (node for node in reversed(self._parents) if isinstance(node, ast.expr | ast.stmt))
         return next((node for node in nodes if offset in range(*self.span(node))), None)
 
+    def outermost(self, statement: ast.stmt) -> ast.stmt:
+        """The statement of the module's own block that holds this one, or is it."""
+        way = {statement, *self.ancestors(statement)}
+        return next(each for each in self.root.body if each in way)
+
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement with its neighbours."""
         parent = self.parent(statement)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.migration import migrated
 
-BUILD = "\n# Uses cpp_extension, and calls setup().\n"
+BUILD = "\nimport setuptools\n# Uses cpp_extension, and calls setup().\n"
 
 
 def migrated_setup(folder, text):
@@ -40,6 +40,12 @@ def test_a_lookup_by_name_still_tells_what_is_installed(tmp_path):
     )
     assert not outcome.blockers
     assert output_of(tmp_path / "setup.py") == ["True", "False", "True"]
+
+
+def test_a_wrapper_gains_no_need_for_packaging(tmp_path):
+    text = "import blur_cuda\nimport pkg_resources\npkg_resources.parse_version('1').major\n"
+    [finding] = migrated(tmp_path, {"op.py": text}).blockers
+    assert "needs `packaging`" in finding.help
 
 
 def test_uses_through_the_module_are_renamed(tmp_path):

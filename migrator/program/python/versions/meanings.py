@@ -45,9 +45,10 @@ class Meaning(NamedTuple):
 @remembered
 def meanings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
     asked = questions(repository, tree)
-    for question in asked:
-        major = _partner(tree, question, asked, Installed.on_target())
-        if clauses := _as_meant(tree, question, asked, major):
+    partners = {q: _partner(tree, q, asked, Installed.on_target()) for q in asked}
+    for question, major in partners.items():
+        clauses = _as_meant(tree, question, asked, major)
+        if clauses and question not in partners.values():
             yield Meaning(question, clauses, major)
 
 
