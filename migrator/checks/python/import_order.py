@@ -32,7 +32,7 @@ def mend(file: ScriptFile) -> Iterator[Match]:
             continue
         tree = Tree.of(script) if asks.search(script.text) else None
         for found in imports_in(tree) if tree else ():
-            name = _binary_named(repository, found, names)
+            name = _binary_named(repository, found, names, file.script.path.parent)
             if not name or may_run(project, found.tree, found.node) is False:
                 continue
             if not _Startup(repository, found).loads_torch_first():
@@ -53,18 +53,19 @@ def linked_with_torch(file: ScriptFile) -> list[Binary]:
     return [b for b in binaries if b.kind.is_extension and uses_torch(file.project, b)]
 
 
-def _binary_named(repository: Repository, found: Import, names: set[str]) -> str:
+def _binary_named(repository: Repository, found: Import, names: set[str], folder: Path) -> str:
+    """`folder` is that of setup.py. A binary that is built in place is also known by its path."""
     script = found.tree.script
     for dotted in filter(None, (found.module, found.member)):
         level = len(dotted) - len(dotted.lstrip("."))
-        start = script.path.parents[level - 1 : level] if level else [Path()]
-        parts = tuple(
-            part for folder in start for part in (*folder.parts, *dotted[level:].split("."))
-        )
+        home = next(iter(script.path.parents[level - 1 : level]), Path()) if level else Path()
+        path = home.joinpath(*dotted[level:].split("."))
         for name in names:
             own = tuple(name.split("."))
-            if parts[-len(own) :] == own:
-                if not repository.modules(script, dotted) and not dotted.startswith("torch."):
+            before = path.parts[: -len(own)]
+            is_here = path.is_relative_to(folder) or folder.parts[-len(before) :] == before
+            if path.parts[-len(own) :] == own and (is_here or not before):
+                if not repository.modules(script, dotted):
                     return name
     return ""
 

@@ -102,6 +102,7 @@ def package(init, **others):
         (package("from ._C import f\nimport torch\n"), ["knn/__init__.py"]),
         (package("from . import a\nimport torch\n", a="from knn import _C\n"), ["knn/a.py"]),
         (package("", a="def f():\n    import knn._C\n"), ["knn/a.py"]),
+        (package("", a="from other.knn import _C\n"), []),
         (package("import torch\n", a="from . import _C\n"), []),
         (package("", a="from . import b, _C\n", b="from torch import nn\n"), []),
         (package("", a="def f():\n    from . import _C\nimport torch\n"), []),
