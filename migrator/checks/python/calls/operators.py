@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.python.calls.binding import assigned_value
-from migrator.checks.python.calls.spelling import localized
+from migrator.checks.python.calls.spelling import define_helper, localized
 from migrator.checks.python.calls.table import entries_for
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.core.target import target
@@ -24,10 +24,11 @@ _QUALIFIED = re.compile(r"(\w+)::(\w+)")
 
 def port_lookups(file: ScriptFile) -> Iterator[Match]:
     tree, project = Tree.of(file.script), file.project
-    for call in find(ast.Call, tree.root) if tree else ():
-        if tree and _is_lookup(project, tree, call) and may_run(project, tree, call) is not False:
-            if match := _port(file, tree, call):
-                yield match
+    if tree is None:
+        return
+    for call in _lookups(project, tree):
+        if may_run(project, tree, call) is not False and (match := _port(file, tree, call)):
+            yield match
 
 
 def looked_up_in_tuple(project: Project, tree: Tree, node: ast.expr) -> str:
@@ -46,6 +47,10 @@ def looked_up_in_tuple(project: Project, tree: Tree, node: ast.expr) -> str:
             # One that went is ported where it is looked up.
             return "" if loss_of(name) else name
     return ""
+
+
+def _lookups(project: Project, tree: Tree) -> list[ast.Call]:
+    return [call for call in find(ast.Call, tree.root) if _is_lookup(project, tree, call)]
 
 
 def _is_lookup(project: Project, tree: Tree, call: ast.Call) -> bool:
@@ -83,7 +88,13 @@ def _by_attribute(project: Project, tree: Tree, call: ast.Call) -> list[Edit]:
         if isinstance(node, ast.IfExp):
             test = tree.script.slice(tree.outer_span(node.test))
             return f"{attributes(node.body)} if {test} else {attributes(node.orelse)}"
-        return localized(project, tree, _attribute(node), call, edits)
+        name = _attribute(node)
+        stand_in = next((e.new.name for e in entries_for(name) if e.old.parameters is None), "")
+        if stand_in and not loss_of(name) and not _are_calls_evident(tree, whole, value):
+            first = min(_lookups(project, tree), key=tree.span)
+            edits.extend(define_helper(project, tree, stand_in, first))
+            return stand_in
+        return localized(project, tree, name, call, edits)
 
     text = attributes(value)
     if isinstance(whole, ast.Assign):
@@ -107,6 +118,17 @@ def _by_attribute(project: Project, tree: Tree, call: ast.Call) -> list[Edit]:
     if isinstance(value, ast.IfExp) and not tree.assigned_name(whole):
         text = f"({text})"
     return [*edits, tree.replace(whole, text)]
+
+
+def _are_calls_evident(tree: Tree, operator: ast.AST, name: ast.expr) -> bool:
+    """Whether the templates will see each call of it, and can add what that lacks."""
+    if isinstance(name, ast.IfExp):
+        return False
+    word = tree.assigned_name(operator)
+    if not word or len(bindings := tree.bindings(word, operator)) != 1:
+        return tree.call_of(operator) is not None
+    uses = (n for n in tree.mentions(word) if isinstance(n, ast.Name) and n not in bindings)
+    return all(tree.call_of(use) for use in uses if tree.bindings(word, use) == bindings)
 
 
 def _by_index(tree: Tree, call: ast.Call) -> list[Edit]:
