@@ -98,7 +98,9 @@ def orphans(project: Project, tree: Tree, edits: Sequence[Edit]) -> list[ast.ali
     found = []
     for alias in find(ast.alias, tree.root):
         word = bound_name(alias)
-        is_only_read = _is_known(tree, alias) and _always_runs(tree, alias)
+        is_only_read = _is_known(tree, alias) and (
+            _always_runs(tree, alias) or _is_tried_in_vain(tree, alias)
+        )
         readers = readers_of(tree, alias) if is_only_read else []
         if (
             readers
@@ -125,6 +127,16 @@ def _is_known(tree: Tree, alias: ast.alias) -> bool:
 
 def _always_runs(tree: Tree, alias: ast.alias) -> bool:
     return tree.parent(tree.parent(alias) or alias) is tree.scope(alias)
+
+
+def _is_tried_in_vain(tree: Tree, alias: ast.alias) -> bool:
+    """Whether it is all that a `try` holds, whose outcome nothing notes."""
+    match tree.parent(tree.parent(alias) or alias):
+        case ast.Try(
+            [ast.Import() | ast.ImportFrom()], [ast.ExceptHandler(body=[ast.Pass()])], [], []
+        ):
+            return True
+    return False
 
 
 def _is_replaced(tree: Tree, node: Located, edits: Sequence[Edit]) -> bool:

@@ -63,6 +63,10 @@ REWRITTEN = {
         f"import torch\nop, _ = {LOOKUP}('aten::grid_sampler_2d_backward')\n"
         "op(g, x, t, 0, 0, a, [True, True])\n",
     ),
+    "an operator whose name is not evident": (
+        f"import torch\ny = {LOOKUP}('aten::' + word)(x)\n",
+        f"import torch\ny = {LOOKUP}('aten::' + word)[0](x)\n",
+    ),
     "a flag that became a device": (
         "from torch.utils.cpp_extension import include_paths as paths\n"
         "dirs = paths(True) + paths(cuda=False) + paths(cuda=has_gpu) + paths(device)\n",
@@ -110,6 +114,7 @@ def test_what_works_is_left_alone(tmp_path, code):
     [
         ("torch.solve(b, a, out=pair)", "torch.linalg"),
         ("torch.qr(some=next(flags), input=next(rows))", "side effects"),
+        (f"def f(name='aten::grid_sampler_2d_backward'):\n    return {LOOKUP}(name)", "changed"),
         ("print(f'{torch.qr(a)}')", "f-string"),
         ("def f(a):\n    return a.cholesky()", "torch.linalg"),
         ("@torch.jit.script\ndef f(z):\n    return torch.irfft(z, 1)", "TorchScript"),

@@ -36,11 +36,8 @@ def looked_up_in_tuple(project: Project, tree: Tree, node: ast.expr) -> str:
     if not isinstance(node, ast.Name) or "_jit_get_operation" not in tree.script.text:
         return ""
     bindings = tree.bindings(node.id, node)
-    statement = (
-        next((a for a in tree.ancestors(bindings[0]) if isinstance(a, ast.stmt)), None)
-        if len(bindings) == 1
-        else None
-    )
+    above = tree.ancestors(bindings[0]) if len(bindings) == 1 else ()
+    statement = next((each for each in above if isinstance(each, ast.stmt)), None)
     for call in find(ast.Call, statement) if statement else ():
         if _is_lookup(project, tree, call) and _first_of(tree, call, node.id):
             name = _attribute(call.args[0])
@@ -112,8 +109,6 @@ def _by_attribute(project: Project, tree: Tree, call: ast.Call) -> list[Edit]:
             return [*edits, tree.replace(statement, f"{word} = {text}"), tree.replace(whole, word)]
         if isinstance(value, ast.IfExp):
             # The condition may have changed since the name was chosen.
-            if any(entries_for(_attribute(each)) for each in _alternatives(value)):
-                raise Unfixable("Write the names in the call itself, and run again.")
             return _by_index(tree, call)
     if isinstance(value, ast.IfExp) and not tree.assigned_name(whole):
         text = f"({text})"
@@ -134,6 +129,9 @@ def _are_calls_evident(tree: Tree, operator: ast.AST, name: ast.expr) -> bool:
 def _by_index(tree: Tree, call: ast.Call) -> list[Edit]:
     if _expects_tuple(tree, call) or not target().has_reached(_RETURNS_TUPLE):
         raise Unfixable("Use the operator in torch.ops, and run again.")
+    named = (_attribute(text) for text in find(ast.Constant, tree.root))
+    if any(entries_for(name) or loss_of(name) for name in named):
+        raise Unfixable("It may name an operator that changed. Write the name in the call itself.")
     return [tree.replace(call, f"{tree.text(call)}[0]")]
 
 
