@@ -14,9 +14,12 @@ BITWISE_PROMOTION = (1, 4)
 FLOATING_POWERS = (1, 6)
 TRUE_DIVISION = (1, 7)
 FLOORING = (1, 13)
-PYTHON_INTEGRAL_ARANGE = (1, 0)
+ALIGN_CORNERS = (1, 4)
+BOOL_MASKS_ONLY = (2, 0)
 TENSOR_LITERALS = (1, 4)
 TENSOR_VECTORS = (1, 5)
+TENSORS_ARE_VARIABLES = (0, 4)
+"""Before, Python's `arange` gave floats, and a sum or a single element was a plain number."""
 PROMOTES_SINCE = {
     **dict.fromkeys(("add", "sub", "mul", "div", "pow"), TYPE_PROMOTION),
     **dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), TYPE_PROMOTION),

@@ -3,10 +3,13 @@
 It is judged on the files as the run first read them, since the port removes the evidence.
 """
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from migrator.core.memo import remembered
+from migrator.core.paths import is_under
 from migrator.core.target import target
 from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
 from migrator.program.age.modern import modern_clues
@@ -18,8 +21,13 @@ from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
+if TYPE_CHECKING:
+    from migrator.program.python.repository import Repository
+
 
 def written_for(project: Project, document: Unit | Script) -> WrittenFor:
+    if isinstance(document, Script) and not target().from_torch:
+        return _of_script(project, document)
     whole = extension_written_for(project, project.extension(document))
     source = project.original(document.path)
     unit = project.as_read.units.get(source.path) if source else None
@@ -37,6 +45,35 @@ def extension_written_for(project: Project, extension: Extension) -> WrittenFor:
     if given := target().from_torch:
         return WrittenFor(given, given)
     return _inferred(project.as_read, extension.root)
+
+
+@remembered
+def _of_script(project: Project, script: Script) -> WrittenFor:
+    from migrator.program.age import python
+    from migrator.program.python.repository import Repository
+
+    first = project.as_read
+    source = project.original(script.path)
+    as_read = first.scripts.get(source.path) if source else None
+    if as_read is None:
+        # This run wrote it.
+        return WrittenFor()
+    repository, root = Repository.around(first, as_read), first.extension(as_read).root
+    whole = python.of_all(_inferred(first, other) for other in _roots(first, repository, root))
+    return python.narrowed(whole, repository, as_read) if whole.newest else whole
+
+
+@remembered
+def _roots(project: Project, repository: "Repository", root: Path) -> list[Path]:
+    """The extensions that date the Python files of `root`: itself, or else the repository's."""
+    roots = {project.extension(u).root for u in project.units.values() if project.uses_torch(u)}
+    roots |= {e.root for e in map(project.extension, project.scripts.values()) if e.uses_ffi}
+    built = {e.root for e in map(project.extension, project.scripts.values()) if e.script}
+    if root in roots & built:
+        return [root]
+    top = Path(os.path.commonpath([script.path.parent for script in repository.scripts]))
+    inside = {other for other in roots if is_under(other, top)}
+    return sorted(inside & built or inside) or [root]
 
 
 @remembered

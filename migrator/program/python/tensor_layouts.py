@@ -58,7 +58,7 @@ class Layout(IntEnum):
 
 @remembered
 def layout_of(repository: Repository, tree: Tree, node: ast.expr | None) -> Layout:
-    return _Reader(repository).expression(tree, node) if node else Layout.CONTIGUOUS
+    return LayoutReader(repository).expression(tree, node) if node else Layout.CONTIGUOUS
 
 
 def minds_strides(repository: Repository, caller: Caller) -> bool:
@@ -85,7 +85,7 @@ def _strides_read(tree: Tree) -> list[ast.expr]:
     return [node for word in _STRIDES for node in tree.mentions(word) if tree.call_of(node)]
 
 
-class _Reader:
+class LayoutReader:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._open: list[ast.AST] = []

@@ -260,7 +260,7 @@ class Results:
         kinds = {bound.dtype for bound in bounds}
         dtype = Dtype.FLOATING if Dtype.FLOATING in kinds else dtypes.agreed(kinds)
         if found.is_tensor and dtype is Dtype.INTEGRAL:
-            dtype = self._since(dtypes.PYTHON_INTEGRAL_ARANGE, Dtype.FLOATING, dtype)
+            dtype = self._since(dtypes.TENSORS_ARE_VARIABLES, Dtype.FLOATING, dtype)
         return found.holding(dtype, bounds[0].has_negatives if bounds[1:] else False)
 
     def _told(self, operation: Operation, found: Value) -> Value:
@@ -305,4 +305,5 @@ def _combined(values: list[Value]) -> Value:
     # Only a tensor without dimensions may be on another device than the rest.
     devices = {v.device for v in placed if not v.is_scalar} or {v.device for v in placed}
     device = next((device for device in (Device.GPU, Device.CPU) if device in devices), None)
-    return Value(form, None, device, is_scalar=all(v.is_scalar for v in placed))
+    is_scalar, is_native = all(v.is_scalar for v in placed), any(v.is_native for v in placed)
+    return Value(form, None, device, is_scalar=is_scalar, is_native=is_native)

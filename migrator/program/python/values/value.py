@@ -38,7 +38,7 @@ class Value(NamedTuple):
     is_scalar: bool = False
     """Known to have no dimensions."""
     is_native: bool = False
-    """An extension computed it from tensors."""
+    """It comes of what an extension computed from tensors."""
     items: "tuple[Value, ...]" = ()
     """Of a sequence: one for each item, or a single one that stands for all."""
 
@@ -56,7 +56,7 @@ class Value(NamedTuple):
 
     def holding(self, dtype: Dtype | None, has_negatives: bool | None = None) -> "Value":
         """One of the same form and device, with other numbers."""
-        return Value(self.form, dtype, self.device, False, has_negatives, self.is_scalar)
+        return self._replace(dtype=dtype, is_byte=False, has_negatives=has_negatives, items=())
 
 
 UNKNOWN = Value()

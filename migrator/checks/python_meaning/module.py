@@ -1,0 +1,76 @@
+"""A Python file that may predate a change in meaning, and the two things that can be said of it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from migrator.core.fixes import Edit, Fix, Match
+from migrator.core.memo import cached_property
+from migrator.core.target import Release, dotted
+from migrator.program.age.verdict import WrittenFor
+from migrator.program.project import Project
+from migrator.program.python.liveness import may_run
+from migrator.program.python.values.demands import destinations, must_be_whole
+from migrator.program.python.values.model import value_of
+from migrator.program.python.values.operations import Operation, operation_at
+from migrator.program.python.values.value import Value
+from migrator.rule.python_editing import import_module
+from migrator.syntax.python.tree import Tree, find
+
+Findings = Iterator[Match | None]
+
+
+class Module:
+    def __init__(self, project: Project, tree: Tree, written: WrittenFor) -> None:
+        self.project, self.tree, self.written = project, tree, written
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return find(ast.AST, self.tree.root)
+
+    @cached_property
+    def _operations(self) -> list[Operation]:
+        kinds = (ast.BinOp, ast.Compare, ast.AugAssign, ast.UnaryOp, ast.Call)
+        found = (operation_at(self.tree, node) for node in self.nodes if isinstance(node, kinds))
+        return [operation for operation in found if operation and operation.operands]
+
+    def operations(self, *words: str) -> list[Operation]:
+        return [operation for operation in self._operations if operation.word in words]
+
+    def was_written(self, word: str) -> bool:
+        """What this run wrote in place of a removed function has its meaning already."""
+        original = self.project.original(self.tree.script.path)
+        return original is not None and word in original.text
+
+    def value(self, node: ast.expr) -> Value:
+        return value_of(self.project, self.tree, node)
+
+    def ends(self, operation: Operation) -> list[ast.AST]:
+        return list(destinations(self.tree, operation.node))
+
+    def is_index(self, operation: Operation) -> bool:
+        return any(must_be_whole(self.tree, end) for end in self.ends(operation))
+
+    def with_torch(self, node: ast.expr | ast.stmt) -> list[Edit]:
+        is_bound = any(isinstance(b, ast.alias) for b in self.tree.bindings("torch", node))
+        return [] if is_bound else import_module(self.tree, "torch", node)
+
+    def restored(
+        self, node: ast.expr | ast.stmt, rule: str, message: str, edits: Iterable[Edit]
+    ) -> Match | None:
+        if may_run(self.project, self.tree, node) is False:
+            return None
+        changes = () if self.tree.is_in_f_string(node) else tuple(edits)
+        fix = Fix(changes) if changes else None
+        return Match(self.tree.script.path, self.tree.span(node), message, fix, rule=rule)
+
+    def doubted(
+        self, node: ast.expr | ast.stmt, message: str, release: Release, cure: str
+    ) -> Match:
+        advice = f"To keep the old result, {cure}."
+        if self.written.is_before(release) is None:
+            advice = (
+                f"The code may be older or newer than {dotted(release)} ({self.written.evidence}); "
+                f"`--from-torch` settles that. {advice}"
+            )
+        path, span = self.tree.script.path, self.tree.span(node)
+        return Match(path, span, message, None, advice, rule="python-changed-meaning")

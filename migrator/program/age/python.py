@@ -1,0 +1,79 @@
+"""The age of Python code: that of its repository's extensions, unless it uses newer names."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from migrator.catalogue import index
+from migrator.catalogue.index import Library, python
+from migrator.core.memo import remembered
+from migrator.core.target import Release, dotted
+from migrator.program.age.verdict import FIRST, Clue, WrittenFor
+from migrator.program.python.repository import Repository
+from migrator.syntax.scripts import Script, python_code
+
+_NAME = re.compile(r"torch(?<![\w.]torch)(?:\.[a-zA-Z]\w*)+")
+# The index cannot say whose member or keyword a word is.
+_FORMS = (
+    (re.compile(r"\.bool\(\)"), (1, 2)),
+    (re.compile(r"as_tuple="), (1, 2)),
+    (re.compile(r"rounding_mode="), (1, 8)),
+    (re.compile(r"weights_only="), (1, 13)),
+)
+_ASKS_VERSION = re.compile(r"(?i)torch\.__version__|torch_version|hasattr\(torch")
+
+
+def of_all(verdicts: Iterable[WrittenFor]) -> WrittenFor:
+    """What holds beside several extensions. One of them may be a copy that nothing uses."""
+    given = list(verdicts)
+    dated = [verdict for verdict in given if verdict.newest]
+    if not dated:
+        return WrittenFor()
+    latest = max(dated, key=lambda verdict: verdict.newest or FIRST)
+    oldest = min(verdict.oldest for verdict in dated)
+    return latest._replace(oldest=oldest, is_certain=all(v.newest and v.is_certain for v in given))
+
+
+def narrowed(whole: WrittenFor, repository: Repository, script: Script | None) -> WrittenFor:
+    latest = _latest(repository)
+    if whole.newest is None or latest is None or latest.release <= whole.oldest:
+        return whole
+    clues = (*whole.clues, latest)
+    if latest.release <= whole.newest:
+        return whole._replace(oldest=latest.release, clues=clues)
+    # New files have joined old ones, or the extension is an old copy. Each file speaks for itself.
+    own = [clue.release for clue in (_modern_clues(script) if script else ())]
+    return WrittenFor(max([whole.oldest, *own]), latest.release, False, clues)
+
+
+@remembered
+def _latest(repository: Repository) -> Clue | None:
+    return max((c for script in repository.scripts for c in _modern_clues(script)), default=None)
+
+
+@remembered
+def _modern_clues(script: Script) -> Iterator[Clue]:
+    """None from a file that provides for several releases."""
+    text = script.text
+    if "torch" not in text or _ASKS_VERSION.search(text):
+        return
+    dates = {name: _came_in(name) for name in set(_NAME.findall(text))}
+    dates |= {found[0]: release for pattern, release in _FORMS if (found := pattern.search(text))}
+    for name, release in dates.items():
+        use = release and re.search(rf"{re.escape(name)}(?!(?<=\w)\w)", python_code(text))
+        if release and use and not _is_tried(text, use.start()):
+            line = text.count("\n", 0, use.start()) + 1
+            yield Clue(release, f"`{name}` came in {dotted(release)}", script.path, line)
+
+
+def _is_tried(text: str, offset: int) -> bool:
+    return any(line.strip() == "try:" for line in text[:offset].split("\n")[-4:])
+
+
+@cache
+def _came_in(name: str) -> Release | None:
+    """None for what the oldest release has, and for what none has."""
+    first, *later = index.releases(Library.TORCH)
+    if python.resolve(name, first).exists is not False:
+        return None
+    return next((release for release in later if python.resolve(name, release).exists), None)
