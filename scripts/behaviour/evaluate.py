@@ -18,7 +18,7 @@ def shown(value: Any) -> str:
 
 
 def result_of(expression: str, operands: Any) -> str:
-    names = {"torch": torch, "F": torch.nn.functional}
+    names = {"torch": torch, "F": torch.nn.functional, "hidden": lambda value: value}
     try:
         exec("\n".join(f"{n} = {made}" for n, made in operands.items() if n in expression), names)
         *statements, last = expression.split("; ")

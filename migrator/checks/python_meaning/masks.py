@@ -84,7 +84,7 @@ def _complement(module: Module, operation: Operation) -> Match | None:
     is_argument = any(is_mask_argument(tree, end) for end in ends)
     start = Span(tree.outer_span(one).start, tree.outer_span(mask).start)
     if value.dtype is None:
-        if is_argument and module.written.is_before(BOOL_COMPARISONS) is not False:
+        if value.is_byte or (is_argument and module.written.is_before(BOOL_COMPARISONS) is not False):
             changes = [tree.replace(start, "~"), *edits.with_method(tree, mask, "bool")]
             return module.restored(node, _RULE, message, changes)
         is_index = value.is_tensor and any(indexed_by(tree, end) for end in ends)

@@ -280,8 +280,8 @@ class _Model:
             return Value(Form.TENSOR, Dtype.FLOATING) if is_layer else UNKNOWN
         if self._is_native(tree, call.func):
             given = [self._of(tree, value) for value in call.args]
-            device = Device.GPU if any(value.device is Device.GPU for value in given) else None
-            return Value(device=device, is_native=any(value.is_tensor for value in given))
+            tensors = [value for value in given if value.is_tensor]
+            return Value(device=either(tensors).device, is_native=bool(tensors))
         return self._operation(tree, call)
 
     def _is_native(self, tree: Tree, function: ast.expr) -> bool:

@@ -32,7 +32,7 @@ class Value(NamedTuple):
     """It may be known where the form is not: `a < b` holds bools, whatever `a` is."""
     device: Device | None = None
     is_byte: bool = False
-    """Known to be uint8, as masks were."""
+    """Known to be uint8, as masks were. Where the dtype is unknown, it is that or bool."""
     has_negatives: bool | None = None
     """True where the code subtracts or negates, so that it may well have some."""
     is_scalar: bool = False
@@ -84,7 +84,7 @@ def either(values: Iterable[Value]) -> Value:
         form,
         _same(v.dtype for v in found),
         Device.GPU if Device.GPU in devices else _same(devices),
-        all(v.is_byte for v in found),
+        any(v.is_byte for v in found) and all(v.is_byte or v.dtype is Dtype.BOOL for v in found),
         any_negatives(found),
         all(v.is_scalar for v in found),
         all(v.is_native for v in found),

@@ -1,0 +1,64 @@
+"""Each recorded expression is ported from several releases, run, and held against that release."""
+
+import json
+import warnings
+from textwrap import indent
+
+import pytest
+
+from scripts.behaviour.evaluate import shown
+from scripts.behaviour.record import RECORDINGS, TABLE
+from tests.support.migration import migrated
+
+RECORDING = json.loads((RECORDINGS / "recorded_python.json").read_text())
+RELEASES, RESULTS = RECORDING["releases"], RECORDING["results"]
+HEAD = "import torch\nimport torch.nn.functional as F\nfrom elsewhere import hidden\n"
+
+
+def result_in(release, expression):
+    changes = RESULTS[expression]
+    earlier = RELEASES[: RELEASES.index(release) + 1]
+    return changes[next(r for r in reversed(earlier) if r in changes)]
+
+
+def probe(number, expression):
+    made = [f"{n} = {how}" for n, how in TABLE["python"]["operands"].items() if n in expression]
+    *statements, last = expression.split("; ")
+    body = "\n".join([*made, *statements, f"return {last}"])
+    return f"def p{number}():\n{indent(body, '    ')}\n"
+
+
+def results_of(text):
+    names = {"hidden": lambda value: value}
+    exec(text.replace("from elsewhere import hidden", ""), names)
+    for number in range(len(RESULTS)):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield shown(names[f"p{number}"]())
+        except (RuntimeError, TypeError, IndexError):
+            yield "raises"
+
+
+def agree(old, new):
+    """A comparison's zeros and ones may be bool now."""
+    return new in (old, old.replace("uint8", "bool"), old.replace("int 1", "bool True"))
+
+
+@pytest.mark.parametrize("release", ["1.1", "1.4", "1.7"])
+def test_the_port_computes_what_its_release_did_or_says_so(release, tmp_path):
+    source = HEAD + "".join(probe(*numbered) for numbered in enumerate(RESULTS))
+    outcome = migrated(tmp_path, {"a.py": source}, from_torch=release, select=["python-meaning"])
+    lines = outcome.text.splitlines()
+    reported = {"\n".join(lines[: f.line]).count("def p") - 1 for f in outcome.result.remaining}
+
+    wrong = []
+    for number, (text, new) in enumerate(zip(RESULTS, results_of(outcome.text), strict=True)):
+        old, unported = result_in(release, text), result_in(RELEASES[-1], text)
+        is_excused = not agree(old, unported) and (number in reported or is_left(text))
+        if old != "raises" and not agree(old, new) and not is_excused:
+            wrong.append(f"{text}: {old}, and now {new}")
+    assert wrong == [], "\n".join(wrong)
+
+
+def is_left(text):
+    return False
