@@ -28,7 +28,7 @@ def factories(module: Module) -> Findings:
     tree = module.tree
     for factory in module.operations(*_FLOATS_UNTIL):
         call, release = factory.call, _FLOATS_UNTIL[factory.word]
-        is_old = module.written.is_before(release)
+        is_old = module.is_before(release)
         if is_old is False or call is None or factory.library is not Form.TENSOR:
             continue
         if any(keyword.arg in ("dtype", "out", None) for keyword in call.keywords):
@@ -77,7 +77,7 @@ def corners(module: Module) -> Findings:
 def _aligned(
     module: Module, call: ast.Call, word: str, release: Release, *, is_sure: bool
 ) -> Match | None:
-    is_old = module.written.is_before(release)
+    is_old = module.is_before(release)
     if is_old is False:
         return None
     message = f"`{word}` aligned the corners until PyTorch {dotted(release)}, and no longer does"

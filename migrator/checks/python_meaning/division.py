@@ -9,7 +9,7 @@ from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.python.values.demands import cast_to
 from migrator.program.python.values.operations import Operation
-from migrator.program.python.values.value import Form, Value, any_negatives
+from migrator.program.python.values.value import Value, any_negatives
 from migrator.rule.python_editing import append, quoted
 from migrator.syntax.python.tree import find
 
@@ -37,7 +37,12 @@ def floor_divisions(module: Module) -> Findings:
             continue
         # A divisor is taken for positive, unless the code shows otherwise.
         negatives = _is_negated(operation.operands[1]) or values[0].has_negatives
-        if negatives is False or _may_be_numbers(module, operation, values):
+        if negatives is False and values[1].is_tensor and values[1].has_negatives is not False:
+            negatives = None
+        was_byte = module.written.is_before(dtypes.BOOL_COMPARISONS) and any(
+            value.dtype is Dtype.BOOL for value in values
+        )
+        if negatives is False or was_byte or _were_numbers(module, values) is not False:
             continue
         message = "`//` of a tensor rounded towards zero until PyTorch 1.13, and rounds down now"
         if is_old:
@@ -57,30 +62,28 @@ def _division(module: Module, operation: Operation) -> Match | None:
     is_written = operation.is_in_place or operation.given("out")
     if not is_written and all(cast_to(tree, e) is Dtype.INTEGRAL for e in module.ends(operation)):
         return None
-    has_integers = any(value.is_tensor and value.dtype in WHOLE for value in values)
-    is_known = None not in kinds or _has_remainder(module, operation)
+    if Dtype.BOOL in kinds and written.is_before(dtypes.BOOL_COMPARISONS):
+        # The mask becomes uint8 first.
+        return None
+    is_known, is_whole = None not in kinds, values[0].is_tensor and kinds[0] in WHOLE
     # A float throws where an integer is needed, so the code cannot mean true division there.
-    must_truncate = module.is_index(operation) or (
-        is_written and values[0].is_tensor and kinds[0] in WHOLE
-    )
-    if not (must_truncate or is_known or has_integers):
+    must_truncate = module.is_index(operation) or (is_written and is_whole)
+    if not (must_truncate or is_known or is_whole or _has_remainder(module, operation)):
         return None
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
-    is_old = written.is_before(TRUE_DIVISION if is_known else dtypes.TYPE_PROMOTION)
-    if must_truncate or (is_old and not _may_be_numbers(module, operation, values)):
-        is_natural = any_negatives(values) is False and operation.call is None
-        if is_natural and Dtype.BOOL not in kinds:
+    # Before type promotion, any divisor was cast to the dtype of a tensor that had dimensions.
+    was_cast = (
+        is_whole and values[0].is_scalar is False and written.is_before(dtypes.TYPE_PROMOTION)
+    )
+    is_old = was_cast or (is_known and written.is_before(TRUE_DIVISION))
+    were_numbers = _were_numbers(module, values)
+    if must_truncate or (is_old and were_numbers is False):
+        if any_negatives(values) is False and operation.call is None and Dtype.BOOL not in kinds:
             sign = edits.sign_between(tree, *operation.operands)
             return module.restored(node, _RULE, message, [tree.insert(sign.start, "/")])
         return module.restored(node, _RULE, message, _truncated(module, operation))
-    if _may_be_numbers(module, operation, values) and written.is_before(
-        dtypes.TENSORS_ARE_VARIABLES
-    ):
-        return None
-    if is_known or (has_integers and values[0].is_tensor and kinds[0] in WHOLE):
-        said = message if is_known else f"unless the divisor is a float, {message}"
-        return module.doubted(node, said, TRUE_DIVISION, _CURE)
-    return None
+    said = message if is_known else f"on integer tensors, {message}"
+    return None if were_numbers else module.doubted(node, said, TRUE_DIVISION, _CURE)
 
 
 def _has_remainder(module: Module, operation: Operation) -> bool:
@@ -93,16 +96,13 @@ def _has_remainder(module: Module, operation: Operation) -> bool:
     )
 
 
-def _may_be_numbers(module: Module, operation: Operation, values: list[Value]) -> bool:
+def _were_numbers(module: Module, values: list[Value]) -> bool | None:
     """In 0.3 a sum or a single element was a number, which Python itself divided."""
-    return module.written.is_before(dtypes.TENSORS_ARE_VARIABLES) is not False and all(
-        value.form is Form.NUMBER or value.is_scalar or not value.is_tensor or _is_element(operand)
-        for operand, value in zip(operation.operands, values, strict=True)
-    )
-
-
-def _is_element(node: ast.expr) -> bool:
-    return isinstance(node, ast.Subscript) and not find(ast.Slice, node.slice)
+    ranks = {value.is_scalar for value in values if value.is_tensor}
+    is_before = module.is_before(dtypes.TENSORS_ARE_VARIABLES)
+    if False in ranks or is_before is False:
+        return False
+    return None if None in ranks else is_before
 
 
 def _is_negated(node: ast.expr) -> bool:

@@ -5,7 +5,7 @@ import ast
 from migrator.checks.python_meaning import edits
 from migrator.checks.python_meaning.module import Findings, Module
 from migrator.core.fixes import Edit, Match, Span
-from migrator.program.dtypes import BOOL_COMPARISONS, BOOL_MASKS_ONLY, Dtype
+from migrator.program.dtypes import BOOL_COMPARISONS, BOOL_MASKS_ONLY, WHOLE, Dtype
 from migrator.program.python.values.demands import (
     MASK_AT,
     cast_to,
@@ -20,7 +20,8 @@ from migrator.syntax.python.tree import find
 
 _RULE = "python-mask"
 _REFUSE_BOOL = ("sub", "neg", "argmax", "argmin", "topk", "median", "abs", "dot", "bincount")
-_COUNT = ("add", "mul", "__xor__", "__and__", "__or__")
+_LOGICAL = ("mul", "__xor__", "__and__", "__or__")
+_COUNT = (*_LOGICAL, "add", "div", "floor_divide", "remainder", "fmod", "pow")
 _WAS_BYTE = "a comparison gave uint8 until PyTorch 1.2"
 _CURE = "convert the mask with `.byte()`"
 
@@ -35,6 +36,7 @@ def comparisons(module: Module) -> Findings:
     if module.written.is_before(BOOL_COMPARISONS) is not False:
         for operation in module.operations(*_COUNT):
             yield _counted(module, operation) if len(operation.operands) == 2 else None
+        yield from _stored(module)
 
 
 def bytes_as_masks(module: Module) -> Findings:
@@ -50,7 +52,7 @@ def bytes_as_masks(module: Module) -> Findings:
     for node in module.nodes:
         if isinstance(node, ast.Subscript) and (is_old or isinstance(node.ctx, ast.Store)):
             yield from _indexed(module, node)
-    for operation in module.operations("__and__", "__or__", "__xor__", "mul"):
+    for operation in module.operations(*_LOGICAL):
         if operation.is_in_place and _is_mask(module.value(operation.operands[0])):
             for given in operation.operands[1:]:
                 if module.value(given).is_byte:
@@ -84,7 +86,9 @@ def _complement(module: Module, operation: Operation) -> Match | None:
     is_argument = any(is_mask_argument(tree, end) for end in ends)
     start = Span(tree.outer_span(one).start, tree.outer_span(mask).start)
     if value.dtype is None:
-        if value.is_byte or (is_argument and module.written.is_before(BOOL_COMPARISONS) is not False):
+        if value.is_byte or (
+            is_argument and module.written.is_before(BOOL_COMPARISONS) is not False
+        ):
             changes = [tree.replace(start, "~"), *edits.with_method(tree, mask, "bool")]
             return module.restored(node, _RULE, message, changes)
         is_index = value.is_tensor and any(indexed_by(tree, end) for end in ends)
@@ -119,25 +123,52 @@ def _counted(module: Module, operation: Operation) -> Match | None:
     masks = [node for node, v in zip(operation.operands, values, strict=True) if _is_mask(v)]
     ends = module.ends(operation) if masks else []
     if len(masks) == 2:
-        if operation.word != "add" or all(
+        if operation.word in _LOGICAL or all(
             _asks_if_set(module, end) for end in _later(module, operation)
         ):
             return None
-        message = f"{_WAS_BYTE}, so this sum counted; it is a logical or now"
-    elif masks and any(v.form is Form.NUMBER and v.dtype is Dtype.INTEGRAL for v in values):
+        message = f"{_WAS_BYTE}, so this counted; for bool it does not"
+    elif masks and any(_is_whole_number(value) for value in values):
         is_written = operation.is_in_place and masks[0] is operation.operands[0]
         if not (is_written or any(_selects(module, end) for end in ends)):
             if not module.written.is_before(BOOL_COMPARISONS) or operation.is_in_place:
                 return None
-            if all(cast_to(module.tree, end) for end in ends):
+            if operation.word in _LOGICAL and all(cast_to(module.tree, end) for end in ends):
                 return None
         message = f"{_WAS_BYTE}, and so did this; it gives int64 or throws now"
+    elif (
+        masks
+        and operation.word in ("div", "floor_divide")
+        and all(v.dtype in WHOLE for v in values)
+    ):
+        message = f"{_WAS_BYTE}, and so did this quotient"
     else:
         return None
     if module.written.is_before(BOOL_COMPARISONS):
         changes = _as_bytes(module, operation, masks[:1])
         return module.restored(operation.node, _RULE, message, changes)
     return module.doubted(operation.node, message, BOOL_COMPARISONS, _CURE)
+
+
+def _is_whole_number(value: Value) -> bool:
+    return value.dtype is Dtype.INTEGRAL and (
+        value.form is Form.NUMBER or value.is_scalar is not False
+    )
+
+
+def _stored(module: Module) -> Findings:
+    fills = module.operations("fill", "masked_fill", "full_like", "new_full")
+    stores: list[tuple[ast.expr, ast.expr]] = [(f.operands[0], f.operands[-1]) for f in fills]
+    for node in module.nodes:
+        match node:
+            case ast.Assign([ast.Subscript(whole)], given):
+                stores.append((whole, given))
+    for whole, given in stores:
+        number = given.operand if isinstance(given, ast.UnaryOp) else given
+        is_other = isinstance(number, ast.Constant) and not _is_number(given, 0, 1)
+        if is_other and _is_mask(module.value(whole)):
+            message = f"{_WAS_BYTE}, and could hold this number; it becomes `True` now"
+            yield module.doubted(given, message, BOOL_COMPARISONS, _CURE)
 
 
 def _later(module: Module, operation: Operation) -> list[ast.AST]:
@@ -187,9 +218,10 @@ def _inverted(module: Module, operation: Operation) -> Match | None:
     message = "`~` of a uint8 mask was `1 - mask` until PyTorch 1.2, and gives 254 and 255 now"
     # Until then `~` took nothing but uint8. A mask in which all is set cannot be meant.
     selects = any(_selects(module, end) for end in module.ends(operation))
-    if (value.is_byte and selects) or (is_old and (value.is_byte or value.dtype is None)):
+    is_meant = value.is_byte and selects and is_old is None
+    if is_meant or (is_old and (value.is_byte or value.dtype is None)):
         return _as_bool(module, mask, message)
-    if value.is_byte and is_old is None:
+    if value.is_byte and (selects or is_old is None):
         return module.doubted(node, message, BOOL_COMPARISONS, "write `~mask.bool()`")
     return None
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.core.memo import cached_property
 from migrator.core.target import Release, dotted
+from migrator.program.age.variables import predates_scalars
 from migrator.program.age.verdict import WrittenFor
+from migrator.program.dtypes import TENSORS_ARE_VARIABLES
 from migrator.program.project import Project
 from migrator.program.python.liveness import may_run
 from migrator.program.python.values.demands import destinations, must_be_whole
@@ -35,6 +37,12 @@ class Module:
 
     def operations(self, *words: str) -> list[Operation]:
         return [operation for operation in self._operations if operation.word in words]
+
+    def is_before(self, release: Release) -> bool | None:
+        """For 0.4, the file's own idioms count too."""
+        if release == TENSORS_ARE_VARIABLES:
+            return predates_scalars(self.project, self.tree.script)
+        return self.written.is_before(release)
 
     def was_written(self, word: str) -> bool:
         """What this run wrote in place of a removed function has its meaning already."""
@@ -67,7 +75,7 @@ class Module:
         self, node: ast.expr | ast.stmt, message: str, release: Release, cure: str
     ) -> Match:
         advice = f"To keep the old result, {cure}."
-        if self.written.is_before(release) is None:
+        if self.is_before(release) is None:
             advice = (
                 f"The code may be older or newer than {dotted(release)} ({self.written.evidence}); "
                 f"`--from-torch` settles that. {advice}"

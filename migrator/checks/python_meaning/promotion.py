@@ -10,13 +10,14 @@ from migrator.program import dtypes
 from migrator.program.dtypes import COMPARISONS, WHOLE, Dtype
 from migrator.program.python.values.demands import cast_to
 from migrator.program.python.values.operations import Operation
-from migrator.program.python.values.value import Form
+from migrator.program.python.values.value import Form, Value
 
 _SINCE = dtypes.PROMOTES_SINCE | {"floor_divide": dtypes.TYPE_PROMOTION}
 
 
 def promotions(module: Module) -> Findings:
-    words = [word for word in _SINCE if module.written.is_before(_SINCE[word]) is not False]
+    last = _SINCE | {"div": dtypes.TRUE_DIVISION, "pow": dtypes.FLOATING_POWERS}
+    words = [word for word in last if module.written.is_before(last[word]) is not False]
     for operation in module.operations(*words):
         yield _promotion(module, operation)
 
@@ -27,14 +28,23 @@ def _promotion(module: Module, operation: Operation) -> Match | None:
     values = {node: module.value(node) for node in (*operation.operands, *filter(None, keywords))}
     tensors = [value for value in values.values() if value.form is not Form.NUMBER]
     numbers = [n for n, v in values.items() if v.form is Form.NUMBER and v.dtype is Dtype.FLOATING]
+    if not numbers and word not in COMPARISONS and written.is_before(dtypes.TYPE_PROMOTION):
+        return _with_float_tensor(module, operation, tensors)
     if not (numbers and tensors and all(v.is_tensor and v.dtype in WHOLE for v in tensors)):
         return None
     if _is_unchanged(module, operation, numbers):
         return None
     is_statistic = all(value.is_scalar for value in tensors)
-    if is_statistic and written.is_before(dtypes.TENSORS_ARE_VARIABLES):
+    if is_statistic and module.is_before(dtypes.TENSORS_ARE_VARIABLES):
         return None
     release, is_compared = _SINCE[word], word in COMPARISONS
+    if not written.is_before(release) and _was_cast_longer(operation, numbers):
+        release = dtypes.FLOATING_POWERS if word == "pow" else dtypes.TRUE_DIVISION
+        message = f"this gave integers for an integer tensor until PyTorch {dotted(release)}"
+        is_new = written.is_before(release) is False
+        return None if is_new else module.doubted(operation.node, message, release, "add `.long()`")
+    if written.is_before(release) is False:
+        return None
     message = (
         f"beside an integer tensor, `{ast.unparse(numbers[0])}` was cut to an integer "
         f"until PyTorch {dotted(release)}"
@@ -50,6 +60,26 @@ def _promotion(module: Module, operation: Operation) -> Match | None:
     if is_same_number and not is_old:
         return None
     return module.doubted(operation.node, message, release, "convert the number with `int`")
+
+
+def _with_float_tensor(module: Module, operation: Operation, tensors: list[Value]) -> Match | None:
+    """Two dtypes were refused, unless one tensor had no dimensions and so counted as a number."""
+    if not any(v.is_tensor and v.dtype in WHOLE and v.is_scalar is False for v in tensors):
+        return None
+    if not any(
+        v.is_tensor and v.dtype is Dtype.FLOATING and v.is_scalar is not False for v in tensors
+    ):
+        return None
+    message = "beside an integer tensor, a float tensor of no dimensions was cut to an integer"
+    cure = "convert the float tensor with `.long()`"
+    return module.doubted(
+        operation.node, f"{message} until PyTorch 1.3", dtypes.TYPE_PROMOTION, cure
+    )
+
+
+def _was_cast_longer(operation: Operation, numbers: list[ast.expr]) -> bool:
+    is_reversed = operation.word == "div" and numbers[0] is operation.operands[0]
+    return is_reversed or (operation.word == "pow" and not _is_whole(numbers[0]))
 
 
 def _literal(node: ast.expr) -> float | None:

@@ -8,18 +8,22 @@ from migrator.program.written_for import written_for
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree
 
-# What throws today, or is nonsense, is looked for in code of any age.
-_MISUSES_MASK = re.compile(r"1(?<![\w.]1)(\.0*)? *- *[(a-zA-Z_]|\.byte\(|ByteTensor|torch\.uint8")
-_MAKES_ON_CPU = re.compile(
-    r"\.cpu\(\)|torch\.(arange|rand\w*|zeros|ones|empty|full|eye|linspace|from_numpy|\w*[tT]ensor)\("
+# What throws today is looked for in code of any age, but only where the text hints at it.
+_COMPLEMENT = re.compile(r"1(?<![\w.]1)(?:\.0*)? *- *(\w*)(.*)")
+_COMPARES = r"[^\n#]*([<>]|[=!]=|\.(eq|ne|[lg][te]|isnan|isfinite|bool)\()"
+_BYTES = re.compile(r"\.byte\(|ByteTensor|torch\.uint8")
+_ON_CPU = re.compile(
+    r"(?:\.cpu\(\)|torch\.(?:arange|rand\w*|zeros|ones|empty|full|eye|linspace|from_numpy|\w*[tT]ensor)\()"
+    r"(?![^\[\n]*(?:device|cuda))(.*)"
 )
+_INDEX = r"\[[^\]\n]*[A-Za-z]"
 
 
 def changed_meaning(file: ScriptFile) -> Iterator[Match]:
     text, written = file.script.text, written_for(file.project, file.script)
     is_old = written.newest is not None
-    has_masks, is_on_cpu = _MISUSES_MASK.search(text), _MAKES_ON_CPU.search(text)
-    is_suspect = is_old or has_masks or is_on_cpu or "torch.load(" in text
+    has_masks, is_on_cpu = is_old or _may_misuse_mask(text), is_old or _may_index_cpu(text)
+    is_suspect = has_masks or is_on_cpu or "torch.load(" in text
     tree = Tree.of(file.script) if is_suspect else None
     if tree is None:
         return
@@ -37,9 +41,27 @@ def changed_meaning(file: ScriptFile) -> Iterator[Match]:
     module = Module(file.project, tree, written)
     checks = [checkpoints.loads]
     checks += [devices.indices] if is_on_cpu else []
-    checks += [masks.comparisons, masks.bytes_as_masks] if is_old or has_masks else []
+    checks += [masks.comparisons, masks.bytes_as_masks] if has_masks else []
     if is_old:
         checks += [division.divisions, division.floor_divisions, promotion.promotions]
         checks += [defaults.factories, defaults.corners, views.views]
     for check in checks:
         yield from filter(None, check(module))
+
+
+def _may_misuse_mask(text: str) -> bool:
+    if _BYTES.search(text) and re.search(r"masked_|~|\] *[-+*]?= |[&|^]= ", text):
+        return True
+    return any(
+        re.match(_COMPARES, rest) or (name and re.search(rf"{name} *={_COMPARES}", text))
+        for name, rest in set(_COMPLEMENT.findall(text))
+    )
+
+
+def _may_index_cpu(text: str) -> bool:
+    for found in _ON_CPU.finditer(text):
+        line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        name = re.match(r"\s*([\w.]+) *=", line)
+        if re.search(rf"(^|\)){_INDEX}", found[1]) or (name and re.search(name[1] + _INDEX, text)):
+            return True
+    return False

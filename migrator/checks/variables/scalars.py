@@ -105,7 +105,7 @@ def _is_scalar(module: Module, tensor: ast.expr) -> bool:
         if found and not found.call:
             tensors = [o for o in found.operands if module.value(o).form is not Form.NUMBER]
             return bool(tensors) and all(o is not tensor and is_reduced(o) for o in tensors)
-        return module.value(node).is_scalar
+        return bool(module.value(node).is_scalar)
 
     return module.value(tensor).is_scalar or all(map(is_reduced, module.origins(tensor)))
 

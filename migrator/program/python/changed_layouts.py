@@ -28,7 +28,10 @@ class ChangedLayouts(LayoutReader):
             return super()._expression(tree, node)
         is_cast = operation.word == "type" or options.named(operation.word, TENSOR)
         word, operands = "to" if is_cast else operation.word, operation.operands[:2]
-        if word in ("reshape", "flatten"):
+        is_reduction = word in ("max", "min") and (
+            not operands[1:] or isinstance(operands[1], ast.Constant)
+        )
+        if is_reduction or word in ("reshape", "flatten", "nonzero"):
             return Layout.UNKNOWN
         if word in ("cpu", "cuda") or not is_strided(word, TRANSPOSED):
             return super()._expression(tree, node)

@@ -19,6 +19,7 @@ _SAME_NUMBERS = word_set(
     "clone contiguous cpu cuda detach expand expand_as flatten permute repeat reshape squeeze t "
     "transpose unsqueeze view view_as"
 )
+_JOIN = ("cat", "stack")
 _MOST_VARIABLES = 4
 
 
@@ -33,6 +34,10 @@ def destinations(tree: Tree, node: ast.AST, depth: int = 0) -> Iterator[ast.AST]
             yield from destinations(tree, parent, depth)
         case ast.Call(function, [first, *_]) if first is node and last_name(function) == "Variable":
             yield from destinations(tree, parent, depth)
+        case ast.List() | ast.Tuple() if (
+            join := operation_on(tree, parent)
+        ) and join.word in _JOIN:
+            yield from destinations(tree, join.node, depth)
         case ast.Assign([ast.Name() as target]) if depth < _MOST_VARIABLES:
             uses = list(uses_of(tree, target))
             yield from () if uses else [node]

@@ -7,7 +7,7 @@ from functools import partial
 
 from migrator.core.memo import remembered
 from migrator.core.target import Release
-from migrator.program.dtypes import Dtype
+from migrator.program.dtypes import WHOLE, Dtype
 from migrator.program.project import Project
 from migrator.program.python.origins import (
     functions_named,
@@ -20,7 +20,7 @@ from migrator.program.python.references import imported_names
 from migrator.program.python.repository import Repository
 from migrator.program.python.values.operations import operation_at
 from migrator.program.python.values.results import Results
-from migrator.program.python.values.uses import callers_in, is_used_as_tensor
+from migrator.program.python.values.uses import are_all_seen, callers_in, is_used_as_tensor
 from migrator.program.python.values.value import (
     COUNT,
     OTHER,
@@ -183,6 +183,8 @@ class _Model:
         # Callers elsewhere may pass other numbers, and on another device.
         device = found.device if found.device is Device.GPU else None
         found = found._replace(device=device, has_negatives=found.has_negatives or None)
+        if found.dtype in WHOLE and not are_all_seen(self._repository, tree, parameter):
+            found = found._replace(dtype=None, is_byte=False)
         note = literal(parameter.annotation) or last_name(parameter.annotation)
         if found.form is Form.NONE:
             found = UNKNOWN
@@ -254,7 +256,8 @@ class _Model:
             return UNKNOWN
         if whole.form is None and whole.is_native and isinstance(index, ast.Tuple):
             return whole._replace(form=Form.TENSOR)
-        return whole.item()._replace(is_scalar=False)
+        is_part = find(ast.Slice, index) or (whole != UNKNOWN and self._of(tree, index).is_tensor)
+        return whole.item()._replace(is_scalar=False) if is_part else whole.item()
 
     def _call(self, tree: Tree, call: ast.Call) -> Value:
         name, full = last_name(call.func), tree.full_name(call.func)

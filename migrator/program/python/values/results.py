@@ -96,6 +96,9 @@ class Results:
         is_whole = word in _REDUCE and len(operands) == 1 and not operation.given("dim")
         if is_whole and not operation.given("axis"):
             return found._replace(is_scalar=True)
+        dim = operation.given("dim", 1)
+        if (word in _REDUCE or word == "squeeze") and not getattr(dim, "value", 0):
+            return _without_dimension(found)
         return found
 
     def _converted(self, operation: Operation, first: Value) -> Value | None:
@@ -144,8 +147,8 @@ class Results:
             return first._replace(has_negatives=first.dtype is not Dtype.BOOL)
         if word in _KEEP or word in _EXTREMA:
             is_never = word in _NEVER_NEGATIVE or first.has_negatives is False
-            is_scalar = first.is_scalar and len(operands) == 1 and word not in ("flatten", "ravel")
-            is_scalar &= not getattr(operation.node, "keywords", ())
+            is_bare = len(operands) == 1 and not getattr(operation.node, "keywords", ())
+            is_scalar = first.is_scalar if is_bare and word not in ("flatten", "ravel") else False
             return first._replace(has_negatives=False if is_never else None, is_scalar=is_scalar)
         if word == "where" and len(operands) == 3:
             sides = (operands[0 if operation.is_method else 1], operands[2])
@@ -210,7 +213,8 @@ class Results:
     def _keeps(self, word: str, values: list[Value]) -> bool:
         """Before type promotion, the other operand had to fit the tensor's dtype or was cast."""
         since = dtypes.PROMOTES_SINCE.get(word, dtypes.TYPE_PROMOTION)
-        return bool(values[0].is_tensor and not values[0].is_scalar and self._is_before(since))
+        has_dimensions = values[0].is_tensor and values[0].is_scalar is False
+        return bool(has_dimensions and self._is_before(since))
 
     def _since(
         self, release: Release, before: Dtype | None, after: Dtype | None = Dtype.FLOATING
@@ -234,7 +238,7 @@ class Results:
             found = options.named(self._tree.full_name(factory.call.func), found) or found
         elif word in ("tensor", "as_tensor", "array", "asarray") and operands:
             data = self._of(operands[0])
-            is_scalar = data.form is Form.NUMBER
+            is_scalar = data.form is Form.NUMBER or (data.is_scalar if data.form else None)
             while data.form is Form.SEQUENCE:
                 data = data.item()
             may_be_tensor = self._of(operands[0]).is_tensor is not False
@@ -294,6 +298,10 @@ def _may_be_module(node: ast.expr) -> bool:
     return bool(re.search(r"^[A-Z]\w\w|(?i:model|module|net(work)?|self|layer)$", name))
 
 
+def _without_dimension(value: Value) -> Value:
+    return sequence(*map(_without_dimension, value.items)) if value.items else value.item()
+
+
 def _combined(values: list[Value]) -> Value:
     """The form and the device of what is computed from these."""
     forms = {value.form for value in values}
@@ -305,5 +313,6 @@ def _combined(values: list[Value]) -> Value:
     # Only a tensor without dimensions may be on another device than the rest.
     devices = {v.device for v in placed if not v.is_scalar} or {v.device for v in placed}
     device = next((device for device in (Device.GPU, Device.CPU) if device in devices), None)
-    is_scalar, is_native = all(v.is_scalar for v in placed), any(v.is_native for v in placed)
+    ranks, is_native = {v.is_scalar for v in placed}, any(v.is_native for v in placed)
+    is_scalar = False if False in ranks else None if None in ranks else True
     return Value(form, None, device, is_scalar=is_scalar, is_native=is_native)

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
 from migrator.program.python.callers import calls_of
 from migrator.program.python.origins import reaching
@@ -11,6 +12,7 @@ from migrator.program.python.repository import Repository
 from migrator.program.python.values.operations import operation_on
 from migrator.program.python.values.results import shows_tensor
 from migrator.syntax.python.tree import Tree, find, last_name
+from migrator.syntax.scripts import Script
 
 _ASKS_TYPE = ("isinstance", "is_tensor", "type", "hasattr")
 
@@ -48,11 +50,24 @@ def callers_in(
         yield from ((caller.tree, caller.call) for caller in calls_of(repository, tree, function))
 
 
+def are_all_seen(repository: Repository, tree: Tree, parameter: ast.arg) -> bool:
+    """Whether `callers_in` has calls of the parameter's function, and may well have all."""
+    function = tree.scope(parameter)
+    if not isinstance(function, ast.FunctionDef) or function.name in ("forward", "__call__"):
+        return False
+    calls = [call for _, call in callers_in(repository, tree, function)]
+    if not calls or any(keyword.arg is None for call in calls for keyword in call.keywords):
+        return False
+    return function.name == "__init__" or len(calls) >= len([*mentions(repository, function.name)])
+
+
 def _in_scope(tree: Tree, node: ast.AST, name: str) -> list[ast.Name]:
-    scope = tree.scope(node)
-    first, last = getattr(scope, "lineno", 0), getattr(scope, "end_lineno", None)
-    near = (n for n in tree.mentions(name) if first <= n.lineno <= (last or n.lineno))
-    return [n for n in near if isinstance(n, ast.Name) and tree.scope(n) is scope]
+    return _by_scope(tree.script, tree, name).get(tree.scope(node), [])
+
+
+@remembered
+def _by_scope(script: Script, tree: Tree, name: str) -> dict[ast.AST, list[ast.Name]]:
+    return group_by((n for n in tree.mentions(name) if isinstance(n, ast.Name)), tree.scope)
 
 
 def _shows_tensor(tree: Tree, use: ast.Name) -> bool:

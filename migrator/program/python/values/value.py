@@ -35,8 +35,8 @@ class Value(NamedTuple):
     """Known to be uint8, as masks were. Where the dtype is unknown, it is that or bool."""
     has_negatives: bool | None = None
     """True where the code subtracts or negates, so that it may well have some."""
-    is_scalar: bool = False
-    """Known to have no dimensions."""
+    is_scalar: bool | None = False
+    """True: it has no dimensions. None: it lost one, which may have been its last."""
     is_native: bool = False
     """It comes of what an extension computed from tensors."""
     items: "tuple[Value, ...]" = ()
@@ -49,7 +49,10 @@ class Value(NamedTuple):
     def item(self, index: int | None = None) -> "Value":
         """What indexing with a number, unpacking or iterating gives."""
         if self.form is not Form.SEQUENCE:
-            return UNKNOWN if self.form in (Form.NONE, Form.OTHER) else self
+            is_other = self.form in (Form.NONE, Form.OTHER)
+            return (
+                UNKNOWN if is_other else self._replace(is_scalar=None) if self != UNKNOWN else self
+            )
         if index is not None and -len(self.items) <= index < len(self.items):
             return self.items[index]
         return either(self.items)
@@ -86,7 +89,7 @@ def either(values: Iterable[Value]) -> Value:
         Device.GPU if Device.GPU in devices else _same(devices),
         any(v.is_byte for v in found) and all(v.is_byte or v.dtype is Dtype.BOOL for v in found),
         any_negatives(found),
-        all(v.is_scalar for v in found),
+        _same(v.is_scalar for v in found),
         all(v.is_native for v in found),
         items,
     )

@@ -1,0 +1,141 @@
+"""Which Python is ported, reported or left alone, and by which evidence of its age."""
+
+import pytest
+import torch
+
+from tests.support import toolchain
+from tests.support.migration import TORCH, migrated
+
+SETUP = """\
+from setuptools import setup
+from torch.utils.cpp_extension import CppExtension
+setup(name="ops", ext_modules=[CppExtension("ops", ["ops.cpp"])])
+"""
+OLD = {"lib/ops.cpp": TORCH + 'void f(int n) { AT_CHECK(n, "none"); }\n', "lib/setup.py": SETUP}
+ROW = "import torch\n\ndef row(heat):\n    return torch.argmax(heat, 1) / heat.size(1)\n"
+
+
+def ported(folder, text, files=None, **options):
+    files = {"model.py": text, ".git/HEAD": "", **(files or {})}
+    return migrated(folder, files, select=["python-meaning"], **options)
+
+
+def run(outcome, *arguments):
+    names = {}
+    exec(outcome.text.replace("import ops\n", "import torch as ops\n"), names)
+    return names["f"](*arguments)
+
+
+def test_an_extension_dates_the_python_outside_its_folder(tmp_path):
+    assert "torch.argmax(heat, 1) // heat.size(1)" in ported(tmp_path, ROW, OLD).text
+
+
+def test_nothing_is_said_without_evidence_or_of_a_file_with_newer_names(tmp_path):
+    assert ported(tmp_path / "a", ROW).rules == set()
+    assert ported(tmp_path / "b", ROW + "norm = torch.linalg.norm\n", OLD).rules == set()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"requirements.txt": "torch==1.4.0\n"}, OLD | {"new.py": "import torch\ntorch.compile\n"}],
+)
+def test_a_pin_or_contrary_evidence_gives_a_hazard(files, tmp_path):
+    outcome = ported(tmp_path, ROW, files)
+    assert (outcome.text, outcome.rules) == (ROW, {"python-changed-meaning"})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return x / y",
+        "return x.sum() / (y.detach() > 0).sum()",
+        "return (x.topk(3)[1] / y).int().float()",
+        "return x.long().numpy() / 2, x.size(0) / 2, x.long().float() / 2",
+        "return x * (1 - y), 1 - (x.detach() > 0).float()",
+        "return torch.arange(4) // y, x.size(0) // 2",
+        "return torch.full((2,), 0.5), torch.full((2,), 1).long()",
+        "return x[(x.detach() > 0) + (y.detach() > 0)]",
+        "return x.t().contiguous().view(-1), x.clone().view(-1)",
+        "return torch.arange(4)[torch.randperm(4)], torch.ones(4)[y], torch.ones(4)[x.argmax()]",
+        "return F.grid_sample(x, y, align_corners=False), F.interpolate(x, 4, mode='bilinear')",
+        "return x.load_state_dict(torch.load(y)), torch.load(y, weights_only=True)",
+    ],
+)
+def test_code_that_did_not_change_is_left(body, tmp_path):
+    text = f"import torch\nimport torch.nn.functional as F\n\ndef f(x, y):\n    {body}\n"
+    assert ported(tmp_path, text, from_torch="1.1").rules == set()
+
+
+def test_a_parameter_holds_integers_only_if_all_calls_are_in_sight(tmp_path):
+    text = "import torch\nclass A:\n    def half(self, x):\n        return x / 2\n"
+    text += "    def run(self):\n        return self.half(torch.arange(-3, 3))\n"
+    assert "rounding_mode" in ported(tmp_path / "a", text, from_torch="1.4").text
+    other = {"other.py": "def g(a, x):\n    return a.half(x)\n"}
+    assert ported(tmp_path / "b", text, other, from_torch="1.4").text == text
+
+
+def test_a_division_over_several_lines_keeps_its_comments(tmp_path):
+    text = "def f(x):\n    return ((x.long() - 9)  # from the middle\n            / 2)\n"
+    outcome = ported(tmp_path, text, from_torch="1.4")
+    assert "# from the middle" in outcome.text
+    assert run(outcome, torch.tensor([2.0, 12.0])).tolist() == [-3, 1]
+
+
+def test_code_for_0_3_keeps_its_floats_corners_and_plain_numbers(tmp_path):
+    text = """\
+        import torch
+        from torch import nn
+
+        def f(x):
+            grown = nn.Upsample(scale_factor=2, mode="bilinear")(x.view(1, 1, 1, 2))
+            return grown[0, 0, 0], torch.arange(0, 3) / 2, (x > 0).long().sum() / x.numel()
+        """
+    grown, halves, share = run(ported(tmp_path, text, from_torch="0.3"), torch.tensor([0.0, 3.0]))
+    assert (grown.tolist(), halves.tolist(), share) == ([0, 1, 2, 3], [0, 0.5, 1], 0.5)
+
+
+def test_a_write_through_a_view_is_not_sent_to_a_copy(tmp_path):
+    text = "import torch\ndef f(x):\n    y = x.t().clone()\n    y.view(-1)[0] = 1\n    return y\n"
+    outcome = ported(tmp_path, text, from_torch="1.4")
+    assert (outcome.text, outcome.rules) == (text, {"python-changed-meaning"})
+
+
+@pytest.mark.parametrize(("extra", "count"), [("epoch", 0), ("args", 1)])
+def test_a_checkpoint_is_reported_once_if_it_may_hold_objects(extra, count, tmp_path):
+    text = "import torch\nsaved = torch.load(path)\nnet.load_state_dict(saved['net'])\nsaved['x']\n"
+    saves = f"import torch\ntorch.save({{'net': net.state_dict(), 'x': {extra}}}, path)\n"
+    outcome = ported(tmp_path, text, {"train.py": saves}, from_torch="1.4")
+    assert (outcome.text, len(outcome.result.findings)) == (text, count)
+
+
+INDEXES_CPU = """\
+import torch
+import ops
+
+def f(boxes):
+    small = ops.mul(boxes, 1.0)[:, 2] < 1
+    positions = torch.arange(boxes.size(0))
+    order = ops.argsort(positions.to(boxes.device))
+    marks = torch.zeros(3, 2)
+    marks[small, 1] = 7
+    return positions[~small], positions[order], marks[:, 1]
+"""
+
+
+def indexed_on(device, folder):
+    outcome = ported(folder, INDEXES_CPU, {"setup.py": SETUP, "ops.cpp": TORCH})
+    results = run(outcome, torch.tensor([[0, 0, 2], [0, 0, 0.5], [0, 0, 3]], device=device))
+    assert [result.tolist() for result in results] == [[0, 2], [0, 1, 2], [0, 7, 0]]
+    assert {result.device.type for result in results} == {"cpu"}
+    return outcome
+
+
+def test_an_index_is_brought_to_the_cpu(tmp_path):
+    assert indexed_on("cpu", tmp_path).text.count(".cpu()") == 3
+
+
+def test_a_cpu_tensor_takes_an_index_from_the_gpu(tmp_path):
+    toolchain.require_gpu()
+    with pytest.raises(RuntimeError, match="indices should be either on cpu"):
+        torch.arange(2)[torch.tensor([1, 0], device="cuda")]
+    indexed_on("cuda", tmp_path)
