@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -56,7 +57,9 @@ class Tree:
     def node_at(self, offset: int) -> ast.expr | ast.stmt | None:
         """The innermost statement or expression that holds the offset."""
         nodes = (node for node in reversed(self._parents) if isinstance(node, ast.expr | ast.stmt))
-        return next((node for node in nodes if offset in range(*self.span(node))), None)
+        line = bisect_right(self._starts, offset)
+        near = (node for node in nodes if node.lineno <= line <= (node.end_lineno or line))
+        return next((node for node in near if offset in range(*self.span(node))), None)
 
     def outermost(self, statement: ast.stmt) -> ast.stmt:
         """The statement of the module's own block that holds this one, or is it."""

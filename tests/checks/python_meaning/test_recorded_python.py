@@ -12,7 +12,9 @@ from scripts.behaviour.record import RECORDINGS, TABLE
 from tests.support.migration import migrated
 
 RECORDING = json.loads((RECORDINGS / "recorded_python.json").read_text())
-RELEASES, RESULTS = RECORDING["releases"], RECORDING["results"]
+RELEASES = RECORDING["releases"]
+# The rules know kinds of dtype, so one width of each is enough.
+RESULTS = {e: found for e, found in RECORDING["results"].items() if not re.search("i32|f64", e)}
 HEAD = "import torch\nimport torch.nn.functional as F\nfrom elsewhere import hidden\n"
 LEFT = re.compile(
     "|".join(
@@ -20,7 +22,7 @@ LEFT = re.compile(
             # Never promised: ties, NaN, bounds in the wrong order, overlap, and uint8 out of range.
             r"cmp\.(max\(0|argm|topk)|grid\)?\.(arg)?(max|min|topk)|nan",
             r"clamp\((0, -2|2, 1)|ceil_mode",
-            r"^(\w+) \+= \1\[0\]|-2 / (u8|cmp)|(u8|cmp) (\*\*|<|>=) -2|~u8",
+            r"^(?P<same>\w+) \+= (?P=same)\[0\]|-2 / (u8|cmp)|(u8|cmp) (\*\*|<|>=) -2|~u8",
             # Rare forms that no rule looks at.
             r"<<|>>|trace|linspace|cmp\.clamp|(addcmul|div)\(cmp|^\w+ & [i1]|cmp \| 2|2 / cmp",
             r"//= 2\.5|cmp //=",

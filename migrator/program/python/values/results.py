@@ -304,7 +304,8 @@ def _without_dimension(value: Value) -> Value:
 
 def _combined(values: list[Value]) -> Value:
     """The form and the device of what is computed from these."""
-    forms = {value.form for value in values}
+    # A module has a device too, but nothing computes with one.
+    forms = {v.form or (Form.TENSOR if v.device and not v.is_native else None) for v in values}
     order = (Form.TENSOR, Form.OTHER, None, Form.ARRAY, Form.SEQUENCE, Form.NUMBER)
     form = next((form for form in order if form in forms), None)
     if form is None and Form.ARRAY in forms:
