@@ -201,7 +201,8 @@ class _Port:
         )
         gap = "\n" if margin else "\n\n"
         text = indent(gap.join(self._definitions.values()), margin)
-        return tree.insert(tree.lines(last).end, f"{gap}{text}\n")
+        end = tree.lines(last).end
+        return tree.insert(end, gap + text + "\n" * (not tree.script.text.startswith(gap, end)))
 
 
 def _require_same_meaning(tree: Tree, use: ast.expr) -> None:

@@ -1,6 +1,7 @@
 """Version tests that take the version apart wrongly, and so give the wrong answer or raise."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from migrator.catalogue.index import Library
@@ -34,7 +35,7 @@ def mend(file: ScriptFile) -> Iterator[Match]:
     if tree is None:
         return
     repository, installed = Repository.around(file.project, file.script), Installed.on_target()
-    for misreading in misreadings(repository, tree):
+    for misreading in {m.question.node: m for m in misreadings(repository, tree)}.values():
         question = misreading.question
         if may_run(file.project, tree, (misreading.major or question).node) is False:
             continue
@@ -49,6 +50,18 @@ def mend(file: ScriptFile) -> Iterator[Match]:
         message = f"This test misreads the version, and is {answer} for {title}"
         yield Match(file.script.path, tree.span(question.node), message, fix)
     yield from _failures(file, repository, tree)
+    yield from _unimported_parser(tree)
+
+
+def _unimported_parser(tree: Tree) -> Iterator[Match]:
+    """`distutils.version` used to be loaded by setuptools, and so came with `import distutils`."""
+    uses = [n for n in tree.mentions("version") if tree.full_name(n) == "distutils.version"]
+    if uses and not re.search(r"(import|from) distutils(\.| import )version", tree.code):
+        for alias in find(ast.alias, tree.root):
+            if alias.name == tree.imported(alias) == "distutils" and not alias.asname:
+                message = "`import distutils` does not bring `distutils.version`"
+                fix = Fix((tree.replace(alias, "distutils.version"),))
+                yield Match(tree.script.path, tree.span(alias), message, fix)
 
 
 class _Mender:
@@ -58,6 +71,8 @@ class _Mender:
 
     def edits(self, misreading: Meaning) -> list[Edit]:
         question, clauses, major = misreading
+        if question.given:
+            raise Unfixable
         if question.is_prefix:
             edits = self._whole_numbers(question)
         elif major:
@@ -103,7 +118,11 @@ class _Mender:
         name, asked = last_name(side), meanings(self._repository, tree)
         uses = [n for n in tree.mentions(name) if n is not bindings[0]]
         uses = [n for n in uses if tree.bindings(name, n) == bindings]
-        meant = {q: c for q, c, major in asked if q.side in uses and not (q.is_prefix or major)}
+        meant = {
+            q: c
+            for q, c, major in asked
+            if q.side in uses and not (q.is_prefix or q.given or major)
+        }
         others = (script for script in self._repository.scripts if script is not tree.script)
         is_shared = tree.scope(statement) is tree.root and any(
             name in script.text and name in script.words for script in others

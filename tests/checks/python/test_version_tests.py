@@ -36,6 +36,7 @@ MISREAD = {
     "a, b = map(int, torch.__version__.split('.')[:2])\nok = a != 1 or b < 8": False,
     "a, b, c = map(int, torch.__version__.split('.'))\nok = (a, b, c) > (1, 1, 0)": True,
     "ok = [int(n) for n in torch.__version__.split('.')[:3]] >= [1, 1, 0]": True,
+    "import distutils\nok = distutils.version.LooseVersion(np.__version__) > '1.14'": True,
     "ok = torch.version.cuda >= '9.0'": True,
     "ok = int(torch.version.cuda[0]) >= 9": True,
 }
@@ -79,6 +80,16 @@ def test_a_variable_that_is_only_compared_is_parsed_once(tmp_path):
         "v = tuple(map(int, tv.__version__.split('.')[:2]))",
         "old, new = v < (0, 5), v >= (0, 10)",
     ]
+
+
+@pytest.mark.parametrize(("bound", "lines"), [("0.7", [3]), ("0.1", [])])
+def test_a_helper_is_judged_by_its_callers(tmp_path, bound, lines):
+    files = {
+        "env.py": "import torchvision as tv\n"
+        "def has(v):\n    return float(tv.__version__[:3]) >= v\n",
+        "a.py": f"from env import has\nhas({bound}), has(v={bound})\n",
+    }
+    assert [finding.line for finding in migrated(tmp_path, files, select=RULES).blockers] == lines
 
 
 def test_a_version_from_another_module_keeps_its_type_there(tmp_path):

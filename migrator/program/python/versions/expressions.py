@@ -25,6 +25,7 @@ from migrator.syntax.python.tree import Tree
 
 _MAX_STEPS = 3000
 _MAX_DEPTH = 40
+_MAX_LENGTH = 200
 _PYTHON_3 = {"PY2": False, "PY3": True, "PY37": True}
 _POSITIONS = {"major": 0, "minor": 1}
 
@@ -213,7 +214,8 @@ def _callable(value: object) -> Any:
 
 
 def _applied(function: Callable[..., Any], *given: object) -> Any:
-    if any(isinstance(value, Opaque) for value in given):
+    is_long = any(isinstance(v, str | list | tuple) and len(v) > _MAX_LENGTH for v in given)
+    if is_long or any(isinstance(value, Opaque) for value in given):
         raise UnknownError
     try:
         return function(*given)

@@ -54,18 +54,20 @@ def meanings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
 
 def as_meant(repository: Repository, tree: Tree, installed: Installed) -> Evaluator:
     """An evaluator for which each of the file's tests gives the answer that was meant."""
-    found = meanings(repository, tree)
+    found = (each for each in meanings(repository, tree) if not each.question.given)
     answers = {q.node: m.answer(installed) for m in found for q in (m.question, m.major) if q}
     return Evaluator(repository, installed, dict[ast.AST, object](answers.items()))
 
 
 def misreadings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
     """Not a test that makes no difference to the `and` or `or` around it."""
-    installed, frame = Installed.on_target(), Frame(tree)
+    installed = Installed.on_target()
     for meaning in meanings(repository, tree):
+        frame = Frame(tree, dict(meaning.question.given))
         tests = list(enclosing_tests(tree, meaning.question.node))
         written = [Evaluator(repository, installed).truth(frame, test) for test in tests]
         meant = [as_meant(repository, tree, installed).truth(frame, test) for test in tests]
+        meant[0] = meaning.answer(installed)
         pairs = list(zip(written, meant, strict=True))[bool(meaning.major) :]
         if written[0] is not None and not any(old is new is not None for old, new in pairs):
             yield meaning

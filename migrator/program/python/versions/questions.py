@@ -6,18 +6,21 @@ The way is found by trial: a side that gives 3.4 for release 3.4.5 stands for ma
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
 from migrator.catalogue.index import Library
 from migrator.core.memo import remembered
+from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.installed import Installed, Version
 from migrator.program.python.versions.values import Frame, UnknownError
-from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.python.tree import Tree, argument, find
 
 Numbers = tuple[int, ...]
+Given = tuple[tuple[ast.AST, object], ...]
 _TRIALS = ((3, 4, 5), (3, 45, 6))
 _MIRRORED: dict[type, type[ast.cmpop]] = {
     ast.Lt: ast.Gt,
@@ -61,24 +64,35 @@ class Question(NamedTuple):
     clauses: tuple[Clause, ...]
     is_prefix: bool = False
     """It looks for texts in the version, as `startswith` does."""
+    given: Given = ()
+    """The arguments of one call of the helper that it stands in, if it needs them."""
 
 
 @remembered
 def questions(repository: Repository, tree: Tree) -> Iterator[Question]:
-    reader = _Reader(repository, tree)
     for node in find(ast.expr, tree.root):
         if isinstance(node, ast.Compare | ast.Call) and not tree.is_in_f_string(node):
             try:
-                question = reader.read(node)
+                yield from filter(None, [_Reader(repository, tree).read(node)])
             except UnknownError:
-                continue
-            if question:
-                yield question
+                for given in _arguments(repository, tree, node):
+                    with suppress(UnknownError):
+                        yield from filter(None, [_Reader(repository, tree, given).read(node)])
+
+
+def _arguments(repository: Repository, tree: Tree, node: ast.expr) -> Iterator[Given]:
+    """The literals that each call gives to the function around the node."""
+    helper = tree.scope(node)
+    if not isinstance(helper, ast.FunctionDef):
+        return
+    for call in filter(None, (use.call for use in references(repository, helper).certain)):
+        given = ((p, argument(call, p.arg, n)) for n, p in enumerate(helper.args.args))
+        yield tuple((p, value.value) for p, value in given if isinstance(value, ast.Constant))
 
 
 class _Reader:
-    def __init__(self, repository: Repository, tree: Tree) -> None:
-        self._repository, self._tree = repository, tree
+    def __init__(self, repository: Repository, tree: Tree, given: Given = ()) -> None:
+        self._repository, self._tree, self._given = repository, tree, given
         self._installed = Installed.on_target()._replace(label="")
 
     def read(self, node: ast.expr) -> Question | None:
@@ -101,7 +115,10 @@ class _Reader:
                 return self._question(node, left, [(type(op), right)]) or self._question(
                     node, right, [(_MIRRORED[type(op)], left)]
                 )
-            case ast.Compare(low, [first, second], [side, high]) if type(first) in _MIRRORED:
+            case ast.Compare(low, [first, second], [side, high]) if {
+                type(first),
+                type(second),
+            } <= set(_MIRRORED):
                 limits = [(_MIRRORED[type(first)], low), (type(second), high)]
                 return self._question(node, side, limits)
         return None
@@ -125,7 +142,7 @@ class _Reader:
         if part is None:
             return None
         clauses = (Clause(op, tuple(self._bounds(op, limit, part))) for op, limit in limits)
-        return Question(node, side, library, part, tuple(clauses))
+        return Question(node, side, library, part, tuple(clauses), given=self._given)
 
     def _part(self, side: ast.expr, library: Library, trial: Numbers) -> Part | None:
         installed = self._installed.with_release(library, trial)
@@ -146,7 +163,7 @@ class _Reader:
         is_list = operator in (ast.In, ast.NotIn)
         for node in getattr(limit, "elts", [limit]) if is_list else [limit]:
             evaluator = Evaluator(self._repository, self._installed)
-            value = evaluator.value(Frame(self._tree), node)
+            value = evaluator.value(Frame(self._tree, dict(self._given)), node)
             if evaluator.reads:
                 raise UnknownError
             if isinstance(value, float) and part in (Part.MAJOR, Part.MINOR) and value.is_integer():
