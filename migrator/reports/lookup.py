@@ -134,9 +134,14 @@ def _rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[R
                 return [replace(rule, calls=calls)]
         if not (found.went_in if found else is_listed(name)):
             return []
-        rule, new = _bare(catalogue.named(RULE)), successor(name)
-        fixes = bool(new.moved or new.value)
-        return [replace(rule, help=new.help or rule.help, fixes=fixes, examples=())]
+        rule, new = catalogue.named(RULE), successor(name)
+        moved, values = (
+            {old: text for old, text in table.items() if old.startswith(f"{name}.")}
+            for table in (rule.moved, rule.values)
+        )
+        fixes = bool(new.moved or new.value or moved or values)
+        rule = replace(_bare(rule), help=new.help or rule.help, fixes=fixes, examples=())
+        return [replace(rule, moved=moved, values=values)]
     if not is_header(name):
         rules = [narrowed for rule in catalogue.rules if (narrowed := _narrowed(rule, name))]
     elif entry := catalogue.header_move(name):
