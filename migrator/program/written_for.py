@@ -14,12 +14,12 @@ from migrator.core.target import target
 from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
 from migrator.program.age.modern import modern_clues
 from migrator.program.age.pins import pins_for
-from migrator.program.age.verdict import FIRST, Clue, WrittenFor
+from migrator.program.age.verdict import FIRST, Clue, WrittenFor, strongest
 from migrator.program.cxx.linking import binaries
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
-from migrator.syntax.scripts import Script
+from migrator.syntax.scripts import Language, Script
 
 if TYPE_CHECKING:
     from migrator.program.python.repository import Repository
@@ -44,12 +44,28 @@ def written_for(project: Project, document: Unit | Script) -> WrittenFor:
 def extension_written_for(project: Project, extension: Extension) -> WrittenFor:
     if given := target().from_torch:
         return WrittenFor(given, given)
-    return _inferred(project.as_read, extension.root)
+    return _of_extension(project.as_read, extension)
+
+
+@remembered
+def _of_extension(project: Project, extension: Extension) -> WrittenFor:
+    """A run on C++ files alone reads no more Python for this."""
+    own = (s for s in project.scripts.values() if project.extension(s).root == extension.root)
+    modules = (s for s in own if s.language is Language.PYTHON and s.path not in extension.scripts)
+    if (module := next(modules, None)) is None:
+        return _inferred(project, extension.root, None)
+    from migrator.program.age import legacy_python, python
+    from migrator.program.python.repository import Repository
+
+    repository = Repository.around(project, module)
+    clue = legacy_python.clue_for_extension(project, repository, extension.root)
+    whole = _inferred(project, extension.root, clue)
+    return python.narrowed(whole, repository, None) if clue in whole.clues else whole
 
 
 @remembered
 def _of_script(project: Project, script: Script) -> WrittenFor:
-    from migrator.program.age import python
+    from migrator.program.age import legacy_python, python
     from migrator.program.python.repository import Repository
 
     first = project.as_read
@@ -59,7 +75,10 @@ def _of_script(project: Project, script: Script) -> WrittenFor:
         # This run wrote it.
         return WrittenFor()
     repository, root = Repository.around(first, as_read), first.extension(as_read).root
-    whole = python.of_all(_inferred(first, other) for other in _roots(first, repository, root))
+    clue = legacy_python.clue_for_script(first, repository, as_read)
+    whole = python.of_all(
+        _inferred(first, other, clue) for other in _roots(first, repository, root)
+    )
     return python.narrowed(whole, repository, as_read) if whole.newest else whole
 
 
@@ -77,13 +96,16 @@ def _roots(project: Project, repository: "Repository", root: Path) -> list[Path]
 
 
 @remembered
-def _inferred(project: Project, root: Path) -> WrittenFor:
+def _inferred(project: Project, root: Path, of_python: Clue | None) -> WrittenFor:
     units = [unit for unit in project.units.values() if project.extension(unit).root == root]
-    legacy = legacy_clue(project, root, units) or lone_idiom(project, units)
+    native = legacy_clue(project, root, units) or lone_idiom(project, units)
+    legacy = strongest([native, of_python])
     pins = list(pins_for(root))
     if legacy is None and not any(pin.newest for pin in pins):
         return WrittenFor()
     modern = _latest(clue for unit in units for clue in modern_clues(project, unit))
+    if native and of_python and modern and modern.release >= of_python.release:
+        legacy = native
     if legacy and modern and modern.release >= legacy.release:
         return WrittenFor(FIRST, previous(legacy.release), False, (legacy, modern))
     oldest = modern.release if modern else FIRST

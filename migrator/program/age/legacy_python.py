@@ -2,13 +2,16 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Library, python
 from migrator.core.memo import remembered
+from migrator.core.paths import is_under
 from migrator.core.target import Release
-from migrator.program.age.verdict import Clue
+from migrator.program.age.python import newest_clue
+from migrator.program.age.verdict import Clue, strongest
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.losses.loss import Loss
@@ -25,23 +28,44 @@ _WITHOUT_PYTHON_3_6 = (1, 11)
 _ASYNC = re.compile(r"async *=")
 
 
-def legacy_python_clue(project: Project, scripts: Iterable[Script]) -> Clue | None:
-    """The one that went first, a firm one if there is any. It parses as few files as it can."""
-    dated = ((release, script) for script in scripts if (release := _earliest_suspect(script)))
-    best: Clue | None = None
-    for release, script in sorted(dated, key=lambda pair: (pair[0], pair[1].path)):
-        if best and best.is_firm and best.release <= release:
-            break
-        best = strongest([best, *legacy_clues(project, script)])
-    return best
+def clue_for_script(project: Project, repository: Repository, script: Script) -> Clue | None:
+    """The file's own, or else that of its extension, or of the whole project if it is in none."""
+    extension = project.extension(script)
+    own = (clue._replace(is_firm=True) for clue in _clues(project, script))
+    around = _clue_in(project, repository, extension.root if extension.script else None, False)
+    return strongest([*own, around])
 
 
-def strongest(clues: Iterable[Clue | None]) -> Clue | None:
-    return min(filter(None, clues), key=lambda clue: (not clue.is_firm, clue), default=None)
+def clue_for_extension(project: Project, repository: Repository, root: Path) -> Clue | None:
+    """Only the Python that loads an extension speaks for its C++."""
+    clue = _clue_in(project, repository, root, True)
+    return clue if clue and clue.is_firm else None
 
 
 @remembered
-def legacy_clues(project: Project, script: Script) -> Iterator[Clue]:
+def _clue_in(
+    project: Project, repository: Repository, root: Path | None, is_loaded: bool
+) -> Clue | None:
+    """A file that is older than the project's newest name was left behind, and dates no other."""
+    dated = [
+        (release, script.path, script)
+        for listed in repository.scripts
+        if root is None or is_under(listed.path, root)
+        if (release := _earliest_suspect(script := project.scripts.get(listed.path, listed)))
+        if not is_loaded or repository.is_loaded(listed)
+    ]
+    newest = newest_clue(repository) if dated else None
+    best: Clue | None = None
+    for release, _, script in sorted(dated):
+        if best and best.is_firm and best.release <= release:
+            break
+        clues = (c for c in _clues(project, script) if not newest or c.release > newest.release)
+        best = strongest([best, *clues])
+    return best
+
+
+@remembered
+def _clues(project: Project, script: Script) -> Iterator[Clue]:
     """A name in a function is not firm: nothing shows that the function was still in use."""
     tree = Tree.of(script) if _earliest_suspect(script) else None
     if tree is None:

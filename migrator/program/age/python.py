@@ -35,7 +35,7 @@ def of_all(verdicts: Iterable[WrittenFor]) -> WrittenFor:
 
 
 def narrowed(whole: WrittenFor, repository: Repository, script: Script | None) -> WrittenFor:
-    latest = _latest(repository)
+    latest = newest_clue(repository)
     if whole.newest is None or latest is None or latest.release <= whole.oldest:
         return whole
     clues = (*whole.clues, latest)
@@ -47,7 +47,7 @@ def narrowed(whole: WrittenFor, repository: Repository, script: Script | None) -
 
 
 @remembered
-def _latest(repository: Repository) -> Clue | None:
+def newest_clue(repository: Repository) -> Clue | None:
     return max((c for script in repository.scripts for c in _modern_clues(script)), default=None)
 
 

@@ -1,5 +1,6 @@
 """A range of PyTorch's releases, with the evidence for it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,11 @@ class Clue(NamedTuple):
     line: int
     is_firm: bool = True
     """False where the code may have been in use on a release that rejects it."""
+
+
+def strongest(clues: Iterable[Clue | None]) -> Clue | None:
+    """Of legacy clues, the one that went first, and a firm one if there is any."""
+    return min(filter(None, clues), key=lambda clue: (not clue.is_firm, clue), default=None)
 
 
 class WrittenFor(NamedTuple):
