@@ -103,6 +103,8 @@ class Provenance:
     newest: str
     evidence: tuple[Related, ...]
     """Empty if `from_torch` gave it."""
+    certain: bool = True
+    """False where it rests on a pin alone, or the evidence contradicts itself."""
 
     @property
     def releases(self) -> str:

@@ -13,7 +13,8 @@ def target_sentence(result: Result) -> str:
 
 def written_for_words(age: Provenance) -> str:
     source = "; --from-torch overrides that" if age.evidence else ", by --from-torch"
-    return f"was written for PyTorch {age.releases}{source}."
+    verb = "was" if age.certain else "may have been"
+    return f"{verb} written for PyTorch {age.releases}{source}."
 
 
 def lines(result: Result, style: Style) -> Iterator[str]:

@@ -168,3 +168,10 @@ def test_the_reports_show_the_evidence(tmp_path, monkeypatch):
     for form in ("full", "markdown", "html"):
         assert "was written for PyTorch 1.1;" in report(form)
         assert "README.md" in report(form)
+
+
+def test_a_pin_alone_is_not_shown_as_certain(tmp_path):
+    write_files(tmp_path, extension("", DIVIDES, README_md="PyTorch 1.1"))
+    assert (
+        "may have been written for PyTorch 1.1;" in CliRunner().invoke(main, [str(tmp_path)]).stdout
+    )

@@ -113,6 +113,13 @@ def _relative_folders(
             yield whole, tree.replace(whole, f"list(map({abspath}, {tree.text(whole)}))")
 
 
+def _formatted(node: ast.expr) -> ast.expr | None:
+    match node:
+        case ast.Call(ast.Attribute(ast.Constant("-I{}" | "-I{0}"), "format"), [folder], []):
+            return None if isinstance(folder, ast.Starred) else folder
+    return None
+
+
 def _relative_flags(
     project: Project, build: BuildModel, binary: Binary
 ) -> Iterator[tuple[ast.expr, Edit]]:
@@ -132,6 +139,8 @@ def _relative_flags(
                 folder = code.replace("-I", "", 1)
             elif isinstance(node, ast.BinOp) and literal(node.left) in ("-I", "-I%s"):
                 folder = tree.text(node.right)
+            elif (only := _formatted(node)) is not None:
+                folder = tree.text(only)
             else:
                 is_atom = isinstance(node, ast.Call | ast.Name | ast.JoinedStr)
                 folder = f"{code}[2:]" if is_atom else f"({code})[2:]"

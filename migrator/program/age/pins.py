@@ -50,7 +50,7 @@ def pins_for(folder: Path) -> Iterator[Pin]:
         text = text_of(path)
         for found in _PIN.finditer(text):
             line = text.count("\n", 0, found.start()) + 1
-            named = found["versions"] + (found["open"] or "").lstrip("`*")
+            named = found["versions"] + (found["open"] or "").lstrip("`*").replace("(", "")
             yield Pin(*_bounds(found), named, path, line, _is_aside(path, found))
 
 
