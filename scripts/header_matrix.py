@@ -1,34 +1,28 @@
-"""Compile the rewritten forms against the headers of older PyTorch releases.
+"""Compile the rewritten forms and the ported samples against other PyTorch releases.
 
-`make matrix` runs it. Each release's wheel, of up to 1 GB, is downloaded once for its headers.
+`make matrix` runs it. Each release's wheel, of up to 1 GB, is downloaded once for its headers,
+which `make index` shares.
 """
 
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
 
-RELEASES = ("1.11.0", "1.13.1", "2.5.1")
-HEADERS = Path(sys.prefix) / "torch-headers"
-TEST = "tests/rules/test_examples_compile.py::test_rewritten_forms_compile"
-WHEEL_TAGS = ("--python-version=3.10", "--platform=manylinux1_x86_64", "--only-binary=:all:")
+from migrator.catalogue.index import Library
+from migrator.catalogue.index.stored import release_of, releases_file
+from scripts.index.wheels import unpack
+
+NEWEST = releases_file(Library.TORCH).read_text().split()[-1]
+RELEASES = ("1.11.0", "1.13.1", "2.5.1", NEWEST)
+CACHE = Path(sys.prefix, "releases")
+FORMS = "tests/rules/test_examples_compile.py::test_rewritten_forms_compile"
+SAMPLES = "tests/test_samples.py::test_the_ported_sources_compile_with_other_headers"
 
 
 def headers_of(release: str) -> Path:
-    folder = HEADERS / release
-    if not folder.exists():
-        HEADERS.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=HEADERS) as scratch:
-            download = ["pip", "download", "--quiet", "--no-deps", f"--dest={scratch}", *WHEEL_TAGS]
-            subprocess.run([sys.executable, "-m", *download, f"torch=={release}"], check=True)
-            with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
-                names = [name for name in wheel.namelist() if name.startswith("torch/include/")]
-                wheel.extractall(Path(scratch, "unpacked"), names)
-            Path(scratch, "unpacked").rename(folder)
-    return folder / "torch/include"
+    return unpack(Library.TORCH, release, CACHE) / "torch/include"
 
 
 def passes(release: str) -> bool:
@@ -39,10 +33,11 @@ def passes(release: str) -> bool:
         shutil.copytree(newer, headers_of(release) / "pybind11", dirs_exist_ok=True)
     chosen = {
         "MIGRATE_THC_TORCH_INCLUDE": str(headers_of(release)),
-        # The oldest standard that CUDA 13's own headers accept.
-        "MIGRATE_THC_CXX_STANDARD": "17",
+        # 17 is the oldest standard that CUDA 13's own headers accept.
+        "MIGRATE_THC_CXX_STANDARD": "20" if release_of(release) >= (2, 10) else "17",
     }
-    command = [sys.executable, "-m", "pytest", "--quiet", "--numprocesses=2", TEST]
+    command = [sys.executable, "-m", "pytest", "--quiet", "--numprocesses=2", FORMS]
+    command += [SAMPLES] if release == NEWEST else []
     return subprocess.run(command, env=os.environ | chosen, check=False).returncode == 0
 
 

@@ -1,6 +1,7 @@
 """Migrate each sample, build it with its own setup.py, and run it."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from migrator import migrate
+from tests.conftest import SAMPLES
 from tests.support import toolchain
 
 pytestmark = pytest.mark.build
@@ -90,6 +93,21 @@ def test_does_not_compile_before_migration(source, header):
     result = toolchain.compile_source(ROOT / "sample_repos" / source)
     assert result.returncode != 0
     assert header in result.stderr
+
+
+@pytest.mark.skipif("MIGRATE_THC_TORCH_INCLUDE" not in os.environ, reason="`make matrix` runs it")
+@pytest.mark.parametrize("sample", sorted(path.name for path in SAMPLES.iterdir()))
+def test_the_ported_sources_compile_with_other_headers(sample, copy_sample):
+    toolchain.require_nvcc()
+    folder = copy_sample(sample)
+    assert migrate(folder, apply=True).errors == ()
+    sources = [*folder.rglob("*.cpp"), *folder.rglob("*.cu")]
+    assert sources
+    # What the samples' build scripts pass.
+    flags = [f"-I{folder}/include", "-DWITH_CUDA", "-DTHREADS=128"]
+    for source in sources:
+        result = toolchain.compile_source(source, extra_flags=flags)
+        assert result.returncode == 0, result.stderr
 
 
 @each("box_ops", "segment_pool")

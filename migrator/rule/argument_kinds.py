@@ -1,6 +1,7 @@
 """Tells an old call from a present one that has as many arguments, and a tensor from a namesake."""
 
 from migrator.core.fixes import Span
+from migrator.program.cxx.types import TENSOR_SEQUENCES
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Arguments, as_grouped_name
@@ -28,12 +29,23 @@ def is_of_kind(site: Site, span: Span, kind: str) -> bool | None:
         return found is None or not (found.pointers or "string" in found.name)
     if kind == "options":
         return found in _OPTIONS if found else None
+    if kind == "dtype":
+        return found == ctype.SCALAR_TYPE if found else None
+    if kind == "null":
+        return site.unit.spelling(span) in ("nullptr", "NULL")
+    if kind == "tensors":
+        return listed is None and found is not None and _is_tensor_list(found)
     if listed is not None:
         return not listed  # `{}` is an undefined tensor
     name = as_grouped_name(site.unit, span)
     if name and name.arguments and name.word in ("scalar_type", "scalarType", "toScalarType"):
         return False
     return ctype.TENSOR in (found, *found.arguments) if found else None
+
+
+def _is_tensor_list(found: CType) -> bool:
+    is_sequence = found.name.endswith(("vector", "ArrayRef", "array"))
+    return found.name in TENSOR_SEQUENCES or (is_sequence and ctype.TENSOR in found.arguments)
 
 
 def _braced(site: Site, span: Span) -> list[Span] | None:

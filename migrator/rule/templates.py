@@ -6,18 +6,21 @@ from collections.abc import Collection, Sequence
 from migrator.catalogue.entries import Rewrite
 from migrator.catalogue.index import Kind, Library, entry
 from migrator.catalogue.patterns import VARIABLE, Parameter, Pattern, parse_pattern
+from migrator.core.findings import Severity
 from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
 from migrator.core.target import all_of, target
+from migrator.program.cxx.losses.loss import goes_later
 from migrator.program.cxx.provenance import comes_from_torch
-from migrator.program.cxx.scopes import full_names
+from migrator.program.cxx.scopes import full_names, lookup
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.program.written_for import written_for
 from migrator.rule.argument_kinds import is_of_kind
 from migrator.rule.cuda_init import initialise_before
 from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
 from migrator.rule.site import Site
-from migrator.syntax.cxx import ctype
+from migrator.syntax.cxx import ctype, declarations
 from migrator.syntax.cxx.calls import Arguments, without_parentheses
+from migrator.syntax.cxx.declarations import VALUES
 from migrator.syntax.cxx.lexical import token_before
 
 RECEIVERS = {"tensor": ctype.TENSOR, "event": ctype.EVENT, "context": ctype.CONTEXT}
@@ -35,6 +38,8 @@ def apply_templates(site: Site) -> Match | None:
         as_method = rewrite.method and site.name.receiver is not None
         bound = bind(site, pattern, as_method=as_method)
         if (pattern.receiver or as_method or site.rule.names_remain) and bound is None:
+            continue
+        if bound is not None and _is_present_form(site, rewrite, pattern, bound):
             continue
         if not (_is_tensor_method(site) if as_method else _names_old_api(site, pattern)):
             continue
@@ -56,6 +61,8 @@ def _names_old_api(site: Site, pattern: Pattern) -> bool:
         return name.is_unqualified
     if pattern.scopes[0] not in TORCH_NAMESPACES:
         return name.access is None and pattern.scopes in full_names(site.project, name)
+    if name.is_unqualified and _is_hidden(site):
+        return False
     if pattern.scopes != ("at",) or pattern.arguments is None:
         return site.is_in(*pattern.scopes[1:])
     if name.arguments is None and _is_namespace(site):
@@ -63,6 +70,13 @@ def _names_old_api(site: Site, pattern: Pattern) -> bool:
     if not _NEWER_NAMESPACES.isdisjoint(full_names(site.project, name)):
         return False
     return site.is_in() or _is_found_by_argument(site)
+
+
+def _is_hidden(site: Site) -> bool:
+    """What the project declares comes before anything that `using namespace` brings."""
+    return bool(lookup(site.project, site.name, (*VALUES, declarations.Kind.FUNCTION))) or (
+        (own := declarations.declaration_at(site.name)) is not None and own.kind in VALUES
+    )
 
 
 def _is_namespace(site: Site) -> bool:
@@ -101,12 +115,24 @@ def _is_tensor_method(site: Site) -> bool:
 
 def _target_accepts(site: Site, pattern: Pattern) -> bool:
     """An operator that a later release removed is no blocker for an earlier target."""
-    if not site.rule.asks_index or any(parameter.kind for parameter in pattern.arguments or ()):
+    if not site.rule.asks_index:
+        # Its successor may need a newer C++ than this target is built with.
+        is_rename = pattern.arguments is None and site.rule.severity is Severity.BLOCKER
+        return is_rename and goes_later(Kind.CXX, "::".join((*pattern.scopes, site.word)))
+    if any(parameter.kind for parameter in pattern.arguments or ()):
         return False
     scopes = ("at", "Tensor") if site.name.receiver else pattern.scopes
     found = entry(Library.TORCH, Kind.CXX, "::".join((*scopes, site.word)))
     counts = found.counts(target().torch[:2]) if found else ()
     return len(site.name.argument_spans) in counts if site.name.arguments else bool(counts)
+
+
+def _is_present_form(
+    site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]
+) -> bool:
+    """Asked first, so that `x.sum(0, true)` raises no doubt about what `x` is."""
+    is_by_type = site.rule.names_remain and not rewrite.changed_in
+    return is_by_type and not _is_old_form(site, rewrite, pattern, bound)
 
 
 def _is_old_form(site: Site, rewrite: Rewrite, pattern: Pattern, bound: dict[str, Span]) -> bool:

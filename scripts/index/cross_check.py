@@ -14,11 +14,12 @@ Read = dict[str, dict[str, Collection[str]]]
 def restore_hidden(by_release: Mapping[Release, Read]) -> None:
     """Gives a release each name of the one before it that it may still have, with no counts."""
     last_homes: dict[str, Collection[str]] = {}
+    guessed: set[str] = set()
     for before, after in pairwise(by_release.values()):
         last_homes |= before[HOMES]
         unread = {header: set(words) for header, words in after[UNREAD].items()}
         _restore_counts(before, after, unread)
-        _restore_names(before, after, unread)
+        _restore_names(before, after, unread, guessed)
         _restore_members(before, after)
         _restore_returned(last_homes, after, unread.keys() - before[Kind.HEADER].keys())
         for name in (before[Kind.MACRO].keys() - after[Kind.MACRO].keys()) & after[Kind.CXX].keys():
@@ -35,7 +36,12 @@ def _restore_counts(before: Read, after: Read, unread: Mapping[str, set[str]]) -
                 after[Kind.CXX][name] = sorted({*old, *new})
 
 
-def _restore_names(before: Read, after: Read, unread: Mapping[str, set[str]]) -> None:
+def _restore_names(
+    before: Read, after: Read, unread: Mapping[str, set[str]], guessed: set[str]
+) -> None:
+    """`guessed` gains the names that are only thought to have moved to another header."""
+    guessed.difference_update(after[Kind.CXX])
+    declared = {(n.rpartition("::")[2], h) for n, homes in after[HOMES].items() for h in homes}
     seen = {name.rpartition("::")[2] for name in after[Kind.CXX]}
     new_headers = unread.keys() - before[Kind.HEADER].keys()
     # Sorted, so that a scope comes back before its members are judged.
@@ -43,9 +49,13 @@ def _restore_names(before: Read, after: Read, unread: Mapping[str, set[str]]) ->
         scope, _, word = name.rpartition("::")
         if scope and scope not in after[Kind.CXX]:
             continue
+        if name in guessed and any((word, header) in declared for header in before[HOMES][name]):
+            continue  # That header has been read now, and declares the word in another scope.
         # It may have moved, unless another declaration explains the word.
         places = {*before[HOMES][name], *(() if word in seen else new_headers)}
         homes = [header for header in places if word in unread.get(header, ())]
+        if homes and set(homes).isdisjoint(before[HOMES][name]):
+            guessed.add(name)
         if homes or name in after[Kind.MACRO]:
             after[Kind.CXX][name], after[HOMES][name] = (), homes
             if f"{name}::{ALSO}" in before[Kind.CXX]:

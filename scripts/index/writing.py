@@ -11,6 +11,8 @@ from migrator.core.target import Release
 from scripts.index.changes import changed_words
 from scripts.index.readers import Names
 
+LINES_IN_BLOCK = 200
+
 
 def write_releases(library: Library, versions: Iterable[str]) -> None:
     stored.releases_file(library).write_text("".join(f"{version}\n" for version in versions))
@@ -22,7 +24,10 @@ def write_section(library: Library, kind: Kind, by_release: Mapping[Release, Nam
         _line(name, {r: names[name] for r, names in by_release.items() if name in names}, known)
         for name in set().union(*by_release.values())
     ]
-    _write(stored.section_file(library, kind), lines)
+    if kind is Kind.CXX:
+        _write_blocks(library, kind, sorted(lines))
+    else:
+        _write(stored.section_file(library, kind), lines)
     _write(stored.words_file(library, kind), changed_words(library, kind))
 
 
@@ -50,9 +55,22 @@ def _spans(releases: Collection[Release], known: Sequence[Release]) -> str:
     return ",".join(spans)
 
 
+def _write_blocks(library: Library, kind: Kind, lines: Sequence[str]) -> None:
+    section, table = b"", []
+    for at in range(0, len(lines), LINES_IN_BLOCK):
+        first = lines[at].partition("\t")[0]
+        table.append(f"{len(section)}\t{first}")
+        section += _packed(lines[at : at + LINES_IN_BLOCK])
+    stored.section_file(library, kind).write_bytes(section)
+    stored.blocks_file(library, kind).write_bytes(_packed(table))
+
+
+def _packed(lines: Iterable[str]) -> bytes:
+    return gzip.compress("".join(f"{line}\n" for line in lines).encode(), mtime=0)
+
+
 def _write(path: Path, lines: Collection[str]) -> None:
     if lines:
-        text = "".join(f"{line}\n" for line in sorted(lines))
-        path.write_bytes(gzip.compress(text.encode(), mtime=0))
+        path.write_bytes(_packed(sorted(lines)))
     else:
         path.unlink(missing_ok=True)

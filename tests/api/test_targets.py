@@ -155,3 +155,12 @@ def test_a_requirement_may_name_the_target(tmp_path, torch, blockers):
         "setup(", 'setup(install_requires=["torch==1.13.1"], '
     )
     assert len(migrated(tmp_path, files, target_torch=torch).blockers) == blockers
+
+
+def test_a_stand_in_stays_while_the_target_has_it(tmp_path):
+    """PyTorch 1.13 builds as C++14, which has no `std::variant`."""
+    text = "#include <c10/util/variant.h>\nc10::variant<c10::monostate, int> v;\n"
+    (tmp_path / "a.cpp").write_text(text)
+    assert migrate(tmp_path, target_torch="1.13").findings == ()
+    migrate(tmp_path, apply=True)
+    assert "std::variant<std::monostate, int> v;" in (tmp_path / "a.cpp").read_text()

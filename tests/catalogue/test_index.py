@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from migrator.catalogue.index import Kind, Library, changed_words, entry, names, releases
-from migrator.catalogue.index.stored import FOLDER
+from migrator.catalogue.index.stored import FOLDER, line_of
 
 TORCH, CUDA, NUMPY = Library.TORCH, Library.CUDA, Library.NUMPY
 WENT = [
@@ -89,9 +89,28 @@ def test_the_changed_words_load_no_section():
     script = (
         "from migrator.catalogue.index import *; from migrator.catalogue.index import stored\n"
         "assert 'gesv' in changed_words(Library.TORCH, Kind)\n"
-        "assert stored.lines.cache_info().currsize == 0"
+        "assert stored._block.cache_info().currsize == 0"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_present_name_unpacks_little_of_its_section():
+    script = (
+        "from migrator.catalogue.index import *; from migrator.catalogue.index import stored\n"
+        "assert counts_in(Library.TORCH, 'torch::relu', (2, 14)) == {1}\n"
+        "assert stored._block.cache_info().currsize < 8 < len(stored._table(Library.TORCH, 'cxx'))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("library", [TORCH, Library.CUDA])
+def test_each_name_is_found_in_its_block(library):
+    assert all(line_of(library, Kind.CXX, name) for name in names(library, Kind.CXX))
+
+
+def test_a_name_that_left_its_namespace_is_gone_once_its_header_is_read():
+    assert entry(TORCH, Kind.CXX, "torch::jit::script::ErrorReport").went_in((2, 14))
+    assert entry(TORCH, Kind.CXX, "torch::jit::ErrorReport").exists_in((2, 14))
 
 
 def test_it_stays_small():

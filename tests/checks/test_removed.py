@@ -74,6 +74,9 @@ def test_it_says_what_went_and_when(text, message, tmp_path):
         "#if TORCH_VERSION_MAJOR < 2\nnamespace at { void quantize_linear(Tensor) {} }\n#endif\n"
         + in_function("at::quantize_linear(x)"),
         "using namespace at::native::legacy;",
+        in_function("x.storage().size()"),
+        "void f(torch::autograd::Variable v) { v.version_counter(); }",
+        in_function("auto [values, places] = x.sort(0); values.has_names()"),
         "auto f = &at::native::legacy::cpu::_th_std;",
         'const char *name = "aten::_s_where";\n' + in_function('all.findOp({name, ""})'),
     ],

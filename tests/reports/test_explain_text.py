@@ -190,3 +190,17 @@ class TestVersions:
         by_hand = re.compile(r"(Removed|Gone|Moved) (?!in (C\+\+|CUDA 11 ))")
         dated = (rule for rule in load_catalogue().rules if by_hand.match(rule.versions))
         assert [rule.name for rule in dated if derived_versions(rule).startswith("Removed")] == []
+
+
+@pytest.mark.parametrize(
+    ("error", "rule"),
+    [
+        ("a.h:9:3: error: 'uint32_t' does not name a type", "standard-include"),
+        ('k.cu(90): error: identifier "FLT_MAX" is undefined', "standard-include"),
+        ('a.h(24): error: namespace "std" has no member "uintptr_t"', "standard-include"),
+        ('k.cu(7): error: namespace "thrust" has no member "device"', "thrust-include"),
+        ("a.cpp:4:1: error: reference to 'byte' is ambiguous", "standard-namesake"),
+    ],
+)
+def test_an_error_about_a_name_that_still_exists_finds_its_rule(error, rule):
+    assert f"Rule: {rule} " in explained(error)

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
 
-from migrator.catalogue.index.entries import Entry, stored_details
+from migrator.catalogue.index.entries import Entry, argument_counts, stored_details
 from migrator.catalogue.index.lookup import declarations
 from migrator.catalogue.index.stored import (
     ALSO,
@@ -15,8 +15,9 @@ from migrator.catalogue.index.stored import (
     unpacked,
     words_file,
 )
+from migrator.core.target import Release
 
-__all__ = ["Entry", "Kind", "Library", "changed_words", "entry", "names", "releases"]
+__all__ = ["Entry", "Kind", "Library", "changed_words", "counts_in", "entry", "names", "releases"]
 
 
 @cache
@@ -33,6 +34,13 @@ def entry(library: Library, kind: Kind, name: str) -> Entry | None:
             if (found := declarations(library, name, release))
         }
     return Entry(library, name, details) if details else None
+
+
+def counts_in(library: Library, name: str, release: Release) -> frozenset[int] | None:
+    """As `Entry.counts`, or None if this release lacks the C++ name. It asks no other release."""
+    found = declarations(library, name, release)
+    details = (c for each in found for c in stored_details(library, Kind.CXX, each)[release])
+    return argument_counts(tuple(details)) if found else None
 
 
 @cache

@@ -1,11 +1,11 @@
 """What the index knows of one name."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from migrator.catalogue.index.stored import Kind, Library, lines, releases, releases_in
+from migrator.catalogue.index.stored import Kind, Library, line_of, releases, releases_in
 from migrator.core.target import Release
 
 MOST_ARGUMENTS = 127
@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 
     def counts(self, release: Release) -> frozenset[int]:
         """How many arguments a C++ call may pass. Empty if unknown, or if it is no function."""
-        return _counts(self.signatures(release))
+        return argument_counts(self.signatures(release))
 
     def signatures(self, release: Release) -> tuple[str, ...]:
         return self.details.get(self._nearest(release), ())
@@ -51,7 +51,7 @@ class Entry(NamedTuple):
 
 
 @cache
-def _counts(ranges: tuple[str, ...]) -> frozenset[int]:
+def argument_counts(ranges: tuple[str, ...]) -> frozenset[int]:
     found: set[int] = set()
     for each in ranges:
         least, dash, most = each.partition("-")
@@ -62,11 +62,10 @@ def _counts(ranges: tuple[str, ...]) -> frozenset[int]:
 @cache
 def stored_details(library: Library, kind: Kind, name: str) -> Details:
     """For each release that declares exactly this name."""
-    section, start = lines(library, kind), f"{name}\t"
-    at = bisect_left(section, start)
-    if at == len(section) or not section[at].startswith(start):
+    line = line_of(library, kind, name)
+    if line is None:
         return {}
-    _, everywhere, *fields = section[at].split("\t")
+    _, everywhere, *fields = line.split("\t")
     details: dict[Release, tuple[str, ...]] = dict.fromkeys(releases_in(library, everywhere), ())
     for field in fields:
         spans, _, detail = field.partition(" ")

@@ -6,9 +6,13 @@ Each library and kind has one gzipped section, with a sorted line for each name:
 
 The releases that have the name come first. Each further field gives a detail, after the releases
 that it holds for: argument counts, a signature or, for `scope::*`, another scope to look in.
+
+Nearly every file needs a few C++ names, so those sections are gzipped in blocks that unpack one by
+one. A table gives the offset and the first name of each.
 """
 
 import zlib
+from bisect import bisect_left, bisect_right
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -47,6 +51,10 @@ def words_file(library: Library, kind: Kind) -> Path:
     return FOLDER / f"{library}-{kind}-changed.gz"
 
 
+def blocks_file(library: Library, kind: Kind) -> Path:
+    return FOLDER / f"{library}-{kind}-blocks.gz"
+
+
 def release_of(version: str) -> Release:
     major, minor = version.split(".")[:2]
     return int(major), int(minor)
@@ -74,6 +82,33 @@ def unpacked(path: Path) -> str:
     return zlib.decompress(path.read_bytes(), wbits=31).decode() if path.exists() else ""
 
 
-@cache
 def lines(library: Library, kind: Kind) -> list[str]:
-    return unpacked(section_file(library, kind)).splitlines()
+    blocks = range(len(_table(library, kind)))
+    if len(blocks) == 1:
+        return _block(library, kind, 0)
+    return [line for number in blocks for line in _block(library, kind, number)]
+
+
+def line_of(library: Library, kind: Kind, name: str) -> str | None:
+    number = bisect_right(_table(library, kind), name, key=lambda row: row[1]) - 1
+    block, start = _block(library, kind, max(number, 0)), f"{name}\t"
+    at = bisect_left(block, start)
+    return block[at] if at < len(block) and block[at].startswith(start) else None
+
+
+@cache
+def _table(library: Library, kind: Kind) -> list[list[str]]:
+    rows = unpacked(blocks_file(library, kind)).splitlines()
+    return [row.split("\t") for row in rows] or [["0", ""]]
+
+
+@cache
+def _block(library: Library, kind: Kind, number: int) -> list[str]:
+    path = section_file(library, kind)
+    if not path.exists():
+        return []
+    start, *end = (int(row[0]) for row in _table(library, kind)[number : number + 2])
+    with path.open("rb") as section:
+        section.seek(start)
+        packed = section.read(end[0] - start if end else -1)
+    return zlib.decompress(packed, wbits=31).decode().splitlines()

@@ -50,11 +50,9 @@ def _modern_call(site: Site, items: list[Span]) -> tuple[str, list[Part]]:
 def type_class(site: Site) -> Match | None:
     """`at::Type` now names an unrelated class of the JIT, which is held by `TypePtr`."""
     name = site.name
-    if (
-        not site.is_in()
-        or name.scopes[:1] == ("c10",)
-        or not _JIT_WORDS.isdisjoint(site.unit.words)
-    ):
+    # `at::Type` is declared by itself, so only a bare `Type` can be the JIT's.
+    may_be_jits = name.scopes != ("at",) and not _JIT_WORDS.isdisjoint(site.unit.words)
+    if not site.is_in() or name.scopes[:1] == ("c10",) or may_be_jits:
         return None
     if name.after not in ("&", "*", "const"):
         return None

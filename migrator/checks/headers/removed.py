@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from migrator.catalogue.entries import HeaderMove, Rule
+from migrator.catalogue.index import Kind
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
 from migrator.core.memo import remembered
 from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER, without_installation
+from migrator.program.cxx.losses.loss import goes_later
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line
 from migrator.rule.includes import Includes
@@ -28,7 +30,7 @@ def legacy_includes(file: File) -> Iterator[Match]:
     unit = file.unit
     for include in unit.directives.includes:
         entry = _entry(file, include.header)
-        if entry is None:
+        if entry is None or goes_later(Kind.HEADER, without_installation(include.header)):
             continue
         rule, move = entry
         if unit.is_for_old_torch(include.span.start):

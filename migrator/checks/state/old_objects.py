@@ -14,6 +14,10 @@ from migrator.syntax.cxx.parsing import span_of
 
 _GUARD_HEADER = "c10/cuda/CUDAGuard.h"
 _GENERATOR_HEADER = "ATen/cuda/CUDAGeneratorImpl.h"
+_DEFAULT_GENERATORS = {
+    "getDefaultCUDAGenerator": (("cuda", "detail"), "CUDA", _GENERATOR_HEADER),
+    "getDefaultCPUGenerator": (("detail",), "CPU", "ATen/CPUGeneratorImpl.h"),
+}
 
 
 def guard(site: Site) -> Match | None:
@@ -91,11 +95,12 @@ def generator(site: Site) -> Match | None:
         return site.fixed(
             [replace(unit, name.span, "CUDAGeneratorImpl"), *site.needs(_GENERATOR_HEADER)]
         )
-    if name.arguments is None or not site.is_in("cuda", "detail") or not _is_used_as_pointer(name):
+    scopes, device, header = _DEFAULT_GENERATORS[site.word]
+    if name.arguments is None or not site.is_in(*scopes) or not _is_used_as_pointer(name):
         return None
-    parts: list[Part] = ["at::check_generator<at::CUDAGeneratorImpl>(", name.whole, ")"]
-    changes = [*splice(unit, name.whole, parts), *site.needs(_GENERATOR_HEADER, "ATen/ATen.h")]
-    return site.fixed(changes, "`getDefaultCUDAGenerator()` no longer returns a pointer")
+    parts: list[Part] = [f"at::check_generator<at::{device}GeneratorImpl>(", name.whole, ")"]
+    changes = [*splice(unit, name.whole, parts), *site.needs(header, "ATen/ATen.h")]
+    return site.fixed(changes, f"`{site.word}()` no longer returns a pointer")
 
 
 def _is_used_as_pointer(name: Name) -> bool:

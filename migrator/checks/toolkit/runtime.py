@@ -120,6 +120,11 @@ def legacy_cusparse(site: Site) -> Match | None:
     return site.reported() if target().cuda >= went and is_toolkit_name(site) else None
 
 
+def legacy_cudnn(site: Site) -> Match | None:
+    asks_version = any("CUDNN" in test for test in site.unit.conditions_at(site.name.offset))
+    return site.reported() if is_toolkit_name(site) and not asks_version else None
+
+
 def leaked_handle(site: Site) -> Match | None:
     unit, given = site.unit, site.name.argument_spans
     function = function_at(unit, site.name.offset)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TORCH_NAMESPACES = ("at", "c10", "torch")
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
 _SEQUENCES = ("vector", "array", "deque", "list", "ArrayRef", "SmallVector", "initializer_list")
-_TENSOR_SEQUENCES = ("at::TensorList", "at::variable_list", "at::tensor_list")
+TENSOR_SEQUENCES = ("at::TensorList", "at::variable_list", "at::tensor_list")
 _HOLDERS = ("optional", "shared_ptr", "unique_ptr")
 _NAME_THEIR_TYPE = ("cast_expression", "compound_literal_expression")
 _ARITHMETIC = ("+", "-", "*", "/", "%")
@@ -56,7 +56,11 @@ class Types:
         if declaration.kind is Kind.ENUMERATOR:
             return CType("enum")
         if declaration.declarator.type == "structured_binding_declarator":
-            return None
+            whole = self._deduced(declaration)
+            places = [each.start_byte for each in declaration.declarator.named_children]
+            is_tuple = whole is not None and whole.name.endswith(("tuple", "pair"))
+            index = places.index(declaration.name.offset)
+            return _argument(whole, index) if whole and is_tuple else None
         if node is None or node.type == "placeholder_type_specifier":
             return self._deduced(declaration)
         extents = declaration.name.after == "["
@@ -258,7 +262,7 @@ def _element(container: CType) -> CType | None:
     word = container.name.rpartition("::")[2]
     if container.pointers:
         return container.with_pointers(-1)
-    if container.name in _TENSOR_SEQUENCES:
+    if container.name in TENSOR_SEQUENCES:
         return TENSOR
     if container == ctype.SIZES:
         return ctype.INT64

@@ -42,12 +42,28 @@ def exists(library: Library, kind: Kind, name: str) -> bool:
     return found is not None and found.exists_in(target_release(library))
 
 
+def goes_later(kind: Kind, name: str) -> bool:
+    """Whether the target still has what the newest PyTorch has lost."""
+    release, newest = target_release(Library.TORCH), index.releases(Library.TORCH)[-1]
+    found = index.entry(Library.TORCH, kind, name) if release < newest else None
+    return found is not None and found.exists_in(release) and not found.exists_in(newest)
+
+
+def accepts(library: Library, name: str, count: int | None) -> bool:
+    """Whether the target has this C++ name, and may take so many arguments."""
+    counts = index.counts_in(library, name, target_release(library))
+    return counts is not None and (count is None or not counts or count in counts)
+
+
 def loss_of(
     library: Library, kind: Kind, spellings: Iterable[str], count: int | None = None
 ) -> Loss | None:
     """For a use that may mean any of `spellings`. None if the target accepts one of them."""
     release = target_release(library)
-    entries = [e for name in sorted(spellings) if (e := index.entry(library, kind, name))]
+    spellings = sorted(spellings)
+    if kind is Kind.CXX and any(accepts(library, name, count) for name in spellings):
+        return None  # the common case, which needs no other release
+    entries = [e for name in spellings if (e := index.entry(library, kind, name))]
     present = [entry for entry in entries if entry.exists_in(release)]
     if not present:
         gone = (Loss(library, kind, e.name, w) for e in entries if (w := e.went_in(release)))

@@ -7,7 +7,7 @@ from migrator.catalogue.index import Kind, Library
 from migrator.core.memo import remembered
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.headers import INSTALLED_HEADER
-from migrator.program.cxx.losses.loss import LIBRARIES, Loss, exists, loss_of
+from migrator.program.cxx.losses.loss import LIBRARIES, Loss, accepts, exists, loss_of
 from migrator.program.cxx.losses.own_names import is_own, is_own_member
 from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names, lookup
@@ -28,6 +28,8 @@ _PREFIXES = {
 _SEVERAL_WORDS = re.compile(r"(?!_).*([a-z][A-Z]|_[A-Za-z]).*")
 # `CType` spells each of these `at`.
 _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd")
+# Until 1.3 it had methods that `Tensor` lacked. `CType` takes the two for one.
+_VARIABLE = "torch::autograd::Variable"
 
 
 def loss_at(project: Project, name: Name, library: Library, kind: Kind) -> Loss | None:
@@ -95,9 +97,11 @@ def _aliased(project: Project, name: Name) -> set[tuple[str, ...]]:
 
 def _of_member(project: Project, name: Name, library: Library) -> Loss | None:
     word, count = name.word, argument_count(project, name)
-    of_tensor = loss_of(library, Kind.CXX, [f"{TENSOR.name}::{word}"], count)
-    if of_tensor is None and exists(library, Kind.CXX, f"{TENSOR.name}::{word}"):
+    if library is Library.TORCH and accepts(library, f"{TENSOR.name}::{word}", count):
         return None  # the common case, which is not worth working out a type for
+    of_tensor = loss_of(library, Kind.CXX, [f"{TENSOR.name}::{word}"], count) or loss_of(
+        library, Kind.CXX, [f"{_VARIABLE}::{word}"], count
+    )
     owner = Types.of_project(project).of_receiver(name)
     if owner is None:
         return of_tensor if of_tensor and _only_tensors_have(project, name, of_tensor) else None
