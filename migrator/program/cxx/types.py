@@ -55,11 +55,11 @@ class Types:
         unit, node = declaration.unit, declaration.type_node
         if declaration.kind is Kind.ENUMERATOR:
             return CType("enum")
-        if declaration.declarator.type == "structured_binding_declarator":
+        word = unit.node_at(declaration.name.span)
+        if word and word.parent and word.parent.type == "structured_binding_declarator":
             whole = self._deduced(declaration)
-            places = [each.start_byte for each in declaration.declarator.named_children]
             is_tuple = whole is not None and whole.name.endswith(("tuple", "pair"))
-            index = places.index(declaration.name.offset)
+            index = word.parent.named_children.index(word)
             return _argument(whole, index) if whole and is_tuple else None
         if node is None or node.type == "placeholder_type_specifier":
             return self._deduced(declaration)
