@@ -20,6 +20,8 @@ TENSOR_LITERALS = (1, 4)
 TENSOR_VECTORS = (1, 5)
 TENSORS_ARE_VARIABLES = (0, 4)
 """Before, Python's `arange` gave floats, and a sum or a single element was a plain number."""
+SURELY_INTEGRAL_ARANGE = (1, 0)
+"""0.4.0 still gave floats, and 0.4.1 did not."""
 PROMOTES_SINCE = {
     **dict.fromkeys(("add", "sub", "mul", "div", "pow"), TYPE_PROMOTION),
     **dict.fromkeys(("eq", "ne", "lt", "le", "gt", "ge"), TYPE_PROMOTION),

@@ -29,6 +29,8 @@ def factories(module: Module) -> Findings:
     for factory in module.operations(*_FLOATS_UNTIL):
         call, release = factory.call, _FLOATS_UNTIL[factory.word]
         is_old = module.is_before(release)
+        if is_old is False and factory.word == "arange":
+            is_old = None if module.is_before(dtypes.SURELY_INTEGRAL_ARANGE) else False
         if is_old is False or call is None or factory.library is not Form.TENSOR:
             continue
         if any(keyword.arg in ("dtype", "out", None) for keyword in call.keywords):
@@ -39,7 +41,8 @@ def factories(module: Module) -> Findings:
             continue
         if all(_is_converted(module, end) for end in module.ends(factory)):
             continue
-        message = f"`{factory.word}` gave floats until PyTorch {dotted(release)}, also for integers"
+        until = "0.4.1" if factory.word == "arange" else dotted(release)
+        message = f"`{factory.word}` gave floats until PyTorch {until}, also for integers"
         if is_old:
             changes = [*module.with_torch(call), append(tree, call, "dtype=torch.float")]
             yield module.restored(call, "python-default-dtype", message, changes)

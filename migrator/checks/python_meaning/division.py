@@ -8,10 +8,10 @@ from migrator.core.fixes import Edit, Match, Span
 from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.python.values.demands import cast_to
-from migrator.program.python.values.operations import Operation
+from migrator.program.python.values.operations import Operation, operation_on
 from migrator.program.python.values.value import Value, any_negatives
 from migrator.rule.python_editing import append, quoted
-from migrator.syntax.python.tree import find
+from migrator.syntax.python.tree import Tree, find
 
 _RULE = "python-integer-division"
 _CURE = 'write `torch.div(a, b, rounding_mode="trunc")`'
@@ -60,7 +60,7 @@ def _division(module: Module, operation: Operation) -> Match | None:
     if Dtype.FLOATING in kinds or not any(value.is_tensor for value in values):
         return None
     is_written = operation.is_in_place or operation.given("out")
-    if not is_written and all(cast_to(tree, e) is Dtype.INTEGRAL for e in module.ends(operation)):
+    if not is_written and all(_is_cut(tree, end) for end in module.ends(operation)):
         return None
     if Dtype.BOOL in kinds and written.is_before(dtypes.BOOL_COMPARISONS):
         # The mask becomes uint8 first.
@@ -84,6 +84,12 @@ def _division(module: Module, operation: Operation) -> Match | None:
         return module.restored(node, _RULE, message, _truncated(module, operation))
     said = message if is_known else f"on integer tensors, {message}"
     return None if were_numbers else module.doubted(node, said, TRUE_DIVISION, _CURE)
+
+
+def _is_cut(tree: Tree, node: ast.AST) -> bool:
+    """Then the quotient is the same on every release."""
+    use = operation_on(tree, node)
+    return cast_to(tree, node) is Dtype.INTEGRAL or (use is not None and use.word == "trunc")
 
 
 def _has_remainder(module: Module, operation: Operation) -> bool:

@@ -31,7 +31,7 @@ def comparisons(module: Module) -> Findings:
         is_complement = operation.word == "sub" and _is_number(operation.operands[0], 1)
         if is_complement and isinstance(operation.node, ast.BinOp):
             yield _complement(module, operation)
-        elif module.written.newest:
+        elif module.written.is_before(BOOL_COMPARISONS) is not False:
             yield _refused(module, operation)
     if module.written.is_before(BOOL_COMPARISONS) is not False:
         for operation in module.operations(*_COUNT):

@@ -94,6 +94,12 @@ def test_code_for_0_3_keeps_its_floats_corners_and_plain_numbers(tmp_path):
     assert (grown.tolist(), halves.tolist(), share) == ([0, 1, 2, 3], [0, 0.5, 1], 0.5)
 
 
+def test_arange_in_code_for_0_4_is_not_taken_for_integers(tmp_path):
+    text = "import torch\nplaces = torch.arange(8) / 8\n"
+    outcome = ported(tmp_path, text, from_torch="0.4")
+    assert (outcome.text, outcome.rules) == (text, {"python-changed-meaning"})
+
+
 def test_a_write_through_a_view_is_not_sent_to_a_copy(tmp_path):
     text = "import torch\ndef f(x):\n    y = x.t().clone()\n    y.view(-1)[0] = 1\n    return y\n"
     outcome = ported(tmp_path, text, from_torch="1.4")
@@ -118,20 +124,21 @@ def f(boxes):
     order = ops.argsort(positions.to(boxes.device))
     marks = torch.zeros(3, 2)
     marks[small, 1] = 7
-    return positions[~small], positions[order], marks[:, 1]
+    wide = boxes[:, [0, 2]].max(1)[0] > 2
+    return positions[~small], positions[order], marks[:, 1], positions[wide]
 """
 
 
 def indexed_on(device, folder):
     outcome = ported(folder, INDEXES_CPU, {"setup.py": SETUP, "ops.cpp": TORCH})
     results = run(outcome, torch.tensor([[0, 0, 2], [0, 0, 0.5], [0, 0, 3]], device=device))
-    assert [result.tolist() for result in results] == [[0, 2], [0, 1, 2], [0, 7, 0]]
+    assert [result.tolist() for result in results] == [[0, 2], [0, 1, 2], [0, 7, 0], [2]]
     assert {result.device.type for result in results} == {"cpu"}
     return outcome
 
 
 def test_an_index_is_brought_to_the_cpu(tmp_path):
-    assert indexed_on("cpu", tmp_path).text.count(".cpu()") == 3
+    assert indexed_on("cpu", tmp_path).text.count(".cpu()") == 4
 
 
 def test_a_cpu_tensor_takes_an_index_from_the_gpu(tmp_path):

@@ -7,7 +7,8 @@ from functools import partial
 
 from migrator.core.memo import remembered
 from migrator.core.target import Release
-from migrator.program.dtypes import WHOLE, Dtype
+from migrator.program.age.variables import predates_scalars
+from migrator.program.dtypes import TENSORS_ARE_VARIABLES, WHOLE, Dtype
 from migrator.program.project import Project
 from migrator.program.python.origins import (
     functions_named,
@@ -89,8 +90,6 @@ class _Model:
                 while len(self._known) > count:
                     self._known.popitem()
             self._known[node] = either(found)
-            if self._known[node] == UNKNOWN:
-                break
         return self._known[node]
 
     def _expression(self, tree: Tree, node: ast.AST) -> Value:
@@ -134,6 +133,8 @@ class _Model:
 
     def _is_before(self, tree: Tree, release: Release) -> bool | None:
         script = self._project.scripts.get(tree.script.path)
+        if script and release == TENSORS_ARE_VARIABLES:
+            return predates_scalars(self._project, script)
         return written_for(self._project, script).is_before(release) if script else None
 
     def _variable(self, tree: Tree, use: ast.Name) -> Value:
@@ -275,17 +276,23 @@ class _Model:
         if full.startswith(("torch.", "numpy.")) and not full.startswith("torch.ops."):
             return self._operation(tree, call)
         if called := functions_named(self._repository, tree, call.func):
-            return either(self._returned(home, function) for home, function in called)
+            found = either(self._returned(home, function) for home, function in called)
+            return self._computed_from(tree, call, found) if found.is_native else found
         if isinstance(call.func, ast.Attribute) and last_name(call.func.value) == "self":
             made = (getattr(tree.parent(s), "value", None) for s in stores_to(tree, call.func))
             layers = [tree.full_name(m.func) if isinstance(m, ast.Call) else "" for m in made]
             is_layer = layers and all(map(_FLOATING_LAYER.fullmatch, layers))
             return Value(Form.TENSOR, Dtype.FLOATING) if is_layer else UNKNOWN
         if self._is_native(tree, call.func):
-            given = [self._of(tree, value) for value in call.args]
-            tensors = [value for value in given if value.is_tensor]
-            return Value(device=either(tensors).device, is_native=bool(tensors))
+            takes_tensor = any(self._of(tree, value).is_tensor for value in call.args)
+            return self._computed_from(tree, call, Value(is_native=takes_tensor))
         return self._operation(tree, call)
+
+    def _computed_from(self, tree: Tree, call: ast.Call, result: Value) -> Value:
+        """An extension's result is on the device of this call's tensors, whatever others pass."""
+        given = (self._of(tree, value) for value in call.args)
+        device = either(value for value in given if value.is_tensor).device
+        return result._replace(device=device or result.device)
 
     def _is_native(self, tree: Tree, function: ast.expr) -> bool:
         names = imported_names(self._repository, tree, function)

@@ -265,6 +265,8 @@ class Results:
         dtype = Dtype.FLOATING if Dtype.FLOATING in kinds else dtypes.agreed(kinds)
         if found.is_tensor and dtype is Dtype.INTEGRAL:
             dtype = self._since(dtypes.TENSORS_ARE_VARIABLES, Dtype.FLOATING, dtype)
+            is_unsure = dtype is Dtype.INTEGRAL and self._is_before(dtypes.SURELY_INTEGRAL_ARANGE)
+            dtype = None if is_unsure else dtype
         return found.holding(dtype, bounds[0].has_negatives if bounds[1:] else False)
 
     def _told(self, operation: Operation, found: Value) -> Value:
