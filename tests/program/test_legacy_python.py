@@ -33,6 +33,7 @@ UNTIL_1_1 = "import torch\nsolve = torch.pstrf\n"
         ({"op.py": WRAPPER + "torch.jit.script(f)\n"}, []),
         ({"op.py": WRAPPER + "import numpy\nnumpy.float\n"}, []),
         ({"op.py": WRAPPER + "if hasattr(torch, 'pstrf'):\n    torch.pstrf\n"}, []),
+        ({"op.py": WRAPPER + "if torch.__version__ > '1':\n    torch.pstrf\n"}, []),
         ({"op.py": WRAPPER + "def unused():\n    torch.pstrf\n"}, []),
         ({"op.py": WRAPPER + "torch.pstrf\n", "new.py": "import torch\ntorch.amax(x)\n"}, []),
         ({"op.py": WRAPPER, "unrelated.py": UNTIL_1_1}, []),
@@ -50,9 +51,17 @@ def test_the_wrapper_dates_its_extension(files, expected, tmp_path):
         ("", "import torch\ndef f():\n    torch.pstrf\n", True, False),
         ("import torch\ndef f():\n    torch.pstrf\n", "", False, True),
         (UNTIL_1_1, "import torch\ntorch.amax(x, 0)\n", False, False),
+        ("", "import torch\nif torch.__version__[:3] != '1.1':\n    torch.pstrf\n", False, False),
         ("", "", False, False),
     ],
-    ids=["another file", "its own function", "another's function", "left behind", "no evidence"],
+    ids=[
+        "another file",
+        "its own function",
+        "another's function",
+        "left behind",
+        "guarded",
+        "no evidence",
+    ],
 )
 def test_a_file_outside_any_extension_is_dated_by_its_project(
     others, own, is_fixed, is_reported, tmp_path

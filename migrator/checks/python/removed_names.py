@@ -7,7 +7,7 @@ from migrator.catalogue.index import python
 from migrator.catalogue.successors import successor
 from migrator.core.fixes import Match
 from migrator.program.extensions import is_cffi_wrapper
-from migrator.program.python.losses.loss import Loss, What, exists, target_release
+from migrator.program.python.losses.loss import FFI, Loss, What, exists, target_release
 from migrator.program.python.losses.members import lost_members
 from migrator.program.python.losses.uses import Use, lost_uses
 from migrator.rule.site import ScriptFile
@@ -46,7 +46,7 @@ def _uses(file: ScriptFile) -> list[Use]:
     uses = [*lost_uses(project, script), *lost_members(project, script)]
     # The ffi port answers for its scripts as a whole.
     if uses and (project.extension(script).has_ffi_script or is_cffi_wrapper(script.text)):
-        return [use for use in uses if not use.loss.name.startswith("torch.utils.ffi")]
+        return [use for use in uses if not use.loss.name.startswith(FFI)]
     return uses
 
 

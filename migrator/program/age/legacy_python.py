@@ -14,7 +14,7 @@ from migrator.program.age.python import newest_clue
 from migrator.program.age.verdict import Clue, strongest
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
-from migrator.program.python.losses.loss import Loss
+from migrator.program.python.losses.loss import FFI, Loss
 from migrator.program.python.losses.uses import lost_uses, suspects
 from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
@@ -66,21 +66,22 @@ def _clue_in(
 
 @remembered
 def _clues(project: Project, script: Script) -> Iterator[Clue]:
-    """A name in a function is not firm: nothing shows that the function was still in use."""
+    """A name in a function or a branch is not firm: nothing shows that it was still in use."""
     tree = Tree.of(script) if _earliest_suspect(script) else None
     if tree is None:
         return
-    from migrator.program.python.liveness import has_fallback, may_run
+    from migrator.program.python.liveness import depends_on_release, has_fallback, may_run
 
     for node, release, text, is_firm in _rejected(project, tree):
-        if may_run(project, tree, node) and not has_fallback(tree, node):
+        is_guarded = has_fallback(tree, node) or depends_on_release(tree, node)
+        if not is_guarded and may_run(project, tree, node):
             yield Clue(release, text, script.path, node.lineno, is_firm)
 
 
 def _rejected(project: Project, tree: Tree) -> Iterator[tuple[Located, Release, str, bool]]:
     for node, loss, is_repeated in lost_uses(project, tree.script):
         if (release := _torch_release(loss)) and not is_repeated:
-            is_deferred = any(isinstance(a, ast.FunctionDef) for a in tree.ancestors(node))
+            is_deferred = any(isinstance(a, ast.FunctionDef | ast.If) for a in tree.ancestors(node))
             yield node, release, loss.message, not is_deferred
     for keyword in find(ast.keyword, tree.root) if _ASYNC.search(tree.script.text) else ():
         if keyword.arg == ASYNC_NAME:
@@ -131,6 +132,10 @@ def _may_define_legacy(script: Script) -> bool:
 
 def _torch_release(loss: Loss) -> Release | None:
     """Each torchvision needs its own PyTorch. NumPy says nothing about that."""
+    if loss.name.startswith(FFI):
+        return (
+            None  # It counts where it builds the extension, and is often left beside a new build.
+        )
     release = loss.release if loss.library is Library.TORCH else None
     if loss.library is Library.TORCHVISION:
         known = index.releases(Library.TORCH)

@@ -36,6 +36,12 @@ def may_run(project: Project, tree: Tree, node: ast.AST) -> bool | None:
     return _may_run(Repository.around(project, tree.script), tree, node, frozenset())
 
 
+def depends_on_release(tree: Tree, node: ast.AST) -> bool:
+    """Whether it is behind a test of what is installed, whichever way the target takes."""
+    parts = (node, *(a for a in tree.ancestors(node) if isinstance(a, ast.FunctionDef)))
+    return any(_asks_what_is_installed(c.node) for part in parts for c in conditions(tree, part))
+
+
 def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None) -> bool:
     """Whether a handler that works takes over if the node raises: by default, for a lost name."""
     installed, child = Installed.on_target(), node

@@ -11,6 +11,8 @@ from migrator.catalogue.index import Kind, Library, python
 from migrator.catalogue.successors import is_listed
 from migrator.core.target import Release, dotted, target
 
+FFI = "torch.utils.ffi"
+"""The index has its file until 1.11, but importing it raised from 1.0 on."""
 _OPERATORS = "torch.ops.aten."
 
 
@@ -71,7 +73,7 @@ def _loss_of(library: Library, name: str, release: Release) -> Loss | None:
     else:
         went = python.went_in(name, release)
     # The tables also hold names that went before the index begins.
-    if not went and is_listed(name) and not python.ever_had(name):
+    if name == FFI or (not went and is_listed(name) and not python.ever_had(name)):
         went = index.releases(library)[0]
     return Loss(library, name, went) if went else None
 
