@@ -187,6 +187,7 @@ class _Planner:
             self._found.needs,
             list(files.texts.values()),
             self._plan.as_read,
+            bool(self._found.folders),
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:

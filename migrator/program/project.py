@@ -48,6 +48,7 @@ class Project(Remembering):
         needs: Collection[tuple[Path, Path]] = (),
         texts: Sequence[Script] = (),
         as_read: "Project | None" = None,
+        is_thorough: bool = True,
     ) -> None:
         super().__init__()
         self.units = units
@@ -60,6 +61,8 @@ class Project(Remembering):
         """A file as this run read it, under its name of that time. None for a new file."""
         self.as_read = as_read or self
         """The project before any fix."""
+        self.is_thorough = is_thorough
+        """False where only files were named, as by a hook, which has to be quick."""
         self.clang = clang
         self._extensions = extensions
         self._needs = needs

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match
+from migrator.core.target import target
 from migrator.program.written_for import written_for
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree
+from migrator.syntax.scripts import python_code
 
 # What throws today is looked for in code of any age, but only where the text hints at it.
 _COMPLEMENT = re.compile(r"1(?<![\w.]1)(?:\.0*)? *- *(\w*)(.*)")
@@ -16,11 +18,19 @@ _ON_CPU = re.compile(
     r"(?:\.cpu\(\)|torch\.(?:arange|rand\w*|zeros|ones|empty|full|eye|linspace|from_numpy|\w*[tT]ensor)\()"
     r"(?![^\[\n]*(?:device|cuda))(.*)"
 )
+_CHANGED = re.compile(
+    r"grid_sample|affine_grid|[Uu]psample|torch\.(full|load)\(|masked_(fill|select|scatter)|~"
+)
+_INTEGERS = re.compile(r"\.(long|int)\(\)|arange|topk|arg(max|min|sort)|nonzero|LongTensor|int64")
+_TRANSPOSES = re.compile(r"\.(t|transpose|permute)\(")
 _INDEX = r"\[[^\]\n]*[A-Za-z]"
 
 
 def changed_meaning(file: ScriptFile) -> Iterator[Match]:
-    text, written = file.script.text, written_for(file.project, file.script)
+    text = file.script.text
+    if not (file.project.is_thorough or target().from_torch or _is_worth_dating(text)):
+        return
+    written = written_for(file.project, file.script)
     is_old = written.newest is not None
     has_masks, is_on_cpu = is_old or _may_misuse_mask(text), is_old or _may_index_cpu(text)
     is_suspect = has_masks or is_on_cpu or "torch.load(" in text
@@ -47,6 +57,18 @@ def changed_meaning(file: ScriptFile) -> Iterator[Match]:
         checks += [defaults.factories, defaults.corners, views.views]
     for check in checks:
         yield from filter(None, check(module))
+
+
+def _is_worth_dating(text: str) -> bool:
+    """Dating one file reads its whole repository."""
+    code = python_code(text)
+    return bool(
+        _CHANGED.search(code)
+        or (_INTEGERS.search(code) and re.search(r"/|div|\d\.", code))
+        or (_TRANSPOSES.search(code) and ".view" in code)
+        or _may_misuse_mask(code)
+        or _may_index_cpu(code)
+    )
 
 
 def _may_misuse_mask(text: str) -> bool:

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+from migrator import migrate
 from tests.support import toolchain
-from tests.support.migration import TORCH, migrated
+from tests.support.migration import TORCH, migrated, write_files
 
 SETUP = """\
 from setuptools import setup
@@ -28,6 +29,11 @@ def run(outcome, *arguments):
 
 def test_an_extension_dates_the_python_outside_its_folder(tmp_path):
     assert "torch.argmax(heat, 1) // heat.size(1)" in ported(tmp_path, ROW, OLD).text
+
+
+def test_a_file_that_is_named_alone_is_dated_too(tmp_path):
+    write_files(tmp_path, {"model.py": ROW, "requirements.txt": "torch==1.4.0\n", ".git/HEAD": ""})
+    assert [f.rule for f in migrate(tmp_path / "model.py").findings] == ["python-changed-meaning"]
 
 
 def test_nothing_is_said_without_evidence_or_of_a_file_with_newer_names(tmp_path):
