@@ -1,7 +1,6 @@
 """Compile the rewritten forms and the ported samples against other PyTorch releases.
 
-`make matrix` runs it. Each release's wheel, of up to 1 GB, is downloaded once for its headers,
-which `make index` shares.
+`make matrix` runs it. Each release's wheel, of up to 1 GB, is downloaded once for its headers.
 """
 
 import os
@@ -16,7 +15,7 @@ from scripts.index.wheels import unpack
 
 NEWEST = releases_file(Library.TORCH).read_text().split()[-1]
 RELEASES = ("1.11.0", "1.13.1", "2.5.1", NEWEST)
-CACHE = Path(sys.prefix, "releases")
+CACHE = Path(sys.prefix, "torch-headers")
 FORMS = "tests/rules/test_examples_compile.py::test_rewritten_forms_compile"
 SAMPLES = "tests/test_samples.py::test_the_ported_sources_compile_with_other_headers"
 

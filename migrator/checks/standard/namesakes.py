@@ -24,7 +24,8 @@ def ambiguous_names(file: File) -> Iterator[Match]:
         return
     for name in names(unit, *sorted(unit.words & _NEW_NAMES)):
         if name.offset > opened.start() and _is_ambiguous(file, name):
-            fix = Fix((replace(unit, name.span, f"::{name.word}"),))
+            gap = " " * (name.code[name.offset - 1] == ":")
+            fix = Fix((replace(unit, name.span, f"{gap}::{name.word}"),))
             yield Match(unit.path, name.span, f"`{name.word}` may mean `std::{name.word}` too", fix)
 
 
