@@ -1,6 +1,5 @@
 """From the planner's records to the public result, with positions in the files on disk."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from migrator.catalogue.entries import Rule, Scope
 from migrator.core.findings import ExtensionFiles, FileChange, Finding, LeftAlone, Related
 from migrator.core.fixes import Note
 from migrator.core.paths import shown
+from migrator.engine.build_commands import build_commands
 from migrator.engine.provenance import provenances
 from migrator.engine.reasons import reasons_by_file
 from migrator.engine.records import Plan, Record
@@ -17,9 +17,6 @@ from migrator.engine.workspace import Place
 from migrator.program.discovery import Discovery
 from migrator.sources.source import Source
 from migrator.syntax.scripts import Language
-
-# Without --use-pep517, pip before 25.3 runs `setup.py develop`, which isolates the build.
-_INSTALL = "python -m pip install --no-build-isolation --use-pep517 -e"
 
 
 def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool) -> Result:
@@ -40,7 +37,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
         applied=applied,
         files_checked=len(found.selected),
-        build_commands=_build_commands(plan, changes),
+        build_commands=build_commands(plan, changes),
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
         advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),
@@ -146,28 +143,6 @@ def _extensions(plan: Plan, changes: Sequence[FileChange]) -> Iterator[Extension
         yield ExtensionFiles(
             shown(root), shown(script) if script else None, tuple(map(shown, paths))
         )
-
-
-def _build_commands(plan: Plan, changes: Sequence[FileChange]) -> tuple[str, ...]:
-    commands, texts = set(), {path: script.text for path, script in plan.workspace.scripts.items()}
-    for extension in {plan.workspace.extensions[change.location] for change in changes}:
-        if extension.script is None:
-            continue
-        setup = texts.get(extension.root / "setup.py", "")
-        in_place = [path for path in extension.scripts if "script_args" in texts.get(path, "")]
-        for path in in_place:
-            if path.name != "setup.py" and path.name not in setup:
-                commands.add(f"python {shlex.quote(shown(path))}")
-        if extension.script.name == "setup.py":
-            folder = shown(extension.root)
-            # pip takes a bare name for a package on PyPI.
-            folder = folder if folder.startswith((".", "/")) else f"./{folder}"
-            commands.add(f"{_INSTALL} {shlex.quote(folder)}")
-        elif not in_place:
-            commands.add(
-                f"# {shlex.quote(shown(extension.script))} builds it when it is first used"
-            )
-    return tuple(sorted(commands))
 
 
 def in_reading_order(finding: Finding) -> tuple[str, int, int, str, str, str, bool]:

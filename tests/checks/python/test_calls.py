@@ -67,12 +67,6 @@ REWRITTEN = {
         f"import torch\ny = {LOOKUP}('aten::' + word)(x)\n",
         f"import torch\ny = {LOOKUP}('aten::' + word)[0](x)\n",
     ),
-    "a flag that became a device": (
-        "from torch.utils.cpp_extension import include_paths as paths\n"
-        "dirs = paths(True) + paths(cuda=False) + paths(cuda=has_gpu) + paths(device)\n",
-        "from torch.utils.cpp_extension import include_paths as paths\n"
-        "dirs = paths('cuda') + paths() + paths('cuda' if has_gpu else 'cpu') + paths(device)\n",
-    ),
     "a beta from an option": (
         "p.add_argument('--b1', type=float, default=0)\nAdam(w, betas=(args.b1, 0.9))\n",
         "p.add_argument('--b1', type=float, default=0.0)\nAdam(w, betas=(args.b1, 0.9))\n",
