@@ -11,6 +11,10 @@ from migrator.sources.walk import Walk
 from migrator.syntax.python.build_calls import calls_setup, is_build_script
 
 _PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
+_HOLDS_COPIES = re.compile(
+    r"(?i)_*((third|3rd)[_-]?party|extern(als?)?|vendor(ed)?|submodules|deps)"
+)
+_MARKS_COPY = re.compile(r"(?i)licen[cs]e.*|copying.*|\.git")
 # What is larger is taken for a folder of unrelated projects.
 _MAX_FOLDERS = 500
 _MAX_SOURCES = 2000
@@ -22,6 +26,16 @@ def is_project(folder: Path) -> bool:
         return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
     except OSError:
         return False
+
+
+def is_vendored(path: Path, user: Path) -> bool:
+    """Whether the file is in a copy of another project, of which the file `user` is no part."""
+    return any(
+        _HOLDS_COPIES.fullmatch(folder.name)
+        or _HOLDS_COPIES.fullmatch(folder.parent.name)
+        or any(_MARKS_COPY.fullmatch(entry.name) for entry in folder.glob("*"))
+        for folder in takewhile(lambda folder: not user.is_relative_to(folder), path.parents)
+    )
 
 
 def stands_alone(folder: Path, files: Sequence[Path], extensions: Extensions) -> bool:

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 
 from migrator.core.memo import remembered
 from migrator.core.paths import is_under
-from migrator.core.target import target
+from migrator.core.target import Release, target
 from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
 from migrator.program.age.modern import modern_clues
-from migrator.program.age.pins import pins_for
+from migrator.program.age.pins import Pin, pins_for
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor, strongest
 from migrator.program.cxx.linking import binaries
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
+from migrator.program.surroundings import is_vendored
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
 
@@ -79,7 +80,38 @@ def _of_script(project: Project, script: Script) -> WrittenFor:
     whole = python.of_all(
         _inferred(first, other, clue) for other in _roots(first, repository, root)
     )
-    return python.narrowed(whole, repository, as_read) if whole.newest else whole
+    if whole.newest is None:
+        return whole
+    if whole.is_certain and not (clue and clue.path == as_read.path):
+        whole = _for_newcomer(first, whole, as_read, clue)
+    return python.narrowed(whole, repository, as_read)
+
+
+def _for_newcomer(
+    project: Project, whole: WrittenFor, script: Script, of_python: Clue | None
+) -> WrittenFor:
+    """Legacy names date their own files. One that has none may have been written since."""
+    newest, extension = whole.newest or FIRST, project.extension(script)
+    pins = [pin for pin in _pins(project, extension.root) if not pin.is_aside]
+    legacy = [clue for clue in (*whole.clues, of_python) if clue and clue.release > newest]
+    legacy = [clue for clue in legacy if clue.is_firm]
+    if extension.script and any(is_under(clue.path, extension.root) for clue in legacy):
+        # What the project around an old extension asks for says nothing of its wrappers.
+        pins = [pin for pin in pins if is_under(pin.path, extension.root)]
+    if later := next((pin for pin in pins if (pin.oldest or FIRST) > newest), None):
+        return whole._replace(is_certain=False, clues=(*whole.clues, _named(later, newest)))
+    is_copy = all(is_vendored(clue.path, script.path) for clue in legacy)
+    is_confirmed = any(pin.newest and pin.newest <= newest for pin in pins)
+    return whole._replace(is_certain=is_confirmed or not is_copy)
+
+
+@remembered
+def _pins(project: Project, folder: Path) -> list[Pin]:
+    return list(pins_for(folder))
+
+
+def _named(pin: Pin, release: Release) -> Clue:
+    return Clue(release, f"PyTorch {pin.text} is named", pin.path, pin.line)
 
 
 @remembered
@@ -100,7 +132,7 @@ def _inferred(project: Project, root: Path, of_python: Clue | None) -> WrittenFo
     units = [unit for unit in project.units.values() if project.extension(unit).root == root]
     native = legacy_clue(project, root, units) or lone_idiom(project, units)
     legacy = strongest([native, of_python])
-    pins = list(pins_for(root))
+    pins = _pins(project, root)
     if legacy is None and not any(pin.newest for pin in pins):
         return WrittenFor()
     modern = _latest(clue for unit in units for clue in modern_clues(project, unit))
@@ -129,7 +161,7 @@ def _inferred(project: Project, root: Path, of_python: Clue | None) -> WrittenFo
     elif low:
         oldest = max(oldest, low.oldest or FIRST)
     named = dict.fromkeys(pin for pin in (low, high) if pin)
-    clues += [Clue(oldest, f"PyTorch {pin.text} is named", pin.path, pin.line) for pin in named]
+    clues += [_named(pin, oldest) for pin in named]
     return WrittenFor(oldest, newest, bool(legacy and legacy.is_firm), tuple(clues))
 
 

@@ -141,7 +141,11 @@ class FunctionClass:
                 continue
             for call in find(ast.Call, method):
                 flag = argument(call, "requires_grad")
-                if last_name(call.func) == "Variable" and flag and getattr(flag, "value", True):
+                if (
+                    self.tree.own_name(call.func) == "Variable"
+                    and flag
+                    and getattr(flag, "value", True)
+                ):
                     reason = "uses autograd, which is now off there without `enable_grad`."
                     raise self.obstacle(f"`{method.name}` {reason}", call)
 

@@ -75,6 +75,29 @@ def corners(module: Module) -> Findings:
             if mode and "linear" in (literal(mode) or "linear"):
                 release = dtypes.TENSORS_ARE_VARIABLES
                 yield _aligned(module, call, word, release, is_sure=bool(literal(mode)))
+    for word in ("grid_sample", "affine_grid"):
+        for node in tree.mentions(word):
+            is_torchs = library_name(module.project, tree, node) in _CORNERS_AT
+            yield _handed_on(module, node, word) if is_torchs and not tree.call_of(node) else None
+
+
+def _handed_on(module: Module, function: ast.expr, word: str) -> Match | None:
+    """The function as a value, whose calls are not found by its name."""
+    tree, release = module.tree, dtypes.ALIGN_CORNERS
+    match tree.parent(function):
+        case ast.Call(wrapper, [first, *_]) as call if first is function:
+            if tree.full_name(wrapper) == "functools.partial":
+                is_given = argument(call, "align_corners")
+                return None if is_given else _aligned(module, call, word, release, is_sure=True)
+        case ast.Attribute():
+            return None
+        case ast.Assign([ast.Name() as alias]):
+            uses = [use for use in tree.mentions(alias.id) if use is not alias]
+            names = {library_name(module.project, tree, use) for use in uses}
+            if names and names <= _CORNERS_AT.keys() and all(map(tree.call_of, uses)):
+                return None
+    message = f"`{word}` aligned the corners until PyTorch {dotted(release)}, and no longer does"
+    return module.doubted(function, message, release, "add `align_corners=True` to its calls")
 
 
 def _aligned(

@@ -3,8 +3,10 @@
 import ast
 
 from migrator.checks.python_meaning import edits
+from migrator.checks.python_meaning.fractions import is_fraction
 from migrator.checks.python_meaning.module import Findings, Module
 from migrator.core.fixes import Edit, Match, Span
+from migrator.core.target import target
 from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.python.values.demands import cast_to
@@ -76,6 +78,8 @@ def _division(module: Module, operation: Operation) -> Match | None:
         is_whole and values[0].is_scalar is False and written.is_before(dtypes.TYPE_PROMOTION)
     )
     is_old = was_cast or (is_known and written.is_before(TRUE_DIVISION))
+    if is_old and not target().from_torch and is_fraction(module, operation):
+        is_old = None
     were_numbers = _were_numbers(module, values)
     if must_truncate or (is_old and were_numbers is False):
         if any_negatives(values) is False and operation.call is None and Dtype.BOOL not in kinds:
@@ -128,11 +132,11 @@ def _truncated(module: Module, operation: Operation) -> list[Edit]:
         return [renamed, append(tree, call, mode)]
     opening = "torch.div("
     if operation.is_in_place:
-        target = operands[0]
-        if module.value(target).is_tensor and not isinstance(target, ast.Subscript):
+        whole = operands[0]
+        if module.value(whole).is_tensor and not isinstance(whole, ast.Subscript):
             return edits.as_call(tree, node, operands, "", ".div_(", f", {mode})")
-        if find(ast.Call, target):
+        if find(ast.Call, whole):
             return []
-        opening = f"{tree.text(target)} = {opening}"
+        opening = f"{tree.text(whole)} = {opening}"
     call_edits = edits.as_call(tree, node, operands, opening, ", ", f", {mode})")
     return [*module.with_torch(node), *call_edits]

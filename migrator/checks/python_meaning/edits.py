@@ -9,12 +9,12 @@ from migrator.syntax.python.tree import Tree
 _PRIMARY = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 
-def with_method(tree: Tree, node: ast.expr, method: str) -> list[Edit]:
+def with_method(tree: Tree, node: ast.expr, method: str, argument: str = "") -> list[Edit]:
     """`x.method()`, or `(a < b).method()`."""
     start, end = span = tree.outer_span(node)
     if isinstance(node, _PRIMARY) or span != tree.span(node):
-        return [tree.insert(end, f".{method}()")]
-    return [tree.insert(start, "("), tree.insert(end, f").{method}()")]
+        return [tree.insert(end, f".{method}({argument})")]
+    return [tree.insert(start, "("), tree.insert(end, f").{method}({argument})")]
 
 
 def wrapped(tree: Tree, node: ast.expr, opening: str, closing: str) -> list[Edit]:

@@ -21,6 +21,7 @@ _ON_CPU = re.compile(
 _CHANGED = re.compile(
     r"grid_sample|affine_grid|[Uu]psample|torch\.(full|load)\(|masked_(fill|select|scatter)|~"
 )
+_COPIED = re.compile(r"\b(\w+)\.cuda\(\)")
 _INTEGERS = re.compile(r"\.(long|int)\(\)|arange|topk|arg(max|min|sort)|nonzero|LongTensor|int64")
 _TRANSPOSES = re.compile(r"\.(t|transpose|permute)\(")
 _INDEX = r"\[[^\]\n]*[A-Za-z]"
@@ -81,6 +82,9 @@ def _may_misuse_mask(text: str) -> bool:
 
 
 def _may_index_cpu(text: str) -> bool:
+    for name in set(_COPIED.findall(text)) if ".cuda()" in text else ():
+        if re.search(rf"\b{name}{_INDEX}", text):
+            return True
     for found in _ON_CPU.finditer(text):
         line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
         name = re.match(r"\s*([\w.]+) *=", line)

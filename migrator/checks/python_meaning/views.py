@@ -17,7 +17,10 @@ _IS_DTYPE = re.compile(r"(torch|np|numpy)\.\w+|.*dtype")
 
 def views(module: Module) -> Findings:
     tree = module.tree
-    layouts = ChangedLayouts(Repository.around(module.project, tree.script), module.written)
+    # A pin or a weak clue alone counts only where this very file transposes the tensor.
+    is_dated = module.written.is_certain
+    seen = Repository.around(module.project, tree.script) if is_dated else Repository([tree.script])
+    layouts = ChangedLayouts(seen, module.written)
     for view in module.operations("view", "view_as"):
         call, whole = view.call, view.operands[0]
         if not (call and isinstance(call.func, ast.Attribute) and view.operands[1:]):

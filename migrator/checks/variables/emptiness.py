@@ -12,6 +12,7 @@ from migrator.core.memo import remembered
 from migrator.program.age.variables import predates_scalars
 from migrator.program.python.repository import Repository
 from migrator.program.python.values.operations import operation_at
+from migrator.program.python.values.uses import uses_of
 from migrator.program.python.values.value import Form
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, find, last_name
@@ -37,6 +38,8 @@ class _Test(NamedTuple):
     tensor: ast.expr
     answers: tuple[bool, ...]
     """For a tensor of no, one, two... dimensions."""
+    is_stored: bool = False
+    """A variable holds the shape or the count, and may have other uses."""
 
 
 def mend(file: ScriptFile) -> Iterator[Match]:
@@ -81,12 +84,17 @@ def _test_of(tree: Tree, node: ast.expr, tensor: ast.expr, *, is_shape: bool) ->
                 bound = 0 if is_shape else int(text)
                 pairs = ((rank, bound) if left is node else (bound, rank) for rank in ranks)
                 yield _Test(whole, tensor, tuple(_COMPARISONS[type(sign)](*p) for p in pairs))
+        case ast.Assign([ast.Name() as target]):
+            for use in uses_of(tree, target):
+                if not isinstance(tree.parent(use), ast.Assign):
+                    tests = _test_of(tree, use, tensor, is_shape=is_shape)
+                    yield from (test._replace(is_stored=True) for test in tests)
         case _ if is_condition(tree, node):
             yield _Test(node, tensor, tuple(map(bool, ranks)))
 
 
 def _judged(module: Module, test: _Test) -> Match | None:
-    tree, (node, tensor, answers) = module.tree, test
+    tree, (node, tensor, answers, _) = module.tree, test
     message = f"`{tree.text(node)}` no longer tells whether the tensor is empty"
     # `nonzero` gave no dimension for nothing in 0.3 and one in 0.4. Now it always gives two.
     if len(set(answers[:3])) > 1 and all(_is_nonzero(module, o) for o in module.origins(tensor)):
@@ -109,7 +117,9 @@ def _judged(module: Module, test: _Test) -> Match | None:
 
 
 def _by_count(module: Module, test: _Test, message: str) -> Match:
-    tree, (node, tensor, answers) = module.tree, test
+    tree, (node, tensor, answers, is_stored) = module.tree, test
+    if is_stored:
+        return module.doubted(node, message, f"Test `{tree.text(tensor)}.numel()`.")
     whole, inner = tree.span(node), tree.outer_span(tensor)
     comparison = " == 0" if not answers[2] else " > 0" if isinstance(node, ast.Compare) else ""
     edits = [tree.replace(Span(inner.end, whole.end), f".numel(){comparison}")]

@@ -105,9 +105,20 @@ def _is_scalar(module: Module, tensor: ast.expr) -> bool:
         if found and not found.call:
             tensors = [o for o in found.operands if module.value(o).form is not Form.NUMBER]
             return bool(tensors) and all(o is not tensor and is_reduced(o) for o in tensors)
-        return bool(module.value(node).is_scalar)
+        return bool(module.value(node).is_scalar) or _calls_criterion(module, node)
 
     return module.value(tensor).is_scalar or all(map(is_reduced, module.origins(tensor)))
+
+
+def _calls_criterion(module: Module, node: ast.expr) -> bool:
+    """One of PyTorch's losses, under whatever name, if it was made with no options."""
+    made = module.origins(node.func) if isinstance(node, ast.Call) else []
+    return bool(made) and all(
+        isinstance(call, ast.Call)
+        and re.fullmatch(r"torch\.nn\.\w+Loss", module.tree.full_name(call.func))
+        and not (call.args or call.keywords)
+        for call in made
+    )
 
 
 def _is_named_loss(node: ast.expr) -> bool:

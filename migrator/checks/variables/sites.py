@@ -13,7 +13,7 @@ from migrator.program.python.values.uses import uses_of
 from migrator.program.python.values.value import Value
 from migrator.rule.python_imports import spelled
 from migrator.rule.site import ScriptFile
-from migrator.syntax.python.tree import Located, Tree, last_name
+from migrator.syntax.python.tree import Located, Tree
 
 _MOST_VARIABLES = 4
 _SAME_VALUES = ("cpu", "cuda", "detach", "clone", "float", "double", "long", "int", "contiguous")
@@ -53,7 +53,7 @@ class Module:
                 return self.origins(owner, depth)
             case ast.Call(ast.Attribute(owner, name), []) if name in _SAME_VALUES:
                 return self.origins(owner, depth)
-            case ast.Call(function, [wrapped, *_]) if last_name(function) == "Variable":
+            case ast.Call(function, [wrapped, *_]) if self.tree.own_name(function) == "Variable":
                 return self.origins(wrapped, depth)
             case ast.Name() if depth and (values := self.assigned(node)):
                 return [found for value in values for found in self.origins(value, depth - 1)]
@@ -73,7 +73,7 @@ class Module:
                 return self.uses(parent, depth)
             case ast.Attribute() if member in _SAME_VALUES and (call := self.tree.call_of(parent)):
                 return self.uses(call, depth)
-            case ast.Call(function) if last_name(function) == "Variable":
+            case ast.Call(function) if self.tree.own_name(function) == "Variable":
                 return self.uses(parent, depth)
             case ast.Assign([ast.Name() as target]) if depth:
                 return [

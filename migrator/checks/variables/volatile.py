@@ -191,7 +191,7 @@ def _is_idle(statement: ast.stmt, flow: Flow) -> bool:
     calls = find(ast.Call, statement)
     if find(ast.Yield, statement) or any(map(takes_gradient, calls)):
         return False
-    if hasattr(statement, "body") or any(last_name(call.func) == "Variable" for call in calls):
+    if hasattr(statement, "body") or any(flow.tree.own_name(c.func) == "Variable" for c in calls):
         return False
     return statement in flow.touching or (not calls and not find(ast.BinOp, statement))
 

@@ -38,7 +38,7 @@ class Flow:
 
     def __init__(self, tree: Tree, scope: ast.AST, calls: Mapping[ast.AST, Volatile]) -> None:
         """`calls` are those of functions that give a volatile Variable."""
-        self._tree, self._calls = tree, calls
+        self.tree, self._calls = tree, calls
         self.computing: dict[ast.stmt, str] = {}
         """The statements that would now build a graph, each with the condition that it did not."""
         self.touching: set[ast.stmt] = set()
@@ -143,7 +143,7 @@ class Flow:
             found.append(self._of(value))
             others += [value] if reads == self._reads else []
         if len(others) < len(values) and not (are_joined and any(found)):
-            calls = (call for call in find(ast.Call, *others) if last_name(call.func) not in _INERT)
+            calls = (c for c in find(ast.Call, *others) if self.tree.own_name(c.func) not in _INERT)
             if any(calls) or (are_joined and self._trains and not all(map(is_literal, others))):
                 self.mixed.add(self._current)
         return found
@@ -181,7 +181,7 @@ class Flow:
         return _first([self._of(child) for child in ast.iter_child_nodes(node)])
 
     def _call(self, call: ast.Call) -> Volatile | None:
-        name, tree = last_name(call.func), self._tree
+        name, tree = self.tree.own_name(call.func), self.tree
         values = [*call.args, *(keyword.value for keyword in call.keywords)]
         if name == "Variable":
             # What is computed from the new Variable may need its graph, in this same statement.
@@ -217,7 +217,7 @@ class Flow:
         return self._met(found, may_record=not (is_known and is_alone), is_model=not is_known)
 
     def _is_model(self, call: ast.Call) -> bool:
-        name = last_name(call.func)
+        name = self.tree.own_name(call.func)
         return not (name in _METHODS or name in _INERT or hasattr(builtins, name))
 
     def _met(
@@ -249,7 +249,7 @@ def negated(condition: str) -> str:
 
 def flags_in(tree: Tree) -> Iterator[ast.keyword | ast.Assign]:
     """Where `volatile` is given to a Variable, or set on one."""
-    for call in filter(None, map(tree.call_of, tree.mentions("Variable"))):
+    for call in (c for c in find(ast.Call, tree.root) if tree.own_name(c.func) == "Variable"):
         yield from (keyword for keyword in call.keywords if keyword.arg == "volatile")
     for node in tree.mentions("volatile"):
         match tree.parent(node):

@@ -49,10 +49,10 @@ def _clue_in(
     """A file that is older than the project's newest name was left behind, and dates no other."""
     dated = [
         (release, script.path, script)
-        for listed in repository.scripts
-        if root is None or is_under(listed.path, root)
-        if (release := _earliest_suspect(script := project.scripts.get(listed.path, listed)))
-        if not is_loaded or repository.is_loaded(listed)
+        for script in repository.scripts
+        if root is None or is_under(script.path, root)
+        if (release := _earliest_suspect(script))
+        if not is_loaded or repository.is_loaded(script)
     ]
     newest = newest_clue(repository) if dated else None
     best: Clue | None = None
@@ -100,11 +100,9 @@ def _is_legacy_function(project: Project, tree: Tree, own: ast.ClassDef) -> bool
     if not any(method.name == "forward" and not method.decorator_list for method in methods):
         return False
     repository = Repository.around(project, tree.script)
-    # The repository is read on first use, when an edit may have replaced the file.
-    as_read = Repository([project.scripts.get(s.path, s) for s in repository.scripts])
     return any(
         use.call and use.tree.member_of(use.call) != "apply" and _is_called(use.tree, use.call)
-        for use in references(as_read, own).certain
+        for use in references(repository, own).certain
     )
 
 

@@ -9,18 +9,26 @@ from migrator.catalogue.index import Library, python
 from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor
+from migrator.program.python.losses.spellings import spellings
 from migrator.program.python.repository import Repository
 from migrator.syntax.scripts import Script, python_code
 
-_NAME = re.compile(r"torch(?<![\w.]torch)(?:\.[a-zA-Z]\w*)+")
 # The index cannot say whose member or keyword a word is.
 _FORMS = (
     (re.compile(r"\.bool\(\)"), (1, 2)),
     (re.compile(r"as_tuple="), (1, 2)),
+    (re.compile(r"set_to_none="), (1, 7)),
     (re.compile(r"rounding_mode="), (1, 8)),
     (re.compile(r"weights_only="), (1, 13)),
+    # Python 3.8, 3.9 and 3.10, with the first PyTorch that was built for each.
+    (re.compile(r":= "), (1, 4)),
+    (re.compile(r"(?:\w: |-> )(?:list|dict|tuple)\[(?=int|float|str|bool|torch|Tensor)"), (1, 7)),
+    (re.compile(r"\| None\b"), (1, 11)),
+    (re.compile(r"(?m)^ +case [^=\n]*:$"), (1, 11)),
 )
-_ASKS_VERSION = re.compile(r"(?i)torch\.__version__|torch_version|hasattr\(torch")
+_ENDING = re.compile(r"[\w.]+\Z")
+_ASKS_VERSION = re.compile(r"(?i)torch\.__version__|torch_version|hasattr\((torch|nn|F)\b")
+_ONLY_SHOWS = re.compile(r"(?m)^\s*(print|\w*log\w*\.\w+)\(.*")
 
 
 def of_all(verdicts: Iterable[WrittenFor]) -> WrittenFor:
@@ -55,15 +63,31 @@ def newest_clue(repository: Repository) -> Clue | None:
 def _modern_clues(script: Script) -> Iterator[Clue]:
     """None from a file that provides for several releases."""
     text = script.text
-    if "torch" not in text or _ASKS_VERSION.search(text):
+    if "torch" not in text:
         return
-    dates = {name: _came_in(name) for name in set(_NAME.findall(text))}
-    dates |= {found[0]: release for pattern, release in _FORMS if (found := pattern.search(text))}
-    for name, release in dates.items():
-        use = release and re.search(rf"{re.escape(name)}(?!(?<=\w)\w)", python_code(text))
-        if release and use and not _is_tried(text, use.start()):
+    if _ASKS_VERSION.search(text) and _ASKS_VERSION.search(_ONLY_SHOWS.sub("", text)):
+        return
+    uses = list(_newer_words(script))
+    code = python_code(text) if uses else ""
+    for name, release, word in uses:
+        use = re.search(rf"(?<!\w(?=\w)){re.escape(word)}(?!(?<=\w)\w)", code)
+        if use and not _is_tried(text, use.start()):
             line = text.count("\n", 0, use.start()) + 1
             yield Clue(release, f"`{name}` came in {dotted(release)}", script.path, line)
+
+
+def _newer_words(script: Script) -> Iterator[tuple[str, Release, str]]:
+    """Each name, when it came, and how the text spells it. That may be in a comment."""
+    text = script.text
+    for name, ends in spellings(script).items():
+        if name.startswith("torch.") and "._" not in name and (release := _came_in(name)):
+            words = (_ENDING.search(text, max(end - 200, 0), end) for end in ends if end)
+            imported = [name.rpartition(".")[2]] if 0 in ends else []
+            for word in {*imported, *(word[0] for word in words if word)}:
+                yield name, release, word
+    for pattern, release in _FORMS:
+        if found := pattern.search(text):
+            yield found[0].strip(), release, found[0]
 
 
 def _is_tried(text: str, offset: int) -> bool:

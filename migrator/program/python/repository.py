@@ -34,7 +34,9 @@ class Repository(Remembering):
     def around(project: Project, script: Script) -> "Repository":
         known = _known_repositories(project)
         if script.path not in known:
-            for scripts in _checkouts(project.python_around(script.path) or [script]):
+            # They are read on first use, when an edit may have replaced this project's version.
+            found = [project.scripts.get(s.path, s) for s in project.python_around(script.path)]
+            for scripts in _checkouts(found or [script]):
                 known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
         return known.get(script.path) or Repository([script])
 

@@ -132,6 +132,10 @@ class Tree:
         bindings = self.bindings(node.id, node) if isinstance(node, ast.Name) else []
         return next((self.imported(b) for b in bindings if isinstance(b, ast.alias)), "")
 
+    def own_name(self, node: ast.expr) -> str:
+        """`Variable` for the `V` of `import Variable as V`; otherwise its last name."""
+        return self.full_name(node).rpartition(".")[2] or last_name(node)
+
     def span(self, node: Located) -> Span:
         if isinstance(node, Piece):
             return node.span

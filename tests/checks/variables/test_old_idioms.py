@@ -103,3 +103,23 @@ def test_an_error_that_stood_for_nothing_found_is_reported(tmp_path):
                 continue
         """
     assert left(ported(tmp_path, code, from_torch="0.3")) == ["variable-idiom"]
+
+
+def test_variable_under_another_name_loses_its_graph_too(tmp_path):
+    code = """
+        from torch.autograd import Variable as V
+
+        def scores(x):
+            criterion, net = torch.nn.L1Loss(), torch.nn.Linear(1, 1)
+            gap = criterion(V(x), V(x + 2))
+            out = net(V(x, volatile=True))
+            return out.requires_grad, gap.data[0]
+        """
+    names = {}
+    exec(ported(tmp_path, code, FFI).text, names)
+    assert names["scores"](names["torch"].ones(1, 1)) == (False, 2)
+
+
+def test_a_count_of_dimensions_in_a_variable_is_reported(tmp_path):
+    code = "def loss(x):\n    rank = x.dim()\n    return 0 if rank == 0 else x.mean()\n"
+    assert left(ported(tmp_path, code, from_torch="0.3")) == ["variable-idiom"]

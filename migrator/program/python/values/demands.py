@@ -32,7 +32,9 @@ def destinations(tree: Tree, node: ast.AST, depth: int = 0) -> Iterator[ast.AST]
     match parent:
         case ast.Subscript(value, _, ast.Load()) | ast.Attribute(value, "data") if value is node:
             yield from destinations(tree, parent, depth)
-        case ast.Call(function, [first, *_]) if first is node and last_name(function) == "Variable":
+        case ast.Call(function, [first, *_]) if (
+            first is node and tree.own_name(function) == "Variable"
+        ):
             yield from destinations(tree, parent, depth)
         case ast.List() | ast.Tuple() if (
             join := operation_on(tree, parent)

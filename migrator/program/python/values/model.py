@@ -262,9 +262,9 @@ class _Model:
 
     def _call(self, tree: Tree, call: ast.Call) -> Value:
         name, full = last_name(call.func), tree.full_name(call.func)
-        if name in _WRAPS and full.startswith("torch."):
+        if (own := tree.own_name(call.func)) in _WRAPS and full.startswith("torch."):
             found = self._of(tree, call.args[0]) if call.args else UNKNOWN
-            device = found.device if name == "Variable" else None
+            device = found.device if own == "Variable" else None
             return found._replace(form=Form.TENSOR, device=device)
         if isinstance(call.func, ast.Name) and not tree.bindings(name, call):
             if (found := self._builtin(tree, call, name)) != UNKNOWN:
@@ -284,14 +284,15 @@ class _Model:
             is_layer = layers and all(map(_FLOATING_LAYER.fullmatch, layers))
             return Value(Form.TENSOR, Dtype.FLOATING) if is_layer else UNKNOWN
         if self._is_native(tree, call.func):
-            takes_tensor = any(self._of(tree, value).is_tensor for value in call.args)
+            known = [self._of(tree, value).is_tensor for value in call.args]
+            takes_tensor = any(known) or known[:1] == [None]
             return self._computed_from(tree, call, Value(is_native=takes_tensor))
         return self._operation(tree, call)
 
     def _computed_from(self, tree: Tree, call: ast.Call, result: Value) -> Value:
         """An extension's result is on the device of this call's tensors, whatever others pass."""
         given = (self._of(tree, value) for value in call.args)
-        device = either(value for value in given if value.is_tensor).device
+        device = either(value for value in given if value.is_tensor or value.device).device
         return result._replace(device=device or result.device)
 
     def _is_native(self, tree: Tree, function: ast.expr) -> bool:

@@ -291,6 +291,7 @@ def shows_tensor(operation: Operation) -> bool:
         (word in ONLY_OF_TENSORS and word != "backward" and not is_cast)
         or (is_cast and not given and not _may_be_module(operation.operands[0]))
         or (word == "size" and bool(given))
+        or any(map(operation.given, ("descending", "keepdim")))
         or (operation.is_in_place and (word in _ARITHMETIC or word in ("fill", "zero", "copy")))
     )
 
