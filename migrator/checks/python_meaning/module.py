@@ -8,12 +8,12 @@ from migrator.core.memo import cached_property
 from migrator.core.target import Release, dotted
 from migrator.program.age.variables import predates_scalars
 from migrator.program.age.verdict import WrittenFor
-from migrator.program.dtypes import TENSORS_ARE_VARIABLES
+from migrator.program.dtypes import TENSORS_ARE_VARIABLES, Dtype
 from migrator.program.project import Project
 from migrator.program.python.liveness import may_run
-from migrator.program.python.values.demands import destinations, must_be_whole
+from migrator.program.python.values.demands import cast_to, destinations, must_be_whole
 from migrator.program.python.values.model import value_of
-from migrator.program.python.values.operations import Operation, operation_at
+from migrator.program.python.values.operations import Operation, operation_at, operation_on
 from migrator.program.python.values.value import Value
 from migrator.rule.python_editing import import_module
 from migrator.syntax.python.tree import Tree, find
@@ -56,7 +56,17 @@ class Module:
         return list(destinations(self.tree, operation.node))
 
     def is_index(self, operation: Operation) -> bool:
-        return any(must_be_whole(self.tree, end) for end in self.ends(operation))
+        """Not if its variable is converted on some way there: the other ways keep the floats."""
+        ends = self.ends(operation)
+        return any(must_be_whole(self.tree, end) for end in ends) and not any(
+            map(self._is_replaced_by_cast, ends)
+        )
+
+    def _is_replaced_by_cast(self, node: ast.AST) -> bool:
+        tree, use = self.tree, operation_on(self.tree, node)
+        if not (isinstance(node, ast.Name) and use and use.call):
+            return False
+        return cast_to(tree, node) is Dtype.INTEGRAL and tree.assigned_name(use.call) == node.id
 
     def with_torch(self, node: ast.expr | ast.stmt) -> list[Edit]:
         is_bound = any(isinstance(b, ast.alias) for b in self.tree.bindings("torch", node))

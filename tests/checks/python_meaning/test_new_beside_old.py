@@ -123,3 +123,17 @@ def test_the_indices_of_an_extension_go_to_the_tensor(result, body, index, tmp_p
     native = f"{TORCH}{result} suppress(at::Tensor x) {{ return {{}}; }}\n{BINDS}"
     text = f"import torch\nimport ops\ndef f(x):\n    {body}\n"
     assert f"[{index}]" in ported(tmp_path, text, {"setup.py": SETUP, "ops.cpp": native}).text
+
+
+def test_a_quotient_that_is_an_index_only_after_a_cast_stays_float(tmp_path):
+    text = """\
+        import torch
+
+        def f(points, size, table=None):
+            cell = points.detach() / size
+            if table is not None:
+                cell = cell.long()
+            return cell if table is None else table[cell]
+        """
+    outcome = ported(tmp_path, text, {"README.md": "Needs PyTorch 1.1\n"})
+    assert run(outcome, torch.tensor([3.0]), 2).tolist() == [1.5]
