@@ -103,6 +103,10 @@ class Script(Remembering):
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.text))
 
+    def has_word(self, word: str) -> bool:
+        """Most files need never be split into words."""
+        return word in self.text and word in self.words
+
     def slice(self, span: Span) -> str:
         return self.text[span.start : span.end]
 

@@ -21,6 +21,7 @@ BASES = "<"
 NEEDS_TORCH = "torch "
 FAREWELL = "__farewell__"
 """The member under which a removed name keeps the error that it raises."""
+_PACKAGES = {each.value: each for each in (Library.TORCH, Library.TORCHVISION, Library.NUMPY)}
 
 
 class Found(NamedTuple):
@@ -30,8 +31,7 @@ class Found(NamedTuple):
 
 
 def library_of(name: str) -> Library | None:
-    top = name.partition(".")[0]
-    return Library(top) if top in (Library.TORCH, Library.TORCHVISION, Library.NUMPY) else None
+    return _PACKAGES.get(name.partition(".")[0])
 
 
 @cache
@@ -123,6 +123,7 @@ def torchvision_for(torch: Release) -> Release:
     return max(fitting, default=known[0])
 
 
+@cache
 def _details(name: str, release: Release) -> tuple[str, ...] | None:
     library = library_of(name)
     found = entry(library, Kind.PYTHON, name) if library else None

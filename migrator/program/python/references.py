@@ -73,7 +73,7 @@ def mentions(
     repository: Repository, word: str, in_text: Callable[[str], object] | None = None
 ) -> Iterator[tuple[Tree, ast.expr]]:
     """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
-    scripts = (s for s in repository.scripts if (in_text(s.text) if in_text else word in s.words))
+    scripts = (s for s in repository.scripts if (in_text(s.text) if in_text else s.has_word(word)))
     for tree in filter(None, map(Tree.of, scripts)):
         yield from ((tree, node) for node in tree.mentions(word))
 

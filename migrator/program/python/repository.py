@@ -37,7 +37,8 @@ class Repository(Remembering):
             # They are read on first use, when an edit may have replaced this project's version.
             found = [project.scripts.get(s.path, s) for s in project.python_around(script.path)]
             for scripts in _checkouts(found or [script]):
-                known |= dict.fromkeys((s.path for s in scripts), Repository(scripts))
+                repository = _repository_of(project.as_read, tuple(scripts))
+                known |= dict.fromkeys((s.path for s in scripts), repository)
         return known.get(script.path) or Repository([script])
 
     @staticmethod
@@ -46,6 +47,7 @@ class Repository(Remembering):
         script = _nearest_script(project, path)
         return Repository.around(project, script) if script else Repository([])
 
+    @remembered
     def modules(self, importer: Script, dotted: str) -> list[Script]:
         """The file that the import names; several where the search path would decide."""
         name = dotted.lstrip(".")
@@ -173,6 +175,12 @@ def _imports(script: Script) -> dict[str, bool]:
 def _nearest_script(project: Project, path: Path) -> Script | None:
     scripts = project.python_around(path)
     return next((s for folder in path.parents for s in scripts if is_under(s.path, folder)), None)
+
+
+@remembered
+def _repository_of(as_read: Project, scripts: tuple[Script, ...]) -> Repository:
+    """What it has worked out outlasts each pass that changes no Python."""
+    return Repository(scripts)
 
 
 @remembered

@@ -10,6 +10,7 @@ from typing import TypeVar
 from migrator.core.fixes import Edit, Span
 from migrator.core.memo import cached_property, remembered
 from migrator.syntax.python.strings import Piece, stretches
+from migrator.syntax.python.walking import parents_in, walk
 from migrator.syntax.scripts import Script, check_python, parse_python, python_code
 
 T = TypeVar("T")
@@ -22,7 +23,8 @@ ASYNC_NAME = "asyn_"
 _ASYNC_NAME = re.compile(r"\basync\b(?!\s+(def|for|with)\b)")
 _PRINT_STATEMENT = re.compile(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
 _CLOSING = re.compile(r"(?:\s|\\\n|#.*\n)*\)")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_BINDERS = (ast.Name, ast.arg, ast.alias, *_SCOPES)
 
 
 class Tree:
@@ -30,6 +32,8 @@ class Tree:
         self.script = script
         self.root = root
         self._pieces: dict[ast.AST, list[ast.expr]] = {}
+        self._scopes: dict[ast.AST, ast.AST] = {root: root}
+        self._imports: dict[ast.expr, str] = {}
 
     @staticmethod
     @remembered
@@ -50,7 +54,7 @@ class Tree:
         return self._parents.get(node)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while (parent := self.parent(node)) is not None:
+        while (parent := self._parents.get(node)) is not None:
             yield parent
             node = parent
 
@@ -102,15 +106,26 @@ class Tree:
         return any(isinstance(above, ast.JoinedStr) for above in self.ancestors(node))
 
     def scope(self, node: ast.AST) -> ast.AST:
-        return next(self._scopes(node))
+        inside = []
+        while (found := self._scopes.get(node)) is None:
+            inside.append(node)
+            parent = self._parents.get(node, self.root)
+            if isinstance(parent, _SCOPES) and node not in getattr(parent, "bases", ()):
+                self._scopes[node] = parent
+            else:
+                node = parent
+        for each in inside:
+            self._scopes[each] = found
+        return found
 
     def bindings(self, name: str, at: ast.AST) -> list[ast.AST]:
         """What gives `name` its value, in the nearest scope that does."""
-        for depth, scope in enumerate(self._scopes(at)):
-            is_visible = depth == 0 or not isinstance(scope, ast.ClassDef)
-            if is_visible and (found := self._bindings.get((scope, name))):
-                return found
-        return []
+        scope = self.scope(at)
+        while not (found := self._bindings.get((scope, name))) and scope is not self.root:
+            scope = self.scope(scope)
+            while isinstance(scope, ast.ClassDef):
+                scope = self.scope(scope)
+        return found or []
 
     def mentions(self, word: str) -> list[ast.expr]:
         """The names, attributes and strings that are spelled so."""
@@ -129,8 +144,10 @@ class Tree:
         if isinstance(node, ast.Attribute):
             owner = self.full_name(node.value)
             return owner and f"{owner}.{node.attr}"
-        bindings = self.bindings(node.id, node) if isinstance(node, ast.Name) else []
-        return next((self.imported(b) for b in bindings if isinstance(b, ast.alias)), "")
+        if isinstance(node, ast.Name) and node not in self._imports:
+            aliases = (b for b in self.bindings(node.id, node) if isinstance(b, ast.alias))
+            self._imports[node] = next(map(self.imported, aliases), "")
+        return self._imports.get(node, "")
 
     def own_name(self, node: ast.expr) -> str:
         """`Variable` for the `V` of `import Variable as V`; otherwise its last name."""
@@ -209,29 +226,15 @@ class Tree:
     def insert(self, offset: int, text: str) -> Edit:
         return Edit(self.script.path, offset, offset, text)
 
-    def _scopes(self, node: ast.AST) -> Iterator[ast.AST]:
-        for parent in self.ancestors(node):
-            is_header = node in getattr(parent, "bases", ())
-            if isinstance(parent, (*_FUNCTIONS, ast.ClassDef)) and not is_header:
-                yield parent
-            node = parent
-        yield self.root
-
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        parents: dict[ast.AST, ast.AST] = {}
-        nodes: list[ast.AST] = [self.root]
-        for node in nodes:
-            for child in _children(node):
-                parents[child] = node
-                nodes.append(child)
-        return parents
+        return parents_in(self.root)
 
     @cached_property
     def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
         found = defaultdict(list)
         for node in self._parents:
-            if name := bound_name(node):
+            if isinstance(node, _BINDERS) and (name := bound_name(node)):
                 found[self.scope(node), name].append(node)
         return found
 
@@ -239,9 +242,12 @@ class Tree:
     def _mentions(self) -> dict[str, list[ast.expr]]:
         found: dict[str, list[ast.expr]] = defaultdict(list)
         for node in self._parents:
-            match node:
-                case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
-                    found[word].append(node)
+            if isinstance(node, ast.Name):
+                found[node.id].append(node)
+            elif isinstance(node, ast.Attribute):
+                found[node.attr].append(node)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                found[node.value].append(node)
         return found
 
     @cached_property
@@ -257,26 +263,7 @@ class Tree:
 
 
 def find(kind: type[N], *within: ast.AST) -> list[N]:
-    return [node for root in within for node in _walk(root) if isinstance(node, kind)]
-
-
-def _walk(root: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, which spends most of its time in three generators."""
-    nodes = [root]
-    for node in nodes:
-        nodes += _children(node)
-    return nodes
-
-
-def _children(node: ast.AST) -> list[ast.AST]:
-    children: list[ast.AST] = []
-    for field in node._fields:
-        value = getattr(node, field, None)
-        if isinstance(value, ast.AST):
-            children.append(value)
-        elif isinstance(value, list):
-            children += [item for item in value if isinstance(item, ast.AST)]
-    return children
+    return [node for root in within for node in walk(root) if isinstance(node, kind)]
 
 
 def bound_name(node: ast.AST) -> str:
