@@ -11,7 +11,6 @@ from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.edits import in_order
 from migrator.core.findings import Severity
 from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude, Objection, Withheld
-from migrator.core.memo import remembered
 from migrator.core.paths import shown
 from migrator.engine import groups
 from migrator.engine.alignment import realign
@@ -23,6 +22,7 @@ from migrator.engine.permissions import Permissions
 from migrator.engine.records import Hooks, Plan, Record
 from migrator.engine.runner import Runner
 from migrator.engine.selection import Selection, select
+from migrator.engine.staleness import affected, inline_callers
 from migrator.engine.workspace import Place, Workspace
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import Discovery
@@ -31,7 +31,6 @@ from migrator.program.project import Project
 from migrator.rule import helpers
 from migrator.rule.includes import Includes
 from migrator.rule.liveness import unless_unbuilt
-from migrator.syntax.scripts import Script
 
 MAX_PASSES = 40
 _TOO_DEEP = Objection(
@@ -111,7 +110,7 @@ class _Planner:
             if selection.is_empty:
                 break
             self._workspace.commit(selection.trials, selection.operations)
-            stale = self._affected(project, selection)
+            stale = affected(project, self._workspace, selection)
             project.forget()
             if any(r.match.group and r.match.fix in selection.fixes for r in self._plan.records):
                 groups.set_unbuilt_aside(self.project(), self._workspace)
@@ -161,15 +160,6 @@ class _Planner:
             if any(record.match.withheld is Withheld.AWAITS_PORT for record in records)
         }
 
-    def _affected(self, project: Project, selection: Selection) -> set[Path]:
-        """The files in which a rule may now find something else."""
-        extensions = self._workspace.extensions
-        changed = [*selection.trials, *(operation.path for operation in selection.operations)]
-        touched = {extensions[path] for path in changed}
-        edited = [project.units[path] for path in changed if path in project.units]
-        linked = {other.path for unit in edited for other in project.neighbours(unit)}
-        return linked | {path for path, extension in extensions.items() if extension in touched}
-
     def _next_step(self, project: Project, passes_left: int) -> Selection:
         # Includes are settled at the end, when it is known which ones the result needs.
         selection = self._select(last=False) if passes_left > 1 else Selection()
@@ -203,7 +193,7 @@ class _Planner:
             with self._isolated(path):
                 matches = self._runner.examine(project, documents[path], late=late)
                 script = project.scripts.get(path) if late else None
-                for caller in _inline_callers(project, script, examined) if script else ():
+                for caller in inline_callers(project, script, examined) if script else ():
                     from migrator.engine.embedded import examine
 
                     found = examine(project, caller, self._plan_for, self._runner.is_blocker)
@@ -331,20 +321,3 @@ class _Planner:
                 for need in listed
             ]
         return includes
-
-
-def _inline_callers(project: Project, script: Script, examined: set[Path]) -> list[Script]:
-    """Itself if it may lead to `load_inline`, and the unexamined ones that may load its strings."""
-    callers = _with_inline(project)
-    is_caller = script in callers or any(_module(other) in script.text for other in callers)
-    users = (s for s in callers if s.path not in examined and _module(script) in s.words)
-    return [*([script] if is_caller else []), *users]
-
-
-@remembered
-def _with_inline(project: Project) -> list[Script]:
-    return [script for script in project.scripts.values() if "load_inline" in script.text]
-
-
-def _module(script: Script) -> str:
-    return script.path.parent.name if script.path.stem == "__init__" else script.path.stem

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from migrator.core.fixes import Span
-from migrator.core.memo import Remembering, cached_property
+from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.sources.source import Source
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _OPAQUE = re.compile(
     re.MULTILINE,
 )
 _OLD_HANDLER = re.compile(r"(?m)^([ \t]*except\b[^:#\n]*),(?=[ \t]*(?![A-Z]\w{3})(\w+)[ \t]*:)")
+_BETWEEN_WORDS = {code: " " for code in range(128) if not f"_{chr(code)}".isidentifier()}
 
 
 class Language(StrEnum):
@@ -101,23 +102,21 @@ class Script(Remembering):
 
     @cached_property
     def words(self) -> frozenset[str]:
+        if self.text.isascii():  # Several times quicker.
+            return frozenset(self.text.translate(_BETWEEN_WORDS).split())
         return frozenset(re.findall(r"\w+", self.text))
-
-    def has_word(self, word: str) -> bool:
-        """Most files need never be split into words."""
-        return word in self.text and word in self.words
 
     def slice(self, span: Span) -> str:
         return self.text[span.start : span.end]
 
     def parses_around(self, offset: int) -> bool:
         """Python is sound or broken as a whole. The other languages are not checked."""
-        return self.language is not Language.PYTHON or self._is_valid_python
+        return self.language is not Language.PYTHON or self.module() is not None
 
-    @cached_property
-    def _is_valid_python(self) -> bool:
+    @remembered
+    def module(self) -> ast.Module | None:
+        """None unless it is valid Python."""
         try:
-            parse_python(self.text)
+            return parse_python(self.text)
         except SyntaxError:
-            return False
-        return True
+            return None

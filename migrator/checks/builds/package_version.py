@@ -8,6 +8,7 @@ from itertools import product
 from packaging.version import InvalidVersion, Version
 
 from migrator.core.fixes import Fix, Match
+from migrator.core.paths import is_under
 from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.evaluation.values import HOLE, Text, Value, made_from, options
 from migrator.program.builds.model import build_of
@@ -26,7 +27,7 @@ _IN_SETUP_CFG = re.compile(
 
 def check(file: ScriptFile) -> Iterator[Match]:
     folder, project = file.script.path.parent, file.project
-    texts = (script.text for path, script in project.scripts.items() if folder in path.parents)
+    texts = (script.text for path, script in project.scripts.items() if is_under(path, folder))
     is_related = any("cpp_extension" in text for text in texts)
     build = build_of(project.files, file.script) if is_related else None
     for setup in build.setups if build else ():

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.core.memo import cached_property
+from migrator.core.memo import cached_property, remembered
 from migrator.core.target import Release, dotted
 from migrator.program.age.variables import predates_scalars
 from migrator.program.age.verdict import WrittenFor
@@ -17,6 +17,7 @@ from migrator.program.python.values.operations import Operation, operation_at, o
 from migrator.program.python.values.value import Value
 from migrator.rule.python_editing import import_module
 from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.scripts import Script
 
 Findings = Iterator[Match | None]
 
@@ -29,14 +30,8 @@ class Module:
     def nodes(self) -> list[ast.AST]:
         return find(ast.AST, self.tree.root)
 
-    @cached_property
-    def _operations(self) -> list[Operation]:
-        kinds = (ast.BinOp, ast.Compare, ast.AugAssign, ast.UnaryOp, ast.Call)
-        found = (operation_at(self.tree, node) for node in self.nodes if isinstance(node, kinds))
-        return [operation for operation in found if operation and operation.operands]
-
     def operations(self, *words: str) -> list[Operation]:
-        return [operation for operation in self._operations if operation.word in words]
+        return [each for each in _operations(self.tree.script, self.tree) if each.word in words]
 
     def is_before(self, release: Release) -> bool | None:
         """For 0.4, the file's own idioms count too."""
@@ -92,3 +87,11 @@ class Module:
             )
         path, span = self.tree.script.path, self.tree.span(node)
         return Match(path, span, message, None, advice, rule="python-changed-meaning")
+
+
+@remembered
+def _operations(script: Script, tree: Tree) -> list[Operation]:
+    kinds = (ast.BinOp, ast.Compare, ast.AugAssign, ast.UnaryOp, ast.Call)
+    nodes = (node for node in find(ast.AST, tree.root) if isinstance(node, kinds))
+    found = (operation_at(tree, node) for node in nodes)
+    return [operation for operation in found if operation and operation.operands]

@@ -13,6 +13,7 @@ from migrator.program.python.versions.flow import Condition, conditions, gives_u
 from migrator.program.python.versions.installed import Installed
 from migrator.program.python.versions.values import Frame
 from migrator.syntax.python.tree import Tree, catches_absence
+from migrator.syntax.scripts import Script
 
 _MAY_BUILD = re.compile(r"\bsetup\(|cpp_extension|\bffi\b")
 _LOOKS_LIKE_VERSION_TEST = re.compile(
@@ -25,7 +26,7 @@ def may_run(project: Project, tree: Tree, node: ast.AST) -> bool | None:
 
     None behind a version test that cannot be evaluated, or in the fallback of an unknown import.
     """
-    if _MAY_BUILD.search(tree.script.text):
+    if _may_build(tree.script):
         from migrator.program.builds.model import build_of
 
         build = build_of(project.files, tree.script)
@@ -54,6 +55,11 @@ def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None
                 return True
         child = parent
     return False
+
+
+@remembered
+def _may_build(script: Script) -> bool:
+    return bool(_MAY_BUILD.search(script.text))
 
 
 def _works(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> bool:

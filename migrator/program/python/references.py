@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from migrator.core.fixes import Note
+from migrator.core.memo import remembered
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
 from migrator.syntax.scripts import Script
@@ -73,9 +74,19 @@ def mentions(
     repository: Repository, word: str, in_text: Callable[[str], object] | None = None
 ) -> Iterator[tuple[Tree, ast.expr]]:
     """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
-    scripts = (s for s in repository.scripts if (in_text(s.text) if in_text else s.has_word(word)))
+    scripts = _passing(repository, in_text) if in_text else _with_word(repository, word)
     for tree in filter(None, map(Tree.of, scripts)):
         yield from ((tree, node) for node in tree.mentions(word))
+
+
+@remembered
+def _with_word(repository: Repository, word: str) -> list[Script]:
+    return [script for script in repository.scripts if word in script.words]
+
+
+@remembered
+def _passing(repository: Repository, test: Callable[[str], object]) -> list[Script]:
+    return [script for script in repository.scripts if test(script.text)]
 
 
 def definitions(

@@ -39,8 +39,8 @@ class Tree:
     @remembered
     def of(script: Script) -> "Tree | None":
         """Sees through `print` statements and `async` as a name, so that old callers are found."""
-        root = _parse(script.text, parse_python)
-        if isinstance(root, SyntaxError):
+        root: ast.Module | SyntaxError | None = script.module()
+        if root is None:
             text = _ASYNC_NAME.sub(ASYNC_NAME, script.text)
             root = _parse(_PRINT_STATEMENT.sub(r"\1\2,", text), parse_python)
         return None if isinstance(root, SyntaxError) else Tree(script, root)
@@ -232,7 +232,7 @@ class Tree:
 
     @cached_property
     def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
-        found = defaultdict(list)
+        found: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
         for node in self._parents:
             if isinstance(node, _BINDERS) and (name := bound_name(node)):
                 found[self.scope(node), name].append(node)

@@ -21,7 +21,7 @@ def parents_in(root: ast.AST) -> dict[ast.AST, ast.AST]:
     parents: dict[ast.AST, ast.AST] = {}
     nodes = [root]
     for node in nodes:
-        for field in _fields(type(node)):
+        for field in _branches(node._fields):
             value = getattr(node, field, None)
             if isinstance(value, ast.AST):
                 parents[value] = node
@@ -37,5 +37,5 @@ def parents_in(root: ast.AST) -> dict[ast.AST, ast.AST]:
 
 
 @cache
-def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    return tuple(field for field in kind._fields if field not in _PLAIN)
+def _branches(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(field for field in fields if field not in _PLAIN)

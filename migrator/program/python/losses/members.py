@@ -21,8 +21,9 @@ _CLASSES = {Library.TORCH: "torch.Tensor", Library.NUMPY: "numpy.ndarray"}
 def lost_members(project: Project, script: Script) -> Iterator[Use]:
     """Apart from `lost_uses`, since what a value is depends on the age that those give the code."""
     for library, owner in _CLASSES.items():
-        words = [w for w in _gone(library, target_release(library)) if f".{w}" in script.text]
-        tree = Tree.of(script) if not script.words.isdisjoint(words) else None
+        gone = _gone(library, target_release(library))
+        words = [w for w in gone if w in script.words and f".{w}" in script.text]
+        tree = Tree.of(script) if words else None
         for node in (node for word in words for node in tree.mentions(word)) if tree else ():
             if tree and isinstance(node, ast.Attribute) and _is_of(project, tree, node, library):
                 loss = loss_of(f"{owner}.{node.attr}")

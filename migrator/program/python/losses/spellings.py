@@ -15,7 +15,8 @@ _IMPORT = re.compile(r"import\b(?<!\wimport)([ \t]*\([^)]*|(?:.*\\\n)*.*)")
 _FROM = re.compile(r"from[ \t]+([\w.]+)[\s\\]*\Z")
 _IMPORTED = re.compile(r"(?:^|[,(])[\s\\]*([\w.*]+)(?:[\s\\]+as[\s\\]+(\w+))?")
 _ALIAS = re.compile(r"\n[ \t]*(\w+) *= *(\w+)((?:\.\w+)*)[ \t]*(?=[#\n])")
-_CHAIN = re.compile(r"\b([A-Za-z_]\w*)((?:\.\w+)+\b|\b(?=\())")
+_CHAIN = re.compile(r"\b([A-Za-z_]\w*+)((?:\.\w++)++|(?=\())")
+_PASSED_ON = re.compile(r"\.(np|numpy|torch|nn|F)\b")
 _BASES = re.compile(r"class \w+ *\(([^)]*)\)")
 _SUPER = re.compile(r"super *\([^()]*\)(\.\w+)")
 _BRACKET = re.compile(r"""[()]|#.*|"[^"\n]*"|'[^'\n]*'""")
@@ -38,7 +39,7 @@ def spellings(script: Script) -> dict[str, list[int]]:
                 found[name].append(0)
     for chain in _CHAIN.finditer(text):
         head, rest = chain.groups()
-        if head not in meanings and (inner := re.match(r"\.(np|numpy|torch|nn|F)\b", rest)):
+        if head not in meanings and (inner := _PASSED_ON.match(rest)):
             head, rest = inner[1], rest[inner.end() :]
         for name in meanings.get(head, ()):
             found[name + rest].append(chain.end())

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from migrator.core.memo import remembered
 from migrator.core.target import all_of, any_of
 from migrator.program.python.references import split_import
 from migrator.program.python.repository import Repository
@@ -13,6 +14,7 @@ from migrator.program.python.versions.flow import Condition, conditions, is_repe
 from migrator.program.python.versions.installed import Installed
 from migrator.program.python.versions.values import Frame, Function, Named, Read, UnknownError
 from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.scripts import Script
 
 MAY_ASK = re.compile(r"(?i)version|hasattr|\bPY[23]|except\b")
 _JUMPS = (ast.Return, ast.Continue, ast.Break)
@@ -144,7 +146,7 @@ class Evaluator(Expressions):
     def own_member(self, named: Named) -> object:
         module, word = split_import(named.name)
         match self._repository.modules(named.importer.script, module):
-            case [script] if MAY_ASK.search(script.text) or script.path.stem == "__init__":
+            case [script] if script.path.stem == "__init__" or _may_ask(script):
                 tree = Tree.of(script)
             case _:
                 return named
@@ -183,7 +185,7 @@ def _agreed(values: list[object]) -> object:
 
 
 def _is_changed(tree: Tree, name: str) -> bool:
-    return bool(re.search(rf"\b(global|nonlocal) .*\b{name}\b", tree.script.text)) or any(
+    return name in _declared_outer(tree.script) or any(
         tree.member_of(mention) in _CHANGES
         or (
             isinstance(getattr(tree.parent(mention), "ctx", None), ast.Store | ast.Del)
@@ -191,6 +193,17 @@ def _is_changed(tree: Tree, name: str) -> bool:
         )
         for mention in tree.mentions(name)
     )
+
+
+@remembered
+def _declared_outer(script: Script) -> set[str]:
+    listed = re.findall(r"\b(?:global|nonlocal) (.*)", script.text)
+    return set(re.findall(r"\w+", " ".join(listed)))
+
+
+@remembered
+def _may_ask(script: Script) -> bool:
+    return bool(MAY_ASK.search(script.text))
 
 
 def _is_plain(tree: Tree, function: ast.FunctionDef) -> bool:
