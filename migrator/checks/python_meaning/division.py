@@ -9,6 +9,7 @@ from migrator.core.fixes import Edit, Match, Span
 from migrator.core.target import target
 from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
+from migrator.program.python.origins import reaching
 from migrator.program.python.values.demands import cast_to
 from migrator.program.python.values.operations import Operation, operation_on
 from migrator.program.python.values.value import Value, any_negatives
@@ -71,13 +72,15 @@ def _division(module: Module, operation: Operation) -> Match | None:
     # A float throws where an integer is needed, so the code cannot mean true division there.
     must_truncate = module.is_index(operation) or (is_written and is_whole)
     if not (must_truncate or is_known or is_whole or _has_remainder(module, operation)):
-        return None
+        if not _has_truncating_sibling(module, operation):
+            return None
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
     # Before type promotion, any divisor was cast to the dtype of a tensor that had dimensions.
     was_cast = (
         is_whole and values[0].is_scalar is False and written.is_before(dtypes.TYPE_PROMOTION)
     )
     is_old = was_cast or (is_known and written.is_before(TRUE_DIVISION))
+    is_old = is_old or _has_truncating_sibling(module, operation)
     if is_old and not target().from_torch and is_fraction(module, operation):
         is_old = None
     were_numbers = _were_numbers(module, values)
@@ -88,6 +91,25 @@ def _division(module: Module, operation: Operation) -> Match | None:
         return module.restored(node, _RULE, message, _truncated(module, operation))
     said = message if is_known else f"on integer tensors, {message}"
     return None if were_numbers else module.doubted(node, said, TRUE_DIVISION, _CURE)
+
+
+def _has_truncating_sibling(module: Module, operation: Operation) -> bool:
+    """Whether its function also divides the same variable to make an index of it."""
+    tree, dividend = module.tree, _first_dividend(operation.operands[0])
+    return isinstance(dividend, ast.Name) and any(
+        tree.scope(other.node) is tree.scope(operation.node)
+        and isinstance(twin := _first_dividend(other.operands[0]), ast.Name)
+        and twin.id == dividend.id
+        and reaching(tree, twin) == reaching(tree, dividend)
+        and module.is_index(other)
+        for other in module.operations("div")
+    )
+
+
+def _first_dividend(node: ast.expr) -> ast.expr:
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        node = node.left
+    return node
 
 
 def _is_cut(tree: Tree, node: ast.AST) -> bool:

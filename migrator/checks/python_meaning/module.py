@@ -21,6 +21,9 @@ from migrator.syntax.scripts import Script
 
 Findings = Iterator[Match | None]
 
+_KEEP_FLOATS = ("div", "floor_divide", "remainder", "fmod", "add", "sub", "mul")
+_MAX_STEPS = 6
+
 
 class Module:
     def __init__(self, project: Project, tree: Tree, written: WrittenFor) -> None:
@@ -50,11 +53,15 @@ class Module:
     def ends(self, operation: Operation) -> list[ast.AST]:
         return list(destinations(self.tree, operation.node))
 
-    def is_index(self, operation: Operation) -> bool:
+    def is_index(self, operation: Operation, depth: int = _MAX_STEPS) -> bool:
         """Not if its variable is converted on some way there: the other ways keep the floats."""
         ends = self.ends(operation)
-        return any(must_be_whole(self.tree, end) for end in ends) and not any(
-            map(self._is_replaced_by_cast, ends)
+        if any(map(self._is_replaced_by_cast, ends)):
+            return False
+        further = filter(None, (operation_on(self.tree, end) for end in ends if depth))
+        return any(must_be_whole(self.tree, end) for end in ends) or any(
+            use.word in _KEEP_FLOATS and not use.is_in_place and self.is_index(use, depth - 1)
+            for use in further
         )
 
     def _is_replaced_by_cast(self, node: ast.AST) -> bool:

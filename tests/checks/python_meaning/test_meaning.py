@@ -152,3 +152,26 @@ def test_a_cpu_tensor_takes_an_index_from_the_gpu(tmp_path):
     with pytest.raises(RuntimeError, match="indices should be either on cpu"):
         torch.arange(2)[torch.tensor([1, 0], device="cuda")]
     indexed_on("cuda", tmp_path)
+
+
+def test_an_index_that_is_taken_apart_is_truncated_in_every_step(tmp_path):
+    source = """\
+        import torch
+
+        def peak(heat):
+            _, kinds, height, width = heat.shape
+            flat = torch.argmax(heat)
+            layer = flat / width / height / kinds
+            row = (flat / width) % height
+            kind = (flat / width / height) % kinds
+            return heat[layer, :, row, flat % width].max().item(), kind.item()
+        """
+    straddles = OLD | {"lib/ops.cpp": TORCH + "#include <TH/TH.h>\n"}
+    assert migrated(tmp_path, {"peak.py": source, **straddles}).result.remaining == ()
+    call = """
+        import torch, peak
+        heat = torch.zeros(2, 3, 4, 5)
+        heat[1, 2, 3, 1] = 7
+        print(peak.peak(heat))
+        """
+    assert toolchain.run_python(tmp_path, call) == "(7.0, 2)\n"
