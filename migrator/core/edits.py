@@ -1,16 +1,16 @@
 """Sets of edits to one file: making them consistent, and following offsets through them."""
 
-import re
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, zip_longest
 
 from migrator.core.fixes import Edit, Unfixable
+from migrator.core.regex import lazy_regex
 
-_BLANK_LINE = re.compile(r"[ \t]*\n")
-_ENDS_PARAGRAPH = re.compile(r"(\n[ \t]*|\{[ \t]*)\n\Z")
-_SPLICING_COMMENT = re.compile(r"//(?=.*[\udc80-\udcff]).*[^\0-\x7f]\\[ \t]*\n")
+_BLANK_LINE = lazy_regex(r"[ \t]*\n")
+_ENDS_PARAGRAPH = lazy_regex(r"(\n[ \t]*|\{[ \t]*)\n\Z")
+_SPLICING_COMMENT = lazy_regex(r"//(?=.*[\udc80-\udcff]).*[^\0-\x7f]\\[ \t]*\n")
 
 
 def may_be_swallowed(text: str, offset: int) -> bool:

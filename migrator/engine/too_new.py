@@ -1,17 +1,16 @@
 """A fix must not bring a name or a header that the target lacks."""
 
-import re
-
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
 from migrator.core.fixes import Edit, Fix, NeedsHelper, NeedsInclude, Objection, Withheld
+from migrator.core.regex import lazy_regex
 from migrator.core.target import dotted, target
 from migrator.rule import helpers
 
 _NAMES = (
-    (Kind.CXX, re.compile(r"\b(?:at|torch|c10|c10d)(?:::\w+)+")),
-    (Kind.MACRO, re.compile(r"\b(?:TORCH|C10|AT)_[A-Z_]+\b")),
-    (Kind.HEADER, re.compile(r"\b(?:ATen|torch|c10)/[\w/]+\.\w+")),
+    (Kind.CXX, lazy_regex(r"\b(?:at|torch|c10|c10d)(?:::\w+)+")),
+    (Kind.MACRO, lazy_regex(r"\b(?:TORCH|C10|AT)_[A-Z_]+\b")),
+    (Kind.HEADER, lazy_regex(r"\b(?:ATen|torch|c10)/[\w/]+\.\w+")),
 )
 
 

@@ -1,9 +1,9 @@
 """The kinds of dtype, what operations give, and since when. C++ and Python share this."""
 
-import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.lexical import word_set
 
@@ -18,6 +18,7 @@ ALIGN_CORNERS = (1, 4)
 BOOL_MASKS_ONLY = (2, 0)
 TENSOR_LITERALS = (1, 4)
 TENSOR_VECTORS = (1, 5)
+TO_SCALAR_TYPE_ONLY = (1, 3)
 TENSORS_ARE_VARIABLES = (0, 4)
 """Before, Python's `arange` gave floats, and a sum or a single element was a plain number."""
 SURELY_INTEGRAL_ARANGE = (1, 0)
@@ -52,9 +53,9 @@ WIDEN = word_set("sum cumsum prod cumprod")
 NEED_ONE_DTYPE = word_set("mm mv bmm matmul dot addmm addmv baddbmm")
 
 BYTE_ELEMENTS = ("uint8_t", "std::uint8_t", "unsigned char")
-_CONSTANT = re.compile(r"(?:\w*::)*(?:k|ScalarType::)(\w+)")
-_FLOATING = re.compile(r"Half|Double|B?Float\d*|F\d+")
-_INTEGRAL = re.compile(r"Byte|Char|Short|Long|U?Int\d*|[UI]\d+")
+_CONSTANT = lazy_regex(r"(?:\w*::)*(?:k|ScalarType::)(\w+)")
+_FLOATING = lazy_regex(r"Half|Double|B?Float\d*|F\d+")
+_INTEGRAL = lazy_regex(r"Byte|Char|Short|Long|U?Int\d*|[UI]\d+")
 
 
 class Dtype(Enum):

@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
+from migrator.core.regex import lazy_regex
 from migrator.program.extensions import Extensions, binaries_of, is_shared
 from migrator.sources.ignores import repository_root
 from migrator.sources.walk import Walk
 from migrator.syntax.python.build_calls import calls_setup, is_build_script
 
-_PROJECT_FILE = re.compile(r"readme|licen[cs]e|\.git", re.IGNORECASE)
-_HOLDS_COPIES = re.compile(
+_PROJECT_FILE = lazy_regex(r"readme|licen[cs]e|\.git", re.IGNORECASE)
+_HOLDS_COPIES = lazy_regex(
     r"(?i)_*((third|3rd)[_-]?party|extern(als?)?|vendor(ed)?|submodules|deps)"
 )
-_MARKS_COPY = re.compile(r"(?i)licen[cs]e.*|copying.*|\.git")
+_MARKS_COPY = lazy_regex(r"(?i)licen[cs]e.*|copying.*|\.git")
 # What is larger is taken for a folder of unrelated projects.
 _MAX_FOLDERS = 500
 _MAX_SOURCES = 2000

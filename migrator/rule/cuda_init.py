@@ -3,6 +3,7 @@
 import re
 
 from migrator.core.fixes import Change, NeedsInclude, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import full_names, function_name, surroundings
 from migrator.program.cxx.statements import block_statement
 from migrator.program.project import Project
@@ -19,14 +20,14 @@ _NEED_INITIALISATION = {
     **dict.fromkeys(("raw_alloc", "raw_alloc_with_stream", "get"), "CUDACachingAllocator"),
     **dict.fromkeys(("get_p2p_access", "getCUDADeviceAllocator"), "cuda"),
 }
-_RUN_AT_IMPORT = re.compile(r"PYBIND11_(MODULE|PLUGIN)|TORCH_LIBRARY\w*|PyInit_\w+")
-_OLD_ALLOCATION = re.compile(
+_RUN_AT_IMPORT = lazy_regex(r"PYBIND11_(MODULE|PLUGIN)|TORCH_LIBRARY\w*|PyInit_\w+")
+_OLD_ALLOCATION = lazy_regex(
     r"(\w+(Check|CHECK)\( ?|[\w:<>*\[\]. ]+= ?(\([\w:* ]+\) ?|\w+_cast<[\w:* ]+>\( ?)?)"
     r"THCudaMalloc\("
 )
-_INITIALISES = re.compile(re.escape(INITIALISER) + "|.*lazyInitDevice\\(.*")
-_CHECKS_FOR_CUDA = re.compile(r"\w+\( ?[\w.>()\[\]-]+is_cuda\(\) ?[,)&]")
-_FIRST_WORD = re.compile(r"\w*")
+_INITIALISES = lazy_regex(re.escape(INITIALISER) + "|.*lazyInitDevice\\(.*")
+_CHECKS_FOR_CUDA = lazy_regex(r"\w+\( ?[\w.>()\[\]-]+is_cuda\(\) ?[,)&]")
+_FIRST_WORD = lazy_regex(r"\w*")
 _CHECKS = ("AT_ASSERT", "AT_ASSERTM", "AT_CHECK", "TORCH_CHECK", "THArgCheck", "THAssert")
 _MAX_MACRO_DEPTH = 4
 

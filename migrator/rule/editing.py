@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from migrator.core.fixes import Edit, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.statements import is_sole_body
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Arguments, enclosing_call
@@ -13,13 +14,13 @@ from migrator.syntax.cxx.unit import Unit
 Part = str | Span
 """New text, or a piece of the old text."""
 
-_LITERAL = re.compile(r"\d[\w.']*|\"\s*\"|'c'")
-_LOOSER_THAN_COMPARISON = re.compile(r"[?,^|<>=&]|\b(and|or|xor|bitand|bitor|not_eq)\b")
-_ASSIGNMENT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
-_CALL = re.compile(r"(\w+)\s*(?:<[^<>()]*>\s*)?\(")
-_PARENTHESISED = re.compile(r"\([^()]*\)")
-_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_PURE_CALLS = re.compile(
+_LITERAL = lazy_regex(r"\d[\w.']*|\"\s*\"|'c'")
+_LOOSER_THAN_COMPARISON = lazy_regex(r"[?,^|<>=&]|\b(and|or|xor|bitand|bitor|not_eq)\b")
+_ASSIGNMENT = lazy_regex(r"\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
+_CALL = lazy_regex(r"(\w+)\s*(?:<[^<>()]*>\s*)?\(")
+_PARENTHESISED = lazy_regex(r"\([^()]*\)")
+_BRACKETED = lazy_regex(r"\([^()]*\)|\[[^\[\]]*\]")
+_PURE_CALLS = lazy_regex(
     r"size|sizes|sizeof|stride|dim|ndimension|numel|length|c_str|data|data_ptr|get|at|front|back"
     r"|type|options|device|index|dtype|scalar_type|scalarType|get_device|toString|str|is_\w+"
     r"|\w+_cast|int|long|float|double|min|max|abs|item|toC[A-Z]\w+|value|THMin|THMax|THCCeilDiv"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from migrator.core.edits import may_be_swallowed
 from migrator.core.fixes import Edit, NeedsInclude
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import (
     CUDA_HEADER,
     CUDA_LANGUAGE,
@@ -23,12 +24,12 @@ from migrator.syntax.cxx.per_type import is_under_type_macro
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
-_ABOUT_CUDA = re.compile(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
-_ON_DEVICE = re.compile(r"(defined\(__CUDA_ARCH__\)|__CUDA_ARCH__( ?[>=]=? ?\d+)?)( ?&&[^|]*)?")
-_SET_BY_HEADER_OR_PASS = re.compile(r"VERSION|__CUDA_ARCH__")
+_ABOUT_CUDA = lazy_regex(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
+_ON_DEVICE = lazy_regex(r"(defined\(__CUDA_ARCH__\)|__CUDA_ARCH__( ?[>=]=? ?\d+)?)( ?&&[^|]*)?")
+_SET_BY_HEADER_OR_PASS = lazy_regex(r"VERSION|__CUDA_ARCH__")
 _NVCC = "defined(__CUDACC__)"
-_PREAMBLE = re.compile(r"\s*#\s*pragma\s+once")
-_INCLUDE_LINE = re.compile(r"([ \t]*)#[ \t]*include\b")
+_PREAMBLE = lazy_regex(r"\s*#\s*pragma\s+once")
+_INCLUDE_LINE = lazy_regex(r"([ \t]*)#[ \t]*include\b")
 _Conditions = frozenset[str]
 
 

@@ -1,17 +1,17 @@
 """What no build for the target compiles blocks nothing."""
 
-import re
 from dataclasses import replace
 
 from migrator.core.fixes import Match
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.syntax.cxx.conditions import AS_C, target_passes
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language
 
 OLD_SIDE = "the side of a version guard that only old PyTorch compiles"
-_LACKS_CUDA_VERSION = re.compile(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
-_LACKS_ON_HOST = re.compile(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
+_LACKS_CUDA_VERSION = lazy_regex(r"cuda_runtime(_api)?\.h|(?!cu|nv|nccl)[\w.]+")
+_LACKS_ON_HOST = lazy_regex(r"(?i)(ATen|c10|torch|pybind11)/(?!.*cud).*")
 
 
 def unless_dead(project: Project, match: Match) -> Match:

@@ -1,9 +1,9 @@
 """What the rules on the toolkit are about: all that is built into a PyTorch extension."""
 
-import re
 from dataclasses import replace
 
 from migrator.core.fixes import Match
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.libraries import library_sources
 from migrator.program.cxx.frameworks import serves_other_framework
 from migrator.program.cxx.headers import TORCH_HEADER
@@ -15,9 +15,9 @@ from migrator.syntax.cxx.functions import Function, functions_in
 from migrator.syntax.cxx.unit import Unit
 
 # Whole copies of PyTorch, Boost and Eigen never get here: see sources/vendored.py.
-_LIBRARY = re.compile(r"(?i:cub|thrust|cccl|pybind11|cutlass|moderngpu|glm)|Eigen")
-_ROCM = re.compile(r"ROCM|__HIP|version\.hip|hipify")
-_ON_ANY_GPU = re.compile(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
+_LIBRARY = lazy_regex(r"(?i:cub|thrust|cccl|pybind11|cutlass|moderngpu|glm)|Eigen")
+_ROCM = lazy_regex(r"ROCM|__HIP|version\.hip|hipify")
+_ON_ANY_GPU = lazy_regex(r"__CUDA_ARCH__ ?>=? ?[1-7][0-5]0")
 
 
 def within_reach(site: Site, match: Match) -> Match | None:

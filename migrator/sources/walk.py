@@ -1,23 +1,23 @@
 """The sources under a folder, and what is passed over on the way."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from migrator.core.errors import cause_of
 from migrator.core.memo import cached_property
+from migrator.core.regex import lazy_regex
 from migrator.sources.ignores import GitIgnores
 from migrator.sources.vendored import Copies
 
 IGNORED = "ignored by .gitignore"
-_NEVER_SOURCES = re.compile(
+_NEVER_SOURCES = lazy_regex(
     r"\.(git|hg|svn|eggs|tox|nox|ipynb_checkpoints)|__pycache__|__MACOSX|node_modules"
     r"|(site|dist)-packages|.*\.egg-info"
 )
-_NAMED_AS_OUTPUT = re.compile(r"_?build|CMakeFiles|cmake-build-.*")
-_MADE_BY_A_BUILD = re.compile(r"CMakeFiles|(temp|lib|bdist)\.(linux|macosx|win).*")
+_NAMED_AS_OUTPUT = lazy_regex(r"_?build|CMakeFiles|cmake-build-.*")
+_MADE_BY_A_BUILD = lazy_regex(r"CMakeFiles|(temp|lib|bdist)\.(linux|macosx|win).*")
 _MAX_HIDDEN_FOLDERS = 200
 
 

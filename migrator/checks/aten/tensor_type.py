@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.tensors.strided_like import conversion_edits
 from migrator.core.fixes import Edit, Match, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import aten
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.project import Project
@@ -28,10 +29,10 @@ _SURVIVING_MEMBERS = {
     *(_QUERIES.keys() - {"elementSizeInBytes"}),
     *("options", "toScalarType", "toBackend", "cpu", "cuda", "hip", "copy", "is_undefined"),
 }
-_PRINTF = re.compile(r"\w*printf|THError|THArgCheck|THAssertMsg")
-_MESSAGE_MACROS = re.compile(r"(AT|TORCH)_(CHECK|ASSERTM?|ERROR|WARN|INTERNAL_ASSERT)")
-_SETS_DEVICE = re.compile(r"\b(cudaSetDevice|set_device|set_index|AutoGPU|\w*(CUDA|Device)Guard)\b")
-_QUERY_OF_SCALAR_TYPE = re.compile(r"scalar_type\s*\(\s*\)\s*\.")
+_PRINTF = lazy_regex(r"\w*printf|THError|THArgCheck|THAssertMsg")
+_MESSAGE_MACROS = lazy_regex(r"(AT|TORCH)_(CHECK|ASSERTM?|ERROR|WARN|INTERNAL_ASSERT)")
+_SETS_DEVICE = lazy_regex(r"\b(cudaSetDevice|set_device|set_index|AutoGPU|\w*(CUDA|Device)Guard)\b")
+_QUERY_OF_SCALAR_TYPE = lazy_regex(r"scalar_type\s*\(\s*\)\s*\.")
 _BLOCKER = "aten-type"
 
 

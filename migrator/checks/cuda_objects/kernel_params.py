@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.failures import analysis_failed
 from migrator.program.cxx.clang.parsing import translation_unit
 from migrator.program.cxx.clang.sizes import SizeQuery, TypeLayout, layouts
@@ -29,9 +30,9 @@ LIMIT = 4096
 LIMIT_SINCE_CUDA_12_1 = 32764
 _POINTER = TypeLayout(8, 8)
 _LIBRARY_ARRAYS = frozenset({"array", "Array", "TensorInfo"})
-_TYPEDEF = re.compile(r"typedef(?<!\wtypedef)\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
-_UNNAMED_STRUCT = re.compile(r"typedef(?<!\wtypedef)\s+(?:struct|union)\b[^;{}]*\{")
-_USING = re.compile(r"using(?<!\wusing)\s+(\w+)\s*=([^;]*)")
+_TYPEDEF = lazy_regex(r"typedef(?<!\wtypedef)\b([^;{}]*?\b(\w+)\s*(?:\[[^;]*)?);")
+_UNNAMED_STRUCT = lazy_regex(r"typedef(?<!\wtypedef)\s+(?:struct|union)\b[^;{}]*\{")
+_USING = lazy_regex(r"using(?<!\wusing)\s+(\w+)\s*=([^;]*)")
 # Fewer packed accessors than this, of up to 12 dimensions each, cannot reach the limit.
 _MANY_PARAMETERS = 20
 

@@ -1,11 +1,11 @@
 """ATen's assertions, which still exist but no longer accept or print all that they did."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.checks.errors.checks import as_check, as_throw
 from migrator.checks.errors.printf import conversions, message_parts
 from migrator.core.fixes import Match, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.statements import is_statement, lacks_semicolon, with_expansions
 from migrator.rule.editing import insert, splice
 from migrator.rule.site import Site
@@ -18,8 +18,8 @@ _FIRST_MESSAGE_ARGUMENT = {
     "TORCH_INTERNAL_ASSERT": 1,
 }
 # In "50% done" and "n%size" the per cent sign is only text.
-_PLAIN_DIRECTIVE = re.compile(r"%[-+#0]*\d*(\.\d+)?(hh?|ll?|[zjt])?[diuxXfegscp]")
-_PERCENT_IN_TEXT = re.compile(r"(?<!\\)[^\W_x]%[a-z]|%(?!l|z|h)[a-z][a-wyzA-Z_]|%[lzh]+[a-z]{3}")
+_PLAIN_DIRECTIVE = lazy_regex(r"%[-+#0]*\d*(\.\d+)?(hh?|ll?|[zjt])?[diuxXfegscp]")
+_PERCENT_IN_TEXT = lazy_regex(r"(?<!\\)[^\W_x]%[a-z]|%(?!l|z|h)[a-z][a-wyzA-Z_]|%[lzh]+[a-z]{3}")
 
 
 def assert_statement(site: Site) -> Iterator[Match]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from migrator.checks.errors.handlers import require_no_lost_handler
 from migrator.checks.errors.printf import message_parts
 from migrator.core.fixes import Change, Match, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORK_HEADER
 from migrator.program.cxx.statements import (
     is_statement,
@@ -33,8 +34,8 @@ from migrator.syntax.cxx.lexical import BOUNDARY, split_at, token_after
 
 EXCEPTION_HEADER = "c10/util/Exception.h"
 _COMPARISONS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-_REAL_GLOG = re.compile(r"(glog|dmlc|absl|ceres)/.*|" + OTHER_FRAMEWORK_HEADER.pattern)
-_MANIPULATOR = re.compile(r"(std::)?(hex|dec|oct|fixed|scientific|boolalpha|flush|set\w+\(.*)")
+_REAL_GLOG = lazy_regex(r"(glog|dmlc|absl|ceres)/.*|" + OTHER_FRAMEWORK_HEADER.pattern)
+_MANIPULATOR = lazy_regex(r"(std::)?(hex|dec|oct|fixed|scientific|boolalpha|flush|set\w+\(.*)")
 _SAME_GPU = '"arguments are located on different GPUs"'
 
 

@@ -3,14 +3,15 @@
 import re
 
 from migrator.core.fixes import Change, NeedsHelper, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.rule.editing import Part, copied
 from migrator.rule.site import Site
 from migrator.syntax.cxx.ctype import C_STRING, CType
 from migrator.syntax.cxx.lexical import WORD
 
-_LITERAL = re.compile(r'"(?:\\.|[^"\\\n])*"')
-_DIRECTIVE = re.compile(r"%(?:%|[-+ #0]*(?:\d+|\*)?(?:\.(?:\d+|\*)?)?(?:hh?|ll?|[zjtL])?[a-zA-Z])?")
-_HIDDEN_PERCENT = re.compile(r"\\(?:x0*25|0?45)")
+_LITERAL = lazy_regex(r'"(?:\\.|[^"\\\n])*"')
+_DIRECTIVE = lazy_regex(r"%(?:%|[-+ #0]*(?:\d+|\*)?(?:\.(?:\d+|\*)?)?(?:hh?|ll?|[zjtL])?[a-zA-Z])?")
+_HIDDEN_PERCENT = lazy_regex(r"\\(?:x0*25|0?45)")
 _STREAMED_AS = {
     "%d": "int",
     "%i": "int",

@@ -1,11 +1,11 @@
 """Where host code may run: on the device as well, in another thread, or out of Python's reach."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Unfixable
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx.calls import Name
@@ -15,9 +15,9 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_PRAGMA = re.compile(r"#[ \t]*pragma\b([^\n]*)\s*\Z")
-_NEVER_THROWS = re.compile(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
-_TAKES_TENSORS = re.compile(r"\b(Tensor|TensorList|Variable)\b")
+_PRAGMA = lazy_regex(r"#[ \t]*pragma\b([^\n]*)\s*\Z")
+_NEVER_THROWS = lazy_regex(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
+_TAKES_TENSORS = lazy_regex(r"\b(Tensor|TensorList|Variable)\b")
 
 
 def require_host(graph: CallGraph, routine: Routine) -> None:

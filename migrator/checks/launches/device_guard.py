@@ -1,11 +1,11 @@
 """`missing-device-guard`: an unguarded way from an entry point to work on the current device."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.gpu_tensors import gpu_tensor
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.extensions import Extension
@@ -16,12 +16,12 @@ from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.launches import launches_in
 
-_GUARD = re.compile(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
-_SETS_DEVICE = re.compile(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
-_SPANS_DEVICES = re.compile(
+_GUARD = lazy_regex(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
+_SETS_DEVICE = lazy_regex(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
+_SPANS_DEVICES = lazy_regex(
     r"cuda(Memcpy\w*Peer\w*|DeviceEnablePeerAccess)|get_p2p_access|nccl[A-Z]\w+"
 )
-_NUMBER_GIVEN = re.compile(r"\s*\w*\s*[({]\s*\d+\s*[)}]")
+_NUMBER_GIVEN = lazy_regex(r"\s*\w*\s*[({]\s*\d+\s*[)}]")
 _USES_CURRENT_DEVICE = {
     **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
     **dict.fromkeys(("device_ptr", "device_pointer_cast", "device_vector"), "is worked on by"),
@@ -31,7 +31,7 @@ _USES_CURRENT_DEVICE = {
     ),
 }
 _TENSOR_TYPES = ("Tensor", "TensorList", "Variable")
-_TENSORS = re.compile(rf"\b({'|'.join(_TENSOR_TYPES)})\b")
+_TENSORS = lazy_regex(rf"\b({'|'.join(_TENSOR_TYPES)})\b")
 _NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
 
 

@@ -1,6 +1,5 @@
 """Where CUDA's last error is read, and what the code then does about it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from migrator.checks.launches.fates import Answer, ErrorFate, fate_of_status, wo
 from migrator.checks.launches.sites import CHECKED
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.control_flow import else_branches
 from migrator.program.cxx.scopes import surroundings
@@ -16,15 +16,15 @@ from migrator.syntax.cxx.calls import Name, assignee
 from migrator.syntax.cxx.lexical import closing_bracket, token_after
 
 _READS = ("cudaGetLastError", "cudaPeekAtLastError")
-_PRINTS = re.compile(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
-_EXITS = re.compile(r"_?exit|_Exit|abort|terminate|assert")
-_CHECKS_LAUNCH = re.compile(r"(C10|TORCH)_CUDA_KERNEL_LAUNCH_CHECK")
-_RAISES = re.compile(
+_PRINTS = lazy_regex(r"f?printf|f?puts|perror|cout|cerr|clog|\w+_WARN|THCudaCheckWarn")
+_EXITS = lazy_regex(r"_?exit|_Exit|abort|terminate|assert")
+_CHECKS_LAUNCH = lazy_regex(r"(C10|TORCH)_CUDA_KERNEL_LAUNCH_CHECK")
+_RAISES = lazy_regex(
     r"throw|(TORCH|AT|C10)_\w*(CHECK|ASSERTM?|ERROR)|TH(Cuda|Arg)Check|THError|THAssert(Msg)?"
 )
-_BUILD_SWITCH = re.compile(r"(?!.*(DEBUG|CHECK|SYNC)).*(CUDA|GPU|HIP|ROCM|VERSION).*")
-_STATUS = re.compile(r"[-( ]*[\w:]+[ )]*")
-_HARMLESS = re.compile(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDeviceReset")
+_BUILD_SWITCH = lazy_regex(r"(?!.*(DEBUG|CHECK|SYNC)).*(CUDA|GPU|HIP|ROCM|VERSION).*")
+_STATUS = lazy_regex(r"[-( ]*[\w:]+[ )]*")
+_HARMLESS = lazy_regex(r"if|while|return|cudaGetError(String|Name)|fflush|cudaDeviceReset")
 _DESCRIBES = ("cudaGetErrorString", "cudaGetErrorName")
 
 

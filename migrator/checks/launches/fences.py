@@ -4,7 +4,6 @@ A fence is as narrow as it can be. PyTorch gives a tensor's memory back to the s
 made on, so no tensor that is made inside one may be used after it.
 """
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from migrator.checks.launches.contexts import pragma_before
 from migrator.checks.launches.torch_headers import require_torch
 from migrator.core.fixes import Change, NeedsHelper, Span, Unfixable
 from migrator.core.graphs import reachable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallEdge, CallGraph, Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.cxx.types import Types
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
 _AROUND_CALL = "on_default_stream"
 _TO_END_OF_BLOCK = "DefaultStreamGuard"
-_BINDS_STREAM = re.compile(r"cudaStream_t|CUDAStream|getCurrentCUDA\w+|getCudnnHandle")
+_BINDS_STREAM = lazy_regex(r"cudaStream_t|CUDAStream|getCurrentCUDA\w+|getCudnnHandle")
 _RESIZES = ("resize_", "resize_as_", "set_")
-_RETURNS_TENSORS = re.compile(r"\b(Tensor|Variable|\w+_list|auto)\b")
-_TAKES_RESULT = re.compile(r"(?!const\b).*\bTensor\b[> ]*[&*].*")
+_RETURNS_TENSORS = lazy_regex(r"\b(Tensor|Variable|\w+_list|auto)\b")
+_TAKES_RESULT = lazy_regex(r"(?!const\b).*\bTensor\b[> ]*[&*].*")
 
 
 class Fences:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx import lexical
@@ -11,14 +12,14 @@ from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.lexical import token_before
 
-_SAME_MEMORY = re.compile(
+_SAME_MEMORY = lazy_regex(
     r"data|data_ptr|DATA_PTR|\w+_data_ptr|\w*packed_accessor\d*|contiguous|clone|detach|view|reshape|t"
     r"|(un)?squeeze|transpose|permute|flatten|select|narrow|index_select|options"
 )
-_ASSIGNED = re.compile(r"=\s*(\([\w\s:*]+\))?\s*([\w:]+\s*(<[^;]*>\s*)?\([^;=]*)?\Z")
-_LIBRARY = re.compile(r"\bthrust::device_p|\bcu(blas|dnn|sparse|fft)[A-Z]\w*\s*\(")
-_NUMBER = re.compile(r"int|long|bool|float|double|size_t|u?int\d+_t|dim3")
-_ASKS_FOR_CUDA = re.compile(r"\)?(\s*\.\s*(type|device|options)\(\))?\s*\.\s*is_cuda\b")
+_ASSIGNED = lazy_regex(r"=\s*(\([\w\s:*]+\))?\s*([\w:]+\s*(<[^;]*>\s*)?\([^;=]*)?\Z")
+_LIBRARY = lazy_regex(r"\bthrust::device_p|\bcu(blas|dnn|sparse|fft)[A-Z]\w*\s*\(")
+_NUMBER = lazy_regex(r"int|long|bool|float|double|size_t|u?int\d+_t|dim3")
+_ASKS_FOR_CUDA = lazy_regex(r"\)?(\s*\.\s*(type|device|options)\(\))?\s*\.\s*is_cuda\b")
 
 
 class _Sign(Enum):

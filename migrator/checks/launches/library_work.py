@@ -7,6 +7,7 @@ from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, NeedsInclude, Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import insert, replace
@@ -16,24 +17,24 @@ from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
 
 _POLICY = f"thrust::cuda::par.on({CURRENT})"
-_ALGORITHM = re.compile(
+_ALGORITHM = lazy_regex(
     r"(stable_)?(sort|partition)\w*|(transform|reduce|unique|remove|replace|reverse|merge|copy|fill"
     r"|generate|gather|scatter|count|find|for_each|equal|mismatch|set|uninitialized|is_sorted)"
     r"(_(?!iterator|to\b|output|input)\w+)?|(in|ex)clusive_scan\w*|(min|max|minmax)_element"
     r"|(lower|upper)_bound|(all|any|none)_of|sequence|tabulate|inner_product|binary_search"
     r"|adjacent_difference|swap_ranges|is_partitioned|shuffle(_copy)?"
 )
-_MAY_SPAN_SYSTEMS = re.compile(r"(uninitialized_)?copy(_n)?|equal|mismatch")
-_HANDLE_CALL = re.compile(
+_MAY_SPAN_SYSTEMS = lazy_regex(r"(uninitialized_)?copy(_n)?|equal|mismatch")
+_HANDLE_CALL = lazy_regex(
     r"(cublas|cudnn|cusparse|cusolverDn|cusolverSp|cufft|curand|npp[is])"
     r"(?!Get|Set|Create|Destroy|Plan|MakePlan|Estimate)[A-Z]\w*(?<!_t)(?<!Ctx)"
 )
-_ENDS_IN_STREAM = re.compile(r"nccl(All\w+|Reduce\w*|B(road)?cast|Send|Recv)|cublasLtMatmul")
-_ON_DEVICE = re.compile(r"\bdevice_(ptr|pointer_cast|vector)\b")
-_HOLDER = re.compile(r"\bdevice_(?:vector|ptr|reference)\s*<[^;(){}]*>[\s&*]*(\w+)")
-_WAIT = re.compile(r"cuda(Stream|Device)Synchronize\b[^;]*;[^;]*=[^;]*\Z")
-_ALIAS = re.compile(r"\b(?:using|auto)\s+(\w+)\s*=[\s\w:]*\bdevice_(?:vector|ptr|pointer_cast)\b")
-_STAR = re.compile(r"\*[\s(]*\Z")
+_ENDS_IN_STREAM = lazy_regex(r"nccl(All\w+|Reduce\w*|B(road)?cast|Send|Recv)|cublasLtMatmul")
+_ON_DEVICE = lazy_regex(r"\bdevice_(ptr|pointer_cast|vector)\b")
+_HOLDER = lazy_regex(r"\bdevice_(?:vector|ptr|reference)\s*<[^;(){}]*>[\s&*]*(\w+)")
+_WAIT = lazy_regex(r"cuda(Stream|Device)Synchronize\b[^;]*;[^;]*=[^;]*\Z")
+_ALIAS = lazy_regex(r"\b(?:using|auto)\s+(\w+)\s*=[\s\w:]*\bdevice_(?:vector|ptr|pointer_cast)\b")
+_STAR = lazy_regex(r"\*[\s(]*\Z")
 
 
 def library_work(graph: CallGraph, routine: Routine, name: Name) -> Work | None:

@@ -1,12 +1,12 @@
 """Which streams are the default one, or are kept in order by it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.syntax.cxx import lexical
@@ -15,15 +15,15 @@ from migrator.syntax.cxx.declarations import Kind, declaration_at
 from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
-_NULL = re.compile(
+_NULL = lazy_regex(
     r"(\((cudaStream_t|void\*)\)|(static_cast<)?cudaStream_t>?)?\(?"
     r"(0|NULL|nullptr|cudaStreamDefault|cudaStreamLegacy|cudaStreamPerThread|cudaStream_t(\(\)|\{\})|\{\}"
     r"|[\w:]*getDefaultCUDAStream\(\)(\.stream\(\))?)\)?"
 )
-_NULL_IN_BRACKETS = re.compile(r"\s*[({]\s*(0|NULL|nullptr)?\s*[)}]")
-_GIVES_STREAM = re.compile(r"get\w*Stream|cudaStreamCreate|\bcudaStream_t\s*[)>]")
+_NULL_IN_BRACKETS = lazy_regex(r"\s*[({]\s*(0|NULL|nullptr)?\s*[)}]")
+_GIVES_STREAM = lazy_regex(r"get\w*Stream|cudaStreamCreate|\bcudaStream_t\s*[)>]")
 _CREATES = ("cudaStreamCreate", "cudaStreamCreateWithFlags", "cudaStreamCreateWithPriority")
-_VARIABLE = re.compile(r"(\w+) ?(\[.*\]| ?\+.*)?\)?\Z")
+_VARIABLE = lazy_regex(r"(\w+) ?(\[.*\]| ?\+.*)?\)?\Z")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What a routine puts on the default stream, and how each piece moves to the current one."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import never_throws
@@ -11,6 +10,7 @@ from migrator.checks.launches.sites import expanded_configuration
 from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.statements import is_sole_body, semicolon_after, starts_statement
 from migrator.program.project import Project
@@ -38,9 +38,9 @@ _BEFORE_STREAM: dict[str, tuple[str, ...]] = {
     **{f"{library}SetStream": ("",) for library in ("cublas", "cudnn", "cusparse", "curand")},
     "cufftSetStream": ("",),
 }
-_ONLY_ONCE = re.compile(r"return\b|(\w+ )+\w+ ?[=(]")
-_CONFIGURED_LAUNCH = re.compile(r"cu(da)?LaunchKernelExC?")
-_OTHER_TRANSFER = re.compile(
+_ONLY_ONCE = lazy_regex(r"return\b|(\w+ )+\w+ ?[=(]")
+_CONFIGURED_LAUNCH = lazy_regex(r"cu(da)?LaunchKernelExC?")
+_OTHER_TRANSFER = lazy_regex(
     r"cuda(Mem(cpy|set|PrefetchAsync)\w*|Graphics(Map|Unmap)Resources|GraphLaunch|LaunchHostFunc"
     r"|StreamAddCallback|(Malloc|Free)Async)|cuMem(cpy|set)\w*|cuLaunch\w*Kernel"
     r"|cublas[GS]et(Vector|Matrix)"

@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.checks.launches.contexts import require_host
 from migrator.core.fixes import NeedsInclude, Unfixable
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.flags import old_standard
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.call_graph import CallGraph, Routine
@@ -22,13 +23,13 @@ from migrator.syntax.scripts import Language, language_of
 _STREAM_HEADER = "c10/cuda/CUDAStream.h"
 _ABOVE_ALL = -1
 _WITH_CUDA = ("CUDAExtension", "load")
-_TORCH_CUDA = re.compile(r"\b(at|c10)::cuda::")
-_ABOUT_TORCH = re.compile(r"TORCH|ATEN", re.IGNORECASE)
+_TORCH_CUDA = lazy_regex(r"\b(at|c10)::cuda::")
+_ABOUT_TORCH = lazy_regex(r"TORCH|ATEN", re.IGNORECASE)
 # How the standard library and libc name things, and what headers call their own parameters.
-_LIKE_LIBRARY = re.compile(
+_LIKE_LIBRARY = lazy_regex(
     r"[a-z]+\d*|(is|make|to|set)_[a-z]+|[a-z]+_(if|n|t|element|copy|sort|sum|scan|bound|product)"
 )
-_LIKE_PARAMETER = re.compile(r"[a-z]\w*|[A-Z]\d?|[A-Z][a-z]+")
+_LIKE_PARAMETER = lazy_regex(r"[a-z]\w*|[A-Z]\d?|[A-Z][a-z]+")
 
 
 def require_torch(graph: CallGraph, routine: Routine, offset: int) -> None:

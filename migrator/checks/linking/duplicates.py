@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from migrator.core.fixes import Match, Note
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.instantiation import Instantiation, instances, template_parameters
 from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
@@ -18,7 +19,7 @@ from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
 
 # Anything else could name a different type in each translation unit.
-_SAME_EVERYWHERE = re.compile(
+_SAME_EVERYWHERE = lazy_regex(
     r"(?:\b(?:\d+|true|false|bool|char|short|int|long|unsigned|float|double|u?int\d+_t|size_t"
     r"|at|c10|Half|BFloat16|complex|(?:__)?half)\b|[\s:*<>])+"
 )

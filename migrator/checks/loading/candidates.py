@@ -1,8 +1,7 @@
 """A cheap test for whether a file can define a static object that runs code, before libclang."""
 
-import re
-
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
@@ -18,17 +17,17 @@ _LITERAL = r"(?:[^A-Za-z_]|\d\w*|sizeof|true|false|nullptr|[A-Z][A-Z_\d]*\b(?!\s
 _PARAMETER = (
     r"(?:[^,()=\"]*?[\w>][\s*&]+\w+\s*(?:\[\w*\])?(?:=[^,]*)?|[^,()=\"]*[\w>]\s*[*&]+|void)"
 )
-_INERT = re.compile(
+_INERT = lazy_regex(
     r"(?:using|typedef|friend|static_assert|enum|namespace)\b.*|(?:struct|class) \w+"
     r"|(?:extern )?template(?! ?<).*|[^=]*\b(?:constexpr|__device__|__constant__|__global__)\b.*"
     rf"|extern [^=(]*|{_SCALAR}\w+ ?(?:\[\w*\] ?)*(?:={_LITERAL})?"
     rf"|[^=(]*[\w>*&][\s*&]+[\w:]+ ?\((?:{_PARAMETER} ?(?:,|(?=\))))*+ ?\)[\w ]*|"
 )
-_OPENS_VALUE = re.compile(rf"{_SCALAR}\w+ ?(?:\[\w*\] ?)*=?")
-_OPENS_SCOPE = re.compile(r'(?:inline )?namespace\b[\w: ]*|extern " *"')
-_OPENS_CLASS = re.compile(r"[^=(]*\b(?:struct|class|union|enum)\b[^=(]*|template ?<.*")
-_STATIC = re.compile(r"\b(?:static|thread_local)\b[^;{]*")
-_BREAK = re.compile(r"[;{}]")
+_OPENS_VALUE = lazy_regex(rf"{_SCALAR}\w+ ?(?:\[\w*\] ?)*=?")
+_OPENS_SCOPE = lazy_regex(r'(?:inline )?namespace\b[\w: ]*|extern " *"')
+_OPENS_CLASS = lazy_regex(r"[^=(]*\b(?:struct|class|union|enum)\b[^=(]*|template ?<.*")
+_STATIC = lazy_regex(r"\b(?:static|thread_local)\b[^;{]*")
+_BREAK = lazy_regex(r"[;{}]")
 
 
 def candidate_roots(project: Project, binary: Linked) -> list[Unit]:

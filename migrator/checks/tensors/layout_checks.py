@@ -3,15 +3,16 @@
 import re
 
 from migrator.checks.tensors import vocabulary
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.control_flow import branches_around
 from migrator.program.cxx.scopes import innermost
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import token_before
 
-_NAMES_A_CHECK = re.compile(r"(?i).*(check|assert).*contig.*|CHECK_\w*INPUT\w*")
-_RAISES = re.compile(r"(?!assert\Z)\w*(?i:check|assert|enforce)\w*")
-_STOPS_OR_MENDS = re.compile(r"(?i)throw|check|assert\w|error\w*\s*\(|exit|abort|contig|clone")
+_NAMES_A_CHECK = lazy_regex(r"(?i).*(check|assert).*contig.*|CHECK_\w*INPUT\w*")
+_RAISES = lazy_regex(r"(?!assert\Z)\w*(?i:check|assert|enforce)\w*")
+_STOPS_OR_MENDS = lazy_regex(r"(?i)throw|check|assert\w|error\w*\s*\(|exit|abort|contig|clone")
 
 
 def names_a_check(call: Name) -> bool:

@@ -1,12 +1,12 @@
 """What a use does with a mask, and how its type is changed on the way."""
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, RECEIVER, Flow, TensorUse, Via
 from migrator.core.fixes import Edit, Span
+from migrator.core.regex import lazy_regex
 from migrator.rule import editing
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
@@ -18,8 +18,8 @@ from migrator.syntax.cxx.unit import Unit
 COMPARING = ("<", ">", "<=", ">=", "==", "!=")
 _INDIFFERENT = vocabulary.METADATA | vocabulary.RESHAPES | vocabulary.SLICES | vocabulary.RESTRIDES
 _INDIFFERENT |= {"contiguous", "zero_", "nonzero", "resize_"}
-_DEVICE = re.compile(r"[\w:]*\bk(CPU|CUDA)|.*\.device\(\)|[\w:]*[dD]evice(\(.*\))?")
-_KEPT_IN = re.compile(r"(\w+)\s*(\[[^;]*\]\s*)?(=|[({]|\.(push|emplace)_back\()\s*\Z")
+_DEVICE = lazy_regex(r"[\w:]*\bk(CPU|CUDA)|.*\.device\(\)|[\w:]*[dD]evice(\(.*\))?")
+_KEPT_IN = lazy_regex(r"(\w+)\s*(\[[^;]*\]\s*)?(=|[({]|\.(push|emplace)_back\()\s*\Z")
 _OPERATIONS = ("binary_expression", "unary_expression", "assignment_expression")
 
 

@@ -1,6 +1,5 @@
 """What is done with the pointer that a tensor gives."""
 
-import re
 from enum import Flag, auto
 from functools import reduce
 from operator import or_
@@ -8,6 +7,7 @@ from operator import or_
 from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered_in_cycles
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.bindings import entry_points
 from migrator.program.cxx.variables import Variable
@@ -17,18 +17,18 @@ from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import BOUNDARY, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_TO_CONST = re.compile(r"\bconst\b[^*&]*\*[^*]*\Z")
-_C_CAST = re.compile(r"\([\w\s:]+\*[\w\s]*\)\s*\Z")
-_DROPS_CONST = re.compile(r"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*[\w\s]*\)")
-_BINDS_REFERENCE = re.compile(r"&\s*\w+\s*=\s*\Z")
-_COPIES = re.compile(r"memcpy|memmove|cudaMemcpy(Async)?")
-_FILLS = re.compile(r"mem(cpy|move|set)|cudaMem(cpy|set)\w*|(gpu)?[aA]tomic[A-Z]\w+")
+_TO_CONST = lazy_regex(r"\bconst\b[^*&]*\*[^*]*\Z")
+_C_CAST = lazy_regex(r"\([\w\s:]+\*[\w\s]*\)\s*\Z")
+_DROPS_CONST = lazy_regex(r"const_cast\b|\((?![^()]*\bconst\b)[\w\s:]+\*[\w\s]*\)")
+_BINDS_REFERENCE = lazy_regex(r"&\s*\w+\s*=\s*\Z")
+_COPIES = lazy_regex(r"memcpy|memmove|cudaMemcpy(Async)?")
+_FILLS = lazy_regex(r"mem(cpy|move|set)|cudaMem(cpy|set)\w*|(gpu)?[aA]tomic[A-Z]\w+")
 _INTEGER = r"(?:std::)?(?:u?int(?:64|ptr)_t|s?size_t|(?:unsigned )?long(?: long)?)"
-_C_CAST_TO_INTEGER = re.compile(rf"\(\s*{_INTEGER}\s*\)\s*\Z")
-_CAST_TO_INTEGER = re.compile(rf"\(\s*{_INTEGER}\s*\)|\w+_cast\s*<\s*{_INTEGER}\s*>")
-_COMPUTES = re.compile(r"cublas(?!Set|Lt)[A-Z]\w+|cblas_\w+|b?gemm|gemv")
-_CAST_TO_CONST = re.compile(r"(\w+_cast ?<|\() ?const\b[\w :]+\*")
-_TAKES_VALUES = re.compile(
+_C_CAST_TO_INTEGER = lazy_regex(rf"\(\s*{_INTEGER}\s*\)\s*\Z")
+_CAST_TO_INTEGER = lazy_regex(rf"\(\s*{_INTEGER}\s*\)|\w+_cast\s*<\s*{_INTEGER}\s*>")
+_COMPUTES = lazy_regex(r"cublas(?!Set|Lt)[A-Z]\w+|cblas_\w+|b?gemm|gemv")
+_CAST_TO_CONST = lazy_regex(r"(\w+_cast ?<|\() ?const\b[\w :]+\*")
+_TAKES_VALUES = lazy_regex(
     r"_*f?(min|max|abs|exp|log|log1p|log2|sqrt|rsqrt|pow|floor|ceil|round|sin|cos|tanh?|atan2?)f?"
     r"|static_cast|int|long|float|double|\w+_t|T|printf|__half2float|isnan|isinf|isfinite"
     r"|(gpu)?[aA]tomic[A-Z]\w+|push_back|assert|make_[a-z]+\d"

@@ -10,21 +10,22 @@ from migrator.checks.tensors.computations import holder_given, mentions_of_holde
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
-_OTHER_FORMAT = re.compile(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
-_IS_ONE = re.compile(r"\s*[=!]=\s*1\b")
-_ONE_IS = re.compile(r"\b1\s*[=!]=\s*\Z")
-_IS_SIZE = re.compile(r"\s*[=!>]=\s*\w+\.size\((-?\d)\)")
-_AND_ONE = re.compile(r"\s*,\s*1\s*\)")
-_DIMENSION = re.compile(r"\s*(?:\(\s*\)\s*\[|\()\s*(-?\d)\s*[)\]]")
-_OUTLIVES_STATEMENT = re.compile(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
-_RUNS_LATER = re.compile(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
-_WAITS = re.compile(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
+_OTHER_FORMAT = lazy_regex(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
+_IS_ONE = lazy_regex(r"\s*[=!]=\s*1\b")
+_ONE_IS = lazy_regex(r"\b1\s*[=!]=\s*\Z")
+_IS_SIZE = lazy_regex(r"\s*[=!>]=\s*\w+\.size\((-?\d)\)")
+_AND_ONE = lazy_regex(r"\s*,\s*1\s*\)")
+_DIMENSION = lazy_regex(r"\s*(?:\(\s*\)\s*\[|\()\s*(-?\d)\s*[)\]]")
+_OUTLIVES_STATEMENT = lazy_regex(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
+_RUNS_LATER = lazy_regex(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
+_WAITS = lazy_regex(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
 
 
 @dataclass(frozen=True)

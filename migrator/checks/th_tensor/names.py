@@ -1,10 +1,10 @@
 """What a TH name says: the element type, the device, and the function that is called."""
 
-import re
 from dataclasses import dataclass
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Arguments, Name, names
 from migrator.syntax.cxx.lexical import enclosing_bracket, token_before
 from migrator.syntax.cxx.unit import Unit
@@ -20,8 +20,8 @@ ELEMENTS = {
     "Long": "int64_t",
     "Bool": "bool",
 }
-TH_NAME = re.compile(rf"TH(C|Cuda)?({'|'.join(ELEMENTS)})?(Tensor|Storage)(?:_(\w*))?")
-CHECKS = re.compile(r"assert|TH(Assert(Msg)?|ArgCheck)|AT_(CHECK|ASSERTM?)|TORCH_(CHECK|\w*ASSERT)")
+TH_NAME = lazy_regex(rf"TH(C|Cuda)?({'|'.join(ELEMENTS)})?(Tensor|Storage)(?:_(\w*))?")
+CHECKS = lazy_regex(r"assert|TH(Assert(Msg)?|ArgCheck)|AT_(CHECK|ASSERTM?)|TORCH_(CHECK|\w*ASSERT)")
 
 
 @dataclass(frozen=True)

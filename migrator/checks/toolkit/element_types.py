@@ -1,11 +1,11 @@
 """Element types that PyTorch's libraries or its compiler flags do not serve."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Match
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.cmake_sources import cmake_build
 from migrator.program.builds.mentions import build_strings
 from migrator.rule.site import File, Site
@@ -23,11 +23,11 @@ _NOT_EXPORTED = {
     "char": "int8_t or uint8_t",
     **dict.fromkeys(("half", "__half"), "at::Half, and cast the pointer"),
 }
-_ABOUT_PLATFORM = re.compile(r"WIN(32|64|DOWS)|_MSC_VER|__APPLE__|(?i:linux)")
+_ABOUT_PLATFORM = lazy_regex(r"WIN(32|64|DOWS)|_MSC_VER|__APPLE__|(?i:linux)")
 _RAW_HALVES = ("half", "__half", "half2", "__half2")
-_PASSES_FLAGS = re.compile(r"__CUDA_NO_HALF|COMMON_NVCC_FLAGS")
-_OPERATOR = re.compile(r"[-+*/<>]=?|[=!]=")
-_SUPPLIES_OPERATORS = re.compile(
+_PASSES_FLAGS = lazy_regex(r"__CUDA_NO_HALF|COMMON_NVCC_FLAGS")
+_OPERATOR = lazy_regex(r"[-+*/<>]=?|[=!]=")
+_SUPPLIES_OPERATORS = lazy_regex(
     r"#\s*undef\s+__CUDA_NO_HALF|\busing\s+namespace\s+(at|c10|torch)\s*;"
     r"|\boperator\s*[-+*/<>=!]+\s*\([^)]*\b(__)?half2?\b"
 )

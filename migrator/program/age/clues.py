@@ -6,13 +6,13 @@ from pathlib import Path
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Library
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Release, dotted
 from migrator.program.age.verdict import Clue
-from migrator.program.builds.built import is_built
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.losses.reduction import MOVED_IN, old_constant
 from migrator.program.cxx.losses.uses import lost_uses
-from migrator.program.cxx.old_idioms import TO_SCALAR_TYPE_ONLY, old_idioms
+from migrator.program.dtypes import TO_SCALAR_TYPE_ONLY
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import names
 from migrator.syntax.cxx.conditions import ANY_TOOLKIT, value_of
@@ -21,15 +21,15 @@ from migrator.syntax.cxx.unit import Unit
 _LAST_BEFORE_INDEX = (0, 4)
 # The index holds names from 1.0 on, and no types of arguments.
 _FORMS = (
-    (re.compile(r"AT_DISPATCH_\w+\([^;{}\"]*?\.type\(\)\s*,"), "dispatch on `.type()`", (2, 6)),
-    (re.compile(r"\.type\(\)\s*\.(?:tensor|zeros|ones)\("), "a factory of `.type()`", (1, 0)),
-    (re.compile(r"\.toType\([^();]*\.type\(\)\)"), "`toType` of a `.type()`", TO_SCALAR_TYPE_ONLY),
-    (re.compile(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and its kin", (1, 0)),
+    (lazy_regex(r"AT_DISPATCH_\w+\([^;{}\"]*?\.type\(\)\s*,"), "dispatch on `.type()`", (2, 6)),
+    (lazy_regex(r"\.type\(\)\s*\.(?:tensor|zeros|ones)\("), "a factory of `.type()`", (1, 0)),
+    (lazy_regex(r"\.toType\([^();]*\.type\(\)\)"), "`toType` of a `.type()`", TO_SCALAR_TYPE_ONLY),
+    (lazy_regex(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and its kin", (1, 0)),
 )
-_HINTS_AT_IDIOM = re.compile(r"\.(?:[gl][te]|eq|ne)\(|\b1 *- *(?:\(\w+ *[<>=!]|\w*mask\b)")
-_SWITCH = re.compile(r"defined *\( *(\w+) *\)|\b[A-Za-z_]\w*")
-_PREDEFINED = re.compile(r"__(?!APPLE|HIP)|CUDA")
-_ASKS_VERSION = re.compile(r"TORCH|VERSION|__has_include")
+_HINTS_AT_IDIOM = lazy_regex(r"\.(?:[gl][te]|eq|ne)\(|\b1 *- *(?:\(\w+ *[<>=!]|\w*mask\b)")
+_SWITCH = lazy_regex(r"defined *\( *(\w+) *\)|\b[A-Za-z_]\w*")
+_PREDEFINED = lazy_regex(r"__(?!APPLE|HIP)|CUDA")
+_ASKS_VERSION = lazy_regex(r"TORCH|VERSION|__has_include")
 
 
 def previous(release: Release) -> Release:
@@ -46,7 +46,7 @@ def legacy_clue(project: Project, root: Path, units: Sequence[Unit]) -> Clue | N
             return Clue((1, 0), text, extension.script, extension.ffi_line)
     found = (clue for unit in units for clue in _legacy(project, unit))
     ranked = sorted(found, key=lambda clue: (not clue.is_firm, clue))
-    return next((c for c in ranked if is_built(project, project.units[c.path]) is not False), None)
+    return next((c for c in ranked if may_be_built(project, project.units[c.path])), None)
 
 
 def _legacy(project: Project, unit: Unit) -> Iterator[Clue]:
@@ -79,10 +79,19 @@ def lone_idiom(project: Project, units: Sequence[Unit]) -> Clue | None:
 
 def idiom_clues(project: Project, unit: Unit) -> Iterator[Clue]:
     """Code that still compiles, and can have given a right result only on old releases."""
+    from migrator.program.cxx.old_idioms import old_idioms
+
     for span, release in old_idioms(project, unit):
-        if unit.is_for_target(span.start) and is_built(project, unit) is not False:
+        if unit.is_for_target(span.start) and may_be_built(project, unit):
             text = f"`{unit.spelling(span)}` worked until {dotted(previous(release))}"
             yield clue_at(unit, span.start, release, text)
+
+
+def may_be_built(project: Project, unit: Unit) -> bool:
+    """The build model is slow to import, and code without a clue does not need it."""
+    from migrator.program.builds.built import is_built
+
+    return is_built(project, unit) is not False
 
 
 def is_guarded(unit: Unit, offset: int) -> bool:

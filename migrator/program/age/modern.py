@@ -9,9 +9,8 @@ from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
 from migrator.core.wording import counted
-from migrator.program.age.clues import clue_at, is_guarded
+from migrator.program.age.clues import clue_at, is_guarded, may_be_built
 from migrator.program.age.verdict import FIRST, Clue
-from migrator.program.builds.built import is_built
 from migrator.program.cxx.losses.meanings import argument_count, is_operator, takes_tensor
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
@@ -80,5 +79,5 @@ def _is_needed(project: Project, unit: Unit, name: str, offset: int) -> bool:
         and not is_guarded(unit, offset)
         and not any(macro.name == name for other in visible for macro in other.directives.macros)
         and not project.own_definitions(unit, name.rpartition("::")[2])
-        and is_built(project, unit) is not False
+        and may_be_built(project, unit)
     )

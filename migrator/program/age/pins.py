@@ -5,33 +5,34 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Release
 from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
 from migrator.sources.source import text_of
 
-_FILE = re.compile(
+_FILE = lazy_regex(
     r"(?i)(.*requirements?.*\.(txt|in)|.*(env|conda).*\.ya?ml|(readme|install)[\w-]*(\.(md|rst|txt))?"
     r"|setup\.(py|cfg)|pyproject\.toml|pipfile|dockerfile.*)"
 )
-_MARKS_TOP = re.compile(r"(?i)readme|licen[cs]e|copying")
+_MARKS_TOP = lazy_regex(r"(?i)readme|licen[cs]e|copying")
 _FOLDERS = ("requirements", "docs", "docker")
 _NUMBER = r"v?[012]\.\d\d?(?![\d])(?:\.(?:\d+|[x*]))?"
 _SIGN = r"[<>=~≥≤]=?"
-_PIN = re.compile(
+_PIN = lazy_regex(
     rf"""(?<![\w-])(?:py)?torch(?:\]\([^()\s]*\))?[ \t`*"':=(-]*(?:version[ :]*)?
     (?P<versions>(?:{_SIGN}\ *)?{_NUMBER}
         (?:\ *(?:[,/~-]|to|or|and|,\ (?:or|and))\ *(?:{_SIGN}\ *)?{_NUMBER})*)
     (?P<open>\+(?!\w)|[`*]*\ \(?(?:or|and)\ (?:later|newer|higher|above|up|greater))?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_PROSE = re.compile(r"(?i)readme|install")
-_FULL_STOP = re.compile(r"[.!?;](?:\s|$)")
-_ASIDE = re.compile(
+_PROSE = lazy_regex(r"(?i)readme|install")
+_FULL_STOP = lazy_regex(r"[.!?;](?:\s|$)")
+_ASIDE = lazy_regex(
     r"(?i)n't\b|\b(not|cannot|no longer|unsupported|incompatible|drop\w*|deprecat\w+|branch\w*|tag"
     r"|old|legacy|previous\w*|original\w*|ported|fork\w*|upgrad\w+|migrat\w+)\b"
 )
-_BOUND = re.compile(rf"({_SIGN})? *v?(\d)\.(\d+)(?:\.(\d+))?")
+_BOUND = lazy_regex(rf"({_SIGN})? *v?(\d)\.(\d+)(?:\.(\d+))?")
 
 
 class Pin(NamedTuple):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
 from migrator.program.builds.model import BuildModel, builds_of
@@ -19,22 +20,22 @@ from migrator.syntax.scripts import Language, Script, language_of
 
 _NATIVE = (Language.CMAKE, Language.MAKE, Language.SHELL)
 _MAX_FILES = 5000
-_PYTHON_BUILD = re.compile(r"cpp_extension|setuptools|distutils|\bcffi\b|torch\.utils\.ffi")
-_UNREAD_PYTHON_BUILD = re.compile(
+_PYTHON_BUILD = lazy_regex(r"cpp_extension|setuptools|distutils|\bcffi\b|torch\.utils\.ffi")
+_UNREAD_PYTHON_BUILD = lazy_regex(
     r"set_source|\.verify\(|new_compiler|compiler\.compile\(|build_clib|\.add_(?:extension|library)"
 )
-_USES_FILES = re.compile(r"load_inline|shutil|symlink|rename\(|#\s*include|-include|\.write")
-_OTHER_BUILD_FILE = re.compile(
+_USES_FILES = lazy_regex(r"load_inline|shutil|symlink|rename\(|#\s*include|-include|\.write")
+_OTHER_BUILD_FILE = lazy_regex(
     r"meson\.build|BUILD|BUCK|SCons\w+|Makefile\.\w+"
     r"|.*\.(bazel|bzl|gn|gypi?|ninja|rockspec|vcxproj)"
 )
 _COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
-_BUILDS = re.compile(rf"""{_COMPILER}|#\s*include|["']""")
-_COMPILES = re.compile(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
-_COMPILES_UNNAMED = re.compile(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
-_GLOBS_SOURCES = re.compile(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
-_LOADS = re.compile(r"cpp_extension(?s:.*)\bload\(")
-_RUNS_PROGRAMS = re.compile(r"subprocess|\b(?:system|popen|spawn\w*)\(")
+_BUILDS = lazy_regex(rf"""{_COMPILER}|#\s*include|["']""")
+_COMPILES = lazy_regex(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
+_COMPILES_UNNAMED = lazy_regex(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
+_GLOBS_SOURCES = lazy_regex(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
+_LOADS = lazy_regex(r"cpp_extension(?s:.*)\bload\(")
+_RUNS_PROGRAMS = lazy_regex(r"subprocess|\b(?:system|popen|spawn\w*)\(")
 
 
 def is_built(project: Project, unit: Unit) -> bool | None:

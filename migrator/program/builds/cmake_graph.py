@@ -1,6 +1,5 @@
 """Which CMake files make up one build: the folders that a file adds, and the modules it loads."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,12 +7,13 @@ from migrator.core.fixes import Span
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.core.paths import real_path
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.syntax.scripts import Language, Script
 
 LISTS = "CMakeLists.txt"
-VARIABLE = re.compile(r"\$\w*\{(?:[^{}]|\{[^{}]*\})*\}|@\w+@")
-_OWN_FOLDER = re.compile(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}/")
+VARIABLE = lazy_regex(r"\$\w*\{(?:[^{}]|\{[^{}]*\})*\}|@\w+@")
+_OWN_FOLDER = lazy_regex(r"^\$\{CMAKE_CURRENT_(?:SOURCE|LIST)_DIR\}/")
 
 
 @remembered

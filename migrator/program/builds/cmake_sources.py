@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.cmake_graph import (
     LISTS,
     VARIABLE,
@@ -31,13 +32,13 @@ from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
 
-_TAKES_ANY_SOURCE = re.compile(r"aux_source_directory|externalproject_add|fetchcontent_\w+")
-_NAMES_SOURCES = re.compile(r"(?i)src|source|files")
-_SUFFIX = re.compile("|".join(rf"{re.escape(suffix)}\Z" for suffix in COMPILED_SUFFIXES), re.I)
-_UNREAD_MODULE = re.compile(r"\$|\.(?!cmake\Z)\w+\Z")
-_WILDCARD = re.compile(r"[*?]|\[.*\]")
-_LINKS_OWN = re.compile(r"(?m)^-L|\.(?:a|so)$")
-_MAKES_MODULE = re.compile(r"(?i)add_module\s*\(\s*(\S+)|add_library\s*\(\s*(\S+)\s+MODULE")
+_TAKES_ANY_SOURCE = lazy_regex(r"aux_source_directory|externalproject_add|fetchcontent_\w+")
+_NAMES_SOURCES = lazy_regex(r"(?i)src|source|files")
+_SUFFIX = lazy_regex("|".join(rf"{re.escape(suffix)}\Z" for suffix in COMPILED_SUFFIXES), re.I)
+_UNREAD_MODULE = lazy_regex(r"\$|\.(?!cmake\Z)\w+\Z")
+_WILDCARD = lazy_regex(r"[*?]|\[.*\]")
+_LINKS_OWN = lazy_regex(r"(?m)^-L|\.(?:a|so)$")
+_MAKES_MODULE = lazy_regex(r"(?i)add_module\s*\(\s*(\S+)|add_library\s*\(\s*(\S+)\s+MODULE")
 _GLOB_OPTIONS = ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS", "LIST_DIRECTORIES", "RELATIVE")
 
 

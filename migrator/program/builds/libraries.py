@@ -5,16 +5,17 @@ from pathlib import Path
 
 from migrator.core.memo import remembered
 from migrator.core.paths import real_path
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.native_text import code_of, python_below
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
 
 _LIBRARY = {
-    Language.CMAKE: re.compile(r"(?i:add_library)\s*\(\s*([\w-]+)"),
-    Language.MAKE: re.compile(r"\blib([\w-]+)\.(?:a|so)\b"),
+    Language.CMAKE: lazy_regex(r"(?i:add_library)\s*\(\s*([\w-]+)"),
+    Language.MAKE: lazy_regex(r"\blib([\w-]+)\.(?:a|so)\b"),
 }
-_SOURCE = re.compile(r"(?<![\w./-])/?([\w./-]+\.(?:cu|cpp|cc|cxx))\b")
+_SOURCE = lazy_regex(r"(?<![\w./-])/?([\w./-]+\.(?:cu|cpp|cc|cxx))\b")
 
 
 def is_linked(project: Project, script: Script) -> bool:

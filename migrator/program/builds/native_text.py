@@ -1,8 +1,7 @@
 """Reading CMake, make and shell files as text, and what they have to do with an extension."""
 
-import re
-
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.cmake_graph import LISTS, cmake_files, with_modules, with_parents
 from migrator.program.project import Project
 from migrator.syntax.quoting import uncommented
@@ -10,14 +9,14 @@ from migrator.syntax.scripts import Language, Script
 
 START, END = r"""(?<![^\s"'(;=])""", r"""(?![^\s"');])"""
 GAP = r"(?:[ \t]|\\\n)+"
-_USES_TORCH = re.compile(
+_USES_TORCH = lazy_regex(
     r"(?i:find_package\s*\(\s*Torch\b)|cpp_extension|import torch\b|\bTORCH_(?:INCLUDE|LIBRAR|API)"
     r"|libtorch|-ltorch\b|torch/(?:lib/)?include"
 )
-_MESSAGE = re.compile(
+_MESSAGE = lazy_regex(
     r"""(?m)^[ \t]*@?[ \t]*(?:message\b.*|(?:echo|printf)\b(?:"[^"\n]*"|'[^'\n]*'|(?!&&)[^;\n])*)"""
 )
-_ASKS_TOOLKIT = re.compile(r"\$\{?CUD?A?_VERSION\b")
+_ASKS_TOOLKIT = lazy_regex(r"\$\{?CUD?A?_VERSION\b")
 
 
 @remembered

@@ -3,6 +3,7 @@
 import operator
 import re
 
+from migrator.core.regex import lazy_regex
 from migrator.core.target import all_of, any_of, target
 
 COMPARISONS = {
@@ -17,9 +18,9 @@ COMPARISONS = {
     )
     for spelling in spellings.split()
 }
-TOOLKIT_VERSION = re.compile(r"(?i)(?:cuda|nvcc|bare_metal)\w*?_?(?:ver|major)|version\.cuda")
+TOOLKIT_VERSION = lazy_regex(r"(?i)(?:cuda|nvcc|bare_metal)\w*?_?(?:ver|major)|version\.cuda")
 """A name that holds the toolkit's version."""
-_PLAIN_TEST = re.compile(
+_PLAIN_TEST = lazy_regex(
     r"""(?P<negated>NOT\s+|!\s*)?[\[(\s]*(?:\$\(shell\s+(?:expr|test|\[)\s+)?(?P<name>[\w"${}()%.*]+)"""
     r"""(?:\s+\\?(?P<comparison>[-\w<>=!]+)\s+|\s*,\s*)"?(?P<version>\d[\d.]*)"?"""
     r"(?:\)\s*,\s*(?P<outcome>[01]))?[\])\s]*"

@@ -2,6 +2,7 @@
 
 import re
 
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.ctype import TENSOR, CType
 from migrator.syntax.cxx.lexical import word_set
@@ -66,9 +67,9 @@ _FUNCTIONS = {
     "current_device": ctype.DEVICE_INDEX,
     "Device": ctype.DEVICE,
 }
-_MATH_CONSTANT = re.compile(r"M_(E|LN(2|10)|LOG(2|10)E|([12]_)?(SQRT)?PI(_[24])?|SQRT(1_)?2)")
-_DEVICE_CONSTANT = re.compile(r"k(CUDA|CPU)|.*Device(Type|::Type)::\w+")
-_SCALAR_CONSTANT = re.compile(
+_MATH_CONSTANT = lazy_regex(r"M_(E|LN(2|10)|LOG(2|10)E|([12]_)?(SQRT)?PI(_[24])?|SQRT(1_)?2)")
+_DEVICE_CONSTANT = lazy_regex(r"k(CUDA|CPU)|.*Device(Type|::Type)::\w+")
+_SCALAR_CONSTANT = lazy_regex(
     r"k(Byte|Char|Short|Int|Long|Half|Float|Double|Bool|BFloat16|(U?Int|Float|[UIF])\d+)"
     r"|.*ScalarType::\w+"
 )

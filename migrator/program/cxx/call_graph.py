@@ -1,6 +1,5 @@
 """Who calls whom in an extension's host code. A macro counts as a function. Built on demand."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from migrator.core.fixes import Note, Span
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
 from migrator.core.memo import Memo, cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import callees, entry_points
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.scopes import lookup
@@ -23,8 +23,8 @@ from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
 
 T = TypeVar("T")
-_PASTED = re.compile(r"\b\w{2,}(?=\s*##)|(?<=##)\w{2,}|(?<=## )\w{2,}")
-_DEVICE_MARK = re.compile(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
+_PASTED = lazy_regex(r"\b\w{2,}(?=\s*##)|(?<=##)\w{2,}|(?<=## )\w{2,}")
+_DEVICE_MARK = lazy_regex(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
 """Which files were compiled as C before this run, and are C++ after it."""
 
-import re
-
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.extensions import Extension
 from migrator.program.project import Project, is_compiled
 from migrator.sources.source import Source
 from migrator.syntax.cxx.conditions import AS_C, AS_CXX
 from migrator.syntax.cxx.unit import Unit
 
-_ONLY_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<\s*(class|typename)|\bnamespace\s+\w+\s*[{;]")
+_ONLY_CXX = lazy_regex(r"\w::[A-Za-z_]|\btemplate\s*<\s*(class|typename)|\bnamespace\s+\w+\s*[{;]")
 
 
 @remembered

@@ -1,17 +1,18 @@
 """What PyTorch's headers bring with them, in every release from 1.11 on."""
 
-import re
 from functools import cache
 
-TORCH_HEADER = re.compile(r"(torch|ATen|c10|TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
-LEGACY_HEADER = re.compile(r"(TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
-INSTALLED_HEADER = re.compile(
+from migrator.core.regex import lazy_regex
+
+TORCH_HEADER = lazy_regex(r"(torch|ATen|c10|TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
+LEGACY_HEADER = lazy_regex(r"(TH|THC|THCUNN|THNN)/.*|THC?(General)?\.h|THC\w+\.cuh")
+INSTALLED_HEADER = lazy_regex(
     rf"{TORCH_HEADER.pattern}|(pybind11|numpy|thrust|cub|cuda|cooperative_groups|sys|linux)/.*"
     r"|[a-z_]+|((cu(da|blas|rand|sparse|fft|solver)|std|device_|math)\w*|cudnn|Python|omp"
     r"|float|assert|limits|string|time)\.h"
 )
-_INSTALLED_TORCH = re.compile(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
-CUDA_HEADER = re.compile(r".*cuda.*|cublas.*|cusparse.*")
+_INSTALLED_TORCH = lazy_regex(r".*torch/(?:lib/)?(?:tmp_install/)?include/")
+CUDA_HEADER = lazy_regex(r".*cuda.*|cublas.*|cusparse.*")
 CUDA_LANGUAGE = "<nvcc>"
 """Stands for what nvcc includes by itself in a .cu file."""
 
@@ -55,7 +56,7 @@ BRINGS: dict[str, tuple[str, ...]] = {
     ),
 }
 # Not math.h: it also makes the float overloads global, so that `exp(x)` stays in single precision.
-_C_HEADER = re.compile(r"(assert|float|limits|string|time|std(?:io|lib|arg|int|def))\.h")
+_C_HEADER = lazy_regex(r"(assert|float|limits|string|time|std(?:io|lib|arg|int|def))\.h")
 
 
 def without_installation(header: str) -> str:

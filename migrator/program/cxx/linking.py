@@ -4,7 +4,6 @@ The script is not run. Where it lists a binary's sources, the binary is those an
 Otherwise it is its binding file, what that refers to, and the files nearby that may be built.
 """
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.frameworks import always_includes, serves_other_framework
 from migrator.program.extensions import Extension
 from migrator.program.project import Project, is_compiled
@@ -22,9 +22,9 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from migrator.program.builds.binary import Listed
 
-_BINDING = re.compile(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")
-_MAIN = re.compile(r"\bint\s+main\s*\(")
-_TEST_HEADER = re.compile(r"gtest/.*")
+_BINDING = lazy_regex(r"\b(PYBIND11_(MODULE|PLUGIN)|PyInit_\w+)\s*\(")
+_MAIN = lazy_regex(r"\bint\s+main\s*\(")
+_TEST_HEADER = lazy_regex(r"gtest/.*")
 
 
 @dataclass(frozen=True, eq=False)

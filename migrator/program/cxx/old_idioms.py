@@ -8,12 +8,17 @@ from migrator.program.cxx.dtypes.model import Dtypes
 from migrator.program.cxx.dtypes.operations import Operation, operations_in
 from migrator.program.cxx.types import Types
 from migrator.program.cxx.variables import live_calls
-from migrator.program.dtypes import BOOL_COMPARISONS, BYTE_ELEMENTS, COMPARISONS, Dtype
+from migrator.program.dtypes import (
+    BOOL_COMPARISONS,
+    BYTE_ELEMENTS,
+    COMPARISONS,
+    TO_SCALAR_TYPE_ONLY,
+    Dtype,
+)
 from migrator.program.project import Project
 from migrator.syntax.cxx.ctype import TYPE_PROPERTIES
 from migrator.syntax.cxx.unit import Unit
 
-TO_SCALAR_TYPE_ONLY = (1, 3)
 _READS = frozenset({"data", "data_ptr", "accessor", "packed_accessor"})
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, as_grouped_name
 from migrator.syntax.cxx.declarations import (
@@ -23,8 +24,8 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_USING = re.compile(r"\busing\s+(namespace\s+)?(?:::)?([\w:]+)\s*;")
-_NAMESPACE_ALIAS = re.compile(r"\bnamespace\s+(\w+)\s*=\s*(?:::)?([\w:]+)\s*;")
+_USING = lazy_regex(r"\busing\s+(namespace\s+)?(?:::)?([\w:]+)\s*;")
+_NAMESPACE_ALIAS = lazy_regex(r"\bnamespace\s+(\w+)\s*=\s*(?:::)?([\w:]+)\s*;")
 _MAX_BASE_DEPTH = 8
 
 

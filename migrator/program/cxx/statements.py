@@ -1,9 +1,8 @@
 """Where a call stands: as a statement or in an expression, in the file or through a macro."""
 
-import re
-
 from migrator.core.fixes import Span
 from migrator.core.graphs import reachable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.project import Project
 from migrator.syntax.cxx import lexical
@@ -12,9 +11,9 @@ from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import BOUNDARY, CONTROL_KEYWORDS, WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_CONTINUES_EXPRESSION = re.compile(r"[,)\]:?.=<>|^%/+\-&]|->|<<|&&|\|\||.=")
+_CONTINUES_EXPRESSION = lazy_regex(r"[,)\]:?.=<>|^%/+\-&]|->|<<|&&|\|\||.=")
 _LONGEST_LOOP_HEAD = 2000
-_LABEL = re.compile(r"(?:\bcase\b[^;{}?\x01]*|\bdefault|(?:[;{}\x01]|(?<!:):(?!:)|\A)\s*\w+)\s*\Z")
+_LABEL = lazy_regex(r"(?:\bcase\b[^;{}?\x01]*|\bdefault|(?:[;{}\x01]|(?<!:):(?!:)|\A)\s*\w+)\s*\Z")
 
 
 def starts_statement(unit: Unit, offset: int) -> bool:

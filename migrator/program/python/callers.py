@@ -5,18 +5,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from migrator.core.regex import lazy_regex
 from migrator.program.python.references import meanings, mentions, split_import
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name, literal
 from migrator.syntax.scripts import Script
 
-_LIBRARIES = re.compile(r"(torch(?!\.(ops|classes)\.)|torchvision|numpy)\.")
-_IMPORTS_ALL = re.compile(r"from +([\w.]+) +import +\*")
-_LOOKS_UP = re.compile(r"getattr\(\s*(?!self\b)")
-_PLACEHOLDER = re.compile(r"\{[^}]*\}|%\w")
+_LIBRARIES = lazy_regex(r"(torch(?!\.(ops|classes)\.)|torchvision|numpy)\.")
+_IMPORTS_ALL = lazy_regex(r"from +([\w.]+) +import +\*")
+_LOOKS_UP = lazy_regex(r"getattr\(\s*(?!self\b)")
+_PLACEHOLDER = lazy_regex(r"\{[^}]*\}|%\w")
 _MOST_ALIASES = 3
 _HOLDERS = (ast.IfExp, ast.BoolOp, ast.Dict, ast.List, ast.Tuple, ast.Subscript)
-_TRIES_IT_OUT = re.compile(r"(?i)(\b|_)(test|bench(mark)?|example|demo|(grad)?check)s?(\b|_)")
+_TRIES_IT_OUT = lazy_regex(r"(?i)(\b|_)(test|bench(mark)?|example|demo|(grad)?check)s?(\b|_)")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The Python files of a repository: which one an import names, and which wrap an extension."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,18 +8,19 @@ from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.core.paths import is_under
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.program.surroundings import is_project
 from migrator.syntax.scripts import Script
 
 # Imports are read from the text, so that a file that does not parse has them too.
-_IMPORT = re.compile(r"\n([ \t]*)(?:from +([\w.]+) +)?import[ (]((?<=\()[^)]*| *\([^)]*|.*)")
-_IMPORTED_NAME = re.compile(r"(?:^|[,(])\s*([\w.]+)")
-_BUILDS = re.compile(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_library")
-_DEFINES_FUNCTION = re.compile(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
-_DECLARED_MODULE = re.compile(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
+_IMPORT = lazy_regex(r"\n([ \t]*)(?:from +([\w.]+) +)?import[ (]((?<=\()[^)]*| *\([^)]*|.*)")
+_IMPORTED_NAME = lazy_regex(r"(?:^|[,(])\s*([\w.]+)")
+_BUILDS = lazy_regex(r"torch\.utils\b.*\b(cpp_extension|ffi)\b|torch\.ops\.load_library")
+_DEFINES_FUNCTION = lazy_regex(r"class \w+ *\((\w+\.)*(Inplace)?Function\)")
+_DECLARED_MODULE = lazy_regex(r"(?:[eE]xtension\(\s*|name\s*=\s*)['\"](?:[\w.]*\.)?(\w+)['\"]")
 _USUAL_FOLDERS = ("functions", "modules", "layers", "lib", "libs", "ops", "src")
-_NATIVE_NAME = re.compile(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
+_NATIVE_NAME = lazy_regex(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
 
 class Repository(Remembering):

@@ -1,11 +1,11 @@
 """What the Python source shows of how a tensor lies in memory."""
 
 import ast
-import re
 from collections.abc import Iterable
 from enum import IntEnum
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.python.callers import Caller, calls_of
 from migrator.program.python.origins import (
     always_assigns,
@@ -19,26 +19,26 @@ from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
 
 _MOST_STEPS = 40
-_TRANSPOSES = re.compile(
+_TRANSPOSES = lazy_regex(
     r"(t|transpose|swapaxes|swapdims|as_strided)_?|permute|move(dim|axis)|empty_(strided|permuted)"
     r"|asfortranarray|m?[TH]|adjoint"
 )
-_COLUMN_MAJOR = re.compile(r"cholesky|potrf|inv|inverse|qr|geqrf|lu|lu_factor|btrifact")
-_STILL_TRANSPOSED = re.compile(
+_COLUMN_MAJOR = lazy_regex(r"cholesky|potrf|inv|inverse|qr|geqrf|lu|lu_factor|btrifact")
+_STILL_TRANSPOSED = lazy_regex(
     r"narrow|select|chunk|split|unbind|expand(_as)?|as_tensor|pin_memory|conj|bfloat16"
     r"|add|sub|mul|div|neg"
 )
 _SAVED = ("saved_tensors", "saved_variables")
 _ITERATES = ("enumerate", "zip", "reversed")
 _STRIDES = ("stride", "storage_offset")
-_FACTORIES = re.compile(
+_FACTORIES = lazy_regex(
     r"(new_)?(zeros|ones|empty|full)|rand(n|int|perm)?|arange|eye|linspace|new|\w*[a-z]Tensor|Tensor"
 )
-_KEEPS_LAYOUT = re.compile(
+_KEEPS_LAYOUT = lazy_regex(
     r"cuda|cpu|to|type|type_as|float|double|half|int|long|short|char|byte|bool|detach|data"
     r"|view|view_as|squeeze|unsqueeze|\w+[^_]_"
 )
-_MAY_COPY = re.compile(r"clone|\w+_like|reshape|flatten")
+_MAY_COPY = lazy_regex(r"clone|\w+_like|reshape|flatten")
 _SIZES = ("size", "shape", "Size", "numel", "len")
 _WRAPS = ("Variable", "Parameter", "from_numpy", "list", "tuple")
 

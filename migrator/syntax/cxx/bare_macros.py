@@ -3,45 +3,45 @@
 A parser takes one for a type, and the call after it for the declaration of a variable.
 """
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.lexical import BOUNDARY, WORD, token_after, token_before
 
-GOVERNS = re.compile(
+GOVERNS = lazy_regex(
     r'(?i)\w*(?:loop|for(?!ce|m|ward))|(?:\w+_)?(?:if|when|unless|omp)(?![a-z])|_Pragma\("omp'
 )
 """How a macro is named that makes the next statement its body."""
 
-_KEYWORD = re.compile(
+_KEYWORD = lazy_regex(
     "|".join(sorted(lexical.KEYWORDS_BEFORE_OPERAND | lexical.CONTROL_KEYWORDS))
     + r"|alignas|and|asm|auto|bool|catch|char|class|decltype|double|enum|extern|float|friend|goto"
     r"|inline|int|long|namespace|not|operator|or|private|protected|public|register|short|signed"
     r"|struct|thread_local|try|typedef|typename|typeof|union|unsigned|virtual|void|volatile|xor"
     r"|__(?!pragma)\w+"
 )
-_BRACE_OR_START = re.compile(
+_BRACE_OR_START = lazy_regex(
     r"(?:[;{}):\x01]|\belse\b|\bdo\b|\A)(?<!::)\s*+(?=[A-Za-z_]\w*+[\s(])(?P<start>)|[{}\x01]"
 )
-_OPENS_SCOPE = re.compile(r"\b(?:namespace|extern|class|struct|union|enum)\b[^(){};\x01]*\Z")
+_OPENS_SCOPE = lazy_regex(r"\b(?:namespace|extern|class|struct|union|enum)\b[^(){};\x01]*\Z")
 _LONGEST_HEAD = 300
-_ENDS_LINE = re.compile(r"[ \t]*(?:\\|//.*|/\*.*\*/[ \t]*)?\n")
+_ENDS_LINE = lazy_regex(r"[ \t]*(?:\\|//.*|/\*.*\*/[ \t]*)?\n")
 
-_MACRO_NAME = re.compile(r"(?:[A-Za-z]+_)?[A-Z][A-Z\d_]+")
-_GIL_MACRO = re.compile(r"Py_(?:(?:BEGIN|END)_ALLOW|(?:UN)?BLOCK)_THREADS")
+_MACRO_NAME = lazy_regex(r"(?:[A-Za-z]+_)?[A-Z][A-Z\d_]+")
+_GIL_MACRO = lazy_regex(r"Py_(?:(?:BEGIN|END)_ALLOW|(?:UN)?BLOCK)_THREADS")
 _PRAGMAS = ("_Pragma", "__pragma")
-_MAY_MAKE_A_TYPE = re.compile(r"\w*(?:TYPE\w*|_T)\s*\(|\w+\s*\(\s*(?:[A-Z]\w*|\w+_t)\s*\)")
-_DECLARES = re.compile(r"[\w>][\s&]+\w|\(\s*\)\Z")
+_MAY_MAKE_A_TYPE = lazy_regex(r"\w*(?:TYPE\w*|_T)\s*\(|\w+\s*\(\s*(?:[A-Z]\w*|\w+_t)\s*\)")
+_DECLARES = lazy_regex(r"[\w>][\s&]+\w|\(\s*\)\Z")
 
 # What follows a macro, and could not follow a type.
-_TYPE_AND_NAME = re.compile(
+_TYPE_AND_NAME = lazy_regex(
     rf"(?!const\b|operator\b|__)[\w:]+[\s*&]+[A-Za-z_]|{_MACRO_NAME.pattern}\s*(?:\}}|\Z)"
 )
 _TH_WORD = r"TH(?:C?[A-Z]?[a-z]|C?U?NN_)\w*+"
-_CALL_OF_TH = re.compile(rf"{_TH_WORD}\s*\((?!\s*\)|[^;{{]*?\w[\s*&]+\w)[^;{{]*;")
-_NO_VARIABLE = re.compile(
+_CALL_OF_TH = lazy_regex(rf"{_TH_WORD}\s*\((?!\s*\)|[^;{{]*?\w[\s*&]+\w)[^;{{]*;")
+_NO_VARIABLE = lazy_regex(
     rf"{_TH_WORD}(?!\s*[=;,\[{{])|[A-Z][A-Z\d]*_[A-Z_]+\s*\(|\w+\s*(?:::|\.|->|<)"
     r"|(?:if|for|while|do|switch|return|throw|try|break|continue|delete|auto|using)\b"
 )

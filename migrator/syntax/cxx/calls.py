@@ -1,17 +1,17 @@
 """A name in the code, with its qualifier, receiver and argument list."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.core.fixes import Note, Span
 from migrator.core.memo import cached_property
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.lexical import WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_WHOLE_NAME = re.compile(r"\b[A-Za-z_]\w*")
-_NULL = re.compile(r"NULL|nullptr|0L?|\(\s*(void|TH\w+)\s*\*\s*\)\s*(NULL|0)")
+_WHOLE_NAME = lazy_regex(r"\b[A-Za-z_]\w*")
+_NULL = lazy_regex(r"NULL|nullptr|0L?|\(\s*(void|TH\w+)\s*\*\s*\)\s*(NULL|0)")
 
 
 class Arguments(NamedTuple):

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
 from migrator.syntax.cxx.lexical import closing_bracket, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_CLASS = re.compile(
+_CLASS = lazy_regex(
     r"\b(?:struct|class|union)\s+(?:[A-Z0-9]+_[A-Z0-9_]+\s+(?!final)|(?:alignas|__align__)\([^)]*\)\s*)?"
     r"(\w+)\s*(?:final\s*)?(?::(?!:)([^;{}()]*))?\{"
 )
-_NAMESPACE = re.compile(r"\bnamespace\b\s*([\w:]*)\s*\{")
+_NAMESPACE = lazy_regex(r"\bnamespace\b\s*([\w:]*)\s*\{")
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.catalogue.index import Kind, Library, entry
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Target, target
 from migrator.syntax.cxx.parsing import parse, without_parentheses
 
@@ -37,31 +38,31 @@ _CCCL = {
     (11, 8): (1, 15), (12, 0): (2, 0), (12, 2): (2, 1), (12, 3): (2, 2), (12, 4): (2, 3),
     (12, 5): (2, 4), (12, 6): (2, 5), (12, 8): (2, 7), (12, 9): (2, 8),
 }  # fmt: skip
-_ONLY_ROCM = re.compile(r"__HIP\w*|__HCC\w*|(USE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION")
-_PASSED_ON_VERSION = re.compile(r"\w+_(CUDACC_VER|CUDA_SDK_VER|CUDA_VERSION)")
-_MACRO = re.compile(r"\bdefined ?\( ?(\w+) ?\)|\b([A-Za-z_]\w*)")
+_ONLY_ROCM = lazy_regex(r"__HIP\w*|__HCC\w*|(USE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION")
+_PASSED_ON_VERSION = lazy_regex(r"\w+_(CUDACC_VER|CUDA_SDK_VER|CUDA_VERSION)")
+_MACRO = lazy_regex(r"\bdefined ?\( ?(\w+) ?\)|\b([A-Za-z_]\w*)")
 _SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "true": "1", "false": "0"}
-_STARTS_WITH_CONSTANT = re.compile(r"[!( ]*\d")
+_STARTS_WITH_CONSTANT = lazy_regex(r"[!( ]*\d")
 _ABOVE_ANY_VERSION = 10**15
-_VERSION = re.compile(
+_VERSION = lazy_regex(
     r"(\w*_)?(PY|LIB)?(TORCH|ATEN)_?((VERSION|VER(?![A-Z])|MAJOR|MINOR)\w*)"
     r"|(\w*_)?(VERSION|MAJOR|MINOR)_(PY|LIB)?(TORCH|ATEN)_*"
 )
 # By these names a project's own build says that PyTorch is new, or old.
-_SET_IF_NEW = re.compile(
+_SET_IF_NEW = lazy_regex(
     r"(\w*TORCH_)?VERSION_G[ET]_\d\w*|(PY)?TORCH_G[ET]_\d\w*|NEW_(PY)?(TORCH|ATEN|GENERATOR)\w*"
 )
-_SET_IF_OLD = re.compile(
+_SET_IF_OLD = lazy_regex(
     r"(\w*TORCH_)?VERSION_L[ET]_\d\w*|(PY)?TORCH_L[ET]_\d\w*|(PY)?TORCH_(OLD|LEGACY)\w*"
     r"|(\w+_)?(OLD|LEGACY)_(PY)?(TORCH|ATEN|GENERATOR|THC?)(_\w+)?"
 )
 # Not the rest of `TH_`, since a project sets those itself to include a file once for each type.
-_TORCH_MACRO = re.compile(r"(AT|C10|TORCH)_\w+|TH[A-Z]+[a-z]\w*|THC?_(GENERAL_)?INC")
+_TORCH_MACRO = lazy_regex(r"(AT|C10|TORCH)_\w+|TH[A-Z]+[a-z]\w*|THC?_(GENERAL_)?INC")
 # The index also holds the macros that only some builds of PyTorch define.
-_IN_EVERY_BUILD = re.compile(
+_IN_EVERY_BUILD = lazy_regex(
     r"TORCH_(CHECK|WARN|INTERNAL_ASSERT|LIBRARY|VERSION_)\w*|\w+_CU\w*CHECK\w*"
 )
-_HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*[<"]([^>"]*)[>"]\s*\)')
+_HAS_INCLUDE = lazy_regex(r'__has_include\s*\(\s*[<"]([^>"]*)[>"]\s*\)')
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "<": operator.lt,
     "<=": operator.le,

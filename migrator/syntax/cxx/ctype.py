@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.lexical import closing_angle, split_arguments
 
-_NOISE = re.compile(
+_NOISE = lazy_regex(
     r"\b(?:const|constexpr|volatile|typename|struct|class|enum|static|__restrict__|__restrict)\b|&"
 )
-_TORCH_SCOPE = re.compile(r"(?:at|c10|torch)::(?:cuda::|autograd::)?")
+_TORCH_SCOPE = lazy_regex(r"(?:at|c10|torch)::(?:cuda::|autograd::)?")
 _SYNONYMS = {
     **dict.fromkeys(("at::Variable", "at::TensorBase"), "at::Tensor"),
     "at::Type": "at::DeprecatedTypeProperties",

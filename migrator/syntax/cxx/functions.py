@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Arguments, Name
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.lexical import (
@@ -20,26 +21,26 @@ from migrator.syntax.cxx.lexical import (
 )
 from migrator.syntax.cxx.unit import Unit
 
-_OPENS_BODY = re.compile(r"\{")
-_QUALIFIERS = re.compile(
+_OPENS_BODY = lazy_regex(r"\{")
+_QUALIFIERS = lazy_regex(
     r"(\s|(noexcept|throw)\s*\([^;{}]*?\)+|(const|noexcept|override|final|mutable)\b|->[^;{}()]*)*"
 )
-_INITIALISER_LIST = re.compile(r"\s*:(?!:)")
-_CALLED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]")
-_ACCESS_LABEL = re.compile(r"\b(?:public|private|protected)\s*:")
-_DEFINED = re.compile(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
-_PASTED = re.compile(r"\(\s*(\w+)\s*\)\s*\(")
-_PARAMETER_NAME = re.compile(
+_INITIALISER_LIST = lazy_regex(r"\s*:(?!:)")
+_CALLED = lazy_regex(r"\b([A-Za-z_]\w*)\s*[(<]")
+_ACCESS_LABEL = lazy_regex(r"\b(?:public|private|protected)\s*:")
+_DEFINED = lazy_regex(r"\b(operator)\b\s*(?:\(\s*\)|[^(;{}]+)\s*\(|\b([A-Za-z_]\w*)\s*[(<]")
+_PASTED = lazy_regex(r"\(\s*(\w+)\s*\)\s*\(")
+_PARAMETER_NAME = lazy_regex(
     r"(?:\b(?!const\b)\w+\b|[*&>.])(?:\s*const\b)?\s*(?:\([*&]\s*)?"
     r"(?!(?:const|int|long|short|char|float|double|unsigned)\b)"
     r"([A-Za-z_]\w*)\s*\)?\s*(?:\[[^=]*\]\s*)?\Z"
 )
-_OPENS_SCOPE = re.compile(
+_OPENS_SCOPE = lazy_regex(
     r"\b(namespace|class|struct)\b\s*(?:[A-Z_]+\s+(?=\w))?([\w:]*\w)?\s*(?:<[^;{}]*?>\s*)?"
     r"(?:final\s*)?(?::[^;{}()]*)?\{"
 )
-_EXTERN_C = re.compile(r'extern\s*"C"')
-_NO_PART_OF_TYPE = re.compile(r"\b(__restrict(__)?|restrict)\b|\bconst\b(?![^*&]*[*&])")
+_EXTERN_C = lazy_regex(r'extern\s*"C"')
+_NO_PART_OF_TYPE = lazy_regex(r"\b(__restrict(__)?|restrict)\b|\bconst\b(?![^*&]*[*&])")
 _NOISE = frozenset({"const", "volatile", "restrict", "__restrict", "__restrict__", "extern"})
 _NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
 

@@ -12,12 +12,13 @@ from itertools import takewhile
 from migrator.core.edits import may_be_swallowed
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 
 BOUNDARY = "\x01"
 """Stands on both sides of a macro body, so that no scan runs into the next one."""
 
-WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_OPAQUE = re.compile(
+WORD = lazy_regex(r"[A-Za-z_]\w*", re.ASCII)
+_OPAQUE = lazy_regex(
     r"""//(?:\\[ \t]*\n|[^\n])*
       | /\*(?:.*?\*/)?
       | "(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?\)(?P=tag)"
@@ -27,14 +28,14 @@ _OPAQUE = re.compile(
       | \\[ \t]*\n""",
     re.VERBOSE | re.DOTALL,
 )
-_NUMBER_BEFORE = re.compile(r"(?<![\w.])\d[\w.']*\Z")
-_NOT_ASCII = re.compile(r"[^\t\n -~]")
-_LINE_IN_A_CODE_PAGE = re.compile(r"^(?=.*[\udc80-\udcff]).*", re.MULTILINE)
-_TRAIL_BYTE = re.compile(r"(?<=[^\0-\x7f])\\")
-_TOKEN = re.compile(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
-_NEXT_TOKEN = re.compile(rf"\s*+({_TOKEN.pattern})")
-_SPACE = re.compile(r"\s*")
-_BRACKET = re.compile(r"[()\[\]{}\x01]")
+_NUMBER_BEFORE = lazy_regex(r"(?<![\w.])\d[\w.']*\Z")
+_NOT_ASCII = lazy_regex(r"[^\t\n -~]")
+_LINE_IN_A_CODE_PAGE = lazy_regex(r"^(?=.*[\udc80-\udcff]).*", re.MULTILINE)
+_TRAIL_BYTE = lazy_regex(r"(?<=[^\0-\x7f])\\")
+_TOKEN = lazy_regex(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
+_NEXT_TOKEN = lazy_regex(rf"\s*+({_TOKEN.pattern})")
+_SPACE = lazy_regex(r"\s*")
+_BRACKET = lazy_regex(r"[()\[\]{}\x01]")
 _STRIDE = 512
 _WINDOW = 64
 _WORD_CHARACTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -42,10 +43,10 @@ _IN_WORD = frozenset(_WORD_CHARACTERS)
 _PAIRS = frozenset({"::", "->", "<<", "&&", "||", "++", "--", *(f"{c}=" for c in "=!<>+-*/%&|^")})
 # A NamedTuple's own constructor is a Python function, and these are the hottest calls of a run.
 _new = tuple.__new__
-_SEPARATOR = re.compile(r"[(\[{,<]")
-_NOT_IN_TEMPLATE_ARGUMENTS = re.compile(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
-_LAUNCH = re.compile(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
-_MODIFIES = re.compile(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
+_SEPARATOR = lazy_regex(r"[(\[{,<]")
+_NOT_IN_TEMPLATE_ARGUMENTS = lazy_regex(r"[;{}?=)\]\x01]|&&(?!\s*[,>])|\|\||->|[<>(\[]")
+_LAUNCH = lazy_regex(r"<<\s*<([^;]*?)>\s*>\s*>(?=\s*\()")
+_MODIFIES = lazy_regex(r"\s*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))")
 KEYWORDS_BEFORE_OPERAND = frozenset(
     {"return", "else", "do", "case", "throw", "new", "delete", "const", "static", "using"}
 )

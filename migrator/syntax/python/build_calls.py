@@ -5,10 +5,11 @@ It goes by words, so that it also answers for a script that this Python cannot p
 
 import re
 
+from migrator.core.regex import lazy_regex
 from migrator.syntax.scripts import python_code
 
-_IMPORT = re.compile(r"\b(?:from[\s\\]+[\w.]+[\s\\]+)?import\b(?:[ \t]*\([^)]*\)|(?:\\\n|[^\n;])*)")
-_FFI_IMPORT = re.compile(r"torch\.utils(\.|\s+import\b[\s(]*(?:[\w ]+,\s*)*)ffi\b")
+_IMPORT = lazy_regex(r"\b(?:from[\s\\]+[\w.]+[\s\\]+)?import\b(?:[ \t]*\([^)]*\)|(?:\\\n|[^\n;])*)")
+_FFI_IMPORT = lazy_regex(r"torch\.utils(\.|\s+import\b[\s(]*(?:[\w ]+,\s*)*)ffi\b")
 _BUILDERS = ("CppExtension", "CUDAExtension", "load", "load_inline")
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from migrator.core.fixes import Edit, Span
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.python.strings import Piece, stretches
 from migrator.syntax.python.walking import parents_in, walk
 from migrator.syntax.scripts import Script, check_python, parse_python, python_code
@@ -20,9 +21,9 @@ Display = ast.List | ast.Tuple
 
 ASYNC_NAME = "asyn_"
 """How the tree spells `async` where it is a name, as Python allowed until 3.7."""
-_ASYNC_NAME = re.compile(r"\basync\b(?!\s+(def|for|with)\b)")
-_PRINT_STATEMENT = re.compile(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
-_CLOSING = re.compile(r"(?:\s|\\\n|#.*\n)*\)")
+_ASYNC_NAME = lazy_regex(r"\basync\b(?!\s+(def|for|with)\b)")
+_PRINT_STATEMENT = lazy_regex(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
+_CLOSING = lazy_regex(r"(?:\s|\\\n|#.*\n)*\)")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _BINDERS = (ast.Name, ast.arg, ast.alias, *_SCOPES)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeGuard
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation import paths
 from migrator.program.builds.evaluation.conditions import unless
 from migrator.program.builds.evaluation.state import State
@@ -43,11 +44,11 @@ COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
 _ARITHMETIC = {ast.Sub: operator.sub, ast.Mult: operator.mul, ast.FloorDiv: operator.floordiv}
 _MAX_ITEMS = 10_000
 _KEEP_HOLES = ("format", "join", "strip", "rstrip", "lstrip", "decode")
-_NEED_ALL_TEXT = re.compile(
+_NEED_ALL_TEXT = lazy_regex(
     r"r?split|splitlines|r?partition|(starts|ends)with|lower|upper|replace|r?find|count|is[a-z]+"
     r"|remove(pre|suf)fix"
 )
-_WIDE_FIELD = re.compile(r"%[-+ #0.]*(\d{3}|\*)|\{[^{}]*:[^{}\n]{0,4}(\d{3}|\{)")
+_WIDE_FIELD = lazy_regex(r"%[-+ #0.]*(\d{3}|\*)|\{[^{}]*:[^{}\n]{0,4}(\d{3}|\{)")
 
 
 def operate(state: State, op: ast.operator, left: Value, right: Value) -> Value:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import cast
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.binary import Api, Binary
 from migrator.program.builds.evaluation import containers, library, paths
 from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, on_target
@@ -36,11 +37,11 @@ from migrator.syntax.python.tree import Tree, bound_name
 from migrator.syntax.scripts import Script
 
 _MAX_IMPORT_DEPTH = 3
-_SETUP = re.compile(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
-_WORKING_FOLDER = re.compile(r"\$\(pwd\)|`pwd`|\$\{?PWD\b\}?")
-_HARMLESS = re.compile(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
-_CHANGES_ARGUMENTS = re.compile(r"(operator|bisect|heapq)\..*|functools\.reduce")
-_LOGS = re.compile(r"info|debug|warn\w*|error|write\w*|format|join")
+_SETUP = lazy_regex(r"(?:setuptools|(?:numpy\.)?distutils\.core|skbuild)\.setup")
+_WORKING_FOLDER = lazy_regex(r"\$\(pwd\)|`pwd`|\$\{?PWD\b\}?")
+_HARMLESS = lazy_regex(r"print|repr|type|isinstance|getattr|hasattr|filter|map|sum|zip|enumerate")
+_CHANGES_ARGUMENTS = lazy_regex(r"(operator|bisect|heapq)\..*|functools\.reduce")
+_LOGS = lazy_regex(r"info|debug|warn\w*|error|write\w*|format|join")
 
 
 class Interpreter(Statements):

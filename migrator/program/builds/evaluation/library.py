@@ -10,6 +10,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
+from migrator.core.regex import lazy_regex
 from migrator.core.target import target
 from migrator.program.builds.evaluation import containers, paths
 from migrator.program.builds.evaluation.conditions import Guard
@@ -31,14 +32,14 @@ from migrator.program.builds.evaluation.values import (
 from migrator.program.builds.toolkit import TOOLKIT_VERSION, toolkit_is
 
 API = "torch.utils.cpp_extension"
-_REMOVED = re.compile(r"torch\.utils\.ffi\b.*")
-_PRESENT = re.compile(
+_REMOVED = lazy_regex(r"torch\.utils\.ffi\b.*")
+_PRESENT = lazy_regex(
     rf"setuptools(\.setup|\.Extension)?|torch(\.utils|\.__version__|\.version)?"
     rf"|{API}(\.(load|load_inline|(Cpp|CUDA|Build)Extension|CUDA_HOME))?"
 )
-PARSES_VERSION = re.compile(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_version|version\.parse)")
-_VERSION = re.compile(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
-_RUNS_NVCC = re.compile(r"\bnvcc(?: -V| --version|$)")
+PARSES_VERSION = lazy_regex(r".*\.(?:(?:Loose|Strict|Torch)?Version|parse_version|version\.parse)")
+_VERSION = lazy_regex(r"""(?:[\w.]+\()?[(\["']*\d[\d., ]*["'\])]*""")
+_RUNS_NVCC = lazy_regex(r"\bnvcc(?: -V| --version|$)")
 PYTHON_MINORS = range(10, 16)
 _CONSTANTS: dict[str, object] = {
     "os.sep": "/",

@@ -6,6 +6,7 @@ from abc import ABC
 from collections.abc import Iterable, Iterator, Sequence
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.core.target import all_of
 from migrator.program.builds.evaluation import containers, library
 from migrator.program.builds.evaluation.conditions import Guard, Test, When, unless
@@ -36,9 +37,9 @@ from migrator.syntax.python.tree import bound_name, catches_absence, find, last_
 from migrator.syntax.scripts import Script
 
 _MAX_CALL_DEPTH = 12
-_SPECIAL = re.compile(r"super\(|\.setter\b|(def |\.)__(?!init__|version__)\w+__")
+_SPECIAL = lazy_regex(r"super\(|\.setter\b|(def |\.)__(?!init__|version__)\w+__")
 _JOINS = (ast.Add, ast.BitOr)
-CHANGES = re.compile(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
+CHANGES = lazy_regex(r"append|extend|insert|add|update|setdefault|remove|pop|clear")
 
 
 class Import(Imported):

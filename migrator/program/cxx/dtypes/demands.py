@@ -1,11 +1,11 @@
 """What the uses of a tensor say of its dtype: with any other, they would have thrown."""
 
-import re
 from collections.abc import Iterable
 from itertools import takewhile
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered_in_cycles
+from migrator.core.regex import lazy_regex
 from migrator.program import dtypes
 from migrator.program.cxx import aten, scopes, variables
 from migrator.program.cxx.control_flow import branches_around
@@ -19,7 +19,7 @@ from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, assignee, callee_around, with_parentheses
 from migrator.syntax.cxx.unit import Unit
 
-_TYPED_ACCESS = re.compile(r"data|\w*data_ptr|\w*accessor\d*")
+_TYPED_ACCESS = lazy_regex(r"data|\w*data_ptr|\w*accessor\d*")
 _INDEX_POSITIONS = {
     "take": 1,
     "select": 1,
@@ -30,11 +30,11 @@ _INDEX_POSITIONS = {
     ("index_select", "gather", "scatter", "scatter_add", "index_add", "index_fill", "index_copy"), 2
 )
 _NAME_THE_DTYPE = ("type", "scalar_type", "scalarType", "dtype", "options")
-_TESTS_DTYPE = re.compile(r"(?i)type|is_?(floating|integral)")
-_GRADIENT = re.compile(
+_TESTS_DTYPE = lazy_regex(r"(?i)type|is_?(floating|integral)")
+_GRADIENT = lazy_regex(
     r"(?i)grad(?!e|.*(ind|idx|ids?\b|count|num|mask))\w*|(top|bottom)_(grad|diff)"
 )
-_CHECK = re.compile(r"\w*(CHECK|ASSERT|assert)\w*")
+_CHECK = lazy_regex(r"\w*(CHECK|ASSERT|assert)\w*")
 
 
 @remembered_in_cycles(None)

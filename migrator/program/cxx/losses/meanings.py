@@ -1,10 +1,9 @@
 """Which of a library's names a word in the code stands for. A word in doubt stands for none."""
 
-import re
-
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.headers import INSTALLED_HEADER
 from migrator.program.cxx.losses.loss import LIBRARIES, Loss, accepts, exists, loss_of
@@ -21,11 +20,11 @@ from migrator.syntax.cxx.unit import Unit
 
 # The prefixes that keep a library's global names apart from everybody else's.
 _PREFIXES = {
-    Library.TORCH: re.compile(r"_*(AT|ATEN|C10|TORCH|CAFFE2)_|THC?(_|[A-Z]+[a-z])"),
-    Library.CUDA: re.compile(r"_*(cuda|cu|CU|nvtx)[A-Z_a-z]|_*(CUDA|CUDART|CUB|THRUST|NVTX)_"),
-    Library.NUMPY: re.compile(r"_?(NPY_|npy_|Npy|Py(Array|UFunc|DataType|DataMem|Types))"),
+    Library.TORCH: lazy_regex(r"_*(AT|ATEN|C10|TORCH|CAFFE2)_|THC?(_|[A-Z]+[a-z])"),
+    Library.CUDA: lazy_regex(r"_*(cuda|cu|CU|nvtx)[A-Z_a-z]|_*(CUDA|CUDART|CUB|THRUST|NVTX)_"),
+    Library.NUMPY: lazy_regex(r"_?(NPY_|npy_|Npy|Py(Array|UFunc|DataType|DataMem|Types))"),
 }
-_SEVERAL_WORDS = re.compile(r"(?!_).*([a-z][A-Z]|_[A-Za-z]).*")
+_SEVERAL_WORDS = lazy_regex(r"(?!_).*([a-z][A-Z]|_[A-Za-z]).*")
 # `CType` spells each of these `at`.
 _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd")
 # Until 1.3 it had methods that `Tensor` lacked. `CType` takes the two for one.
