@@ -7,6 +7,7 @@ from migrator.core.fixes import Edit, Span
 from migrator.rule.python_editing import only_asks, remove_statements, rendered
 from migrator.syntax.python.tree import Located, Tree, find
 
+_JUMPS = (ast.Return, ast.Continue, ast.Break)
 _OUTLASTS_BRANCH = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
 
 
@@ -54,14 +55,27 @@ def _outer_text(tree: Tree, node: ast.expr) -> str:
 
 def _in_branch(tree: Tree, branch: ast.If, value: bool) -> list[Edit]:
     kept, dead = (branch.body, branch.orelse) if value else (branch.orelse, branch.body)
-    outer = (n for n in find(ast.AST, *dead) if tree.scope(n) is tree.scope(branch))
+    siblings = tree.block(branch)
+    cut_off = (
+        siblings[siblings.index(branch) + 1 :] if kept and isinstance(kept[-1], _JUMPS) else []
+    )
+    outer = (n for n in find(ast.AST, *dead, *cut_off) if tree.scope(n) is tree.scope(branch))
     if any(isinstance(node, _OUTLASTS_BRANCH) for node in outer):
         return []
     start, end = tree.span(branch).start, _end_with_comments(tree, branch, branch)
+    if cut_off:
+        end = tree.lines(cut_off[-1]).end
     lines = Span(tree.lines(branch).start, end)
     if not kept:
         is_alone = tree.block(branch) == [branch] and tree.parent(branch) is not tree.root
         needs_pass = is_alone and not _is_elif(tree, branch)
+        if (
+            needs_pass
+            and isinstance(above := tree.parent(branch), ast.If)
+            and branch in above.orelse
+        ):
+            keyword_at = tree.code.index("else", tree.span(above.body[-1]).end)
+            return [tree.replace(Span(tree.code.rfind("\n", 0, keyword_at) + 1, end), "")]
         return [tree.replace(branch, "pass") if needs_pass else tree.replace(lines, "")]
     if _is_elif(tree, kept[0]):
         keyword = "elif" if _is_elif(tree, branch) else "if"

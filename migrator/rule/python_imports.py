@@ -108,10 +108,26 @@ def orphans(project: Project, tree: Tree, edits: Sequence[Edit]) -> list[ast.ali
             and not _is_replaced(tree, alias, edits)
             and not any(re.search(rf"(?<![\w.]){word}\b", edit.text) for edit in edits)
             and not (word == "torch" and extensions_after(tree, alias))
+            and not _loads_for_others(tree, alias, readers, edits)
             and not may_be_exported(project, tree, alias)
         ):
             found.append(alias)
     return found
+
+
+def _loads_for_others(
+    tree: Tree, alias: ast.alias, readers: list[ast.Name], edits: Sequence[Edit]
+) -> bool:
+    """Whether other names reach the submodule that it loads, or the operators that it registers."""
+    module = loaded_name(tree, alias)
+    reached = {module, f"torch.ops.{module.partition('.')[0]}"}
+    words = (name.rpartition(".")[2] for name in reached)
+    return any(
+        tree.full_name(node) in reached and not _is_replaced(tree, node, edits)
+        for word in words
+        for node in tree.mentions(word)
+        if isinstance(node, ast.Attribute) and {*readers}.isdisjoint(find(ast.Name, node))
+    )
 
 
 def extensions_after(tree: Tree, alias: ast.alias) -> list[ast.alias]:

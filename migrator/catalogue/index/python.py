@@ -90,6 +90,12 @@ def farewell(name: str) -> str:
     return found.signatures(found.releases[-1])[0] if found else ""
 
 
+def is_stub(name: str, release: Release) -> bool:
+    """Whether it can still be imported and looked up, and only raises when it is called."""
+    is_torch = library_of(name) is Library.TORCH
+    return is_torch and _details(f"{name}.{FAREWELL}", release) is not None
+
+
 def signatures(name: str, release: Release) -> tuple[str, ...]:
     """Such as `(input, dim=, *, out=)`, without `self`; of a class, its constructor's."""
     found = resolve(name, release)

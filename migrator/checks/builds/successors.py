@@ -14,7 +14,7 @@ from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.program.builds.model import BuildModel
 from migrator.program.builds.origins import texts_of
 from migrator.program.project import Project
-from migrator.program.python.liveness import may_run
+from migrator.program.python.liveness import blocks
 from migrator.rule.python_editing import remove_statements
 from migrator.syntax.python.tree import Tree, find, last_name
 
@@ -40,13 +40,13 @@ def check(project: Project, build: BuildModel, forms: Mapping[str, str]) -> Iter
     for name in tree.mentions("pkg_resources"):
         call = tree.parent(name)
         if isinstance(call, ast.Call) and last_name(call.func) in ("__import__", "import_module"):
-            if not tree.is_optional(call):
+            if blocks(project, tree, call, ModuleNotFoundError):
                 message, help = _GONE.format("pkg_resources"), _HELP["pkg_resources"]
                 yield Match(tree.script.path, tree.span(call), message, help=help)
     imports: list[_Import] = [*find(ast.Import, tree.root), *find(ast.ImportFrom, tree.root)]
     for module, advice in _HELP.items():
         old = [s for s in imports if module in (_gone(_module(tree, a)) for a in s.names)]
-        old = [s for s in old if not tree.is_optional(s) and may_run(project, tree, s) is not False]
+        old = [s for s in old if blocks(project, tree, s)]
         # A lookup and the exception that it raises must change together.
         for group in [old] if module == "pkg_resources" else [[s] for s in old]:
             defined: set[str] = set()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.core.target import dotted, target
+from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find, literal
 
@@ -36,7 +37,7 @@ def check(file: ScriptFile) -> Iterator[Match]:
     script, text = file.script, file.script.text
     is_setup = "setup(" in text and "cpp_extension" in text
     if is_setup and _WORTH_PARSING.search(text) and (tree := Tree.of(script)):
-        yield from _removed_names(tree)
+        yield from _removed_names(file.project, tree)
         yield from _old_versions(tree)
         for function in find(ast.FunctionDef, tree.root):
             yield from _exec_into_locals(tree, function)
@@ -51,7 +52,9 @@ def check(file: ScriptFile) -> Iterator[Match]:
                 yield from successors.check(file.project, build, file.rule.forms)
 
 
-def _removed_names(tree: Tree) -> Iterator[Match]:
+def _removed_names(project: Project, tree: Tree) -> Iterator[Match]:
+    from migrator.program.python.liveness import blocks
+
     for node in ast.walk(tree.root):
         match node:
             case ast.Import(aliases):
@@ -63,7 +66,7 @@ def _removed_names(tree: Tree) -> Iterator[Match]:
             case _:
                 continue
         for name, help in dict(filter(None, map(_removed, names))).items():
-            if not tree.is_optional(node):
+            if blocks(project, tree, node):
                 message = f"`{name}` is gone from current Python installations"
                 yield Match(tree.script.path, tree.span(node), message, help=help)
 

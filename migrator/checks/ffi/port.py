@@ -13,6 +13,7 @@ from migrator.core.paths import shown
 from migrator.program.builds.binary import Api
 from migrator.program.builds.model import build_of
 from migrator.program.project import Project
+from migrator.program.python.liveness import blocks
 from migrator.rule.site import ScriptFile
 from migrator.sources.ignores import GitIgnores
 from migrator.syntax.python.build_calls import ffi_call, uses_builder
@@ -67,7 +68,7 @@ def _beside_new_build(project: Project, script: Script, call: Match) -> Match:
     if build is None or any(binary.kind is Api.FFI for binary in build.binaries):
         return replace(call, help=_BUILDS_BOTH)
     for node in filter(ffi_imports, find(ast.stmt, build.tree.root)):
-        if build.runs(node) is not False and not build.tree.is_optional(node):
+        if blocks(project, build.tree, node):
             return replace(call, span=build.tree.span(node), help=_BUILDS_BOTH)
     return replace(call, message="no supported PyTorch runs this branch", kept=True)
 

@@ -90,6 +90,9 @@ def _new_line(
         return ""
     if name != (alias.name if isinstance(tree.parent(alias), ast.Import) else tree.imported(alias)):
         return None
+    if use.loss.what is What.MODULE and name == "torch.tensor":
+        # The function of that name always hid the module, so that is what the import bound.
+        return "from torch import tensor" + f" as {word}" * (word != "tensor")
     if value and value != word:
         margin = tree.indent(_statement(tree, alias)) or ""
         return f"{word} = {indent(value, margin).strip()}"

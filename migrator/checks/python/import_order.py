@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.fixes import Edit, Fix, Match
@@ -16,7 +17,9 @@ from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
-_BRINGS_TORCH = re.compile(r"(py)?torch")
+_BRINGS_TORCH = re.compile(
+    r"(py)?torch|(apex|detectron2|kornia|lightning|mmcv|mmdet|mmdet3d|mmengine|mmseg|timm)\b"
+)
 
 
 def mend(file: ScriptFile) -> Iterator[Match]:
@@ -118,6 +121,10 @@ def _on_the_way(found: Import) -> list[str]:
     return [whole[: dot.start()] for dot in re.finditer(r"(?<=\w)(\.|$)", whole)]
 
 
+def _is_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom)
+
+
 def _torch_first(repository: Repository, found: Import) -> list[Edit]:
     tree = found.tree
     statement = next(a for a in tree.ancestors(found.node) if isinstance(a, ast.stmt))
@@ -126,9 +133,15 @@ def _torch_first(repository: Repository, found: Import) -> list[Edit]:
     is_submodule = tree.script.path.stem == "__init__" and repository.modules(tree.script, ".torch")
     if is_taken or is_submodule or tree.indent(statement) is None:
         return []
-    if tree.scope(statement) is tree.root:
-        statement = tree.outermost(statement)
-    later = [s for s in tree.block(statement) if tree.text(s) == "import torch"]
+    # It passes only imports, since other code may set the environment that `torch` reads.
+    while tree.scope(statement) is tree.root and tree.parent(statement) is not tree.root:
+        block = tree.block(statement)
+        if not all(map(_is_import, block[: block.index(statement)])):
+            break
+        statement = next(a for a in tree.ancestors(statement) if isinstance(a, ast.stmt))
+    block = tree.block(statement)
+    following = takewhile(_is_import, block[block.index(statement) + 1 :])
+    later = [s for s in following if tree.script.slice(tree.lines(s)).strip() == "import torch"]
     line = "import torch" if later else IMPORT_TORCH
     first = tree.insert(tree.span(statement).start, line + separator(tree, statement))
     return [first, *remove_statements(tree, later)]

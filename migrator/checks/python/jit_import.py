@@ -21,9 +21,15 @@ _PROVIDES_ITSELF = re.compile(r"sys\.modules(\[.*\] *=[^=]|\.setdefault|\.update
 
 def mend(file: ScriptFile) -> Iterator[Match]:
     project, tree = file.project, Tree.of(file.script)
-    if tree is None or _PROVIDES_ITSELF.search(tree.code):
+    if tree is None:
         return
     loads = [call for call in find(ast.Call, tree.root) if _loads_module(tree, call)]
+    assignments = (s for s in map(tree.parent, loads) if isinstance(s, ast.Assign))
+    done = [s.value for s in assignments if _PROVIDES_ITSELF.search(tree.text(s))]
+    # An entry that takes the result of one call does nothing for the others.
+    if len(_PROVIDES_ITSELF.findall(tree.code)) > len(done):
+        return
+    loads = [call for call in loads if call not in done]
     importers = {call: list(_importers(project, tree, call)) for call in loads}
     for call, (first, *_) in ((c, found) for c, found in importers.items() if found):
         if may_run(project, tree, call) is False:

@@ -1,20 +1,24 @@
 """Writes the successor of a removed Python name where it is used."""
 
 import ast
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from migrator.catalogue.successors import Successor, successor
 from migrator.checks.python.import_fixes import import_edits, moved_to
 from migrator.core.fixes import Edit, Fix, Span
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
-from migrator.program.python.liveness import has_fallback, may_run
+from migrator.program.python.liveness import has_fallback, is_probed, may_run
+from migrator.program.python.losses.members import LOADER_NEXT
 from migrator.program.python.losses.uses import Use
-from migrator.rule.python_editing import quoted
+from migrator.rule.python_editing import items_of, quoted
 from migrator.rule.python_folding import folded
 from migrator.rule.python_imports import orphans, readers_of, remove_imports, spelled
 from migrator.syntax.python.tree import Tree, find, last_name, literal
 
+_QUOTE = re.compile("['\"]")
 _TORCHSCRIPT = (
     "PyTorch 2.16 keeps TorchScript only under private names, which the port uses. "
     "Plan to move to torch.compile or torch.export."
@@ -48,11 +52,7 @@ def _is_to_be_mended(project: Project, tree: Tree, use: Use) -> bool:
 
 def _is_probe(tree: Tree, node: ast.expr) -> bool:
     """Whether the `try` is about the name. One that catches everything would hide the failure."""
-    tries = (above for above in tree.ancestors(node) if isinstance(above, ast.Try))
-    caught = (h.type for above in tries for h in above.handlers if h.type)
-    return isinstance(tree.parent(node), ast.stmt) or any(
-        last_name(error) == "AttributeError" for error in find(ast.expr, *caught)
-    )
+    return isinstance(tree.parent(node), ast.stmt) or is_probed(tree, node, ["AttributeError"])
 
 
 def _is_spare(tree: Tree, use: Use, mended: list[Use]) -> bool:
@@ -87,7 +87,8 @@ def _replacement(project: Project, tree: Tree, use: Use) -> list[Edit]:
     if (call := tree.call_of(node)) and (edits := _as_syntax(tree, use.loss.name, call)):
         return edits
     if new.value:
-        return _with_value(project, tree, node, new.value)
+        edits = _with_value(project, tree, node, new.value)
+        return _with_other_quotes(tree, node, edits) if tree.is_in_f_string(node) else edits
     moved = moved_to(use.loss.name)
     owner, _, word = moved.rpartition(".")
     if moved and owner == use.loss.name.rpartition(".")[0]:
@@ -96,6 +97,15 @@ def _replacement(project: Project, tree: Tree, use: Use) -> list[Edit]:
             return [tree.replace(Span(end - len(last_name(node)), end), word)]
     found = spelled(project, tree, moved, node) if moved else None
     return [tree.replace(node, found[0]), *found[1]] if found else []
+
+
+def _with_other_quotes(tree: Tree, node: ast.expr, edits: list[Edit]) -> list[Edit]:
+    """Before Python 3.12, an f-string cannot hold its own quotes."""
+    *_, outermost = (a for a in tree.ancestors(node) if isinstance(a, ast.JoinedStr))
+    free = next((quote for quote in "'\"" if quote not in tree.text(outermost)), None)
+    if free is None:
+        return [] if any(_QUOTE.search(edit.text) for edit in edits) else edits
+    return [replace(edit, text=_QUOTE.sub(free, edit.text)) for edit in edits]
 
 
 def _is_mended_at_its_source(project: Project, tree: Tree, node: ast.expr, new: Successor) -> bool:
@@ -109,7 +119,10 @@ def _is_mended_at_its_source(project: Project, tree: Tree, node: ast.expr, new: 
 
 
 def _as_syntax(tree: Tree, name: str, call: ast.Call) -> list[Edit]:
-    """The two functions that stood in for syntax which Python 2 lacked."""
+    """What stood in for syntax that Python 2 lacked."""
+    if name == LOADER_NEXT and isinstance(call.func, ast.Attribute) and not items_of(call):
+        is_hidden = bool(tree.bindings("next", call))
+        return [] if is_hidden else [tree.replace(call, f"next({tree.text(call.func.value)})")]
     if call.keywords or not call.args or any(isinstance(a, ast.Starred) for a in call.args):
         return []
     first, *rest = (tree.script.slice(tree.outer_span(given)) for given in call.args)

@@ -7,6 +7,7 @@ from migrator.catalogue.index import python
 from migrator.catalogue.successors import successor
 from migrator.core.fixes import Match
 from migrator.program.extensions import is_cffi_wrapper
+from migrator.program.python.losses.inherited import lost_by_subclasses
 from migrator.program.python.losses.loss import FFI, Loss, What, exists, target_release
 from migrator.program.python.losses.members import lost_members
 from migrator.program.python.losses.uses import Use, lost_uses
@@ -27,13 +28,13 @@ def mend(file: ScriptFile) -> Iterator[Match]:
 def report(file: ScriptFile) -> Iterator[Match]:
     uses = [use for use in _uses(file) if not use.is_repeated]
     if uses and (tree := Tree.of(file.script)):
-        from migrator.program.python.liveness import has_fallback, may_run
+        from migrator.program.python.liveness import blocks
 
         # A module is reported once for all the names that one statement takes from it.
         once = {(_place(tree, use), use.loss): use for use in reversed(uses)}
         for node, loss, _ in once.values():
             error = TypeError if loss.what is What.CALL else None
-            if may_run(file.project, tree, node) and not has_fallback(tree, node, error):
+            if blocks(file.project, tree, node, error):
                 yield Match(file.script.path, tree.span(node), loss.message, help=_advice(loss))
 
 
@@ -44,6 +45,7 @@ def _place(tree: Tree, use: Use) -> ast.AST | None:
 def _uses(file: ScriptFile) -> list[Use]:
     project, script = file.project, file.script
     uses = [*lost_uses(project, script), *lost_members(project, script)]
+    uses += lost_by_subclasses(project, script)
     # The ffi port answers for its scripts as a whole.
     if uses and (project.extension(script).has_ffi_script or is_cffi_wrapper(script.text)):
         return [use for use in uses if not use.loss.name.startswith(FFI)]

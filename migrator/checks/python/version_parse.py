@@ -106,7 +106,9 @@ class _Mender:
         else:
             release = self._parsed(minor, 2)
         start, end = (tree.outer_span(both.values[index]) for index in (first, second))
-        return [tree.replace(start._replace(end=end.end), _test(release, clauses))]
+        comments = re.findall(r"[ \t]*#.*\n[ \t]*", tree.script.text[start.end : end.start])
+        test = _test(release, clauses) + "".join(comments)
+        return [tree.replace(start._replace(end=end.end), test)]
 
     def _at_assignment(self, question: Question) -> list[Edit]:
         """A variable that is only compared becomes a tuple, and so do all its bounds."""

@@ -2,17 +2,23 @@
 
 import ast
 import re
+from collections.abc import Collection
 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
-from migrator.program.python.versions.fallbacks import absence_of, first_error, handler_for
+from migrator.program.python.versions.fallbacks import (
+    absence_of,
+    first_error,
+    handler_for,
+    suppresses,
+)
 from migrator.program.python.versions.flow import Condition, conditions, gives_up
 from migrator.program.python.versions.installed import Installed
 from migrator.program.python.versions.values import Frame
-from migrator.syntax.python.tree import Tree, catches_absence
+from migrator.syntax.python.tree import Tree, bound_name, catches_absence, find, last_name
 from migrator.syntax.scripts import Script
 
 _MAY_BUILD = re.compile(r"\bsetup\(|cpp_extension|\bffi\b")
@@ -49,10 +55,12 @@ def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None
     for parent in tree.ancestors(node):
         if isinstance(parent, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
             break
-        if isinstance(parent, ast.Try) and child in parent.body:
-            handler = handler_for(parent, error or absence_of(tree, node, installed))
-            if handler and _works(tree, handler, installed):
-                return True
+        if isinstance(parent, ast.Try | ast.With) and child in parent.body:
+            raised = error or absence_of(tree, node, installed)
+            instead = _instead(tree, parent, raised) if raised else None
+            if instead is not None and _works(tree, instead, installed):
+                if not _goes_without(tree, node, parent, instead):
+                    return True
         child = parent
     return False
 
@@ -62,8 +70,67 @@ def _may_build(script: Script) -> bool:
     return bool(_MAY_BUILD.search(script.text))
 
 
-def _works(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> bool:
-    return not gives_up(handler.body[-1]) and first_error(tree, handler.body, installed) is None
+def blocks(
+    project: Project, tree: Tree, node: ast.AST, error: type[Exception] | None = None
+) -> bool:
+    """Whether the target gets there, and nothing makes up for the failure."""
+    return bool(may_run(project, tree, node)) and not has_fallback(tree, node, error)
+
+
+def is_probed(tree: Tree, node: ast.expr, errors: Collection[str]) -> bool:
+    """Whether a `try` catches one of these errors for the node's sake.
+
+    In `x.astype(np.float)`, an `AttributeError` is more likely about `x`.
+    """
+    for above in tree.ancestors(node):
+        caught = [handler.type for handler in getattr(above, "handlers", ()) if handler.type]
+        if isinstance(above, ast.Try) and {*map(last_name, find(ast.expr, *caught))} & {*errors}:
+            members = find(ast.Attribute, *above.body)
+            own = (m for m in members if m is not node and isinstance(m.ctx, ast.Load))
+            if all(map(tree.full_name, own)):
+                return True
+    return False
+
+
+def _instead(
+    tree: Tree, guard: ast.Try | ast.With, error: type[Exception]
+) -> list[ast.stmt] | None:
+    if isinstance(guard, ast.With):
+        return [] if suppresses(tree, guard, error) else None
+    handler = handler_for(guard, error)
+    return handler.body if handler else None
+
+
+def _works(tree: Tree, instead: list[ast.stmt], installed: Installed) -> bool:
+    return not any(map(gives_up, instead[-1:])) and first_error(tree, instead, installed) is None
+
+
+def _goes_without(
+    tree: Tree, node: ast.AST, guard: ast.Try | ast.With, instead: list[ast.stmt]
+) -> bool:
+    """Whether the handler of an import only lets the program go on, and supplies nothing."""
+    statement = tree.parent(node) if isinstance(node, ast.alias) else node
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        return False
+    inside = {*find(ast.AST, guard)}
+    readers = [
+        (alias, use)
+        for alias in ([node] if isinstance(node, ast.alias) else statement.names)
+        for use in tree.mentions(bound_name(alias))
+        if isinstance(use, ast.Name) and use not in inside and not depends_on_release(tree, use)
+    ]
+    if all(isinstance(each, ast.Pass | ast.Expr) for each in instead):
+        # Nothing notes the failure, so the next reader raises `NameError`.
+        return any(tree.bindings(use.id, use) == [alias] for alias, use in readers)
+    # `HAS_TORCH = False` beside `import torch` is for a machine that lacks the whole library.
+    library = (getattr(statement, "module", None) or "").partition(".")[0]
+    imported = {alias.name for s in guard.body if isinstance(s, ast.Import) for alias in s.names}
+    is_noted = any(
+        isinstance(each, ast.Assign)
+        and re.search(rf"(?i){library}.* = (None|False)$", tree.text(each))
+        for each in instead
+    )
+    return bool(readers) and library in imported and is_noted
 
 
 def _may_run(

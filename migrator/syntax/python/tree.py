@@ -97,11 +97,6 @@ class Tree:
                 return name
         return ""
 
-    def is_optional(self, node: ast.AST) -> bool:
-        """Whether it is part of a `try` that provides for a missing module or name."""
-        tries = (above for above in self.ancestors(node) if isinstance(above, ast.Try))
-        return any(catches_absence(handler) for above in tries for handler in above.handlers)
-
     def is_in_f_string(self, node: ast.AST) -> bool:
         """Before Python 3.12, the place of such a node is not reliable."""
         return any(isinstance(above, ast.JoinedStr) for above in self.ancestors(node))

@@ -58,6 +58,23 @@ REWRITTEN = {
         "import torch\ntry:\n    u = torch.cholesky(a)\nexcept:\n    u = a\n",
         "import torch\ntry:\n    u = torch.linalg.cholesky(a)\nexcept:\n    u = a\n",
     ),
+    "a stub raises no AttributeError": (
+        "import torch\ntry:\n    torch.qr(a)\nexcept AttributeError:\n    torch.linalg.svd(a)\n",
+        "import torch\ntry:\n    torch.linalg.qr(a)\n"
+        "except AttributeError:\n    torch.linalg.svd(a)\n",
+    ),
+    "hasattr finds a stub": (
+        "import torch\nq = torch.qr(a) if hasattr(torch, 'qr') else own(a)\n",
+        "import torch\nq = torch.linalg.qr(a) if hasattr(torch, 'qr') else own(a)\n",
+    ),
+    "a keyword that the successor lacks": (
+        "import numpy as np\nnp.array(object=a, copy=False)\n",
+        "import numpy as np\nnp.asarray(a)\n",
+    ),
+    "text for a buffer": (
+        "import numpy as np\nnp.fromstring('ab', np.uint8)\n",
+        "import numpy as np\nnp.frombuffer(bytearray('ab'.encode()), dtype=np.uint8)\n",
+    ),
     "an operator that was taken from the tuple": (
         f"import torch\nop, _ = {LOOKUP}('aten::grid_sampler_2d_backward')\nop(g, x, t, 0, 0, a)\n",
         f"import torch\nop, _ = {LOOKUP}('aten::grid_sampler_2d_backward')\n"
@@ -140,6 +157,19 @@ def test_an_import_that_another_module_takes_is_kept(tmp_path):
     text = "import torch\nfrom torch.cuda.amp import autocast\nregion = autocast(False)\n"
     outcome = run(tmp_path, text, {"b.py": "from a import autocast\nclass Own(autocast): pass\n"})
     assert "import autocast\nregion = torch.amp.autocast('cuda', enabled=False)" in outcome.text
+
+
+def test_a_class_that_the_project_tests_for_is_kept(tmp_path):
+    text = "import torch\nscaler = torch.cuda.amp.GradScaler()\n"
+    asks = "from torch.cuda.amp import GradScaler as Scaler\nisinstance(x, (Scaler, int))\n"
+    outcome = run(tmp_path, text, {"b.py": asks})
+    assert outcome.text == text
+    assert ["isinstance" in finding.help for finding in outcome.result.findings] == [True]
+
+
+def test_two_functions_at_one_place_are_two_lines_apart(tmp_path):
+    after = run(tmp_path, TORCH + "torch.ifft(torch.rfft(x, 1), 1), torch.eig(a)\n").text
+    assert (after.count("\n\n\n"), after.count("\n\n\n\n")) == (5, 0)
 
 
 def test_a_function_is_added_once_and_above_its_first_use(tmp_path):

@@ -103,6 +103,7 @@ def package(init, **others):
         (package("from . import a\nimport torch\n", a="from knn import _C\n"), ["knn/a.py"]),
         (package("", a="def f():\n    import knn._C\n"), ["knn/a.py"]),
         (package("", a="from other.knn import _C\n"), []),
+        (package("", a="import mmcv\nfrom . import _C\n"), []),
         (package("import torch\n", a="from . import _C\n"), []),
         (package("", a="from . import b, _C\n", b="from torch import nn\n"), []),
         (package("", a="def f():\n    from . import _C\nimport torch\n"), []),
@@ -112,6 +113,19 @@ def test_torch_comes_first(tmp_path, files, changed):
     outcome = migrated(tmp_path, files, select=RULES)
     assert [name for name in files if outcome.files[name] != files[name]] == changed
     assert all(outcome.files[name].count("import torch") == 1 for name in changed)
+
+
+def test_torch_does_not_pass_what_sets_its_environment(tmp_path):
+    start = "import os\nif wanted:\n    os.environ['OMP_NUM_THREADS'] = '1'\n"
+    files = package(start + "    from . import _C\n    import torch\n")
+    after = migrated(tmp_path, files, select=RULES).files["knn/__init__.py"]
+    assert after == start + "    import torch\n    from . import _C\n"
+
+
+def test_one_entry_in_sys_modules_does_not_hide_another_load(tmp_path):
+    text = "import sys\nsys.modules['a'] = load('a', [])\nload('b', [])\nfrom b import f\n"
+    after = migrated(tmp_path, {"x.py": LOAD + text}, select=RULES).text
+    assert "sys.modules['b'] = load('b', [])" in after
 
 
 def test_what_python_dropped_is_replaced(tmp_path):

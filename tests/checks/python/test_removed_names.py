@@ -48,6 +48,10 @@ FIXED = {
         "import collections.abc\ncollections.abc.Mapping\n",
     ),
     "module alias": ("import torch._six as six\nx = six.inf\n", "import math\nx = math.inf\n"),
+    "module behind a function": (
+        "import torch.tensor as t\nt([1])\n",
+        "from torch import tensor as t\nt([1])\n",
+    ),
     "unused module": (TORCH + "import torch._six  # noqa\n", TORCH),
     "module that binds torch": ("import torch._six\ntorch.ones(1)\n", TORCH + "torch.ones(1)\n"),
     "unused without successor": ("from torch.utils.serialization import load_lua\nx\n", "x\n"),
@@ -80,6 +84,34 @@ FIXED = {
         "class A(B, metaclass=M): pass\n",
     ),
     "raise": (SIX + "raise_from\nraise_from(E(), e)\n", "raise E() from e\n"),
+    "an error that is caught for another reason": (
+        NP + "try:\n    x.astype(np.int)\nexcept AttributeError:\n    pass\n",
+        "try:\n    x.astype(int)\nexcept AttributeError:\n    pass\n",
+    ),
+    "a handler that supplies nothing": (
+        f"try:\n    {SIX}inf\nexcept ImportError:\n    print('no')\nf(inf)\n",
+        "try:\n    from math import inf\nexcept ImportError:\n    print('no')\nf(inf)\n",
+    ),
+    "a handler for the whole library": (
+        f"try:\n    {TORCH}    {SIX}inf\nexcept ImportError:\n    torch = inf = None\nf(inf)\n",
+        f"try:\n    {TORCH}    from math import inf\n"
+        "except ImportError:\n    torch = inf = None\nf(inf)\n",
+    ),
+    "quotes in an f-string": (NP + 'f"{np.NINF}"\n', "f\"{float('-inf')}\"\n"),
+    "an import that registers operators": (
+        TORCH + "import torchvision\ntorchvision.ops.misc.Conv2d\ntorch.ops.torchvision.nms\n",
+        TORCH + "import torchvision\ntorch.nn.Conv2d\ntorch.ops.torchvision.nms\n",
+    ),
+    "an import that loads a submodule": (
+        TORCH
+        + "from torch.utils import model_zoo as z\nz.HASH_REGEX\ntorch.utils.model_zoo.tqdm\n",
+        TORCH + "from torch.utils import model_zoo as z\n"
+        "torch.hub.HASH_REGEX\ntorch.utils.model_zoo.tqdm\n",
+    ),
+    "a loader's iterator": (
+        TORCH + "it = iter(loader)\nit.next()\nown.next()\n",
+        TORCH + "it = iter(loader)\nnext(it)\nown.next()\n",
+    ),
     "swallowed failure": (
         NP + "try:\n    x = np.ones(1, np.int)\nexcept Exception:\n    x = None\n",
         NP + "try:\n    x = np.ones(1, int)\nexcept Exception:\n    x = None\n",
@@ -93,6 +125,11 @@ FOLDED = {
     "elif follows": ("if not PY3:\n    a\nelif x:\n    b\n", "if x:\n    b\n"),
     "true elif": ("if x:\n    a\nelif PY3:\n    b\nelse:\n    c\n", "if x:\n    a\nelse:\n    b\n"),
     "false elif": ("if x:\n    a\nelif not PY3:\n    b\n", "if x:\n    a\n"),
+    "what a return cuts off": (
+        "def f():\n    if PY3:\n        return a\n    return b\nc\n",
+        "def f():\n    return a\nc\n",
+    ),
+    "emptied else": ("if x:\n    a\nelse:\n    if not PY3:\n        b\nc\n", "if x:\n    a\nc\n"),
     "one line": ("if PY3: a\nelse: b\n", "a\n"),
     "nested": ("if PY3:\n    if PY3 and x:\n        a\n", "if x:\n    a\n"),
     "side effect": ("if f() and PY3:\n    a\n", "if f():\n    a\n"),
@@ -115,6 +152,21 @@ LEFT_ALONE = {
     "probe": NP + "try:\n    f(np.float)\nexcept AttributeError:\n    f(float)\n",
     "version": TORCH + "if torch.__version__ < '1':\n    torch.gesv\n",
     "hasattr": TORCH + "if hasattr(torch, 'gesv'):\n    torch.gesv\n",
+    "a flag for the lost name": f"try:\n    {TORCH}    from torch._thnn import t\n    is_old = True\n"
+    "except ImportError:\n    is_old = False\nif is_old:\n    t()\n",
+    "dir": TORCH + "if 'gesv' in dir(torch):\n    torch.gesv\n",
+    "getattr": NP + "f = getattr(np, 'trapezoid', None) or np.trapz\n",
+    "is None": NP + "if getattr(np, 'trapezoid', None) is None:\n    np.trapz\n",
+    "suppress": "from contextlib import suppress\nwith suppress(ImportError):\n"
+    "    import torch._thnn as thnn\n",
+    "for a type checker": "import typing\nif typing.TYPE_CHECKING:\n"
+    "    from torch._thnn import t\nx: 't'\n",
+    "read only by old releases": TORCH + "try:\n    from torch._thnn import t\n"
+    "except ImportError:\n    pass\nif torch.__version__ < '1':\n    t()\n",
+    "a member of its own": {
+        "a.py": TORCH + "class A(torch.nn.Module):\n    def f(self):\n        self._backend\n",
+        "b.py": "class B(A):\n    _backend = 'gloo'\n",
+    },
     "namesake": "from mine import torch\ntorch._six.PY3\n",
     "parameter": NP + "def f(np):\n    return np.float\n",
     "either library": "if x:\n    import cupy as np\nelse:\n    import numpy as np\nnp.float\n",
@@ -173,6 +225,19 @@ REPORTED = {
     "operator in a string": (
         TORCH + "torch._C._jit_get_operation('aten::_s_where')\n",
         "`aten::_s_where` was removed in PyTorch 1.12",
+    ),
+    "inherited": (
+        "from torch import nn\nclass A(nn.Module):\n    def f(self):\n        self._backend\n",
+        "`torch.nn.Module._backend` was removed in PyTorch 1.3",
+    ),
+    "inherited call": (
+        "from torch.nn import Conv2d as C\nclass A(C):\n"
+        "    def f(self, x):\n        return self._conv_forward(x, self.weight)\n",
+        "`torch.nn.Conv2d._conv_forward` does not take these arguments since PyTorch 1.8",
+    ),
+    "a stub, whose import succeeds": (
+        "try:\n    from torch import solve\nexcept ImportError:\n    solve = own\nsolve(b, a)\n",
+        "`torch.solve` was removed in PyTorch 1.12",
     ),
     "hidden successor": (
         TORCH + "def f(math):\n    return torch._six.inf\n",

@@ -149,3 +149,10 @@ def test_grid_sample_has_a_second_derivative(tmp_path):
         "print(torch.autograd.gradgradcheck(f, x))"
     )
     assert run_python(tmp_path, script).strip() == "True"
+
+
+def test_a_comment_between_two_joined_tests_is_kept(tmp_path):
+    start = "import torch\na, b = map(int, torch.__version__.split('.')[:2])\n"
+    files = {"a.py": start + "ok = (a == 1 and  # major\n      b >= 8)\n"}
+    after = migrated(tmp_path, files, select=RULES).text
+    assert after == start + "ok = ((a, b) >= (1, 8)  # major\n      )\n"

@@ -10,7 +10,7 @@ from migrator.checks.python.calls.table import CONSTRUCTOR, Entry, entries_for, 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
-from migrator.program.python.liveness import has_fallback, may_run
+from migrator.program.python.liveness import has_fallback, is_probed, may_run
 from migrator.program.python.losses.own_names import is_patched
 from migrator.program.python.repository import Repository
 from migrator.program.python.values.model import is_tensor
@@ -18,7 +18,8 @@ from migrator.syntax.python.tree import Tree, argument, find
 
 _ONLY_TENSORS = re.compile(r"gesv|gels|potr[fsi]|trtrs|btri\w+|symeig")
 _NAMESAKES = re.compile(r"gpytorch|linear_operator|sympy|LazyTensor|LinearOperator")
-_PROVIDES_FOR_CHANGE = re.compile(r"(Attribute|Import|ModuleNotFound|Type)Error|linalg|fft|\bamp\b")
+_CHANGE_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError")
+_NEW_WAY = re.compile(r"linalg|fft|\bamp\b")
 
 
 class Site(NamedTuple):
@@ -44,7 +45,8 @@ def sites(project: Project, tree: Tree) -> Iterator[Site]:
 def is_reached(project: Project, tree: Tree, node: ast.expr) -> bool:
     """A handler that catches everything, and makes up a result, would hide the failure."""
     handlers = (h for above in tree.ancestors(node) for h in getattr(above, "handlers", ()))
-    is_expected = any(_PROVIDES_FOR_CHANGE.search(ast.unparse(handler)) for handler in handlers)
+    is_expected = any(_NEW_WAY.search(ast.unparse(handler)) for handler in handlers)
+    is_expected = is_expected or is_probed(tree, node, _CHANGE_ERRORS)
     if is_expected and (has_fallback(tree, node) or has_fallback(tree, node, TypeError)):
         return False
     return may_run(project, tree, node) is not False

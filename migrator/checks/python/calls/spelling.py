@@ -72,7 +72,9 @@ def define_helper(project: Project, tree: Tree, name: str, first_use: ast.expr) 
     start = tree.above_comments(statement)
     above = tree.script.text[:start]
     blank = 0 if not above else max(0, 3 - (len(above) - len(above.rstrip("\n"))))
-    return [*edits, tree.insert(start, "\n" * blank + text + "\n\n\n")]
+    # An edit of its own, so that several functions at one place share it.
+    edits += [tree.insert(start, "\n" * blank)] if blank else []
+    return [*edits, tree.insert(start, text + "\n\n\n")]
 
 
 def _indentation(tree: Tree) -> str | None:

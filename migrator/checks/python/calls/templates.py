@@ -14,15 +14,17 @@ from migrator.checks.python.calls.spelling import (
     is_helper,
     localized,
 )
-from migrator.checks.python.calls.table import CONSTRUCTOR, Entry
+from migrator.checks.python.calls.table import CONSTRUCTOR, Entry, is_same
 from migrator.core.edits import consistent
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
 from migrator.core.grouping import group_by
 from migrator.program.project import Project
+from migrator.program.python.library_names import library_name
 from migrator.program.python.liveness import may_run
+from migrator.program.python.repository import Repository
 from migrator.rule.python_imports import orphans, remove_imports
 from migrator.rule.site import ScriptFile
-from migrator.syntax.python.tree import Tree, last_name
+from migrator.syntax.python.tree import Tree, find, last_name
 
 
 @dataclass
@@ -114,6 +116,8 @@ def _port(project: Project, tree: Tree, site: Site) -> _Port | None:
                         raise Unfixable(
                             "TorchScript cannot compile the function that the fix adds."
                         )
+                if not is_lost and entry.new.name != entry.old.name:
+                    _check_class_tests(project, tree, entry.old.name)
                 port.edits.insert(0, edit)
                 return port
         except Unfixable as reason:
@@ -169,6 +173,17 @@ def _callee(project: Project, tree: Tree, port: _Port) -> str:
     # A method's receiver stays, as the first argument.
     port.replaced = tree.call_of(node) if port.site.receiver else node
     return localized(project, tree, new, node, port.edits)
+
+
+def _check_class_tests(project: Project, tree: Tree, name: str) -> None:
+    word = name.rpartition(".")[2]
+    scripts = Repository.around(project, tree.script).scripts
+    asking = (s for s in scripts if word in s.text and "isinstance" in s.text)
+    for home in filter(None, map(Tree.of, asking)):
+        tests = filter(None, map(home.call_of, home.mentions("isinstance")))
+        classes = (part for test in tests for part in find(ast.expr, *test.args[1:]))
+        if any(is_same(library_name(project, home, each), name) for each in classes):
+            raise Unfixable(f"Change the `isinstance` tests for `{word}` together with this call.")
 
 
 def _is_scripted(tree: Tree, node: ast.expr) -> bool:

@@ -12,9 +12,10 @@ from migrator.program.python.losses.loss import loss_of, target_release
 from migrator.program.python.losses.own_names import is_patched
 from migrator.program.python.losses.uses import Use
 from migrator.program.python.repository import Repository
-from migrator.syntax.python.tree import Tree
+from migrator.syntax.python.tree import Tree, find
 from migrator.syntax.scripts import Script
 
+LOADER_NEXT = "torch.utils.data.dataloader._BaseDataLoaderIter.next"
 _CLASSES = {Library.TORCH: "torch.Tensor", Library.NUMPY: "numpy.ndarray"}
 
 
@@ -29,6 +30,28 @@ def lost_members(project: Project, script: Script) -> Iterator[Use]:
                 loss = loss_of(f"{owner}.{node.attr}")
                 if loss and not is_patched(project, Repository.around(project, script), loss.name):
                     yield Use(node, loss)
+    if ".next(" in script.text and "iter(" in script.text and (loss := loss_of(LOADER_NEXT)):
+        tree = Tree.of(script)
+        for node in tree.mentions("next") if tree else ():
+            if tree and isinstance(node, ast.Attribute) and _iterates_loader(tree, node.value):
+                yield Use(node, loss)
+
+
+def _iterates_loader(tree: Tree, value: ast.expr) -> bool:
+    """Whether it always comes from `iter`, in a file that speaks of loaders."""
+    sources: list[ast.AST | None] = [value]
+    if isinstance(value, ast.Name):
+        sources = [_assigned(tree, target) for target in tree.bindings(value.id, value)]
+    elif isinstance(value, ast.Attribute):
+        same = (n for n in find(ast.Attribute, tree.root) if tree.text(n) == tree.text(value))
+        sources = [_assigned(tree, each) for each in same if isinstance(each.ctx, ast.Store)]
+    forms = {ast.unparse(getattr(s, "func", s)) if s else "" for s in sources} - {"None"}
+    return forms == {"iter"} and "loader" in tree.script.text.lower()
+
+
+def _assigned(tree: Tree, target: ast.AST) -> ast.expr | None:
+    statement = tree.parent(target)
+    return statement.value if isinstance(statement, ast.Assign) else None
 
 
 def _is_of(project: Project, tree: Tree, member: ast.Attribute, library: Library) -> bool:

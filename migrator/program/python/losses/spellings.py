@@ -51,6 +51,14 @@ def spellings(script: Script) -> dict[str, list[int]]:
     return dict(found)
 
 
+def spelled_bases(script: Script) -> list[str]:
+    """The full names that the classes of the text may derive from."""
+    words = set(re.findall(r"\w+", ",".join(_BASES.findall(script.text))))
+    aliases = (name for word, name in _imports(script.text) if word in words)
+    named = (name for name in spellings(script) if name.rpartition(".")[2] in words)
+    return [*{*named, *aliases}] if words else []
+
+
 def _imports(text: str) -> Iterator[tuple[str, str]]:
     for statement in _IMPORT.finditer(text):
         before = _FROM.search(text, max(statement.start() - 200, 0), statement.start())

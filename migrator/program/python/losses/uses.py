@@ -62,7 +62,7 @@ def suspects(script: Script) -> Iterator[Loss]:
             losses += [_lost_module(name.removesuffix(".*"))]
         for end in ends if has_changed(name) else ():
             if script.text.startswith("(", end) and (call := call_at(script, end)):
-                losses += [_misfit(name, call, is_bound) for is_bound in (False, True)]
+                losses += [misfit(name, call, is_bound) for is_bound in (False, True)]
         yield from filter(None, losses)
     for owner, word in _IN_STRING.findall(script.text):
         head, dot, rest = owner.partition(".")
@@ -125,11 +125,11 @@ def _in_call(project: Project, tree: Tree, call: ast.Call) -> Iterator[Use]:
             yield Use(call.args[0], loss)
     elif has_changed(name):
         is_bound = isinstance(getattr(call.func, "value", None), ast.Call)
-        if loss := _misfit(name, call, is_bound):
+        if loss := misfit(name, call, is_bound):
             yield Use(call.func, loss)
 
 
-def _misfit(name: str, call: ast.Call, is_bound: bool) -> Loss | None:
+def misfit(name: str, call: ast.Call, is_bound: bool) -> Loss | None:
     keywords = tuple(keyword.arg or "**" for keyword in call.keywords)
     if {"**", ASYNC_NAME} & {*keywords} or any(isinstance(a, ast.Starred) for a in call.args):
         return None

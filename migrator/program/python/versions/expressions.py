@@ -67,10 +67,14 @@ class Expressions(ABC):
                 return combine([self.truth(frame, operand) for operand in operands])
         before = len(self.reads)
         try:
-            answer = bool(self.value(frame, node))
+            answer = self._is_true(self.value(frame, node))
         except UnknownError:
             return None
         return answer if len(self.reads) > before else None
+
+    def _is_true(self, value: object) -> bool:
+        """A library's module, class or function is, while a flag of it may not be."""
+        return (isinstance(value, Named) and self.installed.is_object(value.name)) or bool(value)
 
     def value(self, frame: Frame, node: ast.expr) -> Any:
         self._steps += 1
@@ -96,6 +100,9 @@ class Expressions(ABC):
         if owner in ("six", "torch._six") and word in _PYTHON_3:
             self.reads.append(Read())
             return _PYTHON_3[word]
+        if named.name == "typing.TYPE_CHECKING":
+            self.reads.append(Read())
+            return False
         if named.name == "sys.version_info":
             self.reads.append(Read())
             return self.installed.python
@@ -132,6 +139,14 @@ class Expressions(ABC):
                 return _known(self.truth(frame, node))
             case ast.IfExp(test, yes, no):
                 return self.value(frame, yes if _known(self.truth(frame, test)) else no)
+            case ast.Compare(
+                word, [ast.In() | ast.NotIn() as op], [ast.Call(ast.Name("dir"), [of])]
+            ):
+                return self._probe("hasattr", values(of, word)) == isinstance(op, ast.In)
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                found = self.value(frame, left)
+                is_none = found is None or (isinstance(found, Opaque) and not self._is_true(found))
+                return is_none == isinstance(op, ast.Is)
             case ast.Compare(left, ops, rights):
                 sides = values(left, *rights)
                 pairs = zip(ops, sides, sides[1:], strict=False)

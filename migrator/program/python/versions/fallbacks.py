@@ -14,11 +14,22 @@ _CATCHES = {
 
 
 def handler_for(statement: ast.Try, error: type[Exception]) -> ast.ExceptHandler | None:
+    return next((h for h in statement.handlers if not h.type or _names_error(h.type, error)), None)
+
+
+def suppresses(tree: Tree, statement: ast.With, error: type[Exception]) -> bool:
+    calls = (item.context_expr for item in statement.items)
+    return any(
+        isinstance(call, ast.Call)
+        and tree.full_name(call.func) == "contextlib.suppress"
+        and _names_error(call, error)
+        for call in calls
+    )
+
+
+def _names_error(caught: ast.expr, error: type[Exception]) -> bool:
     names = {"Exception", "BaseException", *_CATCHES.get(error, (error.__name__,))}
-    for handler in statement.handlers:
-        if handler.type is None or not names.isdisjoint(map(last_name, ast.walk(handler.type))):
-            return handler
-    return None
+    return not names.isdisjoint(map(last_name, ast.walk(caught)))
 
 
 def is_entered(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> bool | None:
@@ -34,13 +45,23 @@ def is_entered(tree: Tree, handler: ast.ExceptHandler, installed: Installed) -> 
 
 def first_error(tree: Tree, block: list[ast.stmt], installed: Installed) -> type[Exception] | None:
     """What the block raises for a name that the libraries lack, whichever way it goes."""
-    missing = (node for node, name in _looked_up(tree, block) if installed.has(name) is False)
-    return next((absence_of(tree, node, installed) for node in missing), None)
+    errors = (
+        absence_of(tree, node, installed)
+        for node, name in _looked_up(tree, block)
+        if installed.has(name) is False or installed.is_stub(name)
+    )
+    return next(filter(None, errors), None)
 
 
-def absence_of(tree: Tree, node: ast.AST, installed: Installed) -> type[Exception]:
-    """The error that a use of a missing name raises."""
+def absence_of(tree: Tree, node: ast.AST, installed: Installed) -> type[Exception] | None:
+    """The error that a use of a lost name raises there. A stub raises none until it is called."""
     statement = tree.parent(node) if isinstance(node, ast.alias) else node
+    name = tree.imported(node) if isinstance(node, ast.alias) else ""
+    if isinstance(node, ast.Name | ast.Attribute):
+        name = tree.full_name(node) or f"torch.Tensor.{last_name(node)}"
+    if installed.is_stub(name):
+        # A handler for its `RuntimeError` is there for a singular matrix.
+        return Exception if tree.call_of(node) else None
     if isinstance(statement, ast.ImportFrom):
         has_module = installed.has(statement.module or "")
         return ImportError if has_module else ModuleNotFoundError

@@ -99,5 +99,18 @@ class Installed(NamedTuple):
         return f"{TITLES[library]} {dotted(self.release(library))}"
 
     def has(self, name: str) -> bool | None:
+        """What `hasattr` says."""
         library = python.library_of(name)
-        return python.resolve(name, self.release(library)).exists if library else None
+        exists = python.resolve(name, self.release(library)).exists if library else None
+        return self.is_stub(name) or exists
+
+    def is_object(self, name: str) -> bool:
+        """Whether it is known to be a module, a class or a function."""
+        library = python.library_of(name)
+        release = self.release(library) if library else None
+        return bool(
+            release and (python.is_module(name, release) or python.signatures(name, release))
+        )
+
+    def is_stub(self, name: str) -> bool:
+        return python.is_stub(name, self.release(Library.TORCH))
