@@ -193,7 +193,7 @@ def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
         ("from numpy.distutils.core import setup\nsetup()", 1),
         ("from numpy import distutils\ndistutils.system_info.get_info('blas')", 1),
         ("try:\n    import numpy.distutils.core\nexcept ImportError:\n    pass", 0),
-        ("try:\n    import numpy.distutils.core\nexcept ImportError:\n    raise", 1),
+        ("try:\n    from pip import req\nexcept ImportError:\n    raise", 1),
         ("try:\n    from pip import req\nexcept ImportError:\n    pass\nreq.parse('a')", 1),
         (
             "try:\n    from pip._internal import req\nexcept ImportError:\n    from pip import req",

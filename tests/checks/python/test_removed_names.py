@@ -152,8 +152,8 @@ LEFT_ALONE = {
     "probe": NP + "try:\n    f(np.float)\nexcept AttributeError:\n    f(float)\n",
     "version": TORCH + "if torch.__version__ < '1':\n    torch.gesv\n",
     "hasattr": TORCH + "if hasattr(torch, 'gesv'):\n    torch.gesv\n",
-    "a flag for the lost name": f"try:\n    {TORCH}    from torch._thnn import t\n    is_old = True\n"
-    "except ImportError:\n    is_old = False\nif is_old:\n    t()\n",
+    "a flag for the lost name": f"try:\n    {TORCH}    from torch._thnn import t\n    old = True\n"
+    "except ImportError:\n    old = False\nif old:\n    t()\n",
     "dir": TORCH + "if 'gesv' in dir(torch):\n    torch.gesv\n",
     "getattr": NP + "f = getattr(np, 'trapezoid', None) or np.trapz\n",
     "is None": NP + "if getattr(np, 'trapezoid', None) is None:\n    np.trapz\n",

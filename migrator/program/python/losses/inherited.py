@@ -8,7 +8,7 @@ from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.losses.loss import exists, has_changed, loss_of
-from migrator.program.python.losses.spellings import spelled_bases
+from migrator.program.python.losses.spellings import call_at, spelled_bases
 from migrator.program.python.losses.uses import Use, misfit
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find
@@ -23,7 +23,7 @@ def lost_by_subclasses(project: Project, script: Script) -> Iterator[Use]:
     read = {word for word, _ in members} - {word for word, is_set in members if is_set}
     read = {word for word in read if f"def {word}(" not in script.text}
     bases = [base for base in spelled_bases(script) if exists(base)] if read else []
-    words = [w for w in read if any(loss_of(f"{b}.{w}") or has_changed(f"{b}.{w}") for b in bases)]
+    words = [w for w in read if any(_is_suspect(script, base, w) for base in bases)]
     tree = Tree.of(script) if words else None
     for node in (node for word in sorted(words) for node in tree.mentions(word)) if tree else ():
         if tree and isinstance(node, ast.Attribute) and (base := _base(project, tree, node)):
@@ -31,6 +31,14 @@ def lost_by_subclasses(project: Project, script: Script) -> Iterator[Use]:
             loss = loss_of(name) or (misfit(name, call, is_bound=True) if call else None)
             if loss and not _is_own(Repository.around(project, script), node.attr):
                 yield Use(node, loss)
+
+
+def _is_suspect(script: Script, base: str, word: str) -> bool:
+    """By the text alone, so that `self.modules()` costs no parsing."""
+    name = f"{base}.{word}"
+    ends = re.finditer(rf"self\.{word}(?=\()", script.text) if has_changed(name) else ()
+    calls = filter(None, (call_at(script, found.end()) for found in ends))
+    return bool(loss_of(name)) or any(misfit(name, call, is_bound=True) for call in calls)
 
 
 def _base(project: Project, tree: Tree, member: ast.Attribute) -> str:
