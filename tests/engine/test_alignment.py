@@ -61,6 +61,7 @@ def test_python_arguments_follow_but_a_string_does_not(tmp_path):
         "import sys\nimport torch.utils.cpp_extension\n"
         "a = torch._six.PY3, max(1,  # it's (\n                        2)\n"
         'b = torch._six.PY3, max("""1\n                        2""")\n'
+        "c = torch.zeros(1)\n"
     )
     lines = migrated(tmp_path, {"setup.py": source, "a.cpp": CUDA}).text.splitlines()
     assert "_six" not in lines[2] and lines[3].index("2") == lines[2].index("1,")

@@ -14,7 +14,9 @@ from migrator.syntax.cxx.lexical import token_before, word_set
 _OPENS_STD = re.compile(r"^using\s+namespace\s+std\s*;", re.MULTILINE)
 # Of C++17, in the headers that PyTorch's own include.
 _NEW_NAMES = word_set("any apply byte clamp data empty gcd lcm optional reduce sample size variant")
-_CLAMP = re.compile(r"< ?(?:class|typename) (\w+) ?>.*clamp ?\((?: ?(?:const )?\1[ &]+\w+,?){3}\)")
+_CLAMP = re.compile(
+    r"< ?(?:class|typename) (\w+) ?>.*clamp ?\((?: ?(?:const )?\1[ &]+\w+ ?,?){3}\)"
+)
 
 
 def ambiguous_names(file: File) -> Iterator[Match]:
