@@ -140,6 +140,7 @@ def _marked(details: Collection[str], mark: str) -> Iterator[str]:
     return (detail.removeprefix(mark) for detail in details if detail.startswith(mark))
 
 
+@cache
 def _ancestors(name: str, release: Release) -> list[str]:
     """Itself first, and each class before its bases."""
     bases = "".join(_marked(_details(name, release) or (), BASES)).split()
@@ -147,6 +148,7 @@ def _ancestors(name: str, release: Release) -> list[str]:
     return list(dict.fromkeys(reversed(order)))[::-1]
 
 
+@cache
 def _has_members(name: str, release: Release) -> bool:
     return not {MODULE, CLASS}.isdisjoint(_details(name, release) or ())
 

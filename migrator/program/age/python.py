@@ -56,19 +56,27 @@ def narrowed(whole: WrittenFor, repository: Repository, script: Script | None) -
 
 @remembered
 def newest_clue(repository: Repository) -> Clue | None:
-    return max((c for script in repository.scripts for c in _modern_clues(script)), default=None)
+    best: Clue | None = None
+    for script in sorted(repository.scripts, key=_newest_suspect, reverse=True):
+        if best and best.release > _newest_suspect(script):
+            break
+        best = max(filter(None, (best, *_modern_clues(script))), default=None)
+    return best
+
+
+def _newest_suspect(script: Script) -> Release:
+    return max((release for _, release, _ in _newer_words(script)), default=FIRST)
 
 
 @remembered
 def _modern_clues(script: Script) -> Iterator[Clue]:
     """None from a file that provides for several releases."""
-    text = script.text
-    if "torch" not in text:
+    text, uses = script.text, _newer_words(script)
+    if not uses:
         return
     if _ASKS_VERSION.search(text) and _ASKS_VERSION.search(_ONLY_SHOWS.sub("", text)):
         return
-    uses = list(_newer_words(script))
-    code = python_code(text) if uses else ""
+    code = python_code(text)
     for name, release, word in uses:
         use = re.search(rf"(?<!\w(?=\w)){re.escape(word)}(?!(?<=\w)\w)", code)
         if use and not _is_tried(text, use.start()):
@@ -76,9 +84,12 @@ def _modern_clues(script: Script) -> Iterator[Clue]:
             yield Clue(release, f"`{name}` came in {dotted(release)}", script.path, line)
 
 
+@remembered
 def _newer_words(script: Script) -> Iterator[tuple[str, Release, str]]:
     """Each name, when it came, and how the text spells it. That may be in a comment."""
     text = script.text
+    if "torch" not in text:
+        return
     for name, ends in spellings(script).items():
         if name.startswith("torch.") and "._" not in name and (release := _came_in(name)):
             words = (_ENDING.search(text, max(end - 200, 0), end) for end in ends if end)

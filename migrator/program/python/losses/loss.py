@@ -97,13 +97,17 @@ def loss_of_module(name: str) -> Loss | None:
 def loss_of_call(name: str, counts: tuple[int, ...], keywords: tuple[str, ...]) -> Loss | None:
     """For a call that may pass any of `counts` positional arguments, besides `self`."""
     library = python.library_of(name)
-    if library is None:
-        return None
+    return library and _loss_of_call(library, name, counts, keywords, target_release(library))
 
+
+@cache
+def _loss_of_call(
+    library: Library, name: str, counts: tuple[int, ...], keywords: tuple[str, ...], now: Release
+) -> Loss | None:
     def answers(release: Release) -> set[bool | None]:
         return {python.accepts(name, release, count, keywords) for count in counts}
 
-    if answers(target_release(library)) != {False}:
+    if answers(now) != {False}:
         return None
     went = _end_of(library, lambda release: True in answers(release))
     return Loss(library, name, went, What.CALL) if went else None
