@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterator, Sequence
 
+from migrator.core.memo import remembered
+from migrator.syntax.scripts import Script
 from migrator.program.python.references import definitions
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, bound_name, find, last_name
@@ -73,8 +75,12 @@ def always_assigns(statement: ast.AST, name: str) -> bool:
 def reaching(tree: Tree, use: ast.Name) -> list[ast.AST]:
     """The bindings whose value the name may have here. Those of a loop's later rounds come last."""
     bindings = tree.bindings(use.id, use)
-    if len(bindings) < 2:
-        return bindings
+    return bindings if len(bindings) < 2 else _reaching(tree.script, tree, use)
+
+
+@remembered
+def _reaching(script: Script, tree: Tree, use: ast.Name) -> list[ast.AST]:
+    bindings = tree.bindings(use.id, use)
     around = list(tree.ancestors(use))
     inside: dict[ast.AST, list[ast.AST]] = {}
     for binding in bindings:
