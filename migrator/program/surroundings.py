@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
+from migrator.core.paths import is_under
 from migrator.core.regex import lazy_regex
 from migrator.program.extensions import Extensions, binaries_of, is_shared
 from migrator.sources.ignores import repository_root
@@ -35,7 +36,7 @@ def is_vendored(path: Path, user: Path) -> bool:
         _HOLDS_COPIES.fullmatch(folder.name)
         or _HOLDS_COPIES.fullmatch(folder.parent.name)
         or any(_MARKS_COPY.fullmatch(entry.name) for entry in folder.glob("*"))
-        for folder in takewhile(lambda folder: not user.is_relative_to(folder), path.parents)
+        for folder in takewhile(lambda folder: not is_under(user, folder), path.parents)
     )
 
 

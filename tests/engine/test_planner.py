@@ -109,3 +109,19 @@ def test_positions_refer_to_the_file_on_disk(apply, line_end):
     assert finding.line == (3 if apply else 6)
     assert line[finding.column - 1 : finding.end_column - 1] == "THFloatBlas_axpy"
     assert finding.source_line == line
+
+
+@pytest.mark.parametrize(
+    ("module", "examined_again"),
+    [("size = 1\n", 2), ("import numpy as np\nkind = np.float\n", 3)],
+)
+def test_plain_python_is_examined_again_only_after_python_changed(module, examined_again):
+    source = TORCH + 'void run(int n) { AT_CHECK(n, "n"); }\n'
+    setup = (
+        "from setuptools import setup\nfrom torch.utils.cpp_extension import CppExtension\n"
+        "setup(ext_modules=[CppExtension('ops', ['ops.cpp'])])\n"
+    )
+    write_files(".", {"setup.py": setup, "ops.cpp": source, "model.py": module})
+    totals = {}
+    migrate(on_file=lambda stage, _, total: totals.setdefault(stage, total))
+    assert (totals["Pass 1"], totals["Pass 2"], totals["Hazards"]) == (3, examined_again, 3)

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from migrator.core.memo import remembered
-from migrator.syntax.scripts import Script
 from migrator.program.python.references import definitions
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, bound_name, find, last_name
+from migrator.syntax.scripts import Script
 
 
 def functions_named(

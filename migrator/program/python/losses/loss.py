@@ -97,7 +97,9 @@ def loss_of_module(name: str) -> Loss | None:
 def loss_of_call(name: str, counts: tuple[int, ...], keywords: tuple[str, ...]) -> Loss | None:
     """For a call that may pass any of `counts` positional arguments, besides `self`."""
     library = python.library_of(name)
-    return library and _loss_of_call(library, name, counts, keywords, target_release(library))
+    if library is None:
+        return None
+    return _loss_of_call(library, name, counts, keywords, target_release(library))
 
 
 @cache

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from migrator.catalogue.index import Kind, Library, names
-from migrator.core.target import Release
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
-from migrator.program.python.losses.loss import loss_of, target_release
+from migrator.program.python.losses.loss import loss_of
 from migrator.program.python.losses.own_names import is_patched
 from migrator.program.python.losses.uses import Use
 from migrator.program.python.repository import Repository
@@ -22,8 +21,8 @@ _CLASSES = {Library.TORCH: "torch.Tensor", Library.NUMPY: "numpy.ndarray"}
 def lost_members(project: Project, script: Script) -> Iterator[Use]:
     """Apart from `lost_uses`, since what a value is depends on the age that those give the code."""
     for library, owner in _CLASSES.items():
-        gone = _gone(library, target_release(library))
-        words = [w for w in gone if w in script.words and f".{w}" in script.text]
+        gone = (w for w in sorted(_members(library) & script.words) if loss_of(f"{owner}.{w}"))
+        words = [w for w in gone if f".{w}" in script.text]
         tree = Tree.of(script) if words else None
         for node in (node for word in words for node in tree.mentions(word)) if tree else ():
             if tree and isinstance(node, ast.Attribute) and _is_of(project, tree, node, library):
@@ -65,7 +64,6 @@ def _is_of(project: Project, tree: Tree, member: ast.Attribute, library: Library
 
 
 @cache
-def _gone(library: Library, _target: Release) -> list[str]:
+def _members(library: Library) -> frozenset[str]:
     prefix = f"{_CLASSES[library]}."
-    members = (name for name in names(library, Kind.PYTHON, prefix) if loss_of(name))
-    return [name.removeprefix(prefix) for name in members]
+    return frozenset(name.removeprefix(prefix) for name in names(library, Kind.PYTHON, prefix))
