@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.catalogue.target import aiming_at
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
-from migrator.core.target import aiming_at, dotted
+from migrator.core.target import dotted
 from migrator.engine.result import Result
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
+from migrator.catalogue.target import aiming_at
 from migrator.core.child import cores
-from migrator.core.target import Target, aiming_at
+from migrator.core.target import Target
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
 from migrator.engine.result import Result

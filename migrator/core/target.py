@@ -1,8 +1,6 @@
-"""What the ported code must build with. Every reader asks this when it meets a version test."""
+"""What the ported code must build with."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection
 from typing import NamedTuple
 
 Release = tuple[int, int]
@@ -46,22 +44,6 @@ class Target(NamedTuple):
         name, number = version.split()
         own = {"torch": self.torch, "cuda": self.cuda, "c++": (self.cxx_standard,)}[name]
         return own >= tuple(map(int, number.split(".")))
-
-
-_OF_RUN: ContextVar[Target | None] = ContextVar("target", default=None)
-
-
-def target() -> Target:
-    return _OF_RUN.get() or Target((2, 16, 0), (13, 0))
-
-
-@contextmanager
-def aiming_at(chosen: Target) -> Iterator[None]:
-    token = _OF_RUN.set(chosen)
-    try:
-        yield
-    finally:
-        _OF_RUN.reset(token)
 
 
 def dotted(version: tuple[int, ...]) -> str:

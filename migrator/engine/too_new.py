@@ -2,9 +2,10 @@
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
+from migrator.catalogue.target import target
 from migrator.core.fixes import Edit, Fix, NeedsHelper, NeedsInclude, Objection, Withheld
 from migrator.core.regex import lazy_regex
-from migrator.core.target import dotted, target
+from migrator.core.target import dotted
 from migrator.rule import helpers
 
 _NAMES = (

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.catalogue.target import target
 from migrator.core.memo import remembered
 from migrator.core.paths import is_under
-from migrator.core.target import Release, target
+from migrator.core.target import Release
 from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
 from migrator.program.age.modern import modern_clues
 from migrator.program.age.pins import Pin, pins_for

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from migrator.catalogue.entries import Rewrite
 from migrator.catalogue.index import Kind, Library, entry
 from migrator.catalogue.patterns import VARIABLE, Parameter, Pattern, parse_pattern
+from migrator.catalogue.target import target
 from migrator.core.findings import Severity
 from migrator.core.fixes import Change, Edit, Match, NeedsHelper, Span, Unfixable
-from migrator.core.target import all_of, target
+from migrator.core.target import all_of
 from migrator.program.cxx.losses.loss import goes_later
 from migrator.program.cxx.provenance import comes_from_torch
 from migrator.program.cxx.scopes import full_names, lookup

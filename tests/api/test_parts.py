@@ -10,8 +10,8 @@ from migrator import MigrateError, migrate
 from migrator.adoption.choice import chosen_rules
 from migrator.api import parts, workers
 from migrator.catalogue.entries import load_catalogue
+from migrator.catalogue.target import target
 from migrator.config import Settings
-from migrator.core.target import target
 from migrator.program.checkouts import independent_parts
 from migrator.program.discovery import discover
 from migrator.verify.targets import find_targets

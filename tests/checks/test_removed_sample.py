@@ -9,7 +9,7 @@ import pytest
 from migrator import Severity, migrate
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
-from migrator.core.target import target
+from migrator.catalogue.target import target
 from tests.support.migration import TORCH, write_files
 
 SEED = 13

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from migrator.catalogue.target import target
 from migrator.checks.builds.gpus.native import Architectures
 from migrator.checks.builds.gpus.spelling import LIST_NAME
 from migrator.checks.builds.native_scope import (
@@ -13,7 +14,6 @@ from migrator.checks.builds.native_scope import (
     uses_torch,
 )
 from migrator.core.fixes import Edit, Fix, Match, Span
-from migrator.core.target import target
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
 from migrator.program.builds.mentions import build_strings

@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from migrator.catalogue.target import target
 from migrator.checks.builds.flag_lists import assigned_name, keyed_by
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.core.target import dotted, target
+from migrator.core.target import dotted
 from migrator.program.project import Project
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree, bound_name, find, literal

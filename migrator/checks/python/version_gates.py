@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from migrator.catalogue.index import Library, releases
+from migrator.catalogue.target import target
 from migrator.core.fixes import Match
-from migrator.core.target import Release, dotted, target
+from migrator.core.target import Release, dotted
 from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator

@@ -2,11 +2,11 @@
 
 import ast
 
+from migrator.catalogue.target import target
 from migrator.checks.python_meaning import edits
 from migrator.checks.python_meaning.fractions import is_fraction
 from migrator.checks.python_meaning.module import Findings, Module
 from migrator.core.fixes import Edit, Match, Span
-from migrator.core.target import target
 from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.python.origins import reaching

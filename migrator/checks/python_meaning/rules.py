@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from migrator.catalogue.target import target
 from migrator.core.fixes import Match
-from migrator.core.target import target
 from migrator.program.written_for import written_for
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree

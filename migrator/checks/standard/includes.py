@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from migrator.catalogue.standard import homes, names_brought
+from migrator.catalogue.target import target
 from migrator.core.fixes import Fix, Match, NeedsInclude
-from migrator.core.target import target
 from migrator.program.cxx.headers import CUDA_LANGUAGE, TORCH_HEADER
 from migrator.program.cxx.include_order import include_order
 from migrator.program.cxx.scopes import full_names

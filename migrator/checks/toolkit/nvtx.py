@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from migrator.catalogue.target import target
 from migrator.core.fixes import Fix, Match, Note, Span
-from migrator.core.target import target
 from migrator.program.builds.mentions import build_strings
 from migrator.program.project import Project
 from migrator.rule.editing import insert, replace

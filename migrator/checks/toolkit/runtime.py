@@ -3,8 +3,8 @@
 import re
 
 from migrator.catalogue import index
+from migrator.catalogue.target import target
 from migrator.core.fixes import Match, NeedsHelper, Span, Unfixable
-from migrator.core.target import target
 from migrator.program.cxx.losses.loss import exists
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.editing import replace, splice

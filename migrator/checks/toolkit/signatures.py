@@ -7,8 +7,8 @@ name of a helper that takes the old arguments, or a sentence of advice.
 import re
 
 from migrator.catalogue.patterns import VARIABLE, parse_pattern
+from migrator.catalogue.target import target
 from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, Span, Unfixable
-from migrator.core.target import target
 from migrator.rule.editing import copied, replace
 from migrator.rule.site import Site
 from migrator.rule.templates import bind

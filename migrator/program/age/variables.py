@@ -2,8 +2,8 @@
 
 import re
 
+from migrator.catalogue.target import target
 from migrator.core.memo import remembered
-from migrator.core.target import target
 from migrator.program.project import Project
 from migrator.program.written_for import written_for
 from migrator.syntax.scripts import Script, python_code

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.catalogue.target import target
 from migrator.core.paths import shown
-from migrator.core.target import Release, dotted, target
+from migrator.core.target import Release, dotted
 
 FIRST: Release = (0, 1)
 

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from migrator.core.target import target
+from migrator.catalogue.target import target
 
 STANDARD = "pinned-std"
 ARCHITECTURE = "pinned-arch"

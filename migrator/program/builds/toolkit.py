@@ -3,8 +3,9 @@
 import operator
 import re
 
+from migrator.catalogue.target import target
 from migrator.core.regex import lazy_regex
-from migrator.core.target import all_of, any_of, target
+from migrator.core.target import all_of, any_of
 
 COMPARISONS = {
     spelling: compare

@@ -7,8 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.catalogue.index import Kind, Library, entry
+from migrator.catalogue.target import target
 from migrator.core.regex import lazy_regex
-from migrator.core.target import Target, target
+from migrator.core.target import Target
 from migrator.syntax.cxx.parsing import parse, without_parentheses
 
 if TYPE_CHECKING:

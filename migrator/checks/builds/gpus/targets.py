@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from migrator.core.target import GPUS, target
+from migrator.catalogue.target import target
+from migrator.core.target import GPUS
 
 
 def oldest_gpu() -> int:

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
+from migrator.catalogue.target import target
 from migrator.checks.python.calls.binding import assigned_value
 from migrator.checks.python.calls.spelling import define_helper, localized
 from migrator.checks.python.calls.table import entries_for
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
-from migrator.core.target import target
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.liveness import may_run

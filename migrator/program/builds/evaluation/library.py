@@ -10,8 +10,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
+from migrator.catalogue.target import target
 from migrator.core.regex import lazy_regex
-from migrator.core.target import target
 from migrator.program.builds.evaluation import containers, paths
 from migrator.program.builds.evaluation.conditions import Guard
 from migrator.program.builds.evaluation.state import State

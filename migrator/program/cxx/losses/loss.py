@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Entry, Kind, Library
-from migrator.core.target import Release, dotted, target
+from migrator.catalogue.target import target
+from migrator.core.target import Release, dotted
 from migrator.core.wording import counted
 
 LIBRARIES = {Library.TORCH: "PyTorch", Library.CUDA: "CUDA", Library.NUMPY: "NumPy"}

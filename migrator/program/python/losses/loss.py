@@ -9,7 +9,8 @@ from migrator.catalogue import index
 from migrator.catalogue.history import TITLES
 from migrator.catalogue.index import Kind, Library, python
 from migrator.catalogue.successors import is_listed
-from migrator.core.target import Release, dotted, target
+from migrator.catalogue.target import target
+from migrator.core.target import Release, dotted
 
 FFI = "torch.utils.ffi"
 """The index has its file until 1.11, but importing it raised from 1.0 on."""

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from migrator.catalogue.index import Library, python, releases
-from migrator.core.target import Release, dotted, target
+from migrator.catalogue.target import target
+from migrator.core.target import Release, dotted
 from migrator.program.builds.evaluation.containers import release
 from migrator.program.builds.evaluation.library import PYTHON_MINORS
 
