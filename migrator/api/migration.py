@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator.catalogue.target import aiming_at
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.target import dotted
@@ -79,6 +78,7 @@ def migrate(
     from migrator.adoption.choice import chosen_rules, known_rules
     from migrator.adoption.versions import Versions, chosen_target
     from migrator.api.parts import Task, run_in_parts
+    from migrator.catalogue.target import aiming_at
     from migrator.config import load_settings
     from migrator.program.discovery import discover
 
