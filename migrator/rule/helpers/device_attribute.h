@@ -1,3 +1,5 @@
+// A build for the CPU includes this header too.
+#if __has_include(<cuda_runtime_api.h>) && __has_include(<crt/host_defines.h>)
 #include <cuda_runtime_api.h>
 
 namespace migrate_thc {
@@ -10,3 +12,4 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
 }
 
 }  // namespace migrate_thc
+#endif

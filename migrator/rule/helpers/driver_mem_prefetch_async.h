@@ -1,3 +1,5 @@
+// A build for the CPU includes this header too.
+#if __has_include(<cuda.h>)
 #include <cuda.h>
 
 namespace migrate_thc {
@@ -17,3 +19,4 @@ static inline CUresult driver_mem_prefetch_async(
 }
 
 }  // namespace migrate_thc
+#endif

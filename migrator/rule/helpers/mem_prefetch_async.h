@@ -1,3 +1,5 @@
+// A build for the CPU includes this header too.
+#if __has_include(<cuda_runtime_api.h>) && __has_include(<crt/host_defines.h>)
 #include <cuda_runtime_api.h>
 
 namespace migrate_thc {
@@ -17,3 +19,4 @@ static inline cudaError_t mem_prefetch_async(
 }
 
 }  // namespace migrate_thc
+#endif
