@@ -26,6 +26,7 @@ _PREFIXES = {
 }
 _SEVERAL_WORDS = lazy_regex(r"(?!_).*([a-z][A-Z]|_[A-Za-z]).*")
 # `CType` spells each of these `at`.
+_OF_TORCH = frozenset({"at", "c10", "torch", "Tensor", "Variable"})
 _CLASS_HOMES = ("at", "c10", "at::cuda", "c10::cuda", "torch", "torch::autograd")
 # Until 1.3 it had methods that `Tensor` lacked. `CType` takes the two for one.
 _VARIABLE = "torch::autograd::Variable"
@@ -101,6 +102,9 @@ def _of_member(project: Project, name: Name, library: Library) -> Loss | None:
     of_tensor = loss_of(library, Kind.CXX, [f"{TENSOR.name}::{word}"], count) or loss_of(
         library, Kind.CXX, [f"{_VARIABLE}::{word}"], count
     )
+    is_gone = of_tensor is not None and of_tensor.arguments is None
+    if library is Library.TORCH and not is_gone and _OF_TORCH.isdisjoint(name.unit.words):
+        return None  # such as `size()`, in a library's header that PyTorch code includes
     owner = Types.of_project(project).of_receiver(name)
     if owner is None:
         return of_tensor if of_tensor and _only_tensors_have(project, name, of_tensor) else None
