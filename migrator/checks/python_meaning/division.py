@@ -71,16 +71,16 @@ def _division(module: Module, operation: Operation) -> Match | None:
     is_known, is_whole = None not in kinds, values[0].is_tensor and kinds[0] in WHOLE
     # A float throws where an integer is needed, so the code cannot mean true division there.
     must_truncate = module.is_index(operation) or (is_written and is_whole)
-    if not (must_truncate or is_known or is_whole or _has_remainder(module, operation)):
-        if not _has_truncating_sibling(module, operation):
-            return None
+    has_sibling = _has_truncating_sibling(module, operation)
+    may_be_whole = must_truncate or is_known or is_whole or has_sibling
+    if not may_be_whole and not _has_remainder(module, operation):
+        return None
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
     # Before type promotion, any divisor was cast to the dtype of a tensor that had dimensions.
     was_cast = (
         is_whole and values[0].is_scalar is False and written.is_before(dtypes.TYPE_PROMOTION)
     )
-    is_old = was_cast or (is_known and written.is_before(TRUE_DIVISION))
-    is_old = is_old or _has_truncating_sibling(module, operation)
+    is_old = was_cast or has_sibling or (is_known and written.is_before(TRUE_DIVISION))
     if is_old and not target().from_torch and is_fraction(module, operation):
         is_old = None
     were_numbers = _were_numbers(module, values)
