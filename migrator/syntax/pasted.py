@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from migrator.catalogue.history import in_full
+from migrator.catalogue.entries import Catalogue, Rule
+from migrator.catalogue.history import exactly, in_full
 from migrator.syntax.cxx.symbols import name_in_symbol
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
@@ -53,6 +54,20 @@ def plain(text: str) -> str:
     return _COLOUR.sub("", text).translate(_QUOTES).replace("\r\n", "\n")
 
 
+def causes(text: str, catalogue: Catalogue) -> tuple[list[Rule], list[Mention]]:
+    """The rules that know the error, and the names to look up."""
+    rules = [r for r in catalogue.rules if any(re.search(error, text) for error in r.errors)]
+    mentions = complaints(text)
+    # Many errors name only a consequence, and show the cause in the line that they quote.
+    if not any(map(has_gone, mentions)):
+        mentions = [*filter(has_gone, _all_names(text)), *(() if rules else mentions)]
+    return rules, mentions
+
+
+def has_gone(mention: Mention) -> bool:
+    return any(each.went_in for each in exactly(mention.spelling))
+
+
 def complaints(text: str) -> list[Mention]:
     """In the order of the text."""
     found = [(m.start(), Mention(name_in_symbol(m[1]), True)) for m in _LINKER.finditer(text)]
@@ -63,7 +78,7 @@ def complaints(text: str) -> list[Mention]:
     return list(dict.fromkeys(mention for _, mention in sorted(found) if mention.spelling))
 
 
-def all_names(text: str) -> list[Mention]:
+def _all_names(text: str) -> list[Mention]:
     """For a line of code, or an error that quotes one."""
     spellings = (in_full(match[0]) for match in _ANY_NAME.finditer(text))
     return list(dict.fromkeys(map(Mention, spellings)))
