@@ -8,7 +8,7 @@ demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
 	$(BIN)/migrate-thc sample_repos/box_ops || test $$? -eq 1
 
-test: lint browser $(VENV)/linters $(VENV)/newer-g++
+test: lint browser $(VENV)/linters $(VENV)/newer-g++ $(VENV)/old-torch/.ready
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 quick: lint
@@ -61,3 +61,10 @@ $(VENV)/linters: | $(BIN)/python
 $(VENV)/newer-g++: | $(BIN)/python
 	-if command -v micromamba >/dev/null; then \
 		micromamba create --quiet --yes -p "$(abspath $@)" -c conda-forge gxx_linux-64=15; fi
+
+# The judge of `--against`. The mark comes last, so that a download that broke off is tried again.
+$(VENV)/old-torch/.ready: | $(BIN)/python
+	-if command -v micromamba >/dev/null; then rm -rf "$(@D)" && \
+		micromamba create --quiet --yes -p "$(abspath $(@D))" -c conda-forge python=3.6 pip && \
+		"$(@D)/bin/python" -I -m pip install --quiet --no-cache-dir torch==1.1.0 numpy==1.19.5 && \
+		touch $@; fi

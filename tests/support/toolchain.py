@@ -53,6 +53,16 @@ def require_newer_compiler():
     return found or _missing("there is no newer g++; `make test` installs it with micromamba")
 
 
+def require_old_python():
+    """Python 3.6 with PyTorch 1.1, from `make test` or from MIGRATE_THC_OLD_PYTHON."""
+    require_compiler()
+    if named := os.environ.get("MIGRATE_THC_OLD_PYTHON"):
+        return Path(named)
+    if not Path(sys.prefix, "old-torch/.ready").exists():
+        _missing("there is no old PyTorch; `make test` installs it with micromamba")
+    return Path(sys.prefix, "old-torch/bin/python")
+
+
 def check_syntax(compiler, path):
     """For a file that needs only the standard library."""
     return _run([compiler, f"-std=c++{DEFAULT_STANDARD}", "-fsyntax-only", path])
