@@ -36,9 +36,9 @@ _EPILOG = """\b
 Exit status:
   0  nothing to do, or all done
   1  a dry run has a change to make, a finding at or above --fail-on remains,
-     or --verify failed
+     or --verify or --install failed
   2  bad usage or configuration, an internal error, --undo cannot be done,
-     or --verify lacks PyTorch or a compiler
+     a build lacks PyTorch or a compiler, or --against cannot be used
 """
 
 
@@ -67,6 +67,10 @@ class _Options:
     target_torch: str | None
     target_cuda: str | None
     verify: bool
+    run: str | None
+    against: str | None
+    record: str | None
+    install: bool
     python: str | None
     jobs: int | None
     explain: str | None
@@ -164,6 +168,18 @@ class _Command(click.Command):
     is_flag=True,
     help="Build and import the result in a temporary copy. This runs the project's code.",
 )
+@click.option(
+    "--run",
+    metavar="COMMAND",
+    help="With --verify: run COMMAND in the copy, and probe each call into the extension.",
+)
+@click.option(
+    "--against",
+    metavar="PYTHON_OR_FILE",
+    help="Compare each call with the untouched code under an old interpreter, or a recording.",
+)
+@click.option("--record", type=_FILE, metavar="FILE", help="Save the old calls for --against FILE.")
+@click.option("--install", is_flag=True, help="With --apply: build it, and install it in --python.")
 @click.option("--python", metavar="EXE", help="The interpreter whose PyTorch is the target.")
 @click.option(
     "--jobs",
@@ -220,8 +236,10 @@ def _check_usage(options: _Options) -> None:
         chosen.append(f"--output-format {options.output_format}")
     if len(chosen) > 1:
         raise click.UsageError(f"{chosen[0]} cannot be combined with {chosen[1]}.")
-    if options.verify and (options.list_rules or options.explain is not None):
-        raise click.UsageError(f"--verify cannot be combined with {chosen[0]}.")
+    builds = ("verify", "install", "run", "against", "record")
+    if options.list_rules or options.explain is not None:
+        if name := next((name for name in builds if getattr(options, name)), None):
+            raise click.UsageError(f"--{name} cannot be combined with {chosen[0]}.")
     if "" in options.paths:
         # An unset shell variable must not stand for the working folder.
         raise click.UsageError("PATH is empty.")
@@ -234,7 +252,13 @@ def _check_output(options: _Options) -> None:
         return
     from migrator.adoption.inputs import refuse_input
 
-    names = (options.config, options.baseline, options.write_baseline, options.python)
+    names: tuple[str | None, ...] = (
+        options.config,
+        options.baseline,
+        options.write_baseline,
+        options.python,
+    )
+    names += (options.against, options.record)
     given = [Path(name) for name in (*names, *options.rules) if name]
     # The run itself reports broken settings.
     with suppress(MigrateError):
@@ -308,7 +332,7 @@ def _settings(options: _Options) -> "Settings":
 def exit_status(result: Result) -> ExitStatus:
     if result.errors:
         return ExitStatus.ERROR
-    if result.verification and not result.verification.passed:
+    if not all(stage.passed for stage in (result.verification, result.installation) if stage):
         return ExitStatus.WORK_REMAINS
     if result.failing or (result.changes and not result.applied):
         return ExitStatus.WORK_REMAINS

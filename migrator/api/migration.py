@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.api.combinations import check_combination
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.target import dotted
@@ -40,6 +41,10 @@ def migrate(
     target_torch: str | None = None,
     target_cuda: str | None = None,
     verify: bool = False,
+    run: str | None = None,
+    against: PathLike | None = None,
+    record: PathLike | None = None,
+    install: bool = False,
     python: PathLike | None = None,
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
@@ -60,19 +65,13 @@ def migrate(
     `verify` runs the project's own build scripts, in a temporary copy, and tells `progress` what it
     is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
     """
+    check_combination(locals())
     # Imported here so that `--help` and `--version` stay quick.
     from migrator.engine.undo import recover, take_back, write_with_record
 
     named = _paths(paths)
     on_note = on_note or (lambda _: None)
     if undo:
-        others: dict[str, object] = {"apply": apply, "verify": verify}
-        others |= {"write-baseline": write_baseline}
-        # An undo is whole, so it cannot honour what would narrow it.
-        others |= {"select": select, "extend-select": extend_select, "ignore": ignore}
-        others |= {"exclude": exclude, "changed-since": changed_since}
-        if other := next((name for name, given in others.items() if given), None):
-            raise MigrateError(f"--undo cannot be combined with --{other}")
         return take_back(named, on_note)
 
     from migrator.adoption.choice import chosen_rules, known_rules
@@ -84,9 +83,6 @@ def migrate(
 
     if jobs is not None and jobs < 1:
         raise MigrateError("jobs must be 1 or more")
-    if write_baseline is not None and (apply or verify or changed_since is not None):
-        other = "--apply" if apply else "--verify" if verify else "--changed-since"
-        raise MigrateError(f"--write-baseline cannot be combined with {other}; run them in turn")
     recover(named, on_note)
     settings = load_settings(named, config, isolated=isolated)
     rule_folders = _paths(rules)
@@ -125,7 +121,16 @@ def migrate(
         branch.narrow(found)
 
     unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
-    task = Task(catalogue, chosen, aim, known, branch, unsafe, applied=apply, keep_workspace=verify)
+    task = Task(
+        catalogue,
+        chosen,
+        aim,
+        known,
+        branch,
+        unsafe,
+        applied=apply,
+        keep_workspace=verify or install,
+    )
     with aiming_at(aim):
         result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))
     result = replace(
@@ -135,22 +140,28 @@ def migrate(
         target_torch=dotted(aim.torch[:2]),
         target_cuda=dotted(aim.cuda),
     )
+    if verify or install:
+        from migrator.verify.request import Request
+
+        # --select chooses what to migrate, and must not hide why a build failed.
+        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
+        request = Request(
+            tuple(named),
+            found.folders,
+            {rule.name for rule in reported},
+            None if python is None else os.fspath(python),
+            jobs,
+            progress or (lambda _: None),
+            run,
+            None if against is None else os.fspath(against),
+            None if record is None else Path(record),
+        )
     if verify:
         from migrator.verify.run import verified
 
         assert workspace is not None
-        # --select chooses what to migrate, and must not hide why a build failed.
-        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
         with aiming_at(aim):
-            result = verified(
-                result,
-                workspace,
-                folders=found.folders,
-                reported={rule.name for rule in reported},
-                python=None if python is None else os.fspath(python),
-                jobs=jobs,
-                progress=progress or (lambda _: None),
-            )
+            result = verified(result, workspace, request)
     if apply:
         write_with_record(result, on_note)
     if known and write_baseline is not None and not result.errors:

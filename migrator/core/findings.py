@@ -111,39 +111,3 @@ class Provenance:
         if self.oldest is None:
             return f"{self.newest} or older"
         return self.newest if self.oldest == self.newest else f"{self.oldest} to {self.newest}"
-
-
-@dataclass(frozen=True)
-class Build:
-    """How far `--verify` got with one extension."""
-
-    name: str
-    script: str
-    compiled: bool
-    """Compiled and linked."""
-    cuda_compiled: tuple[str, ...]
-    cuda_missing: tuple[str, ...]
-    """The .cu files that failed, or that a script which fell back to the CPU left out."""
-    imported: bool
-
-    @property
-    def passed(self) -> bool:
-        return self.compiled and self.imported and not self.cuda_missing
-
-
-@dataclass(frozen=True)
-class Verification:
-    """What `--verify` built and imported. It checks no numbers."""
-
-    python: str
-    torch: str
-    cuda: str | None
-    builds: tuple[Build, ...]
-    failed_scripts: tuple[str, ...] = ()
-    """Those that stopped with an error, or built nothing."""
-    cuda_not_built: tuple[str, ...] = ()
-    """The .cu files that no script gave to the compiler and no source includes."""
-
-    @property
-    def passed(self) -> bool:
-        return not self.failed_scripts and all(build.passed for build in self.builds)

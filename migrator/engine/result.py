@@ -11,8 +11,8 @@ from migrator.core.findings import (
     LeftAlone,
     Provenance,
     Severity,
-    Verification,
 )
+from migrator.core.verification import Installation, Reach, Verification
 
 if TYPE_CHECKING:
     from migrator.catalogue.entries import Rule
@@ -50,6 +50,15 @@ class Result:
     target_cuda: str = ""
     written_for: tuple[Provenance, ...] = ()
     """For each extension under a named folder that has findings and shows its age."""
+    installation: Installation | None = None
+    recording: str | None = None
+    """The file that `record` wrote."""
+
+    @property
+    def reach(self) -> Reach:
+        if self.verification:
+            return self.verification.reach
+        return Reach.IMPORTED if self.installation and self.installation.passed else Reach.READ
 
     @property
     def failing(self) -> tuple[Finding, ...]:

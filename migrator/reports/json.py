@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict
 
-from migrator.core.findings import Finding, Verification
+from migrator.core.findings import Finding
+from migrator.core.verification import Verification
 from migrator.engine.result import Result
 from migrator.reports import View
 

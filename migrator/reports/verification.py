@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from migrator.core.findings import Build, Verification
+from migrator.core.verification import Build, Verification
 from migrator.core.wording import counted
 from migrator.reports.style import Colour, Style
 

@@ -71,10 +71,10 @@ class Builder:
         self._toolchain = toolchain
         self._jobs = jobs
         self._progress = progress
-        self._environment = toolchain.environment(scratch.folder)
+        self.environment = toolchain.environment(scratch.folder)
         if entries := os.environ.get("PYTHONPATH"):
             copies = map(self._in_copy, entries.split(os.pathsep))
-            self._environment["PYTHONPATH"] = os.pathsep.join(copies)
+            self.environment["PYTHONPATH"] = os.pathsep.join(copies)
         self._folder = scratch.folder / "builds"
         self._folder.mkdir()
         self._last_news = time.monotonic()
@@ -116,7 +116,7 @@ class Builder:
         ]
         job.write_text(json.dumps(binaries))
         command = (self._toolchain.python, CHILDREN / "import_binaries.py", job)
-        process = self._scratch.start(command, self._scratch.folder, self._environment, log)
+        process = self._scratch.start(command, self._scratch.folder, self.environment, log)
         process.wait()
         self._scratch.stop(process)
         for build in builds:
@@ -145,7 +145,7 @@ class Builder:
         folder.mkdir()
         (folder / "job.json").write_text(json.dumps(job))
         command = (self._toolchain.python, CHILDREN / "run_script.py", folder / "job.json")
-        return self._scratch.start(command, script.parent, self._environment, folder / "log")
+        return self._scratch.start(command, script.parent, self.environment, folder / "log")
 
     def _outcome(self, target: Runnable, folder: Path, status: int) -> ScriptRun:
         outcome = _data(folder / "outcome.json")

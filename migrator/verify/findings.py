@@ -28,11 +28,11 @@ class Findings:
     def of_script(self, run: ScriptRun) -> Iterator[Finding]:
         script = self._places.on_disk(run.target.script, 1)
         if run.error:
-            frames = (self._place(Path(file), line) for file, line in reversed(run.frames))
+            frames = (self.place(Path(file), line) for file, line in reversed(run.frames))
             place = next(filter(None, frames), script)
-            yield self._explained("verify-script", place, "the build script failed", run.error)
+            yield self.explained("verify-script", place, "the build script failed", run.error)
         elif not run.requested:
-            yield self._finding("verify-script", script, "the script ran, and built no extension")
+            yield self.finding("verify-script", script, "the script ran, and built no extension")
 
     def of_build(self, build: BuildRun) -> Iterator[Finding]:
         script = self._in_script(build, build.name.rpartition(".")[2])
@@ -42,19 +42,17 @@ class Findings:
             if not errors:
                 cause = build.error or "the build ended without a binary"
                 cause = "\n".join([cause, *build.log.splitlines()[-_MAX_DETAIL_LINES:]])
-                yield self._explained(
-                    "verify-build", script, f"`{build.name}` did not build", cause
-                )
+                yield self.explained("verify-build", script, f"`{build.name}` did not build", cause)
         elif build.symbols:
             users = {s: output_of("nm", "-u", Path(build.cwd, o)) for s, o in build.objects.items()}
             yield from (self._undefined(build, name, users, script) for name in build.symbols)
         elif not build.imported:
             title = f"`{build.name}` does not import"
-            yield self._explained("verify-import", script, title, build.error)
+            yield self.explained("verify-import", script, title, build.error)
 
     def of_unbuilt_cuda(self, path: Path) -> Finding:
         place = self._places.on_disk(path, 1)
-        return self._finding("verify-cuda-skipped", place, "no build script compiled this file")
+        return self.finding("verify-cuda-skipped", place, "no build script compiled this file")
 
     def _compiler_errors(self, build: BuildRun) -> Iterator[Finding]:
         # After its first error on a line, a compiler mostly reports the consequences.
@@ -79,11 +77,11 @@ class Findings:
         word = (quoted[1] or quoted[2]) if quoted else ""
         origin = tuple(map(self._origin, error.spots[:1]))
         for spot in error.spots:
-            if place := self._place(Path(build.cwd, spot.file), spot.line, spot.column, word):
+            if place := self.place(Path(build.cwd, spot.file), spot.line, spot.column, word):
                 related = () if spot is error.spots[0] else origin
-                return self._finding("verify-compile", place, error.message, related=related)
+                return self.finding("verify-compile", place, error.message, related=related)
         place = self._in_script(build, word, build.name.rpartition(".")[2])
-        return self._finding("verify-build", place, error.message, related=origin)
+        return self.finding("verify-build", place, error.message, related=origin)
 
     def _origin(self, spot: Spot) -> Related:
         return Related(self._plain(spot.file), spot.line, "the compiler reports it here")
@@ -96,9 +94,9 @@ class Findings:
         sources = [Path(source) for source, listing in users.items() if symbol in listing.split()]
         headers = (path for source in sources for path in sorted(source.parent.rglob("*.*h*")))
         place = self._mention(sources, word) or self._mention(headers, word)
-        place = place or next(filter(None, (self._place(source, 1) for source in sources)), script)
+        place = place or next(filter(None, (self.place(source, 1) for source in sources)), script)
         message = f"`{build.name}` does not import: undefined symbol `{readable}`"
-        return self._finding("verify-undefined-symbol", place, message)
+        return self.finding("verify-undefined-symbol", place, message)
 
     def _mention(self, copies: Iterable[Path], word: str) -> Excerpt | None:
         """A use if there is one, which unlike a declaration tends to be indented."""
@@ -127,19 +125,19 @@ class Findings:
         path = self._mirror.original_of(copy)
         return path if path and self._places.exists(path) else None
 
-    def _place(self, copy: Path, line: int, column: int = 0, word: str = "") -> Excerpt | None:
+    def place(self, copy: Path, line: int, column: int = 0, word: str = "") -> Excerpt | None:
         path = self._users_file(copy)
         return self._places.on_disk(path, line, column, word) if path else None
 
     def _plain(self, text: str) -> str:
         return text.replace(str(self._mirror.root), "")
 
-    def _explained(self, rule: str, place: Excerpt, title: str, cause: str) -> Finding:
+    def explained(self, rule: str, place: Excerpt, title: str, cause: str) -> Finding:
         first, *rest = cause.strip().splitlines() or ["no reason was given"]
         details = [line[:200] for line in rest if line.strip()][:_MAX_DETAIL_LINES]
-        return self._finding(rule, place, f"{title}: {first}", details=details)
+        return self.finding(rule, place, f"{title}: {first}", details=details)
 
-    def _finding(
+    def finding(
         self,
         name: str,
         place: Excerpt,

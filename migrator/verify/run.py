@@ -1,38 +1,35 @@
 """Copy, build, import, and add what was learnt to the result."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
-from migrator.core.findings import Build, LeftAlone, Verification
+from migrator.core.findings import LeftAlone
 from migrator.core.paths import shown
+from migrator.core.verification import Build, Verification
 from migrator.engine.result import Result
 from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
-from migrator.verify.building import Builder, BuildRun, Progress
+from migrator.verify.building import Builder, BuildRun
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.places import Places
 from migrator.verify.processes import scratch_space
+from migrator.verify.request import Request
+from migrator.verify.site import BuiltBinary, Site
+from migrator.verify.stages import used
 from migrator.verify.targets import find_targets, is_imported
 from migrator.verify.toolchain import Toolchain, default_jobs, find_toolchain
 
 _INCLUDED_CUDA = re.compile(r'#\s*include\s*["<](?:[^">\n]*/)?([^">/\n]+\.cu)[">]')
 
 
-def verified(
-    result: Result,
-    workspace: Workspace,
-    *,
-    folders: Collection[Path],
-    reported: Collection[str],
-    python: str | None,
-    jobs: int | None,
-    progress: Progress,
-) -> Result:
-    """Call it before the changes are written. `reported` names the rules that may give findings."""
+def verified(result: Result, workspace: Workspace, request: Request) -> Result:
+    """Call it before the changes are written."""
+    folders, progress = request.folders, request.progress
     targets = find_targets(workspace, folders, progress)
     if not targets:
         raise MigrateError(
@@ -41,7 +38,7 @@ def verified(
         )
     has_cuda = any(path.suffix == ".cu" for path in workspace.units)
     toolchain = find_toolchain(
-        python,
+        request.python,
         needs_cuda=has_cuda and any(target.names_cuda for target in targets),
         needs_ninja=any(target.is_loader for target in targets),
     )
@@ -54,13 +51,25 @@ def verified(
             mirror.fill(result.changes)
         except OSError as error:
             raise MigrateError(f"cannot make the temporary copy: {error}") from error
-        builder = Builder(scratch, mirror, toolchain, jobs or default_jobs(), progress)
+        builder = Builder(scratch, mirror, toolchain, request.jobs or default_jobs(), progress)
         # Many a project keeps a `load` that nothing uses beside its setup.py.
         spare = [t for t in targets if t.is_loader and not is_imported(t, workspace)]
         builder.run([target for target in targets if target not in spare])
         builder.run(spare, only_new_sources=True)
         builder.import_all()
-        return _Assessment(result, workspace, mirror, builder).result(toolchain, reported)
+        result = _Assessment(result, workspace, mirror, builder).result(toolchain, request.reported)
+        binaries = tuple(
+            BuiltBinary(
+                b.name, Path(b.binary), b.is_module, Path(b.script), (*map(Path, b.sources),)
+            )
+            for b in builder.builds
+            if b.imported
+        )
+        roots = [str(b.path.parents[b.name.count(".")]) for b in binaries]
+        environment = builder.environment | {"PYTHONPATH": os.pathsep.join(roots)}
+        root = mirror.copy_of(projects[0])
+        site = Site(scratch, mirror, toolchain.python, environment, root, binaries, progress)
+        return used(result, workspace, site, request)
 
 
 class _Assessment:

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from cmarkgfm import github_flavored_markdown_to_html
 from cmarkgfm.cmark import Options
 
-from migrator.core.findings import Build, Related, Verification
+from migrator import Build, Related, Verification
 from tests.reports.results import change, finding, fixed, result
 
 # Each with the form in which a reader should see it.

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from migrator.core.findings import ExtensionFiles, Finding, Verification
+from migrator.core.findings import ExtensionFiles, Finding
 from migrator.core.grouping import group_by
+from migrator.core.verification import Verification
 from migrator.engine.result import Result
 from migrator.reports import View, verification, versions
 from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag

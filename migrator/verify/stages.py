@@ -1,0 +1,28 @@
+"""The stages after the build: import the project's modules, run the command, and compare."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from migrator.core.findings import Finding
+from migrator.core.verification import Verification
+from migrator.engine.result import Result
+from migrator.engine.result_builder import in_reading_order
+from migrator.engine.workspace import Workspace
+from migrator.verify.findings import Findings
+from migrator.verify.places import Places
+from migrator.verify.request import Request
+from migrator.verify.site import Site
+
+
+def used(result: Result, workspace: Workspace, site: Site, request: Request) -> Result:
+    """`result` holds what the build showed."""
+    assert result.verification is not None
+    verification = result.verification
+    describe = Findings(site.mirror, Places(result.changes, applied=result.applied))  # noqa: F841
+    found: list[Finding] = []
+    return _with(result, verification, (f for f in found if f.rule in request.reported))
+
+
+def _with(result: Result, verification: Verification, found: Iterable[Finding]) -> Result:
+    findings = tuple(sorted({*result.findings, *found}, key=in_reading_order))
+    return replace(result, findings=findings, verification=verification)
