@@ -31,7 +31,7 @@ class Values(NamedTuple):
 
 
 class Binaries:
-    """The built binaries, each given by `name`, `path` and `is_module`. None loads before its use."""
+    """Each is given by its `name`, `path` and `is_module`, and loads at its first use."""
 
     def __init__(self, binaries: Sequence[Json]) -> None:
         self._binaries = binaries
@@ -186,7 +186,9 @@ class _Reader:
             return torch.device(self._device)
         if device != "cpu" and not torch.cuda.is_available():
             raise Unavailable("the call needs a GPU")
-        is_present = device == "cpu" or (torch.device(device).index or 0) < torch.cuda.device_count()
+        is_present = (
+            device == "cpu" or (torch.device(device).index or 0) < torch.cuda.device_count()
+        )
         return torch.device(device if is_present else "cuda")
 
     def _value(self, value: Any) -> Any:
@@ -260,7 +262,7 @@ def members_of(owner: Any, prefix: str = "") -> Iterator[Tuple[str, Any]]:
 
 
 def operator_names() -> Set[str]:
-    schemas = getattr(torch._C, "_jit_get_all_schemas", list)()
+    schemas: List[Any] = getattr(torch._C, "_jit_get_all_schemas", list)()
     return {schema.name for schema in schemas}
 
 
@@ -270,7 +272,9 @@ def registered_by(path: str, before: Set[str]) -> Set[str]:
         return operator_names() - before
     # The first releases cannot list their operators, but a binary spells each one out.
     found = set()
-    for name in set(re.findall(rb"\0(?!aten::|prim::)(\w+::\w+)(?=[\0(])", Path(path).read_bytes())):
+    for name in set(
+        re.findall(rb"\0(?!aten::|prim::)(\w+::\w+)(?=[\0(])", Path(path).read_bytes())
+    ):
         with suppress(RuntimeError):
             torch._C._jit_get_operation(name.decode())
             found.add(name.decode())
