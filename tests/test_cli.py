@@ -72,6 +72,7 @@ class TestOptions:
             " --changed-since main --rules r --rules s --config c --isolated --output-format json"
         )
         line += " --from-torch 1.1 --target-torch 2.5 --target-cuda 12.4"
+        line += " --run pytest --against old --record calls --install"
         invoke(*line.split(), "--exclude", "my dir, *.h", "--force-exclude")
         assert calls == [
             {
@@ -95,6 +96,10 @@ class TestOptions:
                 "target_torch": "2.5",
                 "target_cuda": "12.4",
                 "verify": True,
+                "run": "pytest",
+                "against": "old",
+                "record": "calls",
+                "install": True,
                 "python": "py",
                 "jobs": 3,
                 "progress": ANY,

@@ -19,14 +19,15 @@ from migrator.syntax.scripts import language_of
 _UNWANTED_FOLDER = re.compile(r"\.\w+_cache|(temp|lib|bdist)\.(linux|macosx|win).*")
 # A library such as libwarpctc.so may be an input of the build, and stays.
 _STALE = re.compile(
-    r".*\.(o|obj|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+|\.git"
+    r".*\.(o|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+|\.git"
 )
 _DATA = re.compile(
-    r".*\.(jpe?g|png|gif|bmp|tiff?|mp4|avi|wav|flac|pth?|ckpt|safetensors|np[yz]|h5|mat|ply)",
+    r".*\.(jpe?g|png|gif|bmp|tiff?|mp4|avi|wav|flac|pth?|ckpt|safetensors|np[yz]|h5|mat|ply|obj)",
     re.IGNORECASE,
 )
 _LIBRARY = re.compile(r"lib.*\.(a|dylib|so[.\d]*)")
 _MAX_OTHER_BYTES = 64 << 20
+_MAX_COPIED_DATA_BYTES = 1 << 30
 _MAX_LINKED_ENTRIES = 50_000
 _PROJECT_MARK = re.compile(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
 _MAX_LEVELS_UP = 6
@@ -43,12 +44,16 @@ def project_around(script: Path) -> Path:
 
 
 class Mirror:
-    def __init__(self, scratch: Path, tops: Iterable[Path]) -> None:
+    def __init__(self, scratch: Path, tops: Iterable[Path], *, with_data: bool = False) -> None:
+        """A build needs no data, and a test or a demo does."""
+        self._with_data = with_data
+        self._room_for_data = _MAX_COPIED_DATA_BYTES
         self._scratch = scratch
         self.root = scratch / "tree"
         self.tops = sorted(set(tops))
         self._copied: set[Path] = set()
         self._linked: list[Path] = []
+        self._too_much_data: list[Path] = []
 
     def copy_of(self, original: Path) -> Path:
         return self.root / original.relative_to(original.anchor)
@@ -74,6 +79,11 @@ class Mirror:
             else:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(change.after)
+        # Last, so that nothing above is written through one.
+        for path in self._too_much_data:
+            if not os.path.lexists(copy := self.copy_of(path)):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.symlink_to(path)
 
     def _copy_folder(self, top: Path, *, is_linked: bool) -> None:
         """A link out of the project often leads to a data set, so only code is taken from there."""
@@ -91,8 +101,10 @@ class Mirror:
                 elif path.is_dir():
                     if not is_installed(path) and not _UNWANTED_FOLDER.fullmatch(path.name):
                         pending.append(path)
-                elif not is_linked or _is_code(path):
-                    self._copy_file(path)
+                else:
+                    self._copy_file(path, only_code=is_linked)
+        if self._with_data:
+            self._too_much_data += pending
 
     def _copy_link(self, link: Path) -> None:
         """It leads to the copy of its target, so that nothing is written through it."""
@@ -101,16 +113,23 @@ class Mirror:
             self.copy_of(link).symlink_to(self.copy_of(target))
             self._linked.append(target)
 
-    def _copy_file(self, path: Path) -> None:
-        if _STALE.fullmatch(path.name) or _DATA.fullmatch(path.name):
+    def _copy_file(self, path: Path, *, only_code: bool = False) -> None:
+        if _STALE.fullmatch(path.name) or not os.access(path, os.R_OK):
             return
-        if not os.access(path, os.R_OK) or not stat.S_ISREG((status := path.stat()).st_mode):
+        if not stat.S_ISREG((status := path.stat()).st_mode):
             return
-        if status.st_size <= _MAX_OTHER_BYTES or _is_code(path):
-            copy = self.copy_of(path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
-            copy.chmod(status.st_mode & 0o777 | 0o600)
+        is_large = status.st_size > _MAX_OTHER_BYTES
+        if not _is_code(path) and (only_code or is_large or _DATA.fullmatch(path.name)):
+            if not self._with_data:
+                return
+            if status.st_size > self._room_for_data:
+                self._too_much_data.append(path)
+                return
+            self._room_for_data -= status.st_size
+        copy = self.copy_of(path)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+        copy.chmod(status.st_mode & 0o777 | 0o600)
 
 
 def _entries(folder: Path) -> list[Path]:

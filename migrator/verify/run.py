@@ -46,7 +46,7 @@ def verified(result: Result, workspace: Workspace, request: Request) -> Result:
         progress(f"{toolchain.toolkit} lacks cuBLAS, cuSPARSE or cuSOLVER; using PyTorch's copies")
     with scratch_space() as scratch:
         projects = [project_around(target.script) for target in targets]
-        mirror = Mirror(scratch.folder, [*projects, *folders])
+        mirror = Mirror(scratch.folder, [*projects, *folders], with_data=bool(request.run))
         try:
             mirror.fill(result.changes)
         except OSError as error:

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -14,8 +15,8 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
-def copied(project, changes=()):
-    mirror = Mirror(project.parent / "scratch", [project])
+def copied(project, changes=(), **options):
+    mirror = Mirror(project.parent / "scratch", [project], **options)
     mirror.fill(changes)
     return mirror.copy_of(project)
 
@@ -26,6 +27,30 @@ def test_what_an_old_build_left_is_not_copied(project):
     write_files(project, dict.fromkeys(stale + needed, ""))
     copy = copied(project)
     assert [name for name in stale + needed if (copy / name).exists()] == needed
+
+
+def test_data_is_there_only_for_a_command_which_cannot_overwrite_it(project, tmp_path):
+    data = ["cat.jpg", "teapot.obj", "set/labels.npy"]
+    write_files(project, dict.fromkeys(data[:2], "mine"))
+    write_files(tmp_path, {"outside/labels.npy": "mine"})
+    (project / "set").symlink_to(tmp_path / "outside")
+    copy = copied(project)
+    assert [name for name in data if (copy / name).exists()] == []
+    shutil.rmtree(tmp_path / "scratch")
+    copy = copied(project, with_data=True)
+    for name in data:
+        assert (copy / name).read_text() == "mine"
+        (copy / name).write_text("output")
+        assert (project / name).read_text() == "mine"
+
+
+def test_data_beyond_the_bound_is_linked_and_not_edited(project, monkeypatch):
+    monkeypatch.setattr("migrator.verify.mirror._MAX_COPIED_DATA_BYTES", 3)
+    write_files(project, {"weights.pth": "large", "edited.npy": "large"})
+    change = FileChange("edited.npy", project / "edited.npy", b"large", b"new")
+    copy = copied(project, [change], with_data=True)
+    assert (copy / "weights.pth").readlink() == project / "weights.pth"
+    assert [(top / "edited.npy").read_text() for top in (project, copy)] == ["large", "new"]
 
 
 def test_nothing_is_written_through_a_link(project, tmp_path):
