@@ -67,7 +67,7 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
     """Raises `MigrateError`, with one sentence, for the first thing that is missing."""
     if os.name != "posix":
         raise MigrateError("--verify does not run on Windows; use WSL")
-    found = _describe(python or sys.executable)
+    found = describe(python or sys.executable)
     python = found["executable"]
     if not found["has_setuptools"]:
         raise MigrateError(f"{python} has no setuptools, which PyTorch needs to build extensions")
@@ -95,7 +95,7 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
 
 def installed_versions(python: str) -> tuple[str, str | None]:
     """The interpreter's PyTorch, and the CUDA that this was built with."""
-    found = _describe(python)
+    found = describe(python)
     return found["torch"], found["cuda"]
 
 
@@ -115,17 +115,17 @@ def output_of(*command: str | Path) -> str:
     return (done.stdout + b"\n" + done.stderr).decode(errors="replace")
 
 
-def _describe(python: str) -> dict[str, Any]:
+def describe(python: str, flag: str = "--python") -> dict[str, Any]:
     executable = shutil.which(python)
     if executable is None:
-        raise MigrateError(f"--python {python}: no such program")
+        raise MigrateError(f"{flag} {python}: no such program")
     said = output_of(Path(executable).absolute(), "-B", CHILDREN / "describe_python.py")
     if not (answer := re.search(r'^\{"executable".*', said, re.MULTILINE)):
-        raise MigrateError(f"--python {python}: not a working Python 3 interpreter")
+        raise MigrateError(f"{flag} {python}: not a working Python 3 interpreter")
     description: dict[str, Any] = json.loads(answer[0])
     if not description["torch"]:
         python = description["executable"]
-        raise MigrateError(f"{python} has no PyTorch; name an interpreter that has with --python")
+        raise MigrateError(f"{python} has no PyTorch; name an interpreter that has with {flag}")
     return description
 
 
@@ -137,7 +137,7 @@ def _toolkit(found: dict[str, Any], path: str) -> tuple[Path, str]:
         home, searched = Path(named).absolute(), f"in {named}"
     else:
         nvcc = shutil.which("nvcc", path=path)
-        home, searched = _home_of(nvcc) if nvcc else Path(_DEFAULT_TOOLKIT), "on PATH"
+        home, searched = home_of(nvcc) if nvcc else Path(_DEFAULT_TOOLKIT), "on PATH"
     release = re.search(r"release (\d+\.\d+)", output_of(home / "bin/nvcc", "--version"))
     if not release:
         raise MigrateError(
@@ -151,7 +151,7 @@ def _toolkit(found: dict[str, Any], path: str) -> tuple[Path, str]:
     return home, release[1]
 
 
-def _home_of(nvcc: str) -> Path:
+def home_of(nvcc: str) -> Path:
     """The one on PATH may be a wrapper script, so it is asked where it lives."""
     said = output_of(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull)
     here = re.search(r"^#\$ _HERE_=(.+)$", said, re.MULTILINE)

@@ -1,6 +1,4 @@
-"""Says what this interpreter has for a build, without the cost of importing PyTorch."""
-
-from __future__ import annotations
+"""Says what this interpreter has for a build, without importing PyTorch. Runs on Python 3.6."""
 
 import json
 import runpy
@@ -10,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def _folders(package: str) -> list[Path]:
+def _folders(package: str) -> "list[Path]":
     spec = find_spec(package)
     return [Path(folder) for folder in spec.submodule_search_locations or ()] if spec else []
 
