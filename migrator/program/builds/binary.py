@@ -153,6 +153,12 @@ class Binary:
         return any(by_default(self.when | way) for way in ways)
 
     @property
+    def is_likely(self) -> bool:
+        """Whether it may be built there."""
+        ways = self.listed or [self.when]
+        return any(by_default(self.when | way) is not False for way in ways)
+
+    @property
     def names(self) -> list[str]:
         """What the module may be called."""
         return [text_of(item.value) for item in self.items("name")]

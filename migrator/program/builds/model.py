@@ -6,10 +6,11 @@ from pathlib import Path
 
 from migrator.core.memo import cached_property, remembered
 from migrator.core.target import any_of
-from migrator.program.builds.evaluation.conditions import on_target
+from migrator.program.builds.evaluation.conditions import Invocation, by_default, on_target
 from migrator.program.builds.evaluation.files import Files, SeenFiles
 from migrator.program.builds.evaluation.interpreter import Interpreter
-from migrator.program.builds.evaluation.values import Item, Origin, Table, Text, options
+from migrator.program.builds.evaluation.statements import stops
+from migrator.program.builds.evaluation.values import Constant, Item, Origin, Table, Text, options
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import Script
 
@@ -17,10 +18,11 @@ from migrator.syntax.scripts import Script
 class BuildModel:
     """All that one script asks for."""
 
-    def __init__(self, tree: Tree, files: Files) -> None:
+    def __init__(self, tree: Tree, files: Files, invocation: Invocation | None = None) -> None:
         self.tree = tree
         self.files = SeenFiles(files)
         self._run = run = Interpreter(tree, self.files)
+        run.invocation = invocation or run.invocation
         run.run()
         self.all_binaries = run.binaries
         """With those of branches that the target never takes."""
@@ -43,6 +45,24 @@ class BuildModel:
     def scripts(self) -> list[Script]:
         """Itself, and the files that it was seen to import, run or read."""
         return [self.tree.script, *filter(None, self.files.scripts.values())]
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that it looks up in the environment, or sets there."""
+        return [name for name in self._run.environment.entries if isinstance(name, str)]
+
+    @property
+    def gives_up(self) -> bool:
+        """Whether it is sure to raise or exit, as it is invoked."""
+        for node, visits in self._run.seen.items():
+            if isinstance(node, ast.stmt) and stops([node]):
+                if any(by_default(visit.when) for visit in visits):
+                    return True
+            elif isinstance(node, ast.Assert):
+                outcomes = (item.value for item in self.values(node.test) if by_default(item.when))
+                if any(isinstance(value, Constant) and not value.value for value in outcomes):
+                    return True
+        return False
 
     def values(self, node: ast.expr) -> list[Item]:
         """All that an expression was seen to be, in dead branches too. None is an `Either`."""

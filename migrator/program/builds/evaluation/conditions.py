@@ -17,6 +17,14 @@ class Test:
     age: int = field(default_factory=count().__next__)
 
 
+class Invocation(NamedTuple):
+    """How a script is started. It decides what `by_default` means."""
+
+    options: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    has_gpu: bool = True
+
+
 class Guard(NamedTuple):
     test: Test
     outcome: bool = True

@@ -143,6 +143,8 @@ def variable(state: State, name: object) -> Value:
     text = Text(state.at, HOLE, inputs=(state.unknown(),))
     if name in ("PATH", "HOME", "USER", "PWD"):
         return text
+    if given := dict(state.invocation.variables).get(str(name)):
+        return state.made(given)
     return either(state.guard(("set", name), default=False), text, Absent(state.at))
 
 

@@ -99,7 +99,7 @@ def imported(state: State, name: str) -> Value:
                 found = either(state.guard((name, index)), other, found)
             return found
         case "sys.argv":
-            plain = state.made(["setup.py", "install"])
+            plain = state.made(["setup.py", *state.invocation.options, "install"])
             return either(state.guard(name, default=False), state.unknown(), plain)
         case "os.environ":
             return state.environment
@@ -130,7 +130,7 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
     yes, no = state.made(True), state.made(False)
     match name, given:
         case "torch.cuda.is_available", []:
-            return either(state.guard(name, default=True), yes, no)
+            return either(state.guard(name, default=state.invocation.has_gpu), yes, no)
         case "os.getenv", _:
             return containers.method(state, state.environment, "get", given, named)
         case "str", [value]:

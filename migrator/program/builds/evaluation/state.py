@@ -9,6 +9,7 @@ from typing import Any
 from migrator.program.builds.evaluation.conditions import (
     ALWAYS,
     Guard,
+    Invocation,
     Test,
     When,
     by_default,
@@ -52,6 +53,7 @@ class State:
         self.at = start
         self.files = files
         self.when = ALWAYS
+        self.invocation = Invocation()
         self.home = start.tree.script.path.parent
         self.folder: Value = Text(start, self.home.as_posix())
         """The working folder."""

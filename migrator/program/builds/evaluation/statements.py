@@ -173,8 +173,8 @@ class Statements(Expressions, ABC):
     def _if(self, node: ast.If) -> None:
         test = self.decided(node.test)
         ways = [(True, node.body, node.orelse), (False, node.orelse, node.body)]
-        for outcome, block, other in sorted(ways, key=lambda way: not _stops(way[1])):
-            if _stops(other) and not _stops(block):
+        for outcome, block, other in sorted(ways, key=lambda way: not stops(way[1])):
+            if stops(other) and not stops(block):
                 # What stops the script builds nothing, so the build is what the other way gives.
                 self.block(block)
             elif isinstance(test, Guard):
@@ -187,7 +187,7 @@ class Statements(Expressions, ABC):
         succeeds = all_of(answers) if any(map(catches_absence, node.handlers)) else None
         guard = Guard(Test(succeeds, succeeds))
         start = answers.index(False) if succeeds is False else 0
-        is_needed = all(_stops(handler.body) for handler in node.handlers)
+        is_needed = all(stops(handler.body) for handler in node.handlers)
         self.block(node.body[:start])
         self.block([*node.body[start:], *node.orelse], [] if is_needed else [guard])
         for handler in node.handlers:
@@ -242,7 +242,7 @@ class Statements(Expressions, ABC):
         self.sites.append(at)
         if isinstance(node, ast.Lambda):
             scope.jumps.append(Jump(ast.Return, self.when, self.value(node.body)))
-        elif self.block(node.body) and not (scope.jumps and _stops(node.body)):
+        elif self.block(node.body) and not (scope.jumps and stops(node.body)):
             scope.jumps.append(Jump(ast.Return, self.when, self.made(None)))
         self.sites.pop()
         self.scope, self.at = outer, at
@@ -279,7 +279,7 @@ def by_position(
     return found
 
 
-def _stops(block: Sequence[ast.stmt]) -> bool:
+def stops(block: Sequence[ast.stmt]) -> bool:
     match block:
         case [*_, ast.Expr(ast.Call(callee))]:
             return last_name(callee) in ("exit", "quit")

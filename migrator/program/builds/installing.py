@@ -1,0 +1,181 @@
+"""How an extension is installed: the one answer, for the report, `--verify` and `--install`."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+
+from migrator.core.memo import remembered
+from migrator.program.builds import packages
+from migrator.program.builds.binary import Api
+from migrator.program.builds.evaluation.conditions import by_default
+from migrator.program.builds.evaluation.values import HOLE
+from migrator.program.builds.libraries import is_linked
+from migrator.program.builds.model import BuildModel, build_of
+from migrator.program.builds.switches import switched_on, without_gpu
+from migrator.program.extensions import Extension, is_shared
+from migrator.program.project import Project
+from migrator.sources.ignores import repository_root
+from migrator.syntax.python.build_calls import calls_setup, is_ffi_script, uses_build_api
+from migrator.syntax.scripts import Script
+
+# Without --use-pep517, pip before 25.3 runs `setup.py develop`, which isolates the build.
+PIP_FLAGS = ("--no-build-isolation", "--use-pep517")
+Variables = tuple[tuple[str, str], ...]
+
+
+class How(Enum):
+    PIP = auto()
+    IN_PLACE = auto()
+    """Python runs the script itself, in the script's folder."""
+    AT_FIRST_USE = auto()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    script: Path
+    how: How
+    editable: bool = False
+    options: tuple[str, ...] = ()
+    """The script's own, which switch its extensions on."""
+    variables: Variables = ()
+    """Likewise."""
+    arguments: tuple[str, ...] = ()
+    """The setuptools command of a script that is run itself, and does not give one."""
+    binaries: tuple[str, ...] = ()
+    """The names of the modules that it is sure to build, with a GPU and a toolkit."""
+    uses_cuda: bool = False
+    asks_for_gpu: bool = False
+    """With no GPU it stops or leaves its kernels out, whatever variables are set."""
+    without_gpu: Variables = ()
+    """Otherwise, what keeps it from that. The value for CUDA_HOME is the caller's to give."""
+    no_deps: bool = False
+    """Its requirements could replace PyTorch, or are pinned to releases of its day."""
+    first: tuple[Path, ...] = ()
+    """The CMake and make files that build a library which it links."""
+
+    @property
+    def folder(self) -> Path:
+        return self.script.parent
+
+    def command(self, python: str, installer: str = "pip", folder: str = ".") -> list[str]:
+        """To run in `self.folder`, with `variables` set. `installer` is "pip", or uv's path.
+
+        pip can also be run elsewhere, and be given the `folder`.
+        """
+        if self.how is not How.PIP:
+            return [python, self.script.name, *self.options, *self.arguments]
+        if installer == "pip":
+            words = [python, "-m", "pip", "install", *PIP_FLAGS]
+        else:
+            words = [installer, "pip", "install", "--python", python, PIP_FLAGS[0]]
+        words += ["--no-deps"] * self.no_deps + passed_on(self.options)
+        return [*words, *["-e"] * self.editable, folder]
+
+
+def passed_on(options: tuple[str, ...]) -> list[str]:
+    """What has pip or uv give these to setup.py. `--build-option` misses an editable build."""
+    return [f"--config-settings=--global-option={shlex.join(options)}"] if options else []
+
+
+@remembered
+def recipes(project: Project, extension: Extension) -> tuple[Recipe, ...]:
+    """In the order to follow them. A setup.py above may serve several extensions."""
+    own = [script for path in extension.scripts if (script := project.files.read(path))]
+    setup = _setup_around(project, extension.root)
+    model = build_of(project.files, setup) if setup else None
+    taken_in = {script.path for script in model.scripts[1:]} if model else set()
+    found = [
+        recipe
+        for script in own
+        if script.path not in taken_in or not calls_setup(script.text) or _is_idle(model)
+        if (recipe := _recipe(project, script))
+    ]
+    if setup and model and not any(recipe.script == setup.path for recipe in found):
+        if not _is_idle(model) and taken_in.intersection(extension.scripts):
+            found += filter(None, [_recipe(project, setup)])
+        elif _is_idle(model) and any(recipe.how is How.IN_PLACE for recipe in found):
+            if packages.ships(project.files, model, extension.root):
+                # Only an editable install is sure to find what was built in place.
+                no_deps = packages.pins_requirements(model)
+                found.append(Recipe(setup.path, How.PIP, editable=True, no_deps=no_deps))
+    return tuple(sorted(found, key=lambda recipe: recipe.how is not How.IN_PLACE))
+
+
+def _is_idle(build: BuildModel | None) -> bool:
+    return not build or not any("ext_modules" in setup.entries for setup in build.setups)
+
+
+def _setup_around(project: Project, folder: Path) -> Script | None:
+    top = repository_root(folder)
+    for above in (folder, *folder.parents):
+        if top is None and above != folder and is_shared(above):
+            break
+        if script := project.files.read(above / "setup.py"):
+            return script
+        if above == top:
+            break
+    return None
+
+
+@remembered
+def _recipe(project: Project, script: Script) -> Recipe | None:
+    files, path = project.files, script.path
+    build = build_of(files, script)
+    if is_ffi_script(script.text) and (not build or Api.FFI in {b.kind for b in build.binaries}):
+        return None
+    if build is None:
+        is_setup = path.name == "setup.py" and uses_build_api(script.text)
+        return Recipe(path, How.PIP) if is_setup else None
+    if not any("torch" in each.text for each in build.scripts):
+        return None
+    if _is_idle(build) and not any(binary.kind.is_extension for binary in build.binaries):
+        loaded = [binary for binary in build.binaries if binary.kind.is_jit]
+        if loaded:
+            return Recipe(path, How.AT_FIRST_USE, uses_cuda=_uses_cuda(build))
+        if not calls_setup(script.text) or not uses_build_api(script.text):
+            return None
+    if not build.setups and not calls_setup(script.text):
+        return None
+    invocation, build = switched_on(files, build)
+    names = packages.module_names(build)
+    certain = {name for binary in build.binaries if binary.is_certain for name in binary.names}
+    uses_cuda = _uses_cuda(build)
+    blind = without_gpu(files, build, invocation) if uses_cuda else invocation
+    recipe = Recipe(
+        path,
+        How.PIP,
+        options=invocation.options,
+        variables=invocation.variables,
+        binaries=tuple(n for n in names if HOLE not in n and n.endswith(tuple(certain))),
+        uses_cuda=uses_cuda,
+        asks_for_gpu=blind is None,
+        without_gpu=blind.variables[len(invocation.variables) :] if blind else (),
+        first=tuple(_libraries(project, script)),
+    )
+    if "build_ext" in packages.texts(build, "script_args"):
+        return replace(recipe, how=How.IN_PLACE)
+    if path.name != "setup.py" or not packages.runs_setup(files, path.parent):
+        has_room = packages.has_room(files, build, names)
+        arguments = ("build_ext", "--inplace") if has_room else ("install",)
+        return replace(recipe, how=How.IN_PLACE, arguments=arguments)
+    editable = packages.can_be_editable(files, build, names)
+    return replace(recipe, editable=editable, no_deps=packages.pins_requirements(build))
+
+
+def _uses_cuda(build: BuildModel) -> bool:
+    return any(
+        binary.kind is Api.CUDA
+        or any(
+            s.text.endswith(".cu") and by_default(s.item.when) is not False for s in binary.sources
+        )
+        for binary in build.binaries
+        if binary.is_likely
+    )
+
+
+def _libraries(project: Project, script: Script) -> Iterator[Path]:
+    for path, other in sorted(project.scripts.items()):
+        if script.path.is_relative_to(path.parent) and is_linked(project, other):
+            yield path

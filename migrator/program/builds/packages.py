@@ -1,0 +1,98 @@
+"""What the settings of a `setup` call, and the files beside it, mean for an install."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import tomli
+
+from migrator.program.builds.evaluation.files import Files
+from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, text_of
+from migrator.program.builds.model import BuildModel
+
+_IGNORES_SETUP = re.compile(r"poetry|flit|hatchling|pdm|uv_build")
+_MOVES_PACKAGES = re.compile(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
+# torchvision and the like each require one release of PyTorch.
+_HOLDS_BACK = re.compile(
+    r"(?i)\s*(torch(vision|audio|text)\b|[a-z][\w.\[\], -]*(>[^;#]*)?(==|<|~=))"
+)
+
+
+def runs_setup(files: Files, folder: Path) -> bool:
+    """Whether pip runs the setup.py of this folder. Some backends pass it over."""
+    return not _IGNORES_SETUP.match(_backend(files, folder))
+
+
+def has_room(files: Files, build: BuildModel, names: list[str]) -> bool:
+    """A build in place puts each binary into its package's folder, and makes none."""
+    folders = (_folder_of(build, name.split(".")[:-1]) for name in names)
+    return all(folder is not None and _is_folder(files, folder) for folder in folders)
+
+
+def can_be_editable(files: Files, build: BuildModel, names: list[str]) -> bool:
+    """Whether `pip install -e` succeeds, and the binaries then import from any folder."""
+    home = build.tree.script.path.parent
+    settings = filter(None, (files.read(home / name) for name in ("setup.cfg", "pyproject.toml")))
+    if any(_MOVES_PACKAGES.search(each.text) for each in settings):
+        return False
+    if not _backend(files, home).startswith("setuptools") or not has_room(files, build, names):
+        return False
+    tops = (_folder_of(build, name.split(".")[:1]) for name in names if "." in name)
+    return all(top and "__init__.py" in files.entries(top) for top in tops)
+
+
+def module_names(build: BuildModel) -> list[str]:
+    """The full names of the binaries that it may build as it is invoked, in order."""
+    prefix = "".join(f"{text}." for text in list(texts(build, "ext_package"))[:1] if text)
+    likely = [binary for binary in build.binaries if binary.is_likely] or build.binaries
+    names = (prefix + name for b in likely if b.kind.is_extension for name in b.names)
+    return list(dict.fromkeys(name.replace("/", ".") for name in names))
+
+
+def pins_requirements(build: BuildModel) -> bool:
+    """Whether installing what it requires could replace PyTorch, or fetch a release of its day."""
+    if not any("install_requires" in setup.entries for setup in build.setups):
+        return False
+    read = [script.text for script in build.scripts if script.path.suffix == ".txt"]
+    required = (*texts(build, "install_requires"), *read)
+    return any(_HOLDS_BACK.match(line) for text in required for line in text.splitlines())
+
+
+def ships(files: Files, build: BuildModel, folder: Path) -> bool:
+    """Whether that folder is in one of the packages that it installs."""
+    parts = folder.relative_to(build.tree.script.path.parent).parts
+    top = _folder_of(build, list(parts[:1]))
+    lists_packages = any("packages" in setup.entries for setup in build.setups)
+    return lists_packages and (not parts or bool(top and "__init__.py" in files.entries(top)))
+
+
+def texts(build: BuildModel, keyword: str) -> Iterator[str]:
+    """All that went into an argument of `setup`."""
+    given = (setup.entries[keyword] for setup in build.setups if keyword in setup.entries)
+    return (value.value for value in made_from(*given) if isinstance(value, Text))
+
+
+def _folder_of(build: BuildModel, package: list[str]) -> Path | None:
+    """None if it is unknown."""
+    moved: dict[object, str] = {}
+    for setup in (setup for setup in build.setups if "package_dir" in setup.entries):
+        if not isinstance(table := setup.entries["package_dir"], Table):
+            return None
+        moved |= {name: text_of(folder) for name, folder in table.entries.items()}
+    depth = next((n for n in range(len(package), 0, -1) if ".".join(package[:n]) in moved), 0)
+    start = moved.get(".".join(package[:depth]), "")
+    folder = build.tree.script.path.parent.joinpath(start, *package[depth:])
+    return None if HOLE in str(folder) else folder
+
+
+def _is_folder(files: Files, folder: Path) -> bool:
+    """Also one that the plan creates."""
+    return bool(files.entries(folder) or files.entries(folder.parent).get(folder.name))
+
+
+def _backend(files: Files, folder: Path) -> str:
+    with suppress(tomli.TOMLDecodeError, LookupError, TypeError):
+        if settings := files.read(folder / "pyproject.toml"):
+            return str(tomli.loads(settings.text)["build-system"]["build-backend"])
+    return "setuptools.build_meta"
