@@ -1,0 +1,1 @@
+"""The calls that a command makes into the built binaries: recorded, probed and compared."""
