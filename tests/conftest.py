@@ -11,6 +11,8 @@ def _no_real_state(tmp_path_factory):
     """For the fixtures that outlive one test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        # One build cache for the session.
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
 
