@@ -130,6 +130,7 @@ def migrate(
         unsafe,
         applied=apply,
         keep_workspace=verify or install,
+        python=None if python is None else os.fspath(python),
     )
     with aiming_at(aim):
         result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))

@@ -52,6 +52,7 @@ class Task(NamedTuple):
     unsafe_fixes: bool
     applied: bool
     keep_workspace: bool
+    python: str | None = None
 
     def run(
         self, found: Discovery, clang: ClangWorker, on_file: OnFile = lambda *_: None
@@ -64,7 +65,7 @@ class Task(NamedTuple):
         if self.branch:
             self.branch.limit(planned, self.rules)
         acceptance.settle(planned, found.selected, self.rules)
-        result = build_result(planned, found, self.rules, applied=self.applied)
+        result = build_result(planned, found, self.rules, applied=self.applied, python=self.python)
         planned.workspace.forget()
         workspace = planned.workspace if self.keep_workspace else None
         return PartResult(replace(result, accepted=acceptance.count), self.baseline, workspace)
@@ -136,13 +137,15 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
     left_alone = {entry for result in results for entry in result.left_alone}
     extensions = chain.from_iterable(result.extensions for result in results)
     ages = chain.from_iterable(result.written_for for result in results)
+    # Those of one part are in the order to run them in.
+    commands = sorted(result.build_commands for result in results)
     result = Result(
         findings=tuple(sorted(findings, key=in_reading_order)),
         changes=tuple(sorted(changes, key=lambda change: (change.after is None, change.location))),
         left_alone=tuple(sorted(left_alone, key=lambda x: (x.path, x.line, x.reason))),
         applied=task.applied,
         files_checked=sum(result.files_checked for result in results),
-        build_commands=tuple(sorted({c for result in results for c in result.build_commands})),
+        build_commands=tuple(dict.fromkeys(chain.from_iterable(commands))),
         errors=tuple(error for result in results for error in result.errors),
         extensions=tuple(sorted(extensions, key=lambda extension: extension.folder.split("/"))),
         accepted=sum(result.accepted for result in results),

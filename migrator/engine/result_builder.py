@@ -19,7 +19,9 @@ from migrator.sources.source import Source
 from migrator.syntax.scripts import Language
 
 
-def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool) -> Result:
+def build_result(
+    plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool, python: str | None = None
+) -> Result:
     by_name = {rule.name: rule for rule in rules}
     disk = _Disk(plan, applied=applied)
     findings = [disk.finding(r, by_name[r.match.rule]) for r in plan.records if not r.match.kept]
@@ -37,7 +39,7 @@ def build_result(plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied
         left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
         applied=applied,
         files_checked=len(found.selected),
-        build_commands=build_commands(plan, changes),
+        build_commands=build_commands(plan, changes, found.folders, python),
         errors=tuple(plan.errors.values()),
         extensions=tuple(_extensions(plan, changes)),
         advice=tuple(sorted({line for fix in fixes if fix for line in fix.advice})),

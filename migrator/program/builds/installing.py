@@ -1,7 +1,6 @@
 """How an extension is installed: the one answer, for the report, `--verify` and `--install`."""
 
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
@@ -10,7 +9,6 @@ from migrator.core.memo import remembered
 from migrator.program.builds import packages
 from migrator.program.builds.binary import Api
 from migrator.program.builds.evaluation.conditions import by_default
-from migrator.program.builds.evaluation.values import HOLE
 from migrator.program.builds.libraries import is_linked
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.builds.switches import switched_on, without_gpu
@@ -43,6 +41,8 @@ class Recipe:
     """Likewise."""
     arguments: tuple[str, ...] = ()
     """The setuptools command of a script that is run itself, and does not give one."""
+    runs_anywhere: bool = False
+    """It changes to its own folder, as a ported ffi script does."""
     binaries: tuple[str, ...] = ()
     """The names of the modules that it is sure to build, with a GPU and a toolkit."""
     uses_cuda: bool = False
@@ -74,9 +74,9 @@ class Recipe:
         return [*words, *["-e"] * self.editable, folder]
 
 
-def passed_on(options: tuple[str, ...]) -> list[str]:
+def passed_on(options: Iterable[str]) -> list[str]:
     """What has pip or uv give these to setup.py. `--build-option` misses an editable build."""
-    return [f"--config-settings=--global-option={shlex.join(options)}"] if options else []
+    return [f"--config-settings=--global-option={option}" for option in options]
 
 
 @remembered
@@ -140,7 +140,8 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         return None
     invocation, build = switched_on(files, build)
     names = packages.module_names(build)
-    certain = {name for binary in build.binaries if binary.is_certain for name in binary.names}
+    sure = (b for b in build.binaries if b.is_certain and not build.may_drop_sources)
+    certain = {name for binary in sure for name in binary.names}
     uses_cuda = _uses_cuda(build)
     blind = without_gpu(files, build, invocation) if uses_cuda else invocation
     recipe = Recipe(
@@ -148,20 +149,24 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         How.PIP,
         options=invocation.options,
         variables=invocation.variables,
-        binaries=tuple(n for n in names if HOLE not in n and n.endswith(tuple(certain))),
+        binaries=tuple(n for n in names if _is_name(n) and n.endswith(tuple(certain))),
         uses_cuda=uses_cuda,
         asks_for_gpu=blind is None,
         without_gpu=blind.variables[len(invocation.variables) :] if blind else (),
         first=tuple(_libraries(project, script)),
     )
     if "build_ext" in packages.texts(build, "script_args"):
-        return replace(recipe, how=How.IN_PLACE)
+        return replace(recipe, how=How.IN_PLACE, runs_anywhere="os.chdir(" in script.text)
     if path.name != "setup.py" or not packages.runs_setup(files, path.parent):
         has_room = packages.has_room(files, build, names)
         arguments = ("build_ext", "--inplace") if has_room else ("install",)
         return replace(recipe, how=How.IN_PLACE, arguments=arguments)
     editable = packages.can_be_editable(files, build, names)
     return replace(recipe, editable=editable, no_deps=packages.pins_requirements(build))
+
+
+def _is_name(text: str) -> bool:
+    return all(map(str.isidentifier, text.split(".")))
 
 
 def _uses_cuda(build: BuildModel) -> bool:
