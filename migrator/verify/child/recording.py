@@ -5,78 +5,35 @@ The tool has checked the file by now. docs/recordings.md gives the format. Runs 
 
 import ctypes
 import json
-import re
 import zipfile
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from importlib.machinery import ExtensionFileLoader, ModuleSpec
-from importlib.util import module_from_spec
-from pathlib import Path
-from types import BuiltinFunctionType, ModuleType
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Dict,
+    Iterator,
+    List,
+    NamedTuple,
+    Optional,
+    Sequence,
+    Tuple,
+)
+
+if TYPE_CHECKING or __package__:
+    from .recording_binaries import Binaries, Json, Unavailable, leaves
+else:
+    from recording_binaries import Binaries, Json, Unavailable, leaves
+
+__all__ = ["Binaries", "Call", "Recording", "Unavailable", "Values", "leaves"]
 
 torch: Any = import_module("torch")
-
-Json = Dict[str, Any]
-
-
-class Unavailable(LookupError):
-    """This build, or this PyTorch, lacks something that the call needs."""
 
 
 class Values(NamedTuple):
     args: List[Any]
     kwargs: Dict[str, Any]
     result: Any
-
-
-class Binaries:
-    """Each is given by its `name`, `path` and `is_module`, and loads at its first use."""
-
-    def __init__(self, binaries: Sequence[Json]) -> None:
-        self._binaries = binaries
-        self._modules: Dict[str, Optional[ModuleType]] = {}
-        self.operators: Set[str] = set()
-
-    def load(self, name: str) -> Optional[ModuleType]:
-        found = [binary for binary in self._binaries if binary["name"] == name]
-        last = name.rpartition(".")[2]
-        alike = [binary for binary in self._binaries if binary["name"].rpartition(".")[2] == last]
-        if not found and len(alike) != 1:
-            raise Unavailable(f"no binary named {name} was built")
-        binary = (found or alike)[0]
-        path = str(binary["path"])
-        if path not in self._modules:
-            before = operator_names()
-            self._modules[path] = _load(binary)
-            self.operators |= registered_by(path, before)
-        return self._modules[path]
-
-    def member(self, binary: str, name: str) -> Any:
-        """Never what the binary has only imported, so that a recording can reach nothing else."""
-        found: Any = self.load(binary)
-        members = dict(members_of(found)) if found else {}
-        if name not in members:
-            raise Unavailable(f"{binary} has no {name}")
-        return members[name]
-
-    def function(self, call: "Call") -> Any:
-        if call.kind == "function":
-            found = self.member(call.binary, call.name)
-            if isinstance(found, type):
-                raise Unavailable(f"{call.name} is no function of {call.binary}")
-            return getattr(found, "__func__", found)
-        # One binary may declare an operator and another implement it.
-        for name in call.entry["loaded"]:
-            with suppress(Unavailable):
-                self.load(name)
-        if call.name not in self.operators:
-            raise Unavailable(f"no built binary registers {call.name}")
-        namespace, name = call.name.split("::")
-        packet = getattr(getattr(torch.ops, namespace), name)
-        overload = call.entry["overload"]
-        is_known = hasattr(packet, "overloads") and overload in packet.overloads()
-        return getattr(packet, overload) if is_known else packet
 
 
 class Call:
@@ -94,7 +51,7 @@ class Call:
         self.devices = {storage["device"] for storage in entry["before"]["storages"]}
 
     def function(self) -> Any:
-        return self._recording.binaries.function(self)
+        return self._recording.binaries.function(self.entry)
 
     def arguments(self, device: Optional[str] = None) -> Tuple[List[Any], Dict[str, Any]]:
         reader = _Reader(self.entry["before"], self._recording, device)
@@ -216,89 +173,19 @@ class _Reader:
             if content["member"] not in getattr(enum, "__members__", ()):
                 raise Unavailable(f"{content['name']} has no {content['member']}")
             return enum.__members__[content["member"]]
+        if kind == "null":
+            return import_module("_cffi_backend").FFI().NULL
         data = self._recording.data(content["data"])
         if kind == "array":
             flat = import_module("numpy").frombuffer(data, content["dtype"])
             return flat.reshape(content["shape"]).copy(content["order"])
         if kind == "memory":
             ffi = import_module("_cffi_backend").FFI()
-            memory = ffi.new(content["type"])
+            length = content["length"]
+            memory = ffi.new(content["item"] + ("*" if length is None else f"[{length}]"))
             ffi.buffer(memory)[:] = data
             return memory
         return data
-
-
-def leaves(value: Any, path: str) -> Iterator[Tuple[str, Any]]:
-    """What is no container, with a path such as `args[1][0]`, `kwargs['mask']` or `result`."""
-    if type(value).__module__ == "_cffi_backend":
-        ffi = import_module("_cffi_backend").FFI()
-        value = list(value) if ffi.typeof(value).kind == "array" else [value[0]] if value else None
-    if isinstance(value, (list, tuple, dict)):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, f"{path}[{key!r}]")
-    else:
-        yield path, value
-
-
-def members_of(owner: Any, prefix: str = "") -> Iterator[Tuple[str, Any]]:
-    """The functions, classes and methods that a binary defines, its submodules' too."""
-    home = owner.__module__ if isinstance(owner, type) else owner.__name__
-    for name, member in list(vars(owner).items()):
-        if name.startswith(("__", "_pybind11")):
-            continue
-        if isinstance(member, ModuleType):
-            if member.__name__ == f"{home}.{name}":
-                yield from members_of(member, f"{prefix}{name}.")
-        elif isinstance(member, type):
-            if member.__module__ == home and member.__name__ == name:
-                yield prefix + name, member
-                if not hasattr(member, "__members__"):
-                    yield from members_of(member, f"{prefix}{name}.")
-        elif type(member) in (BuiltinFunctionType, staticmethod) or _is_method(member):
-            function = getattr(member, "__func__", member)
-            # During its start, a module may know only the last part of its name.
-            if f".{home}".endswith(f".{getattr(function, '__module__', None) or home}"):
-                yield prefix + name, member
-
-
-def operator_names() -> Set[str]:
-    schemas: List[Any] = getattr(torch._C, "_jit_get_all_schemas", list)()
-    return {schema.name for schema in schemas}
-
-
-def registered_by(path: str, before: Set[str]) -> Set[str]:
-    """The operators of a binary that has just loaded."""
-    if before:
-        return operator_names() - before
-    # The first releases cannot list their operators, but a binary spells each one out.
-    found = set()
-    for name in set(
-        re.findall(rb"\0(?!aten::|prim::)(\w+::\w+)(?=[\0(])", Path(path).read_bytes())
-    ):
-        with suppress(RuntimeError):
-            torch._C._jit_get_operation(name.decode())
-            found.add(name.decode())
-    return found
-
-
-def _is_method(member: Any) -> bool:
-    return type(member).__name__ == "instancemethod"
-
-
-def _load(binary: Json) -> Optional[ModuleType]:
-    path = str(binary["path"])
-    if not binary["is_module"] or b"PyInit_" not in Path(path).read_bytes():
-        torch.ops.load_library(path)
-        return None
-    loader = ExtensionFileLoader(binary["name"], path)
-    try:
-        module = module_from_spec(ModuleSpec(binary["name"], loader, origin=path))
-    except (ImportError, SystemError):
-        # A library of operators often has an entry point only so that Windows links it.
-        torch.ops.load_library(path)
-        return None
-    loader.exec_module(module)
-    return module
 
 
 def _constant(name: str) -> Any:
