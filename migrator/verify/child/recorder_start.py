@@ -4,7 +4,7 @@ The file `places` beside its copy names this folder, then what counts as built. 
 """
 
 # pathlib takes long to import.
-# ruff: noqa: PTH
+# ruff: noqa: PTH113, PTH118, PTH119, PTH120, PTH123
 
 import ctypes
 import os
