@@ -1,10 +1,11 @@
 """The one entry point, shared by the command line and by Python callers."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from migrator.api.combinations import check_combination
 from migrator.core.errors import MigrateError, did_you_mean
@@ -90,7 +91,8 @@ def migrate(
     catalogue = known_rules(settings, rule_folders)
     chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
     # A flag overrules the interpreter, which overrules the settings.
-    installed = Versions() if python is None else Versions(*_installed(python))
+    interpreter = None if python is None else _described(python)
+    installed = Versions(interpreter["torch"], interpreter["cuda"]) if interpreter else Versions()
     given_versions = Versions(
         _first(target_torch, None if installed.torch else settings.target_torch),
         _first(target_cuda, None if installed.cuda else settings.target_cuda),
@@ -157,23 +159,38 @@ def migrate(
             None if against is None else os.fspath(against),
             None if record is None else Path(record),
         )
+    if verify or install:
+        from migrator.verify.preparing import prepare
+
+        assert workspace is not None
+        interpreter = interpreter or _described(sys.executable)
+        with aiming_at(aim):
+            prepared = prepare(
+                workspace, request, interpreter, "--verify" if verify else "--install"
+            )
     if verify:
         from migrator.verify.run import verified
 
         assert workspace is not None
         with aiming_at(aim):
-            result = verified(result, workspace, request)
+            result = verified(result, workspace, request, prepared)
     if apply:
         write_with_record(result, on_note)
+    if install:
+        from migrator.verify import installing
+
+        assert workspace is not None
+        with aiming_at(aim):
+            result = installing.install(result, workspace, request, prepared)
     if known and write_baseline is not None and not result.errors:
         known.write()
     return result
 
 
-def _installed(python: PathLike) -> tuple[str, str | None]:
-    from migrator.verify.toolchain import installed_versions
+def _described(python: PathLike) -> dict[str, Any]:
+    from migrator.verify.toolchain import describe
 
-    return installed_versions(os.fspath(python))
+    return describe(os.fspath(python))
 
 
 def _first(*versions: str | None) -> str | None:

@@ -167,6 +167,8 @@ class Installation:
     scripts: tuple[ScriptInstall, ...]
     missing_requirements: tuple[str, ...] = ()
     """What the project asks for and the environment lacks. None of it is installed."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the user, such as which GPUs the kernels were built for."""
 
     @property
     def passed(self) -> bool:

@@ -1,175 +1,259 @@
-"""Starts the programs in child/, follows their progress and collects their answers."""
+"""Carries out recipes in a throwaway environment, follows them and collects what they show."""
 
 import json
 import os
+import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from subprocess import Popen
 from typing import Any
 
-from migrator.core.errors import MigrateError
 from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
+from migrator.program.builds.installing import How
+from migrator.verify.distributions import name_of
+from migrator.verify.layer import PACKAGE, Layer
 from migrator.verify.mirror import Mirror, project_around
+from migrator.verify.outcomes import (
+    BuildRun,
+    ScriptRun,
+    data_in,
+    last_words,
+    script_run,
+    written_by,
+)
 from migrator.verify.processes import Scratch
 from migrator.verify.targets import Runnable
 from migrator.verify.toolchain import CHILDREN, Toolchain
 
-Progress = Callable[[str], None]
-_POLL_SECONDS = 0.1
-_QUIET_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class ScriptRun:
-    target: Runnable
-    error: str = ""
-    frames: Sequence[tuple[str, int]] = ()
-    requested: Sequence[str] = ()
-    """The extensions that it asked for."""
-    covered: Sequence[str] = ()
-    """Those of them that were not built, because another script has the same sources."""
-
-
-@dataclass
-class BuildRun:
-    """Paths are those of the copy."""
-
-    folder: Path
-    name: str
-    script: str
-    cwd: str
-    stage: str
-    sources: Sequence[str]
-    objects: Mapping[str, str]
-    is_module: bool
-    binary: str = ""
-    error: str = ""
-    imported: bool = False
-    symbols: list[str] = field(default_factory=list)
-
-    @property
-    def compiled(self) -> bool:
-        return self.stage == "compiled" and Path(self.binary).is_file()
-
-    @property
-    def log(self) -> str:
-        return _text(self.folder / "log")
-
-    def has_object(self, source: str) -> bool:
-        return source in self.objects and Path(self.cwd, self.objects[source]).is_file()
+_POLL_SECONDS = 0.05
+_QUIET_SECONDS = 15
+# Each would have pip install somewhere else than into the interpreter's environment.
+_ELSEWHERE = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER")
 
 
 class Builder:
+    """Builds in `mirror`'s files. Only `install` changes the user's environment."""
+
     def __init__(
-        self, scratch: Scratch, mirror: Mirror, toolchain: Toolchain, jobs: int, progress: Progress
+        self,
+        scratch: Scratch,
+        mirror: Mirror,
+        toolchain: Toolchain,
+        jobs: int,
+        progress: Callable[[str], None],
     ) -> None:
         self._scratch = scratch
         self._mirror = mirror
         self._toolchain = toolchain
         self._jobs = jobs
         self._progress = progress
-        self.environment = toolchain.environment(scratch.folder)
-        if entries := os.environ.get("PYTHONPATH"):
-            copies = map(self._in_copy, entries.split(os.pathsep))
-            self.environment["PYTHONPATH"] = os.pathsep.join(copies)
+        copies = {top: mirror.copy_of(top) for top in mirror.tops}
+        self._layer = Layer(scratch.folder / "env", toolchain.interpreter, copies)
+        self.python = self._layer.python
+        self._is_copy = mirror.root.is_relative_to(scratch.folder)
+        self.environment = self._environment()
         self._folder = scratch.folder / "builds"
         self._folder.mkdir()
         self._last_news = time.monotonic()
         self._builds: dict[Path, BuildRun] = {}
+        self._started: list[Path] = []
         self.scripts: list[ScriptRun] = []
 
     @property
     def builds(self) -> list[BuildRun]:
         return sorted(self._builds.values(), key=lambda build: (build.script, build.name))
 
-    def run(self, targets: Sequence[Runnable], *, only_new_sources: bool = False) -> None:
-        """Side by side. `only_new_sources` passes over what an earlier call has built."""
-        earlier = self.builds if only_new_sources else []
-        covered = [source for build in earlier for source in build.sources]
+    def builds_of(self, run: ScriptRun) -> list[BuildRun]:
+        script = str(self._mirror.copy_of(run.target.script))
+        return [build for build in self.builds if build.script == script]
+
+    def build(self, targets: Sequence[Runnable]) -> None:
+        self._run([target for target in targets if not target.is_spare], [])
+        covered = [source for build in self.builds for source in build.sources]
+        self._run([target for target in targets if target.is_spare], covered)
+        self._layer.hide_earlier_installs()
+        if chosen := next(filter(None, (run.guessed_architectures for run in self.scripts)), ""):
+            self.environment["TORCH_CUDA_ARCH_LIST"] = chosen
+        self._import(self.scripts, self.python, self.environment)
+
+    def install(self, run: ScriptRun) -> str:
+        """Runs its command for the user's interpreter, with the wheel that was built and checked.
+
+        Returns what went wrong, if anything did.
+        """
+        if not run.target.is_installed:
+            return ""
+        self._tell(f"installing {shown(run.target.script)}")
+        folder = self._new_folder()
+        (folder / PACKAGE).symlink_to(CHILDREN)
+        (folder / "sitecustomize.py").write_text(f"from {PACKAGE}.startup import watch\nwatch()\n")
+        path = filter(None, [str(folder), self.environment.get("PYTHONPATH")])
+        variables = self._job(run.target, folder, wheel=str(run.wheel or ""), builds=str(folder))
+        variables["PYTHONPATH"] = os.pathsep.join(path)
+        command = self._command(run.target, self._toolchain.python)
+        process = self._scratch.start(command, run.target.recipe.folder, variables, folder / "log")
+        self._wait(process)
+        return last_words(folder) if process.returncode else ""
+
+    def import_installed(self, runs: Sequence[ScriptRun]) -> None:
+        """With none of the variables that the build had."""
+        self._import(runs, self._toolchain.python, dict(os.environ))
+
+    def put_back(self, kept: Sequence[ScriptRun]) -> None:
+        """The binaries that were written over, but for those of these runs."""
+        folders = [folder for folder in self._started if all(folder != run.folder for run in kept)]
+        wanted = {entry.path for run in kept for entry in written_by(run.folder)}
+        for path, _, old in (entry for folder in reversed(folders) for entry in written_by(folder)):
+            if path not in wanted:
+                path.unlink(missing_ok=True)
+                if old.exists():
+                    shutil.move(old, path)
+
+    def _environment(self) -> dict[str, str]:
+        folder = self._scratch.folder
+        variables = self._toolchain.environment(folder, self._layer.folder / "bin")
+        variables = {name: value for name, value in variables.items() if name not in _ELSEWHERE}
+        variables["VIRTUAL_ENV"] = str(self._layer.folder)
+        if self._is_copy:
+            variables["TORCH_EXTENSIONS_DIR"] = str(folder / "torch_extensions")
+        if entries := os.environ.get("PYTHONPATH"):
+            variables["PYTHONPATH"] = os.pathsep.join(map(self._in_copy, entries.split(os.pathsep)))
+        return variables
+
+    def _run(self, targets: Sequence[Runnable], covered: list[str]) -> None:
+        """Side by side. An extension whose sources are all `covered` is passed over."""
         waiting = list(targets)
         running: dict[Popen[bytes], tuple[Runnable, Path]] = {}
         while waiting or running:
-            while waiting and len(running) < self._jobs:
-                target = waiting.pop(0)
-                folder = self._scratch.folder / f"script{len(self.scripts) + len(running)}"
+            unfinished = [*waiting, *(target for target, _ in running.values())]
+            ready = [target for target in waiting if not any(map(target.needs, unfinished))]
+            for target in ready[: self._jobs - len(running)]:
+                waiting.remove(target)
+                folder = self._new_folder()
                 running[self._start(target, folder, covered)] = target, folder
             time.sleep(_POLL_SECONDS)
             ended = [process for process in running if process.poll() is not None]
             self._follow()
             for process in ended:
                 self._scratch.stop(process)
-                self.scripts.append(self._outcome(*running.pop(process), process.returncode))
+                self.scripts.append(script_run(*running.pop(process), process.returncode))
 
-    def import_all(self) -> None:
-        builds = [build for build in self.builds if build.compiled]
-        if not builds:
-            return
-        self._tell(f"importing {counted(len(builds), 'extension')}")
-        job, log = self._scratch.folder / "imports.json", self._scratch.folder / "imports.log"
-        binaries = [
-            {"name": build.name, "path": build.binary, "is_module": build.is_module}
-            | {"cwd": build.cwd, "outcome": str(build.folder / "import.json")}
-            for build in builds
-        ]
-        job.write_text(json.dumps(binaries))
-        command = (self._toolchain.python, CHILDREN / "import_binaries.py", job)
-        process = self._scratch.start(command, self._scratch.folder, self.environment, log)
-        process.wait()
-        self._scratch.stop(process)
-        for build in builds:
-            outcome = _data(build.folder / "import.json") or {"error": _text(log)}
-            build.imported = outcome.get("imported", False)
-            build.error, build.symbols = outcome.get("error", ""), outcome.get("symbols", [])
+    def _new_folder(self) -> Path:
+        self._started.append(self._scratch.folder / f"script{len(self._started)}")
+        self._started[-1].mkdir()
+        return self._started[-1]
 
     def _start(self, target: Runnable, folder: Path, covered: list[str]) -> "Popen[bytes]":
         self._tell(f"running {shown(target.script)}")
-        script = self._mirror.copy_of(target.script)
+        variables = self._job(target, folder, covered=covered)
+        # The user's settings may name a place to install to.
+        variables |= {"PIP_CONFIG_FILE": os.devnull}
+        command = self._command(target, self.python)
+        if target.recipe.how is How.PIP and self._toolchain.installer == "pip":
+            command += ["--ignore-installed", "--no-compile"]
+        cwd = self._mirror.copy_of(target.recipe.folder)
+        return self._scratch.start(command, cwd, variables, folder / "log")
+
+    def _command(self, target: Runnable, python: str) -> list[str]:
+        if target.is_loader:
+            return [python, "-m", f"{PACKAGE}.first_use"]
+        installer = self._toolchain.installer or "pip"
+        command = replace(target.recipe, no_deps=True).command(python, installer)
+        if target.recipe.how is How.PIP:
+            own = ["--no-cache-dir"] if installer == "pip" else ["--no-cache", "--no-config"]
+            command += ["--no-index", *own]
+        return command
+
+    def _job(self, target: Runnable, folder: Path, **fields: Any) -> dict[str, str]:
+        """The variables for its command. One of them leads child/startup.py to its orders."""
         top = project_around(target.script)
         above = [path for path in target.script.parents[1:] if path.is_relative_to(top)]
+        uses_cuda = target.names_cuda and self._toolchain.toolkit is not None
         job = {
-            "script": str(script),
-            "arguments": target.arguments,
+            "script": str(self._mirror.copy_of(target.script)),
             "statements": target.statements,
             "calls": target.calls,
-            # Stands in for the PYTHONPATH that a project's build.sh would set.
             "search_path": [str(self._mirror.copy_of(path)) for path in above],
-            "has_toolkit": self._toolchain.toolkit is not None,
+            "architectures": self._toolchain.portable_architectures if uses_cuda else "",
             "jobs": self._jobs,
-            "covered": covered,
+            "covered": [],
+            "wheel": "",
+            "within": str(self._scratch.folder) if self._is_copy else "/",
             "builds": str(self._folder),
-            "outcome": str(folder / "outcome.json"),
+            "folder": str(folder),
+            "runner": os.getpid(),
         }
-        folder.mkdir()
-        (folder / "job.json").write_text(json.dumps(job))
-        command = (self._toolchain.python, CHILDREN / "run_script.py", folder / "job.json")
-        return self._scratch.start(command, script.parent, self.environment, folder / "log")
+        (folder / "job.json").write_text(json.dumps(job | fields))
+        variables = self.environment | ({"FORCE_CUDA": "1"} if uses_cuda else {})
+        variables |= dict(target.recipe.variables)
+        return variables | {"MIGRATE_THC_BUILD": str(folder / "job.json")}
 
-    def _outcome(self, target: Runnable, folder: Path, status: int) -> ScriptRun:
-        outcome = _data(folder / "outcome.json")
-        if outcome is None:
-            said = "\n".join(_text(folder / "log").splitlines()[-3:])
-            return ScriptRun(target, f"the interpreter died with status {status}\n{said}")
-        if outcome.get("lacks_torch"):
-            cause = outcome["error"].splitlines()[0]
-            raise MigrateError(f"{self._toolchain.python} cannot import PyTorch ({cause})")
-        return ScriptRun(target, **outcome)
+    def _import(self, runs: Sequence[ScriptRun], python: str, variables: dict[str, str]) -> None:
+        pairs = [(run, build) for run in runs for build in self.builds_of(run) if build.compiled]
+        if not pairs:
+            return
+        self._tell(f"importing {counted(len(pairs), 'extension')}")
+        folder = self._new_folder()
+        binaries = [
+            {"name": build.name, "is_module": build.is_module, "outcome": str(folder / f"{n}.json")}
+            | self._whereabouts(run, build, runs)
+            for n, (run, build) in enumerate(pairs)
+        ]
+        # Under --verify a later stage imports the packages, and says more about them.
+        job = {"binaries": binaries, "try_packages": not self._is_copy}
+        (folder / "job.json").write_text(json.dumps(job))
+        command = (python, "-B", CHILDREN / "import_binaries.py", folder / "job.json")
+        self._wait(self._scratch.start(command, folder, variables, folder / "log"))
+        for number, (_, build) in enumerate(pairs):
+            build.take_import(data_in(folder / f"{number}.json") or {"error": last_words(folder)})
+
+    def _whereabouts(
+        self, run: ScriptRun, build: BuildRun, runs: Sequence[ScriptRun]
+    ) -> dict[str, Any]:
+        placed = [entry.path for entry in written_by(run.folder) if entry.source == build.output]
+        # The copy in the source tree, if there is one.
+        placed.sort(key=lambda path: str(path) == build.output)
+        path = next(filter(Path.exists, placed), Path(build.binary))
+        if run.target.is_installed:
+            # Of two scripts with one name, an environment can hold only one.
+            by_name = not run.error and not self.namesakes(run, runs)
+            return {"path": str(path), "by_name": by_name, "search_path": []}
+        *packages, _ = build.name.split(".")
+        root = path.parents[min(len(packages), len(path.parents) - 1)]
+        by_name = not run.target.is_loader and root.joinpath(*packages) == path.parent
+        return {"path": str(path), "by_name": by_name, "search_path": [str(root), build.cwd]}
+
+    def namesakes(self, run: ScriptRun, runs: Sequence[ScriptRun]) -> list[ScriptRun]:
+        """The others that install a distribution or a binary of the same name."""
+
+        def names(each: ScriptRun) -> set[str]:
+            wheel = [f"{name_of(each.wheel)}.whl"] if each.wheel else []
+            return {*wheel, *each.requested} if each.target.is_installed else set()
+
+        return [other for other in runs if other is not run and names(other) & names(run)]
+
+    def _wait(self, process: "Popen[bytes]") -> None:
+        while process.poll() is None:
+            time.sleep(_POLL_SECONDS)
+            self._follow()
+        self._scratch.stop(process)
 
     def _follow(self) -> None:
         for file in sorted(self._folder.glob("*/state.json")):
             old = self._builds.get(file.parent)
             if old and old.stage in ("compiled", "failed"):
                 continue
-            build = self._builds[file.parent] = BuildRun(file.parent, **(_data(file) or {}))
+            build = self._builds[file.parent] = BuildRun(file.parent, **data_in(file))
             if build.stage == "building" and not (old and old.stage == "building"):
                 self._tell(f"{build.name}: compiling {counted(len(build.sources), 'file')}")
             elif build.stage in ("compiled", "failed"):
                 self._tell(f"{build.name}: {'compiled' if build.compiled else 'did not build'}")
         if time.monotonic() - self._last_news > _QUIET_SECONDS:
-            names = ", ".join(build.name for build in self.builds if build.stage == "building")
-            self._tell(f"still compiling {names}" if names else "still running the build scripts")
+            busy = ", ".join(b.so_far for b in self.builds if b.stage == "building")
+            self._tell(f"still compiling {busy}" if busy else "still working")
 
     def _tell(self, message: str) -> None:
         self._last_news = time.monotonic()
@@ -180,12 +264,3 @@ class Builder:
         is_inside = any(path.is_relative_to(top) for top in self._mirror.tops)
         copy = self._mirror.copy_of(path)
         return str(copy if is_inside and copy.exists() else path)
-
-
-def _text(path: Path) -> str:
-    return path.read_bytes().decode(errors="surrogateescape") if path.is_file() else ""
-
-
-def _data(path: Path) -> dict[str, Any] | None:
-    data: dict[str, Any] | None = json.loads(_text(path) or "null")
-    return data

@@ -9,9 +9,9 @@ from pathlib import Path
 from migrator.catalogue.entries import load_catalogue
 from migrator.core.findings import Finding, Related
 from migrator.syntax.cxx.symbols import name_in_symbol
-from migrator.verify.building import BuildRun, ScriptRun
 from migrator.verify.diagnostics import CompilerError, Spot, errors_in
 from migrator.verify.mirror import Mirror
+from migrator.verify.outcomes import BuildRun, ScriptRun
 from migrator.verify.places import Excerpt, Places
 from migrator.verify.toolchain import output_of
 
@@ -31,8 +31,10 @@ class Findings:
             frames = (self.place(Path(file), line) for file, line in reversed(run.frames))
             place = next(filter(None, frames), script)
             yield self.explained("verify-script", place, "the build script failed", run.error)
-        elif not run.requested:
-            yield self.finding("verify-script", script, "the script ran, and built no extension")
+        elif run.failed:
+            missing = ", ".join(f"`{name}`" for name in run.skipped) if run.requested else ""
+            outcome = f"did not build {missing}" if missing else "built no extension"
+            yield self.finding("verify-script", script, f"the script ran, and {outcome}")
 
     def of_build(self, build: BuildRun) -> Iterator[Finding]:
         script = self._in_script(build, build.name.rpartition(".")[2])
@@ -130,7 +132,7 @@ class Findings:
         return self._places.on_disk(path, line, column, word) if path else None
 
     def _plain(self, text: str) -> str:
-        return text.replace(str(self._mirror.root), "")
+        return text.replace(str(self._mirror.root).rstrip("/"), "")
 
     def explained(self, rule: str, place: Excerpt, title: str, cause: str) -> Finding:
         first, *rest = cause.strip().splitlines() or ["no reason was given"]

@@ -48,8 +48,11 @@ class Scratch:
             process.wait()
         self._started = [process for process in self._started if process not in processes]
 
-    def remove(self) -> None:
+    def stop_all(self) -> None:
         self.stop(*self._started)
+
+    def remove(self) -> None:
+        self.stop_all()
         for folder, names, _ in os.walk(self.folder):
             for path in (Path(folder, name) for name in names):
                 # A script may have left a folder that cannot be emptied.

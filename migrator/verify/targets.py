@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from migrator.core.paths import shown
@@ -12,38 +12,55 @@ from migrator.engine.workspace import Workspace
 from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, may_compile
 from migrator.program.builds.compiled import binaries_in
-from migrator.program.builds.evaluation.files import Files
+from migrator.program.builds.installing import How, Recipe, recipes
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.cxx.clang.worker import ClangWorker
+from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.build_calls import (
-    calls_setup,
-    is_build_script,
     is_ffi_script,
     uses_build_api,
 )
 from migrator.syntax.python.tree import find, syntax_error
-from migrator.syntax.scripts import Language, Script
+from migrator.syntax.scripts import Script
 
-_IMPORTS_TORCH = re.compile(r"^\s*(import|from) torch\b", re.MULTILINE)
 _NAMES_KERNEL = re.compile(r"""^[^#\n]*\.cu['"]""", re.MULTILINE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
 class Runnable:
-    script: Path
+    recipe: Recipe
     names_cuda: bool
-    arguments: tuple[str, ...] = ()
+    roots: frozenset[Path] = frozenset()
+    """Those of the extensions that it serves."""
+    only_packs: bool = False
+    """It installs a package whose binaries other scripts build."""
+    is_spare: bool = False
+    """A `load` that nothing uses, as many a project keeps beside its setup.py."""
     statements: int | None = None
     """For a module that calls `load`, how many of its statements have to run."""
     calls: tuple[tuple[int, str], ...] = ()
     """Lines and expressions that reach a `load`, should importing the module reach none."""
 
     @property
+    def script(self) -> Path:
+        return self.recipe.script
+
+    @property
     def is_loader(self) -> bool:
         return self.statements is not None
+
+    @property
+    def is_installed(self) -> bool:
+        """Its command changes the environment. The others only leave their binaries."""
+        return self.recipe.how is How.PIP or "install" in self.recipe.arguments
+
+    def needs(self, other: "Runnable") -> bool:
+        """Whether its package holds what the other builds."""
+        is_inside = other.script.is_relative_to(self.recipe.folder)
+        return self.only_packs and other.recipe.how is How.IN_PLACE and is_inside
 
 
 def find_targets(
@@ -53,26 +70,33 @@ def find_targets(
 ) -> list[Runnable]:
     """The scripts that were named or are in `folders`, and those above that build what is."""
     named = workspace.selected & workspace.documents.keys()
-    roots = {workspace.extensions[path].root for path in named & workspace.units.keys()}
-    files = Files(workspace.documents, workspace.original)
-    targets = [
-        target
-        for path, script in sorted(workspace.scripts.items())
-        if script.language is Language.PYTHON and (path in named or path.parent in roots)
-        if (target := _target(script, files))
-    ]
-    # A setup.py that takes its extensions from the script beside it builds them in the same folder.
-    setups = {t.script: workspace.documents[t.script].text for t in targets}
-    return [
-        target
-        for target in targets
-        if not re.search(
-            rf"run_path\(.*['\"/]{re.escape(target.script.name)}['\"]",
-            setups.get(target.script.with_name("setup.py"), ""),
+    with closing(ClangWorker()) as clang:
+        project = Project(
+            workspace.units,
+            workspace.extensions,
+            clang,
+            workspace.scripts,
+            workspace.python_around,
+            workspace.original,
         )
-        if target.script in named
-        or any(map(target.script.is_relative_to, folders))
-        or _is_called_for(target, workspace, progress)
+        served: dict[Recipe, set[Path]] = {}
+        for extension in {workspace.extensions[path] for path in named}:
+            for recipe in (*recipes(project, extension), *_unported(project, extension)):
+                served.setdefault(recipe, set()).add(extension.root)
+        with_sources = {workspace.extensions[path].root for path in named & project.units.keys()}
+        targets = [
+            replace(target, roots=frozenset(roots))
+            for recipe, roots in sorted(served.items(), key=lambda item: item[0].script)
+            if recipe.script in named or roots & with_sources
+            if (target := _target(project, recipe))
+            if recipe.script in named
+            or any(map(recipe.script.is_relative_to, folders))
+            or _is_called_for(target, project, named, progress)
+        ]
+    return [
+        replace(target, is_spare=target.is_loader and not is_imported(target, workspace))
+        for target in targets
+        if not target.only_packs or any(map(target.needs, targets))
     ]
 
 
@@ -84,13 +108,23 @@ def is_imported(target: Runnable, workspace: Workspace) -> bool:
     return any(statement.search(s.text) for s in workspace.python_around(path) if s.path != path)
 
 
-def _is_called_for(target: Runnable, workspace: Workspace, progress: Callable[[str], None]) -> bool:
-    with closing(ClangWorker()) as clang:
-        project = Project(workspace.units, workspace.extensions, clang, workspace.scripts)
-        script, named = workspace.scripts[target.script], workspace.selected & project.units.keys()
-        # A header counts if a source that includes it does.
-        roots = ((p, root) for p in sorted(named) for root in project.roots(project.units[p]))
-        source = next((path for path, root in roots if _builds(project, script, root)), None)
+def _unported(project: Project, extension: Extension) -> Iterator[Recipe]:
+    """An ffi script has no recipe. Running it gives the error, and the line."""
+    have_one = {recipe.script for recipe in recipes(project, extension)}
+    for script in filter(None, map(project.files.read, extension.scripts)):
+        if script.path not in have_one and is_ffi_script(script.text):
+            yield Recipe(script.path, How.IN_PLACE)
+
+
+def _is_called_for(
+    target: Runnable, project: Project, named: Collection[Path], progress: Callable[[str], None]
+) -> bool:
+    script = project.files.read(target.script)
+    assert script is not None
+    # A header counts if a source that includes it does.
+    units = (project.units[path] for path in sorted(named) if path in project.units)
+    roots = ((unit.path, root) for unit in units for root in project.roots(unit))
+    source = next((path for path, root in roots if _builds(project, script, root)), None)
     outside = f"{shown(target.script)} is outside the named paths"
     if source:
         progress(f"{outside}, and will be run because it builds {shown(source)}")
@@ -111,36 +145,28 @@ def _builds(project: Project, script: Script, unit: Unit) -> bool:
     ) or any(may_compile(project, s, unit) for s in cmake_build(project, project.extension(script)))
 
 
-def _target(script: Script, files: Files) -> Runnable | None:
-    path, text = script.path, script.text
-    uses_api = uses_build_api(text)
-    if not uses_api and path.name != "setup.py":
-        return None
-    build = build_of(files, script)
+def _target(project: Project, recipe: Recipe) -> Runnable | None:
+    script = project.files.read(recipe.script)
+    assert script is not None
+    text, build = script.text, build_of(project.files, script)
     # A source that the model cannot place may be what a fallback to the CPU leaves out.
     names_cuda = bool(_NAMES_KERNEL.search(text)) or any(
         binary.kind is Api.CUDA or any(source.text.endswith(".cu") for source in binary.sources)
         for binary in (build.binaries if build else ())
     )
-    if path.name == "setup.py":
-        read = build.scripts if build else [script]
-        uses_torch = _IMPORTS_TORCH.search(text) or any(uses_build_api(s.text) for s in read)
-        is_real = calls_setup(text) or is_build_script(text)
-        if uses_torch and is_real and re.search(r"ext_modules|Extension\b", text):
-            return Runnable(path, names_cuda, ("build_ext",))
-    elif uses_api and calls_setup(text) and "ext_modules" in text:
-        has_own = build and any("script_args" in setup.entries for setup in build.setups)
-        return Runnable(path, names_cuda, () if has_own else ("build_ext",))
-    if is_ffi_script(text):
-        return Runnable(path, names_cuda)
-    is_loader = is_build_script(text) and "load" in text
-    return _loader(script, build, names_cuda=names_cuda) if is_loader else None
+    if recipe.how is How.AT_FIRST_USE:
+        return _loader(recipe, script, build, names_cuda=names_cuda)
+    read = build.scripts if build else [script]
+    builds = any(uses_build_api(each.text) or "ext_modules" in each.text for each in read)
+    return Runnable(recipe, names_cuda, only_packs=recipe.how is How.PIP and not builds)
 
 
-def _loader(script: Script, build: BuildModel | None, *, names_cuda: bool) -> Runnable | None:
+def _loader(
+    recipe: Recipe, script: Script, build: BuildModel | None, *, names_cuda: bool
+) -> Runnable | None:
     if build is None or syntax_error(script):
         # Running it gives the error, and the line.
-        return Runnable(script.path, names_cuda, statements=0)
+        return Runnable(recipe, names_cuda, statements=0)
     tree = build.tree.root
     loads: set[ast.AST] = {b.call.node for b in build.binaries if b.kind is Api.LOAD and b.is_live}
     functions = [node for node in tree.body if isinstance(node, _Function)]
@@ -154,7 +180,7 @@ def _loader(script: Script, build: BuildModel | None, *, names_cuda: bool) -> Ru
     calls = [call for function in loaders for call in _ways_to_call(function, tree)]
     in_functions = {call for function in loaders for call in _calls(function, loads)}
     calls += [(c.lineno, ast.unparse(c)) for c in _calls(tree, loads) if c not in in_functions]
-    return Runnable(script.path, names_cuda, statements=needed[-1], calls=tuple(calls))
+    return Runnable(recipe, names_cuda, statements=needed[-1], calls=tuple(calls))
 
 
 def _calls(scope: ast.AST, loads: set[ast.AST], names: Collection[str] = ()) -> list[ast.Call]:

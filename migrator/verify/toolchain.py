@@ -7,7 +7,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +25,10 @@ _BYTES_PER_COMPILER = 3 << 30
 
 @dataclass(frozen=True)
 class Toolchain:
-    python: str
-    torch: str
+    interpreter: Mapping[str, Any]
+    """What `describe` says of it."""
+    installer: str | None
+    """The word pip, or the path of uv."""
     search_path: str
     ninja: str | None
     toolkit: Path | None = None
@@ -32,7 +36,20 @@ class Toolchain:
     borrowed: tuple[Path, ...] = ()
     """PyTorch's own copies of NVIDIA's libraries, where the toolkit has none."""
 
-    def environment(self, scratch: Path) -> dict[str, str]:
+    @property
+    def python(self) -> str:
+        return str(self.interpreter["executable"])
+
+    @property
+    def torch(self) -> str:
+        return str(self.interpreter["torch"])
+
+    @property
+    def portable_architectures(self) -> str:
+        """The driver compiles the PTX for any later GPU."""
+        return "7.5+PTX" if int((self.cuda or "0").partition(".")[0]) >= 13 else "7.0+PTX"
+
+    def environment(self, scratch: Path, programs: Path) -> dict[str, str]:
         """Also creates, in `scratch`, what the variables point to."""
         tools, libraries, temporary = (scratch / name for name in ("bin", "lib", "tmp"))
         for folder in (tools, libraries, temporary):
@@ -42,32 +59,38 @@ class Toolchain:
             (tools / "ninja").write_text(f'#!/bin/sh\nexec {shlex.quote(self.ninja)} -k 0 "$@"\n')
             (tools / "ninja").chmod(0o755)
         variables = os.environ | {
-            "PATH": f"{tools}{os.pathsep}{self.search_path}",
+            "PATH": os.pathsep.join([str(tools), str(programs), self.search_path]),
             "TMPDIR": str(temporary),
-            "TORCH_EXTENSIONS_DIR": str(scratch / "torch_extensions"),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONUNBUFFERED": "1",
             "LANGUAGE": "en",
         }
         if self.toolkit:
-            variables |= {"CUDA_HOME": str(self.toolkit), "FORCE_CUDA": "1"}
+            variables["CUDA_HOME"] = str(self.toolkit)
         if self.borrowed:
             for library in (file for root in self.borrowed for file in root.glob("lib/*.so.*")):
                 link = libraries / f"{library.name.partition('.so')[0]}.so"
                 if not link.is_symlink():
                     link.symlink_to(library)
             headers = [root / "include" for root in self.borrowed]
-            for name, folders in (("CPATH", headers), ("LIBRARY_PATH", [libraries])):
+            # The binary has to find them once the links are gone. A linker that is given an
+            # -rpath, as by many a Python, disregards LD_RUN_PATH, and `load` disregards LDFLAGS.
+            homes = [root / "lib" for root in self.borrowed]
+            flags = shlex.join(f"-Wl,-rpath,{home}" for home in homes)
+            variables["LDFLAGS"] = f"{variables.get('LDFLAGS', '')} {flags}".strip()
+            paths = {"CPATH": headers, "LIBRARY_PATH": [libraries], "LD_RUN_PATH": homes}
+            for name, folders in paths.items():
                 entries = filter(None, [variables.get(name), *map(str, folders)])
                 variables[name] = os.pathsep.join(entries)
         return variables
 
 
-def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -> Toolchain:
+def find_toolchain(
+    found: Mapping[str, Any], *, needs_cuda: bool, needs_ninja: bool, needs_installer: bool
+) -> Toolchain:
     """Raises `MigrateError`, with one sentence, for the first thing that is missing."""
     if os.name != "posix":
-        raise MigrateError("--verify does not run on Windows; use WSL")
-    found = describe(python or sys.executable)
+        raise MigrateError("--verify and --install do not run on Windows; use WSL")
     python = found["executable"]
     if not found["has_setuptools"]:
         raise MigrateError(f"{python} has no setuptools, which PyTorch needs to build extensions")
@@ -81,22 +104,17 @@ def find_toolchain(python: str | None, *, needs_cuda: bool, needs_ninja: bool) -
     ninja = shutil.which("ninja", path=path)
     if needs_ninja and not ninja:
         raise MigrateError("ninja, which `cpp_extension.load` needs, was not found; install it")
+    plain = Toolchain(found, _installer(found, path) if needs_installer else None, path, ninja)
     try:
         toolkit, cuda = _toolkit(found, path)
     except MigrateError:
         if needs_cuda:
             raise
-        return Toolchain(python, found["torch"], path, ninja)
+        return plain
     is_whole = all((toolkit / "include" / name).exists() for name in _LIBRARY_HEADERS)
     borrowed = [] if is_whole else [Path(folder) for folder in found["nvidia"]]
     borrowed = [folder for folder in borrowed if (folder / "include").is_dir()]
-    return Toolchain(python, found["torch"], path, ninja, toolkit, cuda, tuple(borrowed))
-
-
-def installed_versions(python: str) -> tuple[str, str | None]:
-    """The interpreter's PyTorch, and the CUDA that this was built with."""
-    found = describe(python)
-    return found["torch"], found["cuda"]
+    return replace(plain, toolkit=toolkit, cuda=cuda, borrowed=tuple(borrowed))
 
 
 def default_jobs() -> int:
@@ -129,7 +147,25 @@ def describe(python: str, flag: str = "--python") -> dict[str, Any]:
     return description
 
 
-def _toolkit(found: dict[str, Any], path: str) -> tuple[Path, str]:
+def _installer(found: Mapping[str, Any], path: str) -> str:
+    python = found["executable"]
+    setuptools, wheel = (_release(name, found["path"]) for name in ("setuptools", "wheel"))
+    if setuptools and setuptools < ((64,) if wheel else (70, 1)):
+        raise MigrateError(f"the setuptools of {python} is too old to build wheels; upgrade it")
+    if found["has_pip"]:
+        return "pip"
+    uv = shutil.which("uv", path=os.pathsep.join([path, str(Path(sys.executable).parent)]))
+    if uv is None:
+        raise MigrateError(f"{python} has no pip, and uv was not found; install one of them")
+    return str(Path(uv).absolute())
+
+
+def _release(name: str, path: list[str]) -> tuple[int, ...]:
+    found = next(iter(Distribution.discover(name=name, path=path)), None)
+    return tuple(map(int, re.findall(r"\d+", found.version)[:2])) if found else ()
+
+
+def _toolkit(found: Mapping[str, Any], path: str) -> tuple[Path, str]:
     wanted = found["cuda"]
     if not wanted:
         raise MigrateError(f"the extension uses CUDA, which PyTorch {found['torch']} lacks")

@@ -25,7 +25,7 @@ STAND_INS = {"fake/c10/util/Exception.h": "#define TORCH_CHECK(...)\n"}
 
 SOUND = {
     ".git/HEAD": "",
-    "flags.py": "DEFINE = [('SIBLING', None)]\n",
+    "ops/flags.py": "DEFINE = [('SIBLING', None)]\n",
     "common/shared.h": "#ifndef SIBLING\n#error no flags\n#endif\n",
     **STAND_INS,
     "ops/setup.py": setup_script(

@@ -38,7 +38,7 @@ def test_only_the_script_of_a_named_file_is_run(tmp_path):
 def test_a_script_with_its_own_arguments_gets_none(tmp_path):
     own = setup_script(["CppExtension('a', ['a.cpp'])"], more="script_args=['build_ext'],")
     found = targets(tmp_path, {"build.py": own, "setup_cuda.py": SETUP})
-    assert [target.arguments for target in found] == [(), ("build_ext",)]
+    assert [target.recipe.arguments for target in found] == [(), ("build_ext", "--inplace")]
 
 
 @pytest.mark.parametrize(
