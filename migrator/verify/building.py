@@ -13,6 +13,7 @@ from typing import Any
 from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
 from migrator.program.builds.installing import How
+from migrator.verify.cache import with_cache
 from migrator.verify.distributions import name_of
 from migrator.verify.layer import PACKAGE, Layer
 from migrator.verify.mirror import Mirror, project_around
@@ -32,6 +33,7 @@ _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 15
 # Each would have pip install somewhere else than into the interpreter's environment.
 _ELSEWHERE = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER")
+_COMPILERS = ("CC", "CXX", "PYTORCH_NVCC")
 
 
 class Builder:
@@ -121,7 +123,8 @@ class Builder:
             variables["TORCH_EXTENSIONS_DIR"] = str(folder / "torch_extensions")
         if entries := os.environ.get("PYTHONPATH"):
             variables["PYTHONPATH"] = os.pathsep.join(map(self._in_copy, entries.split(os.pathsep)))
-        return variables
+        copy_root = self._mirror.root if self._is_copy else None
+        return dict(with_cache(variables, scratch=folder, copy_root=copy_root))
 
     def _run(self, targets: Sequence[Runnable], covered: list[str]) -> None:
         """Side by side. An extension whose sources are all `covered` is passed over."""
@@ -189,6 +192,8 @@ class Builder:
         (folder / "job.json").write_text(json.dumps(job | fields))
         variables = self.environment | ({"FORCE_CUDA": "1"} if uses_cuda else {})
         variables |= dict(target.recipe.variables)
+        if target.is_loader and not self._is_copy:
+            variables = _as_at_first_use(variables)
         return variables | {"MIGRATE_THC_BUILD": str(folder / "job.json")}
 
     def _import(self, runs: Sequence[ScriptRun], python: str, variables: dict[str, str]) -> None:
@@ -264,3 +269,10 @@ class Builder:
         is_inside = any(path.is_relative_to(top) for top in self._mirror.tops)
         copy = self._mirror.copy_of(path)
         return str(copy if is_inside and copy.exists() else path)
+
+
+def _as_at_first_use(variables: dict[str, str]) -> dict[str, str]:
+    """ninja builds again if a command has changed, so none may name the cache's launchers."""
+    own = {n: v for n, v in variables.items() if n not in _COMPILERS}
+    own |= {name: os.environ[name] for name in _COMPILERS if name in os.environ}
+    return own if shutil.which("ccache") else own | {"TORCH_NO_COMPILER_WRAPPER": "1"}

@@ -63,7 +63,7 @@ def _is_owned(top: Path, files: set[Path]) -> bool:
 def _requirements(wheel: Path) -> Iterator[Requirement]:
     with zipfile.ZipFile(wheel) as archive:
         folder = next(p for p in zipfile.Path(archive).iterdir() if p.name.endswith(".dist-info"))
-        lines = PathDistribution(folder).requires or []  # type: ignore[arg-type]
+        lines = PathDistribution(folder).requires or []
     for line in lines:
         try:
             yield Requirement(line)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -139,6 +140,9 @@ def test_a_dry_run_builds_the_migrated_code_and_leaves_nothing(tmp_path):
     }
     assert [f for f in report["findings"] if f["rule"].startswith("verify-")] == []
     assert "verify: gated: compiled" in done.stderr
+    # The build cache stays, and so does what pip's `rustc --version` leaves.
+    for kept in ("XDG_CACHE_HOME/migrate-thc", "HOME/.rustup"):
+        shutil.rmtree(tmp_path / kept, ignore_errors=True)
     assert snapshot(tmp_path) == before
 
 

@@ -116,7 +116,7 @@ class Builds:
         try:
             build(folder)
             if Path(state["output"]).is_file():
-                state["binary"] = shutil.copy(state["output"], folder / "binary.so")
+                state["binary"] = str(shutil.copy(state["output"], folder / "binary.so"))
             state["stage"] = "compiled"
         except (Exception, SystemExit) as error:
             state.update(stage="failed", error=f"{type(error).__name__}: {error}")
