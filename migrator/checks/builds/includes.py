@@ -4,6 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from migrator.checks.builds.flag_lists import has_fixed_length, neighbour
 from migrator.core.fixes import Edit, Fix, Match
@@ -21,7 +22,7 @@ from migrator.program.builds.origins import (
 )
 from migrator.program.project import Project
 from migrator.rule.python_editing import import_module, quoted, remove_items
-from migrator.syntax.python.tree import Display, Tree, bound_name, find, literal
+from migrator.syntax.python.tree import Display, Tree, bound_name, find, last_name, literal
 
 _TH_FOLDER = re.compile(rf".*(?:{HOLE}|torch)/(?:lib/include(?:/TH\w*)?|include/TH(?:C|C?U?NN)?)/?")
 _RELATIVE = re.compile(rf"(?![/\\{HOLE}$~]|\w:).+", re.DOTALL)
@@ -42,10 +43,25 @@ def check(project: Project, build: BuildModel) -> Iterator[Match]:
     yield from obsolete.values()
     if relative:
         needs_os = any("os.path.abspath" in edit.text for edit in relative.values())
-        imports = import_module(tree, "os", min(relative, key=tree.span)) if needs_os else []
+        first = min(relative, key=tree.span)
+        imports = import_module(tree, "os", first, _after_os(tree, first)) if needs_os else []
         fix = Fix((*imports, *relative.values()))
         for node in relative:
             yield Match(tree.script.path, tree.span(node), _MESSAGE, fix, rule=_RULE)
+
+
+def _after_os(tree: Tree, use: ast.expr) -> ast.stmt | None:
+    """The statement before which `import os` keeps the opening imports in order."""
+    for before, statement in pairwise(tree.root.body):
+        if isinstance(before, ast.Import) and before.names[0].name < "os":
+            is_earlier = isinstance(statement, ast.Import) and statement.names[0].name < "os"
+            if not is_earlier:
+                is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+                is_next = statement.lineno == before.lineno + 1 < use.lineno
+                return statement if is_import and is_next else None
+        elif not isinstance(before, ast.Expr):
+            break
+    return None
 
 
 def _th_folders(build: BuildModel, binary: Binary) -> Iterator[tuple[ast.expr, Match]]:
@@ -113,11 +129,29 @@ def _relative_folders(
             yield whole, tree.replace(whole, f"list(map({abspath}, {tree.text(whole)}))")
 
 
-def _formatted(node: ast.expr) -> ast.expr | None:
+def _without_option(tree: Tree, node: ast.expr) -> str | None:
+    """The code for the folder alone, if the flag's `-I` is written at its start."""
     match node:
-        case ast.Call(ast.Attribute(ast.Constant("-I{}" | "-I{0}"), "format"), [folder], []):
-            return None if isinstance(folder, ast.Starred) else folder
-    return None
+        case (
+            ast.BinOp(ast.Constant("-I"), ast.Add(), folder)
+            | ast.BinOp(ast.Constant("-I%s"), ast.Mod(), folder)
+            | ast.Call(ast.Attribute(ast.Constant("-I{}" | "-I{0}"), "format"), [folder], [])
+        ) if not isinstance(folder, ast.Starred | ast.Tuple):
+            return tree.text(folder)
+        case ast.JoinedStr([ast.Constant("-I"), ast.FormattedValue(folder, -1, None)]):
+            return ast.unparse(folder)
+    code = tree.text(node)
+    if tree.pieces(node):
+        return code.replace("-I", "", 1) if "-I" in code else None
+    # The start of a sum or of a template. Any other operation may count the characters.
+    start = node
+    while isinstance(start, ast.BinOp) and isinstance(start.op, ast.Add | ast.Mod):
+        start = start.left
+    if isinstance(start, ast.Call) and last_name(start.func) == "format":
+        start = getattr(start.func, "value", start)
+    if not tree.pieces(start) or not re.match(r"""[a-z]?["']-I""", code):
+        return None
+    return re.sub(r"""\A(["'])-I\1\s*\+\s*|-I""", "", code, count=1)
 
 
 def _relative_flags(
@@ -135,13 +169,7 @@ def _relative_flags(
         elif all(re.fullmatch(r"-I\S+", text) for text in texts) and any(
             _RELATIVE.fullmatch(text[2:]) for text in texts
         ):
-            if tree.pieces(node) and "-I" in code:
-                folder = code.replace("-I", "", 1)
-            elif isinstance(node, ast.BinOp) and literal(node.left) in ("-I", "-I%s"):
-                folder = tree.text(node.right)
-            elif (only := _formatted(node)) is not None:
-                folder = tree.text(only)
-            else:
+            if not (folder := _without_option(tree, node)):
                 is_atom = isinstance(node, ast.Call | ast.Name | ast.JoinedStr)
                 folder = f"{code}[2:]" if is_atom else f"({code})[2:]"
             yield node, tree.replace(node, f"{quoted(tree, '-I')} + {abspath}({folder})")

@@ -128,7 +128,7 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
     if build is None:
         is_setup = path.name == "setup.py" and uses_build_api(script.text)
         return Recipe(path, How.PIP) if is_setup else None
-    if not any("torch" in each.text for each in build.scripts):
+    if not packages.imports_torch(build):
         return None
     if _is_idle(build) and not any(binary.kind.is_extension for binary in build.binaries):
         loaded = [binary for binary in build.binaries if binary.kind.is_jit]

@@ -8,9 +8,11 @@ from pathlib import Path
 import tomli
 
 from migrator.program.builds.evaluation.files import Files
-from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, text_of
+from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, options, text_of
 from migrator.program.builds.model import BuildModel
+from migrator.syntax.scripts import python_code
 
+_IMPORTS_TORCH = re.compile(r"\b(from|import( [\w.]+,)*) +torch\b")
 _IGNORES_SETUP = re.compile(r"poetry|flit|hatchling|pdm|uv_build")
 _MOVES_PACKAGES = re.compile(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
 # torchvision and the like each require one release of PyTorch.
@@ -40,6 +42,37 @@ def can_be_editable(files: Files, build: BuildModel, names: list[str]) -> bool:
         return False
     tops = (_folder_of(build, name.split(".")[:1]) for name in names if "." in name)
     return all(top and "__init__.py" in files.entries(top) for top in tops)
+
+
+def maps_all(files: Files, build: BuildModel) -> bool:
+    """Whether `pip install -e` finds all that `develop` did, with the whole folder on the path."""
+    home = build.tree.script.path.parent
+    modules = {name[:-3] for name in files.entries(home) if name.endswith(".py")}
+    loose = modules - {"conftest", *(script.path.stem for script in build.scripts)}
+    is_moved = any("package_dir" in setup.entries for setup in build.setups)
+    is_listed = is_moved or loose <= set(texts(build, "py_modules"))
+    has_packages = any("packages" in setup.entries for setup in build.setups) or not any(
+        "__init__.py" in files.entries(home / name) for name in files.entries(home)
+    )
+    return is_listed and has_packages and can_be_editable(files, build, module_names(build))
+
+
+def imports_torch(build: BuildModel) -> bool:
+    codes = (python_code(script.text) for script in build.scripts if script.path.suffix == ".py")
+    return any(map(_IMPORTS_TORCH.search, codes))
+
+
+def fetches_torch(files: Files, build: BuildModel) -> bool:
+    """Whether an isolated build gets a PyTorch of its own."""
+    required = _build_system(files, build.tree.script.path.parent).get("requires", "")
+    return bool(re.search(r"'torch(?![\w-])", str(required)))
+
+
+def own_commands(build: BuildModel) -> set[object]:
+    """The setuptools commands that it replaces."""
+    given = (setup.entries["cmdclass"] for setup in build.setups if "cmdclass" in setup.entries)
+    tables = (item.value for value in given for item in options(value))
+    return {name for table in tables if isinstance(table, Table) for name in table.entries}
 
 
 def module_names(build: BuildModel) -> list[str]:
@@ -92,7 +125,11 @@ def _is_folder(files: Files, folder: Path) -> bool:
 
 
 def _backend(files: Files, folder: Path) -> str:
-    with suppress(tomli.TOMLDecodeError, LookupError, TypeError):
+    return str(_build_system(files, folder).get("build-backend", "setuptools.build_meta"))
+
+
+def _build_system(files: Files, folder: Path) -> dict[str, object]:
+    with suppress(ValueError, LookupError, TypeError):
         if settings := files.read(folder / "pyproject.toml"):
-            return str(tomli.loads(settings.text)["build-system"]["build-backend"])
-    return "setuptools.build_meta"
+            return dict(tomli.loads(settings.text)["build-system"])
+    return {}

@@ -67,6 +67,12 @@ def without_gpu(files: Files, build: BuildModel, invocation: Invocation) -> Invo
     return None
 
 
+def own_options(build: BuildModel) -> list[str]:
+    """Those that it may look for among its arguments."""
+    texts = [script.text for script in build.scripts if "argv" in script.text]
+    return list(dict.fromkeys(option for text in texts for option in _OPTION.findall(text)))
+
+
 def _compiled(build: BuildModel) -> set[str]:
     """The sources that it may compile, as it is invoked."""
     return {
@@ -79,9 +85,8 @@ def _compiled(build: BuildModel) -> set[str]:
 
 
 def _switches(build: BuildModel) -> list[str]:
-    texts = [script.text for script in build.scripts if "argv" in script.text]
-    options = dict.fromkeys(option for text in texts for option in _OPTION.findall(text))
-    return [*options, *(n for n in build.variables if n.isidentifier() and not _NO_SWITCH.match(n))]
+    variables = (n for n in build.variables if n.isidentifier() and not _NO_SWITCH.match(n))
+    return [*own_options(build), *variables]
 
 
 def _documented(files: Files, build: BuildModel, switches: list[str]) -> Iterator[tuple[str, ...]]:
