@@ -21,6 +21,7 @@ from migrator.engine.result import Result
 from migrator.reports import FORMATS, View, render
 from migrator.reports.output import Output, open_output, tell
 from migrator.reports.progress import ProgressBar
+from migrator.reports.showing import show_patch, show_report
 
 if TYPE_CHECKING:
     from migrator.config import Settings
@@ -284,23 +285,15 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
 
     output_format = options.output_format or _settings(options).output_format
     result = _migrate(options)
-    if options.diff:
-        from migrator.reports import concise, diff
-
-        output.write(diff.patch(result.changes))
-        stderr = Output(sys.stderr)
-        stderr.write(
-            concise.lines(result.failing, stderr.style) + concise.builds(result, stderr.style)
-        )
-        if caveat := diff.caveat(result.changes, Path.cwd()):
-            tell("note", caveat)
-    else:
-        view = View(output.style, _program(), arguments)
-        output.write(render(output_format, result, view))
+    # Before the report, which ends with the verdict.
     for error in result.errors:
         tell("error", error)
     if options.write_baseline is not None and not result.errors:
         tell("note", f"wrote {counted(result.accepted, 'finding')} to {options.write_baseline}")
+    if options.diff:
+        show_patch(result, output)
+    else:
+        show_report(output_format, result, View(output.style, _program(), arguments), output)
     return exit_status(result)
 
 

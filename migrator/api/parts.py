@@ -2,11 +2,13 @@
 
 import gc
 import os
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from itertools import chain, filterfalse
+from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
@@ -132,9 +134,10 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
         if workspace and outcome.workspace:
             workspace.absorb(outcome.workspace)
     results = [outcome.result for outcome in outcomes]
-    findings = {finding for result in results for finding in result.findings}
+    # Two parts may report one shared file, and within a part two entries may look alike.
+    findings = reduce(or_, (Counter(result.findings) for result in results)).elements()
     changes = chain.from_iterable(result.changes for result in results)
-    left_alone = {entry for result in results for entry in result.left_alone}
+    left_alone = reduce(or_, (Counter(result.left_alone) for result in results)).elements()
     extensions = chain.from_iterable(result.extensions for result in results)
     ages = chain.from_iterable(result.written_for for result in results)
     # Those of one part are in the order to run them in.

@@ -1,8 +1,9 @@
 """From the planner's records to the public result, with positions in the files on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from migrator.catalogue.entries import Rule, Scope
 from migrator.core.findings import ExtensionFiles, FileChange, Finding, LeftAlone, Related
@@ -18,15 +19,23 @@ from migrator.program.discovery import Discovery
 from migrator.sources.source import Source
 from migrator.syntax.scripts import Language
 
+_Entry = TypeVar("_Entry", Finding, LeftAlone)
+
 
 def build_result(
     plan: Plan, found: Discovery, rules: Sequence[Rule], *, applied: bool, python: str | None = None
 ) -> Result:
     by_name = {rule.name: rule for rule in rules}
-    disk = _Disk(plan, applied=applied)
-    findings = [disk.finding(r, by_name[r.match.rule]) for r in plan.records if not r.match.kept]
+    disks = _Disk(plan, applied=False), _Disk(plan, applied=True)
+    findings = _distinct(
+        (record for record in plan.records if not record.match.kept),
+        lambda disk, record: disk.finding(record, by_name[record.match.rule]),
+        disks,
+        applied=applied,
+    )
     findings += _about_whole_files(plan, by_name)
-    left_alone = [disk.left_alone(record) for record in plan.records if record.match.kept]
+    kept = (record for record in plan.records if record.match.kept)
+    left_alone = _distinct(kept, _Disk.left_alone, disks, applied=applied)
     left_alone += [
         LeftAlone(shown(path), 0, reason) for path, reason in plan.workspace.skipped.items()
     ]
@@ -34,9 +43,9 @@ def build_result(
     changes = tuple(replace(c, reasons=reasons.get(c.location, ())) for c in _changes(plan))
     fixes = (record.match.fix for record in plan.records if record.planned)
     return Result(
-        findings=tuple(sorted(set(findings), key=in_reading_order)),
+        findings=tuple(sorted(findings, key=in_reading_order)),
         changes=changes,
-        left_alone=tuple(sorted(set(left_alone), key=lambda x: (x.path, x.line, x.reason))),
+        left_alone=tuple(sorted(left_alone, key=lambda x: (x.path, x.line, x.reason))),
         applied=applied,
         files_checked=len(found.selected),
         build_commands=build_commands(plan, changes, found.folders, python),
@@ -105,6 +114,26 @@ class _Disk:
         else:
             source, offset = files.originals[old.path], old.offset
         return source, source.position(offset)
+
+
+def _distinct(
+    records: Iterable[Record],
+    entry_for: Callable[[_Disk, Record], _Entry],
+    disks: tuple[_Disk, _Disk],
+    *,
+    applied: bool,
+) -> list[_Entry]:
+    """As many with `applied` as without, though a fix may merge two places or split one."""
+    before, after = disks
+    entries: dict[object, _Entry] = {}
+    for record in records:
+        old = entry_for(before, record)
+        if record.planned:
+            entries.setdefault(old, entry_for(after, record) if applied else old)
+        else:
+            new = entry_for(after, record)
+            entries[old, new] = new if applied else old
+    return list(entries.values())
 
 
 def _about_whole_files(plan: Plan, rules: dict[str, Rule]) -> Iterator[Finding]:

@@ -1,27 +1,30 @@
-"""One line a finding, in the form that editors and grep understand."""
+"""The verdict on one line, then one line a finding, in the form that editors and grep understand."""
 
 from collections.abc import Iterable
 
 from migrator.core.findings import Finding
 from migrator.engine.result import Result
 from migrator.reports import View, verification
-from migrator.reports.style import SEVERITY_COLOURS, Style
+from migrator.reports.style import SEVERITY_COLOURS, Style, for_log
+from migrator.reports.verdict import verdict_of
 
 
 def render(result: Result, view: View) -> str:
-    return lines(result.findings, view.style) + builds(result, view.style)
+    style = view.style
+    return verdict_line(result, style) + lines(result.findings, style) + builds(result, style)
+
+
+def verdict_line(result: Result, style: Style) -> str:
+    return for_log(" ".join(verdict_of(result).styled(style)) + "\n")
 
 
 def builds(result: Result, style: Style) -> str:
-    if not (done := result.verification):
-        return ""
-    rows = verification.rows(done, style)
-    summary = [*rows, verification.heading(done, style), verification.NUMBERS_UNCHECKED]
-    return "".join(f"{line}\n" for line in summary)
+    stages = verification.stages(result, style)
+    return for_log("".join(f"{line}\n" for s in stages for line in (s.heading, *s.rows)))
 
 
 def lines(findings: Iterable[Finding], style: Style) -> str:
-    return "".join(f"{_line(finding, style)}\n" for finding in findings)
+    return for_log("".join(f"{_line(finding, style)}\n" for finding in findings))
 
 
 def _line(finding: Finding, style: Style) -> str:

@@ -1,18 +1,20 @@
-"""The default report: the diff, the findings in groups, and what to do next."""
+"""The default report: the verdict, the diff, what remains, the next steps and the verdict again."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from migrator.catalogue.entries import Rule
 from migrator.core.findings import FileChange, Finding, LeftAlone, Severity
 from migrator.core.grouping import group_by
 from migrator.core.hunks import hunks
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View, versions
+from migrator.reports import View, verification, versions
 from migrator.reports.diagnostic import diagnostic
-from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
-from migrator.reports.verdict import conclusion, is_idle, nothing_to_do
+from migrator.reports.folding import HOW_TO_UNFOLD, Fold, folded
+from migrator.reports.next_steps import next_steps
+from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, for_log, paragraphs
+from migrator.reports.verdict import is_idle, is_only_read, verdict_of
 from migrator.sources.source import lines_of
 
 _GROUPS = {
@@ -26,26 +28,55 @@ _MAX_PLACES = 5
 
 
 def render(result: Result, view: View) -> str:
-    if is_idle(result) and not result.verification:
-        return nothing_to_do(result, view.style) + "\n"
-    return paragraphs(_blocks(result, view))
+    # The next steps have the hint, as a whole command.
+    verdict = replace(verdict_of(result), further=None).styled(view.style)
+    if is_idle(result) and is_only_read(result) and not result.build_commands:
+        return for_log(" ".join(verdict) + "\n")
+    return for_log(paragraphs([verdict, *_blocks(result, view), verdict]))
 
 
-def _blocks(result: Result, view: View) -> Iterator[Iterator[str] | list[str]]:
+def _blocks(result: Result, view: View) -> Iterator[Iterable[str]]:
+    """What needs a person comes after the diff, where a terminal leaves it in sight."""
     style = view.style
-    if not result.applied:
+    if result.changes and not result.applied:
+        yield _first_blockers(result, style)
         yield from (file_diff(change, style) for change in result.files_changed)
     if result.changes:
         yield _changed(result, style)
-    common = {rule.name for rule in result.rules.values() if rule.common}
-    for title, severity, findings in groups(result):
-        yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severity])]
-        yield from (diagnostic(f, style) for f in findings if f.rule not in common)
-        yield from _folded([f for f in findings if f.rule in common], result.rules, style)
-    yield list(versions.lines(result, style))
+    if not is_idle(result):
+        yield versions.lines(result, style)
     if result.left_alone:
         yield _left_alone(result.left_alone, style)
-    yield from conclusion(result, view)
+    for title, severity, findings in groups(result):
+        yield [style(f"{title} ({len(findings)})", "bold", SEVERITY_COLOURS[severity])]
+        single, folds = folded(findings, result)
+        yield from (diagnostic(finding, style) for finding in single)
+        yield from (_fold(fold, style) for fold in folds)
+        yield [style(HOW_TO_UNFOLD, "dim")] if folds else []
+    for stage in verification.stages(result, style):
+        yield [stage.heading, *(f"  {row}" for row in stage.rows)]
+    yield _steps(result, view)
+
+
+def _first_blockers(result: Result, style: Style) -> Iterator[str]:
+    """For whoever reads from the top."""
+    blockers = [finding for finding in result.remaining if finding.severity is Severity.BLOCKER]
+    blockers.sort(key=lambda finding: not finding.in_extension)
+    if blockers:
+        yield style("Blocking, and explained after the diff:", "bold", "red")
+    for finding in blockers[:_MAX_PLACES]:
+        yield style(f"  {finding.path}:{finding.line}: {finding.message}")
+    if len(blockers) > _MAX_PLACES:
+        yield f"  and {len(blockers) - _MAX_PLACES} more"
+
+
+def _steps(result: Result, view: View) -> Iterator[str]:
+    style = view.style
+    for number, (advice, *commands) in enumerate(next_steps(result, view), 1):
+        if number == 1:
+            yield style("Next:", "bold")
+        yield f"  {number}. {style(advice)}"
+        yield from (f"       {style(command, 'cyan')}" for command in commands)
 
 
 def groups(result: Result) -> Iterator[tuple[str, Severity, list[Finding]]]:
@@ -57,19 +88,15 @@ def groups(result: Result) -> Iterator[tuple[str, Severity, list[Finding]]]:
                 yield title if in_extension else f"{title} {ELSEWHERE}", severities[0], findings
 
 
-def _folded(
-    findings: Sequence[Finding], rules: Mapping[str, Rule], style: Style
-) -> Iterator[list[str]]:
-    """The common kinds: a count for each file, and the advice once."""
-    for name, found in group_by(findings, lambda finding: finding.rule).items():
-        rule = rules[name]
-        label = style(f"{rule.severity}[{name}]", "bold", SEVERITY_COLOURS[rule.severity])
-        files = Counter(finding.path for finding in found)
-        counts = [f"  {count:>4}  {style(path)}" for path, count in files.items()]
-        advice = f"{style('help:', 'bold', 'cyan')} {style(rule.help)}"
-        yield [f"{label}: {style(rule.summary, 'bold')}", *counts, advice]
-    if findings:
-        yield [style("--output-format concise lists each of these with its line.", "dim")]
+def _fold(fold: Fold, style: Style) -> Iterator[str]:
+    rule = fold.rule
+    label = style(f"{rule.severity}[{rule.name}]", "bold", SEVERITY_COLOURS[rule.severity])
+    yield f"{label}: {style(rule.summary, 'bold')} ({fold.extent})"
+    if rule.severity is Severity.BLOCKER:
+        files = Counter(finding.path for finding in fold.findings)
+        yield from (f"  {count:>4}  {style(path)}" for path, count in files.items())
+    if fold.help:
+        yield f"{style('help:', 'bold', 'cyan')} {style(' '.join(fold.help.split()))}"
 
 
 def file_diff(change: FileChange, style: Style) -> Iterator[str]:

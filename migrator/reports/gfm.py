@@ -6,14 +6,14 @@ not stop them. Only code is exempt: whatever could mean something is set as code
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
-from migrator.reports.style import Style
+from migrator.reports.style import Style, code_spans
 
-_WORD = re.compile(r"(?:`[^`]+`|[^ ])+")
-_PUNCTUATED = re.compile(r"""(\(?)(.*?)((?:'s)?[.,:;)]{0,3})""")
-_QUOTED = re.compile(r"`([^`]+)`")
+_WORD = re.compile(r" +|[^ ]+")
+_PUNCTUATED = re.compile(r"""(\(*)(.*?)((?:'s)?[.,:;)]{0,3})""")
 _INERT = re.compile(r"""(?!.*(?:www|gh-\d))(?:[^\W_]|[-.,;'"()/+=?%])*""", re.IGNORECASE)
 
 
@@ -24,7 +24,10 @@ class Escaper:
 
     def prose(self, text: str) -> str:
         """For the middle of a line. What `text` puts in backticks is code."""
-        return _WORD.sub(lambda match: self._word(match[0]), self.style(text))
+        # Two spans that touch would run their backticks together, so they become one.
+        runs = groupby(_pieces(self.style(text)), key=lambda piece: piece[0])
+        joined = ((is_code, "".join(part for _, part in run)) for is_code, run in runs)
+        return "".join(self.code(part) if is_code else part for is_code, part in joined)
 
     def code(self, text: str) -> str:
         text = self.style(text) or " "
@@ -41,15 +44,31 @@ class Escaper:
         fence = "`" * max(_longest_ticks(text) + 1, 3)
         return f"{fence}{language}\n{text}{fence}"
 
-    def _word(self, word: str) -> str:
-        parts = _PUNCTUATED.fullmatch(word)
-        assert parts
-        opening, core, closing = parts.groups()
-        if quoted := _QUOTED.fullmatch(core):
-            return f"{opening}{self.code(quoted[1])}{closing}"
-        if _INERT.fullmatch(core):
-            return word
-        return f"{opening}{self.code(core)}{closing}"
+
+def _pieces(text: str) -> Iterator[tuple[bool, str]]:
+    """Each with whether it has to be code."""
+    for is_quoted, span in code_spans(text):
+        if is_quoted:
+            yield True, span
+            continue
+        for word in _WORD.findall(span):
+            opening, core, closing = _without_punctuation(word)
+            is_code = bool(core.strip(" ")) and not _INERT.fullmatch(core)
+            pieces = (False, opening), (is_code, core), (False, closing)
+            yield from (piece for piece in pieces if piece[1])
+
+
+def _without_punctuation(word: str) -> tuple[str, str, str]:
+    """A bracket whose partner is in the word stays with it, as in `f(x)`."""
+    parts = _PUNCTUATED.fullmatch(word)
+    assert parts
+    opening, core, closing = parts.groups()
+    while core.count("(") > core.count(")") and ")" in closing:
+        inside, _, closing = closing.partition(")")
+        core += f"{inside})"
+    while core.count(")") > core.count("(") and opening:
+        opening, core = opening[:-1], f"({core}"
+    return opening, core, closing
 
 
 def _longest_ticks(text: str) -> int:

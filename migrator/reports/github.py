@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from migrator.core.findings import Finding, Severity
 from migrator.engine.result import Result
-from migrator.reports import View, review
+from migrator.reports import View, review, verification
 from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
-from migrator.reports.verdict import is_idle
+from migrator.reports.verdict import verdict_of
 
 _LEVELS = {Severity.BLOCKER: "error", Severity.HAZARD: "warning"}
 
@@ -33,13 +33,12 @@ def render(result: Result, view: View) -> str:
 def _annotations(result: Result) -> Iterator[_Annotation]:
     """By importance: GitHub shows the first ten of each level."""
     forge = ForgePaths.of(result)
-    if not is_idle(result):
-        yield _Annotation("notice", [review.headline(result)])
+    yield _Annotation("notice", verdict_of(result).sentences)
     if result.errors:
         yield _Annotation("error", result.errors, f"{TOOL}: internal error")
-    if done := result.verification:
-        level = "notice" if done.passed else "error"
-        yield _Annotation(level, review.verification_lines(result), f"{TOOL}: verification")
+    for stage in verification.stages(result, Style()):
+        level = "notice" if stage.passed else "error"
+        yield _Annotation(level, [stage.heading, *stage.rows], f"{TOOL}: {stage.name}")
     for change in result.files_changed:
         if sentence := review.file_operation(change, result, forge):
             path = review.path_on_disk(change, result)

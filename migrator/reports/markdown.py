@@ -1,6 +1,6 @@
 """The report for a PR comment or a step summary. It always fits, and says what it cut."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -8,20 +8,21 @@ from migrator.core.findings import FileChange, Finding
 from migrator.core.grouping import group_by
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View, versions
+from migrator.reports import View, verification, versions
 from migrator.reports.diagnostic import marked_line
+from migrator.reports.folding import HOW_TO_UNFOLD, folded
 from migrator.reports.full import FOLLOWS_OTHERS, changes_title, fate, file_diff, groups
 from migrator.reports.gfm import Escaper
-from migrator.reports.review import APPLY, TOOL, advice, headline, verification_lines
-from migrator.reports.style import Style
-from migrator.reports.verdict import is_idle
+from migrator.reports.next_steps import build_commands
+from migrator.reports.review import APPLY, TOOL, advice
+from migrator.reports.style import Style, code_spans
+from migrator.reports.verdict import is_idle, verdict_of
 
 # GitHub counts characters. No way of counting them gives more than the UTF-8 bytes counted here.
 MAX_SIZE = 65_536
 _ROOM_FOR_TITLES_AND_CUTS = 4_000
 _MAX_TEXT = 1_000
 _MAX_PLACES = 10
-_MAX_UNFOLDED = 5
 _MAX_NAMED = 5
 _MAX_NAME = 200
 
@@ -47,8 +48,9 @@ class _Section:
 
 def render(result: Result, view: View) -> str:
     gfm = Escaper(Style(encoding=view.style.encoding))
-    head = f"## {TOOL}\n\n**{_prose(headline(result), gfm)}**"
-    foot = _next_steps(result)
+    summary, *rest = (_prose(sentence, gfm) for sentence in verdict_of(result).sentences)
+    head = "\n\n".join(filter(None, [f"## {TOOL}", f"**{summary}**", " ".join(rest)]))
+    foot = _next_steps(result, gfm)
     sections = [section for section in _sections(result, gfm) if section.items]
     _choose(sections, MAX_SIZE - _ROOM_FOR_TITLES_AND_CUTS - _size(head) - _size(foot))
     blocks = [head, _cuts(sections, gfm)]
@@ -63,12 +65,17 @@ def render(result: Result, view: View) -> str:
 def _sections(result: Result, gfm: Escaper) -> Iterator[_Section]:
     errors = [_Item(f"- Error: {_prose(error, gfm)}") for error in result.errors]
     yield _Section("Internal errors", "error", errors)
-    yield _Section("Verification", "line", list(_verification(result, gfm)), is_counted=False)
+    for stage in verification.stages(result, gfm.style):
+        rows = (_Item(f"- {_prose(row, gfm)}") for row in stage.rows)
+        items = [_Item(f"- **{_prose(stage.heading, gfm)}**"), *rows]
+        yield _Section(stage.name.capitalize(), "line", items, is_counted=False)
     for title, _, findings in groups(result):
         yield _Section(title, "finding", list(_findings(findings, result, gfm)))
     fixes = group_by((f for f in result.findings if f.planned), lambda finding: finding.path)
     diffs = [_change(change, fixes, gfm) for change in result.files_changed]
     yield _Section(changes_title(result), "file", diffs)
+    commands = [_Item(gfm.fenced([command], "sh")) for command in build_commands(result)]
+    yield _Section("Build against your PyTorch", "command", commands, is_counted=False)
     yield _Section("Versions", "line", list(_versions(result, gfm)), is_counted=False)
     yield _Section("Left alone on purpose", "place", list(_left_alone(result, gfm)))
 
@@ -103,13 +110,6 @@ def _cuts(sections: Sequence[_Section], gfm: Escaper) -> str:
     return "\n".join([lead, *lines])
 
 
-def _verification(result: Result, gfm: Escaper) -> Iterator[_Item]:
-    if lines := verification_lines(result):
-        heading, *rows, caveat = lines
-        yield _Item(f"{_prose(heading, gfm)}. {caveat}")
-        yield from (_Item(f"- {gfm.code(_clipped(row))}") for row in rows)
-
-
 def _versions(result: Result, gfm: Escaper) -> Iterator[_Item]:
     if result.target_torch and not is_idle(result):
         yield _Item(versions.target_sentence(result))
@@ -122,21 +122,16 @@ def _versions(result: Result, gfm: Escaper) -> Iterator[_Item]:
 
 
 def _findings(findings: Sequence[Finding], result: Result, gfm: Escaper) -> Iterator[_Item]:
-    counts = Counter(finding.rule for finding in findings)
-    folded: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        rule = result.rules.get(finding.rule)
-        if rule and rule.common and counts[rule.name] > _MAX_UNFOLDED:
-            folded[rule.name].append(finding)
-        else:
-            yield _Item(_finding(finding, gfm))
-    for name, found in folded.items():
-        rule = result.rules[name]
-        files = Counter(finding.path for finding in found)
+    single, folds = folded(findings, result)
+    yield from (_Item(_finding(finding, gfm)) for finding in single)
+    for fold in folds:
+        rule = fold.rule
+        files = Counter(finding.path for finding in fold.findings)
         places = _places([f"{path} ({count})" for path, count in files.items()], gfm)
-        title = f"**{rule.severity}** {gfm.code(name)}: {_prose(rule.summary, gfm)}"
-        text = f"{title}\n\nIn {places}.\n\n{_help([rule.help], gfm)}"
-        yield _Item(text, weight=len(found))
+        title = f"**{rule.severity}** {gfm.code(rule.name)}: {_prose(rule.summary, gfm)}"
+        lines = [*fold.help.splitlines(), HOW_TO_UNFOLD]
+        text = f"{title} ({fold.extent}: {places})<br>{_help(lines, gfm)}"
+        yield _Item(text, weight=len(fold.findings))
 
 
 def _finding(finding: Finding, gfm: Escaper) -> str:
@@ -185,13 +180,11 @@ def _places(places: Sequence[str], gfm: Escaper) -> str:
     return first_few([gfm.code(place) for place in places], _MAX_PLACES)
 
 
-def _next_steps(result: Result) -> str:
+def _next_steps(result: Result, gfm: Escaper) -> str:
     sentences = []
     if result.changes and not result.applied:
         sentences.append(f"To write the changes, run {APPLY} with the same paths and rules.")
-    sentences += result.advice
-    if not is_idle(result) and not result.verification:
-        sentences.append("Nothing was built or run: only your own tests can confirm the port.")
+    sentences += (_prose(line, gfm) for line in result.advice)
     return " ".join(sentences)
 
 
@@ -200,5 +193,10 @@ def _prose(text: str, gfm: Escaper) -> str:
 
 
 def _clipped(text: str) -> str:
-    more = len(text) - _MAX_TEXT
-    return f"{text[:_MAX_TEXT]} ({counted(more, 'character')} cut)" if more > 0 else text
+    if len(text) <= _MAX_TEXT:
+        return text
+    kept = ""
+    for is_code, piece in code_spans(text):
+        if (room := _MAX_TEXT - len(kept)) > 0:
+            kept += f"`{piece[:room].rstrip()}`" if is_code else piece[:room]
+    return f"{kept} ({counted(len(text) - _MAX_TEXT, 'character')} cut)"

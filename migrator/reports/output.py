@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from migrator.core.errors import MigrateError, cause_of
-from migrator.reports.style import Style
+from migrator.reports.style import Style, for_log
 
 
 class Output:
@@ -18,6 +18,7 @@ class Output:
 
     def __init__(self, stream: TextIO | None) -> None:
         self._stream = stream
+        self.is_terminal = stream is not None and stream.isatty()
         self.style = Style(_wants_colour(stream), getattr(stream, "encoding", None) or "utf-8")
 
     def write(self, content: str | bytes) -> None:
@@ -47,6 +48,7 @@ class _FileOutput(Output):
         self._name = name
         self._descriptor = descriptor
         self.style = Style()
+        self.is_terminal = False
         self.is_written = False
 
     def write(self, content: str | bytes) -> None:
@@ -88,7 +90,7 @@ def tell(kind: Literal["error", "note", "verify"], message: str) -> None:
     stderr = Output(sys.stderr)
     label = stderr.style(f"{kind}:", "bold", "red" if kind == "error" else "cyan")
     with suppress(MigrateError):
-        stderr.write(f"{label} {stderr.style(message)}\n")
+        stderr.write(for_log(f"{label} {stderr.style(message)}\n"))
 
 
 def _wants_colour(stream: TextIO | None) -> bool:

@@ -10,11 +10,12 @@ from pathlib import Path
 from migrator.core.findings import FileChange, Finding, Reason, Severity
 from migrator.core.grouping import group_by
 from migrator.engine.result import Result
-from migrator.reports import View, review
+from migrator.reports import View, review, verification
 from migrator.reports.gfm import Escaper
 from migrator.reports.review import APPLY, TOOL, ForgePaths
 from migrator.reports.style import Style
 from migrator.reports.suggestions import Suggestion, suggestions
+from migrator.reports.verdict import is_idle, is_only_read, verdict_of
 
 _LEVELS = {Severity.BLOCKER: "ERROR", Severity.HAZARD: "WARNING"}
 _TOGETHER = f"The suggestions depend on each other: accept them all, or run {APPLY}."
@@ -30,10 +31,13 @@ def render(result: Result, view: View) -> str:
 
 def _diagnostics(result: Result) -> Iterator[_Json]:
     here = ForgePaths(Path.cwd())
+    # reviewdog can fail a job for any diagnostic, so a run that has nothing to say has none.
+    if not (is_idle(result) and is_only_read(result) and not result.errors):
+        yield _diagnostic("INFO", "verdict", verdict_of(result).sentences)
     yield from (_diagnostic("ERROR", "internal-error", [error]) for error in result.errors)
-    if done := result.verification:
-        level = "INFO" if done.passed else "ERROR"
-        yield _diagnostic(level, "verification", review.verification_lines(result))
+    for stage in verification.stages(result, Style()):
+        level = "INFO" if stage.passed else "ERROR"
+        yield _diagnostic(level, stage.name, [stage.heading, *stage.rows])
     findings = review.open_findings(result)
     yield from (_finding(finding, here) for finding in findings if not finding.planned)
     fixes = group_by((f for f in findings if f.planned), lambda finding: finding.path)

@@ -7,10 +7,7 @@ from pathlib import Path
 
 from migrator.core.findings import FileChange, Finding
 from migrator.engine.result import Result
-from migrator.reports import verification
 from migrator.reports.diagnostic import HAS_UNSAFE_FIX
-from migrator.reports.style import Style
-from migrator.reports.verdict import is_idle, nothing_to_do, verdict
 from migrator.sources.ignores import repository_root
 
 TOOL = "migrate-thc"
@@ -52,14 +49,6 @@ def open_findings(result: Result) -> list[Finding]:
     return sorted(findings, key=lambda finding: (finding.planned, finding.severity.rank))
 
 
-def headline(result: Result) -> str:
-    if not is_idle(result):
-        return verdict(result, Style())
-    if result.verification and not result.verification.passed:
-        return "Nothing to fix automatically, but verification failed."
-    return nothing_to_do(result, Style())
-
-
 def advice(finding: Finding) -> list[str]:
     """What to do about a finding, line by line."""
     if finding.planned:
@@ -96,10 +85,3 @@ def path_on_disk(change: FileChange, result: Result) -> str | None:
         return None if change.after is None else change.path
     origin = change.moved_from or change
     return None if origin.before is None else origin.path
-
-
-def verification_lines(result: Result) -> list[str]:
-    if not (done := result.verification):
-        return []
-    rows = verification.rows(done, Style())
-    return [verification.heading(done, Style()), *rows, verification.NUMBERS_UNCHECKED]

@@ -13,9 +13,10 @@ from urllib.parse import quote
 from migrator.core.findings import Finding, Related, Severity
 from migrator.core.wording import counted
 from migrator.engine.result import Result
-from migrator.reports import View, review
+from migrator.reports import View, review, verification
 from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
+from migrator.reports.verdict import verdict_data, verdict_of
 
 MAX_RESULTS = 25_000
 _SCHEMA = (
@@ -36,6 +37,7 @@ def render(result: Result, view: View) -> str:
     rules = [_rule(samples[name], result) for name in sorted(samples)]
     notifications = list(_notifications(result, forge, cut=len(findings) - len(kept)))
     run: _Json = {
+        "properties": {"verdict": verdict_data(result)},
         "tool": {"driver": {"name": TOOL, "version": version(TOOL), "rules": rules}},
         "columnKind": "unicodeCodePoints",
         "invocations": [
@@ -113,14 +115,15 @@ def _fingerprints(findings: Iterable[Finding], forge: ForgePaths) -> dict[Findin
 
 
 def _notifications(result: Result, forge: ForgePaths, *, cut: int) -> Iterator[_Json]:
+    yield {"level": "note", "message": _message(verdict_of(result).sentences)}
     for error in result.errors:
         yield {"level": "error", "message": _message([error])}
     if cut:
         text = f"Left out {counted(cut, 'finding')}: code scanning takes {MAX_RESULTS:,} at most."
         yield {"level": "warning", "message": _message([text])}
-    if done := result.verification:
-        level = "note" if done.passed else "error"
-        yield {"level": level, "message": _message(review.verification_lines(result))}
+    for stage in verification.stages(result, Style()):
+        level = "note" if stage.passed else "error"
+        yield {"level": level, "message": _message([stage.heading, *stage.rows])}
     for change in result.files_changed:
         if sentence := review.file_operation(change, result, forge):
             path = review.path_on_disk(change, result)

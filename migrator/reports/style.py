@@ -15,6 +15,10 @@ Colour = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta",
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _CODES |= {"blue": 34, "magenta": 35, "cyan": 36}
 _NOT_PLAIN = re.compile(r"[^\t -~]")
+# GitHub's runner obeys a line that starts with `::name::`, or has `##[name]` anywhere.
+_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:.*::)|(#)#(?=\[)", re.MULTILINE)
+# A backtick opens only before a word's start, so that the linker's `name' opens nothing.
+_QUOTED = re.compile(r"(?<![\w`])`([^`\s](?:[^`]*[^`\s])?)`(?=s?(?![\w`]))")
 
 SEVERITY_COLOURS: dict[Severity, Colour] = {
     Severity.BLOCKER: "red",
@@ -41,9 +45,11 @@ class Style:
         return " ".join(map(self._quoted, words))
 
     def _quoted(self, word: str) -> str:
-        if self(word) == word:
+        if for_log(self(word)) == word:
             return shlex.quote(word)
-        escaped = re.sub(rb"[^ -~]|['\\]", lambda match: b"\\%03o" % match[0][0], os.fsencode(word))
+        escaped = re.sub(
+            rb"[^ -~]|['\\#]", lambda match: b"\\%03o" % match[0][0], os.fsencode(word)
+        )
         return f"$'{escaped.decode()}'"
 
     def _shown(self, character: str) -> str:
@@ -53,6 +59,16 @@ class Style:
         if is_visible and character.encode(self.encoding, "ignore"):
             return character
         return character.encode("unicode_escape").decode("ascii")
+
+
+def for_log(text: str) -> str:
+    """With one character spelt as an escape wherever a CI runner would see a command."""
+    return _WORKFLOW_COMMAND.sub(lambda m: r"#\x23" if m[2] else rf"{m[1]}\x3a", text)
+
+
+def code_spans(text: str) -> list[tuple[bool, str]]:
+    """A message in pieces, each with whether it stood in backticks."""
+    return [(index % 2 == 1, piece) for index, piece in enumerate(_QUOTED.split(text)) if piece]
 
 
 def width(text: str) -> int:

@@ -1,24 +1,101 @@
-"""How the full report ends: where things stand, and what to do next."""
+"""Where things stand, and how far that was checked. Every format leads with this."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from migrator.core.findings import Finding, Severity
+from migrator.core.verification import Installation, Reach
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View, verification
+from migrator.reports import verification
 from migrator.reports.style import Colour, Style
 
-NOTHING_BUILT = "Nothing was built or run: only a build and your own tests can confirm the port."
-_PYTHON_SCOPE = (
-    "Python was checked for PyTorch, torchvision and NumPy only. "
-    "For Python 2 use fissix, and for other old idioms pyupgrade."
-)
+Tone = Literal["good", "hazard", "blocker"]
+_COLOURS: dict[Tone, Colour] = {"good": "green", "hazard": "yellow", "blocker": "red"}
 _MAX_NAMED = 3
+
+
+class Check(NamedTuple):
+    """What would take the checks one step further."""
+
+    purpose: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The sentences are not escaped, and may quote the user's paths."""
+
+    summary: str
+    extent: str
+    """How far the checks reach, and whether it was installed."""
+    further: Check | None
+    tone: Tone
+
+    @property
+    def hint(self) -> str:
+        """For the formats that do not repeat the user's command."""
+        if not self.further:
+            return ""
+        return f"To {self.further.purpose}, use `{' '.join(self.further.options)}`."
+
+    @property
+    def sentences(self) -> list[str]:
+        return list(filter(None, (self.summary, self.extent, self.hint)))
+
+    def styled(self, style: Style) -> list[str]:
+        return [style(self.summary, "bold", _COLOURS[self.tone]), *map(style, self.sentences[1:])]
+
+
+def verdict_of(result: Result) -> Verdict:
+    blockers, hazards, _ = tally(result.findings)
+    failures = list(_failures(result))
+    tone: Tone = "hazard" if hazards or not (result.files_checked or result.recording) else "good"
+    if failures or blockers or result.errors:
+        tone = "blocker"
+    if not is_idle(result):
+        port = _port(result)
+    elif failures:
+        port = "There was nothing to fix automatically."
+    else:
+        port = _nothing_to_do(result)
+    saved = f"Saved the old code's calls in {result.recording}." if result.recording else ""
+    if saved and not (result.files_checked or result.verification):
+        return Verdict(saved, "The port was not built, run or compared.", _further(result), tone)
+    summary = " ".join(filter(None, [*failures, port, saved]))
+    return Verdict(summary, _extent(result), _further(result), tone)
+
+
+def verdict_data(result: Result) -> dict[str, object]:
+    """For programs."""
+    verdict = verdict_of(result)
+    blockers, hazards, others = tally(result.findings)
+    return {
+        "summary": verdict.summary,
+        "extent": verdict.extent,
+        "next": verdict.hint or None,
+        "reach": result.reach.value,
+        "installed": is_installed(result),
+        "fixes": sum(finding.planned for finding in result.findings),
+        "blockers": blockers,
+        "hazards": hazards,
+        "others": others,
+    }
 
 
 def is_idle(result: Result) -> bool:
     return not result.findings and not result.changes
+
+
+def is_only_read(result: Result) -> bool:
+    return not (result.verification or result.installation or result.recording)
+
+
+def is_installed(result: Result) -> bool:
+    done = result.installation
+    return done is not None and bool(done.scripts) and done.passed
 
 
 def tally(findings: Iterable[Finding]) -> tuple[int, int, int]:
@@ -28,41 +105,16 @@ def tally(findings: Iterable[Finding]) -> tuple[int, int, int]:
     return blockers, hazards, left.total() - blockers - hazards
 
 
-def nothing_to_do(result: Result, style: Style) -> str:
-    """One line, which still owns up to whatever was not looked at."""
-    checked = counted(result.files_checked, "file")
-    if result.errors:
-        line = style(f"Incomplete: {_failures(result)}; nothing to do in the rest.", "bold", "red")
-    elif result.files_checked:
-        line = style(f"Nothing to do: checked {checked}.", "bold", "green")
-    else:
-        line = style("Nothing to do: found no sources to check.", "bold", "yellow")
-    if result.accepted:
-        line += style(f" Comments or the baseline accept {counted(result.accepted, 'finding')}.")
-    if skipped := [entry.path for entry in result.left_alone if not entry.line]:
-        line += style(f" Skipped {first_few(skipped, _MAX_NAMED)}; --output-format json says why.")
-    return line
+def _failures(result: Result) -> Iterator[str]:
+    if (done := result.verification) and not done.passed:
+        yield f"Verification failed: {verification.failure(done)}."
+    if result.installation and any(s.outcome == "failed" for s in result.installation.scripts):
+        yield "Installation failed."
+    elif result.installation and not result.installation.passed:
+        yield "Installation was withheld."
 
 
-def conclusion(result: Result, view: View) -> Iterator[list[str]]:
-    if done := result.verification:
-        rows = (f"  {row}" for row in verification.rows(done, view.style))
-        yield [verification.heading(done, view.style), *rows]
-    if not is_idle(result):
-        undo = " --undo takes this back." if result.applied and result.changes else ""
-        yield [verdict(result, view.style) + undo]
-    elif done is None or done.passed:
-        yield [nothing_to_do(result, view.style)]
-    steps = list(next_steps(result, view))
-    lines = [view.style("Next:", "bold")] if steps else []
-    for number, (advice, *commands) in enumerate(steps, 1):
-        lines.append(f"  {number}. {advice}")
-        lines += [f"       {view.style(command, 'cyan')}" for command in commands]
-    yield lines
-    yield [verification.COPY_REMOVED, verification.NUMBERS_UNCHECKED] if done else [NOTHING_BUILT]
-
-
-def verdict(result: Result, style: Style) -> str:
+def _port(result: Result) -> str:
     fixes = counted(sum(finding.planned for finding in result.findings), "fix", "fixes")
     files = counted(len(result.files_changed), "file")
     if not result.changes:
@@ -75,39 +127,85 @@ def verdict(result: Result, style: Style) -> str:
     blockers, hazards, others = tally(result.findings)
     left = [counted(n, noun) for n, noun in ((hazards, "hazard"), (others, "other finding")) if n]
     left.insert(0, counted(blockers, "blocker") if blockers else "no known blockers")
-    if len(left) > 1:
-        left[-2:] = [" and ".join(left[-2:])]
-    failures = f"; {_failures(result)}" if result.errors else ""
-    colour: Colour = "red" if blockers or result.errors else "yellow" if hazards else "green"
-    return style(f"{done} {', '.join(left)}{failures}.", "bold", colour)
+    unchecked = f"; {_unchecked(result)}" if result.errors else ""
+    return f"{done} {_listed(left, 'and')}{unchecked}."
 
 
-def _failures(result: Result) -> str:
+def _nothing_to_do(result: Result) -> str:
+    """It still owns up to whatever was not looked at."""
+    if result.errors:
+        line = f"Incomplete: {_unchecked(result)}; nothing to do in the rest."
+    elif result.files_checked:
+        verb = "do" if is_only_read(result) else "fix"
+        line = f"Nothing to {verb}: checked {counted(result.files_checked, 'file')}."
+    else:
+        line = "Nothing to do: found no sources to check."
+    if result.accepted:
+        line += f" Comments or the baseline accept {counted(result.accepted, 'finding')}."
+    if skipped := [entry.path for entry in result.left_alone if not entry.line]:
+        line += f" Skipped {first_few(skipped, _MAX_NAMED)}; --output-format json says why."
+    return line
+
+
+def _unchecked(result: Result) -> str:
     return f"{counted(len(result.errors), 'internal error')} left code unchecked"
 
 
-def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
-    """Each step is a sentence and the commands that carry it out."""
-    if result.changes and not result.applied:
-        yield "Write the changes:", _command(view, "--apply")
-    if unsafe := sum(finding.fix == "unsafe" for finding in result.remaining):
-        fixes = counted(unsafe, "fix that changes", "fixes that change")
-        yield (f"Add --unsafe-fixes to include {fixes} behaviour on purpose.",)
-    blockers, hazards, _ = tally(result.findings)
-    if blockers:
-        yield (f"Deal with the {counted(blockers, 'blocker')} above; `help:` says how.",)
-    if hazards:
-        risk = "such code builds, but may crash or give wrong numbers"
-        yield (f"Review the {counted(hazards, 'hazard')} above: {risk}.",)
-    yield from ((advice,) for advice in result.advice)
-    if any(not finding.in_extension for finding in result.findings):
-        yield (_PYTHON_SCOPE,)
-    if result.build_commands:
-        yield "Build against your PyTorch:", *result.build_commands
+def _extent(result: Result) -> str:
+    done, steps = result.verification, [step.value for step in Reach]
+    if not (result.files_checked or done or result.installation):
+        return ""
+    count = steps.index(result.reach) + 1
+    reached, rest = _listed(steps[:count], "and"), _listed(steps[count:], "or")
+    if done and done.comparison and not rest:
+        calls = counted(done.comparison.compared, "call")
+        text = (
+            f"The code was {reached}: {calls} gave the same results "
+            f"as the untouched code on PyTorch {done.comparison.torch}."
+        )
+    elif done and not done.passed:
+        text = f"The code was {reached}, and got no further."
+    elif count == 1:
+        text = f"The code was only read: it was not {rest}."
+    else:
+        text = f"The code was {reached}, but not {rest}."
+    if done and (unchecked := sum(module.outcome == "unchecked" for module in done.modules)):
+        text += f" {unchecked} of the project's modules could not be checked."
+    if done and done.run and (idle := len(done.run.never_called)):
+        text += f" The command never called {counted(idle, 'function')}."
+    if result.installation:
+        return f"{text} {_installed(result.installation)}"
+    return f"{text} Nothing was installed." if done else text
 
 
-def _command(view: View, flag: str) -> str:
-    words = list(view.arguments)
-    # After `--`, the flag would be taken for a path.
-    words.insert(words.index("--") if "--" in words else len(words), flag)
-    return view.style.command([*view.program, *words])
+def _installed(done: Installation) -> str:
+    good = sum(script.outcome == "installed" for script in done.scripts)
+    if not good:
+        return "Nothing was installed."
+    return f"{'It' if done.passed else 'Only a part'} was installed into {done.python}."
+
+
+def _further(result: Result) -> Check | None:
+    done = result.verification
+    run = ("--run", "YOUR_TEST_COMMAND")
+    if result.recording and not (done and done.comparison):
+        options = ("--verify", *run, "--against", result.recording)
+        return Check("compare the port with that recording", options)
+    if not all(stage.passed for stage in (done, result.installation) if stage):
+        return None
+    if result.reach is Reach.READ:
+        # Without a script there is nothing that --verify could build.
+        can_build = result.build_commands or any(each.script for each in result.extensions)
+        purpose = "build it and import it in a throwaway copy"
+        return Check(purpose, ("--verify",)) if can_build else None
+    if result.reach is Reach.IMPORTED:
+        what = "a command that calls the extension" if done and done.run else "your test or demo"
+        return Check(f"run {what}, and probe each call", ("--verify", *run))
+    if result.reach is Reach.RUN:
+        purpose = "compare each call with the untouched code on its old PyTorch"
+        return Check(purpose, ("--against", "OLD_PYTHON"))
+    return None
+
+
+def _listed(words: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -47,11 +47,10 @@ def _digest(text: str) -> str:
 
 def _body(result: Result, view: View) -> Iterator[Markup]:
     steps = list(overview.advice(result, view))
-    done = result.verification
     above = _present(
         ("Extensions", [overview.extensions(result)] if result.extensions else []),
         ("Versions", [overview.target_and_ages(result)] if result.target_torch else []),
-        ("Verification", [overview.builds(done)] if done else []),
+        ("Verification" if result.verification else "Installation", [*overview.stages(result)]),
     )
     filtered = _present(
         ("Findings left", list(findings.by_rule(result, in_extension=True))),

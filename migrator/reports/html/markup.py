@@ -1,11 +1,10 @@
 """HTML in which every plain string is text. Only `tag` and `joined` make markup."""
 
-import re
 from collections.abc import Iterable
 from html import escape
 
 from migrator.core.findings import Severity
-from migrator.reports.style import Style
+from migrator.reports.style import Style, code_spans
 
 PLAIN = Style()
 
@@ -35,8 +34,7 @@ def joined(*content: Content) -> Markup:
 
 def prose(text: str) -> Markup:
     """A message, in which backticks mark code."""
-    parts = re.split(r"`([^`]+)`", text)
-    return joined(tag("code", part) if index % 2 else part for index, part in enumerate(parts))
+    return joined(tag("code", part) if is_code else part for is_code, part in code_spans(text))
 
 
 def badge(severity: Severity) -> Markup:

@@ -5,37 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from migrator.core.findings import ExtensionFiles, Finding
 from migrator.core.grouping import group_by
-from migrator.core.verification import Verification
 from migrator.engine.result import Result
 from migrator.reports import View, verification, versions
 from migrator.reports.html.markup import PLAIN, Markup, place, prose, tag
-from migrator.reports.verdict import (
-    NOTHING_BUILT,
-    is_idle,
-    next_steps,
-    nothing_to_do,
-    tally,
-    verdict,
-)
+from migrator.reports.next_steps import next_steps
+from migrator.reports.verdict import tally, verdict_of
 
 _COLUMNS = ("Files checked", "Files changed", "Fixes", "Blockers left", "Hazards left", "Others")
 
 
 def headline(result: Result) -> Markup:
-    blockers, hazards, _ = tally(result.findings)
-    has_failed = result.verification is not None and not result.verification.passed
-    if has_failed or result.errors or blockers:
-        tone = "blocker"
-    else:
-        tone = "hazard" if hazards or not result.files_checked else "good"
-    if not is_idle(result):
-        text = verdict(result, PLAIN)
-    else:
-        text = "" if has_failed else nothing_to_do(result, PLAIN)
+    verdict = verdict_of(result)
     return tag(
-        f"div.verdict.{tone}",
-        tag("h1", "Verification failed. " if has_failed else "", text),
-        tag("p.dim", verification.NUMBERS_UNCHECKED if result.verification else NOTHING_BUILT),
+        f"div.verdict.{verdict.tone}",
+        tag("h1", verdict.summary),
+        tag("p", verdict.extent) if verdict.extent else "",
+        tag("p.dim", prose(verdict.hint)) if verdict.hint else "",
         (tag("p", tag("b", "error: "), error) for error in result.errors),
     )
 
@@ -53,22 +38,16 @@ def extensions(result: Result) -> Markup:
     return tag("div.card", tag("table", tag("thead", titles), tag("tbody", rows)))
 
 
-def builds(done: Verification) -> Markup:
-    tone = "good" if done.passed else "blocker"
-    missing = [
-        *(path for build in done.builds for path in build.cuda_missing),
-        *done.cuda_not_built,
-    ]
-    return tag(
-        "div.card.note",
-        tag(f"p.outcome.{tone}", verification.heading(done, PLAIN)),
-        tag(
-            "ul",
-            (tag("li", row) for row in verification.rows(done, PLAIN)),
-            (tag("li", "Not compiled: ", place(path)) for path in missing),
-        ),
-        tag("p.dim", verification.COPY_REMOVED),
-    )
+def stages(result: Result) -> Iterator[Markup]:
+    done = result.verification
+    missing = [path for build in done.builds for path in build.cuda_missing] if done else []
+    missing += done.cuda_not_built if done else ()
+    for stage in verification.stages(result, PLAIN):
+        rows = [tag("li", row) for row in stage.rows]
+        if stage.name == "verification":
+            rows += (tag("li", "Not compiled: ", place(path)) for path in missing)
+        heading = tag(f"p.outcome.{'good' if stage.passed else 'blocker'}", stage.heading)
+        yield tag("div.card.note", heading, tag("ul", rows))
 
 
 def target_and_ages(result: Result) -> Markup:
