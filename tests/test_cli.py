@@ -16,6 +16,7 @@ from migrator.catalogue.entries import load_catalogue
 from tests.reports.results import change, finding, fixed, result
 
 COMMAND = [sys.executable, "-m", "migrator"]
+ONLY_READ = "The code was only read: it was not built, imported, run or compared."
 LEGACY = '#include <ATen/ATen.h>\n// 中文\nvoid f(bool ok) { AT_CHECK(ok, "no"); }\n'.encode()
 
 
@@ -211,7 +212,7 @@ class TestOutput:
         Path("report").write_text("stale\n" * 100)
         engine(result())
         assert invoke("-o", "report").stdout == ""
-        assert Path("report").read_text() == "Nothing to do: checked 3 files.\n"
+        assert Path("report").read_text() == f"Nothing to do: checked 3 files. {ONLY_READ}\n"
 
     def test_a_failed_run_neither_creates_nor_empties_a_report_file(self, engine):
         Path("kept").write_text("earlier")
@@ -278,7 +279,7 @@ class TestWithTheEngine:
         subprocess.run(command, shell=True, check=True)
         applied = source.read_bytes()
         assert applied != LEGACY
-        assert run().stdout == b"Nothing to do: checked 1 file.\n"
+        assert run().stdout.decode() == f"Nothing to do: checked 1 file. {ONLY_READ}\n"
 
         source.write_bytes(LEGACY)
         subprocess.run(["git", "apply"], input=patch, check=True)

@@ -64,7 +64,7 @@ def test_the_command_takes_its_threshold_and_format_from_them():
     done = invoke("repo")
     assert (done.exit_code, done.stdout[0]) == (1, "{")
     done = invoke("repo", "--fail-on", "blocker", "--output-format", "concise")
-    assert (done.exit_code, done.stdout[:5]) == (0, "repo/")
+    assert (done.exit_code, done.stdout.splitlines()[1][:5]) == (0, "repo/")
 
 
 def test_paths_are_relative_to_the_file():

@@ -1,4 +1,4 @@
-"""The verdict on one line, then one line a finding, in the form that editors and grep understand."""
+"""The verdict, then one line a finding, in the form that editors and grep understand."""
 
 from collections.abc import Iterable
 
@@ -6,10 +6,12 @@ from migrator.core.findings import Finding
 from migrator.engine.result import Result
 from migrator.reports import View, verification
 from migrator.reports.style import SEVERITY_COLOURS, Style, for_log
-from migrator.reports.verdict import verdict_of
+from migrator.reports.verdict import is_silent, verdict_of
 
 
 def render(result: Result, view: View) -> str:
+    if is_silent(result):
+        return ""
     style = view.style
     return verdict_line(result, style) + lines(result.findings, style) + builds(result, style)
 

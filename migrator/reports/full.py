@@ -43,6 +43,7 @@ def _blocks(result: Result, view: View) -> Iterator[Iterable[str]]:
         yield from (file_diff(change, style) for change in result.files_changed)
     if result.changes:
         yield _changed(result, style)
+        yield ["--undo takes this back."] if result.applied else []
     if not is_idle(result):
         yield versions.lines(result, style)
     if result.left_alone:

@@ -12,7 +12,7 @@ from migrator.engine.result import Result
 from migrator.reports import View, review, verification
 from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
-from migrator.reports.verdict import verdict_of
+from migrator.reports.verdict import is_silent, verdict_of
 
 _LEVELS = {Severity.BLOCKER: "error", Severity.HAZARD: "warning"}
 
@@ -33,7 +33,8 @@ def render(result: Result, view: View) -> str:
 def _annotations(result: Result) -> Iterator[_Annotation]:
     """By importance: GitHub shows the first ten of each level."""
     forge = ForgePaths.of(result)
-    yield _Annotation("notice", verdict_of(result).sentences)
+    if not is_silent(result):
+        yield _Annotation("notice", verdict_of(result).sentences)
     if result.errors:
         yield _Annotation("error", result.errors, f"{TOOL}: internal error")
     for stage in verification.stages(result, Style()):

@@ -15,7 +15,7 @@ from migrator.reports.gfm import Escaper
 from migrator.reports.review import APPLY, TOOL, ForgePaths
 from migrator.reports.style import Style
 from migrator.reports.suggestions import Suggestion, suggestions
-from migrator.reports.verdict import is_idle, is_only_read, verdict_of
+from migrator.reports.verdict import verdict_of
 
 _LEVELS = {Severity.BLOCKER: "ERROR", Severity.HAZARD: "WARNING"}
 _TOGETHER = f"The suggestions depend on each other: accept them all, or run {APPLY}."
@@ -25,15 +25,15 @@ _Json = dict[str, object]
 
 
 def render(result: Result, view: View) -> str:
-    report = {"source": {"name": TOOL}, "diagnostics": list(_diagnostics(result))}
+    # reviewdog can fail a job for any diagnostic, so the verdict never stands alone.
+    if found := list(_diagnostics(result)):
+        found.insert(0, _diagnostic("INFO", "verdict", verdict_of(result).sentences))
+    report = {"source": {"name": TOOL}, "diagnostics": found}
     return json.dumps(report, indent=2) + "\n"
 
 
 def _diagnostics(result: Result) -> Iterator[_Json]:
     here = ForgePaths(Path.cwd())
-    # reviewdog can fail a job for any diagnostic, so a run that has nothing to say has none.
-    if not (is_idle(result) and is_only_read(result) and not result.errors):
-        yield _diagnostic("INFO", "verdict", verdict_of(result).sentences)
     yield from (_diagnostic("ERROR", "internal-error", [error]) for error in result.errors)
     for stage in verification.stages(result, Style()):
         level = "INFO" if stage.passed else "ERROR"

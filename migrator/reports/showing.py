@@ -9,10 +9,9 @@ from migrator.reports.output import Output, tell
 
 
 def show_report(output_format: str, result: Result, view: View, output: Output) -> None:
-    report = render(output_format, result, view)
-    output.write(report)
-    ends_with_verdict = output_format == "full" or report.count("\n") == 1
-    if not (output.is_terminal and ends_with_verdict):
+    output.write(render(output_format, result, view))
+    # The full report ends with it.
+    if not (output.is_terminal and output_format == "full"):
         _close(result)
 
 

@@ -93,6 +93,11 @@ def is_only_read(result: Result) -> bool:
     return not (result.verification or result.installation or result.recording)
 
 
+def is_silent(result: Result) -> bool:
+    """A list of findings then stays empty, which is how its readers know a clean run."""
+    return is_idle(result) and is_only_read(result) and not result.errors
+
+
 def is_installed(result: Result) -> bool:
     done = result.installation
     return done is not None and bool(done.scripts) and done.passed

@@ -10,7 +10,9 @@ def test_one_line_a_finding():
         finding(severity=Severity.HAZARD, fix="unsafe"),
         finding(path="a\nb.cu", message="two\nlines"),
     )
-    assert render("concise", outcome, View()).splitlines() == [
+    verdict, *lines = render("concise", outcome, View()).splitlines()
+    assert "leaves 1 blocker and 1 hazard. The code was only read" in verdict
+    assert lines == [
         "src/a.cpp:12:3: blocker[some-rule] `THGone` was removed [fixable]",
         "src/a.cpp:12:3: blocker[some-rule] `THGone` was removed [fixed]",
         "src/a.cpp:12:3: hazard[some-rule] `THGone` was removed [fixable with --unsafe-fixes]",

@@ -37,6 +37,12 @@ EVERYTHING = result(
     build_commands=("pip install ./ext",),
 )
 EXPECTED = """\
+Dry run: would make 2 fixes in 2 files, leaving 1 blocker, 1 hazard and 1 other finding.
+The code was only read: it was not built, imported, run or compared.
+
+Blocking, and explained after the diff:
+  src/a.cpp:12: `THGone` was removed
+
 --- a/src/a.cpp
 +++ b/src/a.cpp
 @@ -1 +1 @@
@@ -52,6 +58,12 @@ Would change (2 files)
   src/a.cpp
      2  rename  Use the new name
   helper.h (new file)
+
+Left alone on purpose (9)
+  not a tensor
+    src/a.cpp:1, 2, 3, 4, 5 and 3 more
+  build output
+    build
 
 Still blocking (1)
 
@@ -78,24 +90,21 @@ Other findings (1)
 deprecated[some-rule]: `THGone` was removed
   --> src/a.cpp:12:3
 
-Left alone on purpose (9)
-  not a tensor
-    src/a.cpp:1, 2, 3, 4, 5 and 3 more
-  build output
-    build
-
-Dry run: would make 2 fixes in 2 files, leaving 1 blocker, 1 hazard and 1 other finding.
-
 Next:
   1. Write the changes:
        migrate-thc 'my ext' --apply
   2. Add --unsafe-fixes to include 1 fix that changes behaviour on purpose.
   3. Deal with the 1 blocker above; `help:` says how.
   4. Review the 1 hazard above: such code builds, but may crash or give wrong numbers.
-  5. Build against your PyTorch:
+  5. To build it and import it in a throwaway copy (--python EXE says whose PyTorch to use):
+       migrate-thc 'my ext' --verify
+  6. Build against your PyTorch:
        pip install ./ext
+  7. Or have it built, installed and imported (--python EXE says whose PyTorch to use):
+       migrate-thc 'my ext' --apply --install
 
-Nothing was built or run: only a build and your own tests can confirm the port.
+Dry run: would make 2 fixes in 2 files, leaving 1 blocker, 1 hazard and 1 other finding.
+The code was only read: it was not built, imported, run or compared.
 """
 
 
@@ -111,10 +120,10 @@ def test_colour_adds_nothing_but_colour():
 
 def test_after_apply_there_is_no_diff_and_no_apply_command():
     text = report(result(fixed(), changes=(change(),), applied=True, build_commands=("make",)))
-    assert text.startswith("Changed (1 file)\n")
-    assert "Made 1 fix in 1 file, which leaves no known blockers." in text
+    assert text.startswith("Made 1 fix in 1 file, which leaves no known blockers.\n")
+    assert "\nChanged (1 file)\n" in text
     assert "       make\n" in text
-    assert not re.search("@@|--apply|--unsafe-fixes", text)
+    assert not re.search("@@|--apply\n|--unsafe-fixes", text)
 
 
 @pytest.mark.parametrize(

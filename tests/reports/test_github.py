@@ -84,6 +84,6 @@ def test_new_renamed_and_deleted_files_are_pinned_to_files_that_exist():
 
 @pytest.mark.parametrize(("imported", "level"), [(True, "notice"), (False, "error")])
 def test_verification(imported, level):
-    [found] = annotations(verified(imported=imported))
+    _, found = annotations(verified(imported=imported))
     assert found.level == level
     assert "setup.py: ops._C: compiled" in found.message

@@ -14,6 +14,17 @@ def test_schema_1():
     )
     assert json.loads(render("json", outcome, View(Style(colour=True)))) == {
         "schema": 1,
+        "verdict": {
+            "summary": "Dry run: would make 1 fix in 1 file, leaving no known blockers.",
+            "extent": "The code was only read: it was not built, imported, run or compared.",
+            "next": None,
+            "reach": "read",
+            "installed": False,
+            "fixes": 1,
+            "blockers": 0,
+            "hazards": 0,
+            "others": 0,
+        },
         "findings": [
             {
                 "rule": "some-rule",

@@ -18,8 +18,12 @@ def page(outcome):
     return Page(report)
 
 
-def test_a_clean_run_is_one_line():
-    assert page(result()).text.split("\n") == ["migrate-thc", "Nothing to do: checked 3 files.", ""]
+def test_a_clean_run_is_only_the_verdict():
+    assert page(result()).text.splitlines() == [
+        "migrate-thc",
+        "Nothing to do: checked 3 files.",
+        "The code was only read: it was not built, imported, run or compared.",
+    ]
 
 
 @pytest.mark.parametrize(("text", "seen"), AWKWARD.items(), ids=range(len(AWKWARD)))
@@ -65,8 +69,8 @@ def test_the_verdict_comes_first_then_blockers_hazards_and_diffs():
 
 def test_a_common_hazard_is_folded_only_when_it_is_frequent():
     found = [finding(rule="non-contiguous", severity=Severity.HAZARD, line=n) for n in range(1, 7)]
-    assert "src/a.cpp:5" in page(result(*found[:5])).code
-    assert "In src/a.cpp (6)." in page(result(*found)).text
+    assert "src/a.cpp:2" in page(result(*found[:2])).code
+    assert "(6 places in 1 file: src/a.cpp (6))" in page(result(*found)).text
 
 
 def test_new_renamed_and_deleted_files():
@@ -80,7 +84,7 @@ def test_new_renamed_and_deleted_files():
 def test_verification():
     assert "Verification passed" in page(verified(imported=True)).text
     text = page(verified(imported=False)).text
-    assert text.split("\n")[1] == "Nothing to fix automatically, but verification failed."
+    assert text.split("\n")[1].startswith("Verification failed: the code builds, but does not")
     assert "ops._C: compiled, 1 of 1 .cu file compiled, did not import" in text
     assert "No numbers were checked" in text
 

@@ -19,7 +19,12 @@ def diagnostics(outcome):
     for entry in report["diagnostics"]:
         assert set(entry) <= {"message", "location", "severity", "code", "suggestions"}
         assert entry["severity"] in ("ERROR", "WARNING", "INFO")
-    return report["diagnostics"]
+    if not report["diagnostics"]:
+        return []
+    verdict, *others = report["diagnostics"]
+    assert (verdict["code"], verdict["severity"]) == ({"value": "verdict"}, "INFO")
+    Page(verdict["message"]).assert_inert()
+    return others
 
 
 def accepted(found, path, data):

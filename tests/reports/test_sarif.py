@@ -36,7 +36,9 @@ def run_of(outcome):
 
 def notifications(outcome):
     [invocation] = run_of(outcome)["invocations"]
-    return [(n["level"], n["message"]["text"]) for n in invocation["toolExecutionNotifications"]]
+    verdict, *others = invocation["toolExecutionNotifications"]
+    assert "The code was" in verdict["message"]["text"]
+    return [(n["level"], n["message"]["text"]) for n in others]
 
 
 def uri(location):

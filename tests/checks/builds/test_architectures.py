@@ -200,7 +200,8 @@ def test_a_script_that_runs_nvcc_counts_if_its_object_is_linked(code, linked, gp
 def test_the_report_of_apply_says_what_to_set_without_a_gpu(form, tmp_path):
     write_files(tmp_path, {"setup.py": f"{HEAD}flags = ['-arch=sm_60']\n{BUILD}", "ops.cu": KERNEL})
     command = [sys.executable, "-m", "migrator", ".", "--apply", "--output-format", form]
-    assert "with no GPU, first set TORCH_CUDA_ARCH_LIST" in output_of(command, tmp_path)
+    report = output_of(command, tmp_path).replace("`", "")
+    assert "with no GPU, first set TORCH_CUDA_ARCH_LIST" in report
 
 
 @pytest.mark.parametrize(

@@ -94,10 +94,10 @@ def test_verification_is_part_of_the_verdict(imported):
     build = Build("ext._C", "setup.py", True, ("a.cu",), (), imported)
     tree = page(result(verification=Verification("python", "2.14.1", "13.0", (build,))))
     assert texts(tree, ".//h1")[0].startswith(
-        "Nothing to do" if imported else "Verification failed"
+        "Nothing to fix" if imported else "Verification failed"
     )
     stages = f"compiled, 1 of 1 .cu file compiled, {'imported' if imported else 'did not import'}"
-    assert texts(tree, ".//li") == [f"setup.py: ext._C: {stages}"]
+    assert texts(tree, ".//li")[0] == f"setup.py: ext._C: {stages}"
 
 
 def test_an_internal_error_is_owned_up_to():
