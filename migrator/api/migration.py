@@ -158,6 +158,7 @@ def migrate(
             run,
             None if against is None else os.fspath(against),
             None if record is None else Path(record),
+            is_excluded=found.is_excluded,
         )
     if verify or install:
         from migrator.verify.preparing import prepare

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from migrator.core.memo import Remembering, remembered
 from migrator.core.paths import is_under, real_path
+from migrator.sources.git import git_output
 from migrator.sources.source import text_of
 
 if TYPE_CHECKING:
@@ -100,16 +101,8 @@ class GitIgnores(Remembering):
 @remembered
 def _tracked_paths(_: GitIgnores, repository: Path) -> frozenset[str]:
     """Tracked files and the folders that hold them."""
-    import subprocess
-
-    # A repository's configuration can name a file system monitor, which git would run.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
-    try:
-        listing = subprocess.run(command, cwd=repository, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return frozenset()
     paths: set[str] = set()
-    for name in os.fsdecode(listing).split("\0"):
+    for name in git_output(repository, "ls-files", "-z").split("\0"):
         while name and name not in paths:
             paths.add(name)
             name = name.rpartition("/")[0]

@@ -1,10 +1,16 @@
-"""Reads the errors out of what gcc, clang, nvcc, the linker and ninja print."""
+"""Reads the errors out of what gcc, clang, nvcc, the linker and ninja print, and explains them."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from migrator.catalogue.entries import Rule, load_catalogue
+from migrator.catalogue.history import meanings
+from migrator.catalogue.lookup import answers
+from migrator.syntax import pasted
+
+_MOST_EXPLAINED = 2
 _ESCAPE = re.compile(r"\x1b\[[\d;]*[mK]")
 _PLACE = r"(?P<file>[^\s:][^:]*?)(?::(?P<line>\d+)(?::(?P<column>\d+))?|\((?P<nvcc_line>\d+)\))"
 _ERROR = re.compile(
@@ -66,6 +72,41 @@ def errors_in(log: str, sources: Sequence[str]) -> list[CompilerError]:
         elif not line.startswith(" ") and (found := _ABOUT_BUILD.search(line)):
             errors.append(CompilerError(found[0]))
     return errors
+
+
+def explanation(error: str, line: str = "") -> list[str]:
+    """What the index and the rules know of an error, or of the `line` of code that caused it."""
+    catalogue = load_catalogue()
+    rules, mentions = pasted.causes(pasted.plain(f"{error}\n{line}"), catalogue)
+    said = [_advice(rule) for rule in rules]
+    for spelling, is_linked in mentions[:_MOST_EXPLAINED]:
+        # A word that some inner scope once had, such as `state`, is the project's own.
+        depth = spelling.count("::") + 1
+        found = [each for each in meanings(spelling, is_cxx=True) if each.name.count("::") <= depth]
+        for answer in answers(spelling, found, catalogue):
+            # Most names in an error are the project's own, or exist and are used wrongly.
+            if is_linked and "::" in spelling and found and not answer.has_gone:
+                said.append(f"{answer.facts} The library does not export this form of it.")
+            elif answer.has_gone or any(each.lost_forms_in for each in found):
+                said.append(answer.facts)
+            elif answer.rules and not found:
+                said.append(f"`{answer.name}` is known to a rule.")
+            else:
+                continue
+            if answer.farewell and answer.farewell[1][:40] not in error:
+                said.append(" says: ".join(answer.farewell))
+            said += map(_advice, answer.rules)
+    return [" ".join(text.split()) for text in dict.fromkeys(said)]
+
+
+def _advice(rule: Rule) -> str:
+    """Its tables hold only the rows about the name, if it was looked up by one."""
+    pairs = [(r.old, r.new) for r in rule.rewrites] + [(c.old, c.new) for c in rule.calls]
+    forms = [f"`{old}` becomes `{new}`." for old, new in pairs if new]
+    moves = [m.manual or f"Include {', '.join(m.new)}." for m in rule.headers if m.manual or m.new]
+    rows = [*forms, *moves, *(gone.help for gone in rule.removed)]
+    text = " ".join(rows) if 0 < len(rows) <= _MOST_EXPLAINED else rule.help or rule.why
+    return f"{text} (--explain {rule.name})"
 
 
 def _follow_up(error: CompilerError, found: re.Match[str], outer: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from migrator.catalogue.entries import load_catalogue
 from migrator.core.findings import Finding, Related
 from migrator.syntax.cxx.symbols import name_in_symbol
-from migrator.verify.diagnostics import CompilerError, Spot, errors_in
+from migrator.verify.diagnostics import CompilerError, Spot, errors_in, explanation
 from migrator.verify.mirror import Mirror
 from migrator.verify.outcomes import BuildRun, ScriptRun
 from migrator.verify.places import Excerpt, Places
@@ -81,9 +81,19 @@ class Findings:
         for spot in error.spots:
             if place := self.place(Path(build.cwd, spot.file), spot.line, spot.column, word):
                 related = () if spot is error.spots[0] else origin
-                return self.finding("verify-compile", place, error.message, related=related)
+                line = self._built_line(Path(build.cwd, spot.file), spot.line)
+                known = explanation(error.message, line)
+                return self.finding(
+                    "verify-compile", place, error.message, related=related, details=known
+                )
         place = self._in_script(build, word, build.name.rpartition(".")[2])
-        return self.finding("verify-build", place, error.message, related=origin)
+        known = explanation(error.message)
+        return self.finding("verify-build", place, error.message, related=origin, details=known)
+
+    def _built_line(self, copy: Path, line: int) -> str:
+        """Not the one on disk, whose old names the port may have replaced."""
+        path = self._users_file(copy)
+        return "".join(self._places.migrated_lines(path)[line - 1 : line]) if path else ""
 
     def _origin(self, spot: Spot) -> Related:
         return Related(self._plain(spot.file), spot.line, "the compiler reports it here")
@@ -98,7 +108,8 @@ class Findings:
         place = self._mention(sources, word) or self._mention(headers, word)
         place = place or next(filter(None, (self.place(source, 1) for source in sources)), script)
         message = f"`{build.name}` does not import: undefined symbol `{readable}`"
-        return self.finding("verify-undefined-symbol", place, message)
+        known = explanation(f"undefined symbol: {symbol}")
+        return self.finding("verify-undefined-symbol", place, message, details=known)
 
     def _mention(self, copies: Iterable[Path], word: str) -> Excerpt | None:
         """A use if there is one, which unlike a declaration tends to be indented."""

@@ -18,3 +18,4 @@ class Request:
     run: str | None = None
     against: str | None = None
     record: Path | None = None
+    is_excluded: Callable[[Path], bool] = lambda _: False

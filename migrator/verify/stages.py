@@ -9,6 +9,7 @@ from migrator.engine.result import Result
 from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
 from migrator.verify.findings import Findings
+from migrator.verify.modules.importing import import_modules
 from migrator.verify.places import Places
 from migrator.verify.request import Request
 from migrator.verify.site import Site
@@ -18,8 +19,12 @@ def used(result: Result, workspace: Workspace, site: Site, request: Request) -> 
     """`result` holds what the build showed."""
     assert result.verification is not None
     verification = result.verification
-    describe = Findings(site.mirror, Places(result.changes, applied=result.applied))  # noqa: F841
+    describe = Findings(site.mirror, Places(result.changes, applied=result.applied))
     found: list[Finding] = []
+    if verification.passed:
+        modules, failures = import_modules(site, workspace, describe, request.is_excluded)
+        verification = replace(verification, modules=modules)
+        found += failures
     return _with(result, verification, (f for f in found if f.rule in request.reported))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from migrator.verify.diagnostics import errors_in
+from migrator.verify.diagnostics import errors_in, explanation
 
 COMMAND = "[1/2] c++ -MMD -MF a.o.d -I/x -c /my ext/a.cpp -o /tmp/a.o -std=c++20\n"
 
@@ -62,3 +62,30 @@ def test_an_error_of_ptxas_belongs_to_the_file_being_compiled():
 def test_errors_of_flags_and_linking_have_no_place(line):
     ((message, spots),) = errors(line)
     assert (line.endswith(message), spots) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("error", "line", "expected"),
+    [
+        ("'THCudaMalloc' was not declared in this scope", "", "removed in PyTorch 1.11"),
+        ("THC/THC.h: No such file or directory", "", "--explain thc-header"),
+        ("expected ';' before 'x'", "AT_CHECK(x, 1);", "`AT_CHECK` was removed in PyTorch 1.5"),
+        ("undefined symbol: _ZN2at4cuda4blas4gemmIfEEvcclllT_PKS3_lS5_lS3_PS3_l", "", "cuBLAS"),
+        ("nvcc fatal : Unsupported gpu architecture 'compute_35'", "", "--explain pinned-arch"),
+    ],
+)
+def test_an_error_that_the_index_knows_is_explained(error, line, expected):
+    assert expected in " ".join(explanation(error, line))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "'state' was not declared in this scope",
+        "mine.h: No such file or directory",
+        "'class at::Tensor' has no member named 'zork'",
+        "undefined symbol: _Z6helperi",
+    ],
+)
+def test_the_projects_own_names_get_no_explanation(error):
+    assert explanation(error) == []

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from migrator.core.regex import lazy_regex
 from migrator.program.python.references import meanings, mentions, split_import
@@ -33,8 +34,8 @@ class Caller:
     def is_wrapper(self) -> bool:
         """Whether the project's users come this way, as they do not through a test or a script."""
         path, scope = self.tree.script.path, self.tree.scope(self.call)
-        is_trial = _TRIES_IT_OUT.search(path.stem) or path.parent.name in ("test", "tests")
-        return not is_trial and scope is not self.tree.root and getattr(scope, "name", "") != "main"
+        is_main = scope is self.tree.root or getattr(scope, "name", "") == "main"
+        return not is_trial(path) and not is_main
 
     def argument(self, index: int, keyword: str) -> ast.expr | None:
         """None if it is left out. For one that `*` or `**` may bring, that expression."""
@@ -55,6 +56,11 @@ class Callers:
     """It is also stored, exported or looked up by a string, so there may be more."""
     aliases: set[str] = field(default_factory=set)
     """The other names under which a module offers it."""
+
+
+def is_trial(path: Path) -> bool:
+    """Whether it is named as a test, a benchmark or a demo is."""
+    return bool(_TRIES_IT_OUT.search(path.stem)) or path.parent.name in ("test", "tests")
 
 
 def callers_of(repository: Repository, name: str, is_own: Callable[[str], bool]) -> Callers:

@@ -27,7 +27,7 @@ class Repository(Remembering):
     def __init__(self, scripts: Sequence[Script]) -> None:
         super().__init__()
         self.scripts = scripts
-        self._by_module = {_module_path(script.path): script for script in scripts}
+        self._by_module = {module_path(script.path): script for script in scripts}
         self._by_name = group_by(self._by_module, lambda module: module.name)
 
     @staticmethod
@@ -78,7 +78,7 @@ class Repository(Remembering):
     def loaded_by(self, script: Script) -> Iterator[list[Script]]:
         """Its packages, and the files that each of its imports may name."""
         yield from ([package] for package in self.packages(script))
-        yield from (self.modules(script, name) for name in _imports(script))
+        yield from (self.modules(script, name) for name in imports_of(script))
 
     def loaded_with(self, scripts: Iterable[Script]) -> list[Script]:
         return reachable(scripts, lambda s: (*self.packages(s), *self._imported_by(s)))
@@ -99,11 +99,18 @@ class Repository(Remembering):
             return False
         if "_ext" in owner.split("."):
             return True
-        return (
-            (last in self._declared or bool(_NATIVE_NAME.fullmatch(last)))
-            and not self.modules(script, dotted)
-            and all(module.path.stem == "__init__" for module in self.modules(script, owner))
-        )
+        is_named_so = last in self._declared or bool(_NATIVE_NAME.fullmatch(last))
+        return is_named_so and self.may_be_binary(script, dotted)
+
+    def may_be_binary(self, script: Script, dotted: str) -> bool:
+        """Whether that import names neither PyTorch, nor a Python file, nor a member of one."""
+        owners = self.modules(script, dotted.rpartition(".")[0])
+        is_python = dotted.startswith("torch.") or self.modules(script, dotted)
+        return not is_python and all(module.path.stem == "__init__" for module in owners)
+
+    def declares(self, word: str) -> bool:
+        """Whether a build script asks for a binary whose name ends so."""
+        return word in self._declared
 
     @cached_property
     def _declared(self) -> set[str]:
@@ -117,7 +124,7 @@ class Repository(Remembering):
             for script in self.scripts
             if _builds(script)
             or _DEFINES_FUNCTION.search(script.text)
-            or any(self.is_native(script, name) for name in _imports(script))
+            or any(self.is_native(script, name) for name in imports_of(script))
         }
 
     @cached_property
@@ -129,7 +136,7 @@ class Repository(Remembering):
         return {script.path for script in self._loaded}
 
     def _imported_by(self, script: Script) -> Iterator[Script]:
-        for name, is_unconditional in _imports(script).items():
+        for name, is_unconditional in imports_of(script).items():
             if is_unconditional:
                 yield from self.modules(script, name)
 
@@ -150,7 +157,7 @@ def _checkouts(scripts: list[Script]) -> list[list[Script]]:
     return [scripts]
 
 
-def _module_path(path: Path) -> Path:
+def module_path(path: Path) -> Path:
     return path.parent if path.stem == "__init__" else path.with_suffix("")
 
 
@@ -160,7 +167,7 @@ def _builds(script: Script) -> bool:
 
 
 @remembered
-def _imports(script: Script) -> dict[str, bool]:
+def imports_of(script: Script) -> dict[str, bool]:
     """Each dotted name that may be a module, and whether it is imported unconditionally."""
     found: dict[str, bool] = {}
     for indent, module, listed in _IMPORT.findall("\n" + script.text):
