@@ -6,7 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -191,7 +192,23 @@ def test_an_interrupt_during_progress_stops_every_child(site, tmp_path, monkeypa
         if "child " in news.partition("): ")[2]:
             raise KeyboardInterrupt(news.split()[-1])
 
+    line = "setsid sleep 100 & echo child $!; wait"
     with pytest.raises(KeyboardInterrupt) as stopped:
-        record(replace(site, progress=interrupt), "sleep 100 & echo child $!; wait", tmp_path / "f")
-    status = Path("/proc", str(stopped.value), "status")
-    assert not status.exists() or "zombie" in status.read_text()
+        record(replace(site, progress=interrupt), line, tmp_path / "f")
+    deadline = time.monotonic() + 10
+    with suppress(OSError):
+        while "zombie" not in Path("/proc", str(stopped.value), "status").read_text():
+            assert time.monotonic() < deadline
+
+
+def test_what_load_builds_is_recorded_and_other_temporary_binaries_are_not(site, tmp_path):
+    temporary = site.root.parent / "tmp"
+    shutil.copytree(site.root, temporary)
+    site = replace(site, environment={**site.environment, "TMPDIR": str(temporary)})
+    other = "cd $TMPDIR; python -c 'import ext; ext.count(1)'"
+    load = (
+        "from torch.utils.cpp_extension import _import_module_from_library as load; "
+        "load('ext', '.', True).count(2)"
+    )
+    recorded = record(site, f'{other} && python -c "{load}"', tmp_path / "f")
+    assert [(c.binary, c.summary) for c in recorded.manifest.calls] == [("ext", "count(2)")]

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import tempfile
 import time
 from contextlib import suppress
@@ -28,6 +29,7 @@ from migrator.verify.toolchain import CHILDREN
 _QUIET_SECONDS = 10
 _TAIL_BYTES = 16 << 10
 _MAX_NEWS = 100
+_MARK = "MIGRATE_THC_RECORDER"
 # It names the hook again, for a command that sets PYTHONPATH itself.
 _PYTHON = """\
 #!/bin/sh
@@ -43,7 +45,7 @@ if __name__ == "__main__":
     sys.exit(pytest.main())
 """
 _LIST_EXPORTS = (
-    "import sys; del sys.path[0]; from _migrate_thc.recorder import list_exports; "
+    "import sys; from _migrate_thc.recorder import list_exports; "
     "list_exports(sys.argv[1], sys.argv[2:])"
 )
 
@@ -68,6 +70,7 @@ def record(site: Site, command: str, file: Path) -> Recorded:
     ]
     hook = _write_hook(folder, site, spool, built)
     environment = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1", **site.environment}
+    environment[_MARK] = str(spool.folder)
     for name, first in (("PYTHONPATH", hook), ("PATH", _write_commands(folder, site, hook))):
         environment[name] = os.pathsep.join(filter(None, (str(first), environment.get(name))))
 
@@ -91,6 +94,8 @@ def record(site: Site, command: str, file: Path) -> Recorded:
         ) from error
     shutil.rmtree(spool.folder, ignore_errors=True)
     used = [load["binary"] for load in loads if Path(load["binary"]["path"]).is_file()]
+    # One that was both imported and loaded as a library is a module.
+    used.sort(key=lambda binary: binary["is_module"])
     binaries = {binary["name"]: binary for binary in (*built, *used)}
     return Recorded(status, _tail(log), read_manifest(file), list(binaries.values()))
 
@@ -99,7 +104,11 @@ def _write_hook(folder: Path, site: Site, spool: Spool, built: list[Json]) -> Pa
     hook = folder / "hook"
     hook.mkdir()
     shutil.copyfile(CHILDREN / "recorder_start.py", hook / "sitecustomize.py")
-    places = (CHILDREN, real_path(site.scratch.folder), *(binary["path"] for binary in built))
+    scratch = real_path(site.scratch.folder)
+    # Triton and torch.compile build binaries of their own there.
+    temporary = real_path(Path(site.environment.get("TMPDIR", "/")))
+    foreign = temporary if scratch in temporary.parents else folder
+    places = (CHILDREN, foreign, scratch, *(binary["path"] for binary in built))
     (hook / "places").write_bytes(b"\0".join(map(os.fsencode, places)))
     job = {
         "spool": str(spool.folder),
@@ -140,6 +149,16 @@ def _followed(process: "Popen[bytes]", site: Site, spool: Spool, log: Path) -> i
             site.progress(f"still running ({news}){last and ': '}{last[:_MAX_NEWS]}")
     finally:
         site.scratch.stop(process)
+        _stop_marked(spool)
+
+
+def _stop_marked(spool: Spool) -> None:
+    """`timeout`, `setsid` and torchrun take their children out of the command's process group."""
+    mark = os.fsencode(f"{_MARK}={spool.folder}")
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)
 
 
 def _tail(log: Path) -> str:

@@ -38,6 +38,10 @@ def _table_of(keys: Callable[[Any], bool], fits: Callable[[Any], bool]) -> Calla
     return lambda value: isinstance(value, dict) and all(keys(k) and fits(value[k]) for k in value)
 
 
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 2 and not isinstance(value[0], list)
+
+
 def _is_shape(value: Any) -> bool:
     return _list_of(_is_count)(value) and len(value) <= _MAX_DIMENSIONS
 
@@ -75,7 +79,7 @@ _NUMBER = r"(inf|nan|\d+(\.\d+)?(e[-+]\d+)?)"
 _CONTENTS: dict[str, Any] = {
     "tensor": _is_count,
     "tuple": list,
-    "dict": _list_of(lambda pair: isinstance(pair, list) and len(pair) == 2),
+    "dict": _list_of(_is_pair),
     "float": _like("-?inf|nan"),
     "complex": _like(rf"-?{_NUMBER}j|\(-?{_NUMBER}[-+]{_NUMBER}j\)"),
     "constant": _NAME,

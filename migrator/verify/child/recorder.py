@@ -171,7 +171,15 @@ _recorder = lru_cache(maxsize=None)(_Recorder)
 def before_loading(folder: str, path: str, name: str) -> Callable[[Optional[ModuleType]], None]:
     """What to call once it has loaded. To import PyTorch here would hide a missing import."""
     has_torch = hasattr(sys.modules.get("torch"), "ops")
-    return partial(_recorder(folder).loaded, path, name, operator_names() if has_torch else None)
+    before = operator_names() if has_torch else None
+
+    def loaded(module: Optional[ModuleType]) -> None:
+        try:
+            _recorder(folder).loaded(path, name, before, module)
+        except Exception as error:
+            print(f"migrate-thc cannot record the calls into {path}: {error!r}", file=sys.stderr)
+
+    return loaded
 
 
 def list_exports(folder: str, paths: Iterable[str]) -> None:
@@ -190,5 +198,4 @@ def list_exports(folder: str, paths: Iterable[str]) -> None:
 
 def _is_compiling() -> bool:
     """True only while torch.compile reads this code, which then sees the plain call."""
-    compiler = sys.modules.get("torch.compiler")
-    return hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()  # type: ignore[union-attr]
+    return bool(getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", bool)())

@@ -81,7 +81,9 @@ class Call:
                 said = reason.strip().partition("\n")[0][:200]
                 reason = f"recording it failed ({type(error).__name__}: {said})"
             with suppress(Exception):
-                self._refuse(reason)
+                # A fault on the GPU shows only when the results are read, and its call is wanted.
+                if not (self._entry.get("outcome") and "CUDA error" in str(error)):
+                    self._refuse(reason)
 
     def is_wanted(self, args: Any, kwargs: Any) -> bool:
         _refuse_a_rehearsal()

@@ -1,6 +1,7 @@
 """Starts with every Python of the command, as `sitecustomize`, and waits for a built binary.
 
-The file `places` beside its copy names this folder, then what counts as built. Runs on Python 3.6.
+The file `places` beside its copy names this folder, a folder of others' binaries, and then what
+counts as built. Runs on Python 3.6.
 """
 
 # pathlib takes long to import.
@@ -32,7 +33,7 @@ def _is_asked_for_by_load(path: str) -> bool:
 
 def _watch(folder: str) -> None:
     with open(os.path.join(folder, "places"), "rb") as stream:
-        children, *built = os.fsdecode(stream.read()).split("\0")
+        children, foreign, *built = os.fsdecode(stream.read()).split("\0")
     package = sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
     package.__path__ = [children]
     create, execute = ExtensionFileLoader.create_module, ExtensionFileLoader.exec_module
@@ -42,6 +43,7 @@ def _watch(folder: str) -> None:
     def before_loading(path: str, name: str) -> "Any":
         real = os.path.realpath(path)
         is_built = any((real + os.sep).startswith(place + os.sep) for place in built)
+        is_built = is_built and not real.startswith(foreign + os.sep)
         if os.path.isfile(real) and (is_built or _is_asked_for_by_load(real)):
             return import_module(_PACKAGE + ".recorder").before_loading(folder, real, name)
         return None

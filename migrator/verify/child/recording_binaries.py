@@ -47,16 +47,16 @@ class Binaries:
         return members[name]
 
     def function(self, call: Json) -> Any:
+        # One may declare an operator and another implement it, or use its symbols.
+        for binary in call["loaded"]:
+            with suppress(Unavailable, ImportError, OSError):
+                self.load(binary)
         name = call["name"]
         if call["kind"] == "function":
             found = self.member(call["binary"], name)
             if isinstance(found, type):
                 raise Unavailable(f"{name} is no function of {call['binary']}")
             return getattr(found, "__func__", found)
-        # One binary may declare an operator and another implement it.
-        for binary in call["loaded"]:
-            with suppress(Unavailable):
-                self.load(binary)
         if name not in self.operators:
             raise Unavailable(f"no built binary registers {name}")
         namespace, _, short = name.partition("::")
