@@ -90,8 +90,10 @@ def migrate(
     threshold = settings.fail_on if fail_on is None else _severity(fail_on)
     catalogue = known_rules(settings, rule_folders)
     chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
+    # Then `python` is the old interpreter, and no target.
+    only_records = record is not None and not verify
     # A flag overrules the interpreter, which overrules the settings.
-    interpreter = None if python is None else _described(python)
+    interpreter = None if python is None or only_records else _described(python)
     installed = Versions(interpreter["torch"], interpreter["cuda"]) if interpreter else Versions()
     given_versions = Versions(
         _first(target_torch, None if installed.torch else settings.target_torch),
@@ -103,11 +105,12 @@ def migrate(
     known = _baseline(
         catalogue, settings.baseline if baseline is None else baseline, write_baseline
     )
-    if write_baseline is not None:
-        from migrator.adoption.inputs import refuse_input
+    for flag, output in (("--write-baseline", write_baseline), ("--record", record)):
+        if output is not None:
+            from migrator.adoption.inputs import refuse_input
 
-        given = [*filter(None, [settings.path]), *settings.rules, *rule_folders]
-        refuse_input("--write-baseline", Path(write_baseline), named, given)
+            given = [*filter(None, [settings.path]), *settings.rules, *rule_folders]
+            refuse_input(flag, Path(output), named, given)
     with aiming_at(aim):
         found = discover(
             named,
@@ -121,6 +124,31 @@ def migrate(
 
         branch = GitBranch(named, changed_since)
         branch.narrow(found)
+
+    if verify or install or only_records:
+        from migrator.verify.request import Request
+
+        # --select chooses what to migrate, and must not hide why a build failed.
+        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
+        request = Request(
+            tuple(named),
+            found.folders,
+            {rule.name for rule in reported},
+            None if python is None else os.fspath(python),
+            jobs,
+            progress or (lambda _: None),
+            run,
+            None if against is None else os.fspath(against),
+            None if record is None else Path(record),
+            is_excluded=found.is_excluded,
+        )
+    saved = None if record is None else os.fspath(record)
+    if only_records:
+        from migrator.verify.calls.reference import record_only
+
+        with aiming_at(aim):
+            record_only(request, found)
+        return Result((), (), (), applied=False, files_checked=0, recording=saved)
 
     unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
     task = Task(
@@ -140,26 +168,10 @@ def migrate(
         result,
         rules={rule.name: rule for rule in catalogue.rules},
         fail_on=threshold,
+        recording=saved,
         target_torch=dotted(aim.torch[:2]),
         target_cuda=dotted(aim.cuda),
     )
-    if verify or install:
-        from migrator.verify.request import Request
-
-        # --select chooses what to migrate, and must not hide why a build failed.
-        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
-        request = Request(
-            tuple(named),
-            found.folders,
-            {rule.name for rule in reported},
-            None if python is None else os.fspath(python),
-            jobs,
-            progress or (lambda _: None),
-            run,
-            None if against is None else os.fspath(against),
-            None if record is None else Path(record),
-            is_excluded=found.is_excluded,
-        )
     if verify or install:
         from migrator.verify.preparing import prepare
 

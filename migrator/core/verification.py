@@ -97,6 +97,8 @@ class Comparison:
     torch: str
     """The PyTorch that ran the untouched code."""
     functions: tuple[FunctionComparison, ...] = ()
+    note: str = ""
+    """Where the untouched sources came from, unless they were simply those on disk."""
 
     @property
     def compared(self) -> int:

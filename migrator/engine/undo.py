@@ -76,6 +76,28 @@ def take_back(named: Sequence[Path], on_note: OnNote) -> Result:
     return Result((), tuple(changes), (), applied=True, files_checked=0, rules={}, undone=True)
 
 
+def changes_to_originals(paths: Sequence[Path]) -> list[FileChange]:
+    """What leads from the files on disk to those before every --apply that they still show."""
+    originals: dict[Path, FileChange] = {}
+    for run in _runs_under(paths):
+        now = {
+            change: originals[change.location].after
+            if change.location in originals
+            else _content(change)
+            for change in _changes(run)
+        }
+        shown_by = [c for c in now if now[c] == c.after or _builds_on_port(c, now[c])]
+        # A file that is absent shows nothing: another project may be in that folder by now.
+        if any(change.after is not None for change in shown_by):
+            for change in shown_by:
+                on_disk = _content(change)
+                before = on_disk if isinstance(on_disk, bytes) else None
+                originals[change.location] = FileChange(
+                    change.path, change.location, before, change.before
+                )
+    return list(originals.values())
+
+
 def _undo_last(paths: Sequence[Path], on_note: OnNote) -> list[FileChange]:
     nothing = MigrateError(
         f"nothing to undo: there is no record of an --apply under {', '.join(map(shown, paths))}"
@@ -181,7 +203,7 @@ def _end(run: _Run, on_note: OnNote) -> list[FileChange] | None:
     edited = [change for change in recorded if _is_edited(change)]
     unwritten = [change for change in recorded if _content(change) == change.before]
     changes = None
-    if unwritten and not any(map(_builds_on_port, edited)):
+    if unwritten and not any(_builds_on_port(c, _content(c)) for c in edited):
         changes = _roll_back(run)
     else:
         write(unwritten, label=_label(run), access=_access(run))
@@ -227,11 +249,11 @@ def _is_edited(change: FileChange) -> bool:
     return _content(change) not in (change.before, change.after)
 
 
-def _builds_on_port(change: FileChange) -> bool:
+def _builds_on_port(change: FileChange, content: bytes | Path | None) -> bool:
     """Whether an edited file has more of the lines that were added than of those removed."""
     now, old, new = (
         set(data.splitlines()) if isinstance(data, bytes) else set()
-        for data in (_content(change), change.before, change.after)
+        for data in (content, change.before, change.after)
     )
     return bool(now) and len(now & (new - old)) + len((old - new) - now) > len(old ^ new) / 2
 

@@ -9,6 +9,7 @@ from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
 from migrator.verify.assessment import Assessment
 from migrator.verify.building import Builder
+from migrator.verify.calls.reference import reference_for
 from migrator.verify.mirror import Mirror, project_around
 from migrator.verify.preparing import Preparation
 from migrator.verify.processes import scratch_space
@@ -23,6 +24,7 @@ def verified(
     """Call it before the changes are written."""
     progress = request.progress
     with scratch_space() as scratch:
+        reference = reference_for(result, workspace, request, prepared.targets, scratch.folder)
         projects = [project_around(target.script) for target in prepared.targets]
         mirror = Mirror(scratch.folder, [*projects, *request.folders], with_data=bool(request.run))
         try:
@@ -48,4 +50,4 @@ def verified(
         )
         root = mirror.copy_of(projects[0])
         site = Site(scratch, mirror, builder.python, builder.environment, root, binaries, progress)
-        return used(result, workspace, site, request)
+        return used(result, workspace, site, request, reference)

@@ -8,6 +8,9 @@ from migrator.core.verification import Verification
 from migrator.engine.result import Result
 from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
+from migrator.verify.calls.comparing import compare
+from migrator.verify.calls.definitions import Definitions
+from migrator.verify.calls.reference import Reference
 from migrator.verify.findings import Findings
 from migrator.verify.modules.importing import import_modules
 from migrator.verify.places import Places
@@ -15,16 +18,25 @@ from migrator.verify.request import Request
 from migrator.verify.site import Site
 
 
-def used(result: Result, workspace: Workspace, site: Site, request: Request) -> Result:
+def used(
+    result: Result, workspace: Workspace, site: Site, request: Request, reference: Reference | None
+) -> Result:
     """`result` holds what the build showed."""
     assert result.verification is not None
     verification = result.verification
-    describe = Findings(site.mirror, Places(result.changes, applied=result.applied))
+    places = Places(result.changes, applied=result.applied)
+    describe = Findings(site.mirror, places)
     found: list[Finding] = []
     if verification.passed:
         modules, failures = import_modules(site, workspace, describe, request.is_excluded)
         verification = replace(verification, modules=modules)
         found += failures
+    if reference and result.verification.passed:
+        comparison, differences = compare(
+            site, reference, Definitions(workspace, site, places), describe
+        )
+        verification = replace(verification, comparison=comparison)
+        found += differences
     return _with(result, verification, (f for f in found if f.rule in request.reported))
 
 
