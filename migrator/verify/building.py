@@ -13,6 +13,8 @@ from typing import Any
 from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
 from migrator.program.builds.installing import How
+from migrator.program.builds.machine import variables_for
+from migrator.program.builds.switches import ARCHITECTURES
 from migrator.verify.cache import with_cache
 from migrator.verify.distributions import name_of
 from migrator.verify.layer import PACKAGE, Layer
@@ -180,7 +182,7 @@ class Builder:
             "statements": target.statements,
             "calls": target.calls,
             "search_path": [str(self._mirror.copy_of(path)) for path in above],
-            "architectures": self._toolchain.portable_architectures if uses_cuda else "",
+            "architectures": ARCHITECTURES if uses_cuda else "",
             "jobs": self._jobs,
             "covered": [],
             "wheel": "",
@@ -191,7 +193,7 @@ class Builder:
         }
         (folder / "job.json").write_text(json.dumps(job | fields))
         variables = self.environment | ({"FORCE_CUDA": "1"} if uses_cuda else {})
-        variables |= dict(target.recipe.variables)
+        variables |= variables_for(target.recipe, self._toolchain.toolkit)
         if target.is_loader and not self._is_copy:
             variables = _as_at_first_use(variables)
         return variables | {"MIGRATE_THC_BUILD": str(folder / "job.json")}

@@ -1,5 +1,6 @@
 """Builds in the user's own files, checks the result apart, and only then installs it."""
 
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -168,5 +169,8 @@ def _notes(builder: Builder, run: ScriptRun, toolchain: Toolchain) -> Iterator[s
                 f"There is no GPU here, so the kernels were built for {build.architectures}. "
                 "TORCH_CUDA_ARCH_LIST chooses others."
             )
+        if build.architectures and run.target.is_loader and toolchain.borrowed:
+            headers = os.pathsep.join(str(root / "include") for root in toolchain.borrowed)
+            yield f"`{build.name}` is checked at each import. To build again it needs CPATH={headers}"
         if build.package_error:
             yield f"`{build.name}` loads, but its package does not yet: {build.package_error}"

@@ -15,11 +15,9 @@ from typing import Any
 
 from migrator.core.child import cores
 from migrator.core.errors import MigrateError
+from migrator.program.builds.machine import find_toolkit, lacks_libraries
 
 CHILDREN = Path(__file__).with_name("child")
-_DEFAULT_TOOLKIT = "/usr/local/cuda"
-# PyTorch's CUDA headers include these, and a small toolkit lacks them.
-_LIBRARY_HEADERS = ("cublas_v2.h", "cusparse.h", "cusolverDn.h")
 _BYTES_PER_COMPILER = 3 << 30
 
 
@@ -43,11 +41,6 @@ class Toolchain:
     @property
     def torch(self) -> str:
         return str(self.interpreter["torch"])
-
-    @property
-    def portable_architectures(self) -> str:
-        """The driver compiles the PTX for any later GPU."""
-        return "7.5+PTX" if int((self.cuda or "0").partition(".")[0]) >= 13 else "7.0+PTX"
 
     def environment(self, scratch: Path, programs: Path) -> dict[str, str]:
         """Also creates, in `scratch`, what the variables point to."""
@@ -111,9 +104,10 @@ def find_toolchain(
         if needs_cuda:
             raise
         return plain
-    is_whole = all((toolkit / "include" / name).exists() for name in _LIBRARY_HEADERS)
-    borrowed = [] if is_whole else [Path(folder) for folder in found["nvidia"]]
-    borrowed = [folder for folder in borrowed if (folder / "include").is_dir()]
+    copies = [Path(folder) for folder in found["nvidia"] if Path(folder, "include").is_dir()]
+    # Whoever has put their headers on the path still lacks the libraries.
+    is_begun = any(str(folder) in os.environ.get("CPATH", "") for folder in copies)
+    borrowed = copies if is_begun or lacks_libraries(toolkit) else []
     return replace(plain, toolkit=toolkit, cuda=cuda, borrowed=tuple(borrowed))
 
 
@@ -169,13 +163,11 @@ def _toolkit(found: Mapping[str, Any], path: str) -> tuple[Path, str]:
     wanted = found["cuda"]
     if not wanted:
         raise MigrateError(f"the extension uses CUDA, which PyTorch {found['torch']} lacks")
-    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
-        home, searched = Path(named).absolute(), f"in {named}"
-    else:
-        nvcc = shutil.which("nvcc", path=path)
-        home, searched = home_of(nvcc) if nvcc else Path(_DEFAULT_TOOLKIT), "on PATH"
-    release = re.search(r"release (\d+\.\d+)", output_of(home / "bin/nvcc", "--version"))
-    if not release:
+    home = find_toolkit(path)
+    said = output_of(home / "bin/nvcc", "--version") if home else ""
+    release = re.search(r"release (\d+\.\d+)", said)
+    if not home or not release:
+        searched = f"in {home}" if home else "on PATH"
         raise MigrateError(
             f"the extension uses CUDA, and there is no nvcc {searched}; "
             f"set CUDA_HOME to a CUDA {wanted} toolkit"

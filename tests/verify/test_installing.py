@@ -1,0 +1,172 @@
+"""Real installs, into environments of their own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from migrator import MigrateError, migrate
+from tests.support import toolchain
+from tests.support.migration import write_files
+from tests.verify.projects import environment_in, module, setup_script, snapshot
+
+pytestmark = pytest.mark.build
+
+# PyTorch does not load this library as it starts, so the binary has to find it.
+SOLVER = "#include <cusolverDn.h>\nvoid* volatile used = (void*)cusolverDnCreate;"
+NEEDS = "install_requires=['torch==1.1.0', 'absent-package', 'numpy', 'old; python_version<\"3\"'],"
+
+
+def plain_script(name, extensions, before=""):
+    """It imports PyTorch only in name, which saves seconds."""
+    return (
+        "import os, sys\nfrom setuptools import Extension, setup\n"
+        f"if 'NEVER' in os.environ:\n    from torch.utils.cpp_extension import CppExtension\n"
+        f"else:\n    CppExtension = Extension\n{before}\n"
+        f"setup(name='{name}', packages=[], ext_modules={extensions})\n"
+    )
+
+
+PROJECT = {
+    "README.md": "",
+    "gpu/setup.py": setup_script(
+        ["CUDAExtension('gpu._C', ['op.cpp', *cuda], libraries=['cusolver'])"],
+        before="cuda = ['kernel.cu'] if torch.cuda.is_available() else []",
+        more=NEEDS,
+        name="gpu",
+    ),
+    "gpu/gpu/__init__.py": "import torch\nfrom . import _C\n",
+    "gpu/op.cpp": module("_C", SOLVER),
+    "gpu/kernel.cu": "__global__ void fill(float* out) { out[threadIdx.x] = 1; }\n",
+    "blocked/setup.py": setup_script(["CppExtension('blocked', ['op.cpp'])"], name="blocked"),
+    "blocked/op.cpp": module("blocked", "void f() { THFloatTensor_neverHeardOf(); }"),
+    "quiet/setup.py": plain_script(
+        "quiet", "[CppExtension('quiet', ['op.cpp'])][:len(sys.path) < 0]"
+    ),
+    "quiet/op.cpp": module("quiet"),
+    "jit/ops.py": "import os\nfrom torch.utils.cpp_extension import load\n"
+    "lazy = load('lazy', [os.path.join(os.path.dirname(__file__), 'op.cpp')])\n",
+    "jit/op.cpp": module("lazy"),
+}
+SMALL = {
+    "setup.py": plain_script("small", "[CppExtension('small', ['op.cpp'])]"),
+    "op.cpp": module("small"),
+}
+
+
+def python_says(environment, code, **variables):
+    command = [environment.python, "-B", "-c", code]
+    done = subprocess.run(command, cwd="/", env=os.environ | variables, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip()
+
+
+def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
+    toolchain.require_nvcc()
+    environment = environment_in(tmp_path / "env")
+    write_files(tmp_path / "project", PROJECT)
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path / "jit"))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("TORCH_CUDA_ARCH_LIST", raising=False)
+
+    installation = migrate(".", apply=True, install=True, python=environment.python).installation
+
+    rows = {row.script.partition("/")[0]: row for row in installation.scripts}
+    assert {name: (row.outcome, row.binaries) for name, row in rows.items()} == {
+        "gpu": ("installed", ("gpu._C",)),
+        "jit": ("installed", ("lazy",)),
+        "blocked": ("withheld", ()),
+        "quiet": ("failed", ()),
+    }, installation
+    assert "blocked/op.cpp:2" in rows["blocked"].reason
+    assert "built no extension" in rows["quiet"].reason
+    absent, torch = installation.missing_requirements
+    assert (absent, torch.partition(" ")[0]) == ("absent-package", "torch==1.1.0")
+    assert "+PTX" in installation.notes[0]
+    assert [path.name for path in environment.packages.glob("*-info")] == ["gpu-0.0.0.dist-info"]
+    (loaded,) = (tmp_path / "jit").rglob("lazy.so")
+    built_at = loaded.stat().st_mtime_ns
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    python_says(environment, "import gpu._C, ops", PYTHONPATH=f"{tmp_path}/project/jit", PATH=path)
+    assert loaded.stat().st_mtime_ns == built_at
+
+
+class TestOverAnEarlierInstall:
+    """Through uv, in an environment that has no pip."""
+
+    @pytest.fixture(scope="class")
+    def earlier(self, tmp_path_factory):
+        toolchain.require_compiler()
+        folder = tmp_path_factory.mktemp("earlier")
+        environment = environment_in(folder / "env", with_pip=False)
+        write_files(folder / "small", SMALL)
+        options = {"apply": True, "install": True, "python": environment.python}
+        result = migrate(folder / "small", **options)
+        assert result.installation.passed, result.installation
+        (binary,) = (folder / "small").glob("small.*.so")
+        state = lambda: (snapshot(environment.packages), binary.read_bytes())  # noqa: E731
+        return SimpleNamespace(
+            project=folder / "small", environment=environment, options=options, state=state
+        )
+
+    def test_it_is_recorded_as_the_printed_command_would(self, earlier):
+        about = earlier.environment.packages / "small-0.0.0.dist-info"
+        origin = json.loads((about / "direct_url.json").read_text())
+        assert origin == {"url": earlier.project.as_uri(), "dir_info": {"editable": True}}
+        assert (about / "INSTALLER").read_text().strip() == "uv"
+        found = python_says(earlier.environment, "import small; print(small.__file__)")
+        assert found.startswith(str(earlier.project))
+
+    def test_a_binary_that_does_not_import_leaves_it(self, earlier):
+        before = earlier.state()
+        source = module("small", "int gone();\nint use() { return gone(); }")
+        write_files(earlier.project, {"op.cpp": source})
+        result = migrate(earlier.project, **earlier.options)
+        (row,) = result.installation.scripts
+        assert (row.outcome, "undefined symbol" in row.reason) == ("failed", True)
+        assert [(f.rule, f.line) for f in result.remaining] == [("verify-undefined-symbol", 3)]
+        assert earlier.state() == before
+
+    def test_verification_does_not_take_it_for_the_new_one(self, earlier):
+        before = earlier.state()
+        write_files(earlier.project, {"op.cpp": module("misnamed")})
+        result = migrate(earlier.project, verify=True, **earlier.options)
+        assert [build.imported for build in result.verification.builds] == [False]
+        (row,) = result.installation.scripts
+        assert (row.outcome, row.reason) == ("withheld", "verification failed")
+        assert earlier.state() == before
+
+    def test_sigterm_after_the_link_puts_the_binary_back(self, earlier, tmp_path):
+        before, started = earlier.state(), tmp_path / "started"
+        hang = (
+            "#include <unistd.h>\nstatic int hang = [] {\n"
+            f'  FILE* file = fopen("{started}", "w"); fprintf(file, "%d", getpid()); fclose(file);\n'
+            "  return sleep(600);\n}();"
+        )
+        write_files(earlier.project, {"op.cpp": module("small", hang)})
+        command = [sys.executable, "-m", "migrator", earlier.project, "--apply", "--install"]
+        with subprocess.Popen([*command, "--python", earlier.environment.python]) as process:
+            while not (started.exists() and started.read_text()) and process.poll() is None:
+                time.sleep(0.1)
+            assert earlier.state() != before
+            process.send_signal(signal.SIGTERM)
+        assert process.returncode == 2
+        state = subprocess.run(["ps", "-o", "stat=", started.read_text()], capture_output=True)
+        assert state.stdout.strip()[:1] in (b"", b"Z")
+        assert earlier.state() == before
+
+
+def test_a_missing_tool_is_named_before_anything_is_written(tmp_path, monkeypatch):
+    toolchain.require_compiler()
+    write_files(tmp_path, SMALL | {"op.cpp": module("small", "#include <THC/THC.h>")})
+    monkeypatch.setenv("CXX", "absent++")
+    before = snapshot(tmp_path)
+    with pytest.raises(MigrateError, match="absent"):
+        migrate(tmp_path, apply=True, install=True)
+    assert snapshot(tmp_path) == before
