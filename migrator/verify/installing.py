@@ -26,6 +26,9 @@ from migrator.verify.request import Request
 from migrator.verify.targets import Runnable
 from migrator.verify.toolchain import Toolchain
 
+# In a script these only say how an install would go wrong. This one avoids that, or shows it.
+_ABOUT_INSTALLING = {"old-build-tools", "setup-py-develop", "isolated-pip-install"}
+
 
 class _Originals(Mirror):
     """Each file is its own copy."""
@@ -94,6 +97,9 @@ def _withheld(
     for finding in result.remaining:
         if finding.severity is Severity.BLOCKER and finding.in_extension:
             path = paths.get(finding.path) or real_path(finding.path)
+            is_script = path.suffix != ".py" or any(path == target.script for target in targets)
+            if is_script and finding.rule in _ABOUT_INSTALLING:
+                continue
             for target in _holders(path, workspace, targets):
                 blockers.setdefault(target, []).append(finding)
     reasons = {
@@ -171,6 +177,6 @@ def _notes(builder: Builder, run: ScriptRun, toolchain: Toolchain) -> Iterator[s
             )
         if build.architectures and run.target.is_loader and toolchain.borrowed:
             headers = os.pathsep.join(str(root / "include") for root in toolchain.borrowed)
-            yield f"`{build.name}` is checked at each import. To build again it needs CPATH={headers}"
+            yield f"`{build.name}` may be built again at its use. Set CPATH={headers} for that."
         if build.package_error:
             yield f"`{build.name}` loads, but its package does not yet: {build.package_error}"

@@ -15,7 +15,7 @@ from setuptools import setup
 from torch.utils.cpp_extension import CppExtension, CUDAExtension
 """
 KERNELS = 'CUDAExtension("ops", ["ops.cu"])'
-ARCH = "TORCH_CUDA_ARCH_LIST=8.0+PTX"
+ARCH = "TORCH_CUDA_ARCH_LIST=7.5+PTX"
 
 
 def setup(name="ops", more=""):

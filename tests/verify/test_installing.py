@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -72,6 +73,7 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
     write_files(tmp_path / "project", PROJECT)
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path / "jit"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.delenv("TORCH_CUDA_ARCH_LIST", raising=False)
 
@@ -92,8 +94,7 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
     assert [path.name for path in environment.packages.glob("*-info")] == ["gpu-0.0.0.dist-info"]
     (loaded,) = (tmp_path / "jit").rglob("lazy.so")
     built_at = loaded.stat().st_mtime_ns
-    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    python_says(environment, "import gpu._C, ops", PYTHONPATH=f"{tmp_path}/project/jit", PATH=path)
+    python_says(environment, "import gpu._C, ops", PYTHONPATH=f"{tmp_path}/project/jit")
     assert loaded.stat().st_mtime_ns == built_at
 
 
@@ -101,7 +102,8 @@ class TestOverAnEarlierInstall:
     """Through uv, in an environment that has no pip."""
 
     @pytest.fixture(scope="class")
-    def earlier(self, tmp_path_factory):
+    @classmethod
+    def earlier(cls, tmp_path_factory):
         toolchain.require_compiler()
         folder = tmp_path_factory.mktemp("earlier")
         environment = environment_in(folder / "env", with_pip=False)
@@ -146,7 +148,8 @@ class TestOverAnEarlierInstall:
         before, started = earlier.state(), tmp_path / "started"
         hang = (
             "#include <unistd.h>\nstatic int hang = [] {\n"
-            f'  FILE* file = fopen("{started}", "w"); fprintf(file, "%d", getpid()); fclose(file);\n'
+            f'  FILE* file = fopen("{started}", "w");\n'
+            '  fprintf(file, "%d", getpid());\n  fclose(file);\n'
             "  return sleep(600);\n}();"
         )
         write_files(earlier.project, {"op.cpp": module("small", hang)})

@@ -11,8 +11,8 @@ from migrator.program.builds.evaluation.conditions import Invocation, by_default
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.model import BuildModel
 
-# With no GPU to ask, one that CUDA 11 to 13 all accept, and whose PTX runs on later ones.
-ARCHITECTURES = "8.0+PTX"
+# With no GPU to ask, the oldest that CUDA 13 accepts. Its PTX runs on all later ones.
+ARCHITECTURES = "7.5+PTX"
 _OPTION = re.compile(r"""["'](--[a-zA-Z][\w-]*)["']""")
 # These hold a place or a list, so 1 is no value for them.
 _NO_SWITCH = re.compile(r"(.*(HOME|PATH|DIR|ROOT|PREFIX|FLAGS|ARGS|LIST|JOBS)|CC|CXX)$")
