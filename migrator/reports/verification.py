@@ -186,6 +186,7 @@ def _installation_rows(done: Installation, style: Style) -> Iterator[str]:
         yield f"{style(script.script)}: {words}"
     if missing := ", ".join(done.missing_requirements):
         yield style(f"The project also asks for these, which are missing: {missing}", "yellow")
+    yield from map(style, done.notes)
 
 
 def _installed_words(script: ScriptInstall) -> str:
