@@ -57,7 +57,7 @@ class FunctionCheck:
     failed: tuple[str, ...] = ()
     """Those of them that gave another value, crashed or hung."""
     reason: str = ""
-    """Why no call was replayed."""
+    """Why no call was replayed, or what was left out."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,8 @@ class Verification:
             return Reach.IMPORTED
         if self.comparison and self.comparison.passed:
             return Reach.COMPARED
-        return Reach.RUN if self.run and self.run.functions else Reach.IMPORTED
+        is_probed = self.run and any(function.replayed for function in self.run.functions)
+        return Reach.RUN if is_probed else Reach.IMPORTED
 
     @property
     def _is_imported(self) -> bool:

@@ -5,15 +5,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from migrator.core.memo import Remembering, remembered
 from migrator.engine.workspace import Workspace
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.clang.worker import ClangWorker
-from migrator.program.cxx.linking import binaries
+from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.project import Project
 from migrator.rule.helpers import HEADER_NAME
 from migrator.syntax.cxx.calls import Name, as_name
-from migrator.syntax.cxx.functions import Function, functions_in
+from migrator.syntax.cxx.functions import Function
 from migrator.syntax.cxx.unit import Unit
 from migrator.verify.places import Excerpt, Places
 from migrator.verify.site import Site
@@ -22,6 +23,9 @@ _GENERATOR = re.compile(
     r"s?rand|\w?rand48|curand\w*|mt19937\w*|\w*random_engine|[Pp]hilox\w*|manual_seed|\w*Generator"
 )
 _LAYOUT = {"stride", "strides", "storage_offset", "is_contiguous", "suggest_memory_format"}
+_SCRATCH = re.compile(
+    r"(?i)(\w+_)?(work_?space|scratch)\w*|columns|ones|(buf|buffer|te?mp)\d*|\w*(col|te?mp)_buf\w*"
+)
 _DEVICE = {"is_cuda", "is_cpu", "kCPU", "CPU"}
 
 
@@ -33,10 +37,13 @@ class Traits(NamedTuple):
     takes_stream: bool = False
     draws_random: bool = False
     has_one_device: bool = False
+    scratch: tuple[str, ...] = ()
+    """The paths of the arguments that are named as a workspace is."""
 
 
-class Definitions:
+class Definitions(Remembering):
     def __init__(self, workspace: Workspace, site: Site, places: Places) -> None:
+        super().__init__()
         self._site, self._places = site, places
         # Bindings and calls are found without it.
         with closing(ClangWorker()) as clang:
@@ -47,9 +54,12 @@ class Definitions:
         if found := self._chosen(binary, function, on_gpu):
             return self._excerpt(found.unit, found.name.offset, found.name.word)
         word = _last_part(function)
-        for unit in self._sources(binary):
+        for unit in self._linked(binary).files:
             if match := re.search(rf'"(\w+::)?{re.escape(word)}\b', unit.text):
                 return self._excerpt(unit, match.start(), word)
+        return self.build_script(binary)
+
+    def build_script(self, binary: str = "") -> Excerpt:
         built = sorted(self._site.binaries, key=lambda other: other.name != binary)
         script = self._site.mirror.original_of(built[0].script) if built else None
         return self._places.on_disk(script, 1) if script else Excerpt(".", 1, 1, 1, "")
@@ -67,17 +77,16 @@ class Definitions:
             return f"`{name}{match[3]}`" if name else f"argument {index + 1}{match[3]}"
 
         text = re.sub(r"\b(?:args\[(\d+)\]|kwargs\['(\w+)'\])(\S*)", argument, path)
-        return re.sub(r"^(result|gradient)\b", r"the \1", text)
+        return re.sub(r"(?<![\w`])(result|gradient)\b", r"the \1", text)
 
     def traits_of(self, binary: str, function: str) -> Traits:
         functions = self._functions(binary, function)
         if not functions:
             return Traits()
-        graph = CallGraph.around(self._project, functions[0].unit)
-        below = graph.below(*map(Routine.of, functions))
+        below = self._graph(binary).below(*map(Routine.of, functions))
         own = [routine for routine in below if routine.unit.path.name != HEADER_NAME]
         words = {name.word for routine in own for name in routine.names}
-        has_kernels = any(unit.path.suffix == ".cu" for unit in self._sources(binary))
+        has_kernels = any(unit.path.suffix == ".cu" for unit in self._linked(binary).files)
         only_launches = len(functions) == 1 and any(routine.launches for routine in own)
         parameters = (f.unit.spelling(f.parameters.span) for f in functions)
         return Traits(
@@ -88,6 +97,12 @@ class Definitions:
             takes_stream=any("stream" in text.lower() for text in parameters),
             draws_random=any(map(_GENERATOR.fullmatch, words)),
             has_one_device=not has_kernels or (only_launches and words.isdisjoint(_DEVICE)),
+            scratch=tuple(
+                path
+                for index, name in enumerate(Routine.of(functions[0]).parameters)
+                if _SCRATCH.fullmatch(name)
+                for path in (f"args[{index}]", f"kwargs[{name!r}]")
+            ),
         )
 
     def _chosen(self, binary: str, function: str, on_gpu: bool) -> Function | None:
@@ -101,20 +116,24 @@ class Definitions:
         )
 
     def _functions(self, binary: str, function: str) -> list[Function]:
-        project, word, sources = self._project, _last_part(function), self._sources(binary)
-        linked = dict.fromkeys(found for unit in sources for found in binaries(project, unit))
-        bound = (pair for found in linked for pair in python_names(project, found).items())
-        functions = [defined for defined, names in bound if word in names]
+        word, linked = _last_part(function), self._linked(binary)
+        bound = [f for f, names in python_names(self._project, linked).items() if word in names]
         # Where a macro binds it, the name is mostly its own.
-        alike = (f for unit in sources for f in functions_in(unit) if f.name.word == word)
-        return list(dict.fromkeys(functions or alike))
+        return bound or definitions(self._project, linked, word)
 
-    def _sources(self, binary: str) -> list[Unit]:
-        """All files, for a binary that the command built."""
-        units, mirror = self._project.units, self._site.mirror
+    @remembered
+    def _linked(self, binary: str) -> Linked:
+        """What the build really compiled. All files, for a binary that the command built."""
+        project, mirror = self._project, self._site.mirror
         copies = (s for built in self._site.binaries if built.name == binary for s in built.sources)
         paths = (mirror.original_of(copy) or Path() for copy in copies)
-        return [units[path] for path in paths if path in units] or list(units.values())
+        roots = [project.units[p] for p in paths if p in project.units] or project.units.values()
+        files = dict.fromkeys(unit for root in roots for unit in project.closure(root))
+        return Linked(tuple(roots), tuple(files))
+
+    @remembered
+    def _graph(self, binary: str) -> CallGraph:
+        return CallGraph(self._project, [self._linked(binary)])
 
     def _excerpt(self, unit: Unit, offset: int, word: str) -> Excerpt:
         return self._places.on_disk(unit.path, unit.source.position(offset)[0], word=word)

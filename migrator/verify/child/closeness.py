@@ -107,6 +107,8 @@ class Noise:
         if expected.shape != actual.shape:
             text = f"has shape {list(new.shape)} instead of {list(old.shape)}"
             return Difference(label, "shape", text)
+        if across_devices and not (expected.is_floating_point() or actual.is_floating_point()):
+            actual = actual.to(expected.dtype)
         if expected.dtype != actual.dtype:
             return Difference(label, "dtype", f"is {_shown(new)} instead of {_shown(old)}")
         if variation.is_unordered:
@@ -130,7 +132,11 @@ class Noise:
         dtypes = self._dtypes | {expected.dtype}
         rtol, atol = max(_TOLERANCES.get(dtype, (0.0, 0.0)) for dtype in dtypes)
         # The error of a sum grows with the root of its length, and no sum outgrows the inputs.
-        rtol = max(rtol * math.sqrt(self._terms), _ACROSS_DEVICES * across_devices, rtol)
+        rtol *= math.sqrt(max(self._terms, 1))
+        # Where the terms are alike, it grows with the length itself.
+        eps = max(torch.finfo(dtype).eps for dtype in dtypes if dtype.is_floating_point)
+        biased = eps / 2 * self._terms / max(expected.numel(), 1)
+        rtol = max(rtol, biased, _ACROSS_DEVICES * across_devices)
         sizes = expected.double().abs().nan_to_num(0.0, 0.0)
         # An element near zero may be the sum of terms as large as its neighbours.
         typical = float(sizes[sizes > 0].median()) if sizes.any() else 0.0

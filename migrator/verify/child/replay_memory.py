@@ -4,7 +4,6 @@ import ctypes
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Iterator
 
 torch: Any = import_module("torch")
@@ -18,7 +17,7 @@ def poisoned(*, junk: bool) -> Iterator[None]:
     """New memory holds zeros, or with `junk` NaN and large numbers."""
     byte = _JUNK if junk else 0
     with ExitStack() as stack:
-        if uses_gpu() and hasattr(torch.cuda, "memory_snapshot"):
+        if uses_gpu() and hasattr(torch._C, "_construct_storage_from_data_pointer"):
             _fill_free_blocks(byte)
         # This reaches `new` and `malloc` too, but only glibc has it, and small blocks escape it.
         with suppress(AttributeError):
@@ -47,11 +46,12 @@ def _fill_free_blocks(byte: int) -> None:
     """Or a result that nobody wrote could hold the right values, from the call before."""
     torch.cuda.synchronize()
     for segment in torch.cuda.memory_snapshot():
-        address = segment["address"]
+        address, device = segment["address"], torch.device("cuda", segment["device"])
         for block in segment["blocks"]:
-            if block["state"] == "inactive" and segment["device"] == torch.cuda.current_device():
-                array = {"shape": (block["size"],), "typestr": "|u1", "data": (address, False)}
-                memory = SimpleNamespace(__cuda_array_interface__={**array, "version": 2})
-                torch.as_tensor(memory, device="cuda").fill_(byte)
+            if block["state"] == "inactive" and device.index == torch.cuda.current_device():
+                memory = torch._C._construct_storage_from_data_pointer(
+                    address, device, block["size"]
+                )
+                torch.empty(0, dtype=torch.uint8, device=device).set_(memory).fill_(byte)
             address += block["size"]
     torch.cuda.synchronize()

@@ -1,0 +1,117 @@
+"""One call with one set of values: its reference, and what counts as proof against a probe."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from .closeness import Difference, learn_noise
+from .probes_arguments import mapped, rounded_up, with_other_values
+from .probes_journal import Journal
+from .recording import Call
+from .replay import Arguments, Outcome, is_same, replay
+
+torch: Any = import_module("torch")
+
+Change = Callable[[Arguments], Arguments]
+Probe = Callable[[Change], Outcome]
+"""Makes the probing call, after a change to the values."""
+
+_FIRST_SECONDS = 60
+_LEAST_SECONDS = 10
+_SLOWDOWN = 30
+_ROUNDS = 5
+_MOST_DESCRIBING = 16
+"""Elements in a result that only describes a tensor, such as its strides."""
+# A random function must show as one: with one seed, its numbers would follow layout and device.
+_seeds = itertools.count()
+
+
+def as_given(arguments: Arguments) -> Arguments:
+    return arguments
+
+
+class Trial:
+    def __init__(
+        self,
+        call: Call,
+        make: Callable[[], Arguments],
+        journal: Journal,
+        scratch: Iterable[str],
+        **options: Any,
+    ) -> None:
+        """`make` gives fresh arguments. `scratch` are those whose names say that they are."""
+        self.make, self._call, self._journal = make, call, journal
+        self._options = options
+        self._seconds: float = _FIRST_SECONDS
+        self.quickest = float("inf")
+        self.noise = learn_noise(lambda junk: self.run(junk=junk))
+        self.reference = first = self.noise.first
+        self.written = first.written
+        self.produced = [*self.written, *(p for p in _filled(first) if p.startswith("result"))]
+        self._ignored = set(scratch) if set(self.produced) - set(scratch) else set()
+
+    def run(self, change: Change = as_given, *, is_blamed: bool = False, **options: Any) -> Outcome:
+        arguments = change(self.make())
+        self._journal.note(is_blamed=is_blamed, seconds=self._seconds)
+        start = time.monotonic()
+        outcome = replay(self._call, arguments, seed=next(_seeds), **self._options | options)
+        if not is_blamed and not outcome.error:
+            self._seconds = _LEAST_SECONDS + _SLOWDOWN * (time.monotonic() - start)
+            self.quickest = min(self.quickest, outcome.seconds)
+        self._journal.note()
+        return outcome
+
+    def differences(self, outcome: Outcome, *, across_devices: bool = False) -> list[Difference]:
+        """An error is an acceptable answer."""
+        if outcome.error:
+            return []
+        expected = self.reference.values
+        found = self.noise.differences(expected, outcome.values, across_devices=across_devices)
+        return [difference for difference in found if difference.label not in self._ignored]
+
+    def proven(
+        self, probe: Probe, judge: Callable[[Outcome], list[Difference]] | None = None
+    ) -> Difference | None:
+        """A difference that the probe shows every time, and the calls between never do."""
+        judge = judge or self.differences
+        outcomes = [probe(as_given)]
+        if not judge(outcomes[0]):
+            return None
+        for seed in range(2):
+            rounded = partial(mapped, change=partial(rounded_up, seed=seed))
+            self.noise.add_rounding(self.run(rounded))
+        # Fewer rounds for a slow call.
+        for _ in range(_ROUNDS if self.quickest < 0.1 else 1):
+            outcomes.append(probe(as_given))
+            if not judge(outcomes[-1]):
+                return None
+            for _ in range(3):
+                self.noise.add(self.run())
+        first, *later = map(judge, outcomes)
+        lasting = (d for d in first if all(d.label in {o.label for o in other} for other in later))
+        return next((d for d in lasting if not self._describes(d.label, probe, outcomes[0])), None)
+
+    def _describes(self, label: str, probe: Probe, outcome: Outcome) -> bool:
+        """Whether a result tells of the tensors and not of their values, as `is_cuda()` does."""
+        value: Any = outcome.values.get(label)
+        if not label.startswith("result") or label not in self.reference.values:
+            return False
+        if torch.is_tensor(value) and (
+            value.numel() > _MOST_DESCRIBING or value.is_floating_point()
+        ):
+            return False
+        zeros = partial(mapped, change=torch.zeros_like)
+        for change in (partial(mapped, change=with_other_values), zeros):
+            for before, after in ((self.reference, self.run(change)), (outcome, probe(change))):
+                if not is_same(before.values.get(label), after.values.get(label)):
+                    return False
+        return True
+
+
+def _filled(outcome: Outcome) -> list[str]:
+    return [
+        path for path, value in outcome.values.items() if torch.is_tensor(value) and value.numel()
+    ]
