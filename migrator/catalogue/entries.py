@@ -123,10 +123,12 @@ class Rule:
     since: str = ""
     """Such as `torch 1.11`, `cuda 13.0` or `c++ 20`. The rule is not run for an older target."""
     fixes: bool = True
+    has_unsafe_fixes: bool = False
+    """For a rule whose examples show none."""
     late: bool = False
     """Runs only once the other rules have nothing left to change."""
     common: bool = False
-    """So frequent that the full report gives a count for each file."""
+    """So frequent that the reports for people sum it up."""
     function: str = ""
     """`module:function` under `migrator.checks`, for a rule that needs logic."""
     scope: Scope = Scope.FILE

@@ -6,19 +6,22 @@ from collections.abc import Iterator, Sequence
 from migrator.catalogue.entries import Example, Rule
 from migrator.catalogue.versions import versions_of
 from migrator.core.grouping import group_by
+from migrator.reports.fixing import default_action, when_fixed
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style, paragraphs
-from migrator.reports.tables import RuleTable, caption, default_action, signed_lines, tables
+from migrator.reports.tables import RuleTable, caption, signed_lines, tables
 
 _WIDTH = 100
 
 
 def list_rules(rules: Sequence[Rule], style: Style) -> str:
     name_width = max((len(rule.name) for rule in rules), default=0)
+    action_width = max((len(default_action(rule)) for rule in rules), default=0)
 
     def row(rule: Rule) -> str:
         severity = style(f"{rule.severity:<10}", SEVERITY_COLOURS[rule.severity])
         name = style(rule.name.ljust(name_width))
-        return f"  {name}  {severity}  {default_action(rule):<8}  {style(rule.summary)}"
+        action = default_action(rule).ljust(action_width)
+        return f"  {name}  {severity}  {action}  {style(rule.summary)}"
 
     families = group_by(rules, lambda rule: rule.family).items()
     return paragraphs([style(family, "bold"), *map(row, members)] for family, members in families)
@@ -28,6 +31,7 @@ def explain(rule: Rule, style: Style) -> str:
     severity = style(rule.severity, SEVERITY_COLOURS[rule.severity])
     facts = [
         f"Severity: {severity}; {default_action(rule)} by default",
+        *wrapped(when_fixed(rule), style, "Fix:      "),
         f"Family:   {style(rule.family)}",
         *wrapped(versions_of(rule), style, "Versions: "),
     ]

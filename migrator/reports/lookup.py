@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.catalogue.history import (
@@ -13,8 +14,9 @@ from migrator.catalogue.history import (
 from migrator.catalogue.lookup import answers, rules_for
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.reports.explain import example_lines, table_lines, wrapped
+from migrator.reports.fixing import default_action, when_fixed
 from migrator.reports.style import Style, paragraphs
-from migrator.reports.tables import default_action, tables
+from migrator.reports.tables import tables
 from migrator.syntax import pasted
 from migrator.syntax.pasted import Mention
 
@@ -66,12 +68,19 @@ def _answer(
 
 
 def _about_rule(rule: Rule, word: str, style: Style) -> Iterator[Block]:
-    action = "reported" if rule.removed else default_action(rule)
+    # The rule has only its rows about the name, and they say more than its examples do.
+    is_manual = rule.removed or (rule.headers and all(move.manual for move in rule.headers))
+    if word and is_manual:
+        rule = replace(rule, fixes=False, examples=())
+    has_rows = word and (rule.rewrites or rule.calls or rule.headers or rule.moved or rule.values)
+    about_name = replace(rule, examples=()) if has_rows else rule
+    action = default_action(about_name)
     rows = [line for table in tables(rule, str) for line in table_lines(table, style)]
-    advice = "" if rule.rewrites or rule.calls or rule.removed else rule.help or rule.why
+    advice = "" if rule.rewrites or rule.calls or is_manual else rule.help or rule.why
     yield [
         f"Rule: {style(rule.name, 'bold')} ({rule.severity}; {action} by default)",
         *wrapped(rule.summary, style, "      "),
+        *wrapped(when_fixed(about_name), style, "Fix:  "),
         *wrapped(advice, style, "What to do: " if rule.help else ""),
     ]
     yield rows

@@ -74,8 +74,9 @@ def _sections(result: Result, gfm: Escaper) -> Iterator[_Section]:
     fixes = group_by((f for f in result.findings if f.planned), lambda finding: finding.path)
     diffs = [_change(change, fixes, gfm) for change in result.files_changed]
     yield _Section(changes_title(result), "file", diffs)
-    commands = [_Item(gfm.fenced([command], "sh")) for command in build_commands(result)]
-    yield _Section("Build against your PyTorch", "command", commands, is_counted=False)
+    if commands := build_commands(result):
+        script = _Item(gfm.fenced(commands, "sh"), weight=len(commands))
+        yield _Section("Build against your PyTorch", "line", [script], is_counted=False)
     yield _Section("Versions", "line", list(_versions(result, gfm)), is_counted=False)
     yield _Section("Left alone on purpose", "place", list(_left_alone(result, gfm)))
 

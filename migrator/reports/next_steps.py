@@ -34,7 +34,7 @@ def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     yield from _further_check(result, view)
     if commands := build_commands(result):
         yield "Build against your PyTorch:", *commands
-        if not result.installation:
+        if not result.installation and not any("--install" in line for line in commands):
             install = _command(view, ["--apply", "--install"], without=[*_WITH_VALUE, "--verify"])
             yield f"Or have it built, installed and imported{_interpreter(view)}:", install
 
@@ -50,11 +50,8 @@ def _further_check(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     if result.recording and _is_given(view, "--run"):
         at = options.index("--run")
         del options[at : at + 2]
-    commands = [_command(view, options, without=[*_WRITING, "--record"])]
-    sentence = f"To {check.purpose}{_interpreter(view)}"
-    if "OLD_PYTHON" in options and result.applied and result.changes:
-        sentence += ", take the port back with --undo, and then run"
-    yield f"{sentence}:", *commands
+    command = _command(view, options, without=[*_WRITING, "--record"])
+    yield f"To {check.purpose}{_interpreter(view)}:", command
 
 
 def _interpreter(view: View) -> str:

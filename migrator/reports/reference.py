@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from migrator.catalogue.entries import Example, Rule, load_catalogue
 from migrator.catalogue.versions import versions_of
 from migrator.core.grouping import group_by
+from migrator.reports.fixing import default_action, fix_kinds, when_fixed
 from migrator.reports.output import Output
 from migrator.reports.style import paragraphs
-from migrator.reports.tables import caption, default_action, signed_lines, tables
+from migrator.reports.tables import caption, signed_lines, tables
 
 _INTRODUCTION = """\
 # Rules
@@ -18,7 +19,8 @@ _INTRODUCTION = """\
 
 `migrate-thc --explain RULE` prints one entry. `--select`, `--extend-select` and `--ignore` take
 rule names, families and severities. In the tables, `$name` stands for an argument, `*` in a header
-for any text, and removed names are regular expressions."""
+for any text, and removed names are regular expressions. A "partly fixed" rule has cases that it
+only reports. Any rule reports a place where it cannot make its fix safely."""
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|([<*\\]|(?<!\w)_)")
 
 
@@ -45,6 +47,7 @@ def _entry(rule: Rule) -> Iterator[Iterable[str]]:
     yield [_prose(rule.why)]
     yield [
         f"- **Severity:** {rule.severity}; {default_action(rule)} by default",
+        *([f"- **Fix:** {when_fixed(rule)}"] if "unsafe" in fix_kinds(rule) else []),
         f"- **Versions:** {_prose(versions_of(rule))}",
         *([f"- **What to do:** {_prose(rule.help)}"] if rule.help else []),
     ]

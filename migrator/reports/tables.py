@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from migrator.catalogue.entries import CallRewrite, Example, HeaderMove, Rewrite, Rule
-from migrator.core.findings import Severity
 from migrator.core.grouping import group_by
 from migrator.core.hunks import whole_diff
 
@@ -17,12 +16,6 @@ Code = Callable[[str], str]
 class RuleTable:
     headings: tuple[str, str]
     rows: list[tuple[str, str]]
-
-
-def default_action(rule: Rule) -> str:
-    if rule.severity is Severity.STYLE:
-        return "off"
-    return "fixed" if rule.fixes else "reported"
 
 
 def tables(rule: Rule, code: Code) -> Iterator[RuleTable]:
@@ -61,6 +54,8 @@ def caption(example: Example) -> str:
     unchanged = "Reported" if example.reported else "Left alone"
     fixed = "Fixed with --unsafe-fixes" if example.unsafe else "Fixed"
     outcome = unchanged if example.after is None else fixed
+    # The changes that such an example shows are another rule's.
+    outcome = "Reported, once ported" if example.reported and example.after else outcome
     outcome += f", if written for PyTorch {example.from_torch}" if example.from_torch else ""
     return f"{outcome}: {' '.join(example.note.split())}" if example.note else outcome
 

@@ -41,7 +41,7 @@ def stages(result: Result, style: Style) -> Iterator[Stage]:
         if run := done.run:
             yield stage("run", run.passed, _run_heading(run), _run_rows(run, style))
         if old := done.comparison:
-            rows = (_compared_row(function, style) for function in old.functions)
+            rows = _comparison_rows(old, style)
             yield stage("comparison", old.passed, _comparison_heading(old), rows)
     if put := result.installation:
         heading = f"Installation into {put.python} (PyTorch {put.torch})"
@@ -161,16 +161,24 @@ def _probed_row(function: FunctionCheck, style: Style) -> str:
 
 
 def _comparison_heading(done: Comparison) -> str:
-    same = done.compared - sum(function.differing for function in done.functions)
+    same = sum(max(function.compared - function.differing, 0) for function in done.functions)
     outcome = f"{same} of {counted(done.compared, 'call')} gave the same results"
     outcome = outcome if done.compared else "no call could be compared"
     return f"Against the untouched code: {outcome} (PyTorch {done.torch}, {done.against})"
 
 
+def _comparison_rows(done: Comparison, style: Style) -> Iterator[str]:
+    yield from (_compared_row(function, style) for function in done.functions)
+    if done.note:
+        yield style(done.note)
+
+
 def _compared_row(function: FunctionComparison, style: Style) -> str:
     if not function.compared:
-        words = _because("not compared", function.reason)
-        return f"{_name(function, style)}: {style(words, 'yellow')}"
+        words = _because("failed" if function.differing else "not compared", function.reason)
+        return (
+            f"{_name(function, style)}: {style(words, 'red' if function.differing else 'yellow')}"
+        )
     calls = counted(function.compared, "call")
     words = f"{function.differing} of {calls} differed" if function.differing else f"{calls} agreed"
     if function.largest_error:
@@ -185,7 +193,7 @@ def _installation_rows(done: Installation, style: Style) -> Iterator[str]:
         words = style(_installed_words(script), _colour(script.outcome == "installed"))
         yield f"{style(script.script)}: {words}"
     if missing := ", ".join(done.missing_requirements):
-        yield style(f"The project also asks for these, which are missing: {missing}", "yellow")
+        yield style(f"The project asks for these too, and they are missing: {missing}", "yellow")
     yield from map(style, done.notes)
 
 

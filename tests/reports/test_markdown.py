@@ -47,6 +47,26 @@ def test_no_mixture_of_punctuation_becomes_markup():
         assert re.sub("[` \n]", "", shown.text) == re.sub("[` ]", "", f"x{text}x")
 
 
+@pytest.mark.parametrize(
+    ("message", "spans"),
+    [
+        ("`a`/`b` and `c`s, or `d`?", ["a", "b", "c", "d"]),
+        ("call at::f(x) or (g_h(y)), not at::k(m(z)).", ["at::f(x)", "g_h(y)", "at::k(m(z))"]),
+        ("undefined reference to `f_g' in `main`", ["`f_g'", "main"]),
+        ("`a`<T> and `x + y`", ["a<T>", "x + y"]),
+        ("`$(shell x)` in ``b``", ["$(shell x)", "``b``"]),
+    ],
+)
+def test_code_spans_close_where_they_should(message, spans):
+    assert Page(f"x {Escaper(Style()).prose(message)}").code == spans
+
+
+def test_a_cut_message_closes_its_span():
+    shown = page(result(finding(message=f"see `{'a b ' * 400}c` here")))
+    assert "`" not in shown.text
+    assert any(code.startswith("a b a b") for code in shown.code)
+
+
 def test_the_verdict_comes_first_then_blockers_hazards_and_diffs():
     chain = (Related("b.cpp", 4, "calls `f`"), Related("c.cpp", 5, "is built here"))
     hazard = finding(severity=Severity.HAZARD, message="too early", related=chain)

@@ -1,7 +1,9 @@
 import pytest
+from click.testing import CliRunner
 
 from migrator import Severity
 from migrator.catalogue.entries import Example, HeaderMove, Removed, Rewrite, Rule
+from migrator.cli import main
 from migrator.reports.explain import explain, list_rules
 from migrator.reports.reference import reference
 from migrator.reports.style import Style
@@ -35,13 +37,35 @@ def test_the_whole_entry_is_shown(text):
 
 def test_the_list_says_what_happens_by_default():
     assert list_rules([RULE, QUIET], Style()) == (
-        "calls\n  old-call  blocker     fixed     Replace data<T>\n\n"
-        "looks\n  quiet     style       off       Tidy up\n"
+        "calls\n  old-call  blocker     partly fixed  Replace data<T>\n\n"
+        "looks\n  quiet     style       off           Tidy up\n"
     )
 
 
 def test_cxx_is_not_taken_for_markdown():
     text = reference([RULE, QUIET])
-    assert "| [old-call](#old-call) | calls | blocker | fixed | Replace data\\<T> |\n" in text
+    assert (
+        "| [old-call](#old-call) | calls | blocker | partly fixed | Replace data\\<T> |\n" in text
+    )
     assert "| `Foo\\|Bar` in `at` | Use Baz. |\n" in text
     assert "\n### old-call\n" in text
+
+
+@pytest.mark.parametrize(
+    ("asked", "action", "sentence"),
+    [
+        ("thc-check", "fixed", "`--apply` makes it."),
+        ("th-tensor", "partly fixed", "fixes some cases, and reports the others."),
+        ("warp-intrinsic", "partly fixed", "Some of those have a fix with `--unsafe-fixes`."),
+        ("dynamic-global", "reported", "Only with `--unsafe-fixes`"),
+        ("gil-wait", "reported", "None."),
+        ("integer-division", "fixed", "(`--from-torch`)"),
+        ("at-assert", "off", "only with `--extend-select at-assert`"),
+        ("THC/THC.h", "fixed", "`--apply` makes it."),
+        ("THC/THCDeviceTensor.cuh", "reported", "None."),
+    ],
+)
+def test_explain_says_when_a_fix_is_made(asked, action, sentence):
+    text = " ".join(CliRunner().invoke(main, ["--isolated", "--explain", asked]).stdout.split())
+    assert f"; {action} by default" in text
+    assert sentence in text.partition("Fix: ")[2]

@@ -1,5 +1,6 @@
 import pytest
 
+from migrator.reports.fixing import fix_kinds
 from tests.support.examples import CASES
 from tests.support.migration import migrated
 
@@ -11,6 +12,8 @@ def test_example(case, line_end, tmp_path):
     outcome = migrated(tmp_path, files, **case.options)
 
     assert outcome.text == case.after.replace("\n", line_end)
+    for finding in outcome.result.findings:
+        assert finding.fix in {None, *fix_kinds(outcome.result.rules[finding.rule])}
     remaining = {finding.rule for finding in outcome.result.remaining}
     if case.example.reported:
         assert case.rule.name in remaining
