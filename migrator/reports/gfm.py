@@ -12,7 +12,9 @@ from itertools import groupby
 
 from migrator.reports.style import Style, code_spans
 
-_WORD = re.compile(r" +|[^ ]+")
+# A call is one word, with the spaces among its arguments.
+_ARGUMENTS = r"(?<=[\w>])\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_WORD = re.compile(rf" +|(?:{_ARGUMENTS}|[^ ])+")
 _PUNCTUATED = re.compile(r"""(\(*)(.*?)((?:'s)?[.,:;)]{0,3})""")
 _INERT = re.compile(r"""(?!.*(?:www|gh-\d))(?:[^\W_]|[-.,;'"()/+=?%])*""", re.IGNORECASE)
 

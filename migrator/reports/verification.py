@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from migrator.core.grouping import group_by
 from migrator.core.verification import (
     Build,
     CommandRun,
@@ -14,10 +15,11 @@ from migrator.core.verification import (
     ScriptInstall,
     Verification,
 )
-from migrator.core.wording import counted
+from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports.style import Colour, Style
 
+_MAX_NAMED = 5
 _COPY_REMOVED = "The builds ran in a temporary copy, now removed."
 _NUMBERS_UNCHECKED = "No numbers were checked: only a run can show that results are right."
 _NO_GPU = "There is no GPU here, so nothing was tried on a side stream or on CUDA."
@@ -117,12 +119,11 @@ def _module_rows(modules: Sequence[ModuleImport], style: Style) -> Iterator[str]
     if modules:
         good = sum(module.outcome == "imported" for module in modules)
         yield f"The project's modules that reach an extension: {good} of {len(modules)} imported"
-    for module in modules:
-        if module.outcome != "imported":
-            is_failed = module.outcome == "failed"
-            words = _because("did not import" if is_failed else "not checked", module.reason)
-            state = style(words, "red" if is_failed else "yellow")
-            yield f"{style(module.path)}: {style(module.name, 'bold')}: {state}"
+    others = (module for module in modules if module.outcome != "imported")
+    for (outcome, reason), alike in group_by(others, lambda m: (m.outcome, m.reason)).items():
+        names = first_few([module.name for module in alike], _MAX_NAMED)
+        words = _because("Did not import" if outcome == "failed" else "Not checked", reason)
+        yield style(f"{words}: {names}", "red" if outcome == "failed" else "yellow")
 
 
 def _ending(run: CommandRun) -> str:

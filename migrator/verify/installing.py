@@ -84,7 +84,10 @@ def install(
         )
         # --verify has named the files that no script builds, those of a withheld script too.
         new = checked.findings([] if result.verification else targets)
-    findings = {*result.findings, *(found for found in new if found.rule in request.reported)}
+    findings = [
+        *result.findings,
+        *{f for f in new if f.rule in request.reported} - {*result.findings},
+    ]
     in_order = tuple(sorted(findings, key=in_reading_order))
     return replace(result, findings=in_order, installation=installation)
 

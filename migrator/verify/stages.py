@@ -49,5 +49,5 @@ def used(
 
 
 def _with(result: Result, verification: Verification, found: Iterable[Finding]) -> Result:
-    findings = tuple(sorted({*result.findings, *found}, key=in_reading_order))
+    findings = tuple(sorted([*result.findings, *set(found)], key=in_reading_order))
     return replace(result, findings=findings, verification=verification)

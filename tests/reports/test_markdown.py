@@ -53,6 +53,7 @@ def test_no_mixture_of_punctuation_becomes_markup():
         ("`a`/`b` and `c`s, or `d`?", ["a", "b", "c", "d"]),
         ("call at::f(x) or (g_h(y)), not at::k(m(z)).", ["at::f(x)", "g_h(y)", "at::k(m(z))"]),
         ("undefined reference to `f_g' in `main`", ["`f_g'", "main"]),
+        ("Use CHECK(false, f(a, b)) (or not).", ["CHECK(false, f(a, b))"]),
         ("`a`<T> and `x + y`", ["a<T>", "x + y"]),
         ("`$(shell x)` in ``b``", ["$(shell x)", "``b``"]),
     ],

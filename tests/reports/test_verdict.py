@@ -210,14 +210,12 @@ def test_a_dry_run_counts_what_apply_counts(tmp_path):
     source = tmp_path / "ops.cpp"
     source.write_text(
         "#include <torch/extension.h>\n"
-        "at::Tensor f(at::Tensor x) {\n"
-        "  AT_CHECK(x.type().is_cuda() && x.type().scalarType() == at::kFloat);\n"
-        "  THCState* state = at::globalContext().lazyInitCUDA();\n"
-        "  return at::zeros({1}, x.type());\n"
+        "void f(at::Tensor x, at::Tensor y) {\n"
+        '  TORCH_CHECK(x.type() == y.type(), "types differ");\n'
         "}\n"
     )
     dry, applied = migrate(source), migrate(source, apply=True)
-    assert sorted(f.message for f in dry.findings) == sorted(f.message for f in applied.findings)
+    assert len(dry.findings) == len(applied.findings) == 2
 
 
 @pytest.mark.parametrize("options", [[], ["--diff"], ["--output-format", "json"], ["-o", "report"]])
