@@ -195,7 +195,8 @@ def _refuse_a_rehearsal() -> None:
     torch = sys.modules.get("torch")
     if torch and torch._C._get_tracing_state():
         raise Unrecordable("it was traced")
-    if torch and getattr(torch.cuda, "_initialized", False):
+    # False in a fork too, such as a DataLoader's worker, where CUDA must not be asked anything.
+    if torch and getattr(torch.cuda, "is_initialized", bool)():
         if getattr(torch.cuda, "is_current_stream_capturing", bool)():
             raise Unrecordable("it was captured in a CUDA graph")
 
