@@ -262,7 +262,11 @@ def _selectors(rule: Rule) -> tuple[str, ...]:
 def load_catalogue() -> Catalogue:
     [folder] = import_module("migrator.rules").__path__
     texts = {file.stem: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.toml"))}
-    rules = (rule_from(f, entry) for f in texts for entry in tomli.loads(texts[f])["rule"])
+    # Each stage of --verify has its own file, and `verify` selects them all.
+    families = {f: "verify" if f.startswith("verify-") else f for f in texts}
+    rules = (
+        rule_from(families[f], entry) for f in texts for entry in tomli.loads(texts[f])["rule"]
+    )
     return Catalogue(tuple(rules))
 
 

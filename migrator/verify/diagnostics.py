@@ -79,7 +79,7 @@ def explanation(error: str, line: str = "") -> list[str]:
     catalogue = load_catalogue()
     rules, mentions = pasted.causes(pasted.plain(f"{error}\n{line}"), catalogue)
     said = [_advice(rule) for rule in rules]
-    for spelling, is_linked in mentions[:_MOST_EXPLAINED]:
+    for spelling, is_linked in () if rules else mentions[:_MOST_EXPLAINED]:
         # A word that some inner scope once had, such as `state`, is the project's own.
         depth = spelling.count("::") + 1
         found = [each for each in meanings(spelling, is_cxx=True) if each.name.count("::") <= depth]

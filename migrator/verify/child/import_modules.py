@@ -91,7 +91,7 @@ def _frames(error: BaseException) -> list[tuple[str, int, dict[str, Any], str]]:
     found = [
         (frame.f_code.co_filename, line or 1, frame.f_globals)
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals is not globals() and "importlib" not in frame.f_code.co_filename
+        if frame.f_globals is not globals() and frame.f_globals.get("__name__") != "importlib"
     ]
     if isinstance(error, SyntaxError) and error.filename:
         found.append((error.filename, error.lineno or 1, {}))
@@ -147,6 +147,11 @@ def _installed_at(name: str, scratch: str) -> list[str] | None:
     return list(spec.submodule_search_locations or ())
 
 
+def _outer_first(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
+
+
 def _attempt(module: dict[str, Any], scratch: str) -> dict[str, Any]:
     first, *rest = module["name"].split(".")
     folders = _installed_at(first, scratch)
@@ -161,10 +166,11 @@ def _attempt(module: dict[str, Any], scratch: str) -> dict[str, Any]:
         sys.path += module["near"]
     sys.path += module["far"]
     sys.argv[:] = [module["file"]]
-    try:
-        import_module(module["name"])
-    except BaseException as error:
-        return {"failure": _described(error, scratch)}
+    for name in _outer_first(module["name"]):
+        try:
+            import_module(name)
+        except BaseException as error:
+            return {"failure": _described(error, scratch), "stopped_at": name}
     files = (os.path.realpath(_location(each) or "/") for each in list(sys.modules.values()))
     return {"imported": True, "loaded": [file for file in files if file.startswith(scratch)]}
 
@@ -215,28 +221,34 @@ def _in_child(module: dict[str, Any], job: dict[str, Any], outcome: Path) -> dic
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
-    job = json.loads((folder / "job.json").read_text())
-    if sys.path[0] == str(Path(__file__).resolve().parent):
-        del sys.path[0]
+    job = json.loads(Path(sys.argv[1]).read_text())
+    outcome = Path(job["outcome"])
     import_module("torch")
     deadline = time.monotonic() + job["seconds_in_all"]
     answers: list[dict[str, Any]] = []
     loaded: set[str] = set()
+    # A package that fails stops all that is in it.
+    stopped: dict[tuple[str, str], dict[str, Any]] = {}
     started = 0
     for module in job["modules"]:
+        home = module["near"][0]
+        known = [stopped[home, n] for n in _outer_first(module["name"]) if (home, n) in stopped]
         if module["file"] in loaded:
             answer: dict[str, Any] = {"imported": True}
+        elif known:
+            answer = known[0]
         elif started == job["most"]:
             answer = {"unchecked": f"only the {started} nearest to the extension are tried"}
         elif time.monotonic() > deadline:
             answer = {"unchecked": f"the {job['seconds_in_all']} seconds for imports ran out"}
         else:
             started += 1
-            answer = _in_child(module, job, folder / f"{started}.json")
+            answer = _in_child(module, job, outcome.with_name(f"{started}.json"))
             loaded.update(answer.get("loaded", ()))
+            if "stopped_at" in answer:
+                stopped[home, answer["stopped_at"]] = answer
         answers.append(answer)
-    (folder / "answers.json").write_text(json.dumps(answers))
+    outcome.write_text(json.dumps(answers))
 
 
 if __name__ == "__main__":

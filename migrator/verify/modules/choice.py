@@ -57,9 +57,16 @@ class ImportGraph(Remembering):
             return True
         if not any(script.path.is_relative_to(builder.parent) for builder in builders):
             return False
+
+        def is_another(name: str) -> bool:
+            is_declared = repository.declares(name.rpartition(".")[2])
+            return is_declared or not repository.may_be_binary(script, name)
+
+        # What looks like a binary and is none of the project's may be this one, misnamed.
+        natives = [name for name in imports if repository.is_native(script, name)]
         in_string = rf"""['"]([\w{{}}%]*\.)*({"|".join(map(re.escape, words))})['"]"""
         return bool(
-            any(repository.is_native(script, name) for name in imports)
+            (natives and not any(is_another(name) for name in natives))
             or _USES_OPERATORS.search(script.text)
             or ("import_module" in script.words and re.search(in_string, script.text))
         )

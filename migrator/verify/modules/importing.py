@@ -1,13 +1,11 @@
 """Has the child import the chosen modules, and reports each cause of failure once."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from migrator.core.errors import MigrateError
 from migrator.core.findings import Finding
 from migrator.core.grouping import group_by
 from migrator.core.paths import shown
@@ -15,6 +13,7 @@ from migrator.core.verification import ModuleImport
 from migrator.engine.workspace import Workspace
 from migrator.program.python.repository import Repository
 from migrator.syntax.scripts import Script
+from migrator.verify.calls.programs import answer_of
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import project_around
 from migrator.verify.modules.choice import ImportGraph
@@ -23,7 +22,6 @@ from migrator.verify.modules.installed import InstalledFiles
 from migrator.verify.modules.naming import SearchPath
 from migrator.verify.places import Excerpt
 from migrator.verify.site import BuiltBinary, Site
-from migrator.verify.toolchain import CHILDREN
 
 MOST_PROCESSES = 40
 SECONDS_EACH = 90
@@ -49,7 +47,7 @@ def import_modules(
     modules: list[ModuleImport] = []
     causes: list[_Cause] = []
     projects = group_by(site.binaries, lambda binary: project_around(builder(binary)))
-    for number, (top, binaries) in enumerate(projects.items()):
+    for top, binaries in projects.items():
         builders = set(map(builder, binaries))
         around = {s.path: s for path in builders for s in workspace.python_around(path)}
         scripts = [
@@ -57,8 +55,9 @@ def import_modules(
             for path, script in sorted(around.items())
             if path.is_relative_to(top) and site.mirror.copy_of(path).is_file()
         ]
-        project = _Project(replace(site, binaries=tuple(binaries)), top, scripts, describe)
-        modules += project.run(builders, is_excluded, site.scratch.folder / f"modules-{number}")
+        own = replace(site, root=site.mirror.copy_of(top), binaries=tuple(binaries))
+        project = _Project(own, top, scripts, describe)
+        modules += project.run(builders, is_excluded)
         causes += project.causes
     same = group_by(causes, _identity).values()
     return tuple(modules), [_finding(describe, group) for group in same]
@@ -67,7 +66,6 @@ def import_modules(
 class _Project:
     def __init__(self, site: Site, top: Path, scripts: list[Script], describe: Findings) -> None:
         self._site = site
-        self._top = top
         self._describe = describe
         self._repository = Repository(scripts)
         self._graph = ImportGraph(self._repository, top)
@@ -80,12 +78,12 @@ class _Project:
         self.causes: list[_Cause] = []
 
     def run(
-        self, builders: set[Path], is_excluded: Callable[[Path], bool], folder: Path
+        self, builders: set[Path], is_excluded: Callable[[Path], bool]
     ) -> Iterator[ModuleImport]:
         chosen = self._graph.reaching(self._built, builders)
         chosen = [each for each in chosen if not is_excluded(each.script.path)]
         requests = {script: self._request(script) for script, left_out in chosen if not left_out}
-        answers = dict(zip(requests, self._ask(list(requests.values()), folder), strict=True))
+        answers = dict(zip(requests, self._ask(list(requests.values())), strict=True))
         loaded = {
             self._installed.script_of(file)
             for answer in answers.values()
@@ -118,12 +116,11 @@ class _Project:
             "far": [str(copy_of(f)) for f in folders if not script.path.is_relative_to(f)],
         }
 
-    def _ask(self, requests: Sequence[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
+    def _ask(self, requests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         if not requests:
             return []
         site = self._site
         site.progress(f"importing the project's modules ({len(requests)})")
-        folder.mkdir()
         job = {
             "modules": requests,
             "scratch": str(site.scratch.folder),
@@ -131,17 +128,7 @@ class _Project:
             "seconds_each": SECONDS_EACH,
             "seconds_in_all": SECONDS_IN_ALL,
         }
-        (folder / "job.json").write_text(json.dumps(job))
-        command = (site.python, "-B", CHILDREN / "import_modules.py", folder)
-        log = folder / "log"
-        process = site.scratch.start(command, site.mirror.copy_of(self._top), site.environment, log)
-        process.wait()
-        site.scratch.stop(process)
-        if not (folder / "answers.json").exists():
-            said = log.read_text(errors="replace").strip().rpartition("\n")[2]
-            cause = said or f"exit status {process.returncode}"
-            raise MigrateError(f"--verify could not import the project's modules: {cause}")
-        answers: list[dict[str, Any]] = json.loads((folder / "answers.json").read_text())
+        answers: list[dict[str, Any]] = answer_of(site, "import_modules", job, "importing modules")
         return answers
 
     def _judged(self, name: str, script: Script, failure: Failure) -> Verdict:
@@ -159,7 +146,7 @@ class _Project:
 
     def _is_unbuilt(self, word: str) -> bool:
         """Whether the project has a compiled module of that name, which this run did not build."""
-        is_cython = any(self._site.mirror.copy_of(self._top).rglob(f"{word}.pyx"))
+        is_cython = any(self._site.root.rglob(f"{word}.pyx"))
         return is_cython or self._repository.declares(word)
 
     def _plain(self, text: str) -> str:
@@ -190,8 +177,9 @@ def _identity(cause: _Cause) -> tuple[object, ...]:
 
 def _finding(describe: Findings, causes: Sequence[_Cause]) -> Finding:
     _, place, verdict = causes[0]
-    names = ", ".join(f"`{cause.module}`" for cause in causes[:_MOST_NAMED])
-    names += f" and {len(causes) - _MOST_NAMED} more" if causes[_MOST_NAMED:] else ""
+    names = ", ".join(f"`{cause.module}`" for cause in causes)
+    if len(causes) > _MOST_NAMED:
+        names = f"`{causes[0].module}` and {len(causes) - 1} more modules"
     first, *rest = verdict.reason.strip().splitlines()
     rest = [line[:200] for line in rest if line.strip()][:_MOST_NAMED]
     if verdict.outcome == "failed":
