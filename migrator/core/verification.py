@@ -86,6 +86,8 @@ class FunctionComparison:
     largest_error: float = 0.0
     reason: str = ""
     """Why some calls were not compared."""
+    is_lost: bool = False
+    """The port has no such function."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        return self.compared > 0 and not any(function.differing for function in self.functions)
+        return self.compared > 0 and not any(f.differing or f.is_lost for f in self.functions)
 
 
 @dataclass(frozen=True)

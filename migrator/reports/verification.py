@@ -71,11 +71,15 @@ def _later_failure(done: Verification) -> str:
         faults.append(f"{counted(failed, 'function')} failed a probe")
     if done.comparison and not done.comparison.passed:
         differing = sum(function.differing for function in done.comparison.functions)
-        faults.append(
-            f"{counted(differing, 'call')} gave other results than the untouched code"
-            if differing
-            else "no call could be compared"
-        )
+        lost = sum(function.is_lost for function in done.comparison.functions)
+        if differing:
+            faults.append(
+                f"{counted(differing, 'call')} gave other results than the untouched code"
+            )
+        if lost:
+            faults.append(f"the port lacks {counted(lost, 'function')}")
+        if not differing and not lost:
+            faults.append("no call could be compared")
     return ", and ".join(faults)
 
 
@@ -103,7 +107,7 @@ def _build_rows(done: Verification, style: Style) -> Iterator[str]:
         yield style(f"No script compiled {unbuilt} of the .cu files.", "yellow")
     yield from _module_rows(done.modules, style)
     yield style(_COPY_REMOVED, "dim")
-    if not done.run:
+    if not (done.run or done.comparison):
         yield style(_NUMBERS_UNCHECKED, "dim")
 
 
@@ -175,11 +179,11 @@ def _comparison_rows(done: Comparison, style: Style) -> Iterator[str]:
 
 
 def _compared_row(function: FunctionComparison, style: Style) -> str:
+    if function.is_lost:
+        return f"{_name(function, style)}: {style('missing from the port', _colour(False))}"
     if not function.compared:
-        words = _because("failed" if function.differing else "not compared", function.reason)
-        return (
-            f"{_name(function, style)}: {style(words, 'red' if function.differing else 'yellow')}"
-        )
+        words = _because("not compared", function.reason)
+        return f"{_name(function, style)}: {style(words, 'yellow')}"
     calls = counted(function.compared, "call")
     words = f"{function.differing} of {calls} differed" if function.differing else f"{calls} agreed"
     if function.largest_error:

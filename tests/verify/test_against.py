@@ -49,7 +49,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{
 """
 COMMAND = """import torch, ops
 x = torch.randn(3, 4)
-x[:, 3] = 2.5
+x[0, 3] = 6
 for name in '''halves same shifted widened total cleared order throws crashes positive coin noisy
         blank prefix'''.split():
     getattr(ops, name)(x)
@@ -119,7 +119,7 @@ def rewritten(recording, copy, member, change):
 @pytest.mark.parametrize(
     ("name", "rule", "text"),
     [
-        ("halves", "verify-differs", "torch.float32 instead of a tensor of torch.int64"),
+        ("halves", "verify-differs", "of torch.int64, and differs in"),
         ("shifted", "verify-differs", "the largest error is 0.25, at [1, 2]"),
         ("widened", "verify-differs", "torch.float64 instead of"),
         ("total", "verify-differs", "has shape [] instead of [1]"),
@@ -138,7 +138,7 @@ def test_a_difference_is_a_blocker_at_the_definition(wrong, name, rule, text):
     assert (finding.rule, finding.severity) == (rule, "blocker")
     assert text in finding.message
     assert f" {name}(Tensor x" in finding.source_line
-    assert function(wrong, name).differing == 1
+    assert function(wrong, name).differing == 1 or function(wrong, name).is_lost
 
 
 def test_a_difference_names_the_call_and_fails_the_verification(wrong):
@@ -159,6 +159,7 @@ def test_rounding_is_no_difference(wrong):
         ("blank", "uninitialised"),
         ("scaled", "earlier calls"),
         ("refuses", "no answer"),
+        ("set_scale", "changes nothing"),
     ],
 )
 def test_what_the_old_code_does_not_repeat_is_not_compared(wrong, name, reason):
@@ -191,6 +192,29 @@ def test_an_applied_port_is_compared_with_the_sources_in_the_undo_record(old, tm
     assert "undo record" in comparison.note
 
 
+def test_the_originals_are_those_before_every_apply_that_still_shows(old, tmp_path):
+    legacy = (
+        "#include <torch/extension.h>\nvoid f(at::Tensor x) {\n  AT_CHECK(x.data<float>());\n}\n"
+    )
+    files = dict.fromkeys(("twice.cpp", "edited.cpp", "rewritten.cpp"), legacy)
+    write_files(tmp_path, {**PLAIN, **files, "ops.cpp": module("ops")})
+    migrate(tmp_path, apply=True, select=["errors"])
+    assert migrate(tmp_path, apply=True).changes
+    (tmp_path / "edited.cpp").write_text((tmp_path / "edited.cpp").read_text() + "// later\n")
+    (tmp_path / "rewritten.cpp").write_text(f"{legacy}// the user's own\n")
+    with pytest.raises(MigrateError) as failure:
+        migrate(tmp_path, run=f"cat {' '.join(files)}; false", python=old, record=tmp_path / "r")
+    assert str(failure.value).partition("\n")[2] == f"{legacy * 3}// the user's own"
+
+
+@pytest.mark.parametrize("is_ported", [False, True])
+def test_an_ffi_extension_is_said_to_be_too_old(old, copy_sample, is_ported):
+    folder = copy_sample("row_affine")
+    migrate(folder, apply=is_ported)
+    with pytest.raises(MigrateError, match=r"build\.py needs torch\.utils\.ffi"):
+        migrate(folder, run="true", python=old, record=folder / "calls")
+
+
 def test_a_recording_of_a_gpu_is_not_compared_without_one(recording, tmp_path, monkeypatch):
     def only_one_on_a_gpu(data):
         manifest = json.loads(data.replace(b'"device": "cpu"', b'"device": "cuda:0"'))
@@ -219,7 +243,11 @@ def test_a_recording_of_a_gpu_is_not_compared_without_one(recording, tmp_path, m
         ({"ops.cpp": module("ops", "int x = nothing;")}, "true", r"ops.cpp:2: 'nothing' was not"),
         ({}, "python -c 'import ops; 1 / 0'", "(?s)ended with status 1.*ZeroDivisionError"),
         ({}, "python -c 'import ops'", "called nothing in the extension"),
-        ({"migrate_thc_helpers.h": "#pragma once\n"}, "true", "untouched sources cannot be had"),
+        (
+            {"ops.cpp": module("ops", '#include "migrate_thc_helpers.h"')},
+            "true",
+            "untouched sources cannot be had",
+        ),
     ],
 )
 def test_an_old_side_that_fails_writes_nothing(old, tmp_path, files, command, cause):

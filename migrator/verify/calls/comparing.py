@@ -50,9 +50,7 @@ def compare(
         judge = _Judge(function, own, manifest.torch, definitions, describe)
         if index in lost:
             findings.append(judge.loss(lost[index]))
-            functions.append(
-                FunctionComparison(function.binary, function.name, 0, 1, reason=lost[index])
-            )
+            functions.append(FunctionComparison(function.binary, function.name, 0, is_lost=True))
         elif function.seen:
             findings += judge.findings()
             functions.append(judge.summary())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,8 @@ from migrator.verify.request import Request
 from migrator.verify.site import BuiltBinary, Site
 from migrator.verify.targets import Runnable
 from migrator.verify.toolchain import CHILDREN, default_jobs
+
+_INCLUDES_HELPERS = re.compile(rf'#\s*include\s*"[^"\n]*{re.escape(HEADER_NAME)}"')
 
 
 def original_site(
@@ -149,7 +152,7 @@ def _refuse_ported(workspace: Workspace, restored: Sequence[FileChange]) -> None
     """To compare a port with itself would prove nothing."""
     taken_back = {change.location for change in restored}
     for path, source in sorted(workspace.originals.items()):
-        if path.name == HEADER_NAME and source.data and path.is_file() and path not in taken_back:
+        if path not in taken_back and _INCLUDES_HELPERS.search(source.text):
             raise MigrateError(
                 f"the untouched sources cannot be had: {shown(path)} shows that they were ported, "
                 "and there is no undo record of that here. Check out the old revision, run "

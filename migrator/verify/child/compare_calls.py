@@ -111,21 +111,34 @@ class _Comparison:
         real = [d for d in differences if not self._is_excused(d, unsteady, outcomes)]
         if SHAPE in unsteady.values():
             real = [d for d in real if d.label in self._expected]
+        real = [self._with_values(d, first) if d.kind == "dtype" else d for d in real]
         worst = max(real, key=lambda difference: difference.error, default=None)
         errors = [d.error for d in real if math.isfinite(d.error)]
-        outputs = [
-            label
+        reasons = [_REASONS[kind] for label, kind in unsteady.items() if label != WHOLE_CALL]
+        # Beside a random tensor, a status that is always 1 shows nothing.
+        is_compared = bool(real) or any(
+            torch.is_tensor(value) or (value is not None and not reasons)
             for label, value in self._expected.items()
-            if torch.is_tensor(value) and not is_same(first.before.get(label), value)
-        ]
-        kinds = [kind for label, kind in unsteady.items() if label != WHOLE_CALL]
+            if label not in unsteady and not is_same(first.before.get(label), value)
+        )
         return {
             "difference": worst and [worst.label, worst.text],
             "error": max(errors, default=0.0),
-            "is_compared": bool(real or not kinds or set(outputs) - set(unsteady)),
-            "reason": _REASONS[kinds[0]] if kinds else "",
+            "is_compared": is_compared,
+            "reason": next(iter(reasons), "" if is_compared else "it returns and changes nothing"),
             "masks": self._masks,
         }
+
+    def _with_values(self, difference: Difference, first: Outcome) -> Difference:
+        """Of two dtypes, one has often lost the fractions."""
+        label = difference.label
+        old, new = self._expected[label], first.values[label]
+        if label in self._old_noise or not torch.is_tensor(old) or new.is_complex():
+            return difference
+        found = Noise(first).differences({label: old.double()}, {label: new.double()})
+        if not found:
+            return difference
+        return found[0]._replace(text=f"{difference.text}, and {found[0].text}")
 
     def _lost_gradients(self, first: Outcome) -> list[Difference]:
         labels = (label for label in self._expected if label.startswith(GRADIENT))

@@ -22,6 +22,7 @@ WHOLE_CALL = "call"
 RANDOM, UNINITIALISED, SHAPE, STATE = "random", "uninitialised", "shape", "state"
 _ROUNDING = 1e-3
 """Relative to the largest element."""
+_NEAR_ZERO = 1e-6
 _SEEDS = (1, 2)
 
 
@@ -58,7 +59,7 @@ def is_near(first: Any, other: Any) -> bool:
     is_finite = first.abs() < float("inf")
     allowed = _ROUNDING * float(first.abs()[is_finite].max()) if is_finite.any() else 0.0
     is_equal = (first == other) | ((first != first) & (other != other))
-    return bool((is_equal | ((first - other).abs() <= allowed)).all())
+    return bool((is_equal | ((first - other).abs() <= allowed + _NEAR_ZERO)).all())
 
 
 def _shape(value: Any) -> Any:
