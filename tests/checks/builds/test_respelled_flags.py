@@ -140,7 +140,7 @@ def test_a_relative_folder_is_mended_where_it_enters_the_list(code, fixed, tmp_p
 
 def test_flags_on_the_module_path_of_a_shell_script(tmp_path):
     beside = {
-        "build.sh": "export PYTHONPATH=$PYTHONPATH:$(pwd)/common\npython setup.py install\n",
+        "build.sh": "export PYTHONPATH=$PYTHONPATH:$(pwd)/common\npython setup.py build\n",
         "common/options.py": "flags = ['-g', '-std=c++11']\n",
     }
     outcome = run(tmp_path, "from options import flags" + CALL, **beside)
