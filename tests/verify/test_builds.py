@@ -97,7 +97,7 @@ BROKEN = {
     ),
     "cpu/quiet.cpp": module("quiet"),
     "cpu/kernel.cu": KERNEL,
-    "cpu/a.cpp": "int a = unknown_a;\n",
+    "cpu/a.cpp": "int a = unknown_a + THCudaTensor_topk();\n",
     "cpu/b.cpp": "int b = unknown_b;\n",
     "jit/eager.py": """
         from torch.utils.cpp_extension import load as build
@@ -138,7 +138,8 @@ def test_a_dry_run_builds_the_migrated_code_and_leaves_nothing(tmp_path):
         "ops.legacy": [],
         "gated": ["ops/kernel.cu"],
     }
-    assert [f for f in report["findings"] if f["rule"].startswith("verify-")] == []
+    found = [(f["rule"], f["path"]) for f in report["findings"] if f["rule"].startswith("verify-")]
+    assert found == [("verify-missing-package", "jit/__init__.py")]
     assert "verify: gated: compiled" in done.stderr
     # The build cache stays, and so does what pip's `rustc --version` leaves.
     for kept in ("XDG_CACHE_HOME/migrate-thc", "HOME/.rustup"):
@@ -173,6 +174,7 @@ def test_every_failure_is_found_in_one_run(tmp_path, monkeypatch):
         place: f"verify-{rule}" for place, (rule, _) in expected.items()
     }
     assert [p for p, (_, text) in expected.items() if text not in found[p].message] == []
+    assert "`THCudaTensor_topk` was removed in PyTorch" in found["cpu/a.cpp", 1].help
     builds = {build.name: build for build in result.verification.builds}
     assert [name for name, build in builds.items() if build.passed] == ["fine"]
     assert (builds["symbols"].compiled, builds["symbols"].imported) == (True, False)
