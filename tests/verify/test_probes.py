@@ -1,10 +1,14 @@
 """`--run` on extensions that hold each kind of fault, and each kind that only looks like one."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import migrator
 from migrator import migrate
 from tests.support import toolchain
 from tests.verify.projects import module, setup_script
@@ -108,6 +112,14 @@ def test_a_command_that_calls_nothing_does_not_read_as_checked(tmp_path, monkeyp
     result = migrate(".", verify=True, run="true")
     assert [finding.rule for finding in result.findings] == ["verify-nothing-probed"]
     assert result.reach == "imported"
+
+
+def test_ties_order_and_workspaces_are_no_difference_between_devices():
+    toolchain.require_compiler()
+    script = [sys.executable, FIXTURES / "two_devices.py"]
+    environment = os.environ | {"PYTHONPATH": str(Path(migrator.__file__).parents[1])}
+    done = subprocess.run(script, env=environment, capture_output=True, text=True, check=False)
+    assert done.stdout.split() == ["other_factor", "off_by_one"], done.stderr
 
 
 def test_faults_and_innocent_kinds_on_a_gpu(tmp_path):

@@ -56,6 +56,12 @@ class Noise:
         self._terms = max((tensor.numel() for tensor in tensors), default=1)
         self._dtypes = {tensor.dtype for tensor in tensors if tensor.numel()}
 
+    def learn(self, run: Callable[[bool], Outcome]) -> None:
+        """`run(junk)` makes the call again, on fresh arguments."""
+        for _ in range(_REPEATS):
+            self.add(run(False))
+        self.add_junk(run(True))
+
     def add(self, again: Outcome) -> None:
         for label, first in self.first.values.items():
             if not is_same(first, again.values.get(label)):
@@ -164,9 +170,7 @@ def learn_noise(run: Callable[[bool], Outcome]) -> Noise:
     """`run(junk)` makes the call on fresh arguments. See `first.error` before you compare."""
     noise = Noise(run(False))
     if not noise.first.error:
-        for _ in range(_REPEATS):
-            noise.add(run(False))
-        noise.add_junk(run(True))
+        noise.learn(run)
     return noise
 
 

@@ -34,6 +34,8 @@ class CallProbes:
         self.trial = self._trial(call.arguments if as_recorded else self._dense)
         if self.trial.reference.error and not as_recorded:
             self.trial = self._trial(call.arguments)
+        if not self.trial.reference.error:
+            self.trial.learn_noise()
         self._meant: set[str] = set()
         """The arguments whose strides are part of what the function computes."""
         self._elsewhere: Trial | None = None

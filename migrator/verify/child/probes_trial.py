@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from .closeness import Difference, learn_noise
+from .closeness import Difference, Noise
 from .probes_arguments import mapped, rounded_up, with_other_values
 from .probes_journal import Journal
 from .recording import Call
@@ -47,11 +47,16 @@ class Trial:
         self._options = options
         self._seconds: float = _FIRST_SECONDS
         self.quickest = float("inf")
-        self.noise = learn_noise(lambda junk: self.run(junk=junk))
-        self.reference = first = self.noise.first
+        self.reference = first = self.run()
+        self.noise, self._knows_noise = Noise(first), False
         self.written = first.written
         self.produced = [*self.written, *(p for p in _filled(first) if p.startswith("result"))]
         self._ignored = set(scratch) if set(self.produced) - set(scratch) else set()
+
+    def learn_noise(self) -> None:
+        if not self._knows_noise:
+            self._knows_noise = True
+            self.noise.learn(lambda junk: self.run(junk=junk))
 
     def run(self, change: Change = as_given, *, is_blamed: bool = False, **options: Any) -> Outcome:
         arguments = change(self.make())
@@ -70,6 +75,9 @@ class Trial:
             return []
         expected = self.reference.values
         found = self.noise.differences(expected, outcome.values, across_devices=across_devices)
+        if found and not self._knows_noise:
+            self.learn_noise()
+            return self.differences(outcome, across_devices=across_devices)
         return [difference for difference in found if difference.label not in self._ignored]
 
     def proven(

@@ -60,7 +60,7 @@ def replay(
     arguments = arguments or call.arguments()
     before = on_cpu(argument_leaves(arguments))
     tensors = tensors_in(arguments)
-    with call.conditions(), schedule(list(tensors.values())) as begin:
+    with _telling_faults(), call.conditions(), schedule(list(tensors.values())) as begin:
         if seed is not None:
             torch.manual_seed(seed)
         try:
@@ -148,6 +148,16 @@ def _gradients(results: Values, tensors: Values, incoming: Callable[[str, Any], 
         # Many an operator has no derivative, and a backward pass may refuse a layout.
         return {}
     return {GRADIENT + path: value for path, value in zip(sources, found) if value is not None}
+
+
+@contextmanager
+def _telling_faults() -> Iterator[None]:
+    """After a fault, whatever touches CUDA next raises an error of its own."""
+    try:
+        yield
+    except RuntimeError:
+        _settle()
+        raise
 
 
 def _settle() -> None:

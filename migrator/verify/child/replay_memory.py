@@ -18,7 +18,9 @@ def poisoned(*, junk: bool) -> Iterator[None]:
     byte = _JUNK if junk else 0
     with ExitStack() as stack:
         if uses_gpu() and hasattr(torch._C, "_construct_storage_from_data_pointer"):
-            _fill_free_blocks(byte)
+            # Only PyTorch's own allocator lists its blocks.
+            with suppress(RuntimeError):
+                _fill_free_blocks(byte)
         # This reaches `new` and `malloc` too, but only glibc has it, and small blocks escape it.
         with suppress(AttributeError):
             mallopt = ctypes.CDLL(None).mallopt
