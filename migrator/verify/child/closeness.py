@@ -32,6 +32,8 @@ class Difference(NamedTuple):
     text: str
     """Follows the label in a sentence."""
     error: float = math.inf
+    wrong: Any = None
+    """Marks the elements that differ."""
 
 
 class _Variation(NamedTuple):
@@ -244,7 +246,7 @@ def _mismatch(label: str, expected: Any, actual: Any, wrong: Any) -> Difference:
         f"differs in {int(wrong.sum())} of {wrong.numel()} elements; "
         f"the largest error is {error:.3g}, at {index}: {new} instead of {old}"
     )
-    return Difference(label, "value", text, error)
+    return Difference(label, "value", text, error, wrong)
 
 
 def _shown(value: Any) -> str:

@@ -12,6 +12,7 @@ torch: Any = import_module("torch")
 Strides = tuple[int, ...]
 PADDED = "a slice with gaps"
 EXPANDED = "expanded, with stride 0"
+_NUDGE = 1e-3
 
 
 def mapped(arguments: Arguments, change: Callable[[Any], Any]) -> Arguments:
@@ -116,13 +117,25 @@ def rounded_up(tensor: Any, seed: int) -> Any:
     return _holding(tensor, torch.where(values == values.round(), values, moved))
 
 
-def without_ties(tensor: Any, seed: int) -> Any:
+def without_ties(arguments: Arguments, seed: int) -> Arguments:
     """Moves each value a little away from zero, never as far as the next index."""
-    if not tensor.is_floating_point():
-        return tensor
-    values = tensor.detach()
-    step = max(1e-3, 16 * torch.finfo(values.dtype).eps) * values.abs().clamp(min=1e-2)
-    return _holding(tensor, values + (step.clamp(max=0.25) * _draw(values, seed)).copysign(values))
+
+    def moved(tensor: Any) -> Any:
+        if not tensor.is_floating_point():
+            return tensor
+        values = tensor.detach()
+        step = max(_NUDGE, 16 * torch.finfo(values.dtype).eps) * values.abs()
+        # Zeros tie most of all: after a ReLU, and as offsets that nothing has trained.
+        step = step.masked_fill(values == 0, 10 * _NUDGE).clamp(max=0.25)
+        return _holding(tensor, values + (step * _draw(values, seed)).copysign(values))
+
+    def scaled(value: Any) -> Any:
+        """A scale or a threshold. A whole number may choose an algorithm."""
+        is_fraction = isinstance(value, float) and not value.is_integer()
+        return value * (1 - _NUDGE / (seed + 1.37)) if is_fraction else value
+
+    args, kwargs = mapped(arguments, moved)
+    return [*map(scaled, args)], {name: scaled(value) for name, value in kwargs.items()}
 
 
 def _draw(like: Any, seed: int) -> Any:

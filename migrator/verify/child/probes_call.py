@@ -145,9 +145,7 @@ class CallProbes:
     def _expanded(self, path: str) -> Difference | None:
         for strides in changed.expanded_layouts(tuple(self._recorded[path].shape)):
             repeat = partial(changed.repeated, strides=strides)
-            trial = self._trial(
-                partial(_made, self.trial, partial(replaced, path=path, change=repeat))
-            )
+            trial = self.trial.changed(partial(replaced, path=path, change=repeat))
             if not trial.reference.error and path not in trial.written:
                 if found := self._in_strides(trial, path, strides, changed.EXPANDED):
                     return found
@@ -195,19 +193,24 @@ class CallProbes:
         self._elsewhere = there
         self._tried("device")
         found = here.proven(there.run, partial(_across, here, there))
-        # Either device may settle a tie, or a value on a threshold, its own way.
-        for seed in range(2 if found else 0):
-            untie = partial(mapped, change=partial(changed.without_ties, seed=seed))
-            first, second = (self._trial(partial(_made, trial, untie)) for trial in (here, there))
-            if first.reference.error or second.reference.error:
-                break
-            if not _across(first, second, second.reference):
-                return None
-        return found
+        return found if found and _outlasts_ties(found, here, there) else None
 
 
-def _made(trial: Trial, change: Change) -> Arguments:
-    return change(trial.make())
+def _outlasts_ties(found: Difference, here: Trial, there: Trial) -> bool:
+    """Either device may settle a tie, or a value on a threshold, its own way. Once the inputs
+    have moved, that befalls other elements, while a fault stays where it is."""
+    wrong = found.wrong
+    for seed in range(3):
+        untie = partial(changed.without_ties, seed=seed)
+        first, second = here.changed(untie), there.changed(untie)
+        if first.reference.error or second.reference.error:
+            return True
+        again = {other.label: other.wrong for other in _across(first, second, second.reference)}
+        if found.label not in again:
+            return False
+        if wrong is not None and getattr(again[found.label], "shape", None) == wrong.shape:
+            wrong = wrong & again[found.label]
+    return wrong is None or bool(wrong.any())
 
 
 def _across(here: Trial, there: Trial, outcome: Outcome) -> list[Difference]:

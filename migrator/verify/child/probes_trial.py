@@ -53,6 +53,9 @@ class Trial:
         self.produced = [*self.written, *(p for p in _filled(first) if p.startswith("result"))]
         self._ignored = set(scratch) if set(self.produced) - set(scratch) else set()
 
+    def changed(self, change: Change) -> "Trial":
+        return Trial(self._call, lambda: change(self.make()), self._journal, self._ignored)
+
     def learn_noise(self) -> None:
         if not self._knows_noise:
             self._knows_noise = True
