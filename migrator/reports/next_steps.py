@@ -31,12 +31,14 @@ def next_steps(result: Result, view: View) -> Iterator[tuple[str, ...]]:
     yield from ((advice,) for advice in result.advice)
     if any(not finding.in_extension for finding in result.findings):
         yield (_PYTHON_SCOPE,)
-    yield from _further_check(result, view)
+    checks = list(_further_check(result, view))
+    yield from checks
     if commands := build_commands(result):
         yield "Build against your PyTorch:", *commands
         if not result.installation and not any("--install" in line for line in commands):
             install = _command(view, ["--apply", "--install"], without=[*_WITH_VALUE, "--verify"])
-            yield f"Or have it built, installed and imported{_interpreter(view)}:", install
+            hint = "" if checks else _interpreter(view)
+            yield f"Or have it built, installed and imported{hint}:", install
 
 
 def build_commands(result: Result) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from migrator.core.findings import FileChange
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import View
+from migrator.reports.style import for_log
 
 
 def render(result: Result, view: View) -> str:
@@ -14,7 +15,7 @@ def render(result: Result, view: View) -> str:
         style(f"Took back the last --apply ({counted(len(changes), 'file')})", "bold", "green")
     ]
     lines += [f"  {style(change.path, 'bold')} {style(_fate(change), 'dim')}" for change in changes]
-    return "".join(f"{line}\n" for line in lines)
+    return for_log("".join(f"{line}\n" for line in lines))
 
 
 def _fate(change: FileChange) -> str:

@@ -100,7 +100,7 @@ Next:
        migrate-thc 'my ext' --verify
   6. Build against your PyTorch:
        pip install ./ext
-  7. Or have it built, installed and imported (--python EXE says whose PyTorch to use):
+  7. Or have it built, installed and imported:
        migrate-thc 'my ext' --apply --install
 
 Dry run: would make 2 fixes in 2 files, leaving 1 blocker, 1 hazard and 1 other finding.
