@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from migrator.core.errors import MigrateError
-from migrator.verify.toolchain import CHILDREN, default_jobs
+from migrator.verify.toolchain import CHILDREN
 
 _BOUND_VARIABLE = "MIGRATE_THC_CACHE_MB"
 _DEFAULT_MEGABYTES = 2048
@@ -71,7 +71,6 @@ def with_cache(
         "copy_root": str(copy_root or ""),
         "folder": str(_cache_folder() or ""),
         "bound": _megabytes(environment) << 20,
-        "jobs": default_jobs(),
     }
     settings.write_text(json.dumps(data))
     return {**environment, **changes}

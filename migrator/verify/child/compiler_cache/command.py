@@ -34,10 +34,6 @@ class Command(NamedTuple):
     dependency_file: str | None
 
     @property
-    def is_nvcc(self) -> bool:
-        return "nvcc" in Path(self.compiler).name
-
-    @property
     def language(self) -> str:
         language = _LANGUAGES[Path(self.source).suffix]
         return "c++" if language == "c" and "++" in Path(self.compiler).name else language
@@ -50,8 +46,17 @@ class Command(NamedTuple):
         """Each flag, after the one before it."""
         return list(zip(["", *self.flags], self.flags, strict=False))
 
-    def for_host(self, *flags: str) -> list[str]:
-        return [f"-Xcompiler={flag}" for flag in flags] if self.is_nvcc else list(flags)
+
+def is_nvcc(compiler: str) -> bool:
+    return "nvcc" in Path(compiler).name
+
+
+def for_host(compiler: str, *flags: str) -> list[str]:
+    return [f"-Xcompiler={flag}" for flag in flags] if is_nvcc(compiler) else list(flags)
+
+
+def compiles(words: Sequence[str]) -> bool:
+    return "-c" in words and bool(_COMPILER.fullmatch(Path(words[0]).name))
 
 
 def names_path(flag: str) -> bool:
@@ -60,9 +65,7 @@ def names_path(flag: str) -> bool:
 
 
 def read_command(words: Sequence[str]) -> Command | None:
-    """None for a command that the cache must leave alone."""
-    if "-c" not in words or not _COMPILER.fullmatch(Path(words[0]).name):
-        return None
+    """None for a compilation that the cache must leave alone."""
     flags, sources, output, dependency_file, asks = [], [], None, None, False
     rest = iter(words[1:])
     for word in rest:
@@ -85,6 +88,6 @@ def read_command(words: Sequence[str]) -> Command | None:
     if Path(output).exists() and not Path(output).is_file():
         return None
     command = Command(words[0], flags, sources[0], output, dependency_file)
-    added = [os.environ.get(name, "") for name in _NVCC_FLAG_VARIABLES if command.is_nvcc]
+    added = [os.environ.get(name, "") for name in _NVCC_FLAG_VARIABLES if is_nvcc(words[0])]
     others = [flag for flag in flags if not flag.startswith(("-D", "-I/"))]
     return None if any(map(_OTHER_EFFECT.search, [*others, *added])) else command

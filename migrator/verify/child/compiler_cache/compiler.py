@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .command import Command, names_path
+from .command import Command, for_host, is_nvcc, names_path
 from .settings import Settings
 
 _SEARCH = re.compile(
@@ -30,18 +31,29 @@ class Compiler(NamedTuple):
     """With the flags, but for `-I`: a folder counts only by the headers that it supplies."""
     quote_folders: Sequence[str]
     angle_folders: Sequence[str]
-    is_gcc: bool
 
 
-def renaming_flags(command: Command, settings: Settings) -> list[str]:
+def renaming_flags(compiler: str, settings: Settings) -> list[str]:
     """They make `__FILE__` in the copy what it is in the user's tree."""
-    return command.for_host(*(f"-ffile-prefix-map={a}={b}" for a, b in settings.renamed_folders()))
+    flags = (f"-ffile-prefix-map={old}={new}" for old, new in settings.renamed_folders())
+    # nvcc hands them to a shell.
+    return for_host(compiler, *(map(shlex.quote, flags) if is_nvcc(compiler) else flags))
+
+
+def accepts(compiler: str, flags: Sequence[str]) -> bool:
+    words = [compiler, *flags, "-E", "-x", "c++", os.devnull]
+    return subprocess.run(words, capture_output=True, check=False).returncode == 0
 
 
 def ask_compiler(command: Command, settings: Settings) -> Compiler | None:
     """None if its answer is not understood."""
-    verbose = ["-v", *command.for_host("-v")] if command.is_nvcc else ["-v"]
-    words = [command.compiler, *renaming_flags(command, settings), *command.flags, *verbose]
+    verbose = ["-v", "-Xcompiler=-v"] if is_nvcc(command.compiler) else ["-v"]
+    words = [
+        command.compiler,
+        *renaming_flags(command.compiler, settings),
+        *command.flags,
+        *verbose,
+    ]
     done = subprocess.run(
         [*words, "-E", "-x", command.language, os.devnull],
         env=os.environ | {"LC_ALL": "C"},
@@ -72,7 +84,7 @@ def ask_compiler(command: Command, settings: Settings) -> Compiler | None:
         ],
     ]
     quote, angle = ([line[1:] for line in part.splitlines()] for part in search.groups())
-    return Compiler(identity, quote, angle, "/cc1" in front_end[1] and not command.is_nvcc)
+    return Compiler(identity, quote, angle)
 
 
 def _stamp(program: Path) -> tuple[str, int, int]:

@@ -58,7 +58,8 @@ class Entry:
         return Outcome(0, _moved(said[0], moves), _moved(said[1], moves))
 
     def keep(self, outcome: Outcome, started: int) -> None:
-        names = self._search.names_in(outcome.read) if outcome.read else None
+        is_listed = any(Path(file) == Path(self._command.source) for file in outcome.read)
+        names = self._search.names_in(outcome.read) if is_listed else None
         found = names and self._search.find(names)
         # The object may not show an edit that was made while the compiler ran.
         if not found or found.last_change >= started:

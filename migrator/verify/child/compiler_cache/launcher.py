@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .command import Command, read_command
-from .compiler import Compiler, ask_compiler, renaming_flags
+from .command import Command, compiles, is_nvcc, read_command
+from .compiler import accepts, ask_compiler, renaming_flags
 from .dependencies import read_dependencies
 from .entry import Entry, Outcome
 from .settings import Settings
@@ -30,14 +30,13 @@ def main(settings_file: str, words: Sequence[str]) -> int:
         words = words[1:]
     if not words or words[0].startswith("-"):
         words = ["ccache", *words]
-    outcome = None
-    # Whatever goes wrong in the cache, the compiler still gives its own answer.
-    with suppress(OSError):
-        if (command := read_command(words)) and (compiler := ask_compiler(command, settings)):
-            outcome = _through_cache(command, compiler, settings)
-    if outcome:
-        outcome.show()
-        return outcome.status
+    if compiles(words):
+        if outcome := _through_cache(words, settings):
+            outcome.show()
+            return outcome.status
+        with suppress(OSError):
+            if accepts(words[0], flags := renaming_flags(words[0], settings)):
+                words = [words[0], *flags, *words[1:]]
     try:
         os.execvp(words[0], words)
     except OSError as error:
@@ -45,20 +44,21 @@ def main(settings_file: str, words: Sequence[str]) -> int:
         return _NOT_FOUND
 
 
-def _through_cache(command: Command, compiler: Compiler, settings: Settings) -> Outcome:
-    started = time.time_ns()
-    entry = Entry(command, compiler, settings)
-    if outcome := entry.restore():
-        return outcome
-    outcome = _compile(command, compiler, settings)
+def _through_cache(words: Sequence[str], settings: Settings) -> Outcome | None:
+    """None where the cache cannot serve, for whatever reason: the compiler then speaks itself."""
+    started, outcome = time.time_ns(), None
     with suppress(OSError):
-        entry.keep(outcome, started)
+        if (command := read_command(words)) and (compiler := ask_compiler(command, settings)):
+            entry = Entry(command, compiler, settings)
+            if not (outcome := entry.restore()):
+                outcome = _compile(command, settings)
+                entry.keep(outcome, started)
     return outcome
 
 
-def _compile(command: Command, compiler: Compiler, settings: Settings) -> Outcome:
-    words = [command.compiler, *renaming_flags(command, settings), *command.flags]
-    if command.is_nvcc:
+def _compile(command: Command, settings: Settings) -> Outcome:
+    words = [command.compiler, *renaming_flags(command.compiler, settings), *command.flags]
+    if is_nvcc(command.compiler):
         # It preprocesses for the device only, and so misses an edit to the host's code.
         os.environ["CCACHE_DISABLE"] = "1"
     elif not Path(command.source).absolute().is_relative_to(settings.scratch):

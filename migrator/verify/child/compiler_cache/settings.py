@@ -18,7 +18,6 @@ class Settings(NamedTuple):
     copy_root: str
     folder: str
     bound: int
-    jobs: int
 
     def leave_launchers(self) -> None:
         """So that nvcc, which runs gcc, finds the real one."""

@@ -1,0 +1,94 @@
+"""What is compiled once is not compiled again, and the build cannot tell."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support.cache import shell
+from tests.support.toolchain import build_environment
+
+WHERE = 'extern "C" int puts(const char*);\nint main() { puts(__FILE__); }\n'
+BUILD = 'c++ $FLAGS -c "$PWD/a.cpp" -o a.o && c++ a.o && ./a.out'
+SETUP = """
+import os
+from setuptools import Extension, setup
+from torch.utils.cpp_extension import BuildExtension
+
+build = BuildExtension.with_options(use_ninja=os.environ["NINJA"] == "True")
+extension = Extension("ops", ["a.cpp", "b.cpp"], language="c++")
+setup(name="ops", ext_modules=[extension], cmdclass={"build_ext": build})
+"""
+
+
+@pytest.mark.parametrize("flags", ["-g", "-fstack-usage"], ids=["kept", "not kept"])
+def test_a_binary_from_the_copy_names_the_real_file(bench, flags):
+    bench.write({"a.cpp": WHERE})
+    done = bench.run(BUILD, FLAGS=flags)
+    assert done.stdout == f"{bench.project}/a.cpp\n"
+    assert bytes(done.place) not in (done.place / "a.out").read_bytes()
+
+
+def test_the_real_tree_uses_what_the_copy_compiled(bench):
+    bench.write({"a.cpp": WHERE})
+    bench.run(BUILD, FLAGS=f"-I{bench.folder}/throwaway/include")
+    assert bench.run(BUILD, in_copy=False).stdout == f"{bench.project}/a.cpp\n"
+    assert bench.compiled() == ["a.cpp"]
+
+
+def test_pips_temporary_folders_count_as_one(bench):
+    bench.write({"a.cpp": WHERE})
+    for name in ("pip-req-build-abcd1234", "pip-req-build-wxyz_789"):
+        place = shutil.copytree(bench.project, bench.folder / name)
+        assert shell(BUILD, place, bench.start()[1]).returncode == 0
+    assert bench.compiled() == ["a.cpp"]
+
+
+@pytest.mark.parametrize("line", ["#warning careful", "#error wrong"])
+def test_the_compiler_says_the_same_each_time(bench, line):
+    bench.write({"a.cpp": '#include "x/a.h"\n' + WHERE, "x/a.h": line + "\n"})
+    for _ in range(2):
+        place, environment = bench.start(LC_ALL="C")
+        cached = shell(BUILD, place, environment)
+        plain = shell(BUILD.replace("c++", shutil.which("c++")), place, environment)
+        assert line in plain.stderr
+        assert (cached.returncode, cached.stderr) == (plain.returncode, plain.stderr)
+    assert len(bench.compiled()) == (1 if "warning" in line else 2)
+
+
+def test_ninja_learns_the_headers_of_a_reused_object(bench):
+    rule = 'rule c\n command = c++ -MMD -MF $out.d -c "$$PWD/a.cpp" -o $out\n depfile = $out.d\n'
+    ninja = f"{rule} deps = gcc\nbuild a.o: c a.cpp\n"
+    bench.write({"build.ninja": ninja, "a.cpp": '#include "a.h"\n', "a.h": ""})
+    bench.run("ninja")
+    assert "no work to do" in bench.run("ninja && ninja", in_copy=False).stdout
+    assert bench.compiled() == ["a.cpp"]
+    bench.write({"a.h": "int x;\n"})
+    bench.run("ninja", in_copy=False)
+    assert bench.compiled() == ["a.cpp"]
+
+
+def test_a_compiler_named_by_its_path_is_cached_and_hidden_from_cmake(bench):
+    bench.write({"a.cpp": WHERE})
+    compiler = bench.folder / "conda/x86_64-conda-linux-gnu-c++"
+    bench.watch(compiler, shutil.which("c++"))
+    (bench.folder / "bin/cmake").write_text('#!/bin/sh\necho "$CXX"; command -v c++\n')
+    (bench.folder / "bin/cmake").chmod(0o755)
+    for _ in range(2):
+        done = bench.run("$CXX -c a.cpp -o a.o && cmake", CXX=str(compiler))
+        assert done.stdout.split() == [str(compiler), str(bench.folder / "bin/c++")]
+    assert bench.compiled() == ["a.cpp"]
+
+
+@pytest.mark.build
+@pytest.mark.parametrize("ninja", [True, False])
+def test_pytorch_accepts_the_launcher_and_an_edit_compiles_one_file(bench, ninja):
+    bench.write({"setup.py": SETUP, "a.cpp": "int a;\n", "b.cpp": "int b;\n"})
+    path = f"{bench.folder / 'bin'}:{build_environment()['PATH']}"
+    for expected in (["a.cpp", "b.cpp"], ["b.cpp"]):
+        command = f"{sys.executable} setup.py build_ext"
+        done = bench.run(command, PATH=path, NINJA=str(ninja), CC="gcc", CXX="g++")
+        assert done.returncode == 0, done.stderr
+        assert "Your compiler" not in done.stdout + done.stderr
+        assert bench.compiled() == expected
+        bench.write({"b.cpp": "int c;\n"})
