@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint docs pictures bench index matrix browser
+.PHONY: demo test quick lint docs pictures bench bench-builds index matrix browser
 
 demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
@@ -26,6 +26,9 @@ docs: $(VENV)/.tool
 bench: $(VENV)/.test
 	$(if $(FOLDER),,$(error Name a folder of checkouts: make bench FOLDER=path))
 	$(BIN)/python benchmarks/speed.py "$(FOLDER)"
+
+bench-builds: $(VENV)/.test
+	$(BIN)/python benchmarks/builds.py
 
 index: $(VENV)/.test
 	$(BIN)/python -m scripts.index
