@@ -20,6 +20,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from .side_by_side import compile_each
+
 
 def save(path: Path, data: dict[str, Any]) -> None:
     draft = path.with_suffix(".draft")
@@ -157,16 +159,9 @@ def intercept_build_ext(builds: Builds, module: Any) -> None:
         names = command.compiler.object_filenames(sources, output_dir=options["output_dir"])
         for index, source in enumerate(sources):
             state["objects"][os.path.realpath(source)] = names[index]
-        objects, errors = [], []
-        # Ninja keeps going by itself.
-        for batch in [sources] if getattr(command, "use_ninja", False) else [[s] for s in sources]:
-            try:
-                objects += compile_(batch, **options)
-            except Exception as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
-        return objects
+        if getattr(command, "use_ninja", False):
+            return list(compile_(sources, **options))
+        return compile_each(lambda source: compile_([source], **options), sources)
 
     def build_extensions(command: Any) -> None:
         command.check_extensions_list(command.extensions)

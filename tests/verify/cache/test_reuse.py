@@ -1,24 +1,21 @@
 """What is compiled once is not compiled again, and the build cannot tell."""
 
 import shutil
-import sys
 
 import pytest
 
+from migrator import migrate
 from tests.support.cache import shell
-from tests.support.toolchain import build_environment
+from tests.verify.projects import module, setup_script
 
 WHERE = 'extern "C" int puts(const char*);\nint main() { puts(__FILE__); }\n'
 BUILD = 'c++ $FLAGS -c "$PWD/a.cpp" -o a.o && c++ a.o && ./a.out'
-SETUP = """
-import os
-from setuptools import Extension, setup
-from torch.utils.cpp_extension import BuildExtension
-
-build = BuildExtension.with_options(use_ninja=os.environ["NINJA"] == "True")
-extension = Extension("ops", ["a.cpp", "b.cpp"], language="c++")
-setup(name="ops", ext_modules=[extension], cmdclass={"build_ext": build})
-"""
+# Each of the two first compilations waits for the other.
+MEETING = (
+    'case " $* " in *" -c "*) touch {0}/$$; for n in $(seq 600); do\n'
+    '  [ $(ls {0} | wc -l) -ge 2 ] && exec {1} "$@"; sleep 0.1; done; exit 1;; esac\n'
+    'exec {1} "$@"\n'
+)
 
 
 @pytest.mark.parametrize("flags", ["-g", "-fstack-usage"], ids=["kept", "not kept"])
@@ -82,13 +79,20 @@ def test_a_compiler_named_by_its_path_is_cached_and_hidden_from_cmake(bench):
 
 @pytest.mark.build
 @pytest.mark.parametrize("ninja", [True, False])
-def test_pytorch_accepts_the_launcher_and_an_edit_compiles_one_file(bench, ninja):
-    bench.write({"setup.py": SETUP, "a.cpp": "int a;\n", "b.cpp": "int b;\n"})
-    path = f"{bench.folder / 'bin'}:{build_environment()['PATH']}"
+def test_verify_uses_both_cores_and_after_an_edit_compiles_one_file(bench, ninja, monkeypatch):
+    script = setup_script(
+        ["CppExtension('ops', ['a.cpp', 'b.cpp'])"],
+        command=f"BuildExtension.with_options(use_ninja={ninja})",
+    )
+    bench.write({"setup.py": script, "a.cpp": module("ops"), "b.cpp": "int b;\n"})
+    (met := bench.folder / "met").mkdir()
+    (bench.folder / "meet").write_text(MEETING.format(met, shutil.which("g++")))
+    for name in ("gcc", "g++"):
+        bench.watch(bench.folder / "bin" / name, f"sh {bench.folder / 'meet'}")
+    for name, value in (bench.variables | {"CC": "gcc", "CXX": "g++", "MAX_JOBS": "2"}).items():
+        monkeypatch.setenv(name, value)
     for expected in (["a.cpp", "b.cpp"], ["b.cpp"]):
-        command = f"{sys.executable} setup.py build_ext"
-        done = bench.run(command, PATH=path, NINJA=str(ninja), CC="gcc", CXX="g++")
-        assert done.returncode == 0, done.stderr
-        assert "Your compiler" not in done.stdout + done.stderr
+        result = migrate(bench.project, verify=True)
+        assert result.verification.passed, result.findings
         assert bench.compiled() == expected
         bench.write({"b.cpp": "int c;\n"})

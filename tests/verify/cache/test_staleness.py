@@ -125,3 +125,9 @@ def test_nvcc_sees_both_sides_and_its_variables(bench):
         bench.write({header: TWO})
         assert compiled() == ["a.cu"]
     assert compiled(NVCC_APPEND_FLAGS="--use_fast_math") == ["a.cu"]
+
+
+def test_a_precompiled_header_that_appears_is_noticed(bench):
+    bench.write({"src/a.cpp": "#include <v.h>\n" + MAIN, "second/v.h": ONE, "first/w.h": TWO})
+    assert bench.run(BUILD).stdout == "1"
+    assert bench.run(f"c++ -x c++-header first/w.h -o first/v.h.gch && {BUILD}").stdout == "2"

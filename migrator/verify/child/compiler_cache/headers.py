@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _MENTIONS = [
 ]
 _COMPUTED = re.compile(rb"#[ \t]*include[ \t]+[A-Za-z_]")
 _EVERY_NAME = "*"
+_PRECOMPILED = ".gch"
 _UNREPEATABLE = (b"__DATE__", b"__TIME__", b"__TIMESTAMP__", b".incbin")
 _COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -56,6 +57,8 @@ class Search:
         """What the compiler may have looked for as it read these. None if no list can tell."""
         beside = {f"{_plain(folder)}/" for kind, folder in self._folders if kind == "beside"}
         searched = {f"{_plain(folder)}/" for kind, folder in self._folders if kind != "beside"}
+        # gcc shortens the path of a system header.
+        searched |= {f"{os.path.realpath(folder)}/" for folder in searched}
         names = {os.path.basename(file) for file in self._roots}
         flags = os.fsencode(" ".join(self._command.flags))
         names.update(map(os.fsdecode, re.findall(_HEADER, flags)))
@@ -79,20 +82,15 @@ class Search:
 
     def find(self, names: Sequence[str]) -> Found | None:
         """None if a precompiled header is among them, as that hides what it was made from."""
-        groups: dict[str, list[str]] = {}
-        for name in _spelled_out(names):
-            groups.setdefault(name.partition("/")[0], []).append(name)
+        groups = _by_folder(names)
         digest, contents, last_change = hashlib.sha256(), {}, 0
-        for kind, folder in [("absolute", ""), *self._folders]:
-            listed = _listing(folder) if folder else {""}
+        for kind, folder in [("absolute", "/"), *self._folders]:
             lasting = [self._settings.lasting(f"{f}/") for f in (folder, os.path.abspath(folder))]
-            label = repr((kind, lasting if folder else None))
-            for name in (
-                name for first in groups if first.lower() in listed for name in groups[first]
-            ):
-                path = os.path.join(folder, name)
-                if os.path.exists(f"{path}.gch"):
+            label = repr((kind, lasting))
+            for name in _present(folder, groups, absolute=kind == "absolute"):
+                if name.endswith(_PRECOMPILED):
                     return None
+                path = os.path.join(folder, name)
                 if path not in contents and (read := _read(path)):
                     contents[path], last_change = read[0], max(last_change, read[1])
                 if path in contents:
@@ -104,10 +102,27 @@ def _below(prefixes: Iterable[str], path: str) -> list[str]:
     return [path.removeprefix(prefix) for prefix in prefixes if path.startswith(prefix)]
 
 
-def _spelled_out(names: Sequence[str]) -> list[str]:
-    """Any name may be the one that `#include MACRO` looks for beside its file."""
-    open_folders = [os.path.dirname(name) for name in names if name.endswith(_EVERY_NAME)]
-    return [*names, *(os.path.join(f, name) for f in open_folders if f for name in names)]
+def _by_folder(names: Sequence[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        folder, slash, file = name.rpartition("/")
+        groups.setdefault(folder + slash, []).append(file)
+    # Any name may be the one that `#include MACRO` looks for beside its file.
+    plain = {folder: list(files) for folder, files in groups.items() if folder[:1] != "/"}
+    for start in [folder for folder, files in groups.items() if folder and _EVERY_NAME in files]:
+        for folder, files in plain.items():
+            groups.setdefault(start + folder, []).extend(files)
+    return groups
+
+
+def _present(top: str, groups: Mapping[str, Sequence[str]], *, absolute: bool) -> Iterator[str]:
+    """By listings, which cost less than a try for each name. Some file systems ignore case."""
+    entries = {"", ".", "..", *_listing(top)}
+    for folder, files in groups.items():
+        if folder.startswith("/") == absolute and folder.partition("/")[0].lower() in entries:
+            if listed := _listing(os.path.join(top, folder)):
+                tried = (name for file in files for name in (file, file + _PRECOMPILED))
+                yield from (folder + name for name in tried if name.lower() in listed)
 
 
 def _is_unrepeatable(text: bytes) -> bool:
@@ -124,10 +139,12 @@ def _plain(path: str) -> str:
 
 
 def _listing(folder: str) -> set[str]:
-    """In lower case, as some file systems ignore it."""
     try:
-        return {".", "..", *(name.lower().removesuffix(".gch") for name in os.listdir(folder))}
-    except (FileNotFoundError, NotADirectoryError):
+        return set(map(str.lower, os.listdir(folder)))
+    except OSError:
+        # A folder that may be entered, but not listed, could hold anything.
+        if os.path.isdir(folder) and os.access(folder, os.X_OK):
+            raise
         return set()
 
 
