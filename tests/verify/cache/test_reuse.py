@@ -96,3 +96,11 @@ def test_verify_uses_both_cores_and_after_an_edit_compiles_one_file(bench, ninja
         assert result.verification.passed, result.findings
         assert bench.compiled() == expected
         bench.write({"b.cpp": "int c;\n"})
+
+
+def test_ccache_gets_the_real_tree_and_is_told_to_preprocess(bench):
+    bench.write({"a.cpp": WHERE})
+    (bench.folder / "bin/ccache").write_text('#!/bin/sh\necho "$CCACHE_NODIRECT"; exec "$@"\n')
+    (bench.folder / "bin/ccache").chmod(0o755)
+    assert bench.run("ccache c++ -c a.cpp -o a.o").stdout == ""
+    assert bench.run("ccache c++ -O1 -c a.cpp -o a.o", in_copy=False).stdout == "1\n"

@@ -31,6 +31,7 @@ class Compiler(NamedTuple):
     """With the flags, but for `-I`: a folder counts only by the headers that it supplies."""
     quote_folders: Sequence[str]
     angle_folders: Sequence[str]
+    is_gcc: bool
 
 
 def renaming_flags(compiler: str, settings: Settings) -> list[str]:
@@ -84,7 +85,7 @@ def ask_compiler(command: Command, settings: Settings) -> Compiler | None:
         ],
     ]
     quote, angle = ([line[1:] for line in part.splitlines()] for part in search.groups())
-    return Compiler(identity, quote, angle)
+    return Compiler(identity, quote, angle, Path(front_end[1]).name.startswith("cc1"))
 
 
 def _stamp(program: Path) -> tuple[str, int, int]:

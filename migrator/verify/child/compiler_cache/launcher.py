@@ -11,13 +11,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .command import Command, compiles, is_nvcc, read_command
-from .compiler import accepts, ask_compiler, renaming_flags
+from .command import Command, compiles, for_host, is_nvcc, read_command
+from .compiler import Compiler, accepts, ask_compiler, renaming_flags
 from .dependencies import read_dependencies
 from .entry import Entry, Outcome
 from .settings import Settings
 
 _NOT_FOUND = 127
+# gcc then collects its garbage at 1.5 GB, and not from 256 MB on. The code is the same.
+_FEWER_COLLECTIONS = "--param=ggc-min-heapsize=786432"
 
 
 def main(settings_file: str, words: Sequence[str]) -> int:
@@ -51,13 +53,14 @@ def _through_cache(words: Sequence[str], settings: Settings) -> Outcome | None:
         if (command := read_command(words)) and (compiler := ask_compiler(command, settings)):
             entry = Entry(command, compiler, settings)
             if not (outcome := entry.restore()):
-                outcome = _compile(command, settings)
+                outcome = _compile(command, compiler, settings)
                 entry.keep(outcome, started)
     return outcome
 
 
-def _compile(command: Command, settings: Settings) -> Outcome:
-    words = [command.compiler, *renaming_flags(command.compiler, settings), *command.flags]
+def _compile(command: Command, compiler: Compiler, settings: Settings) -> Outcome:
+    tuning = for_host(command.compiler, _FEWER_COLLECTIONS) if compiler.is_gcc else []
+    words = [command.compiler, *renaming_flags(command.compiler, settings), *tuning, *command.flags]
     if is_nvcc(command.compiler):
         # It preprocesses for the device only, and so misses an edit to the host's code.
         os.environ["CCACHE_DISABLE"] = "1"
