@@ -22,10 +22,12 @@ from .replay_process import Json
 
 torch: Any = import_module("torch")
 
-# The seconds after which a function's further calls are left out: those like one that was probed,
-# and the others. The first call on each device is always probed.
-_FOR_REPEATS, _FOR_FUNCTION = 1.0, 3.0
+_LEAST_CALLS = 3
+"""Of a function. A test's first call is often one with zero weights, which hides faults."""
+_FOR_FUNCTION = 2.0
+"""The seconds during which its further calls are probed too."""
 _FOR_ALL = 60.0
+"""After this, only the first call on each device is."""
 _FOR_CALL = 30.0
 """After this, a slow call gets one layout for each argument."""
 
@@ -67,11 +69,11 @@ class _Prober:
         start = time.monotonic()
         for rank, index in self._ranked(function["calls"]):
             now = time.monotonic()
-            is_late = now - self._start > _FOR_ALL
-            is_spent = is_late or now - start > (_FOR_FUNCTION if rank == 1 else _FOR_REPEATS)
-            has_died = any(s.probe == UNCHANGED for s in self._abandoned(function))
-            is_replayed = any((i, UNCHANGED) in self.journal.tried for i in function["calls"])
-            if has_died or (rank and is_spent and is_replayed):
+            replayed = sum((i, UNCHANGED) in self.journal.tried for i in function["calls"])
+            has_enough = replayed >= _LEAST_CALLS and now - start > _FOR_FUNCTION
+            is_late = replayed > 0 and now - self._start > _FOR_ALL
+            has_died = any(step.probe == UNCHANGED for step in self._abandoned(function))
+            if has_died or (rank and (has_enough or is_late)):
                 break
             if Step(index, "call") not in self.journal.finished:
                 self._probe_call(index, function)
