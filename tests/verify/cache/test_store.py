@@ -27,7 +27,7 @@ def test_a_damaged_entry_is_compiled_again_and_mended(bench, damage):
 
 
 @pytest.mark.parametrize("cause", ["unwritable", "turned off"])
-def test_without_the_folder_one_run_still_compiles_once(bench, cause):
+def test_without_the_folder_each_build_compiles(bench, cause):
     bench.write({"a.cpp": PROGRAM})
     if cause == "unwritable":
         (bench.folder / "cache").write_text("a file, which stops root too")
@@ -35,7 +35,7 @@ def test_without_the_folder_one_run_still_compiles_once(bench, cause):
     for folder in (place, bench.project):
         done = shell(BUILD, folder, environment)
         assert (done.returncode, done.stderr) == (7, "")
-    assert bench.compiled() == ["a.cpp"]
+    assert bench.compiled() == ["a.cpp", "a.cpp"]
     assert not bench.objects.exists()
 
 

@@ -19,31 +19,28 @@ def key_of(*parts: object) -> str:
 class Store:
     def __init__(self, settings: Settings) -> None:
         self._bound = settings.bound
-        self._lasting = Path(settings.folder) if settings.folder and settings.bound else None
-        # Takes what the user's folder cannot, so that one run still compiles nothing twice.
-        self._passing = Path(settings.scratch, "objects")
+        self._folder = Path(settings.folder) if settings.folder and settings.bound else None
 
     def get(self, key: str) -> bytes | None:
-        for folder in filter(None, (self._passing, self._lasting)):
-            with suppress(OSError):
-                data = (folder / key).read_bytes()
+        with suppress(OSError):
+            if self._folder and _is_own(self._folder):
+                data = (self._folder / key).read_bytes()
                 seal, packed = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
-                if _is_own(folder) and seal == _seal(key, packed):
+                if seal == _seal(key, packed):
                     with suppress(OSError):
-                        os.utime(folder / key)
+                        os.utime(self._folder / key)
                     return zlib.decompress(packed)
         return None
 
     def put(self, key: str, content: bytes) -> None:
+        if not self._folder:
+            return
         packed = zlib.compress(content, 1)
         data = _seal(key, packed) + packed
-        if self._lasting and len(data) <= self._bound:
+        if len(data) <= self._bound:
             with suppress(OSError):
-                _write(self._lasting / key, data)
-                self._evict(self._lasting)
-                return
-        with suppress(OSError):
-            _write(self._passing / key, data)
+                _write(self._folder / key, data)
+                self._evict(self._folder)
 
     def _evict(self, folder: Path) -> None:
         """What a killed run left half written goes in its turn."""
