@@ -177,12 +177,3 @@ def _toolkit(found: Mapping[str, Any], path: str) -> tuple[Path, str]:
             f"{home} holds CUDA {release[1]}, and PyTorch needs {wanted}; set CUDA_HOME to match"
         )
     return home, release[1]
-
-
-def home_of(nvcc: str) -> Path:
-    """The one on PATH may be a wrapper script, so it is asked where it lives."""
-    said = output_of(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull)
-    here = re.search(r"^#\$ _HERE_=(.+)$", said, re.MULTILINE)
-    guess = Path(nvcc).resolve().parents[1]
-    # Debian spreads the toolkit over /usr, where the plain guess is right.
-    return guess if not here or (guess / "include/cuda.h").exists() else Path(here[1]).parent
