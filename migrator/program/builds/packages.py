@@ -12,7 +12,7 @@ from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_fr
 from migrator.program.builds.model import BuildModel
 from migrator.syntax.scripts import python_code
 
-_IMPORTS_TORCH = re.compile(r"\b(from|import( [\w.]+,)*) +torch\b")
+_IMPORTS_TORCH = re.compile(r"\b(from|import( [\w.]+( as \w+)?,)*) +torch\b")
 _IGNORES_SETUP = re.compile(r"poetry|flit|hatchling|pdm|uv_build")
 _MOVES_PACKAGES = re.compile(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
 # torchvision and the like each require one release of PyTorch.
