@@ -214,7 +214,7 @@ def main(context: click.Context, /, paths: tuple[str, ...], **given: Any) -> Non
         with open_output(options.output_file) as output:
             status = _run(options, context.meta[_ARGUMENTS], output)
     except MigrateError as error:
-        tell("error", str(error))
+        tell("error", error.message, error.details)
     except KeyboardInterrupt:
         tell("error", "interrupted")
     except Exception as error:

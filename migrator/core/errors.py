@@ -13,6 +13,11 @@ class ExitStatus(IntEnum):
 class MigrateError(Exception):
     """Bad usage, bad configuration or a failed write. The message names the cause."""
 
+    def __init__(self, message: str, details: Iterable[str] = ()) -> None:
+        """`details` are lines to show below it, such as the end of a program's output."""
+        self.message, self.details = message, tuple(details)
+        super().__init__("\n".join([message, *self.details]))
+
 
 class UnreadableSource(Exception):
     """One file cannot be analysed. The message says why; the other files go on."""

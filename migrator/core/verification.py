@@ -101,6 +101,8 @@ class Comparison:
     functions: tuple[FunctionComparison, ...] = ()
     note: str = ""
     """Where the untouched sources came from, unless they were simply those on disk."""
+    never_called: tuple[str, ...] = ()
+    """By the command, on the untouched code."""
 
     @property
     def compared(self) -> int:

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TextIO
@@ -85,12 +85,15 @@ def open_output(name: str | None) -> Iterator[Output]:
             Path(name).unlink(missing_ok=True)
 
 
-def tell(kind: Literal["error", "note", "verify"], message: str) -> None:
-    """One line on stderr."""
+def tell(
+    kind: Literal["error", "note", "verify"], message: str, details: Iterable[str] = ()
+) -> None:
+    """One line on stderr, and the details below it."""
     stderr = Output(sys.stderr)
     label = stderr.style(f"{kind}:", "bold", "red" if kind == "error" else "cyan")
+    below = "".join(f"  {stderr.style(line)}\n" for line in details)
     with suppress(MigrateError):
-        stderr.write(for_log(f"{label} {stderr.style(message)}\n"))
+        stderr.write(for_log(f"{label} {stderr.style(message)}\n{below}"))
 
 
 def _wants_colour(stream: TextIO | None) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from migrator.core.findings import Finding, Severity
-from migrator.core.verification import Installation, Reach
+from migrator.core.verification import Installation, Reach, Verification
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
 from migrator.reports import verification
@@ -176,11 +176,23 @@ def _extent(result: Result) -> str:
         text = f"The code was {reached}, but not {rest}."
     if done and (unchecked := sum(module.outcome == "unchecked" for module in done.modules)):
         text += f" {unchecked} of the project's modules could not be checked."
-    if done and done.run and (idle := len(done.run.never_called)):
-        text += f" The command never called {counted(idle, 'function')}."
+    if done:
+        text = " ".join([text, *_gaps(done)])
     if result.installation:
         return f"{text} {_installed(result.installation)}"
     return f"{text} Nothing was installed." if done else text
+
+
+def _gaps(done: Verification) -> Iterator[str]:
+    """The functions that went unchecked."""
+    stages = [stage for stage in (done.run, done.comparison) if stage]
+    if idle := len({name for stage in stages for name in stage.never_called}):
+        yield f"The command never called {counted(idle, 'function')}."
+    if done.comparison:
+        if left := sum(not (f.compared or f.is_lost) for f in done.comparison.functions):
+            yield f"{counted(left, 'function')} could not be compared."
+    elif done.run and (left := sum(not f.replayed for f in done.run.functions)):
+        yield f"{counted(left, 'function')} could not be probed."
 
 
 def _installed(done: Installation) -> str:

@@ -43,7 +43,7 @@ def stages(result: Result, style: Style) -> Iterator[Stage]:
         if run := done.run:
             yield stage("run", run.passed, _run_heading(run), _run_rows(run, style))
         if old := done.comparison:
-            rows = _comparison_rows(old, style)
+            rows = _comparison_rows(old, done.run, style)
             yield stage("comparison", old.passed, _comparison_heading(old), rows)
     if put := result.installation:
         heading = f"Installation into {put.python} (PyTorch {put.torch})"
@@ -145,10 +145,14 @@ def _run_heading(run: CommandRun) -> str:
 def _run_rows(run: CommandRun, style: Style) -> Iterator[str]:
     yield f"Command: {style(run.command)}"
     yield from (_probed_row(function, style) for function in run.functions)
-    if run.never_called:
-        yield style(f"Never called, so not checked: {', '.join(run.never_called)}", "yellow")
+    yield from _idle_row(run.never_called, style)
     if run.functions and not run.has_gpu:
         yield style(_NO_GPU, "dim")
+
+
+def _idle_row(names: Sequence[str], style: Style) -> Iterator[str]:
+    if names:
+        yield style(f"Never called, so not checked: {', '.join(names)}", "yellow")
 
 
 def _probed_row(function: FunctionCheck, style: Style) -> str:
@@ -172,8 +176,10 @@ def _comparison_heading(done: Comparison) -> str:
     return f"Against the untouched code: {outcome} (PyTorch {done.torch}, {done.against})"
 
 
-def _comparison_rows(done: Comparison, style: Style) -> Iterator[str]:
+def _comparison_rows(done: Comparison, run: CommandRun | None, style: Style) -> Iterator[str]:
     yield from (_compared_row(function, style) for function in done.functions)
+    if not run or run.never_called != done.never_called:
+        yield from _idle_row(done.never_called, style)
     if done.note:
         yield style(done.note)
 

@@ -29,6 +29,7 @@ BUILD = Build("ops._C", "setup.py", True, (), (), True)
 IMPORTED = Verification("python", "2.14.1", None, (BUILD,))
 RUN = CommandRun("pytest", 0, (FunctionCheck("ops._C", "nms", 9, 3, ("strides",)),), ("iou",))
 SAME = Comparison("old/python", "1.1.0", (FunctionComparison("ops._C", "nms", 3),))
+RANDOM = FunctionComparison("ops._C", "noise", 0, reason="it is random")
 INSTALLED = Installation("env/python", "2.14.1", (ScriptInstall("setup.py", "installed"),))
 
 
@@ -74,6 +75,19 @@ def test_every_format_leads_with_the_verdict_and_its_reach(form):
         ({"run": replace(RUN, functions=())}, "imported", "not run", "calls the extension"),
         ({"run": RUN}, "run", "not compared. The command never called 1 function.", "--against"),
         ({"run": RUN, "comparison": SAME}, "compared", "3 calls gave the same results", None),
+        ({"comparison": replace(SAME, never_called=("a",))}, "compared", "never called 1", None),
+        (
+            {"comparison": replace(SAME, functions=(*SAME.functions, RANDOM))},
+            "compared",
+            "1 function could not be compared.",
+            None,
+        ),
+        (
+            {"run": replace(RUN, functions=(*RUN.functions, FunctionCheck("ops._C", "f", 1, 0)))},
+            "run",
+            "1 function could not be probed.",
+            "--against",
+        ),
     ],
 )
 def test_each_step_names_the_next(fields, reach, extent, option):

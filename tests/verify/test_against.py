@@ -17,7 +17,8 @@ pytestmark = [pytest.mark.build, pytest.mark.xdist_group("against")]
 HEAD = "#include <torch/extension.h>\nusing at::Tensor;\n"
 HALVES = "Tensor halves(Tensor x) { return x.argmax(1) / 2; }\n"
 # `WRONG` stands for the faults that a port might bring.
-SOURCE = f"""{HEAD}#define WRONG 0
+SOURCE = f"""{HEAD}#include <fstream>
+#define WRONG 0
 {HALVES}Tensor same(Tensor x) {{ return x.mm(x.t()).exp().sum(1); }}
 Tensor shifted(Tensor x) {{ auto y = x.clone(); y[1][2] += 0.25 * WRONG; return y; }}
 Tensor widened(Tensor x) {{ return WRONG ? x.to(at::kDouble) : x; }}
@@ -38,24 +39,32 @@ static double scale = 1;
 void set_scale(double value) {{ scale = value; }}
 Tensor scaled(Tensor x) {{ return x * scale; }}
 Tensor refuses(Tensor x) {{ if (!WRONG) throw std::runtime_error("never"); return x; }}
+Tensor small(Tensor x) {{ return x * (WRONG ? 0 : 1e-7); }}
+Tensor padded(Tensor x) {{ auto y = x * 0 - 1e9; y[0][0].fill_(3 + WRONG); return y; }}
+Tensor cancels(Tensor x) {{ return (x - x.mean()).sum(); }}
+void saves(std::string path) {{ std::ofstream(path, std::ios::app) << "x"; }}
+Tensor unused(Tensor x) {{ return x; }}
 Tensor lost(Tensor x) {{ return x; }}
 #define BIND(name) m.def(#name, &name);
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{
   BIND(halves) BIND(same) BIND(shifted) BIND(widened) BIND(total) BIND(fills) BIND(slope)
   BIND(cleared) BIND(order) BIND(throws) BIND(crashes) BIND(positive) BIND(blanked) BIND(coin)
   BIND(noisy) BIND(blank) BIND(prefix) BIND(set_scale) BIND(scaled) BIND(refuses)
+  BIND(small) BIND(padded) BIND(cancels) BIND(saves) BIND(unused)
   if (!WRONG) BIND(lost)
 }}
 """
-COMMAND = """import torch, ops
+COMMAND = """import sys, torch, ops
 x = torch.randn(3, 4)
 x[0, 3] = 6
 for name in '''halves same shifted widened total cleared order throws crashes positive coin noisy
-        blank prefix'''.split():
+        blank prefix small padded'''.split():
     getattr(ops, name)(x)
 ops.fills(x, torch.zeros(5))
 ops.slope(x.clone().requires_grad_()).sum().backward()
 ops.blanked(x, x > 0)
+ops.cancels(torch.randn(300, 30))
+ops.saves(sys.argv[1])
 ops.set_scale(3)
 ops.scaled(x)
 try:
@@ -85,7 +94,7 @@ def recording(old, tmp_path_factory):
     folder, file = tmp_path_factory.mktemp("old"), tmp_path_factory.mktemp("saved") / "python"
     write_files(folder, {**PLAIN, "ops.cpp": SOURCE, "calls.py": COMMAND})
     before = snapshot(folder)
-    result = migrate(folder, run="python calls.py", python=old, record=file)
+    result = migrate(folder, run=f"python calls.py {file}.log", python=old, record=file)
     assert (result.recording, result.verification) == (str(file), None)
     assert snapshot(folder) == before
     # Neither its name nor its mode makes it an interpreter.
@@ -128,6 +137,8 @@ def rewritten(recording, copy, member, change):
         ("cleared", "verify-differs", "uninitialised"),
         ("order", "verify-differs", "torch.int64 instead of"),
         ("prefix", "verify-differs", "differs in 4 of 12 elements"),
+        ("small", "verify-differs", "differs in"),
+        ("padded", "verify-differs", "at [0, 0]: 4 instead of 3"),
         ("throws", "verify-no-answer", "raises RuntimeError: not now"),
         ("crashes", "verify-no-answer", "crashes: SIGABRT"),
         ("lost", "verify-function-lost", "the port lacks it"),
@@ -147,8 +158,26 @@ def test_a_difference_names_the_call_and_fails_the_verification(wrong):
     assert (wrong.verification.passed, wrong.reach) == (False, "imported")
 
 
-def test_rounding_is_no_difference(wrong):
-    assert (about(wrong, "same"), function(wrong, "same").compared) == ([], 1)
+@pytest.mark.parametrize("name", ["same", "cancels"])
+def test_rounding_is_no_difference(wrong, name):
+    assert (about(wrong, name), function(wrong, name).compared) == ([], 1)
+
+
+def test_no_replay_writes_to_a_file_outside_the_copy(wrong, recording):
+    assert recording.with_suffix(".log").read_text() == "x"
+    assert "outside the copy" in function(wrong, "saves").reason
+
+
+def test_a_recording_says_what_was_never_called(wrong):
+    assert wrong.verification.comparison.never_called == ("lost", "unused")
+
+
+def test_the_old_commands_output_is_shown_line_by_line(old, tmp_path):
+    write_files(tmp_path, PLAIN)
+    options = ["--run", r"printf 'one\ntwo\033'; false", "--python", old, "--record", "calls"]
+    command = [sys.executable, "-m", "migrator", ".", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.stderr.endswith("ended with status 1\n  one\n  two\\x1b\n")
 
 
 @pytest.mark.parametrize(

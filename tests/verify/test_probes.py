@@ -40,26 +40,37 @@ def about(result, function):
 
 
 @pytest.fixture(scope="module")
-def on_cpu(tmp_path_factory):
+def saved(tmp_path_factory):
+    return tmp_path_factory.mktemp("outside") / "saved"
+
+
+@pytest.fixture(scope="module")
+def on_cpu(tmp_path_factory, saved):
     toolchain.require_compiler()
-    return run(tmp_path_factory.mktemp("probes"), "cpu", "python demo.py")
+    return run(tmp_path_factory.mktemp("probes"), "cpu", f"python demo.py {saved}")
 
 
 def test_only_the_faults_fail(on_cpu):
     faults = "total raw_output raw_item raw_if_expanded raw_rows crashes hangs raw_backward"
+    faults += " raw_small raw_rounded raw_buffer raw_largest"
     assert failed(on_cpu) == {name: {"strides"} for name in faults.split()}, everything(on_cpu)
 
 
 def test_each_function_with_a_tensor_is_probed(on_cpu):
     done = on_cpu.verification.run
-    assert [f.name for f in done.functions if "strides" not in f.probes] == ["set_up"]
+    assert [f.name for f in done.functions if "strides" not in f.probes] == ["saves", "set_up"]
     assert done.never_called == ("unused",)
 
 
 def test_a_random_result_does_not_read_as_compared(on_cpu):
     reasons = {f.name: f.reason for f in on_cpu.verification.run.functions}
     assert "not compared" in reasons["own_random"]
+    assert "not compared" in reasons["blank"]
     assert reasons["shuffled"] == reasons["partly_written"] == ""
+
+
+def test_no_replay_writes_to_a_file_outside_the_copy(on_cpu, saved):
+    assert saved.read_text() == "x"
 
 
 def test_a_finding_is_at_the_definition_and_names_the_call(on_cpu):
@@ -72,7 +83,7 @@ def test_a_finding_is_at_the_definition_and_names_the_call(on_cpu):
     )
     assert "`non-contiguous`" in finding.help
     assert "total(float32[4, 6])" in finding.help
-    assert [(note.path, note.line) for note in finding.related] == [("demo.py", 8)]
+    assert [(note.path, note.line) for note in finding.related] == [("demo.py", 10)]
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,11 @@ def test_the_calls_of_a_command_are_replayed_on_the_current_pytorch(
     never_imported = (
         {"recorded::product", "recorded::shift", "recorded::unused"} if spare else set()
     )
-    assert {f.name for f in recorded.manifest.never_called} == {"crash", "unused", *never_imported}
+    assert {f.name for f in recorded.manifest.functions if not f.seen} == {
+        "crash",
+        "unused",
+        *never_imported,
+    }
 
     calls = {call.summary: call for call in recorded.manifest.calls}
     assert {"twice(x=float32[2])", "twice(float64[1])", "count(1)", "count(2)"} <= calls.keys()

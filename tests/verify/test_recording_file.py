@@ -70,7 +70,7 @@ def paths_in(value, path=()):
 
 def test_a_sound_file_is_read(tmp_path):
     read = read_manifest(written(tmp_path, manifest()))
-    assert (read.torch, [function.name for function in read.never_called]) == ("1.1.0", ["pool"])
+    assert (read.torch, read.never_called) == ("1.1.0", ("pool",))
     assert read.calls[0].summary == "nms(float32[2, 2] on cuda, (1, nan), limit=0.5)"
     assert read.calls[0].devices == {"cuda:0"}
 

@@ -54,7 +54,9 @@ def compare(
         elif function.seen:
             findings += judge.findings()
             functions.append(judge.summary())
-    comparison = Comparison(reference.name, manifest.torch, tuple(functions), reference.note)
+    comparison = Comparison(
+        reference.name, manifest.torch, tuple(functions), reference.note, manifest.never_called
+    )
     if not comparison.compared and not findings:
         first = functions[0]
         reasons = "; ".join(dict.fromkeys(function.reason for function in functions))

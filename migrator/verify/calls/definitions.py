@@ -26,6 +26,7 @@ _LAYOUT = {"stride", "strides", "storage_offset", "is_contiguous", "suggest_memo
 _SCRATCH = re.compile(
     r"(?i)(\w+_)?(work_?space|scratch)\w*|columns|ones|(buf|buffer|te?mp)\d*|\w*(col|te?mp)_buf\w*"
 )
+_STREAM = re.compile(r"(?<![a-z])stream|Stream")
 _DEVICE = {"is_cuda", "is_cpu", "kCPU", "CPU"}
 
 
@@ -94,7 +95,7 @@ class Definitions(Remembering):
                 name.word in _LAYOUT and name.access for routine in own for name in routine.names
             ),
             restrides_argument=any(_restrides(r, name) for r in own for name in r.names),
-            takes_stream=any("stream" in text.lower() for text in parameters),
+            takes_stream=any(_STREAM.search(text) for text in parameters),
             draws_random=any(map(_GENERATOR.fullmatch, words)),
             has_one_device=not has_kernels or (only_launches and words.isdisjoint(_DEVICE)),
             scratch=tuple(

@@ -134,13 +134,15 @@ class _Build:
                 for error in errors_in(text_of(log), ())
             ]
             lines = errors[:SHOWN_LINES] or last_lines(log)
-            raise self._failure("\n".join([f"it ended with status {status}", *lines]))
+            raise self._failure(f"it ended with status {status}", *lines)
 
-    def _failure(self, cause: str) -> MigrateError:
+    def _failure(self, cause: str, *lines: str) -> MigrateError:
         if self._target.names_cuda and self._old.toolkit is None:
-            cause += f"\n{self._old.lack_of_cuda}. Use --record on a machine that has one."
-        cause = cause.replace(str(self._site.mirror.root), "")
-        return MigrateError(f"{self._title} does not build with PyTorch {self._old.torch}: {cause}")
+            lines += (f"{self._old.lack_of_cuda}. Use --record on a machine that has one.",)
+        return MigrateError(
+            f"{self._title} does not build with PyTorch {self._old.torch}: {cause}",
+            (line.replace(str(self._site.mirror.root), "") for line in lines),
+        )
 
 
 def _needs_ffi(script: str) -> bool:

@@ -44,13 +44,12 @@ def probed(
         for function in manifest.functions
         if function.seen
     )
-    names = group_by(manifest.functions, lambda function: function.name)
-    never_called = tuple(
-        f"{function.binary}.{function.name}" if len(names[function.name]) > 1 else function.name
-        for function in manifest.never_called
-    )
     run = CommandRun(
-        manifest.command, recorded.status, checks, never_called, answer.get("has_gpu", False)
+        manifest.command,
+        recorded.status,
+        checks,
+        manifest.never_called,
+        answer.get("has_gpu", False),
     )
     found = list(command_findings(site, recorded, run, definitions, describe))
     for fault in answer.get("faults", ()):

@@ -23,7 +23,7 @@ def answer_of(site: Site, program: str, job: Mapping[str, Any], activity: str) -
     (folder / "job.json").write_text(json.dumps({**job, "outcome": str(outcome)}))
     command = (site.python, CHILDREN / "launch.py", program, folder / "job.json")
     if execute(site, command, site.root, log, activity) or not outcome.is_file():
-        raise MigrateError("\n".join([f"{site.python} failed while {activity}", *last_lines(log)]))
+        raise MigrateError(f"{site.python} failed while {activity}", last_lines(log))
     return json.loads(outcome.read_text())
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,8 +70,11 @@ class Manifest:
     calls: tuple[RecordedCall, ...]
 
     @property
-    def never_called(self) -> tuple[Function, ...]:
-        return tuple(function for function in self.functions if not function.seen)
+    def never_called(self) -> tuple[str, ...]:
+        """Each with its binary, where two binaries have the name."""
+        names = Counter(function.name for function in self.functions)
+        idle = (function for function in self.functions if not function.seen)
+        return tuple(f"{f.binary}.{f.name}" if names[f.name] > 1 else f.name for f in idle)
 
 
 def write_recording(file: Path, manifest: Json, data: Path) -> None:

@@ -121,7 +121,7 @@ def _check_command(ran: Recorded, site: Site, torch: str) -> None:
     subject = f"`{ran.manifest.command}` on the untouched code, with PyTorch {torch},"
     if ran.status:
         said = ran.output.replace(str(site.mirror.root), "").splitlines()[-_OUTPUT_LINES:]
-        raise MigrateError("\n".join([f"{subject} ended with status {ran.status}", *said]))
+        raise MigrateError(f"{subject} ended with status {ran.status}", said)
     if not any(function.seen for function in ran.manifest.functions):
         raise MigrateError(f"{subject} called nothing in the extension, so nothing can be compared")
     if ran.manifest.torch != torch:

@@ -20,6 +20,10 @@ _TOLERANCES = {
 _ACROSS_DEVICES = 1e-4
 _MOST_ROUNDING = 0.05
 """Relative to the values. More than this is no matter of rounding."""
+_MOST_ABSOLUTE = 0.01
+"""Relative to the largest value. The gradients of a mean are all below the absolute tolerance."""
+_JUMP = 1e-3
+"""Relative to the largest value. The last bit of an input moves nothing smooth as far."""
 _MARGIN = 8
 """A few runs do not show the worst."""
 _REPEATS = 3
@@ -45,6 +49,11 @@ class _Variation(NamedTuple):
     is_unordered: bool = False
     is_arbitrary: bool = False
 
+    @property
+    def hides_all(self) -> bool:
+        is_blank = self.unwritten is not None and self.unwritten.any() and self.unwritten.all()
+        return self.is_arbitrary or bool(is_blank)
+
 
 class Noise:
     """What several unchanged calls show. More can be added at any time."""
@@ -54,9 +63,11 @@ class Noise:
         self._others: dict[str, list[Any]] = {label: [] for label in first.values}
         self._junk: Values = {}
         self._rounding: dict[str, float] = {}
+        self._jumps: Values = {}
         tensors = [value for value in first.before.values() if torch.is_tensor(value)]
         self._terms = max((tensor.numel() for tensor in tensors), default=1)
         self._dtypes = {tensor.dtype for tensor in tensors if tensor.numel()}
+        self._inputs = [tensor for tensor in tensors if tensor.dtype in _TOLERANCES]
 
     def learn(self, run: Callable[[bool], Outcome]) -> None:
         """`run(junk)` makes the call again, on fresh arguments."""
@@ -73,18 +84,32 @@ class Noise:
         """A call during which uninitialised memory held junk, and not zeros."""
         self._junk = outcome.values
 
-    def add_rounding(self, outcome: Outcome) -> None:
-        """A call whose inputs differ in the last bit: it shows how the function magnifies that."""
+    def add_rounding(self, outcome: Outcome, *, excuses_jumps: bool = True) -> None:
+        """A call whose inputs differ in the last bit: it shows how the function magnifies that.
+
+        A jump, as of `round`, says nothing about the other elements.
+        """
+        inputs = max((torch.finfo(t.dtype).eps * _largest(t) for t in self._inputs), default=0.0)
         for label, first in self.first.values.items():
             first, other = _as_tensor(first), _as_tensor(outcome.values.get(label))
             if _is_alike(first, other) and first.is_floating_point():
-                moved = _largest(_errors(first, other))
+                errors = _errors(first, other)
+                relative = max(_JUMP, _MARGIN * torch.finfo(first.dtype).eps)
+                # Terms that cancel leave an error as large as their own last bits.
+                smooth = relative * _largest(first) + _MARGIN * math.sqrt(self._terms) * inputs
+                jumps = errors > smooth
+                moved = _largest(errors.masked_fill(jumps, 0))
+                if _MARGIN * moved > _largest(first):
+                    # Nothing is left of a sum but its error, which another order may heap up.
+                    moved = max(moved, inputs * self._terms / first.numel())
                 self._rounding[label] = max(self._rounding.get(label, 0.0), moved)
+                if excuses_jumps:
+                    self._jumps[label] = jumps | self._jumps.get(label, False)
 
     @property
     def arbitrary(self) -> list[str]:
-        """The values that are random, or follow the function's state. None is compared."""
-        return [label for label in self._others if self._variation(label).is_arbitrary]
+        """The values that are random, uninitialised, or follow the function's state."""
+        return [label for label in self._others if self._variation(label).hides_all]
 
     def differences(
         self, expected: Values, actual: Values, *, across_devices: bool = False
@@ -121,9 +146,10 @@ class Noise:
             return Difference(label, "dtype", f"is {_shown(new)} instead of {_shown(old)}")
         if variation.is_unordered:
             expected, actual = _in_order(expected), _in_order(actual)
-        elif variation.unwritten is not None and variation.unwritten.shape == expected.shape:
-            expected = expected.masked_fill(variation.unwritten, 0)
-            actual = actual.masked_fill(variation.unwritten, 0)
+        else:
+            for unsure in (variation.unwritten, self._jumps.get(label)):
+                if unsure is not None and unsure.shape == expected.shape:
+                    expected, actual = (t.masked_fill(unsure, 0) for t in (expected, actual))
         noise = _MARGIN * max(variation.spread, self._rounding.get(label, 0.0))
         wrong = self._beyond(expected, actual, noise, across_devices)
         if not wrong.any():
@@ -146,8 +172,11 @@ class Noise:
         biased = eps / 2 * self._terms / max(expected.numel(), 1)
         rtol = max(rtol, biased, _ACROSS_DEVICES * across_devices)
         sizes = expected.double().abs().nan_to_num(0.0, 0.0)
-        # An element near zero may be the sum of terms as large as its neighbours.
-        typical = float(sizes[sizes > 0].median()) if sizes.any() else 0.0
+        # An element near zero may be the sum of terms as large as its neighbours. A filler such
+        # as -1e9 counts once.
+        typical = float(sizes[sizes > 0].unique().median()) if sizes.any() else 0.0
+        if eps <= torch.finfo(torch.float32).eps and not _is_residue(expected, noise):
+            atol = min(atol, _MOST_ABSOLUTE * _largest(expected))
         allowed = atol + noise + min(rtol, _MOST_ROUNDING) * sizes.clamp(min=typical)
         return _errors(expected, actual) > allowed
 
@@ -203,6 +232,13 @@ def _is_junk(tensor: Any) -> Any:
     if tensor.is_floating_point():
         return tensor.isnan()
     return tensor if tensor.dtype == torch.bool else tensor == torch.iinfo(tensor.dtype).max
+
+
+def _is_residue(tensor: Any, noise: float) -> bool:
+    """Whether it may be what is left of terms that cancel: that has few bits, or unsteady ones."""
+    if noise:
+        return noise > _JUMP * _largest(tensor)
+    return is_same(tensor.bfloat16().to(tensor.dtype), tensor)
 
 
 def _errors(expected: Any, actual: Any) -> Any:

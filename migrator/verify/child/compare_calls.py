@@ -90,10 +90,8 @@ class _Comparison:
             with suppress(RuntimeError):
                 if tensor.is_floating_point():
                     tensor.data.mul_(1 + torch.randn_like(tensor) * torch.finfo(tensor.dtype).eps)
-        moved = as_recorded(self._call, arguments, seed=0)
         # A jump, as of `round`, is no licence for the port to make one.
-        near = {p: v for p, v in moved.values.items() if is_near(noise.first.values.get(p), v)}
-        noise.add_rounding(moved._replace(values=near))
+        noise.add_rounding(as_recorded(self._call, arguments, seed=0), excuses_jumps=False)
 
     def _judged(self, noise: Noise, outcomes: list[Outcome]) -> Json:
         first, unsteady = noise.first, dict(self._old_noise)

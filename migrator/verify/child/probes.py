@@ -4,7 +4,6 @@
 """
 
 import json
-import os
 import sys
 import time
 import warnings
@@ -16,8 +15,8 @@ from typing import Any
 
 from .probes_call import CallProbes
 from .probes_journal import UNCHANGED, Journal, Step
-from .recording import Call, Recording, Unavailable
-from .replay import argument_leaves, replay
+from .recording import Recording, Unavailable
+from .replay import replay
 from .replay_process import Json
 
 torch: Any = import_module("torch")
@@ -122,8 +121,6 @@ class _Prober:
         """Or why the call cannot be."""
         call = self._calls[step.call]
         try:
-            if _names_file(call):
-                return "it is given the name of a file, which a replay might overwrite"
             is_retry = step in self.journal.crashed_once
             probes = CallProbes(step.call, call, traits, self.journal, as_recorded=is_retry)
         except Unavailable as reason:
@@ -141,11 +138,6 @@ class _Prober:
 
     def _abandoned(self, function: Json) -> list[Step]:
         return [step for step in self.journal.abandoned if step.call in function["calls"]]
-
-
-def _names_file(call: Call) -> bool:
-    texts = (v for v in argument_leaves(call.arguments()).values() if isinstance(v, str))
-    return any(map(os.path.isfile, texts))
 
 
 def main() -> None:

@@ -135,7 +135,9 @@ class CallProbes:
         if found and variant == changed.PADDED and may_be_meant:
             # Code that misreads the strides reads the gaps.
             tensor = tensors_in(trial.make())[path]
-            others = (torch.zeros_like(tensor), torch.ones_like(tensor))
+            # A maximum or a count passes over a gap that holds a middling value.
+            far = 2 * float(tensor.detach().abs().max()) + 1 if tensor.is_floating_point() else 0
+            others = [torch.full_like(tensor, value) for value in {0, 1, far, -far}]
             values = [probe(as_given, filler).values.get(found.label) for filler in (None, *others)]
             if all(is_same(values[0], value) for value in values):
                 self._meant.add(path)

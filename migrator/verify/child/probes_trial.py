@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from .closeness import Difference, Noise
-from .probes_arguments import mapped, rounded_up, with_other_values
+from .probes_arguments import mapped, replaced, rounded_up, with_other_values
 from .probes_journal import Journal
 from .recording import Call
 from .replay import Arguments, Outcome, is_same, replay
@@ -52,6 +52,7 @@ class Trial:
         self.written = first.written
         self.produced = [*self.written, *(p for p in _filled(first) if p.startswith("result"))]
         self._ignored = set(scratch) if set(self.produced) - set(scratch) else set()
+        self._is_added_to: dict[str, bool] = {}
 
     def changed(self, change: Change) -> "Trial":
         return Trial(self._call, lambda: change(self.make()), self._journal, self._ignored)
@@ -81,7 +82,31 @@ class Trial:
         if found and not self._knows_noise:
             self.learn_noise()
             return self.differences(outcome, across_devices=across_devices)
-        return [difference for difference in found if difference.label not in self._ignored]
+        return [difference for difference in found if not self._is_workspace(difference.label)]
+
+    def _is_workspace(self, path: str) -> bool:
+        """Whatever its name, an argument that a call adds to is a result."""
+        if path not in self._ignored:
+            return False
+        if path not in self._is_added_to:
+            self._is_added_to[path] = self._builds_on(path)
+        return not self._is_added_to[path]
+
+    def _builds_on(self, path: str) -> bool:
+        before: Any = self.reference.before.get(path)
+        if path not in _filled(self.reference) or not torch.is_tensor(before):
+            return False
+        if not before.is_floating_point() or before.shape != self.reference.values[path].shape:
+            return False
+        other = self.run(partial(replaced, path=path, change=with_other_values))
+        found = self.noise.differences(self.reference.values, other.values)
+        wrong = next((d.wrong for d in found if d.label == path), None)
+        if wrong is None:
+            return False
+        # An element that no call writes differs too.
+        for outcome in (self.reference, other):
+            wrong = wrong & (outcome.values[path] != outcome.before[path])
+        return bool(wrong.any())
 
     def proven(
         self, probe: Probe, judge: Callable[[Outcome], list[Difference]] | None = None

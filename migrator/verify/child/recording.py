@@ -5,9 +5,11 @@ The tool has checked the file by now. docs/recordings.md gives the format. Runs 
 
 import ctypes
 import json
+import os
 import zipfile
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -51,6 +53,9 @@ class Call:
         self.devices = {storage["device"] for storage in entry["before"]["storages"]}
 
     def function(self) -> Any:
+        state = self.entry["before"]
+        if any(_leads_outside(leaf) for _, leaf in leaves([state["args"], state["kwargs"]], "")):
+            raise Unavailable("it is given a path outside the copy, which a replay might overwrite")
         return self._recording.binaries.function(self.entry)
 
     def arguments(self, device: Optional[str] = None) -> Tuple[List[Any], Dict[str, Any]]:
@@ -186,6 +191,14 @@ class _Reader:
             ffi.buffer(memory)[:] = data
             return memory
         return data
+
+
+def _leads_outside(value: Any) -> bool:
+    """Replays run in the copy's root. Data that was too large to copy is linked from there."""
+    if not isinstance(value, str) or "\0" in value or not value.strip("/"):
+        return False
+    path = Path(os.path.realpath(value))
+    return Path.cwd() not in (path, *path.parents)
 
 
 def _constant(name: str) -> Any:
