@@ -15,12 +15,11 @@ from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
 from migrator.sources.walk import is_installed
 from migrator.syntax.scripts import language_of
+from migrator.verify.history import copy_history
 
 _UNWANTED_FOLDER = re.compile(r"\.\w+_cache|(temp|lib|bdist)\.(linux|macosx|win).*")
 # A library such as libwarpctc.so may be an input of the build, and stays.
-_STALE = re.compile(
-    r".*\.(o|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+|\.git"
-)
+_STALE = re.compile(r".*\.(o|pyc|pyd|egg)|(?!lib).*\.so|.*\.(cpython-[^.]*|abi3)\.so|\.ninja_\w+")
 _DATA = re.compile(
     r".*\.(jpe?g|png|gif|bmp|tiff?|mp4|avi|wav|flac|pth?|ckpt|safetensors|np[yz]|h5|mat|ply|obj)",
     re.IGNORECASE,
@@ -96,7 +95,9 @@ class Mirror:
             self.copy_of(folder).mkdir(parents=True, exist_ok=True)
             for path in _entries(folder):
                 seen += 1
-                if path.is_symlink():
+                if path.name == ".git":
+                    copy_history(path, self.copy_of(path))
+                elif path.is_symlink():
                     self._copy_link(path)
                 elif path.is_dir():
                     if not is_installed(path) and not _UNWANTED_FOLDER.fullmatch(path.name):

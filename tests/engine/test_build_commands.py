@@ -16,6 +16,8 @@ from torch.utils.cpp_extension import CppExtension, CUDAExtension
 """
 KERNELS = 'CUDAExtension("ops", ["ops.cu"])'
 ARCH = "TORCH_CUDA_ARCH_LIST=7.5+PTX"
+DYNAMIC = "[tool.setuptools.dynamic]\ndependencies = {file = ['needs.txt']}"
+OPTIONS = "[options]\ninstall_requires ="
 
 
 def setup(name="ops", more=""):
@@ -80,6 +82,13 @@ def here(tmp_path, monkeypatch):
         (setup("ops", "install_requires=['numpy>=1.1', 'torch']"), {}, "-e "),
         (setup("ops", "install_requires=['torch>=1.0,<1.2']"), {}, "--no-deps -e "),
         (setup("ops", "install_requires=['torchvision']"), {}, "--no-deps -e "),
+        (setup(), {"pyproject.toml": "[project]\ndependencies = ['torch==1.1']"}, "--no-deps -e "),
+        (setup(), {"pyproject.toml": "[project]\ndependencies = ['torch', 1]"}, "-e "),
+        (setup(), {"pyproject.toml": DYNAMIC, "needs.txt": "numpy\ntorch<2\n"}, "--no-deps -e "),
+        (setup(), {"setup.cfg": f"{OPTIONS}\n  numpy\n  torch<1.5\n"}, "--no-deps -e "),
+        (setup(), {"setup.cfg": f"{OPTIONS} numpy; torch<1.5\n"}, "--no-deps -e "),
+        (setup(), {"setup.cfg": f"{OPTIONS} file: a.txt", "a.txt": "torch<2"}, "--no-deps -e "),
+        (setup(), {"setup.cfg": f"{OPTIONS}\n  torch\n[flake8]\nignore = E1==2"}, "-e "),
     ],
 )
 def test_what_pip_is_told_with_nothing_to_fix(here, script, beside, flags):
@@ -100,6 +109,11 @@ def test_a_package_without_an_extension_gets_no_command(here):
     [
         ({"lib/make_ops.py": setup()}, "(cd ./lib && python make_ops.py build_ext --inplace)"),
         ({"make_ops.py": setup("absent._C")}, "python make_ops.py install"),
+        (
+            {"make_ops.py": setup("absent._C", "install_requires=['torch==1.1']")},
+            "python make_ops.py install --old-and-unmanageable",
+        ),
+        ({"setup.py": setup() + "setup(name='b')"}, "python setup.py build_ext --inplace install"),
         (
             {"setup.py": setup(), "pyproject.toml": "[build-system]\nbuild-backend = 'flit_core'"},
             "python setup.py build_ext --inplace",

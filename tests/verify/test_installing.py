@@ -98,6 +98,31 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
     assert loaded.stat().st_mtime_ns == built_at
 
 
+def test_a_script_with_two_distributions_and_a_loop_of_its_own(tmp_path):
+    toolchain.require_compiler()
+    environment = environment_in(tmp_path / "env")
+    before = """
+from setuptools.command.build_ext import build_ext
+class Loop(build_ext):
+    def build_extensions(self):
+        for extension in self.extensions:
+            self.build_extension(extension)
+setup(name='one', packages=[], cmdclass={'build_ext': Loop}, install_requires=['torch==1.1.0'],
+      ext_modules=[CppExtension('one', ['one.cpp'])])
+"""
+    script = plain_script("two", "[CppExtension('two', ['two.cpp'])]", before)
+    sources = {f"{name}.cpp": module(name) for name in ("one", "two")}
+    write_files(project := tmp_path / "project", {"setup.py": script, **sources})
+
+    result = migrate(project, apply=True, install=True, python=environment.python)
+
+    (row,) = result.installation.scripts
+    assert (row.outcome, row.binaries) == ("installed", ("one", "two"))
+    found = python_says(environment, "import one, two; print(one.__file__)")
+    assert Path(found).parent == environment.packages
+    assert len(list(project.glob("*.so"))) == 2
+
+
 class TestOverAnEarlierInstall:
     """Through uv, in an environment that has no pip."""
 

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -51,6 +52,38 @@ def test_data_beyond_the_bound_is_linked_and_not_edited(project, monkeypatch):
     copy = copied(project, [change], with_data=True)
     assert (copy / "weights.pth").readlink() == project / "weights.pth"
     assert [(top / "edited.npy").read_text() for top in (project, copy)] == ["large", "new"]
+
+
+def git(folder, *arguments):
+    settings = ["user.name=a", "user.email=a@example.org", "protocol.file.allow=always"]
+    command = ["git", *(word for each in settings for word in ("-c", each)), *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("kind", [("clone", "."), ("worktree", "add")], ids=["clone", "worktree"])
+def test_git_answers_in_the_copy_and_writes_only_there(project, tmp_path, kind):
+    for name in ("part", "origin"):
+        write_files(tmp_path, {f"{name}/a.h": name})
+        git(tmp_path / name, "init")
+        if name == "origin":
+            git(tmp_path / name, "submodule", "add", tmp_path / "part")
+        git(tmp_path / name, "add", ".")
+        git(tmp_path / name, "commit", "-m", name)
+        git(tmp_path / name, "tag", f"{name}-1")
+    git(tmp_path / "origin", *kind, project)
+    git(project, "submodule", "update", "--init")
+    before = snapshot(tmp_path)
+
+    copy = copied(project)
+
+    git(copy, "submodule", "update", "--init")
+    assert git(copy, "describe", "--tags", "--dirty") == "origin-1\n"
+    assert git(copy / "part", "describe", "--tags", "--dirty") == "part-1\n"
+    for folder in (copy / "part", copy):
+        (folder / "a.h").write_text("edited")
+        git(folder, "commit", "-am", "edit")
+    shutil.rmtree(tmp_path / "scratch")
+    assert snapshot(tmp_path) == before
 
 
 def test_nothing_is_written_through_a_link(project, tmp_path):

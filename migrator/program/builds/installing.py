@@ -20,6 +20,8 @@ from migrator.syntax.scripts import Script
 
 # Without --use-pep517, pip before 25.3 runs `setup.py develop`, which isolates the build.
 PIP_FLAGS = ("--no-build-isolation", "--use-pep517")
+# Before setuptools 80, `setup.py install` fetches the requirements, and so may replace PyTorch.
+_WITHOUT_EASY_INSTALL = "--old-and-unmanageable"
 Variables = tuple[tuple[str, str], ...]
 
 
@@ -65,7 +67,8 @@ class Recipe:
         pip can also be run elsewhere, and be given the `folder`.
         """
         if self.how is not How.PIP:
-            return [python, self.script.name, *self.options, *self.arguments]
+            alone = [_WITHOUT_EASY_INSTALL] * (self.no_deps and "install" in self.arguments)
+            return [python, self.script.name, *self.options, *self.arguments, *alone]
         if installer == "pip":
             words = [python, "-m", "pip", "install", *PIP_FLAGS]
         else:
@@ -98,7 +101,7 @@ def recipes(project: Project, extension: Extension) -> tuple[Recipe, ...]:
         elif _is_idle(model) and any(recipe.how is How.IN_PLACE for recipe in found):
             if packages.ships(project.files, model, extension.root):
                 # Only an editable install is sure to find what was built in place.
-                no_deps = packages.pins_requirements(model)
+                no_deps = packages.pins_requirements(project.files, model)
                 found.append(Recipe(setup.path, How.PIP, editable=True, no_deps=no_deps))
     return tuple(sorted(found, key=lambda recipe: recipe.how is not How.IN_PLACE))
 
@@ -153,16 +156,18 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         uses_cuda=uses_cuda,
         asks_for_gpu=blind is None,
         without_gpu=blind.variables[len(invocation.variables) :] if blind else (),
+        no_deps=packages.pins_requirements(files, build),
         first=tuple(_libraries(project, script)),
     )
     if "build_ext" in packages.texts(build, "script_args"):
         return replace(recipe, how=How.IN_PLACE, runs_anywhere="os.chdir(" in script.text)
+    in_place = ("build_ext", "--inplace") if packages.has_room(files, build, names) else ()
     if path.name != "setup.py" or not packages.runs_setup(files, path.parent):
-        has_room = packages.has_room(files, build, names)
-        arguments = ("build_ext", "--inplace") if has_room else ("install",)
-        return replace(recipe, how=How.IN_PLACE, arguments=arguments)
-    editable = packages.can_be_editable(files, build, names)
-    return replace(recipe, editable=editable, no_deps=packages.pins_requirements(build))
+        return replace(recipe, how=How.IN_PLACE, arguments=in_place or ("install",))
+    if packages.holds_several(build):
+        # As after an editable install, the binaries are found beside their wrappers and by name.
+        return replace(recipe, how=How.IN_PLACE, arguments=(*in_place, "install"))
+    return replace(recipe, editable=packages.can_be_editable(files, build, names))
 
 
 def _is_name(text: str) -> bool:

@@ -23,7 +23,12 @@ def find_toolkit(search_path: str | None = None) -> Path | None:
         return Path(named).absolute()
     if not (found := shutil.which("nvcc", path=search_path)):
         return DEFAULT_TOOLKIT if (DEFAULT_TOOLKIT / "bin/nvcc").exists() else None
-    nvcc = Path(found).resolve()
+    return home_of(found)
+
+
+def home_of(program: str) -> Path:
+    """The toolkit of this nvcc, which may be a link or a wrapper script."""
+    nvcc = Path(program).resolve()
     # Debian spreads the toolkit over /usr, where the plain guess is right.
     if not (nvcc.parent.parent / "include/cuda.h").exists():
         with suppress(OSError), nvcc.open("rb") as file:

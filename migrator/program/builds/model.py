@@ -42,6 +42,12 @@ class BuildModel:
         return [item.value for item in possible if isinstance(item.value, Table)]
 
     @property
+    def sure_setups(self) -> list[Table]:
+        """Those of them that it is sure to make, as it is invoked."""
+        sure = (item for item in self._run.setups if by_default(item.when))
+        return [item.value for item in sure if isinstance(item.value, Table)]
+
+    @property
     def scripts(self) -> list[Script]:
         """Itself, and the files that it was seen to import, run or read."""
         return [self.tree.script, *filter(None, self.files.scripts.values())]

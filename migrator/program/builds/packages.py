@@ -1,5 +1,6 @@
 """What the settings of a `setup` call, and the files beside it, mean for an install."""
 
+import configparser
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +25,11 @@ _HOLDS_BACK = re.compile(
 def runs_setup(files: Files, folder: Path) -> bool:
     """Whether pip runs the setup.py of this folder. Some backends pass it over."""
     return not _IGNORES_SETUP.match(_backend(files, folder))
+
+
+def holds_several(build: BuildModel) -> bool:
+    """Whether it calls `setup` for several distributions, which pip refuses."""
+    return len({text_of(setup.entries.get("name")) for setup in build.sure_setups}) > 1
 
 
 def has_room(files: Files, build: BuildModel, names: list[str]) -> bool:
@@ -83,12 +89,12 @@ def module_names(build: BuildModel) -> list[str]:
     return list(dict.fromkeys(name.replace("/", ".") for name in names))
 
 
-def pins_requirements(build: BuildModel) -> bool:
+def pins_requirements(files: Files, build: BuildModel) -> bool:
     """Whether installing what it requires could replace PyTorch, or fetch a release of its day."""
-    if not any("install_requires" in setup.entries for setup in build.setups):
-        return False
-    read = [script.text for script in build.scripts if script.path.suffix == ".txt"]
-    required = (*texts(build, "install_requires"), *read)
+    required = list(_declared_requirements(files, build.tree.script.path.parent))
+    if any("install_requires" in setup.entries for setup in build.setups):
+        required += texts(build, "install_requires")
+        required += (script.text for script in build.scripts if script.path.suffix == ".txt")
     return any(_HOLDS_BACK.match(line) for text in required for line in text.splitlines())
 
 
@@ -129,7 +135,36 @@ def _backend(files: Files, folder: Path) -> str:
 
 
 def _build_system(files: Files, folder: Path) -> dict[str, object]:
+    return _table(files, folder, "build-system")
+
+
+def _declared_requirements(files: Files, folder: Path) -> Iterator[str]:
+    """Those in pyproject.toml and setup.cfg, and in the files that they name."""
+    named = _table(files, folder, "tool", "setuptools", "dynamic", "dependencies").get("file")
+    lists = _strings(named)
+    yield from _strings(_table(files, folder, "project").get("dependencies"))
+    if settings := files.read(folder / "setup.cfg"):
+        parser = configparser.RawConfigParser(strict=False)
+        with suppress(configparser.Error):
+            parser.read_string(settings.text)
+            given = parser.get("options", "install_requires").strip()
+            if given.startswith("file:"):
+                lists += given.removeprefix("file:").split(",")
+            yield from [given] if "\n" in given else given.split(";")
+    yield from (found.text for name in lists if (found := files.read(folder / name.strip())))
+
+
+def _strings(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, str)]
+
+
+def _table(files: Files, folder: Path, *keys: str) -> dict[str, object]:
+    """Of pyproject.toml. Empty if it is missing or malformed."""
     with suppress(ValueError, LookupError, TypeError):
         if settings := files.read(folder / "pyproject.toml"):
-            return dict(tomli.loads(settings.text)["build-system"])
+            table = tomli.loads(settings.text)
+            for key in keys:
+                table = table[key]
+            return dict(table)
     return {}

@@ -1,7 +1,6 @@
 """The interpreter that has the old PyTorch, and the environment in which it builds and runs."""
 
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
+from migrator.program.builds.machine import home_of
 from migrator.verify.toolchain import describe, output_of
 
 # The headers of PyTorch 1.x count on what an older standard library brought with it.
@@ -94,7 +94,7 @@ def _toolkits(python: str, cuda: str) -> Iterator[Path]:
     yield from (Path(os.environ[n]).absolute() for n in _TOOLKIT_NAMES if os.environ.get(n))
     yield Path(f"/usr/local/cuda-{cuda}")
     if nvcc := shutil.which("nvcc"):
-        yield _home_of(nvcc)
+        yield home_of(nvcc)
     yield from sorted(Path("/usr/local").glob("cuda*"))
 
 
@@ -102,12 +102,3 @@ def _write_launcher(path: Path, *command: str) -> None:
     """A link would lead a virtual environment's python away from its packages."""
     path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     path.chmod(0o755)
-
-
-def _home_of(nvcc: str) -> Path:
-    """The one on PATH may be a wrapper script, so it is asked where it lives."""
-    said = output_of(nvcc, "--dryrun", "-E", "-x", "cu", os.devnull)
-    here = re.search(r"^#\$ _HERE_=(.+)$", said, re.MULTILINE)
-    guess = Path(nvcc).resolve().parents[1]
-    # Debian spreads the toolkit over /usr, where the plain guess is right.
-    return guess if not here or (guess / "include/cuda.h").exists() else Path(here[1]).parent

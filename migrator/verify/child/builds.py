@@ -57,6 +57,8 @@ class Builds:
         self._root = Path(job["builds"])
         self._running: list[int] = []
         self.requested: list[str] = []
+        self.is_building = False
+        """True in the process of one build."""
 
     def start(self, kind: str, state: dict[str, Any], build: Callable[[Path], None]) -> Path | None:
         """`build` adds `output` and `objects` to the state. None if it has been done already."""
@@ -77,6 +79,7 @@ class Builds:
         sys.stderr.flush()
         pid = os.fork()
         if pid == 0:
+            self.is_building = True
             try:
                 self._build(folder, state, build)
             finally:
@@ -142,7 +145,15 @@ class Builds:
 
 
 def intercept_build_ext(builds: Builds, module: Any) -> None:
-    def build(command: Any, extension: Any, state: dict[str, Any], folder: Path) -> None:
+    build_plainly = module.build_ext.build_extension
+
+    def build(
+        way: Callable[[Any], None],
+        command: Any,
+        extension: Any,
+        state: dict[str, Any],
+        folder: Path,
+    ) -> None:
         # Deep, because the object of ../../a.cpp goes to that path from here.
         command.build_temp = str(folder.joinpath(*"objects"))
         command.force = True
@@ -151,7 +162,7 @@ def intercept_build_ext(builds: Builds, module: Any) -> None:
         builds.set_aside(binary)
         binary.unlink(missing_ok=True)
         command.compiler.compile = partial(compile_all, command, command.compiler.compile, state)
-        command.build_extension(extension)
+        way(extension)
 
     def compile_all(
         command: Any, compile_: Any, state: dict[str, Any], sources: list[str], **options: Any
@@ -163,24 +174,37 @@ def intercept_build_ext(builds: Builds, module: Any) -> None:
             return list(compile_(sources, **options))
         return compile_each(lambda source: compile_([source], **options), sources)
 
-    def build_extensions(command: Any) -> None:
-        command.check_extensions_list(command.extensions)
+    def build_all(way: Callable[[Any], None], command: Any, extensions: list[Any]) -> list[Any]:
+        """Returns those that did not fail."""
         started = []
-        for extension in command.extensions:
+        for extension in extensions:
             name = command.get_ext_fullname(extension.name)
             state = {"name": name, "sources": extension.sources, "objects": {}, "is_module": True}
             # A second script, or a second `build_ext`, may want the binary somewhere else.
             kind = f"{builds.script} {Path(command.get_ext_fullpath(extension.name)).absolute()}"
-            folder = builds.start(kind, state, partial(build, command, extension, state))
+            folder = builds.start(kind, state, partial(build, way, command, extension, state))
             started.append((extension, folder))
         builds.wait()
-        command.extensions = [
+        return [
             extension
             for extension, folder in started
             if not folder or json.loads((folder / "state.json").read_text())["stage"] == "compiled"
         ]
 
+    def build_extensions(command: Any) -> None:
+        command.check_extensions_list(command.extensions)
+        command.extensions = build_all(command.build_extension, command, command.extensions)
+
+    def build_extension(command: Any, extension: Any) -> None:
+        """A script's own command may loop over the extensions itself."""
+        if builds.is_building:
+            build_plainly(command, extension)
+        elif not build_all(partial(build_plainly, command), command, [extension]):
+            # So that the script goes on without the binary.
+            extension.optional = True
+
     module.build_ext.build_extensions = build_extensions
+    module.build_ext.build_extension = build_extension
 
 
 def intercept_copies(builds: Builds, module: Any) -> None:
