@@ -300,7 +300,7 @@ def _run(options: _Options, arguments: tuple[str, ...], output: Output) -> ExitS
 def _migrate(options: _Options) -> Result:
     bar = ProgressBar(sys.stderr)
 
-    def say(kind: Literal["note", "verify"], message: str) -> None:
+    def say(kind: Literal["note", "verify", "install"], message: str) -> None:
         bar.clear()
         tell(kind, message)
 
@@ -308,7 +308,9 @@ def _migrate(options: _Options) -> Result:
     try:
         return migrate(
             **shared,
-            progress=partial(say, "verify"),
+            progress=partial(
+                say, "install" if options.install and not options.verify else "verify"
+            ),
             on_file=bar.update,
             on_note=partial(say, "note"),
         )

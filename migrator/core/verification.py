@@ -163,6 +163,10 @@ class ScriptInstall:
     binaries: tuple[str, ...] = ()
     """Those that import from another folder."""
     reason: str = ""
+    in_place: bool = False
+    """Its binaries stay where the project looks for them, and the environment gains nothing."""
+    is_left_broken: bool = False
+    """It failed only once it was installed, and stays so."""
 
 
 @dataclass(frozen=True)

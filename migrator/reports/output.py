@@ -86,7 +86,7 @@ def open_output(name: str | None) -> Iterator[Output]:
 
 
 def tell(
-    kind: Literal["error", "note", "verify"], message: str, details: Iterable[str] = ()
+    kind: Literal["error", "note", "verify", "install"], message: str, details: Iterable[str] = ()
 ) -> None:
     """One line on stderr, and the details below it."""
     stderr = Output(sys.stderr)

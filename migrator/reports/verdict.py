@@ -162,6 +162,9 @@ def _extent(result: Result) -> str:
         return ""
     count = steps.index(result.reach) + 1
     reached, rest = _listed(steps[:count], "and"), _listed(steps[count:], "or")
+    # A failed install may have built, and even installed, a part.
+    scripts = result.installation.scripts if result.installation else ()
+    is_attempted = any(script.outcome != "withheld" for script in scripts)
     if done and done.comparison and not rest:
         calls = counted(done.comparison.compared, "call")
         text = (
@@ -170,6 +173,8 @@ def _extent(result: Result) -> str:
         )
     elif done and not done.passed:
         text = f"The code was {reached}, and got no further."
+    elif count == 1 and is_attempted:
+        text = "The code was not run or compared."
     elif count == 1:
         text = f"The code was only read: it was not {rest}."
     else:
@@ -196,10 +201,13 @@ def _gaps(done: Verification) -> Iterator[str]:
 
 
 def _installed(done: Installation) -> str:
-    good = sum(script.outcome == "installed" for script in done.scripts)
+    good = [script for script in done.scripts if script.outcome == "installed"]
     if not good:
+        if any(script.is_left_broken for script in done.scripts):
+            return f"It was installed into {done.python}, and does not work there."
         return "Nothing was installed."
-    return f"{'It' if done.passed else 'Only a part'} was installed into {done.python}."
+    how = "built in place for" if all(script.in_place for script in good) else "installed into"
+    return f"{'It' if done.passed else 'Only a part'} was {how} {done.python}."
 
 
 def _further(result: Result) -> Check | None:

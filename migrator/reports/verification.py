@@ -209,7 +209,7 @@ def _installation_rows(done: Installation, style: Style) -> Iterator[str]:
 
 
 def _installed_words(script: ScriptInstall) -> str:
-    words = _because(script.outcome, script.reason)
+    words = _because("built in place" if script.in_place else script.outcome, script.reason)
     return f"{words}; imported {', '.join(script.binaries)}" if script.binaries else words
 
 

@@ -167,8 +167,10 @@ def _row(
         return ScriptInstall(script, "failed", (), faults[run.target])
     names = tuple(build.name for build in builder.builds_of(run) if build.imported)
     if fault := checked.fault_of(run):
-        return ScriptInstall(script, "failed", names, f"it was installed, but {fault}")
-    return ScriptInstall(script, "installed", names)
+        return ScriptInstall(
+            script, "failed", names, f"it was installed, but {fault}", is_left_broken=True
+        )
+    return ScriptInstall(script, "installed", names, in_place=not run.target.is_installed)
 
 
 def _notes(builder: Builder, run: ScriptRun, toolchain: Toolchain) -> Iterator[str]:

@@ -138,6 +138,29 @@ def test_the_build_commands_are_shown_until_it_is_installed(form):
 
 
 @pytest.mark.parametrize(
+    ("scripts", "ending"),
+    [
+        ([ScriptInstall("a", "installed", in_place=True)], "It was built in place for env/python."),
+        (
+            [ScriptInstall("a", "installed"), ScriptInstall("b", "withheld")],
+            "The code was not run or compared. Only a part was installed into env/python.",
+        ),
+        (
+            [ScriptInstall("a", "failed", is_left_broken=True)],
+            "It was installed into env/python, and does not work there.",
+        ),
+        (
+            [ScriptInstall("a", "withheld")],
+            "it was not built, imported, run or compared. Nothing was installed.",
+        ),
+    ],
+)
+def test_the_verdict_says_what_an_install_did(scripts, ending):
+    outcome = result(installation=replace(INSTALLED, scripts=tuple(scripts)))
+    assert json.loads(render("json", outcome, View()))["verdict"]["extent"].endswith(ending)
+
+
+@pytest.mark.parametrize(
     ("given", "fields", "expected"),
     [
         ("ext --fix --python=p", {}, "ext --python=p --verify"),

@@ -57,7 +57,7 @@ def _through_setup(project: Project, turns: Sequence[Step]) -> Iterator[Match]:
     if verb is None or not {"--uninstall", "-u", "--help"}.isdisjoint(texts[at:]):
         return
     builds = [b for turn in turns for b in _builds(project, turn, turn.words[at].text)]
-    if builds:
+    if builds and not (verb == "install" and any(map(packages.holds_several, builds))):
         span = Span(step.words[at].span.start, step.words[-1].span.end)
         try:
             new = step.separator.join(_as_pip(project, step, at, verb, builds))
@@ -73,6 +73,11 @@ def _as_pip(
     """The words from `setup.py` on, as the script is to spell them."""
     editable = ["-e"] * (verb == "develop")
     by_hand = f"Write `python -m pip install {' '.join([*PIP_FLAGS, *editable])} .` instead"
+    if any(map(packages.holds_several, builds)):
+        raise Unfixable(
+            "pip refuses a script that calls `setup` twice. "
+            "Write `python setup.py build_ext --inplace install` instead."
+        )
     script, *given = step.words[at:]
     pairs = pairwise(step.words[max(at - 1, 0) :])
     gaps = (step.script.text[first.span.end : second.span.start] for first, second in pairs)
@@ -95,7 +100,8 @@ def _as_pip(
         ):
             raise Unfixable(f"{by_hand}, with pip's own form of `{step.source(word)}`.")
     flags = list(PIP_FLAGS)
-    if any(map(packages.pins_requirements, builds)) and "--no-deps" not in (w.text for w in given):
+    is_pinned = any(packages.pins_requirements(project.files, build) for build in builds)
+    if is_pinned and "--no-deps" not in (word.text for word in given):
         flags.append("--no-deps")
     if editable and not all(packages.maps_all(project.files, build) for build in builds):
         flags.append("--config-settings=editable_mode=compat")
@@ -172,6 +178,7 @@ def _builds(project: Project, step: Step, spelled: str) -> list[BuildModel]:
         build
         for script in map(project.scripts.__getitem__, candidates)
         for recipe in recipes(project, project.extension(script))
-        if recipe.script == script.path and recipe.how is How.PIP
+        if recipe.script == script.path
         if (build := build_of(project.files, script)) and packages.imports_torch(build)
+        if recipe.how is How.PIP or packages.holds_several(build)
     ]

@@ -29,7 +29,8 @@ def runs_setup(files: Files, folder: Path) -> bool:
 
 def holds_several(build: BuildModel) -> bool:
     """Whether it calls `setup` for several distributions, which pip refuses."""
-    return len({text_of(setup.entries.get("name")) for setup in build.sure_setups}) > 1
+    named = (setup.entries["name"] for setup in build.sure_setups if "name" in setup.entries)
+    return len(set(map(text_of, named))) > 1
 
 
 def has_room(files: Files, build: BuildModel, names: list[str]) -> bool:

@@ -113,6 +113,12 @@ def test_what_is_left(tmp_path, text, left):
     assert mended(tmp_path, "make.sh", text) == (text, left)
 
 
+@pytest.mark.parametrize(("verb", "left"), [("install", []), ("develop", ["setup-py-develop"])])
+def test_a_script_with_two_distributions_is_not_given_to_pip(tmp_path, verb, left):
+    text, beside = f"python setup.py {verb}", {"setup.py": f"{SETUP}setup(name='more')\n"}
+    assert mended(tmp_path, "make.sh", text, beside) == (text, left)
+
+
 def test_a_build_that_fetches_its_own_pytorch_may_stay_isolated(tmp_path):
     beside = {"pyproject.toml": "[build-system]\nrequires = ['setuptools', 'torch>=2']"}
     assert mended(tmp_path, "make.sh", "pip install .", beside) == ("pip install .", [])
