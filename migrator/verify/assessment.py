@@ -40,6 +40,7 @@ class Assessment:
         unbuilt = [path for path in self._unbuilt if targets is None or self._root(path) in roots]
         return {
             *(finding for run in self._scripts for finding in self._describe.of_script(run)),
+            *(finding for run in self._scripts for finding in self._describe.of_left_out(run)),
             *(finding for build in self._builds for finding in self._describe.of_build(build)),
             *map(self._describe.of_unbuilt_cuda, unbuilt),
         }

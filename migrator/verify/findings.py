@@ -8,6 +8,7 @@ from pathlib import Path
 
 from migrator.catalogue.entries import load_catalogue
 from migrator.core.findings import Finding, Related
+from migrator.core.wording import first_few
 from migrator.syntax.cxx.symbols import name_in_symbol
 from migrator.verify.diagnostics import CompilerError, Spot, errors_in, explanation
 from migrator.verify.mirror import Mirror
@@ -15,6 +16,7 @@ from migrator.verify.outcomes import BuildRun, ScriptRun
 from migrator.verify.places import Excerpt, Places
 from migrator.verify.toolchain import output_of
 
+_MAX_NAMED = 3
 _MAX_ERRORS_PER_FILE = 10
 _MAX_DETAIL_LINES = 6
 _QUOTED = re.compile(r"""['"`]([^'"`\s]+)['"`]|(?<=-l)(\w+)""")
@@ -51,6 +53,12 @@ class Findings:
         elif not build.imported:
             title = f"`{build.name}` does not import"
             yield self.explained("verify-import", script, title, build.error)
+
+    def of_left_out(self, run: ScriptRun) -> Iterator[Finding]:
+        if names := run.left_out:
+            place = self._spelling(run.target.script, names[0], names[0].rpartition(".")[2])
+            listed = first_few([f"`{name}`" for name in names], _MAX_NAMED)
+            yield self.finding("verify-extension-skipped", place, f"the script left out {listed}")
 
     def of_unbuilt_cuda(self, path: Path) -> Finding:
         place = self._places.on_disk(path, 1)
@@ -123,9 +131,12 @@ class Findings:
         return None
 
     def _in_script(self, build: BuildRun, *words: str) -> Excerpt:
-        """The first line that spells one of the words in a string."""
         script = self._mirror.original_of(Path(build.script))
         assert script is not None
+        return self._spelling(script, *words)
+
+    def _spelling(self, script: Path, *words: str) -> Excerpt:
+        """The first line that spells one of the words in a string."""
         lines = self._places.migrated_lines(script)
         for word in filter(None, words):
             pattern = re.compile(rf"""[^#]*['"][^'"]*{re.escape(word)}\b""")

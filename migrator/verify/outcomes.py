@@ -32,6 +32,13 @@ class ScriptRun:
         return [name for name in self.target.recipe.binaries if name not in self.requested]
 
     @property
+    def left_out(self) -> list[str]:
+        """The binaries that it builds under a condition which did not hold."""
+        asked = {name.rpartition(".")[2] for name in self.requested}
+        others = () if self.failed else self.target.recipe.other_binaries
+        return [name for name in others if name.rpartition(".")[2] not in asked]
+
+    @property
     def is_idle(self) -> bool:
         """All that it asked for was built by another."""
         return bool(self.covered) and self.covered == self.requested and not self.error

@@ -98,7 +98,7 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
     assert loaded.stat().st_mtime_ns == built_at
 
 
-def test_a_script_with_two_distributions_and_a_loop_of_its_own(tmp_path):
+def test_a_script_with_two_distributions_a_loop_of_its_own_and_a_part_left_out(tmp_path):
     toolchain.require_compiler()
     environment = environment_in(tmp_path / "env")
     before = """
@@ -109,9 +109,10 @@ class Loop(build_ext):
             self.build_extension(extension)
 setup(name='one', packages=[], cmdclass={'build_ext': Loop}, install_requires=['torch==1.1.0'],
       ext_modules=[CppExtension('one', ['one.cpp'])])
+rare = [CppExtension('rare', ['rare.cpp'])] if os.environ.get('WITH_RARE') else []
 """
-    script = plain_script("two", "[CppExtension('two', ['two.cpp'])]", before)
-    sources = {f"{name}.cpp": module(name) for name in ("one", "two")}
+    script = plain_script("two", "[CppExtension('two', ['two.cpp']), *rare]", before)
+    sources = {f"{name}.cpp": module(name) for name in ("one", "two", "rare")}
     write_files(project := tmp_path / "project", {"setup.py": script, **sources})
 
     result = migrate(project, apply=True, install=True, python=environment.python)
@@ -121,6 +122,8 @@ setup(name='one', packages=[], cmdclass={'build_ext': Loop}, install_requires=['
     found = python_says(environment, "import one, two; print(one.__file__)")
     assert Path(found).parent == environment.packages
     assert len(list(project.glob("*.so"))) == 2
+    (hazard,) = (f for f in result.remaining if f.rule == "verify-extension-skipped")
+    assert (hazard.message, hazard.line) == ("the script left out `rare`", 15)
 
 
 class TestOverAnEarlierInstall:

@@ -47,6 +47,8 @@ class Recipe:
     """It changes to its own folder, as a ported ffi script does."""
     binaries: tuple[str, ...] = ()
     """The names of the modules that it is sure to build, with a GPU and a toolkit."""
+    other_binaries: tuple[str, ...] = ()
+    """Those that it builds only under some condition."""
     uses_cuda: bool = False
     asks_for_gpu: bool = False
     """With no GPU it stops or leaves its kernels out, whatever variables are set."""
@@ -145,6 +147,8 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
     names = packages.module_names(build)
     sure = (b for b in build.binaries if b.is_certain and not build.may_drop_sources)
     certain = {name for binary in sure for name in binary.names}
+    binaries = tuple(n for n in names if _is_name(n) and n.endswith(tuple(certain)))
+    possible = packages.module_names(build, with_unlikely=True)
     uses_cuda = _uses_cuda(build)
     blind = without_gpu(files, build, invocation) if uses_cuda else invocation
     recipe = Recipe(
@@ -152,7 +156,8 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         How.PIP,
         options=invocation.options,
         variables=invocation.variables,
-        binaries=tuple(n for n in names if _is_name(n) and n.endswith(tuple(certain))),
+        binaries=binaries,
+        other_binaries=tuple(n for n in possible if _is_name(n) and n not in binaries),
         uses_cuda=uses_cuda,
         asks_for_gpu=blind is None,
         without_gpu=blind.variables[len(invocation.variables) :] if blind else (),

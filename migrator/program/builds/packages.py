@@ -82,10 +82,10 @@ def own_commands(build: BuildModel) -> set[object]:
     return {name for table in tables if isinstance(table, Table) for name in table.entries}
 
 
-def module_names(build: BuildModel) -> list[str]:
+def module_names(build: BuildModel, *, with_unlikely: bool = False) -> list[str]:
     """The full names of the binaries that it may build as it is invoked, in order."""
     prefix = "".join(f"{text}." for text in list(texts(build, "ext_package"))[:1] if text)
-    likely = [binary for binary in build.binaries if binary.is_likely] or build.binaries
+    likely = [b for b in build.binaries if b.is_likely or with_unlikely] or build.binaries
     names = (prefix + name for b in likely if b.kind.is_extension for name in b.names)
     return list(dict.fromkeys(name.replace("/", ".") for name in names))
 
