@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from migrator.api.migration import migrate
+from migrator.api.options import Options
 from migrator.core.errors import ExitStatus, MigrateError
 from migrator.core.findings import Severity
 from migrator.core.wording import counted
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 _NAME = "migrate-thc"
 _ARGUMENTS = "migrator.arguments"
 _FOR_PEOPLE = ("full", "concise")
-# The other options are `migrate`'s, under the same names.
-_COMMAND_ONLY = ("diff", "output_format", "output_file", "explain", "list_rules")
 _FILE = click.Path(readable=False)
 _AS_INSTALLED = "[default: that of --python, or the newest]"
 _EPILOG = """\b
@@ -44,36 +43,12 @@ Exit status:
 
 
 @dataclass(frozen=True)
-class _Options:
+class _Options(Options):
     paths: tuple[str, ...]
-    apply: bool
-    undo: bool
-    unsafe_fixes: bool | None
+    rules: tuple[str, ...]
     diff: bool
     output_format: str | None
     output_file: str | None
-    select: list[str]
-    extend_select: list[str]
-    ignore: list[str]
-    exclude: list[str]
-    force_exclude: bool | None
-    fail_on: str | None
-    baseline: str | None
-    write_baseline: str | None
-    changed_since: str | None
-    rules: tuple[str, ...]
-    config: str | None
-    isolated: bool
-    from_torch: str | None
-    target_torch: str | None
-    target_cuda: str | None
-    verify: bool
-    run: str | None
-    against: str | None
-    record: str | None
-    install: bool
-    python: str | None
-    jobs: int | None
     explain: str | None
     list_rules: bool
 
@@ -253,13 +228,8 @@ def _check_output(options: _Options) -> None:
         return
     from migrator.adoption.inputs import refuse_input
 
-    names: tuple[str | None, ...] = (
-        options.config,
-        options.baseline,
-        options.write_baseline,
-        options.python,
-    )
-    names += (options.against, options.record)
+    names = [options.config, options.baseline, options.write_baseline, options.python]
+    names += [options.against, options.record]
     given = [Path(name) for name in (*names, *options.rules) if name]
     # The run itself reports broken settings.
     with suppress(MigrateError):
@@ -304,7 +274,7 @@ def _migrate(options: _Options) -> Result:
         bar.clear()
         tell(kind, message)
 
-    shared = {name: value for name, value in vars(options).items() if name not in _COMMAND_ONLY}
+    shared = {field.name: getattr(options, field.name) for field in fields(Options)}
     try:
         return migrate(
             **shared,

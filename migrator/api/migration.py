@@ -1,23 +1,10 @@
 """The one entry point, shared by the command line and by Python callers."""
 
-import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
 
-from migrator.api.combinations import check_combination
-from migrator.core.errors import MigrateError, did_you_mean
-from migrator.core.findings import Severity
-from migrator.core.target import dotted
+from migrator.api.options import Options, PathLike, as_paths, check_combination
 from migrator.engine.result import Result
-
-if TYPE_CHECKING:
-    from migrator.adoption.baseline import Baseline
-    from migrator.catalogue.entries import Catalogue
-
-PathLike = str | os.PathLike[str]
 
 
 def migrate(
@@ -65,172 +52,22 @@ def migrate(
 
     `verify` runs the project's own build scripts, in a temporary copy, and tells `progress` what it
     is doing. If it lacks PyTorch or a compiler it raises `MigrateError`, and nothing is written.
+    `run`, `against` and `record` run that code too, and `install` changes `python`'s environment.
     """
-    check_combination(locals())
+    given = locals()
+    options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    check_combination(options)
+    on_note = on_note or _ignore
     # Imported here so that `--help` and `--version` stay quick.
-    from migrator.engine.undo import recover, take_back, write_with_record
-
-    named = _paths(paths)
-    on_note = on_note or (lambda _: None)
     if undo:
-        return take_back(named, on_note)
+        from migrator.engine.undo import take_back
 
-    from migrator.adoption.choice import chosen_rules, known_rules
-    from migrator.adoption.versions import Versions, chosen_target
-    from migrator.api.parts import Task, run_in_parts
-    from migrator.catalogue.target import aiming_at
-    from migrator.config import load_settings
-    from migrator.program.discovery import discover
+        return take_back(as_paths(paths), on_note)
 
-    if jobs is not None and jobs < 1:
-        raise MigrateError("jobs must be 1 or more")
-    recover(named, on_note)
-    settings = load_settings(named, config, isolated=isolated)
-    rule_folders = _paths(rules)
-    threshold = settings.fail_on if fail_on is None else _severity(fail_on)
-    catalogue = known_rules(settings, rule_folders)
-    chosen = chosen_rules(catalogue, settings, *map(_listed, (select, extend_select, ignore)))
-    # Then `python` is the old interpreter, and no target.
-    only_records = record is not None and not verify
-    # A flag overrules the interpreter, which overrules the settings.
-    interpreter = None if python is None or only_records else _described(python)
-    installed = Versions(interpreter["torch"], interpreter["cuda"]) if interpreter else Versions()
-    given_versions = Versions(
-        _first(target_torch, None if installed.torch else settings.target_torch),
-        _first(target_cuda, None if installed.cuda else settings.target_cuda),
-        _first(from_torch, settings.from_torch),
-    )
-    aim = chosen_target(given_versions, installed, on_note)
-    chosen = tuple(rule for rule in chosen if not rule.since or aim.has_reached(rule.since))
-    known = _baseline(
-        catalogue, settings.baseline if baseline is None else baseline, write_baseline
-    )
-    for flag, output in (("--write-baseline", write_baseline), ("--record", record)):
-        if output is not None:
-            from migrator.adoption.inputs import refuse_input
+    from migrator.api.job import Job
 
-            given = [*filter(None, [settings.path]), *settings.rules, *rule_folders]
-            refuse_input(flag, Path(output), named, given)
-    with aiming_at(aim):
-        found = discover(
-            named,
-            _listed(exclude) if exclude else settings.exclude,
-            force_exclude=settings.force_exclude if force_exclude is None else force_exclude,
-            exclude_from=settings.path.parent if settings.path and not exclude else None,
-        )
-    branch = None
-    if changed_since is not None:
-        from migrator.adoption.branch import GitBranch
-
-        branch = GitBranch(named, changed_since)
-        branch.narrow(found)
-
-    if verify or install or only_records:
-        from migrator.verify.request import Request
-
-        # --select chooses what to migrate, and must not hide why a build failed.
-        reported = chosen_rules(catalogue, replace(settings, select=()), ignore=_listed(ignore))
-        request = Request(
-            tuple(named),
-            found.folders,
-            {rule.name for rule in reported},
-            None if python is None else os.fspath(python),
-            jobs,
-            progress or (lambda _: None),
-            run,
-            None if against is None else os.fspath(against),
-            None if record is None else Path(record),
-            is_excluded=found.is_excluded,
-        )
-    saved = None if record is None else os.fspath(record)
-    if only_records:
-        from migrator.verify.calls.reference import record_only
-
-        with aiming_at(aim):
-            record_only(request, found)
-        return Result((), (), (), applied=False, files_checked=0, recording=saved)
-
-    unsafe = settings.unsafe_fixes if unsafe_fixes is None else unsafe_fixes
-    task = Task(
-        catalogue,
-        chosen,
-        aim,
-        known,
-        branch,
-        unsafe,
-        applied=apply,
-        keep_workspace=verify or install,
-        python=None if python is None else os.fspath(python),
-    )
-    with aiming_at(aim):
-        result, _, workspace = run_in_parts(task, found, jobs, on_file or (lambda *_: None))
-    result = replace(
-        result,
-        rules={rule.name: rule for rule in catalogue.rules},
-        fail_on=threshold,
-        recording=saved,
-        target_torch=dotted(aim.torch[:2]),
-        target_cuda=dotted(aim.cuda),
-    )
-    if verify or install:
-        from migrator.verify.preparing import prepare
-
-        assert workspace is not None
-        interpreter = interpreter or _described(sys.executable)
-        with aiming_at(aim):
-            prepared = prepare(
-                workspace, request, interpreter, "--verify" if verify else "--install"
-            )
-    if verify:
-        from migrator.verify.run import verified
-
-        assert workspace is not None
-        with aiming_at(aim):
-            result = verified(result, workspace, request, prepared)
-    if apply:
-        write_with_record(result, on_note)
-    if install:
-        from migrator.verify import installing
-
-        assert workspace is not None
-        with aiming_at(aim):
-            result = installing.install(result, workspace, request, prepared)
-    if known and write_baseline is not None and not result.errors:
-        known.write()
-    return result
+    return Job(options, on_note).result(progress or _ignore, on_file or _ignore)
 
 
-def _described(python: PathLike) -> dict[str, Any]:
-    from migrator.verify.toolchain import describe
-
-    return describe(os.fspath(python))
-
-
-def _first(*versions: str | None) -> str | None:
-    return next((version for version in versions if version is not None), None)
-
-
-def _baseline(
-    catalogue: "Catalogue", to_read: PathLike | None, to_write: PathLike | None
-) -> "Baseline | None":
-    if (path := to_read if to_write is None else to_write) is None:
-        return None
-    from migrator.adoption.baseline import Baseline
-
-    if to_write is not None:
-        return Baseline.to_write(Path(path))
-    return Baseline.read(Path(path), {rule.name for rule in catalogue.rules})
-
-
-def _severity(name: str) -> Severity:
-    if name not in list(Severity):
-        raise MigrateError(f"unknown severity '{name}'.{did_you_mean(name, map(str, Severity))}")
-    return Severity(name)
-
-
-def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-
-
-def _listed(values: Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
+def _ignore(*_: object) -> None:
+    pass
