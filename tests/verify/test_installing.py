@@ -126,6 +126,26 @@ rare = [CppExtension('rare', ['rare.cpp'])] if os.environ.get('WITH_RARE') else 
     assert (hazard.message, hazard.line) == ("the script left out `rare`", 15)
 
 
+def test_an_extension_that_links_another_is_built_after_it(tmp_path):
+    toolchain.require_compiler()
+    before = """
+import sysconfig
+from setuptools.command.build_ext import build_ext
+base, usual = 'base' + sysconfig.get_config_var('EXT_SUFFIX'), build_ext.build_extension
+def build_extension(self, extension):
+    os.system('sleep 1' if extension.name == 'base' else 'true')
+    extension.library_dirs.append(self.build_lib)
+    usual(self, extension)
+build_ext.build_extension = build_extension
+top = CppExtension('top', ['top.cpp'], extra_link_args=[f'-l:{base}', '-Wl,-rpath,$ORIGIN'])
+"""
+    script = plain_script("chain", "[CppExtension('base', ['base.cpp']), top]", before)
+    sources = {f"{name}.cpp": module(name) for name in ("base", "top")}
+    write_files(tmp_path, {"setup.py": script, **sources})
+    builds = migrate(tmp_path, verify=True, jobs=2).verification.builds
+    assert {build.name: build.passed for build in builds} == {"base": True, "top": True}
+
+
 class TestOverAnEarlierInstall:
     """Through uv, in an environment that has no pip."""
 

@@ -144,6 +144,12 @@ class Builds:
         return taken
 
 
+def _may_link(extension: Any, other: Any) -> bool:
+    name = re.escape(other.name.rpartition(".")[2].removeprefix("lib"))
+    linked = [*extension.libraries, *extension.extra_objects, *extension.extra_link_args]
+    return any(re.search(rf"(^|\W)(l|lib)?{name}\b", str(word)) for word in linked)
+
+
 def intercept_build_ext(builds: Builds, module: Any) -> None:
     build_plainly = module.build_ext.build_extension
 
@@ -176,8 +182,10 @@ def intercept_build_ext(builds: Builds, module: Any) -> None:
 
     def build_all(way: Callable[[Any], None], command: Any, extensions: list[Any]) -> list[Any]:
         """Returns those that did not fail."""
-        started = []
+        started: list[tuple[Any, Path | None]] = []
         for extension in extensions:
+            if any(_may_link(extension, earlier) for earlier, _ in started):
+                builds.wait()
             name = command.get_ext_fullname(extension.name)
             state = {"name": name, "sources": extension.sources, "objects": {}, "is_module": True}
             # A second script, or a second `build_ext`, may want the binary somewhere else.
