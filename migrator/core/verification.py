@@ -72,7 +72,9 @@ class CommandRun:
 
     @property
     def passed(self) -> bool:
-        return self.status == 0 and not any(function.failed for function in self.functions)
+        """A command that calls nothing has shown nothing."""
+        is_clean = self.status == 0 and not any(function.failed for function in self.functions)
+        return is_clean and bool(self.functions)
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ def _later_failure(done: Verification) -> str:
     if done.run and done.run.status:
         return f"the command {_ending(done.run)}"
     faults = []
+    if done.run and not done.run.functions:
+        faults.append("the command called nothing in the extension")
     if done.run and (failed := sum(bool(function.failed) for function in done.run.functions)):
         faults.append(f"{counted(failed, 'function')} failed a probe")
     if done.comparison and not done.comparison.passed:

@@ -29,6 +29,7 @@ BUILD = Build("ops._C", "setup.py", True, (), (), True)
 IMPORTED = Verification("python", "2.14.1", None, (BUILD,))
 RUN = CommandRun("pytest", 0, (FunctionCheck("ops._C", "nms", 9, 3, ("strides",)),), ("iou",))
 SAME = Comparison("old/python", "1.1.0", (FunctionComparison("ops._C", "nms", 3),))
+UNPROBED = FunctionCheck("ops._C", "f", 1, 0)
 RANDOM = FunctionComparison("ops._C", "noise", 0, reason="it is random")
 INSTALLED = Installation("env/python", "2.14.1", (ScriptInstall("setup.py", "installed"),))
 
@@ -72,7 +73,12 @@ def test_every_format_leads_with_the_verdict_and_its_reach(form):
     ("fields", "reach", "extent", "option"),
     [
         ({}, "imported", "read, built and imported, but not run or compared.", "--run"),
-        ({"run": replace(RUN, functions=())}, "imported", "not run", "calls the extension"),
+        (
+            {"run": replace(RUN, functions=(UNPROBED,))},
+            "imported",
+            "not run",
+            "calls the extension",
+        ),
         ({"run": RUN}, "run", "not compared. The command never called 1 function.", "--against"),
         ({"run": RUN, "comparison": SAME}, "compared", "3 calls gave the same results", None),
         ({"comparison": replace(SAME, never_called=("a",))}, "compared", "never called 1", None),
@@ -83,7 +89,7 @@ def test_every_format_leads_with_the_verdict_and_its_reach(form):
             None,
         ),
         (
-            {"run": replace(RUN, functions=(*RUN.functions, FunctionCheck("ops._C", "f", 1, 0)))},
+            {"run": replace(RUN, functions=(*RUN.functions, UNPROBED))},
             "run",
             "1 function could not be probed.",
             "--against",
@@ -103,6 +109,7 @@ def test_each_step_names_the_next(fields, reach, extent, option):
         ({"failed_scripts": ("a.py",)}, "read", "the code does not build"),
         ({"builds": (replace(BUILD, cuda_missing=("a.cu",)),)}, "read", "the build left out CUDA"),
         ({"modules": (ModuleImport("a", "a.py", "failed"),)}, "built", "1 of the project's"),
+        ({"run": replace(RUN, functions=())}, "imported", "the command called nothing"),
         ({"run": replace(RUN, status=3)}, "imported", "the command exited with status 3"),
         (
             {"run": replace(RUN, functions=(replace(RUN.functions[0], failed=("strides",)),))},

@@ -120,9 +120,10 @@ def test_a_command_that_calls_nothing_does_not_read_as_checked(tmp_path, monkeyp
     (tmp_path / "empty.cpp").write_text(module("empty"))
     (tmp_path / "setup.py").write_text(setup_script(["CppExtension('empty', ['empty.cpp'])"]))
     monkeypatch.chdir(tmp_path)
-    result = migrate(".", verify=True, run="true")
-    assert [finding.rule for finding in result.findings] == ["verify-nothing-probed"]
-    assert result.reach == "imported"
+    result = migrate(".", verify=True, run="echo 3 skipped", ignore=["hazard"])
+    (finding,) = result.failing
+    assert (finding.rule, finding.help.splitlines()[-1]) == ("verify-command", "3 skipped")
+    assert (result.verification.passed, result.reach) == (False, "imported")
 
 
 def test_ties_order_and_workspaces_are_no_difference_between_devices():

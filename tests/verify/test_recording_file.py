@@ -81,6 +81,7 @@ def test_a_sound_file_is_read(tmp_path):
         (("version",), 2, "of version 2, and this migrate-thc reads version 1"),
         (("format",), "other", "does not name the format"),
         (("functions",), [], "in call 1, its function is not listed"),
+        (("functions", 1, "name"), "nms", "a function is listed twice"),
         (("calls", 0, "outcome"), "returned", "outcome does not fit"),
         ((*TENSOR, "offset"), 2, "in call 1, a tensor reaches beyond its bytes"),
         ((*TENSOR, "dtype"), "float64", "reaches beyond its bytes"),

@@ -15,6 +15,7 @@ from subprocess import Popen, TimeoutExpired
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
+from migrator.verify.calls.programs import listed
 from migrator.verify.calls.recording import (
     MAX_CALL_BYTES,
     MAX_DATA_BYTES,
@@ -64,10 +65,7 @@ class Recorded:
 def record(site: Site, command: str, file: Path) -> Recorded:
     folder = Path(tempfile.mkdtemp(prefix="recorder-", dir=site.scratch.folder))
     spool = Spool(folder / "spool")
-    built = [
-        {"name": binary.name, "path": str(real_path(binary.path)), "is_module": binary.is_module}
-        for binary in site.binaries
-    ]
+    built = listed(site)
     hook = _write_hook(folder, site, spool, built)
     environment = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1", **site.environment}
     environment[_MARK] = str(spool.folder)
@@ -80,8 +78,8 @@ def record(site: Site, command: str, file: Path) -> Recorded:
     status = _followed(process, site, spool, log)
 
     loads = spool.loads
-    listed = {load["binary"]["name"] for load in loads if load["torch"]}
-    if unlisted := [str(binary["path"]) for binary in built if binary["name"] not in listed]:
+    known = {load["binary"]["name"] for load in loads if load["torch"]}
+    if unlisted := [str(binary["path"]) for binary in built if binary["name"] not in known]:
         site.progress("listing what the command did not import")
         listing = (site.python, "-c", _LIST_EXPORTS, str(hook), *unlisted)
         process = site.scratch.start(listing, folder, environment, folder / "exports.log")

@@ -30,7 +30,10 @@ def command_findings(
         cause = "no call that can be replayed" if run.functions else "no call into the extension"
         message = f"`{run.command}` made {cause}, so no result was checked"
         place = _script_of(run.command, site, describe) or definitions.build_script()
-        yield describe.finding("verify-nothing-probed", place, message)
+        if run.functions:
+            yield describe.finding("verify-nothing-probed", place, message)
+        else:
+            yield describe.finding("verify-command", place, message, details=_end(recorded))
 
 
 def caller_of(call: RecordedCall, site: Site, describe: Findings) -> tuple[Related, ...]:
@@ -54,8 +57,13 @@ def _failure(
     elif errors := _EXCEPTION.findall(output):
         message += f": {errors[-1][:200]}"
     place = place or _script_of(run.command, site, describe) or definitions.build_script()
-    end = [line[:200] for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
+    end = _end(recorded)
     return describe.finding("verify-command", place, message, related=related, details=end)
+
+
+def _end(recorded: Recorded) -> list[str]:
+    lines = _COLOUR.sub("", recorded.output).splitlines()
+    return [line[:200] for line in lines if line.strip()][-_OUTPUT_LINES:] or ["(no output)"]
 
 
 def _innermost_frame(output: str, site: Site, describe: Findings) -> Excerpt | None:

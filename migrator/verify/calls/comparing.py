@@ -8,7 +8,7 @@ from migrator.core.grouping import group_by
 from migrator.core.verification import Comparison, FunctionComparison
 from migrator.core.wording import counted
 from migrator.verify.calls.definitions import Definitions
-from migrator.verify.calls.programs import answer_of, listed
+from migrator.verify.calls.programs import answer_of, for_replays, listed
 from migrator.verify.calls.recording import Function, RecordedCall
 from migrator.verify.calls.reference import Reference
 from migrator.verify.findings import Findings
@@ -39,7 +39,7 @@ def compare(
         "noise": reference.noise,
         "had_byte_masks": manifest.torch.startswith(_BYTE_MASKS),
     }
-    answer = answer_of(site, "compare_calls", job, "comparing")
+    answer = answer_of(for_replays(site), "compare_calls", job, "comparing")
     lost = {entry["index"]: entry["cause"] for entry in answer["lost"]}
     replays = group_by(
         zip(manifest.calls, answer["calls"], strict=True), lambda r: (r[0].binary, r[0].name)

@@ -3,13 +3,12 @@
 import json
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.paths import shown
 from migrator.verify.calls.command import Recorded
-from migrator.verify.calls.programs import answer_of
+from migrator.verify.calls.programs import answer_of, for_replays
 from migrator.verify.calls.recording import MAX_MANIFEST_BYTES, Manifest
 from migrator.verify.site import Site
 
@@ -21,12 +20,8 @@ _MEMBER = "noise.json"
 
 def add_noise(site: Site, recorded: Recorded, file: Path) -> OldNoise:
     site.progress("repeating the calls, to learn which results are random")
-    # Small blocks would otherwise escape the filling of new memory.
-    environment = {**site.environment, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
     job = {"recording": str(file), "binaries": recorded.binaries}
-    noise: OldNoise = answer_of(
-        replace(site, environment=environment), "repeat_original", job, "repeating the calls"
-    )
+    noise: OldNoise = answer_of(for_replays(site), "repeat_original", job, "repeating the calls")
     try:
         with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(_MEMBER, json.dumps(noise))

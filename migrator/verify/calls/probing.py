@@ -1,6 +1,5 @@
 """The stage of `--run`: replays the calls that the command made, and reports what went wrong."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from migrator.core.findings import Finding, Related
@@ -10,7 +9,7 @@ from migrator.core.wording import counted
 from migrator.verify.calls.command import Recorded
 from migrator.verify.calls.command_findings import caller_of, command_findings
 from migrator.verify.calls.definitions import Definitions
-from migrator.verify.calls.programs import answer_of
+from migrator.verify.calls.programs import answer_of, for_replays
 from migrator.verify.calls.recording import Function, RecordedCall
 from migrator.verify.calls.recording_form import Json
 from migrator.verify.findings import Findings
@@ -18,8 +17,6 @@ from migrator.verify.site import Site
 
 _PROBES = ("unchanged", "strides", "stream", "device")
 _ENDINGS = {"crash": "crashes", "fault": "causes a CUDA fault", "hang": "hangs"}
-# They would make every launch wait, or hide the allocator's blocks.
-_UNSET = ("CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF")
 _OUTPUT_LINES = 4
 
 
@@ -59,9 +56,8 @@ def probed(
 
 
 def _answer(site: Site, job: Json) -> Json:
-    environment = {name: value for name, value in site.environment.items() if name not in _UNSET}
     site.progress(f"probing {counted(len(job['functions']), 'function')}")
-    return dict(answer_of(replace(site, environment=environment), "probes", job, "probing"))
+    return dict(answer_of(for_replays(site), "probes", job, "probing"))
 
 
 def _check(function: Function, calls: list[RecordedCall], answer: Json) -> FunctionCheck:

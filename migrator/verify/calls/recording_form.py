@@ -108,6 +108,8 @@ def check_manifest(manifest: Json, sizes: Mapping[str, int]) -> None:
     for function in manifest["functions"]:
         _check(function, _FUNCTION | counts, "a function")
     listed = {(function["binary"], function["name"]) for function in manifest["functions"]}
+    if len(listed) < len(manifest["functions"]):
+        raise Damaged("a function is listed twice")
     for number, call in enumerate(manifest["calls"], 1):
         try:
             check_call(call, sizes)
