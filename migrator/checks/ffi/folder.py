@@ -263,32 +263,20 @@ class Port:
         return unit
 
     def _list_kernels(self, recipe: Recipe) -> list[Kernel]:
-        tree, kernels, others = recipe.call.tree, [], {}
+        tree, objects = recipe.call.tree, self._objects(recipe)
         for node in find(ast.Constant, tree.root) if recipe.objects else ():
             if isinstance(tree.parent(node), ast.Expr) or not _RUNS_NVCC.search(str(node.value)):
                 continue
             help = "Move the command to a make.sh, and run again."
             raise Obstacle.at((tree, node), "the script runs nvcc itself", help)
-        for path, ways in self._objects(recipe).items():
-            if _TOOLKIT_LIBRARY.fullmatch(path.as_posix()):
-                self._literals.drop(ways[0])
-                continue
-            kernel = None if "*" in str(path) else self._kernels.behind(path)
-            if kernel and kernel.source in self._project.units:
-                for built in ways:
-                    self._literals.list_kernel(built, kernel.source)
-                self._literals.follow_tests(recipe, path, kernel.source)
-                kernels.append(kernel)
-            else:
-                others[path] = ways[0]
-        for path, built in others.items():
-            if kernels or path.suffix == ".o" or not path.exists():
-                raise Obstacle.at(
-                    built.origin,
-                    f"no script shows one .cu file that {path.name} is compiled from",
-                    "List it under `libraries` if it is one, or add its nvcc step to make.sh.",
-                )
-        return kernels
+        for path in [path for path in objects if _TOOLKIT_LIBRARY.fullmatch(path.as_posix())]:
+            self._literals.drop(objects.pop(path)[0])
+        kernels = self._kernels.of(recipe, objects, self._note)
+        for path, kernel in kernels.items():
+            for built in objects[path]:
+                self._literals.list_kernel(built, kernel.source)
+            self._literals.follow_tests(recipe, path, kernel.source)
+        return list(kernels.values())
 
     def _rename_sources(self, recipes: Sequence[Recipe], kernels: list[Path]) -> None:
         listed = [(p, way) for r in recipes for p, ways in r.sources.items() for way in ways]

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +11,18 @@ from migrator.checks.builds.gpus.commands import working_targets
 from migrator.checks.builds.gpus.targets import Architecture
 from migrator.checks.ffi.kept import Sources
 from migrator.checks.ffi.kernel_flags import Flag, flags_of, lasting, spelled, unknown_flags
-from migrator.checks.ffi.steps import removals
+from migrator.checks.ffi.recipe import Recipe
+from migrator.checks.ffi.steps import ONLY_NAMES, removals
+from migrator.checks.ffi.unresolved import only_definer
 from migrator.core.fixes import Edit, Span
+from migrator.core.paths import real_path, shown
+from migrator.program.builds.binary import Listed
 from migrator.program.builds.native.commands import RUNNABLE, evaluated
 from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command
 from migrator.program.builds.native.nvcc import is_nvcc, options_of, products
 from migrator.program.builds.native_text import code_of
 from migrator.program.extensions import is_shared
+from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
 from migrator.syntax.scripts import Language, Script, language_of
@@ -54,7 +60,29 @@ class Kernels:
         included = {path for run in runs for path in run.included}
         self._commands = [c for r in runs if r.script.path not in included for c in r.commands]
 
-    def behind(self, built: Path) -> Kernel | None:
+    def of(
+        self, recipe: Recipe, objects: Mapping[Path, Sequence[Listed]], note: Callable[[str], None]
+    ) -> dict[Path, Kernel]:
+        """One for each object, or none if all of them are libraries."""
+        found = {path: self._behind(path) for path in objects if "*" not in str(path)}
+        kernels = {p: k for p, k in found.items() if k and k.source in self._project.units}
+        others = [path for path in objects if path not in kernels]
+        if len(others) == 1 and (kernel := self._by_symbols(recipe, others[0], kernels.values())):
+            kernels[others[0]] = kernel
+            note(
+                f"no script makes {others[0].name}: {shown(kernel.source)} takes its place, "
+                "as the only file that defines the missing functions"
+            )
+        for path, ways in objects.items():
+            if path not in kernels and (kernels or path.suffix == ".o" or not path.exists()):
+                raise Obstacle.at(
+                    ways[0].origin,
+                    f"no script shows one .cu file that {path.name} is compiled from",
+                    "List it under `libraries` if it is one, or add its nvcc step to make.sh.",
+                )
+        return kernels
+
+    def _behind(self, built: Path) -> Kernel | None:
         """Raises an `Obstacle` unless the flags are certain."""
         steps = [(c, found) for c in self._commands if (found := self._source(c, built))]
         if not steps:
@@ -135,6 +163,24 @@ class Kernels:
             return None
         self._refuse_unread_steps(beside[0])
         return Kernel(beside[0])
+
+    def _by_symbols(self, recipe: Recipe, built: Path, known: Iterable[Kernel]) -> Kernel | None:
+        """The source of an object that has no namesake, unless something shows another origin."""
+        users = (c for c in self._commands if c.program not in ONLY_NAMES)
+        is_made = any(Path(word.text).name == built.name for c in users for word in c.words)
+        if is_made or built.suffix != ".o" or not built.is_relative_to(self._root):
+            return None
+        units, sources = self._project.units, [*recipe.sources, *(k.source for k in known)]
+        compiled, headers = ([units[real_path(p)] for p in ps] for ps in (sources, recipe.headers))
+        unit = only_definer(self._project, self._root, compiled, headers)
+        if unit is None or "*" in str(built):
+            return None
+        with suppress(OSError):
+            # nvcc leaves the name of the source in what it makes.
+            if built.is_file() and os.fsencode(f"{unit.path.stem}.") not in built.read_bytes():
+                return None
+        self._refuse_unread_steps(unit.path)
+        return Kernel(unit.path)
 
     def _refuse_unread_steps(self, source: Path) -> None:
         """A step that was not understood may be the one that gives this source its flags."""

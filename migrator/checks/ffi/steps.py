@@ -18,7 +18,7 @@ from migrator.syntax.scripts import Language, Script
 
 _ANNOUNCES = re.compile(r"(?i)nvcc|compiling.*(kernel|cuda)")
 _LOOKS = ("[", "[[", "test", "ls")
-_ONLY_NAMES = (":", "make", "rm", "echo", *_LOOKS)
+ONLY_NAMES = (":", "make", "rm", "echo", *_LOOKS)
 _LISTS = ("rm", "make", ":")
 _LINE_END = re.compile(r"[ \t;]*(?:#.*)?(?:\n|\Z)")
 
@@ -33,7 +33,7 @@ def removals(
     """`steps` are those of `every` command that make only what is `built`."""
     deliveries = {command for command in every if _delivers(command, built)}
     spent = steps | deliveries
-    users = (c for c in every if c not in spent and c.program not in _ONLY_NAMES)
+    users = (c for c in every if c not in spent and c.program not in ONLY_NAMES)
     used = {command.path(word.text) for command in users for word in command.words[1:]}
     commands = [command for command in every if command.script is script]
     doomed = _at_every_run(commands, lambda c: c in steps and used.isdisjoint(_outputs(c)))
