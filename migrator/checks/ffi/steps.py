@@ -35,7 +35,10 @@ def removals(
     spent = steps | deliveries
     users = (c for c in every if c not in spent and c.program not in ONLY_NAMES)
     used = {command.path(word.text) for command in users for word in command.words[1:]}
-    commands = [command for command in every if command.script is script]
+    # What only computes a word of a step, as `$(which nvcc)` does, goes with it.
+    lines = {(step.script, step.span) for step in steps}
+    own = (command for command in every if command.script is script)
+    commands = [c for c in own if c in steps or not c.is_captured or (script, c.span) not in lines]
     doomed = _at_every_run(commands, lambda c: c in steps and used.isdisjoint(_outputs(c)))
     staying = {path for command in commands if command not in doomed for path in _outputs(command)}
     gone = {path for command in every if command in steps for path in _outputs(command)}

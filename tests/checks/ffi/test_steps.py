@@ -29,6 +29,7 @@ OBJECTS = "with_cuda=True, extra_objects=['src/k.o']"
         {"make.sh": f"find . -name '*.o' -delete\nfind . -path '*/build/*' | xargs rm -f\n{BUILD}"},
         {"make.sh": f"{NVCC}\nls src/k.o\nif [ ! -f src/k.o ]; then exit 1; fi\n{BUILD}"},
         {"make.sh": f"if [ ! -f src/k.o ]; then\n  {NVCC}\n  {BUILD}\nfi"},
+        {"make.sh": f"$(which nvcc) -c $(pwd)/src/k.cu -o src/k.o\n{BUILD}"},
         {"make.sh": f"nvcc -c src/k.cu\ncp k.o src/k.o\nrm k.o\n{BUILD}"},
         {"make.sh": f"mkdir out\nnvcc -c src/k.cu -o out/k.o\nmv out/*.o src/\n{BUILD}"},
         {"make.sh": f"make -C src k.o\n{BUILD}", "src/Makefile": "all:\nk.o:\n\tnvcc -c k.cu\n"},

@@ -55,6 +55,8 @@ class Command:
     is_certain: bool
     target: Word | None = None
     """In a recipe: what its rule makes, with the span of the rule's first line."""
+    is_captured: bool = False
+    """It stands in `$(...)`, and has the span of the whole statement."""
 
     @property
     def program(self) -> str:

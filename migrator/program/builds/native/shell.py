@@ -188,7 +188,8 @@ class Shell:
             at = given.index("-C") + 1
             folder, words = os.path.join(folder, given[at]), words[:at] + words[at + 2 :]  # noqa: PTH118
         place = self._script, self._located(span)
-        command = Command(evaluation, *place, words, folder, not evaluation.doubts, self._target)
+        facts = not evaluation.doubts, self._target, _OUTPUT in variables
+        command = Command(evaluation, *place, words, folder, *facts)
         evaluation.commands.append(command)
         last = given[-1] if given else evaluation.unknown(text)
         if name in ("source", ".") and given and (other := evaluation.include(folder, given[0])):
