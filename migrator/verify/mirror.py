@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import stat
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.findings import FileChange
-from migrator.core.paths import real_path
+from migrator.core.paths import real_path, shown
+from migrator.core.wording import first_few
 from migrator.program.discovery import SOURCE_SUFFIXES
 from migrator.program.extensions import is_shared
 from migrator.sources.ignores import repository_root
@@ -26,6 +28,8 @@ _DATA = re.compile(
 )
 _LIBRARY = re.compile(r"lib.*\.(a|dylib|so[.\d]*)")
 _MAX_OTHER_BYTES = 64 << 20
+_SMALL_BYTES = 256 << 10
+_LINK_VARIABLE = "MIGRATE_THC_LINK_DATA"
 _MAX_COPIED_DATA_BYTES = 1 << 30
 _MAX_LINKED_ENTRIES = 50_000
 _PROJECT_MARK = re.compile(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
@@ -46,13 +50,15 @@ class Mirror:
     def __init__(self, scratch: Path, tops: Iterable[Path], *, with_data: bool = False) -> None:
         """A build needs no data, and a test or a demo does."""
         self._with_data = with_data
-        self._room_for_data = _MAX_COPIED_DATA_BYTES
         self._scratch = scratch
         self.root = scratch / "tree"
         self.tops = sorted(set(tops))
         self._copied: set[Path] = set()
         self._linked: list[Path] = []
+        self._data: dict[Path, int] = {}
         self._too_much_data: list[Path] = []
+        self.note = ""
+        """Says what data a command will miss, if any."""
 
     def copy_of(self, original: Path) -> Path:
         return self.root / original.relative_to(original.anchor)
@@ -71,6 +77,7 @@ class Mirror:
                     self._copy_folder(target, is_linked=True)
             elif not os.path.lexists(self.copy_of(target)):
                 self._copy_file(target)
+        self._copy_data()
         for change in changes:
             copy = self.copy_of(change.location)
             if change.after is None:
@@ -78,11 +85,35 @@ class Mirror:
             else:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(change.after)
-        # Last, so that nothing above is written through one.
-        for path in self._too_much_data:
-            if not os.path.lexists(copy := self.copy_of(path)):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.symlink_to(path)
+        # Last, so that nothing above is written through a link.
+        if self._with_data:
+            self._offer_the_rest()
+
+    def _copy_data(self) -> None:
+        """The folders with the least come first, so that a data set leaves room for weights."""
+        totals: Counter[Path] = Counter()
+        for path, size in self._data.items():
+            totals[path.parent] += size
+        room = _MAX_COPIED_DATA_BYTES
+        for path in sorted(self._data, key=lambda p: (totals[p.parent], self._data[p], p)):
+            if self._data[path] > room:
+                self._too_much_data.append(path)
+            else:
+                room -= self._data[path]
+                self._write(path)
+
+    def _offer_the_rest(self) -> None:
+        """A demo that saves a checkpoint would overwrite the user's through a link."""
+        missing = [p for p in self._too_much_data if not os.path.lexists(self.copy_of(p))]
+        if os.environ.get(_LINK_VARIABLE) == "1":
+            for path in missing:
+                self.copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+                self.copy_of(path).symlink_to(path)
+        elif missing:
+            self.note = (
+                f"the copy has no room for {first_few(list(map(shown, missing)), 2)}; "
+                f"if the command only reads that data, set {_LINK_VARIABLE}=1 to link it"
+            )
 
     def _copy_folder(self, top: Path, *, is_linked: bool) -> None:
         """A link out of the project often leads to a data set, so only code is taken from there."""
@@ -104,8 +135,7 @@ class Mirror:
                         pending.append(path)
                 else:
                     self._copy_file(path, only_code=is_linked)
-        if self._with_data:
-            self._too_much_data += pending
+        self._too_much_data += pending
 
     def _copy_link(self, link: Path) -> None:
         """It leads to the copy of its target, so that nothing is written through it."""
@@ -120,24 +150,29 @@ class Mirror:
         if not stat.S_ISREG((status := path.stat()).st_mode):
             return
         is_large = status.st_size > _MAX_OTHER_BYTES
-        if not _is_code(path) and (only_code or is_large or _DATA.fullmatch(path.name)):
-            if not self._with_data:
-                return
-            if status.st_size > self._room_for_data:
-                self._too_much_data.append(path)
-                return
-            self._room_for_data -= status.st_size
+        if _is_code(path, is_large=is_large):
+            self._write(path)
+        elif only_code or is_large or _DATA.fullmatch(path.name):
+            if self._with_data:
+                self._data[path] = status.st_size
+        elif status.st_size > _SMALL_BYTES:
+            # A build may need it, or it may be one of many thousand point clouds.
+            self._data[path] = status.st_size
+        else:
+            self._write(path)
+
+    def _write(self, path: Path) -> None:
         copy = self.copy_of(path)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
-        copy.chmod(status.st_mode & 0o777 | 0o600)
+        copy.chmod(path.stat().st_mode & 0o777 | 0o600)
 
 
 def _entries(folder: Path) -> list[Path]:
     return list(folder.iterdir()) if os.access(folder, os.R_OK | os.X_OK) else []
 
 
-def _is_code(path: Path) -> bool:
+def _is_code(path: Path, *, is_large: bool) -> bool:
     # Eigen's headers, like the standard library's, have no suffix.
-    is_source = path.suffix.lower() in SOURCE_SUFFIXES or not path.suffix
+    is_source = path.suffix.lower() in SOURCE_SUFFIXES or not (path.suffix or is_large)
     return is_source or language_of(path) is not None or bool(_LIBRARY.fullmatch(path.name))

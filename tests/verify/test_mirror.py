@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -45,7 +46,30 @@ def test_data_is_there_only_for_a_command_which_cannot_overwrite_it(project, tmp
         assert (project / name).read_text() == "mine"
 
 
-def test_data_beyond_the_bound_is_linked_and_not_edited(project, monkeypatch):
+def test_data_beyond_the_bound_is_named_and_cannot_be_overwritten(project, monkeypatch):
+    monkeypatch.setattr("migrator.verify.mirror._MAX_COPIED_DATA_BYTES", 6)
+    images = {f"set/{number}.jpg": "ab" for number in range(3)}
+    write_files(project, {"weights/small.pth": "small", "last.pth": "trained for weeks", **images})
+    before = snapshot(project)
+    mirror = Mirror(project.parent / "scratch", [project], with_data=True)
+    mirror.fill(())
+    copy = mirror.copy_of(project)
+    assert [path.name for path in copy.rglob("*.*")] == ["small.pth"]
+    assert re.search(r"set/0\.jpg.* 2 more.*MIGRATE_THC_LINK_DATA", mirror.note)
+    (copy / "last.pth").write_text("trained for one step")
+    assert snapshot(project) == before
+
+
+def test_data_of_an_unknown_kind_is_bounded_too(project, monkeypatch):
+    monkeypatch.setattr("migrator.verify.mirror._MAX_COPIED_DATA_BYTES", 1 << 20)
+    clouds = {f"scans/{number}.bin": "x" * 400_000 for number in range(4)}
+    write_files(project, {"table.inc.in": "x" * 400_000, "version.txt": "1", **clouds})
+    names = {path.name for path in copied(project).rglob("*.*")}
+    assert names == {"table.inc.in", "version.txt", "0.bin"}
+
+
+def test_data_beyond_the_bound_is_linked_on_request_and_not_edited(project, monkeypatch):
+    monkeypatch.setenv("MIGRATE_THC_LINK_DATA", "1")
     monkeypatch.setattr("migrator.verify.mirror._MAX_COPIED_DATA_BYTES", 3)
     write_files(project, {"weights.pth": "large", "edited.npy": "large"})
     change = FileChange("edited.npy", project / "edited.npy", b"large", b"new")

@@ -72,6 +72,8 @@ def record(site: Site, command: str, file: Path) -> Recorded:
     for name, first in (("PYTHONPATH", hook), ("PATH", _write_commands(folder, site, hook))):
         environment[name] = os.pathsep.join(filter(None, (str(first), environment.get(name))))
 
+    if site.mirror.note:
+        site.progress(site.mirror.note)
     site.progress(f"running {command}")
     log = folder / "log"
     process = site.scratch.start(("/bin/sh", "-c", command), site.root, environment, log)

@@ -57,7 +57,7 @@ def _failure(
     elif errors := _EXCEPTION.findall(output):
         message += f": {errors[-1][:200]}"
     place = place or _script_of(run.command, site, describe) or definitions.build_script()
-    end = _end(recorded)
+    end = [*_end(recorded), *([f"Note: {site.mirror.note}."] if site.mirror.note else [])]
     return describe.finding("verify-command", place, message, related=related, details=end)
 
 
