@@ -278,9 +278,7 @@ def _migrate(options: _Options) -> Result:
     try:
         return migrate(
             **shared,
-            progress=partial(
-                say, "install" if options.install and not options.verify else "verify"
-            ),
+            progress=partial(say, "install" if options.install else "verify"),
             on_file=bar.update,
             on_note=partial(say, "note"),
         )

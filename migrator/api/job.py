@@ -161,6 +161,8 @@ class Job:
         if options.apply:
             write_with_record(result, self._on_note)
         if options.install:
+            if result.verification and result.verification.passed:
+                request.progress("the copy passed verification; now building in your files")
             result = installing.install(result, workspace, request, prepared)
         return result
 

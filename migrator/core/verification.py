@@ -167,8 +167,6 @@ class ScriptInstall:
     reason: str = ""
     in_place: bool = False
     """Its binaries stay where the project looks for them, and the environment gains nothing."""
-    is_left_broken: bool = False
-    """It failed only once it was installed, and stays so."""
 
 
 @dataclass(frozen=True)

@@ -203,8 +203,6 @@ def _gaps(done: Verification) -> Iterator[str]:
 def _installed(done: Installation) -> str:
     good = [script for script in done.scripts if script.outcome == "installed"]
     if not good:
-        if any(script.is_left_broken for script in done.scripts):
-            return f"It was installed into {done.python}, and does not work there."
         return "Nothing was installed."
     how = "built in place for" if all(script.in_place for script in good) else "installed into"
     return f"{'It' if done.passed else 'Only a part'} was {how} {done.python}."

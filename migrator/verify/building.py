@@ -15,6 +15,7 @@ from migrator.core.wording import counted
 from migrator.program.builds.installing import How
 from migrator.program.builds.machine import variables_for
 from migrator.program.builds.switches import ARCHITECTURES
+from migrator.verify.backup import Backup
 from migrator.verify.cache import with_cache
 from migrator.verify.distributions import name_of
 from migrator.verify.layer import PACKAGE, Layer
@@ -82,6 +83,11 @@ class Builder:
         if chosen := next(filter(None, (run.guessed_architectures for run in self.scripts)), ""):
             self.environment["TORCH_CUDA_ARCH_LIST"] = chosen
         self._import(self.scripts, self.python, self.environment)
+
+    def backup(self) -> Backup:
+        """Of all that `install` can change."""
+        sites = list(map(Path, self._toolchain.interpreter["sites"]))
+        return Backup(self._scratch.folder / "backup", self._layer.packages, sites)
 
     def install(self, run: ScriptRun) -> str:
         """Runs its command for the user's interpreter, with the wheel that was built and checked.

@@ -43,14 +43,19 @@ def earlier_install(name: str, sites: Sequence[Path]) -> Iterator[Path]:
             files = {site / file for file in found.files or ()}
             tops = {site / file.parts[0] for file in found.files or () if file.parts[0] != ".."}
             yield from (top for top in tops if _is_owned(top, files))
-        # What `setup.py install` and `setup.py develop` used to leave.
-        for path in site.glob("*.egg*"):
-            if path.suffix == ".egg-link" and canonicalize_name(path.stem) == canonicalize_name(
-                name
-            ):
+        for path in eggs_of(name, site):
+            if path.suffix == ".egg-link":
                 yield site / path.read_text().partition("\n")[0]
-            elif path.suffix == ".egg" and name_of(path) == canonicalize_name(name):
+            elif path.suffix == ".egg":
                 yield path
+
+
+def eggs_of(name: str, site: Path) -> Iterator[Path]:
+    """What `setup.py install` and `setup.py develop` used to leave."""
+    for path in site.glob("*.egg*"):
+        own = canonicalize_name(path.stem) if path.suffix == ".egg-link" else name_of(path)
+        if own == canonicalize_name(name):
+            yield path
 
 
 def _is_owned(top: Path, files: set[Path]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from migrator.core.errors import MigrateError
 from migrator.core.findings import Finding, Severity
 from migrator.core.paths import real_path, shown
 from migrator.core.signals import on_stop_signal
@@ -62,18 +63,12 @@ def install(
             faults = _faults(builder, checked)
             # From here on the user's environment changes, which takes a few seconds.
             with on_stop_signal(signal.SIG_IGN):
-                for run in (run for run in builder.scripts if run.target not in faults):
-                    if error := builder.install(run):
-                        faults[run.target] = f"the installer failed: {error}"
-                    else:
-                        kept.append(run)
-                builder.import_installed([run for run in kept if run.target.is_installed])
+                kept = _commit(builder, checked, faults)
         finally:
             with on_stop_signal(signal.SIG_IGN):
                 scratch.stop_all()
                 builder.put_back(kept)
-        checked = Assessment(result, workspace, files, builder)
-        rows += [_row(builder, checked, run, faults) for run in builder.scripts if not run.is_idle]
+        rows += [_row(builder, run, faults) for run in builder.scripts if not run.is_idle]
         wheels = [run.wheel for run in kept if run.wheel]
         installation = Installation(
             toolchain.python,
@@ -159,17 +154,43 @@ def _faults(builder: Builder, checked: Assessment) -> dict[Runnable, str]:
     return faults
 
 
-def _row(
-    builder: Builder, checked: Assessment, run: ScriptRun, faults: dict[Runnable, str]
-) -> ScriptInstall:
+def _commit(builder: Builder, checked: Assessment, faults: dict[Runnable, str]) -> list[ScriptRun]:
+    """Returns the runs that stay. One that fails here is taken back, and added to `faults`.
+
+    Two scripts may share a package, so all are taken back, and the others installed again.
+    """
+    runs = [run for run in builder.scripts if run.target not in faults]
+    if not any(run.target.is_installed for run in runs):
+        return runs
+    try:
+        backup = builder.backup()
+    except OSError as error:
+        raise MigrateError(f"cannot save what the install would replace: {error}") from error
+    while True:
+        errors = {run.target: builder.install(run) for run in runs}
+        failed = {target: f"the installer failed: {e}" for target, e in errors.items() if e}
+        placed = [run for run in runs if run.target.is_installed and run.target not in failed]
+        builder.import_installed(placed)
+        broken = {run.target: fault for run in placed if (fault := checked.fault_of(run))}
+        if not failed and not broken:
+            return runs
+        faults |= failed
+        try:
+            backup.restore()
+        except OSError as error:
+            raise MigrateError(
+                f"the install failed, and the environment could not be put back: {error}",
+                [*failed.values(), *broken.values()],
+            ) from error
+        faults |= {t: f"it was installed and taken back: {fault}" for t, fault in broken.items()}
+        runs = [run for run in runs if run.target not in faults]
+
+
+def _row(builder: Builder, run: ScriptRun, faults: dict[Runnable, str]) -> ScriptInstall:
     script = shown(run.target.script)
     if run.target in faults:
         return ScriptInstall(script, "failed", (), faults[run.target])
     names = tuple(build.name for build in builder.builds_of(run) if build.imported)
-    if fault := checked.fault_of(run):
-        return ScriptInstall(
-            script, "failed", names, f"it was installed, but {fault}", is_left_broken=True
-        )
     return ScriptInstall(script, "installed", names, in_place=not run.target.is_installed)
 
 

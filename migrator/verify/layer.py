@@ -24,21 +24,21 @@ class Layer:
         self.python = str(folder / "bin/python")
         self._interpreter = interpreter
         self._copies = {str(original): str(copy) for original, copy in copies.items()}
-        self._packages = folder / interpreter["packages_folder"]
-        self._packages.mkdir(parents=True)
+        self.packages = folder / interpreter["packages_folder"]
+        self.packages.mkdir(parents=True)
         (folder / "lib64").symlink_to("lib")
         if interpreter["is_virtual"]:
             (folder / "include").symlink_to(Path(interpreter["prefix"], "include"))
         self._add_programs()
-        (self._packages / PACKAGE).symlink_to(CHILDREN)
+        (self.packages / PACKAGE).symlink_to(CHILDREN)
         # Last of the .pth files, so that what is installed here comes first.
         start = f"import {PACKAGE}.layer; {PACKAGE}.layer.start()\n"
-        (self._packages / "~below.pth").write_text(start)
+        (self.packages / "~below.pth").write_text(start)
         self._show_all_but(())
 
     def hide_earlier_installs(self) -> None:
         """Of what is installed here. In the user's environment pip would have removed them."""
-        names = [found.name for found in Distribution.discover(path=[str(self._packages)])]
+        names = [found.name for found in Distribution.discover(path=[str(self.packages)])]
         sites = list(map(Path, self._interpreter["sites"]))
         self._show_all_but([path for name in names for path in earlier_install(name, sites)])
 

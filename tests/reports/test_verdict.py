@@ -152,10 +152,7 @@ def test_the_build_commands_are_shown_until_it_is_installed(form):
             [ScriptInstall("a", "installed"), ScriptInstall("b", "withheld")],
             "The code was not run or compared. Only a part was installed into env/python.",
         ),
-        (
-            [ScriptInstall("a", "failed", is_left_broken=True)],
-            "It was installed into env/python, and does not work there.",
-        ),
+        ([ScriptInstall("a", "failed")], "not run or compared. Nothing was installed."),
         (
             [ScriptInstall("a", "withheld")],
             "it was not built, imported, run or compared. Nothing was installed.",

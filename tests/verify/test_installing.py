@@ -192,6 +192,21 @@ class TestOverAnEarlierInstall:
         assert (row.outcome, row.reason) == ("withheld", "verification failed")
         assert earlier.state() == before
 
+    def test_one_that_fails_only_once_installed_is_taken_back(self, earlier, monkeypatch):
+        monkeypatch.delenv("LANGUAGE", raising=False)
+        project = earlier.project.with_name("later")
+        more = "version='2', entry_points={'console_scripts': ['s=a:b']}, packages"
+        needs_variable_of_build = 'static int ok = getenv("LANGUAGE") || (_Exit(1), 0);'
+        source = module("small", needs_variable_of_build)
+        script = SMALL["setup.py"].replace("packages", more)
+        write_files(project, {"setup.py": script, "op.cpp": source})
+        programs = Path(earlier.environment.python).parent
+        before = earlier.state(), sorted(programs.iterdir())
+        (row,) = migrate(project, **earlier.options).installation.scripts
+        assert (row.outcome, "installed and taken back" in row.reason) == ("failed", True)
+        assert (earlier.state(), sorted(programs.iterdir())) == before
+        assert list(project.glob("*.so")) == []
+
     def test_sigterm_after_the_link_puts_the_binary_back(self, earlier, tmp_path):
         before, started = earlier.state(), tmp_path / "started"
         hang = (
