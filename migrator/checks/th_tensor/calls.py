@@ -36,12 +36,16 @@ class Form:
     parameters: tuple[str, ...]
     new: str
 
+    def is_for(self, family: Family) -> bool:
+        holds = {"floating": family.is_floating, "cuda": family.is_cuda}
+        is_of_kind = family.is_storage == (self.condition == "storage")
+        return is_of_kind and holds.get(self.condition or "", True)
+
     def fits(self, call: THCall, *, is_early: bool) -> bool:
-        family, operands = call.family, call.operands
-        holds = {"floating": family.is_floating, "cuda": family.is_cuda, "early": is_early}
-        if family.is_storage != (self.condition == "storage"):
+        operands = call.operands
+        if not self.is_for(call.family) or not self.function.fullmatch(call.function):
             return False
-        if not holds.get(self.condition or "", True) or not self.function.fullmatch(call.function):
+        if self.condition == "early" and not is_early:
             return False
         if self.parameters and self.parameters[-1].endswith("..."):
             return len(operands) >= len(self.parameters)
