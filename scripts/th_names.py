@@ -77,7 +77,10 @@ def users_by_name(checkouts: Path) -> dict[str, set[str]]:
 
 def porting_rule(spelling: str, catalogue: Catalogue) -> str:
     """The rule that rewrites the name, though perhaps not every use of it. Empty if none does."""
-    for rule in rules_for(spelling, exactly(spelling)[0], catalogue):
+    (history,) = exactly(spelling)
+    if not history.went_in:
+        return "(still in PyTorch)"
+    for rule in rules_for(spelling, history, catalogue):
         function = spelling.partition("_")[2]
         if rule.together and function and (family := family_of(spelling)):
             forms = (f for f in read_forms(rule.forms) if f.is_for(family))

@@ -8,7 +8,7 @@ from migrator import MigrateError, cli, migrate
 from migrator.config import Settings, load_settings
 from tests.support.migration import CUDA, write_files
 
-LEGACY = f"{CUDA}static int f() {{ THCudaCheck(cudaFree(0)); return TH_INDEX_BASE; }}\n"
+LEGACY = f"{CUDA}static int f() {{ THCudaCheck(cudaFree(0)); return THGetNumCores(); }}\n"
 
 
 @pytest.fixture(autouse=True)

@@ -150,6 +150,7 @@ def _narrowed(rule: Rule, name: str) -> Rule | None:
         for each in rule.removed
         if re.fullmatch(each.pattern, word) and is_in(each.scope.split("::"))
     )
+    removed = removed[:1] if rule.is_fallback else removed
     has_names = rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME)
     words = (*rule.together, *(rule.names if has_names else ()))
     if (

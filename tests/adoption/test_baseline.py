@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from migrator import MigrateError, cli, migrate
 from tests.support.migration import CUDA, write_files
 
-STUCK = "  n += TH_INDEX_BASE;\n"
+STUCK = "  n += THGetNumCores();\n"
 FIXABLE = "  THCudaCheck(cudaFree(0));\n"
 
 

@@ -65,7 +65,7 @@ def test_a_pin_that_suits_the_target_stays(tmp_path, flag, torch, stays):
 
 @pytest.mark.parametrize(("torch", "is_blocked"), [("1.13", True), ("2.5", False)])
 def test_a_version_test_is_judged_for_the_target(tmp_path, torch, is_blocked):
-    source = TORCH + "#if TORCH_VERSION_MAJOR < 2\nint base = TH_INDEX_BASE;\n#endif\n"
+    source = TORCH + "#if TORCH_VERSION_MAJOR < 2\nint cores = THGetNumCores();\n#endif\n"
     assert bool(migrated(tmp_path, source, target_torch=torch).blockers) is is_blocked
 
 

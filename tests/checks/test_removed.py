@@ -167,9 +167,9 @@ def test_a_table_does_not_report_what_the_target_still_has(tmp_path):
 @pytest.mark.parametrize(
     ("text", "rule"),
     [
-        ("double zero = THLogZero;", "th-name"),
+        ("double sum = THLogAdd(1, 2);", "th-name"),
         ("double half = TH_sigmoid(0);", "th-name"),
-        ("int first = TH_INDEX_BASE;", "th-name"),
+        ("int cores = THGetNumCores();", "th-name"),
         ('#include "THCTensorCopy.h"', "thc-header"),
         ('#include "THCTensorTopK.cuh"', "thc-header"),
         ('#include "THAtomic.h"', "thc-header"),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from migrator.checks.th_tensor import numbers
+from migrator.checks.th_tensor.advice import modern_way
 from migrator.checks.th_tensor.dimensions import dimension_form
 from migrator.checks.th_tensor.names import Family, THCall, call_around
 from migrator.checks.th_tensor.port import TensorPort, receiver
@@ -92,8 +93,9 @@ class Calls:
         form = next((f for f in self._forms if f.fits(call, is_early=self._is_early)), None)
         if form is None:
             raise Unfixable(
-                f"No faithful rewrite of this call of `{call.function}` is known. Write it with "
-                "at::Tensor's own methods, as if its tensors were ported, and run again."
+                f"No faithful rewrite of this call of `{call.function}` is known. "
+                f"{modern_way(call.family, call.function)} Write it as if its tensors were "
+                "ported, and run again."
             )
         bound = self._bind(call, form)
         new = self._choose(call, form, bound)
@@ -120,6 +122,8 @@ class Calls:
         for key in filter(bound.__contains__, _SCALARS):
             if isinstance(self._values.of(unit, bound[key][0]), Family):
                 raise Unfixable("The arguments are not in the order of 1.0. Port this by hand.")
+        if "tensors" in bound:
+            bound["tensors"] = self._counted(unit, bound["count"][0], bound["tensors"])
         if "s" in bound:
             bound["s"] = [_tensor_of_storage(unit, bound["s"][0])]
         return bound
@@ -230,7 +234,23 @@ class Calls:
             with self._port.guarded(use.unit, use.span):
                 if len(items) < 3:
                     raise Unfixable("Give this macro the state, a count and the tensors directly.")
+                last = self._counted(use.unit, items[1], items[2:])[-1]
                 self._port.replace(use.unit, Span(items[0].start, items[2].start), "")
+                if last != items[-1]:
+                    self._port.replace(use.unit, Span(last.end, items[-1].end), "")
+
+    def _counted(self, unit: Unit, count: Span, tensors: list[Span]) -> list[Span]:
+        """checkGPU looked at no more tensors than it was told to, and passed over null ones."""
+        written = unit.spelling(count)
+        is_listed = "__VA_ARGS__" not in map(unit.spelling, tensors)
+        end = int(written) if is_listed and re.fullmatch(r"[1-9]\d*", written) else len(tensors)
+        for span in tensors[end:]:
+            if not self._is_pure(unit, span):
+                raise Unfixable(f"Put `{unit.spelling(span)}` into a variable, and run again.")
+        for span in tensors[:end]:
+            if is_null_pointer(unit, span):
+                self._port.replace(unit, span, "at::Tensor()")
+        return tensors[:end]
 
 
 def _pointwise(unit: Unit, value: str, bound: dict[str, list[Span]]) -> str:
