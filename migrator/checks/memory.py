@@ -2,7 +2,7 @@
 
 import re
 
-from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.fixes import Change, Fix, Match, NeedsHelper, NeedsInclude, Span, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import enclosing_function, variable_named
 from migrator.program.cxx.statements import is_statement
@@ -15,6 +15,7 @@ from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Name, as_name, assignee, enclosing_call, without_parentheses
 from migrator.syntax.cxx.declarations import Kind, declaration_at
 from migrator.syntax.cxx.lexical import token_after, word_set
+from migrator.syntax.cxx.unit import Unit
 
 _ALLOCATOR = "c10::cuda::CUDACachingAllocator"
 _HEADER = "c10/cuda/CUDACachingAllocator.h"
@@ -163,7 +164,7 @@ def thrust_allocator(site: Site) -> Match:
 
 
 def heap(site: Site) -> Match:
-    """THAlloc and THFree change together, and only if no block meets libc's functions."""
+    """THAlloc and THFree change together."""
     fix = _heap_fix(site.project, site.project.extension(site.unit))
     if fix is None:
         raise Unfixable(site.rule.help)
@@ -174,21 +175,39 @@ def heap(site: Site) -> Match:
 def _heap_fix(project: Project, extension: Extension) -> Fix | None:
     units = project.linked_in(extension)
     allocations, releases = project.uses(units, "THAlloc"), project.uses(units, "THFree")
+    is_apart = _keeps_apart_from_libc(project, units, allocations, releases)
+    changes: list[Change] = []
+    for use in (*allocations, *releases):
+        unit, is_allocation = use.unit, use.word == "THAlloc"
+        if project.is_only_c(unit) and not is_apart:
+            return None
+        if is_apart:
+            new = "c10::alloc_cpu" if is_allocation else "c10::free_cpu"
+            changes.append(NeedsInclude(unit.path, use.offset, "c10/core/impl/alloc_cpu.h"))
+        elif is_allocation:
+            new = "migrate_thc::checked_malloc"
+            changes.append(NeedsHelper(unit.path, use.offset, "checked_malloc"))
+        else:
+            new = "std::free"
+            changes.append(NeedsInclude(unit.path, use.offset, "cstdlib"))
+        changes.append(replace(unit, use.qualified_span, new))
+    return Fix(tuple(changes))
+
+
+def _keeps_apart_from_libc(
+    project: Project, units: list[Unit], allocations: list[Name], releases: list[Name]
+) -> bool:
+    """Whether every block is evidently made and released by TH."""
     by_libc = project.uses(units, "free", "realloc", "THRealloc")
     targets = [
         _ASSIGNED.search(use.code[max(0, use.offset - 200) : use.offset]) for use in allocations
     ]
     allocated = {target[1] if target else None for target in targets}
-    if None in allocated or not allocated.issuperset(map(_released, releases)):
-        return None
-    if not allocated.isdisjoint(map(_released, by_libc)):
-        return None
-    changes: list[Change] = []
-    for use in (*allocations, *releases):
-        new = "c10::alloc_cpu" if use.word == "THAlloc" else "c10::free_cpu"
-        changes.append(replace(use.unit, use.qualified_span, new))
-        changes.append(NeedsInclude(use.unit.path, use.offset, "c10/core/impl/alloc_cpu.h"))
-    return Fix(tuple(changes))
+    released = set(map(_released, releases))
+    # The counter of a ported loop comes from malloc.
+    if None in allocated or any(word.endswith("_counter") for word in released):
+        return False
+    return allocated >= released and allocated.isdisjoint(map(_released, by_libc))
 
 
 def _released(call: Name) -> str:

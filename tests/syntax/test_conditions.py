@@ -36,7 +36,7 @@ def test_is_only_for_old_releases(condition):
     assert value_of(condition, ANY_TOOLKIT) == 0
 
 
-UNPORTABLE = "void f(THFloatTensor* t) { TH_TENSOR_APPLY(float, t, *t_data = 0;); }\n"
+UNPORTABLE = "void f(THFloatTensor* t) { TH_TENSOR_APPLY_CONTIG(float, t, *t_data = 0;); }\n"
 
 
 def blockers_under(tmp_path, directives, header="cuda.h", name="a.cu"):

@@ -22,7 +22,7 @@ _NEEDS_NO_GUARD = re.compile(
 _GUARD = "at::AutoDispatchBelowADInplaceOrView"
 _HANDS_OUT_WORK = re.compile(
     r"\bomp[\s\\]+(?:parallel|task|taskloop|teams|target|sections?)\b|\b(omp)\b"
-    r"|\b(?:pthread_create|thrd_create|parallel_for|std::(?:j?thread|async))\b"
+    r"|\b(?:pthread_create|thrd_create|parallel_for|std::(?:j?thread|async)|TH_TENSOR_\w+_OMP)\b"
 )
 _DIRECTIVE = re.compile(r"#\s*pragma\s+\Z")
 
@@ -81,6 +81,8 @@ class _Threads:
                 break  # nothing may stand between such loops
             is_switch = node.parent is not None and node.parent.type == "switch_statement"
             if node.type == "compound_statement" and not is_switch:
+                if unit.text[node.start_byte] != "{":
+                    break  # the arguments of a macro
                 block = span_of(node)
                 is_whole = self.is_one_thread(unit, block.start, name.offset)
                 return block if is_whole and not self._holds_sections(unit, block) else None

@@ -18,6 +18,7 @@ from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.sources.source import Source
 from migrator.syntax.cxx import parsing
 from migrator.syntax.cxx.bare_macros import bare_macros, for_parser
+from migrator.syntax.cxx.block_macros import as_blocks
 from migrator.syntax.cxx.conditions import (
     ANY_BUILD,
     ANY_TOOLKIT,
@@ -251,7 +252,7 @@ class Unit(Remembering):
     @remembered
     def _for_parser(self, view: str) -> str:
         macros = self._bare_macros(view).values()
-        return for_parser(view, self.text, macros)
+        return as_blocks(for_parser(view, self.text, macros))
 
     @remembered
     def _bare_macros(self, view: str) -> dict[int, Span]:
