@@ -171,13 +171,13 @@ def build_cuda_program(path, *, extra_flags=()):
     return program
 
 
-def build_library(path):
+def build_library(path, *, extra_flags=()):
     """Link a .cpp file into a shared library, to be loaded after `import torch`."""
     library = Path(path).absolute().with_suffix(".so")
     flags = _flags(_torch_folder() / "include", DEFAULT_STANDARD)
     lib = _torch_folder() / "lib"
     link = [f"-L{lib}", "-ltorch_cpu", "-ltorch_cuda", "-lc10", "-lc10_cuda", "-Wl,-z,now"]
-    command = ["g++", "-shared", "-fPIC", *flags, path, "-o", library, *link]
+    command = ["g++", "-shared", "-fPIC", *flags, *extra_flags, path, "-o", library, *link]
     _check(_run(command), f"building {path}")
     return library
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from migrator.checks.th_tensor.boundaries import is_c
 from migrator.checks.th_tensor.names import Family
 from migrator.checks.th_tensor.values import Other, THValues
-from migrator.core.fixes import Change, Edit, Fix, Match, NeedsHelper,  Unfixable
+from migrator.core.fixes import Change, Edit, Fix, Match, NeedsHelper, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import was_c
 from migrator.program.cxx.scopes import innermost

@@ -195,7 +195,11 @@ class Pointers:
         if callee.word.endswith("_cast"):
             written = map(unit.spelling, callee.template_spans)
             return any(map(is_type, WORD.findall(" ".join(written))))
-        if callee.word.startswith("TH") and callee.word not in ("THError", "THArgCheck", "THFree"):
+        if callee.word.startswith(("TH", "__TH")) and callee.word not in (
+            "THError",
+            "THArgCheck",
+            "THFree",
+        ):
             return True
         if callee.is_macro_parameter or project.macros(unit, callee.word) or callee.access:
             return True
