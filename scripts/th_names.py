@@ -3,7 +3,7 @@
     python -m scripts.th_names FOLDER_OF_CHECKOUTS [--least N]
 
 The names are those that the API index has for PyTorch 1.0 and 1.4. All element types of a function
-count as one name, `THTensor_(data)`. Folders that differ only in a commit at the end of their names,
+count as one name, `THTensor_(data)`. Folders that differ only in a commit at the end, such as
 `NAME-1a2b`, are one repository. The exit status is 1 if a name that two of them use has no port.
 """
 
