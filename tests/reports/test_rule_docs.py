@@ -62,7 +62,7 @@ def test_cxx_is_not_taken_for_markdown():
         ("integer-division", "fixed", "(`--from-torch`)"),
         ("at-assert", "off", "only with `--extend-select at-assert`"),
         ("THC/THC.h", "fixed", "`--apply` makes it."),
-        ("THC/THCDeviceTensor.cuh", "reported", "None."),
+        ("THC/THCSortUtils.cuh", "reported", "None."),
     ],
 )
 def test_explain_says_when_a_fix_is_made(asked, action, sentence):

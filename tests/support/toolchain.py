@@ -182,6 +182,18 @@ def build_library(path, *, extra_flags=()):
     return library
 
 
+def build_cuda_library(path):
+    """As build_library, for a .cu file."""
+    library = Path(path).absolute().with_suffix(".so")
+    flags = [*_flags(_torch_folder() / "include", DEFAULT_STANDARD), *NVCC_FLAGS]
+    flags.append("-arch=native" if _has_gpu() else f"-arch=sm_{ARCHITECTURE.replace('.', '')}")
+    link = [f"-L{_torch_folder() / 'lib'}", "-ltorch_cpu", "-ltorch_cuda", "-lc10", "-lc10_cuda"]
+    nvcc = _cuda_home() / "bin" / "nvcc"
+    command = [nvcc, "-shared", "-Xcompiler=-fPIC", *flags, path, "-o", library, *link]
+    _check(_run(command), f"building {path}")
+    return library
+
+
 def _missing(reason):
     if os.environ.get("CI", "").lower() == "true":
         pytest.fail(f"{reason}, and CI must not skip the builds", pytrace=False)

@@ -90,7 +90,7 @@ def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
     wanted = re.compile("|".join(patterns))
     project = file.project
     return any(
-        use.access is None and (word == "atomicAdd" or not project.own_definitions(unit, word))
+        use.is_unqualified and (word == "atomicAdd" or not project.own_definitions(unit, word))
         for unit in project.visible(file.unit)
         for word in filter(wanted.fullmatch, unit.words)
         for use in project.uses([unit], word)

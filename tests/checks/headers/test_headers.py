@@ -113,9 +113,8 @@ def test_a_file_that_relied_on_another_files_include_gets_its_own(tmp_path):
     ("header", "code"),
     [
         ("THC/THCGenerateAllTypes.h", ""),
-        ("THC/THCDeviceTensorUtils.cuh", "void f(at::Tensor x) { toDeviceTensor<float, 2>(x); }"),
         ("THC/THCScanUtils.cuh", "void f() { inclusivePrefixScan<int, true>(); }"),
-        ("THC/THCApply.cuh", "TensorInfo<float, int> info;"),
+        ("THC/THCApply.cuh", "OffsetInfo<float, int, 1> info;"),
         ("ATen/cpu/vec256/vec256.h", ""),
     ],
 )

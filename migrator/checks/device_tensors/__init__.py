@@ -1,0 +1,1 @@
+"""What THC gave a kernel to address a strided tensor with."""
