@@ -4,7 +4,10 @@
   description: Port TH/THC and old ATen code in PyTorch extensions, with the safe fixes.
   entry: migrate-thc --apply --force-exclude
   language: python
-  types_or: [c, c++, cuda, python]
+  files: &sources |-
+    (?xi)
+      \.(c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|h\+\+|cuh|inl|inc|ipp|tpp|tcc|icc|def|py|cmake|mk|sh|bash)$
+      | (^|/)(CMakeLists\.txt|(GNU)?Makefile)$
   require_serial: true
 
 - id: migrate-thc-check
@@ -12,5 +15,5 @@
   description: Fail on legacy code and on hazards in PyTorch extensions. Writes nothing.
   entry: migrate-thc --fail-on hazard --force-exclude
   language: python
-  types_or: [c, c++, cuda, python]
+  files: *sources
   require_serial: true

@@ -6,9 +6,9 @@ diff -r BEFORE AFTER
 
 import argparse
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import chdir
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -32,11 +32,12 @@ def main() -> None:
     given = parser.parse_args()
     out = given.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    for name, folder in _trees(given.checkouts, given.only):
+    checkouts = given.checkouts and given.checkouts.resolve()
+    for name, folder in _trees(checkouts, given.only):
+        os.chdir(folder)
         for mode in given.mode:
-            with chdir(folder):
-                record = _record(mode)
-            (out / f"{name}.{mode}").write_bytes(record)
+            (out / f"{name}.{mode}").write_bytes(_record(mode))
+        os.chdir(out)
 
 
 def _trees(checkouts: Path | None, only: Sequence[str]) -> Iterator[tuple[str, Path]]:
@@ -49,7 +50,7 @@ def _trees(checkouts: Path | None, only: Sequence[str]) -> Iterator[tuple[str, P
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_text(text)
             yield f"example-{case.id}", Path(folder)
-    for checkout in sorted(checkouts.resolve().iterdir()) if checkouts else ():
+    for checkout in sorted(checkouts.iterdir()) if checkouts else ():
         if checkout.is_dir() and is_wanted(checkout.name):
             yield checkout.name, checkout
 

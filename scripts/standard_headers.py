@@ -12,14 +12,15 @@ import re
 import subprocess
 import sysconfig
 import tempfile
-import tomllib
 from importlib.util import find_spec
 from pathlib import Path
+
+import tomli
 
 from migrator.catalogue.standard import DATA
 from migrator.program.cxx.headers import BRINGS, CUDA_LANGUAGE
 
-SUBJECTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+SUBJECTS = tomli.loads(Path(__file__).with_suffix(".toml").read_text())
 STANDARDS = (14, 20)
 _MARKER_OR_INCLUDE = re.compile(r'^#(?: \d+ "(.*)"|include [<"](.*)[>"])', re.MULTILINE)
 _SYSTEM_FOLDER = re.compile(r"/usr/include/(?!python)|/usr/lib/gcc/|.*/(include/c\+\+|sysroot)/")

@@ -1,6 +1,7 @@
 """The hooks, run by the real pre-commit program."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 import yaml
+
+from migrator.program.discovery import SOURCE_SUFFIXES
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ".pre-commit-hooks.yaml"
@@ -85,6 +88,35 @@ def test_the_check_writes_nothing(repository):
     stage(folder, "csrc/box_ops_cuda.cu")
     assert pre_commit(folder, "run", "migrate-thc-check").returncode == 1
     assert edited_by_hook(folder) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("csrc/checks.inl", 'inline void f(int n) { AT_CHECK(n, "n"); }\n', "TORCH_CHECK"),
+        ("csrc/checks.def", 'inline void f(int n) { AT_CHECK(n, "n"); }\n', "TORCH_CHECK"),
+        ("install.sh", "python setup.py develop\n", "pip install"),
+        ("Makefile", "all:\n\tpython setup.py develop\n", "pip install"),
+    ],
+)
+def test_included_files_and_scripts_are_edited(repository, name, old, new):
+    folder = repository("box_ops")
+    with (folder / "csrc/box_ops_cuda.cu").open("a") as source:
+        source.write(f'#include "../{name}"\n' if name.startswith("csrc") else "")
+    git(folder, "commit", "--all", "--allow-empty", "--message", "include")
+    (folder / name).write_text(old)
+    git(folder, "add", name)
+    run = pre_commit(folder, "run", "migrate-thc")
+    assert edited_by_hook(folder) == [name], run.stdout
+    assert new in (folder / name).read_text()
+
+
+def test_the_hooks_take_every_kind_of_source_and_no_data():
+    scripts = ["a.py", "CMakeLists.txt", "a.cmake", "makefile", "GNUmakefile", "a.mk", "a.bash"]
+    sources = [f"src/{name}" for name in (*scripts, *(f"a{s}" for s in SOURCE_SUFFIXES))]
+    for hook in yaml.safe_load((ROOT / MANIFEST).read_text()):
+        names = [*sources, "README.md", "data/0.txt", "a.pth"]
+        assert [name for name in names if re.search(hook["files"], name)] == sources
 
 
 def test_a_fix_that_needs_other_files_gives_the_command(repository):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
@@ -13,6 +12,7 @@ import tomli
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
+from migrator.core.enums import StrEnum
 from migrator.core.errors import MigrateError, did_you_mean
 from migrator.core.findings import Severity
 from migrator.core.memo import cached_property

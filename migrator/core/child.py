@@ -20,13 +20,14 @@ def cores() -> int:
 
 def program(module: str) -> str:
     """The code that runs the module's `serve`."""
-    return f"import sys; sys.path.append(sys.argv[1]); from {module} import serve; serve()"
+    # The working folder is the user's project, so its empty entry must leave the import path.
+    path = "sys.path[:] = [*filter(None, sys.path), sys.argv[1]]"
+    return f"import sys; {path}; from {module} import serve; serve()"
 
 
 def start(code: str) -> Process:
-    # The working folder is the user's project, so it must stay off the child's import path.
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", code, str(Path(__file__).parents[2])],
+        [sys.executable, "-c", code, str(Path(__file__).parents[2])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

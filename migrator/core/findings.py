@@ -1,9 +1,10 @@
 """What a run finds and changes, as plain data. These classes are the public Python API."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Literal
+
+from migrator.core.enums import StrEnum
 
 
 class Severity(StrEnum):

@@ -1,8 +1,9 @@
 """What building, running and installing showed, as plain data. Part of the public Python API."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Literal
+
+from migrator.core.enums import StrEnum
 
 
 class Reach(StrEnum):

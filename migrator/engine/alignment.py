@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from migrator.core.edits import in_order
 from migrator.core.fixes import Edit, Span
+from migrator.core.regex import lazy_regex
 from migrator.engine.workspace import Place, Workspace
 from migrator.syntax.cxx.lexical import mask
 from migrator.syntax.cxx.unit import Unit
@@ -18,7 +19,7 @@ from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, language_of
 
 _BRACKET = re.compile(r"[()\[\]{}]")
-_INDENTATION = re.compile(r"\n([ \t]*+)(?!\\?\n)")
+_INDENTATION = lazy_regex(r"\n([ \t]*+)(?!\\?\n)")
 _SPACE = re.compile(r"[ \t]*")
 _Follow = Callable[[int], int]
 """From the offset of a character in the old text to its offset in the new."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.core.grouping import group_by
 from migrator.core.memo import Remembering, remembered
 from migrator.core.paths import is_under, real_path
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.cxx.headers import INSTALLED_HEADER, TORCH_HEADER
 from migrator.program.extensions import Extension, binaries_of, is_shared
@@ -18,7 +19,7 @@ from migrator.syntax.scripts import Language, Script, language_of
 
 _OTHER = re.compile(r"\.(pyx|i|f\d*|s|asm|rc|o|obj|a|so)$", re.IGNORECASE)
 _GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*+"
-_INCLUDE = re.compile(rf'\n{_GAP}#{_GAP}(?:include\w*|define[ \t]+(\w+)){_GAP}([<"])([^>"\n]+)')
+_INCLUDE = lazy_regex(rf'\n{_GAP}#{_GAP}(?:include\w*|define[ \t]+(\w+)){_GAP}([<"])([^>"\n]+)')
 
 
 class Names:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.scripts import Language, Script
 
 _DOUBLE_QUOTED = r'"(?:\\.|[^"\\])*+"'
@@ -19,9 +21,10 @@ _SCANNERS = {
 }
 
 
+@cache
 def scanner(language: Language) -> re.Pattern[str]:
     """Matches comments and strings. A comment has the group `comment`."""
-    return re.compile(_SCANNERS[language], re.VERBOSE | re.DOTALL)
+    return lazy_regex(_SCANNERS[language], re.VERBOSE | re.DOTALL)
 
 
 @remembered

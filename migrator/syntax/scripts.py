@@ -5,11 +5,11 @@ import re
 import symtable
 import warnings
 from collections.abc import Callable
-from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from migrator.core.enums import StrEnum
 from migrator.core.fixes import Span
 from migrator.core.memo import Remembering, cached_property, remembered
 from migrator.sources.source import Source
@@ -62,7 +62,8 @@ def check_python(text: str) -> None:
 def _read(text: str, parse: Callable[[str], T], parse_newer: "Callable[[Respelled], T]") -> T:
     """Without warnings about the user's code, and with undecodable bytes replaced."""
     text = _without_old_handlers(text.encode(errors="replace").decode())
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         try:
             try:
                 return parse(text)

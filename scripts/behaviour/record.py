@@ -11,15 +11,16 @@ import json
 import re
 import subprocess
 import tempfile
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 HERE = Path(__file__).parent
 RECORDINGS = HERE.parents[1] / "tests/checks/arithmetic"
-TABLE: dict[str, Any] = tomllib.loads((HERE / "expressions.toml").read_text())
+TABLE: dict[str, Any] = tomli.loads((HERE / "expressions.toml").read_text())
 PRELUDE = (HERE / "program.cpp.in").read_text()
 _CHOICES = {"$T": "tensors", "$U": "tensors", "$I": "integers", "$N": "numbers"}
 _DESCRIBE = "import torch as t; print(t.__version__, *t.__path__, +t._C._GLIBCXX_USE_CXX11_ABI)"

@@ -4,11 +4,12 @@ import os
 import runpy
 import subprocess
 import sys
-from contextlib import chdir
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
 from unittest.mock import patch
+
+import pytest
 
 from migrator import Severity, migrate
 from tests.support.migration import write_files
@@ -126,9 +127,10 @@ def modules_built(folder, name="build.py", *, cuda=False):
         "setuptools": SimpleNamespace(setup=setup),
     }
     with (
-        chdir(folder),
+        pytest.MonkeyPatch.context() as monkeypatch,
         patch.dict(sys.modules, modules),
         patch.object(sys, "path", [str(folder), *sys.path]),
     ):
+        monkeypatch.chdir(folder)
         runpy.run_path(str(folder / name), run_name="__main__")
     return built

@@ -1,4 +1,4 @@
-"""Syntax from Python 3.12 on gives the same findings and fixes on every interpreter."""
+"""Syntax from Python 3.11 on gives the same findings and fixes on every interpreter."""
 
 import ast
 
@@ -20,6 +20,8 @@ NEWER = {
     "template": 'x = t"a{d["b"]}" t"c"\n',
     "exceptions": "try: pass\nexcept KeyError, os.error, (A, B): pass\n",
     "imported class": "from socket import timeout\ntry: pass\nexcept* OSError, timeout: pass\n",
+    "group of exceptions": "try: pass\nexcept* OSError: pass\n",
+    "unpacking": "def at(x, *index: *Ts): return x[0, *index], x[*index][1]\n",
     "lazy import": "lazy import json\nx = [*row for row in rows]\n",
 }
 BROKEN = {

@@ -13,10 +13,10 @@ one. A table gives the offset and the first name of each.
 
 import zlib
 from bisect import bisect_left, bisect_right
-from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
+from migrator.core.enums import StrEnum
 from migrator.core.target import Release
 
 FOLDER = Path(__file__).parent / "data"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from migrator.core.fixes import Edit, Span
 from migrator.core.paths import real_path, shown
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.native.commands import RUNNABLE, evaluated
 from migrator.program.builds.native.evaluation import UNKNOWN
 from migrator.program.builds.native_text import line_at, line_before
@@ -20,7 +21,7 @@ from migrator.syntax.scripts import Language, Script, python_code
 
 Document = Unit | Script
 _VARIABLE = r"\$\([^()\s]*\)|\$?\{[^{}\s]*\}|\$\w+|%s"
-_PATH = re.compile(rf"(?:{_VARIABLE}|://|[\w.+~*/\\-])++")
+_PATH = lazy_regex(rf"(?:{_VARIABLE}|://|[\w.+~*/\\-])++")
 # As in `%.o: %.c`, `$(SOURCES:.c=.o)` and `name.replace(".c", ".o")`.
 _SUFFIX = re.compile(r"""(?<=[%:/\s"'])\.c(?![\w.+])""")
 _PATTERN_RULE = re.compile(r"[^\s=]*%[^=:]*:[^=]*\Z")

@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from migrator.core.enums import StrEnum
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
 from migrator.core.paths import real_path

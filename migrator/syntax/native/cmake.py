@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.syntax.native.nodes import Statement
 
 OPENERS = ("if", "foreach", "while", "function", "macro")
 DIVIDERS = ("else", "elseif")
 CLOSERS = tuple(f"end{word}" for word in OPENERS)
 _COMMAND = re.compile(r"^[ \t]*(\w+)[ \t]*\(", re.MULTILINE)
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\\.|[()]', re.DOTALL)
+_TOKEN = lazy_regex(r'"(?:[^"\\]|\\.)*+"|\\.|[()]', re.DOTALL)
 _WORD = re.compile(r'[^\s"();]+')
 _TARGET = re.compile(r'\s*(?P<adds>APPEND\s+)?(?P<name>\w+)(?P<kept>\s+"?\$\{(?P=name)\})?')
 _LOOP = re.compile(r"\s*(\w+)(?:\s+IN\b)?")

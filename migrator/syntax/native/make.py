@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.syntax.native.nodes import Statement
 
 OPENERS = ("ifeq", "ifneq", "ifdef", "ifndef", "define")
 DIVIDERS = ("else",)
 CLOSERS = ("endif", "endef")
 INCLUDES = ("include", "-include", "sinclude")
-ASSIGNMENT = re.compile(
+ASSIGNMENT = lazy_regex(
     r"(?:(?P<targets>[^:=;]++):)??\s*+(?:(?:export|override|private)\s++)*"
     r"(?P<name>[^\s:=+?!]++)\s*+(?P<operator>:{0,3}|[+?!])="
 )
 _LINE = re.compile(r"^(?:\\\n|.)+", re.MULTILINE)
-_BEFORE_COMMENT = re.compile(r"(?:\\.|[^#])*+", re.DOTALL)
+_BEFORE_COMMENT = lazy_regex(r"(?:\\.|[^#])*+", re.DOTALL)
 _KEYWORD = re.compile(r"\s*(?:(?:export|override)\s+(?=define))?([\w-]*)(?![^\s(])(?!\s*[:+?]?=)")
 _WORD = re.compile(r":+|\||(?:[^\s:|\\]|\\(?!\n))+")
 _BRACKET = re.compile(r"[(){}]")

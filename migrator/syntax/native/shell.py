@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.syntax.native.nodes import Statement
 
 FUNCTION = "()"
@@ -13,7 +14,7 @@ OPENERS = ("if", "case", "for", "while", "until", *GROUPS)
 DIVIDERS = ("else", "elif", "pattern")
 CLOSERS = ("fi", "esac", "done", ")", "}")
 DECLARES = ("export", "local", "readonly", "declare", "typeset")
-_GAP = re.compile(r"(?:[ \t]|\\\n)*+(?:#.*)?")
+_GAP = lazy_regex(r"(?:[ \t]|\\\n)*+(?:#.*)?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|[|&]?|&(?!>)|\([ \t]*\)|\((?!\()|[;\n)]")
 _ENDS_WORD = re.compile(r"[\s;|)]|(?<![<>])&(?!>)|(?<![=<>])\((?!\()")
 _HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*['"\\]?([A-Za-z_]\w*)""")

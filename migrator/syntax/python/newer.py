@@ -1,6 +1,6 @@
 """Python that is newer than the interpreter which reads it.
 
-Each newer form is respelled in Python 3.11, byte for byte in its place, so that the interpreter's
+Each newer form is respelled in Python 3.10, byte for byte in its place, so that the interpreter's
 own parser gives the tree, the positions and the first real error.
 """
 
@@ -10,6 +10,8 @@ from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from migrator.core.regex import lazy_regex
+
 _OPENING = rb"""(?P<prefix>(?<![\w\x80-\xff])(?i:[ft]r?|r[ftb]?|br?|u)|)(?P<quote>'''|\"\"\"|'|")"""
 _STRING = re.compile(_OPENING)
 _TOKEN = re.compile(_OPENING + rb"|#.*|!=|[][(){}!:,]|\bfor\b")
@@ -18,7 +20,9 @@ _GAP_IN_BRACKETS = re.compile(rb"(?:\s|\\\n|#.*)*")
 _NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
 _GENERIC = re.compile(rb"\b(def|class)[ \t]+" + _NAME + rb"[ \t]*(?=\[)")
 _ALIAS = re.compile(rb"(?m)(?:^|[;:])[ \t]*(type[ \t]+(" + _NAME + rb")[ \t]*)(?=[\[=])")
-_HANDLER = re.compile(rb"(?m)^[ \t]*except\b[ \t]*\*?")
+_HANDLER = re.compile(rb"(?m)^[ \t]*except\b[ \t]*(\*?)")
+_STARRED_ANNOTATION = re.compile(rb"[(,]\s*\*\s*" + _NAME + rb"\s*:\s*(\*)")
+_SUBSCRIPT = re.compile(rb"[\w\x80-\xff)\]]\[")
 _LAZY = re.compile(rb"(?m)(?:^|[;:])[ \t]*(lazy[ \t]+(import|from))\b")
 _STARS = re.compile(rb"\s*(\*\*?)")
 _AFTER_FIELD = re.compile(rb"(?:!([rsa])(?:\s|#.*)*)?([:}])")
@@ -125,7 +129,7 @@ class Respelled:
         pieces = [escape, b"(?!" + quote + b")" + (other if quote[1:] else rb"(?!\n)" + other)]
         if has_fields:
             pieces[:0] = [rb"\\N\{[^}]*\}"] * (not raw) + [rb"\{\{|\}\}"] * (not is_spec)
-        literal = re.compile(b"(?:" + b"|".join(pieces) + b")*+", re.DOTALL)
+        literal = lazy_regex(b"(?:" + b"|".join(pieces) + b")*+", re.DOTALL)
         while found := literal.match(self._source, offset):
             text = re.sub(rb"([{}])\1", rb"\1", found[0]) if has_fields else found[0]
             if text and b"b" not in prefix:
@@ -175,7 +179,15 @@ class Respelled:
         for found in _LAZY.finditer(code):
             _blank(result, *found.span(1), found[2])
         for found in _HANDLER.finditer(code):
+            _blank(result, *found.span(1))
             self._respell_handler(code, found.end())
+        for found in _STARRED_ANNOTATION.finditer(code):
+            _blank(result, *found.span(1))
+        for brackets in self._brackets.values():
+            if brackets.start and _SUBSCRIPT.match(code, brackets.start - 1):
+                items = (_STARS.match(code, at + 1) for at in (brackets.start, *brackets.commas))
+                for stars in filter(None, items):
+                    _blank(result, *stars.span(1))
 
     def _respell_handler(self, code: bytes, offset: int) -> None:
         """`except A, B:` becomes `except A| B:`."""

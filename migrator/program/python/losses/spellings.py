@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from migrator.catalogue.index import python
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.python.library_names import USUAL_NAMES
 from migrator.syntax.scripts import Script, parse_python
 
@@ -15,7 +16,7 @@ _IMPORT = re.compile(r"import\b(?<!\wimport)([ \t]*\([^)]*|(?:.*\\\n)*.*)")
 _FROM = re.compile(r"from[ \t]+([\w.]+)[\s\\]*\Z")
 _IMPORTED = re.compile(r"(?:^|[,(])[\s\\]*([\w.*]+)(?:[\s\\]+as[\s\\]+(\w+))?")
 _ALIAS = re.compile(r"\n[ \t]*(\w+) *= *(\w+)((?:\.\w+)*)[ \t]*(?=[#\n])")
-_CHAIN = re.compile(r"\b([A-Za-z_]\w*+)((?:\.\w++)++|(?=\())")
+_CHAIN = lazy_regex(r"\b([A-Za-z_]\w*+)((?:\.\w++)++|(?=\())")
 _PASSED_ON = re.compile(r"\.(np|numpy|torch|nn|F)\b")
 _BASES = re.compile(r"class \w+ *\(([^)]*)\)")
 _SUPER = re.compile(r"super *\([^()]*\)(\.\w+)")
