@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from migrator.core.findings import Finding, Related, Severity
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import View, review, verification
+from migrator.reports.line_hashes import line_hashes
 from migrator.reports.review import TOOL, ForgePaths
 from migrator.reports.style import Style
 from migrator.reports.verdict import verdict_data, verdict_of
@@ -63,7 +65,7 @@ def _rule(sample: Finding, result: Result) -> _Json:
     }
 
 
-def _result(finding: Finding, fingerprint: str, forge: ForgePaths) -> _Json:
+def _result(finding: Finding, fingerprints: dict[str, str], forge: ForgePaths) -> _Json:
     region = {"startLine": finding.line, "startColumn": finding.column}
     region |= {"endLine": finding.end_line, "endColumn": finding.end_column}
     location = _location(forge.path(finding.path), region)
@@ -72,7 +74,7 @@ def _result(finding: Finding, fingerprint: str, forge: ForgePaths) -> _Json:
         "level": _LEVELS.get(finding.severity, "note"),
         "message": _message([finding.message, *review.advice(finding)]),
         "locations": [location],
-        "partialFingerprints": {"migrateThc/v1": fingerprint},
+        "partialFingerprints": fingerprints,
         "properties": {"severity": finding.severity.value, "fix": finding.fix},
     }
     if steps := [_step(related, forge) for related in finding.related]:
@@ -98,8 +100,9 @@ def _location(path: str, region: dict[str, int] | None = None) -> _Json:
     return {"physicalLocation": physical | ({"region": region} if region else {})}
 
 
-def _fingerprints(findings: Iterable[Finding], forge: ForgePaths) -> dict[Finding, str]:
+def _fingerprints(findings: Iterable[Finding], forge: ForgePaths) -> dict[Finding, dict[str, str]]:
     """From the line's text, not its number or the message, which may quote other lines' numbers."""
+    hashes_of = cache(line_hashes)
     seen: Counter[str] = Counter()
     fingerprints = {}
     for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
@@ -110,7 +113,9 @@ def _fingerprints(findings: Iterable[Finding], forge: ForgePaths) -> dict[Findin
         ]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
         seen[digest] += 1
-        fingerprints[finding] = f"{digest}:{seen[digest]}"
+        fingerprints[finding] = {"migrateThc/v1": f"{digest}:{seen[digest]}"}
+        if line_hash := hashes_of(Path(finding.path)).get(finding.line):
+            fingerprints[finding]["primaryLocationLineHash"] = line_hash
     return fingerprints
 
 

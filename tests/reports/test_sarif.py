@@ -112,6 +112,27 @@ def test_fingerprints_survive_moved_lines_and_another_working_folder(tmp_path, m
     assert new not in before
 
 
+def line_hashes(tmp_path, content, lines):
+    (tmp_path / "a.cpp").write_bytes(content.encode())
+    outcome = result(*(finding(path="a.cpp", line=line, end_line=line) for line in lines))
+    return [e["partialFingerprints"]["primaryLocationLineHash"] for e in run_of(outcome)["results"]]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_line_hash_is_the_one_that_githubs_upload_works_out(tmp_path, end):
+    assert line_hashes(tmp_path, " a\nb\n  \t\tc\n d".replace("\n", end), [1, 2, 3, 4]) == [
+        "271789c17abda88f:1",
+        "54703d4cd895b18:1",
+        "180aee12dab6264:1",
+        "a23a3dc5e078b07b:1",
+    ]
+
+
+def test_lines_that_begin_alike_are_counted(tmp_path):
+    first, second = line_hashes(tmp_path, f"{'é😀' * 40}\n" * 2, [1, 2])
+    assert (first[-2:], second) == (":1", first[:-2] + ":2")
+
+
 def test_a_note_outside_the_repository_and_a_repeated_one_are_valid():
     note = Related("/usr/include/a b.h", 0, "here")
     [entry] = run_of(result(finding(related=(note, note))))["results"]
