@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import stat
 from collections import Counter
@@ -66,6 +67,24 @@ class Mirror:
     def original_of(self, copy: Path) -> Path | None:
         real = real_path(copy)
         return "/" / real.relative_to(self.root) if real.is_relative_to(self.root) else None
+
+    def redirected(self, command: str) -> str:
+        """A script of the project that is named by its full path would run unported.
+
+        Other paths are left, since they may be data that is not here, or output to keep.
+        """
+
+        def in_copy(path: re.Match[str]) -> str:
+            copy = self.copy_of(Path(path[0]))
+            is_script = copy.suffix in (".py", ".sh") and copy.is_file()
+            return f"{self.root}{path[0]}" if is_script or any(copy.glob("*.py")) else path[0]
+
+        tops = "|".join(re.escape(str(top)) for top in self.tops)
+        if not tops or shlex.quote(str(self.root)) != str(self.root):
+            return command
+        return re.sub(
+            rf"(?<![\w./}}-])(?:{tops})(?:/[\w.+-]{{0,255}})*(?![\w.+-])", in_copy, command
+        )
 
     def fill(self, changes: Sequence[FileChange]) -> None:
         for top in self.tops:

@@ -130,7 +130,9 @@ def output_of(*command: str | Path) -> str:
 def describe(python: str, flag: str = "--python") -> dict[str, Any]:
     executable = shutil.which(python)
     if executable is None:
-        raise MigrateError(f"{flag} {python}: no such program")
+        is_folder = os.path.isdir(python)  # noqa: PTH112 - Path.is_dir raises on some bad names
+        cause = "that is a folder; name its python" if is_folder else "no such program"
+        raise MigrateError(f"{flag} {python}: {cause}")
     said = output_of(Path(executable).absolute(), "-B", CHILDREN / "describe_python.py")
     if not (answer := re.search(r'^\{"executable".*', said, re.MULTILINE)):
         raise MigrateError(f"{flag} {python}: not a working Python 3 interpreter")

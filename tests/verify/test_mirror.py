@@ -78,6 +78,22 @@ def test_data_beyond_the_bound_is_linked_on_request_and_not_edited(project, monk
     assert [(top / "edited.npy").read_text() for top in (project, copy)] == ["large", "new"]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python {copy}/test.py --data {own}/data --out={own}/new.py",
+        "cd '{copy}' && pytest {copy}/tests/ {copy}/test.py::test_one",
+        "{own}/env/bin/python {own}2/test.py /other{own}/test.py",
+    ],
+)
+def test_a_command_runs_the_copy_of_a_script_that_it_names_in_full(project, command):
+    write_files(project, dict.fromkeys(["test.py", "tests/a.py", "data/a.jpg"], ""))
+    mirror = Mirror(project.parent / "scratch", [project], with_data=True)
+    mirror.fill(())
+    given = command.format(own=project, copy=project)
+    assert mirror.redirected(given) == command.format(own=project, copy=mirror.copy_of(project))
+
+
 def git(folder, *arguments):
     settings = ["user.name=a", "user.email=a@example.org", "protocol.file.allow=always"]
     command = ["git", *(word for each in settings for word in ("-c", each)), *map(str, arguments)]

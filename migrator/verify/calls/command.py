@@ -76,7 +76,8 @@ def record(site: Site, command: str, file: Path) -> Recorded:
         site.progress(site.mirror.note)
     site.progress(f"running {command}")
     log = folder / "log"
-    process = site.scratch.start(("/bin/sh", "-c", command), site.root, environment, log)
+    shell = ("/bin/sh", "-c", site.mirror.redirected(command))
+    process = site.scratch.start(shell, site.root, environment, log)
     status = _followed(process, site, spool, log)
 
     loads = spool.loads
