@@ -187,9 +187,16 @@ class Shell:
         if name == "make" and "-C" in given[:-1]:
             at = given.index("-C") + 1
             folder, words = os.path.join(folder, given[at]), words[:at] + words[at + 2 :]  # noqa: PTH118
-        place = self._script, self._located(span)
-        facts = not evaluation.doubts, self._target, _OUTPUT in variables
-        command = Command(evaluation, *place, words, folder, *facts)
+        command = Command(
+            evaluation,
+            self._script,
+            self._located(span),
+            words,
+            folder,
+            is_certain=not evaluation.doubts,
+            target=self._target,
+            is_captured=_OUTPUT in variables,
+        )
         evaluation.commands.append(command)
         last = given[-1] if given else evaluation.unknown(text)
         if name in ("source", ".") and given and (other := evaluation.include(folder, given[0])):
