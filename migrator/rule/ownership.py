@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.cxx.scopes import enclosing_class, full_names, surroundings
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.program.project import Project, is_compiled
@@ -30,7 +31,9 @@ def owner_of(project: Project, name: Name) -> Owner:
     if name.scopes and name.scopes[0] in TORCH_NAMESPACES:
         definitions = [(u, offset) for u, offset in definitions if _opens_torch_namespace(u)]
     if not definitions:
-        return Owner.TORCH
+        # `THLongTensor_blur`, where the project's generic code defines `THTensor_(blur)`.
+        pasted = PastedNames.around(project, name.unit)
+        return Owner.PROJECT if name.word.startswith("TH") and pasted.defines(name.word) else Owner.TORCH
     assumed = {*name.unit.conditions_at(name.offset), f"!defined({name.word})"}
     everywhere = all(
         any(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrator.checks.generics.element_types import generated_by
+from migrator.checks.generics.own_functions import renamings
 from migrator.core.fixes import Change, Edit, Fix, Match, NeedsInclude, Span, Unfixable
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
@@ -13,7 +14,7 @@ from migrator.program.project import Project
 from migrator.rule.editing import delete_line, replace
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import names
-from migrator.syntax.cxx.per_type import GENERIC_FILE, is_generic
+from migrator.syntax.cxx.per_type import GENERIC_FILE, NAME_MACROS, SUCCESSORS, is_generic
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
@@ -158,7 +159,10 @@ def _words_reached(project: Project, inclusion: _Inclusion) -> set[str]:
     closure = project.closure(inclusion.generic)
     words = {word for unit in closure for word in re.findall(r"\w+", unit.code)}
     bodies = defaultdict(list, {word: [text] for word, text in _PER_TYPE.items()})
+    bodies.update((word, list(NAME_MACROS[word])) for word in NAME_MACROS.keys() - SUCCESSORS)
     for unit in project.visible(inclusion.unit):
+        for name, successor in renamings(project, unit):
+            bodies[name.word].append(successor)
         for macro in unit.directives.macros:
             bodies[macro.name].append(unit.spelling(macro.body))
     return set(reachable(words, lambda word: re.findall(r"\w+", " ".join(bodies[word]))))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from migrator.checks.state.calls import CallSite, calls_of, functions_named, may_be_pasted
 from migrator.checks.state.holders import HolderGroup, delete_argument, discarding_statement
 from migrator.checks.state.values import StateValues
+from migrator.program.cxx.pasted_names import Mention, PastedNames
 from migrator.program.project import Project
 from migrator.rule.editing import delete_item
 from migrator.syntax.cxx.calls import (
@@ -34,21 +35,29 @@ class Parameters:
         self._units = units
         self._values = values
         self._slots: dict[tuple[str, int], _Slot] = {}
+        self._pasted_slots: dict[tuple[Mention, int], _Slot] = {}
         self._macro_slots: dict[tuple[Unit, Macro, int], HolderGroup] = {}
         self.pending: list[Name] = []
         """Uses of macro parameters that were found to be a THCState."""
 
     def declare(self, site: Name) -> HolderGroup | None:
         """The group of the parameter whose type is at `site`, if it is a named function's."""
-        function = callee_around(site.unit, site.offset)
+        pasted = PastedNames.around(self._project, site.unit)
+        mention = pasted.with_parameter(site.unit, site.offset)
+        function = mention.name if mention else callee_around(site.unit, site.offset)
         opening = enclosing_bracket(site.code, site.offset)
         items = opening and Arguments.at(site.code, opening, types=True)
-        if not function or not items or function.is_pasted or not declaration_at(function):
+        if not function or not items:
+            return None
+        if not mention and (function.is_pasted or not declaration_at(function)):
             return None
         index = next(i for i, item in enumerate(items.items) if item.contains(site.offset))
         if "<" in site.code[items.items[index].start : site.offset]:
             return None
-        slot = self._slots.setdefault((function.word, index), _Slot())
+        if mention:
+            slot = self._pasted_slots.setdefault((pasted.namesakes(mention)[0], index), _Slot())
+        else:
+            slot = self._slots.setdefault((function.word, index), _Slot())
         slot.functions.append(function)
         with slot.group.guarded(site):
             slot.group.add(*delete_item(site.unit, items, index))
@@ -77,6 +86,8 @@ class Parameters:
     def connect_calls(self) -> None:
         for (word, index), slot in self._slots.items():
             self._connect_function(word, index, slot)
+        for (mention, index), slot in self._pasted_slots.items():
+            self._connect_pasted(mention, index, slot)
         for (unit, macro, index), group in self._macro_slots.items():
             place = Name(unit, macro.name, macro.name_span.start)
             head = Arguments.at(unit.code, macro.name_span.end)
@@ -109,6 +120,20 @@ class Parameters:
                 self._connect_call(call, index, group)
             elif is_null and any(_arity(function) == len(items) for function in ours):
                 group.block(call.name, f"it is not evident which `{word}` is called here")
+
+    def _connect_pasted(self, first: Mention, index: int, slot: _Slot) -> None:
+        """Generic code's `f_(run)`, which other files may know as `f_Float_run`."""
+        mentions = PastedNames.around(self._project, first.name.unit).namesakes(first)
+        if not any(mention.defines for mention in mentions):
+            slot.group.block(slot.functions[0], "this function is defined outside this extension")
+        for mention in mentions:
+            name, written = mention.name, mention.name.unit.spelling(mention.span)
+            if mention.arguments is None:
+                slot.group.block(name, f"`{written}` is used here without being called")
+            elif not mention.declares:
+                self._connect_call(CallSite(name, mention.arguments), index, slot.group)
+            elif name not in slot.functions:
+                slot.group.block(name, f"`{written}` is declared here without the state")
 
     def _connect_call(self, call: CallSite, index: int, group: HolderGroup) -> None:
         if call.arguments is None or index >= len(call.arguments.items):

@@ -43,7 +43,7 @@ def tensors(file: File) -> Iterator[Match]:
             yield Match(unit.path, name.span, OLD_SIDE, kept=True)
         elif not target_may_compile(project, unit, name.offset):
             yield _match(unit, name.span)
-    for span, advice in (survey.unported[unit] | survey.port.obstacles.get(unit, {})).items():
+    for span, advice in survey.port.obstacles.get(unit, {}).items():
         yield _match(unit, span, help=advice)
     sites = survey.sites[unit]
     if survey.fix is not None:

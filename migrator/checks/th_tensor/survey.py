@@ -15,6 +15,7 @@ from migrator.checks.th_tensor.port import TensorPort
 from migrator.checks.th_tensor.threads import guard_threads
 from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Fix, Span
+from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
 from migrator.rule.liveness import target_may_compile
@@ -31,8 +32,6 @@ class TensorSurvey:
     def __init__(self, project: Project, units: list[Unit], table: Mapping[str, str]) -> None:
         self.port = TensorPort()
         self.sites: dict[Unit, list[Span]] = defaultdict(list)
-        self.unported: dict[Unit, dict[Span, str]] = defaultdict(dict)
-        """Findings that do not hold the port up."""
         self._project = project
         self._units = units
         self._values = THValues(project)
@@ -48,7 +47,6 @@ class TensorSurvey:
 
     def _find_sites(self) -> tuple[list[Name], list[THCall]]:
         found = [name for unit in self._units for name in self._for_target(th_names(unit))]
-        own = {c.function for c in map(call_at, found) if c and _is_generic_definition(c)}
         types, calls = [], []
         for name in found:
             call = call_at(name)
@@ -56,10 +54,7 @@ class TensorSurvey:
             owner = Owner.TORCH if is_generic else owner_of(self._project, name)
             if name.is_macro_parameter or owner is Owner.PROJECT:
                 continue
-            if call is not None and call.function in own:
-                if is_generic and not self._is_defined_as_macro(name.word):
-                    advice = f"Define `{name.word}` yourself, to name each type's function."
-                    self.unported[name.unit][name.span] = advice
+            if is_generic and PastedNames.around(self._project, name.unit).is_own(name):
                 continue
             self.sites[name.unit].append(name.span)
             if owner is Owner.VARIES:
@@ -70,10 +65,6 @@ class TensorSurvey:
             else:
                 calls.append(call)
         return types, calls
-
-    def _is_defined_as_macro(self, word: str) -> bool:
-        units = self._project.neighbours(self._units[0])
-        return any(macro.name == word for unit in units for macro in unit.directives.macros)
 
     def _declare(self, types: list[Name]) -> list[Name]:
         declared = []
@@ -158,12 +149,6 @@ class TensorSurvey:
 
     def _for_target(self, found: Iterable[Name]) -> Iterator[Name]:
         return (name for name in found if target_may_compile(self._project, name.unit, name.offset))
-
-
-def _is_generic_definition(call: THCall) -> bool:
-    if call.arguments is None or not call.name.word.endswith("_"):
-        return False
-    return token_after(call.name.code, call.span.end)[0] == "{"
 
 
 def _function_around(parameter_type: Name) -> Name | None:

@@ -7,6 +7,33 @@ from migrator.core.memo import remembered
 from migrator.syntax.cxx.unit import Unit
 
 GENERIC_FILE = ("TH_GENERIC_FILE", "THC_GENERIC_FILE")
+_TYPES = ("Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double")
+TYPE_NAMES = {
+    "Real": _TYPES,
+    "CReal": tuple("Cuda" + name.removeprefix("Float") for name in _TYPES),
+}
+"""The values that TH's `Generate` headers gave to the macros that went into names."""
+_HELPER_MACROS = {
+    "CPU_TENSOR_": "PASTE_4(TH, Real, Tensor_, NAME)",
+    "CUDA_TENSOR_": "PASTE_4(TH, CReal, Tensor_, NAME)",
+    "CPU_STORAGE_": "PASTE_4(TH, Real, Storage_, NAME)",
+    "CUDA_STORAGE_": "PASTE_4(TH, CReal, Storage_, NAME)",
+    "CPU_NN_": "PASTE_3(THNN_, Real, NAME)",
+    "CUDA_NN_": "PASTE_3(THNN_, CReal, NAME)",
+}
+SUCCESSORS = {
+    "THTensor_": ("CPU_TENSOR_",),
+    "THCTensor_": ("CUDA_TENSOR_",),
+    "THStorage_": ("CPU_STORAGE_",),
+    "THCStorage_": ("CUDA_STORAGE_",),
+    "THNN_": ("CPU_NN_", "CUDA_NN_"),
+}
+"""For each of TH's macros that made a function's name, the helpers that make the same one."""
+NAME_MACROS = {
+    word: tuple(_HELPER_MACROS[helper] for helper in SUCCESSORS.get(word, (word,)))
+    for word in (*SUCCESSORS, *_HELPER_MACROS)
+}
+"""Their bodies, for where no file of the project defines them."""
 _TYPE_MACRO = re.compile(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(real|scalar_t)\b", re.MULTILINE)
 
 

@@ -1,0 +1,4 @@
+#include "PASTE_3.h"
+
+// The name of one of this project's functions for each element type, such as THNN_FloatRun.
+#define CPU_NN_(name) PASTE_3(THNN_, Real, name)
