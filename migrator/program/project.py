@@ -18,6 +18,7 @@ from migrator.program.extensions import Extension, binaries_of
 from migrator.sources.source import Source
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.declarations import Declaration, Kind, declared_among
+from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.per_type import is_generic, is_under_type_macro
 from migrator.syntax.cxx.preprocessor import Include, Macro
 from migrator.syntax.cxx.unit import Unit
@@ -251,8 +252,13 @@ class Project(Remembering):
     def _defines(self, declaration: Declaration) -> bool:
         word = declaration.name.word
         if declaration.kind is Kind.FUNCTION:
-            linked = self.neighbours(declaration.unit)
-            return any(other.body for other in declared_among(linked, word, Kind.FUNCTION))
+            linked = [unit for unit in self.neighbours(declaration.unit) if word in unit.words]
+            # A macro that takes statements can hide a body from the parser.
+            return any(other.body for other in declared_among(linked, word, Kind.FUNCTION)) or any(
+                function.name.word == word and not function.has_pasted_name
+                for unit in linked
+                for function in functions_in(unit)
+            )
         if declaration.kind is Kind.ALIAS:
             # `typedef struct T T;` only names somebody else's type.
             named = declaration.unit.text_of(declaration.type_node)
