@@ -123,8 +123,18 @@ class Project(Remembering):
             # Another extension's copy of a well-known header is not on this one's include path.
             root = self.extension(unit).root
             candidates = [other for other in candidates if is_under(other.path, root)]
+            if not include.quoted and "/" in header and TORCH_HEADER.fullmatch(header):
+                candidates = [other for other in candidates if self._may_be_found(other, header)]
         near = (c for folder in unit.path.parents for c in candidates if is_under(c.path, folder))
         return next(chain(near, candidates), None)
+
+    @remembered
+    def _may_be_found(self, own: Unit, header: str) -> bool:
+        """A project's `src/THC/THC.h` is `<THC/THC.h>` only if `src` is an include folder."""
+        base = own.path.parents[header.count("/")]
+        built = [b for each in self.with_borrowers(self.extension(own)) for b in self.binaries(each)]
+        folders = (folder.real_path for binary in built for folder in binary.include_folders)
+        return not built or any(folder in (base, None) for folder in folders)
 
     @remembered
     def includes(self, unit: Unit) -> list[tuple[Include, Unit | None]]:

@@ -20,7 +20,7 @@ from migrator.program.cxx.headers import (
 from migrator.program.project import Project
 from migrator.rule.helpers import include_name
 from migrator.syntax.cxx.lexical import WORD, enclosing_bracket
-from migrator.syntax.cxx.per_type import is_under_type_macro
+from migrator.syntax.cxx.per_type import is_generic, is_under_type_macro
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
@@ -107,12 +107,21 @@ class Includes:
         if unit in chain or self._is_met(unit, offset, canonical(header), frozenset(), ()):
             return
         includers = self._project.includers(unit)
-        if all(_suits_header(other, include.span.start) for other, include in includers):
+        if self._may_include(unit, ()):
             yield NeedsInclude(unit.path, offset, header)
             return
         for other, include in includers:
             named = _as_named_in(other, header, unit)
             yield from self._unmet(other, include.span.start, named, (*chain, unit))
+
+    def _may_include(self, unit: Unit, chain: tuple[Unit, ...]) -> bool:
+        """Not if the file is read inside a function, or while `real` is a macro."""
+        return unit in chain or all(
+            not is_generic(unit)
+            and _suits_header(other, include.span.start)
+            and self._may_include(other, (*chain, unit))
+            for other, include in self._project.includers(unit)
+        )
 
     def _is_met(
         self, unit: Unit, offset: int, header: str, known: _Conditions, chain: tuple[Unit, ...]

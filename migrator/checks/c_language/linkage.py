@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from migrator.checks.c_language.sites import mended
 from migrator.core.fixes import Match, Span
-from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import is_ported, is_renamed, was_c
+from migrator.program.cxx.pasted_names import Mention, PastedNames
 from migrator.program.project import Project, is_compiled
 from migrator.rule.editing import insert, replace
 from migrator.rule.site import File
@@ -21,7 +21,8 @@ def linkage(file: File) -> Iterator[Match]:
         return
     around = _exported(project, tuple(project.neighbours(unit)))
     for symbol in prototypes_in(unit):
-        namesakes = around.get(symbol.name.word, [])
+        words = sorted(_words_of(project, symbol))
+        namesakes = list(dict.fromkeys(other for word in words for other in around.get(word, [])))
         if symbol in namesakes:
             yield from _linked(project, symbol, namesakes)
 
@@ -32,12 +33,31 @@ def _exported(project: Project, units: tuple[Unit, ...]) -> dict[str, list[Proto
     compiled = (unit for unit in units if any(map(is_compiled, project.roots(unit))))
     symbols = (symbol for unit in compiled for symbol in prototypes_in(unit))
     hidden = ("static", "__global__", "__device__", "template")
-    return group_by((s for s in symbols if not s.has_specifier(*hidden)), lambda s: s.name.word)
+    found: dict[str, list[Prototype]] = {}
+    for symbol in (s for s in symbols if not s.has_specifier(*hidden)):
+        for word in _words_of(project, symbol):
+            found.setdefault(word, []).append(symbol)
+    return found
+
+
+def _mention_of(project: Project, symbol: Prototype) -> Mention | None:
+    pasted = PastedNames.around(project, symbol.unit)
+    return pasted.with_parameter(symbol.unit, symbol.parameters.opening + 1)
+
+
+def _words_of(project: Project, symbol: Prototype) -> frozenset[str]:
+    """What the linker knows it as. Generic code defines one function for each element type."""
+    mention = _mention_of(project, symbol)
+    return mention.names if mention else frozenset({symbol.name.word})
 
 
 def _has_c_linkage(project: Project, symbol: Prototype) -> bool:
     """In at least one translation unit, which may include it inside an `extern "C"` block."""
     places = [(symbol.unit, symbol.name.offset)]
+    if (mention := _mention_of(project, symbol)) and symbol.is_definition:
+        declared = PastedNames.around(project, symbol.unit).namesakes(mention)
+        seen = (m.name for m in declared if m.declares and m.names == mention.names)
+        places += [(n.unit, n.offset) for n in seen if n.unit in project.visible(symbol.unit)]
     for unit, _ in places:
         above = ((other, include.span.start) for other, include in project.includers(unit))
         places += [place for place in above if place not in places]
@@ -137,11 +157,13 @@ def implicit_declarations(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     around = _exported(project, tuple(project.neighbours(unit)))
     declared: set[str] = set()
+    yield from _undeclared_generic_calls(project, unit)
     for function in functions_in(unit):
         for call in function.calls:
             word = call.word
             own = [s for s in prototypes_in(unit) if s.name.word == word]
             definitions = [s for s in own or around.get(word, []) if s.is_definition]
+            definitions = [s for s in definitions if s.name.word == word]
             if not call.is_unqualified or word in declared or not definitions:
                 continue
             declared.add(word)
@@ -160,3 +182,15 @@ def implicit_declarations(file: File) -> Iterator[Match]:
             else:
                 edit = insert(unit, function.start, f"{text};\n\n")
                 yield mended(unit, call.span, message, [edit])
+
+
+def _undeclared_generic_calls(project: Project, unit: Unit) -> Iterator[Match]:
+    """A definition that is written in terms of `real` cannot serve as a prototype elsewhere."""
+    pasted, visible = PastedNames.around(project, unit), project.visible(unit)
+    for call in pasted.mentions:
+        if call.name.unit is not unit or not call.arguments or call.declares:
+            continue
+        declared = [other for other in pasted.namesakes(call) if other.declares]
+        if declared and not any(other.name.unit in visible for other in declared):
+            message = f"`{unit.spelling(call.span)}` is called without a declaration"
+            yield Match(unit.path, call.span, message, help="Declare it before this call.")

@@ -24,6 +24,8 @@ _PER_TYPE = {
     "TH_CONVERT_REAL_TO_ACCREAL": "static_cast<accreal>",
     "TH_CONVERT_ACCREAL_TO_REAL": "static_cast<real>",
 }
+_SUMS = ("dot", "sumall", "prodall", "meanall")
+"""TH's functions that gave an `accreal`, which their ported calls spell out."""
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 
 
@@ -160,6 +162,7 @@ def _words_reached(project: Project, inclusion: _Inclusion) -> set[str]:
     words = {word for unit in closure for word in re.findall(r"\w+", unit.code)}
     bodies = defaultdict(list, {word: [text] for word, text in _PER_TYPE.items()})
     bodies.update((word, list(NAME_MACROS[word])) for word in NAME_MACROS.keys() - SUCCESSORS)
+    bodies.update((word, ["accreal"]) for word in _SUMS)
     for unit in project.visible(inclusion.unit):
         for name, successor in renamings(project, unit):
             bodies[name.word].append(successor)

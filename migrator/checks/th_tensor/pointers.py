@@ -7,6 +7,7 @@ from migrator.checks.th_tensor.names import CHECKS, Family, family_of, is_type
 from migrator.checks.th_tensor.port import TensorPort, receiver
 from migrator.checks.th_tensor.values import Other, THValues, as_call
 from migrator.core.fixes import Span, Unfixable
+from migrator.program.cxx.pasted_names import PastedNames
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import (
     Arguments,
@@ -24,7 +25,6 @@ from migrator.syntax.cxx.unit import Unit
 
 _ENDS = (";", ",", ")", "}", "]", BOUNDARY)
 _ENDS_COMPARISON = (*_ENDS, "&&", "||", "?", ":")
-_PER_TYPE = re.compile(r"_\((\w+)\)\s*\([^()]*\bTH\w*Tensor\b")
 _LIBRARIES = (("std",), ("at",), ("migrate_thc",))
 _AS_POINTER = "The tensor is used as a raw pointer here. Make what receives it an at::Tensor."
 
@@ -46,7 +46,9 @@ class Pointers:
         if token == "=":
             self._receive(unit, lexical.up_to(code, span.end, _ENDS), family)
         elif token == "(" and name.arguments is not None:
-            brace, opening = token_after(code, name.arguments.closing + 1)
+            # The parameters of `nn_(make)(...)` are its second list.
+            parameters = Arguments.after(code, name.arguments.closing + 1, "(") or name.arguments
+            brace, opening = token_after(code, parameters.closing + 1)
             closing = lexical.closing_bracket(code, opening.start) if brace == "{" else None
             for match in re.compile(r"\breturn\b").finditer(code, opening.start, closing or 0):
                 self._receive(unit, lexical.up_to(code, match.end(), _ENDS), family)
@@ -94,12 +96,11 @@ class Pointers:
         elif after != "." and before != "&":
             self._hand_over(unit, span, family)
 
-    def call(self, name: Name, parameters: list[Family | None]) -> None:
-        """A call of one of the project's functions."""
-        items = name.argument_spans
+    def call(self, unit: Unit, items: list[Span], parameters: list[Family | None]) -> None:
+        """The arguments in a call of one of the project's functions."""
         for item, family in zip(items, parameters, strict=False):
             if family is not None:
-                self._receive(name.unit, item, family)
+                self._receive(unit, item, family)
 
     def _declared_family(self, name: Name) -> Family:
         declaration = declaration_at(name)
@@ -206,31 +207,30 @@ class Pointers:
         declared = declared_among(project.neighbours(unit), callee.word)
         functions = [d for d in declared if d.kind is Kind.FUNCTION]
         if not functions:
-            return bool(declared) or callee.scopes[:1] in _LIBRARIES or self._is_per_type(callee)
+            is_pasted = PastedNames.around(project, unit).defines(callee.word)
+            return bool(declared) or callee.scopes[:1] in _LIBRARIES or is_pasted
         return any(
             d.is_template or re.search(r"Tensor|Storage", d.unit.spelling(item))
             for d in functions
             for item in d.name.argument_spans[index : index + 1]
         ) and not any(d.has_specifier("__global__") for d in functions)
 
-    def _is_per_type(self, callee: Name) -> bool:
-        """Whether generic code defines it: `op_(sum)(THTensor *t)` for `op_sum_Long`."""
-        return any(
-            stem in callee.word
-            for unit in self._values.project.neighbours(callee.unit)
-            for stem in _PER_TYPE.findall(unit.code)
-        )
 
-
-def tensor_parameters(function: Name) -> list[Family | None]:
+def tensor_parameters(unit: Unit, items: list[Span]) -> list[Family | None]:
     """For each parameter of a definition or a prototype, its family if it is a TH tensor."""
     found: list[Family | None] = []
-    for item in function.argument_spans:
-        written = function.unit.spelling(item).partition("=")[0]
+    for item in items:
+        written = unit.spelling(item).partition("=")[0]
         words = [word for word in WORD.findall(written) if is_type(word)]
         is_one = words and written.count("*") == 1 and not re.search(r"[\[<(]", written)
         found.append(family_of(words[0]) if is_one else None)
     return found
+
+
+def agreed_parameters(listed: list[list[Family | None]], items: list[Span]) -> list[Family | None]:
+    """Those that are tensors in each declaration that can take these arguments."""
+    fitting = [found for found in listed if len(found) >= len(items)]
+    return [families[0] if all(families) else None for families in zip(*fitting, strict=False)]
 
 
 def _is_plain(unit: Unit, span: Span) -> bool:

@@ -43,6 +43,12 @@ class TensorPort:
         edit = delete_statement(unit, span)
         self.replace(unit, Span(edit.start, edit.end), edit.text)
 
+    def new_texts(self) -> Iterator[tuple[Unit, Span, str]]:
+        """For each replacement, what it writes beside the old pieces that it keeps."""
+        for unit, replacements in self._replacements.items():
+            for span, parts in replacements.items():
+                yield unit, span, "".join(part for part in parts if isinstance(part, str))
+
     def fix(self) -> Fix:
         changes: list[Change] = []
         for unit, replacements in self._replacements.items():

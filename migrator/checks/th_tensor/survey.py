@@ -8,9 +8,10 @@ from migrator.checks.th_tensor import boundaries
 from migrator.checks.th_tensor.calls import Calls, read_forms
 from migrator.checks.th_tensor.declarations import port_type
 from migrator.checks.th_tensor.fields import FIELDS, port_field
+from migrator.checks.th_tensor.generic import check_type_macros, port_pasted_functions
 from migrator.checks.th_tensor.lifetimes import check_data_lifetime
 from migrator.checks.th_tensor.names import Family, THCall, call_at, is_type, th_names
-from migrator.checks.th_tensor.pointers import Pointers, tensor_parameters
+from migrator.checks.th_tensor.pointers import Pointers, agreed_parameters, tensor_parameters
 from migrator.checks.th_tensor.port import TensorPort
 from migrator.checks.th_tensor.threads import guard_threads
 from migrator.checks.th_tensor.values import THValues
@@ -43,6 +44,7 @@ class TensorSurvey:
             self._port_functions(types)
             self._port_calls(calls, table)
             guard_threads(self.port, project, units, calls)
+            check_type_macros(self.port, project)
         self.fix: Fix | None = None if self.port.obstacles else self.port.fix()
 
     def _find_sites(self) -> tuple[list[Name], list[THCall]]:
@@ -117,20 +119,17 @@ class TensorSurvey:
         """The project's own functions that take tensors, and their calls."""
         signatures: dict[str, list[list[Family | None]]] = defaultdict(list)
         for function in dict.fromkeys(filter(None, map(_function_around, types))):
-            signatures[function.word].append(tensor_parameters(function))
+            signatures[function.word].append(tensor_parameters(function.unit, function.argument_spans))
             with self.port.guarded(function.unit, function.span):
                 boundaries.check_function(self._project, self._units, function)
         for word, listed in signatures.items():
             for use in self._for_target(self._project.uses(self._units, word)):
                 if use.arguments is None or declaration_at(use) or is_bindings(use.unit):
                     continue
-                fitting = [found for found in listed if len(found) >= len(use.arguments.items)]
-                agreed = [
-                    families[0] if all(families) else None
-                    for families in zip(*fitting, strict=False)
-                ]
+                items = use.argument_spans
                 with self.port.guarded(use.unit, use.span):
-                    self._pointers.call(use, agreed)
+                    self._pointers.call(use.unit, items, agreed_parameters(listed, items))
+        port_pasted_functions(self.port, self._pointers, self._project, types)
 
     def _is_early(self, calls: list[THCall]) -> bool:
         """Whether the code is for PyTorch 0.4.0 or older, where no size could be 0."""

@@ -45,6 +45,10 @@ class Mention:
         return Arguments.at(self.name.code, span.start, types=self._is_outside_code)
 
     @property
+    def items(self) -> list[Span]:
+        return self.arguments.items if self.arguments else []
+
+    @property
     def defines(self) -> bool:
         listed = self.arguments
         return listed is not None and token_after(self.name.code, listed.closing + 1)[0] == "{"
@@ -66,6 +70,7 @@ class PastedNames:
     def __init__(self, project: Project, units: list[Unit]) -> None:
         self._project, self.memo = project, project.memo
         self._units = units
+        self._namesakes: dict[Mention, list[Mention]] = {}
 
     @staticmethod
     def around(project: Project, unit: Unit) -> "PastedNames":
@@ -107,10 +112,6 @@ class PastedNames:
             for name in plain
             if name.access is None and not name.unit.is_for_old_torch(name.offset)
         ]
-
-    @cached_property
-    def _namesakes(self) -> dict[Mention, list[Mention]]:
-        return {}
 
     def _spelled_with(self, word: str) -> list[str]:
         return [other for _, spelled in self._by_word.get(word, ()) for other in spelled]
@@ -191,7 +192,7 @@ class PastedNames:
             result
             for parameters, body in dict.fromkeys(macros)
             if len(parameters) == len(arguments)
-            for text in self._substituted(unit, body, dict(zip(parameters, arguments)), active)
+            for text in self._substituted(unit, body, dict(zip(parameters, arguments, strict=True)), active)
             for result in self._expanded(unit, text, active | {word})
         }
 

@@ -43,12 +43,19 @@ def is_under_type_macro(unit: Unit, offset: int) -> bool:
     return "define" in {line[2]: line[1] for line in lines if line.start() < offset}.values()
 
 
+@remembered
 def is_generic(unit: Unit) -> bool:
-    return not unit.words.isdisjoint(GENERIC_FILE) and any(
-        branch.test == f"!defined({word})"
-        for branch in unit.directives.branches
-        for word in GENERIC_FILE
-    )
+    """Its first inclusion only gives its name to a macro, by which a generator includes it."""
+    if "GENERIC" not in unit.text:
+        return False
+    tests = {branch.test for branch in unit.directives.branches}
+    return any(f"!defined({word})" in tests for word in (*GENERIC_FILE, *_naming_macros(unit)))
+
+
+def _naming_macros(unit: Unit) -> list[str]:
+    """The macros that the file defines as its own name."""
+    macros = unit.directives.macros
+    return [m.name for m in macros if f"/{unit.slice(m.body)[1:]}".endswith(f'/{unit.path.name}"')]
 
 
 @remembered
