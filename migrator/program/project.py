@@ -132,7 +132,9 @@ class Project(Remembering):
     def _may_be_found(self, own: Unit, header: str) -> bool:
         """A project's `src/THC/THC.h` is `<THC/THC.h>` only if `src` is an include folder."""
         base = own.path.parents[header.count("/")]
-        built = [b for each in self.with_borrowers(self.extension(own)) for b in self.binaries(each)]
+        built = [
+            b for each in self.with_borrowers(self.extension(own)) for b in self.binaries(each)
+        ]
         folders = (folder.real_path for binary in built for folder in binary.include_folders)
         return not built or any(folder in (base, None) for folder in folders)
 

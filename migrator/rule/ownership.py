@@ -33,7 +33,11 @@ def owner_of(project: Project, name: Name) -> Owner:
     if not definitions:
         # `THLongTensor_blur`, where the project's generic code defines `THTensor_(blur)`.
         pasted = PastedNames.around(project, name.unit)
-        return Owner.PROJECT if name.word.startswith("TH") and pasted.defines(name.word) else Owner.TORCH
+        return (
+            Owner.PROJECT
+            if name.word.startswith("TH") and pasted.defines(name.word)
+            else Owner.TORCH
+        )
     assumed = {*name.unit.conditions_at(name.offset), f"!defined({name.word})"}
     everywhere = all(
         any(

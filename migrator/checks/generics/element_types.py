@@ -36,7 +36,7 @@ class ElementType:
             return "cstdint"
         return "c10/util/Half.h" if self.name == "Half" else ""
 
-    def macros(self, words: Collection[str]) -> dict[str, str]:
+    def macros(self, words: Collection[str], *, keeps_prefix: bool) -> dict[str, str]:
         """`real`, which the tensor calls will need, and those of the others that are in `words`."""
         real = _REAL[self.name]
         switch = f"REAL_IS_{self.name.upper()}"
@@ -46,7 +46,8 @@ class ElementType:
         elif self.name in _INTEGERS:
             optional["ureal"] = "u" + real.removeprefix("u")
         found = {"real": real} | {word: text for word, text in optional.items() if word in words}
-        return found | ({switch: ""} if f"TH{'C' * self.on_cuda}_{switch}" in words else {})
+        old = f"TH{'C' * self.on_cuda}_{switch}"
+        return found | ({old if keeps_prefix else switch: ""} if old in words else {})
 
     @property
     def _accumulator(self) -> str:

@@ -1,31 +1,27 @@
 """Spells out the inclusions that `THGenerate*.h` made, and frees the included file of its guard."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrator.catalogue.entries import Rule
 from migrator.checks.generics.element_types import generated_by
-from migrator.checks.generics.own_functions import renamings
-from migrator.core.fixes import Change, Edit, Fix, Match, NeedsInclude, Span, Unfixable
-from migrator.core.graphs import reachable
+from migrator.checks.generics.own_generators import in_own_generator
+from migrator.checks.generics.type_macros import (
+    spelled_out,
+    type_headers,
+    without_th_names,
+    words_reached,
+)
+from migrator.core.fixes import Change, Edit, Fix, Match, Span, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.rule.editing import delete_line, replace
 from migrator.rule.site import File
-from migrator.syntax.cxx.calls import names
-from migrator.syntax.cxx.per_type import GENERIC_FILE, NAME_MACROS, SUCCESSORS, is_generic
+from migrator.syntax.cxx.per_type import GENERIC_FILE, is_generic
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
-_SWITCH = re.compile(r"\bTHC?_(REAL_IS_[A-Z]+)\b")
-_PER_TYPE = {
-    "THInf": "std::numeric_limits<real>::max()",
-    "TH_CONVERT_REAL_TO_ACCREAL": "static_cast<accreal>",
-    "TH_CONVERT_ACCREAL_TO_REAL": "static_cast<real>",
-}
-_SUMS = ("dot", "sumall", "prodall", "meanall")
-"""TH's functions that gave an `accreal`, which their ported calls spell out."""
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 
 
@@ -40,11 +36,14 @@ class _Inclusion:
 
 def generic_files(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
+    tensors = file.catalogue.named("th-tensor")
+    direct = {inclusion.generator for inclusion in _inclusions(project, unit)}
+    yield from in_own_generator(file, tensors, direct)
     for inclusion in _inclusions(project, unit):
         span = inclusion.generator.name_span
         message = file.rule.message.replace("{name}", inclusion.generator.header)
         try:
-            yield Match(unit.path, span, message, _fix(project, inclusion.generic))
+            yield Match(unit.path, span, message, _fix(project, inclusion.generic, tensors))
         except Unfixable as reason:
             yield Match(unit.path, span, message, help=str(reason))
 
@@ -78,7 +77,7 @@ def _defined_names(project: Project, unit: Unit) -> Iterator[tuple[Include, Unit
 
 
 @remembered
-def _fix(project: Project, generic: Unit) -> Fix:
+def _fix(project: Project, generic: Unit, tensors: Rule) -> Fix:
     """One for all inclusions of a file, since none of the old ones works without the guard."""
 
     inclusions = [
@@ -94,22 +93,15 @@ def _fix(project: Project, generic: Unit) -> Fix:
             f"{generic.path.name} is also included with no `Generate` header of TH after it. "
             "Turn it into a template."
         )
-    changes: list[Change] = [*_without_guard(generic)]
-    for unit in project.closure(generic):
-        changes += _without_th_names(project, unit)
-    for inclusion in inclusions:
-        changes += _spelled_out(project, inclusion)
+    changes: list[Change] = [*_without_guard(generic), *without_th_names(project, generic)]
+    for each in inclusions:
+        words = words_reached(project, each.unit, [generic], tensors)
+        line = f'#include "{each.naming.header}"'
+        changes += type_headers(each.unit, each.generator, each.naming.span.start)
+        changes.append(delete_line(each.unit, each.naming.span))
+        text = spelled_out(project, each.unit, each.generator, line, words)
+        changes.append(replace(each.unit, each.generator.span, text))
     return Fix(tuple(changes))
-
-
-def _without_th_names(project: Project, unit: Unit) -> Iterator[Change]:
-    """The other macros that TH defined for each type."""
-    yield from (replace(unit, Span(*m.span()), m[1]) for m in _SWITCH.finditer(unit.code))
-    for word, text in _PER_TYPE.items():
-        for name in [] if project.macros(unit, word) else names(unit, word):
-            yield replace(unit, name.span, text)
-            if "numeric_limits" in text:
-                yield NeedsInclude(unit.path, name.offset, "limits")
 
 
 def _without_guard(generic: Unit) -> list[Edit]:
@@ -139,33 +131,3 @@ def _without_guard(generic: Unit) -> list[Edit]:
     if not generic.text[bottom.end :].strip():
         bottom = Span(max(top.end, len(generic.text[: bottom.start].rstrip()) + 1), len(code))
     return [replace(generic, top, ""), replace(generic, bottom, "")]
-
-
-def _spelled_out(project: Project, inclusion: _Inclusion) -> Iterator[Change]:
-    unit, generator = inclusion.unit, inclusion.generator
-    words = _words_reached(project, inclusion)
-    blocks = []
-    for element in generated_by(generator.header):
-        macros = element.macros(words)
-        lines = [f"#define {name} {text}".rstrip() for name, text in macros.items()]
-        lines.append(f'#include "{inclusion.naming.header}"')
-        blocks.append("\n".join(lines + [f"#undef {name}" for name in macros]))
-        if element.header:
-            yield NeedsInclude(unit.path, inclusion.naming.span.start, element.header)
-    yield delete_line(unit, inclusion.naming.span)
-    yield replace(unit, generator.span, "\n\n".join(blocks))
-
-
-def _words_reached(project: Project, inclusion: _Inclusion) -> set[str]:
-    """The words of the generic file, and of every macro that it may expand."""
-    closure = project.closure(inclusion.generic)
-    words = {word for unit in closure for word in re.findall(r"\w+", unit.code)}
-    bodies = defaultdict(list, {word: [text] for word, text in _PER_TYPE.items()})
-    bodies.update((word, list(NAME_MACROS[word])) for word in NAME_MACROS.keys() - SUCCESSORS)
-    bodies.update((word, ["accreal"]) for word in _SUMS)
-    for unit in project.visible(inclusion.unit):
-        for name, successor in renamings(project, unit):
-            bodies[name.word].append(successor)
-        for macro in unit.directives.macros:
-            bodies[macro.name].append(unit.spelling(macro.body))
-    return set(reachable(words, lambda word: re.findall(r"\w+", " ".join(bodies[word]))))

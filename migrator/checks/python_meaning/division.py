@@ -7,6 +7,7 @@ from migrator.checks.python_meaning import edits
 from migrator.checks.python_meaning.fractions import is_fraction
 from migrator.checks.python_meaning.module import Findings, Module
 from migrator.core.fixes import Edit, Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.program import dtypes
 from migrator.program.dtypes import FLOORING, TRUE_DIVISION, WHOLE, Dtype
 from migrator.program.python.origins import reaching
@@ -17,6 +18,7 @@ from migrator.rule.python_editing import append, quoted
 from migrator.syntax.python.tree import Tree, find
 
 _RULE = "python-integer-division"
+_FOR_INTEGERS = lazy_regex(r"Generate(All|Int|Long)Type|AT_DISPATCH_(ALL|INTEGRAL)_TYPES")
 _CURE = 'write `torch.div(a, b, rounding_mode="trunc")`'
 
 
@@ -73,9 +75,14 @@ def _division(module: Module, operation: Operation) -> Match | None:
     must_truncate = module.is_index(operation) or (is_written and is_whole)
     has_sibling = _has_truncating_sibling(module, operation)
     may_be_whole = must_truncate or is_known or is_whole or has_sibling
-    if not may_be_whole and not _has_remainder(module, operation):
-        return None
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
+    if not may_be_whole and not _has_remainder(module, operation):
+        if not _divides_any_dtype(module, operation):
+            return None
+        is_float = f"{tree.text(operation.operands[0])}.is_floating_point()"
+        closing = f", rounding_mode=None if {is_float} else {quoted(tree, 'trunc')})"
+        changes = edits.as_call(tree, node, operation.operands, "", ".div_(", closing)
+        return module.restored(node, _RULE, f"on integer tensors, {message}", changes)
     # Before type promotion, any divisor was cast to the dtype of a tensor that had dimensions.
     was_cast = (
         is_whole and values[0].is_scalar is False and written.is_before(dtypes.TYPE_PROMOTION)
@@ -91,6 +98,22 @@ def _division(module: Module, operation: Operation) -> Match | None:
         return module.restored(node, _RULE, message, _truncated(module, operation))
     said = message if is_known else f"on integer tensors, {message}"
     return None if were_numbers else module.doubted(node, said, TRUE_DIVISION, _CURE)
+
+
+def _divides_any_dtype(module: Module, operation: Operation) -> bool:
+    """`out /= count` in the `forward` of an extension that is compiled for integers too."""
+    tree, (dividend, divisor) = module.tree, operation.operands
+    if not (operation.is_in_place and operation.call is None and isinstance(dividend, ast.Name)):
+        return False
+    if getattr(tree.scope(operation.node), "name", "") != "forward":
+        return False
+    if not (module.value(dividend).is_tensor and module.value(divisor).is_tensor):
+        return False
+    first = module.project.as_read
+    script = first.scripts.get(tree.script.path)
+    units = first.linked_in(first.extension(script)) if script else []
+    is_for_integers = any(_FOR_INTEGERS.search(unit.text) for unit in units)
+    return is_for_integers and module.written.is_before(TRUE_DIVISION) is True
 
 
 def _has_truncating_sibling(module: Module, operation: Operation) -> bool:

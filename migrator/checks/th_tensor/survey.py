@@ -23,7 +23,6 @@ from migrator.rule.liveness import target_may_compile
 from migrator.rule.ownership import Owner, owner_of
 from migrator.syntax.cxx.calls import Name, callee_around, names
 from migrator.syntax.cxx.declarations import Kind, declaration_at
-from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
 _DEDUCED = re.compile(r"\bauto\b[\s&]*(\*?)\s*(\w+)\s*[=:]")
@@ -119,7 +118,9 @@ class TensorSurvey:
         """The project's own functions that take tensors, and their calls."""
         signatures: dict[str, list[list[Family | None]]] = defaultdict(list)
         for function in dict.fromkeys(filter(None, map(_function_around, types))):
-            signatures[function.word].append(tensor_parameters(function.unit, function.argument_spans))
+            signatures[function.word].append(
+                tensor_parameters(function.unit, function.argument_spans)
+            )
             with self.port.guarded(function.unit, function.span):
                 boundaries.check_function(self._project, self._units, function)
         for word, listed in signatures.items():

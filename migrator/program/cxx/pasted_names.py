@@ -154,7 +154,9 @@ class PastedNames:
                 macro = unit.macro_at(name.offset)
                 if name.offset < end or (macro and macro.name in self._joining_macros):
                     continue
-                is_bare = any(m.parameters is None for _, m in self._project.macros(unit, name.word))
+                is_bare = any(
+                    m.parameters is None for _, m in self._project.macros(unit, name.word)
+                )
                 span = name.span if is_bare else Span(name.offset, name.whole.end)
                 if words := self._names_of(unit, span) - {name.word}:
                     found.append(Mention(name, span, frozenset(words)))
@@ -192,7 +194,9 @@ class PastedNames:
             result
             for parameters, body in dict.fromkeys(macros)
             if len(parameters) == len(arguments)
-            for text in self._substituted(unit, body, dict(zip(parameters, arguments, strict=True)), active)
+            for text in self._substituted(
+                unit, body, dict(zip(parameters, arguments, strict=True)), active
+            )
             for result in self._expanded(unit, text, active | {word})
         }
 
@@ -201,10 +205,14 @@ class PastedNames:
     ) -> Iterator[str]:
         """An operand of `##` is not expanded first. Any other argument is."""
         values = (
-            {text} if re.search(rf"## ?{key}\b|\b{key} ?##", body) else self._expanded(unit, text, active)
+            {text}
+            if re.search(rf"## ?{key}\b|\b{key} ?##", body)
+            else self._expanded(unit, text, active)
             for key, text in given.items()
         )
-        return (_replaced(body, dict(zip(given, choice, strict=True))) for choice in _choices(values))
+        return (
+            _replaced(body, dict(zip(given, choice, strict=True))) for choice in _choices(values)
+        )
 
 
 def _as_call(text: str) -> tuple[str, list[str]] | None:
