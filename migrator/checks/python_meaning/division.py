@@ -15,7 +15,7 @@ from migrator.program.python.values.demands import cast_to
 from migrator.program.python.values.operations import Operation, operation_on
 from migrator.program.python.values.value import Value, any_negatives
 from migrator.rule.python_editing import append, quoted
-from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.python.tree import Tree, find, last_name
 
 _RULE = "python-integer-division"
 _FOR_INTEGERS = lazy_regex(r"Generate(All|Int|Long)Type|AT_DISPATCH_(ALL|INTEGRAL)_TYPES")
@@ -105,9 +105,12 @@ def _divides_any_dtype(module: Module, operation: Operation) -> bool:
     tree, (dividend, divisor) = module.tree, operation.operands
     if not (operation.is_in_place and operation.call is None and isinstance(dividend, ast.Name)):
         return False
-    if getattr(tree.scope(operation.node), "name", "") != "forward":
+    function = tree.scope(operation.node)
+    if getattr(function, "name", "") != "forward" or not module.value(divisor).is_tensor:
         return False
-    if not (module.value(dividend).is_tensor and module.value(divisor).is_tensor):
+    marks = (call for call in find(ast.Call, function) if last_name(call.func) == "mark_dirty")
+    is_marked = any(tree.text(given) == dividend.id for call in marks for given in call.args)
+    if not (is_marked or module.value(dividend).is_tensor):
         return False
     first = module.project.as_read
     script = first.scripts.get(tree.script.path)

@@ -19,8 +19,7 @@ def cuda_files(more=""):
         "generic/op.cu": generic("op.cu", body, "THC_GENERIC_FILE"),
         "host.cpp": "#include <THC/THC.h>\nextern THCState *state;\n"
         "long op_count_Float(THCState *state, THCudaTensor *x);\n"
-        "long count(THCudaTensor *x) { return op_count_Float(state, x); }\n"
-        + more,
+        "long count(THCudaTensor *x) { return op_count_Float(state, x); }\n" + more,
     }
 
 
