@@ -7,7 +7,7 @@
   files: &sources |-
     (?xi)
       \.(c|cc|cpp|cxx|c\+\+|cu|h|hh|hpp|hxx|h\+\+|cuh|inl|inc|ipp|tpp|tcc|icc|def|py|cmake|mk|sh|bash)$
-      | (^|/)(CMakeLists\.txt|(GNU)?Makefile)$
+      | (^|/)(CMakeLists\.txt|(GNU)?Makefile|Make(file)?\.(config|common))$
   require_serial: true
 
 - id: migrate-thc-check

@@ -113,6 +113,7 @@ def test_included_files_and_scripts_are_edited(repository, name, old, new):
 
 def test_the_hooks_take_every_kind_of_source_and_no_data():
     scripts = ["a.py", "CMakeLists.txt", "a.cmake", "makefile", "GNUmakefile", "a.mk", "a.bash"]
+    scripts += ["Makefile.config", "make.inc"]
     sources = [f"src/{name}" for name in (*scripts, *(f"a{s}" for s in SOURCE_SUFFIXES))]
     for hook in yaml.safe_load((ROOT / MANIFEST).read_text()):
         names = [*sources, "README.md", "data/0.txt", "a.pth"]

@@ -36,7 +36,9 @@ class Language(StrEnum):
 _NAMES = {
     Language.PYTHON: re.compile(r".*\.py", re.IGNORECASE | re.DOTALL),
     Language.CMAKE: re.compile(r"CMakeLists\.txt|.*\.cmake", re.IGNORECASE | re.DOTALL),
-    Language.MAKE: re.compile(r"(GNU)?makefile|.*\.mk", re.IGNORECASE | re.DOTALL),
+    Language.MAKE: re.compile(
+        r"(GNU)?makefile|make(file)?\.(config|inc|common)|.*\.mk", re.IGNORECASE | re.DOTALL
+    ),
     Language.SHELL: re.compile(r".*\.(ba)?sh", re.IGNORECASE | re.DOTALL),
 }
 

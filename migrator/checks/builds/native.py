@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from migrator.catalogue.target import target
 from migrator.checks.builds.gpus.native import Architectures
@@ -16,8 +17,10 @@ from migrator.checks.builds.native_scope import (
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.cmake_graph import linked_by, with_modules, with_parents
+from migrator.program.builds.libraries import linked_files
 from migrator.program.builds.mentions import build_strings
 from migrator.program.builds.native.live import live_code
+from migrator.program.builds.native.makefiles import included_by, including, made_by
 from migrator.program.builds.native_text import (
     END,
     GAP,
@@ -32,6 +35,7 @@ from migrator.syntax.quoting import blanked
 from migrator.syntax.scripts import Language, Script
 
 _THRUST_STANDARD = _INLINE_STANDARD = "17"
+_NAMES_GPU = re.compile(r"sm_|compute_")
 _THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
 _BEFORE_STANDARD = r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
 _FOR_HOST = re.compile(
@@ -72,10 +76,12 @@ def check(file: ScriptFile) -> Iterator[Match]:
     builds_extension, with_torch = bool(extensions_below(file)), uses_torch(file)
     is_step = builds_extension or with_torch
     is_in_extension = "cpp_extension" in file.project.extension(script).script_text
-    if re.search(r"sm_|compute_", code) and (
-        is_step or (is_in_extension and is_build_step(file, code))
-    ):
+    if _NAMES_GPU.search(code) and (is_step or _serves_extension(file)):
         yield from Architectures(file.project, script, finds_torch=with_torch).in_flags()
+        for other in included_by(file.project, script):
+            # It holds bare numbers at most, so nothing else makes it worth reading.
+            if not _NAMES_GPU.search(code_of(other)):
+                yield from Architectures(file.project, other).in_flags()
     if (is_step or is_in_extension) and LIST_NAME.search(code):
         yield from Architectures(file.project, script).in_lists()
     if "nvToolsExt" in code and (is_step or (is_in_extension and is_build_step(file, code))):
@@ -98,11 +104,25 @@ def check(file: ScriptFile) -> Iterator[Match]:
         yield from _thrust_standard(file, code)
 
 
+def _serves_extension(file: ScriptFile) -> bool:
+    """Whether this file, or a Makefile that includes it, builds a part of an extension."""
+    project = file.project
+    for script in (file.script, *including(project, file.script)):
+        step = replace(file, script=script)
+        is_in_extension = "cpp_extension" in project.extension(script).script_text
+        if extensions_below(step) or (is_in_extension and is_build_step(step, code_of(script))):
+            return True
+        if (made := made_by(project, script)) and not made.isdisjoint(linked_files(project)):
+            return True
+    return False
+
+
 def is_build_step(file: ScriptFile, code: str) -> bool:
     """Whether the extension above runs this file, or links what it makes."""
     script = file.script
     setup = build_strings(file.project, file.project.extension(script))
     made = re.findall(r"([\w.-]+\.(?:o|a|so))\b|(?i:add_library)\s*\(\s*([\w-]+)", code)
+    made += [(path.name, "") for path in made_by(file.project, script)]
     names = {re.sub(r"^lib|\.(?:a|so)$", "", file or library) for file, library in made}
     if script.language in (Language.SHELL, Language.PYTHON):
         names.add(script.path.name)

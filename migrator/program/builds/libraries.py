@@ -6,7 +6,8 @@ from pathlib import Path
 from migrator.core.memo import remembered
 from migrator.core.paths import real_path
 from migrator.core.regex import lazy_regex
-from migrator.program.builds.native_text import code_of, python_below
+from migrator.program.builds.evaluation.values import text_of
+from migrator.program.builds.native_text import code_of, python_below, python_with
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
@@ -27,6 +28,23 @@ def is_linked(project: Project, script: Script) -> bool:
         for setup in python_below(project, script, "cpp_extension")
         for name in pattern.findall(code_of(script))
     )
+
+
+@remembered
+def linked_files(project: Project) -> set[Path]:
+    """Where the extensions look for the objects and libraries that they link."""
+    found: set[Path] = set()
+    for extension in {project.extension(s) for s in python_with(project, "cpp_extension")}:
+        for binary in project.binaries(extension):
+            found.update(filter(None, (o.real_path for o in binary.paths("extra_objects"))))
+            found.update(
+                folder.real_path / f"lib{text_of(library.value)}{suffix}"
+                for folder in binary.paths("library_dirs")
+                if folder.real_path
+                for library in binary.items("libraries")
+                for suffix in (".a", ".so")
+            )
+    return found
 
 
 @remembered

@@ -412,7 +412,7 @@ def test_a_native_file_that_builds_is_left_alone(name, text, tmp_path):
     [
         ("A = -gencode arch=compute_60,$(CODE)\n", "", "Makefile"),
         ("A = -arch=sm_60\nB = $(filter-out -arch=sm_60,$(A))\n", "", "Makefile"),
-        ("include config.mk\nA = -arch=sm_$(GPU)\n", "GPU = 61\n", "config.mk"),
+        ("include $(SETTINGS)\nA = -arch=sm_$(GPU)\n", "GPU = 61\n", "config.mk"),
         ("A = $(call ARCH,60)\nARCH = -arch=sm_$(1)\n", "", "Makefile"),
         ("GPU = 60\nA = $(addprefix -arch=sm_,$(GPU))\n", "", "Makefile"),
     ],

@@ -26,6 +26,7 @@ from migrator.checks.builds.native_scope import found
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.native.live import live_code
+from migrator.program.builds.native.makefiles import included_by, including
 from migrator.program.project import Project
 from migrator.syntax.native.nodes import Statement
 from migrator.syntax.native.statements import deletions
@@ -50,6 +51,10 @@ class Architectures:
         """For a number, the flags that it is put into."""
         self._elsewhere: dict[str, Use] = {}
         """The variables in those flags and lists that this file does not set."""
+        self._unset_in: dict[str, list[Entry]] = defaultdict(list)
+        """The flags that hold each of those."""
+        self._foreign_flags: dict[Entry, list[tuple[Script, Entry]]] = defaultdict(list)
+        """For a number, the flags that it is put into by Makefiles which include this file."""
         self._patterns: list[Span] = []
 
     def in_lists(self) -> Iterator[Match]:
@@ -65,14 +70,8 @@ class Architectures:
 
     def in_flags(self) -> Iterator[Match]:
         code = self._code
-        for statement in (s for s in self._statements if s not in self._lookups):
-            listed = list(flag_entries(code, statement.span))
-            self._add(statement, listed)
-            if not statement.variable and self._script.language is Language.CMAKE:
-                # The command may need an argument there.
-                for run in runs(self._script, listed):
-                    keep_one(run)
-        self._read_templates()
+        self._read_flags()
+        self._read_for_includers()
         self._patterns = [s.value for s in self._statements if _PATTERN.search(code, *s.span)]
         known = [entry.span for listed in self._entries.values() for entry in listed.values()]
         unread = [
@@ -96,31 +95,54 @@ class Architectures:
         }.values():
             yield found(self._script, flags.ARCHITECTURE, span, None)
 
+    def _read_flags(self) -> None:
+        for statement in (s for s in self._statements if s not in self._lookups):
+            listed = list(flag_entries(self._code, statement.span))
+            self._add(statement, listed)
+            if not statement.variable and self._script.language is Language.CMAKE:
+                # The command may need an argument there.
+                for run in runs(self._script, listed):
+                    keep_one(run)
+        self._read_templates()
+
+    def _read_for_includers(self) -> None:
+        """The variables that this file sets for the flags of other Makefiles."""
+        takers: dict[Span, list[tuple[Script, Entry]]] = defaultdict(list)
+        for script in including(self._project, self._script):
+            other = Architectures(self._project, script)
+            other._read_flags()
+            for name, templates in other._unset_in.items():
+                for value in self._live.values.get(name, ()):
+                    for source in (value, *self._live.sources(value)):
+                        takers[source] += [(script, template) for template in templates]
+        for source, listed in takers.items():
+            by_script = [[(s, t) for s, t in listed if s is script] for script in dict(listed)]
+            lacking = [own for own in by_script if not _use_in(own).has_ptx]
+            use = Use(has_ptx=not lacking, takes_numbers=_use_in(listed).takes_numbers)
+            for entry in self._read_items([source], use):
+                self._foreign_flags[entry] = [own[0] for own in lacking]
+
     def _read_templates(self) -> None:
         """Follows the variables in a flag to the numbers that they hold."""
         listed_flags = [entry for listed in self._entries.values() for entry in listed.values()]
         by_source: dict[Span, list[Entry]] = defaultdict(list)
         for template in (entry for entry in listed_flags if "$" in self._script.slice(entry.span)):
-            self._note_unset(
-                template.span, Use(takes_numbers="_$" in self._script.slice(template.span))
-            )
+            use = Use(takes_numbers="_$" in self._script.slice(template.span))
+            for name in self._note_unset(template.span, use):
+                self._unset_in[name].append(template)
             for source in self._live.sources(template.span):
                 by_source[source].append(template)
         for source, templates in by_source.items():
-            texts = [self._script.slice(template.span) for template in templates]
-            has_ptx = any(t.option == "arch" for t in templates) or any(
-                re.search(r"code=(?!arch).*compute_", text) for text in texts
-            )
-            use = Use(has_ptx=has_ptx, takes_numbers=any("_$" in text for text in texts))
+            use = _use_in([(self._script, template) for template in templates])
             for entry in self._read_items([source], use):
                 self._templates[entry] = templates
 
-    def _note_unset(self, span: Span, use: Use) -> None:
+    def _note_unset(self, span: Span, use: Use) -> list[str]:
         spans = [span, *self._live.sources(span)]
         names = (name for each in spans for name in self._live.variables_in(each))
-        self._elsewhere |= {
-            n: use for n in names if n not in self._live.values and not LIST_NAME.search(n)
-        }
+        unset = [n for n in names if n not in self._live.values and not LIST_NAME.search(n)]
+        self._elsewhere |= dict.fromkeys(unset, use)
+        return unset
 
     def _out_of_reach(self) -> Iterator[Match]:
         """Rejected numbers that a flag or list gets as arguments, or from another file."""
@@ -132,8 +154,11 @@ class Architectures:
             is_near = folder.is_relative_to(other.path.parent) or other.path.name in self._code
             if other.language is script.language is not Language.SHELL and is_near:
                 live = live_code(self._project, other)
+                # An included file answers for what it gives to flags.
+                mended = self._unset_in if other in included_by(self._project, script) else {}
                 for name, use in self._elsewhere.items():
-                    places += [(live, span, use) for span in live.values.get(name, ())]
+                    if name not in mended:
+                        places += [(live, span, use) for span in live.values.get(name, ())]
         for live, span, use in places:
             values = map(live.written_out, [span, *live.sources(span)])
             items = (entry for value in values for entry in item_entries(live.code, value, use))
@@ -216,6 +241,8 @@ class Architectures:
                 continue
             edits += edits_in(script, statement.span, entries, plan)
             edits += [flag_with_ptx(script, [entry], 0) for entry in entries if entry in gaining]
+        foreign = {flag for e in plan.gaining_ptx for flag in self._foreign_flags.get(e, ())}
+        edits += sorted((flag_with_ptx(other, [flag], 0) for other, flag in foreign), key=str)
         lines = deletions(self._code, script.text, emptied)
         return (*edits, *(Edit(script.path, *span, "") for span in lines))
 
@@ -224,3 +251,11 @@ class Architectures:
         ends = [*(entry.span.start for entry in entries), statement.value.end]
         rest = "".join(self._code[start:end] for start, end in zip(starts, ends, strict=True))
         return not rest.strip(" \t\n\"';\\()")
+
+
+def _use_in(templates: list[tuple[Script, Entry]]) -> Use:
+    texts = [script.slice(template.span) for script, template in templates]
+    has_ptx = any(template.option == "arch" for _, template in templates) or any(
+        re.search(r"code=(?!arch).*compute_", text) for text in texts
+    )
+    return Use(has_ptx=has_ptx, takes_numbers=any("_$" in text for text in texts))
