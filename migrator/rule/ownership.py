@@ -1,7 +1,10 @@
 """Whether a name that looks like PyTorch's is really the project's own."""
 
+import re
 from enum import Enum, auto
 
+from migrator.core.graphs import reachable
+from migrator.program.cxx.include_order import include_order
 from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.cxx.scopes import enclosing_class, full_names, surroundings
 from migrator.program.cxx.types import TORCH_NAMESPACES
@@ -10,6 +13,8 @@ from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
+
+_SUCCESSORS = {"AT_CHECK": "TORCH_CHECK", "AT_WARN": "TORCH_WARN"}
 
 
 class Owner(Enum):
@@ -46,7 +51,42 @@ def owner_of(project: Project, name: Name) -> Owner:
         )
         for root in project.roots(name.unit)
     )
+    if name.word in _SUCCESSORS and all(_is_fallback(*d, name.word) for d in definitions):
+        # It stands for PyTorch's macro, so a use that it may miss can be ported like any other.
+        is_reached = everywhere and _come_first(project, definitions, name)
+        return Owner.PROJECT if is_reached else Owner.TORCH
     return Owner.PROJECT if everywhere else Owner.VARIES
+
+
+def _is_fallback(unit: Unit, offset: int, word: str) -> bool:
+    """A macro that yields to PyTorch's own, or only hands its arguments to the successor."""
+    macro = next((m for m in unit.directives.macros if m.name_span.start == offset), None)
+    if macro is None:
+        return False
+    if f"!defined({word})" in unit.directives.conditions_at(offset):
+        return True
+    passed = ",".join(macro.parameters or ()).replace("...", "__VA_ARGS__")
+    forwarding = _SUCCESSORS[word] + ("" if macro.parameters is None else f"({passed})")
+    return re.sub(r"[\s\\#]", "", unit.spelling(macro.body)) == forwarding
+
+
+def _come_first(project: Project, definitions: list[tuple[Unit, int]], name: Name) -> bool:
+    """Whether each translation unit reads one of the macros before it expands `name`."""
+    if (name.unit, name.offset) in definitions:
+        return True
+
+    def expansions(use: Name) -> list[Name]:
+        macro = use.unit.macro_at(use.offset)
+        return project.expansions(use.unit, macro) if macro else []
+
+    uses = [use for use in reachable([name], expansions) if not use.unit.macro_at(use.offset)]
+    for root in project.roots(name.unit):
+        order = include_order(project, root)
+        defined = [at for definition in definitions if (at := order.position(*definition))]
+        used = [at for use in uses if (at := order.position(use.unit, use.offset))]
+        if defined and used and min(used) < min(defined):
+            return False
+    return True
 
 
 def _may_reach(project: Project, definition: Name, use: Name) -> bool:

@@ -22,6 +22,12 @@ class IncludeOrder:
     headers: list[str] = field(default_factory=list)
     _marks: dict[Unit, list[tuple[int, int]]] = field(default_factory=dict)
     """How many of them have been read at each offset, when a file is first included."""
+    _routes: dict[Unit, tuple[int, ...]] = field(default_factory=dict)
+    """The offsets of the includes that first lead to each file."""
+
+    def position(self, unit: Unit, offset: int) -> tuple[int, ...] | None:
+        """Smaller for what the compiler reads earlier. None if the file is never reached."""
+        return (*self._routes.get(unit, ()), offset) if unit in self._marks else None
 
     def before(self, unit: Unit, offset: int) -> list[str] | None:
         """None if the file is never reached."""
@@ -39,6 +45,7 @@ class IncludeOrder:
             if own is None and include.header not in self.headers:
                 self.headers.append(include.header)
             elif own is not None and own not in self._marks:
+                self._routes[own] = (*self._routes.get(unit, ()), include.span.start)
                 yield own
             marks.append((include.span.end, len(self.headers)))
 
