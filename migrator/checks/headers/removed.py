@@ -90,11 +90,17 @@ def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
     wanted = re.compile("|".join(patterns))
     project = file.project
     return any(
-        use.is_unqualified and (word == "atomicAdd" or not project.own_definitions(unit, word))
+        use.is_unqualified and (word == "atomicAdd" or not _is_own(project, use))
         for unit in project.visible(file.unit)
         for word in filter(wanted.fullmatch, unit.words)
         for use in project.uses([unit], word)
     )
+
+
+def _is_own(project: Project, use: Name) -> bool:
+    """A specialisation still needs the template."""
+    definitions = project.own_definitions(use.unit, use.word)
+    return any(not Name(unit, use.word, at).template_arguments for unit, at in definitions)
 
 
 def lacking(file: File, unit: Unit, includes: Includes) -> Iterator[tuple[NeedsInclude, Span]]:

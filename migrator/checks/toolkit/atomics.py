@@ -13,7 +13,7 @@ from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.preprocessor import Branch
 from migrator.syntax.cxx.unit import Unit
 
-_BUILT_IN_SINCE = {"double": 600, "__half": 700, "half": 700}
+BUILT_IN_SINCE = {"double": 600, "__half": 700, "half": 700}
 _IN_PYTORCH = ("double", "at::Half")
 _SPECIFIER = re.compile(r"static|extern|inline|__\w+__|double|__half|half|Half|at|c10|torch|::")
 _ONLY_ABOUT_TARGET = re.compile(r"(__CUDA_ARCH__|defined|and|or|not|[^A-Za-z_])+")
@@ -24,16 +24,16 @@ def polyfill(site: Site) -> Match | None:
     function = global_definition(site.name)
     if function is None or not is_seen_by_nvcc(site):
         return None
-    kind = _added_type(function)
+    kind = added_type(function)
     is_in_pytorch = kind in _IN_PYTORCH and _has_atomics_of_pytorch(site)
-    if kind not in _BUILT_IN_SINCE and not is_in_pytorch:
+    if kind not in BUILT_IN_SINCE and not is_in_pytorch:
         return None
     span = _definition(function)
     guard = _own_guard(unit, span)
     if is_in_pytorch:
         # PyTorch has one for old GPUs as well, with which a guarded copy would collide.
         return site.fixed([delete_line(unit, _with_directives(unit, guard) if guard else span)])
-    directive = f"#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {_BUILT_IN_SINCE[kind]}"
+    directive = f"#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {BUILT_IN_SINCE[kind]}"
     if guard is not None:
         start = _with_directives(unit, guard).start
         end = start + len(unit.code[start : guard.start].rstrip())
@@ -41,7 +41,7 @@ def polyfill(site: Site) -> Match | None:
     return site.fixed(_wrapped(unit, span, directive))
 
 
-def _added_type(function: Function) -> str:
+def added_type(function: Function) -> str:
     types = list(map(CType.parse, function.written_types))
     is_alike = len(types) == 2 and types[0] == types[1].with_pointers(1)
     return types[1].name if is_alike else ""

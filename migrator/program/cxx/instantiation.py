@@ -4,7 +4,7 @@ libclang cannot say: it drops every call that has an argument of an unknown type
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -21,6 +21,8 @@ from migrator.syntax.cxx.unit import Unit
 
 Spelling = str | None
 """A type or a constant as it would be written at namespace scope; None if it is not known."""
+Choice = Callable[[Name], Spelling]
+"""Which of the types of an `AT_DISPATCH` macro is followed."""
 
 _MAX_DEPTH = 6
 _MAX_INSTANCES = 64
@@ -51,26 +53,32 @@ def template_parameters(function: Function) -> list[str]:
     return [(WORD.findall(text.partition("=")[0]) or [""])[-1] for text in written]
 
 
-def instances(project: Project, root: Unit, function: Function) -> list[Instantiation]:
+def _widest(dispatch: Name) -> Spelling:
+    return next((t for pattern, t in _WIDEST.items() if re.search(pattern, dispatch.word)), None)
+
+
+def instances(
+    project: Project, root: Unit, function: Function, choose: Choice = _widest
+) -> list[Instantiation]:
     """One for each way in which the translation unit calls `function`."""
-    return _Instantiator.of(project, root).called(function, 0)
+    return _Instantiator.of(project, root, choose).called(function, 0)
 
 
 def uninstantiated(project: Project, function: Function) -> Instantiation:
     """What the definition alone says."""
-    return _Instantiator(project, function.unit).bind(function, None, None)
+    return _Instantiator(project, function.unit, _widest).bind(function, None, None)
 
 
 class _Instantiator:
-    def __init__(self, project: Project, root: Unit) -> None:
-        self._project = project
+    def __init__(self, project: Project, root: Unit, choose: Choice) -> None:
+        self._project, self._choose = project, choose
         self._files = project.closure(root)
         self._found: dict[Function, list[Instantiation]] = {}
 
     @staticmethod
     @remembered
-    def of(project: Project, root: Unit) -> "_Instantiator":
-        return _Instantiator(project, root)
+    def of(project: Project, root: Unit, choose: Choice) -> "_Instantiator":
+        return _Instantiator(project, root, choose)
 
     def called(self, function: Function, depth: int) -> list[Instantiation]:
         if function not in self._found:
@@ -193,7 +201,8 @@ class _Instantiator:
             return None
         local = [d for d in lookup(self._project, name, (*TYPES, *VALUES)) if d.scope is not None]
         if not local:
-            return (word == "scalar_t" and _dispatched(name, context.function)) or word
+            dispatch = _dispatch_around(name, context.function) if word == "scalar_t" else None
+            return (dispatch and self._choose(dispatch)) or word
         declaration, value = local[0], local[0].value
         if len(local) > 1 or declaration.span.contains(name.offset) or declaration.is_member:
             return None
@@ -210,10 +219,8 @@ def _plain(written: str) -> str:
     return re.sub(r" ?(\*|::) ?", r"\1", " ".join(text.split()))
 
 
-def _dispatched(name: Name, function: Function) -> Spelling:
-    """The widest type that the `AT_DISPATCH` macro around `name` gives to `scalar_t`."""
+def _dispatch_around(name: Name, function: Function) -> Name | None:
     around = [
         c for c in function.calls if "AT_DISPATCH" in c.word and c.whole.contains(name.offset)
     ]
-    macro = around[-1].word if around else ""
-    return next((kind for pattern, kind in _WIDEST.items() if re.search(pattern, macro)), None)
+    return around[-1] if around else None

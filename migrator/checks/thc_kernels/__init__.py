@@ -1,0 +1,1 @@
+"""What THC and THCUNN gave to the kernels of others."""
