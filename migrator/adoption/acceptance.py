@@ -22,6 +22,7 @@ class Acceptance:
     def __init__(self, catalogue: Catalogue, baseline: "Baseline | None") -> None:
         self._suppressions = Suppressions(catalogue)
         self._baseline = baseline
+        self._names = {rule.name: rule.known_as for rule in catalogue.rules}
         # Kept from pass to pass: a shared fix can be offered again by only some of its files.
         self._vetoed: dict[Fix, str] = {}
         self._accepted: set[tuple[str, Place]] = set()
@@ -85,7 +86,8 @@ class Acceptance:
             return "suppressed by a comment"
         if self._baseline is not None:
             line = source.line(source.position(place.offset)[0])
-            if self._baseline.accepts(rule, place.path, line, place.offset):
+            accepts = self._baseline.accepts
+            if any(accepts(name, place.path, line, place.offset) for name in self._names[rule]):
                 return f"accepted in {self._baseline.name}"
         return ""
 

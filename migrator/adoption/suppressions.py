@@ -19,13 +19,13 @@ INVALID = "invalid-suppression"
 
 class Suppressions:
     def __init__(self, catalogue: Catalogue) -> None:
-        self._known = {rule.name for rule in catalogue.rules}
+        self._known = {rule.name: rule.known_as for rule in catalogue.rules}
         self._by_file: dict[Path, list[Suppression]] = {}
         self._used: set[tuple[Path, Suppression]] = set()
 
     def silences(self, files: Workspace, rule: str, place: Place) -> bool:
         """`place` is in the original file."""
-        return any(s.rule == rule for s in self._at(files, rule, place, place.offset))
+        return any(s.rule in self._known for s in self._at(files, rule, place, place.offset))
 
     def objection(self, files: Workspace, match: Match, fix: Fix, version: int) -> str:
         """Why the fix must not be made: it would change a line or a file that is suppressed."""
@@ -83,7 +83,8 @@ class Suppressions:
             each
             for each in listed
             if each.covers(*lines)
-            if rule == (each.rule if each.rule in self._known else nearest(each.rule, self._known))
+            if (each.rule if each.rule in self._known else nearest(each.rule, self._known))
+            in self._known[rule]
         ]
         self._used.update((place.path, each) for each in found)
         return found

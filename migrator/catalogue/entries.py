@@ -147,6 +147,8 @@ class Rule:
     """Either of two files can cause it, so a run on one of them reports it in the other too."""
     is_fallback: bool = False
     """Its `removed` patterns count only for a name that no other rule knows."""
+    part_of: str = ""
+    """A wider rule whose name stands for this one too, in selections, comments and baselines."""
     any_file: bool = False
     """With `languages`: `function` gets C++ files too, whether or not a build compiles them."""
     together: tuple[str, ...] = ()
@@ -181,6 +183,10 @@ class Rule:
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        return (self.name, self.part_of) if self.part_of else (self.name,)
 
 
 _TH_FOLDERS = ("TH", "THC", "THCUNN", "THNN")
@@ -255,7 +261,7 @@ class Catalogue:
 
 
 def _selectors(rule: Rule) -> tuple[str, ...]:
-    return rule.name, rule.family, rule.severity.value, "all"
+    return *rule.known_as, rule.family, rule.severity.value, "all"
 
 
 @cache

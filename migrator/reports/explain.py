@@ -33,6 +33,7 @@ def explain(rule: Rule, style: Style) -> str:
         f"Severity: {severity}; {default_action(rule)} by default",
         *wrapped(when_fixed(rule), style, "Fix:      "),
         f"Family:   {style(rule.family)}",
+        *([f"Part of:  {style(rule.part_of)}"] if rule.part_of else []),
         *wrapped(versions_of(rule), style, "Versions: "),
     ]
     return paragraphs(

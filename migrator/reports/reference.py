@@ -48,6 +48,7 @@ def _entry(rule: Rule) -> Iterator[Iterable[str]]:
     yield [
         f"- **Severity:** {rule.severity}; {default_action(rule)} by default",
         *([f"- **Fix:** {when_fixed(rule)}"] if "unsafe" in fix_kinds(rule) else []),
+        *([f"- **Part of:** [{rule.part_of}](#{rule.part_of})"] if rule.part_of else []),
         f"- **Versions:** {_prose(versions_of(rule))}",
         *([f"- **What to do:** {_prose(rule.help)}"] if rule.help else []),
     ]
