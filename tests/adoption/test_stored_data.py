@@ -1,4 +1,4 @@
-"""What users of 0.1.0 have stored. That release wrote known.json and report.json, and read the rest.
+"""What users of 0.1.0 have stored. That release wrote the JSON files, and read the rest.
 
 The fixture must never be written again by a later release.
 """
