@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 
 from migrator.checks.toolkit.atomics import BUILT_IN_SINCE, added_type
-from migrator.core.fixes import Fix, Match, NeedsInclude, Unfixable
+from migrator.core.fixes import Fix, Match, NeedsInclude, Span, Unfixable
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import BRINGS, INSTALLED_HEADER, LEGACY_HEADER, provided_by
 from migrator.program.cxx.instantiation import instances, template_parameters
+from migrator.program.cxx.scopes import lookup
 from migrator.rule.includes import Includes
 from migrator.rule.site import Site
 from migrator.rule.toolkit import global_definition, is_seen_by_nvcc, own_definitions
-from migrator.syntax.cxx.calls import Name, names_in
+from migrator.syntax.cxx.calls import Name, as_name, names_in, without_parentheses
 from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.functions import function_at
+from migrator.syntax.cxx.parsing import span_of
 
 _HEADER = "ATen/cuda/Atomic.cuh"
 _ONLY_IN_PYTORCH = frozenset(
     {"at::Half", "at::BFloat16", "int64_t", "long", "int16_t", "int8_t", "uint8_t"}
 )
 _ALSO_DEFINED = ("gpuAtomicAdd", "AtomicFPOp", "AtomicAddIntegerImpl")
+_HAS_MEMBER = lazy_regex(r"\]\s*(\.|->)")
 _CHOOSES_BY_TYPE = lazy_regex(r"\bif\s+constexpr\b")
 
 
@@ -53,7 +56,8 @@ def _may_bring_it(header: str) -> bool:
 
 
 def _element_types(site: Site) -> Iterator[str]:
-    function, element = function_at(site.unit, site.name.offset), _element_type(site)
+    function = function_at(site.unit, site.name.offset)
+    element = _element_type(site, site.name.argument_spans[0])
     if function is None or element is None:
         return
     if element not in template_parameters(function):
@@ -64,19 +68,37 @@ def _element_types(site: Site) -> Iterator[str]:
                 yield CType.parse(instance.arguments[element] or "?").name
 
 
-def _element_type(site: Site) -> str | None:
-    address = site.name.argument_spans[0]
+def _element_type(site: Site, address: Span) -> str | None:
+    """Also through what the types do not follow: sums, accessors and an `auto` made of them."""
+    unit = site.unit
+    address = without_parentheses(unit, address)
     if (found := site.type_of(address)) is not None:
         return found.name if found.pointers == 1 else None
-    # Such as `sums + i` and `&accessor[i][j]`.
-    first = next(names_in(site.unit, address), None)
-    lead = site.unit.code[address.start : first.offset].strip() if first else None
-    found = site.type_of(first.whole) if first and lead in ("", "&") else None
-    if first is None or found is None:
+    name, node = as_name(unit, address), unit.node_at(address)
+    if name is not None and name.access:
+        return _accessed(site, name.receiver) if name.word == "data" else None
+    if name is not None:
+        # One that stands before its own use cannot lead in a circle.
+        values = [d.value for d in lookup(site.project, name) if d.unit is unit]
+        if len(values) == 1 and values[0] and values[0].end_byte < name.offset:
+            return None if name.arguments else _element_type(site, span_of(values[0]))
         return None
-    if lead and found.arguments and "Accessor" in found.name:
-        return found.arguments[0].name
-    return found.name if found.pointers == 1 and first.after in ("+", "-") else None
+    if node is None or not node.named_children:
+        return None
+    operands = [span_of(child) for child in node.named_children]
+    if node.type == "binary_expression" and node.children[1].type in ("+", "-"):
+        return next(filter(None, (_element_type(site, side) for side in operands)), None)
+    if node.type == "pointer_expression" and node.children[0].type == "&":
+        first = next(names_in(unit, operands[0]), None)
+        if first and first.after == "[" and not _HAS_MEMBER.search(unit.code, *operands[0]):
+            return _accessed(site, first.whole) or _element_type(site, first.whole)
+    return None
+
+
+def _accessed(site: Site, accessor: Span | None) -> str | None:
+    found = site.type_of(accessor) if accessor else None
+    is_accessor = found is not None and "Accessor" in found.name
+    return found.arguments[0].name if found and is_accessor and found.arguments else None
 
 
 def _least_served(dispatch: Name) -> str:

@@ -6,18 +6,24 @@ HEADER = "#include <ATen/cuda/Atomic.cuh>\n"
 SOURCE = """\
 #include <ATen/ATen.h>
 {own}
-template <typename T> __device__ void add({parameter}, int i) {{ atomicAdd({address}, T(1)); }}
+template <typename T> __device__ void add({parameter}, int i) {{
+  auto row = {row};
+  atomicAdd({address}, T(1));
+}}
 template <typename S> __global__ void count({outer}) {{ add<S>(sums, threadIdx.x); }}
 void run(at::Tensor x) {{
   AT_DISPATCH_{types}x.scalar_type(), "count", [&] {{ count<scalar_t><<<1, 1>>>(of(x)); }});
 }}
 """
+ACCESSOR = "at::PackedTensorAccessor32<T, 2> sums"
 HALF = "FLOATING_TYPES_AND_HALF("
 
 
-def port(folder, types=HALF, parameter="T* sums", address="sums + i", own=""):
+def port(folder, types=HALF, parameter="T* sums", address="sums + i", own="", row="0"):
     outer = parameter.replace("T*", "S*").replace("<T", "<S")
-    text = SOURCE.format(types=types, parameter=parameter, address=address, own=own, outer=outer)
+    text = SOURCE.format(
+        types=types, parameter=parameter, address=address, own=own, outer=outer, row=row
+    )
     return migrated(folder, {"a.cu": text})
 
 
@@ -26,7 +32,13 @@ def port(folder, types=HALF, parameter="T* sums", address="sums + i", own=""):
     [
         ({}, True),
         ({"address": "&sums[i]"}, True),
-        ({"parameter": "at::PackedTensorAccessor32<T, 2> sums", "address": "&sums[i][0]"}, True),
+        ({"address": "2 * i + sums"}, True),
+        ({"row": "sums + 4 * i", "address": "&row[1]"}, True),
+        ({"row": "row + 1", "address": "row"}, False),
+        ({"row": "(float*)sums + i", "address": "row + 1"}, False),
+        ({"address": "&sums[i].count"}, False),
+        ({"parameter": ACCESSOR, "address": "&(sums[i][0])"}, True),
+        ({"parameter": ACCESSOR, "address": "sums.data() + i"}, True),
         ({"types": "FLOATING_TYPES_AND(at::kBFloat16, "}, True),
         ({"own": "__device__ void f(at::Half* p) { atomicAdd(p, *p); }"}, True),
         ({"types": "ALL_TYPES("}, True),
