@@ -27,6 +27,7 @@ from migrator.syntax.cxx.unit import Unit
 _ABOUT_CUDA = lazy_regex(r"CUDA|GPU|NVCC|CPU_ONLY|HIP|ROCM", re.IGNORECASE)
 _ON_DEVICE = lazy_regex(r"(defined\(__CUDA_ARCH__\)|__CUDA_ARCH__( ?[>=]=? ?\d+)?)( ?&&[^|]*)?")
 _SET_BY_HEADER_OR_PASS = lazy_regex(r"VERSION|__CUDA_ARCH__")
+_SET_BY_THC = lazy_regex(r"\bCUDA_HALF_(TENSOR|INSTRUCTIONS)\b")
 _NVCC = "defined(__CUDACC__)"
 _PREAMBLE = lazy_regex(r"\s*#\s*pragma\s+once")
 _INCLUDE_LINE = lazy_regex(r"([ \t]*)#[ \t]*include\b")
@@ -190,6 +191,8 @@ class Includes:
         # A build without CUDA must not meet a CUDA header.
         inherited = _conditions_of_new_line(unit, offset)
         tests = _cuda_switches(t for t in unit.conditions_at(need.offset) if t not in inherited)
+        if not self._serves_cpu_code(unit):
+            tests = tuple(test for test in tests if not _SET_BY_THC.search(test))
         decided = self._decided_at(unit, tests, need.offset)
         if decided <= offset:
             return _Addition(offset, need.header, tests)
@@ -298,8 +301,10 @@ def _edits(unit: Unit, additions: list[_Addition]) -> Iterator[Edit]:
 
 def _makes_needless(unit: Unit, first: _Addition, second: _Addition) -> bool:
     """A use in an `#else` puts the header above the `#if` that got it for an earlier use."""
-    if first.header != second.header or first.offset >= second.offset or first.wrapped_in:
+    if first.header != second.header or first.wrapped_in:
         return False
+    if first.offset >= second.offset:
+        return first.offset == second.offset and bool(second.wrapped_in)
     above, below = (set(unit.directives.branches_at(a.offset - 1)) for a in (first, second))
     return above <= below
 

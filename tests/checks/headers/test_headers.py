@@ -158,3 +158,14 @@ def test_a_header_that_both_branches_need_is_added_once(tmp_path):
     shared = "#if FAST\n#include <map>\n#endif\n#if FAST\nint32_t a;\n#else\nint32_t b;\n#endif\n"
     files = {"shared.h": shared, "a.cpp": THC + '#include "shared.h"\n'}
     assert headers(migrated(tmp_path, files).text) == ["cstdint", "map"]
+
+
+def test_a_new_include_does_not_hide_behind_a_switch_that_thc_set(tmp_path):
+    files = {
+        "a.cu": '#include "wide.cuh"\n',
+        "wide.cuh": "#include <THC/THCHalf.h>\n#ifdef CUDA_HALF_TENSOR\n#ifdef __CUDA_ARCH__\n"
+        "#define WIDE(x) __half2float(x)\n#else\n#define WIDE(x) THC_half2float(x)\n#endif\n"
+        "float wide(half x) { return WIDE(x); }\n#endif\n",
+    }
+    text = migrated(tmp_path, files).files["wide.cuh"]
+    assert text.startswith("#include <cuda_fp16.h>\n#ifdef CUDA_HALF_TENSOR\n#ifdef __CUDA_ARCH__")
