@@ -8,9 +8,12 @@ from migrator.checks.th_tensor.numbers import spellings
 from migrator.checks.th_tensor.port import TensorPort, receiver
 from migrator.checks.th_tensor.values import Other, THValues
 from migrator.core.fixes import Span, Unfixable
+from migrator.program.project import Project
 from migrator.rule.editing import Part
 from migrator.syntax.cxx import lexical
-from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.calls import Name, assignee, enclosing_call
+from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.lexical import closing_bracket, follows_operand, token_after, token_before
 
 FIELDS = ("size", "stride", "nDimension", "storageOffset", "storage", "data")
@@ -42,7 +45,7 @@ def port_field(port: TensorPort, values: THValues, field: Name, tensor_words: se
         if may_be_missing(field, owner, index):
             parts = ["(", *tensor, ".dim() > ", index, " ? ", *parts, " : 0)"]
     else:
-        head, _, tail = _form(field, family).partition("$t")
+        head, _, tail = _form(values.project, field, family).partition("$t")
         parts = [head, *(receiver(unit, owner) if tail[0] == "." else [owner]), tail]
     before = token_before(code, span.start)
     is_addressed = before[0] == "&" and not follows_operand(code, before[1].start)
@@ -53,7 +56,7 @@ def port_field(port: TensorPort, values: THValues, field: Name, tensor_words: se
     return not family.is_storage
 
 
-def _form(field: Name, family: Family) -> str:
+def _form(project: Project, field: Name, family: Family) -> str:
     if family.is_storage and field.word == "data" and family.varies:
         return f"static_cast<decltype({_assigned_pointer(field)})>($t.data_ptr())"
     if family.is_storage and field.word == "data":
@@ -65,6 +68,9 @@ def _form(field: Name, family: Family) -> str:
     if family.is_storage or field.word not in _OF_TENSOR:
         raise Unfixable(f"at::Tensor has nothing like `{field.word}`. Port this use by hand.")
     if field.word in ("size", "stride") and not _is_read_only(field):
+        target = declaration_at(assignee(field.unit, field.whole))
+        if target and field.after == ";" and _is_only_read(project, target.name):
+            return f"const_cast<int64_t*>({_OF_TENSOR[field.word]})"
         raise Unfixable(f"The array is read-only now. Copy it with `{field.word}s().vec()`.")
     return _OF_TENSOR[field.word]
 
@@ -80,6 +86,38 @@ def _is_read_only(field: Name) -> bool:
     """Whether the whole array goes into a pointer to const."""
     statement = field.code[: field.whole.start].rpartition(";")[2].rpartition("{")[2]
     return field.before == "=" and statement.split()[0] == "const"
+
+
+def _is_only_read(project: Project, pointer: Name, depth: int = 3) -> bool:
+    """Whether the function of this variable or parameter, and those that get it, write nothing."""
+    unit = pointer.unit
+    around = (f for f in functions_in(unit) if f.start <= pointer.offset < f.body.end)
+    function = next(around, None)
+    if function is None or not depth:
+        return False
+    if any(unit.macro_at(use.offset) for use in project.uses(project.visible(unit), pointer.word)):
+        return False
+    for use in (use for use in function.uses(pointer.word) if use != pointer):
+        element = Span(use.offset, lexical.after_subscripts(use.code, use.span.end))
+        call = enclosing_call(unit, element)
+        callees = [
+            callee
+            for other in (project.visible(unit) if call else ())
+            for callee in functions_in(other)
+            if call and callee.name.word == call[0].word and call[1] < len(callee.parameters.items)
+        ]
+        if element != use.span:
+            is_bound = re.search(r"&\s*(\w+\s*=\s*)?\Z", use.code[use.offset - 40 : use.offset])
+            is_lent = call and any("&" in callee.written_types[call[1]] for callee in callees)
+            if lexical.is_modified(use.code, element) or is_bound or is_lent:
+                return False
+        elif not (call and callees) or not all(
+            (parameter := callee.parameter_names[call[1]]) is None
+            or _is_only_read(project, parameter, depth - 1)
+            for callee in callees
+        ):
+            return False
+    return True
 
 
 def _owner(values: THValues, field: Name, owner: Span, tensor_words: set[str]) -> Family | None:

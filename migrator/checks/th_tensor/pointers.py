@@ -24,7 +24,8 @@ from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 _ENDS = (";", ",", ")", "}", "]", BOUNDARY)
-_ENDS_COMPARISON = (*_ENDS, "&&", "||", "?", ":")
+_LOGICAL = ("&&", "||", "and", "or")
+_ENDS_COMPARISON = (*_ENDS, *_LOGICAL, "?", ":")
 _LIBRARIES = (("std",), ("at",), ("migrate_thc",))
 _AS_POINTER = "The tensor is used as a raw pointer here. Make what receives it an at::Tensor."
 
@@ -110,14 +111,14 @@ class Pointers:
     def _is_tested(self, unit: Unit, span: Span) -> bool:
         code = unit.view(span.start)
         (before, left), after = token_before(code, span.start), token_after(code, span.end)[0]
-        if before in ("!", "&&", "||") or after in ("&&", "||", "?"):
+        if before in ("!", "not", *_LOGICAL) or after in (*_LOGICAL, "?"):
             return after not in ("==", "!=") and before not in ("==", "!=")
         callee = token_before(code, left.start)[0] if before == "(" and after in (",", ")") else ""
         return callee in ("if", "while") or bool(CHECKS.fullmatch(callee))
 
     def _compare(self, unit: Unit, tensor: Span, operator: str, other: Span) -> None:
         whole = Span(min(tensor.start, other.start), max(tensor.end, other.end))
-        if token_before(unit.view(whole.start), whole.start)[0] in ("!", "&", "*", ")"):
+        if token_before(unit.view(whole.start), whole.start)[0] in ("!", "not", "&", "*", ")"):
             raise Unfixable(_AS_POINTER)
         subject, is_equal = receiver(unit, tensor), operator == "=="
         value = self._values.of(unit, other)
