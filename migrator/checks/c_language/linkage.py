@@ -21,7 +21,7 @@ def linkage(file: File) -> Iterator[Match]:
         return
     around = _exported(project, tuple(project.neighbours(unit)))
     for symbol in prototypes_in(unit):
-        words = sorted(_words_of(project, symbol))
+        words = sorted(PastedNames.around(project, symbol.unit).words_of(symbol))
         namesakes = list(dict.fromkeys(other for word in words for other in around.get(word, [])))
         if symbol in namesakes:
             yield from _linked(project, symbol, namesakes)
@@ -35,7 +35,7 @@ def _exported(project: Project, units: tuple[Unit, ...]) -> dict[str, list[Proto
     hidden = ("static", "__global__", "__device__", "template")
     found: dict[str, list[Prototype]] = {}
     for symbol in (s for s in symbols if not s.has_specifier(*hidden)):
-        for word in _words_of(project, symbol):
+        for word in PastedNames.around(project, symbol.unit).words_of(symbol):
             found.setdefault(word, []).append(symbol)
     return found
 
@@ -43,12 +43,6 @@ def _exported(project: Project, units: tuple[Unit, ...]) -> dict[str, list[Proto
 def _mention_of(project: Project, symbol: Prototype) -> Mention | None:
     pasted = PastedNames.around(project, symbol.unit)
     return pasted.with_parameter(symbol.unit, symbol.parameters.opening + 1)
-
-
-def _words_of(project: Project, symbol: Prototype) -> frozenset[str]:
-    """What the linker knows it as. Generic code defines one function for each element type."""
-    mention = _mention_of(project, symbol)
-    return mention.names if mention else frozenset({symbol.name.word})
 
 
 def _has_c_linkage(project: Project, symbol: Prototype) -> bool:

@@ -54,6 +54,17 @@ Argument checked_or_none(const py::object& value, const char* name, at::DeviceTy
   return {at::Tensor()};
 }
 """
+_CFFI_POINTER = """\
+// The address in one of cffi's pointers, if it has a type that cffi would have passed.
+template <typename T>
+T cffi_pointer(const py::object& value, const char* type) {
+  py::gil_scoped_acquire gil;
+  py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
+  py::object holder = ffi.attr("new")(c10::str(type, "*"), value);
+  py::int_ address(ffi.attr("cast")("uintptr_t", holder[py::int_(0)]));
+  return reinterpret_cast<T>(address.cast<uintptr_t>());
+}
+"""
 _POINTER = """\
 // As in cffi: a list is copied for the call; bytes and memory from ffi.new() are used in place.
 template <typename T>
@@ -70,10 +81,7 @@ struct Pointer {
       copy = value.cast<std::vector<T>>();
       data = copy.data();
     } else {
-      py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
-      py::object holder = ffi.attr("new")(c10::str(type, "**"), value);  // checks the type
-      py::int_ address(ffi.attr("cast")("uintptr_t", holder[py::int_(0)]));
-      data = reinterpret_cast<T*>(address.cast<uintptr_t>());
+      data = cffi_pointer<T*>(value, c10::str(type, "*").c_str());
     }
   }
   std::vector<T> copy;
@@ -92,12 +100,19 @@ inline py::object cffi_result(const char* text) {
   py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
   return ffi.attr("cast")("char*", reinterpret_cast<uintptr_t>(text));
 }
+
+inline py::object cffi_result(const void* handle) {
+  py::gil_scoped_acquire gil;
+  py::object ffi = py::module_::import("_cffi_backend").attr("FFI")();
+  return ffi.attr("cast")("void*", reinterpret_cast<uintptr_t>(handle));
+}
 """
 HELPERS = {
-    "ForeignCall ": _FOREIGN_CALL,
-    "checked": _CHECKED,
-    "checked_or_none(": _CHECKED_OR_NONE,
-    "Pointer<": _POINTER,
-    "cffi_result(": _RESULT,
+    _FOREIGN_CALL: ("ForeignCall ",),
+    _CHECKED: ("checked",),
+    _CHECKED_OR_NONE: ("checked_or_none(",),
+    _CFFI_POINTER: ("cffi_pointer<", "Pointer<"),
+    _POINTER: ("Pointer<",),
+    _RESULT: ("cffi_result(",),
 }
-"""By the text that shows a use."""
+"""Each with the texts that show a use."""

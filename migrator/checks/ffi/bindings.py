@@ -18,10 +18,11 @@ _NUMBER = re.compile(
 _TYPEDEF = re.compile(r"\btypedef\s+([\w\s]+?)\s+(\w+)\s*;")
 _ENUM = re.compile(r"\benum\s*(\w*)\s*\{([^}]*)\}\s*(\w*)")
 _INTEGER = re.compile(r"-?(0[xX][\da-fA-F]+|\d+)[uUlL]*")
+_MANY_FUNCTIONS = 50
 _TAKEN = re.compile(
     r"new|delete|this|class|template|typename|operator|private|public|protected|friend|virtual"
     r"|namespace|using|try|catch|throw|export|explicit|mutable|and|or|not|xor|concept|requires"
-    r"|checked|checked_or_none|as_in_cffi|ForeignCall|Pointer|cffi_result"
+    r"|checked|checked_or_none|as_in_cffi|ForeignCall|Pointer|cffi_pointer|cffi_result"
 )
 
 
@@ -57,7 +58,7 @@ class Binder:
     def unbindable(self, prototype: Prototype) -> str:
         """The first type that Python has no value for, if there is one."""
         result = prototype.result
-        is_plain = (self.resolved(result), result.stars) in (("void", 0), ("char", 1))
+        is_plain = (self.resolved(result), result.stars) in (("void", 0), ("void", 1), ("char", 1))
         is_tensor = result.stars == 1 and _TENSOR.fullmatch(self.resolved(result))
         is_known = is_plain or is_tensor or self.is_number(result) or self._is_enum(result)
         unknown = [] if is_known else [result]
@@ -67,7 +68,10 @@ class Binder:
     def text(self, headers: Sequence[Header]) -> str:
         includes = _guarded([(h.switch, f'#include "{h.include}"\n') for h in headers])
         body = _guarded([(h.switch, "".join(self._entries(h))) for h in headers])
-        helpers = [text for use, text in HELPERS.items() if use in body]
+        if sum(len(header.functions) for header in headers) > _MANY_FUNCTIONS:
+            # As a pointer, a lambda shares pybind11's code with the others of its signature.
+            body = body.replace('", [](', '", +[](')
+        helpers = [text for text, uses in HELPERS.items() if any(use in body for use in uses)]
         parts = [
             f"{BANNER} from the headers that cffi read.\n#include <torch/extension.h>\n",
             includes,
@@ -80,6 +84,9 @@ class Binder:
         return not variable.stars and not self._enums.isdisjoint(
             (variable.type, self.resolved(variable))
         )
+
+    def _is_handle(self, variable: Declarator) -> bool:
+        return self.resolved(variable) == "void" and variable.stars > 0
 
     def _entries(self, header: Header) -> Iterator[str]:
         for name in constants(header.unit):
@@ -98,7 +105,7 @@ class Binder:
         call, closing = f"::{prototype.name.word}(", ");"
         if self._is_enum(prototype.result):
             call = f"+{call}"
-        elif self.resolved(prototype.result) == "char":
+        elif self.resolved(result := prototype.result) == "char" or self._is_handle(result):
             call, closing = f"cffi_result({call}", "));"
         return (
             _wrapped(f'  m.def("{prototype.name.word}", [](', parameters, ") {")
@@ -114,6 +121,9 @@ class Binder:
             return meant, name
         if self._is_enum(parameter):
             return "int", f"static_cast<{parameter.type}>({name})"
+        if self._is_handle(parameter):
+            pointer = "void" + "*" * parameter.stars
+            return "py::object", f'cffi_pointer<{pointer}>({name}, "{pointer}")'
         if parameter.stars != 1:
             return ()
         if tensor := _TENSOR.fullmatch(meant):

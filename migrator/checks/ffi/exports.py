@@ -1,11 +1,14 @@
 """Which prototypes of the listed headers get a binding."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from migrator.checks.ffi.bindings import Binder, Bound
 from migrator.core.fixes import Edit, Match
+from migrator.core.memo import remembered
 from migrator.core.paths import shown
+from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.syntax.cxx.functions import (
@@ -18,6 +21,7 @@ from migrator.syntax.cxx.functions import (
 from migrator.syntax.cxx.unit import Unit
 
 _PASTES_NAMES = re.compile(r"##|\bTH_CONCAT_\d|\bTHC?Tensor_\(")
+_CALL = re.compile(r"(\w+) ?\(([^()]*)\)")
 _SPELLINGS = {"int64_t": "long", "long int": "long", "int32_t": "int", "unsigned": "unsigned int"}
 _PLAIN_NUMBERS = frozenset({"int", "long", "float", "double"})
 
@@ -26,16 +30,17 @@ class Exports:
     def __init__(
         self, project: Project, compiled: Sequence[Unit], binder: Binder, *, links_libraries: bool
     ) -> None:
+        self.memo = project.memo
         self.edits: list[Edit] = []
         self.unbound: list[Match] = []
         self._project, self._binder, self._links_libraries = project, binder, links_libraries
         self._units = list(dict.fromkeys(u for root in compiled for u in project.closure(root)))
-        self._definitions = {
-            found.name.word: found
-            for unit in self._units
-            for found in prototypes_in(unit)
-            if isinstance(found, Function) and not found.has_pasted_name
-        }
+        self._definitions: dict[str, list[Function]] = defaultdict(list)
+        """Several where macros that join a name are defined in several ways."""
+        for found in (found for unit in self._units for found in prototypes_in(unit)):
+            if isinstance(found, Function):
+                for word in PastedNames.around(project, found.unit).words_of(found):
+                    self._definitions[word].append(found)
 
     def of(self, header: Unit) -> list[Bound]:
         declared = {
@@ -46,17 +51,18 @@ class Exports:
         return [bound for prototype in declared.values() if (bound := self._bound(prototype))]
 
     def _bound(self, prototype: Prototype) -> Bound | None:
-        definition = self._definitions.get(prototype.name.word)
+        definitions = self._definitions.get(prototype.name.word, [])
         if kind := self._binder.unbindable(prototype):
             self._leave_out(prototype, f"Python has no value for its `{kind}`")
             return None
-        if definition is not None and self._differ(prototype, definition):
-            line = definition.unit.source.position(definition.name.offset)[0]
-            place = f"{shown(definition.unit.path)}:{line}"
+        if definitions and all(self._differ(prototype, found) for found in definitions):
+            unit, offset = definitions[-1].unit, definitions[-1].name.offset
+            place = f"{shown(unit.path)}:{unit.source.position(offset)[0]}"
             self._leave_out(prototype, f"{place} defines it with other parameters")
             return None
-        if definition is not None:
-            return Bound(prototype, frozenset(self._tested_for_null(definition, depth=3)))
+        if definitions:
+            tested = (self._tested_for_null(found, 3) for found in definitions)
+            return Bound(prototype, frozenset().union(*tested))
         if any(_may_define(unit, prototype) for unit in self._units):
             return Bound(prototype, frozenset())
         if self._links_libraries:
@@ -94,29 +100,42 @@ class Exports:
         name = _SPELLINGS.get(name, name)
         return name if name in _PLAIN_NUMBERS and not variable.stars else ""
 
+    @remembered
     def _tested_for_null(self, function: Function, depth: int) -> set[int]:
         body = function.unit.spelling(function.body)
+        body += "".join(self._expansions(function.unit, body))
         tested = {
             index
             for index, parameter in enumerate(function.declarators)
             if parameter.stars and parameter.name and _tests(body, parameter.name)
         }
         names = [parameter.name for parameter in function.declarators]
-        for callee, arguments in re.findall(r"(\w+) ?\(([^()]*)\)", body) if depth else ():
-            if callee in self._definitions:
-                passed = [argument.strip() for argument in arguments.split(",")]
-                inner = self._tested_for_null(self._definitions[callee], depth - 1)
+        for callee, arguments in _CALL.findall(body) if depth else ():
+            passed = [argument.strip() for argument in arguments.split(",")]
+            for definition in self._definitions.get(callee, ()):
+                inner = self._tested_for_null(definition, depth - 1)
                 tested |= {
                     names.index(a) for i, a in enumerate(passed) if i in inner and a in names
                 }
         return tested
 
+    def _expansions(self, unit: Unit, body: str) -> Iterator[str]:
+        """What the project's macros in it stand for, to one level."""
+        for word, arguments in dict.fromkeys(_CALL.findall(body)):
+            for other, macro in self._project.macros(unit, word):
+                text = other.spelling(macro.body)
+                for name, given in zip(macro.parameters or (), arguments.split(","), strict=False):
+                    text = given.strip().join(
+                        re.split(rf"\(\s*{name}\s*\)(?= ?\?)|\b{name}\b", text)
+                    )
+                yield f"; {text}"
+
 
 def _tests(body: str, name: str) -> bool:
-    null = r"(?:NULL|nullptr|0)\b"
+    null, logical = r"(?:NULL|nullptr|0)\b", r"&&|\|\||\band\b|\bor\b"
     return bool(
         re.search(
-            rf"(?:\bif ?\(|&&|\|\||!) ?{name} ?(?:\)|&&|\|\|)"
+            rf"(?:\bif ?\(|{logical}|!|\bnot\b) ?{name} ?(?:\)|{logical})"
             rf"|(?<![\w.>*]){name} ?(?:\?|[=!]= ?{null})"
             rf"|\b{null} ?[=!]= ?{name}\b(?! ?->)",
             body,

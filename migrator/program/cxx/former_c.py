@@ -3,6 +3,7 @@
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.extensions import Extension
+from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project, is_compiled
 from migrator.sources.source import Source
 from migrator.syntax.cxx.conditions import AS_C, AS_CXX
@@ -22,18 +23,21 @@ def was_c(project: Project, unit: Unit) -> bool:
 
 
 def is_ported(project: Project, unit: Unit) -> bool:
-    """Whether this run turns a C source of the file's extension into C++."""
-    return _has_renamed_file(project) and _is_ported(project, project.extension(unit))
+    """Whether this run turns a C source of the file's extension, or a header for cffi, into C++."""
+    return _has_new_path(project) and _is_ported(project, project.extension(unit))
 
 
 @remembered
-def _has_renamed_file(project: Project) -> bool:
-    return any((old := project.original(path)) and old.path != path for path in project.units)
+def _has_new_path(project: Project) -> bool:
+    return any(not (old := project.original(path)) or old.path != path for path in project.units)
 
 
 @remembered
 def _is_ported(project: Project, extension: Extension) -> bool:
-    return any(is_renamed(project, other) for other in project.linked_in(extension))
+    return any(
+        is_renamed(project, unit) or (is_bindings(unit) and not project.original(unit.path))
+        for unit in project.linked_in(extension)
+    )
 
 
 @remembered

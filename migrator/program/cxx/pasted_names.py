@@ -17,7 +17,7 @@ from migrator.program.cxx.scopes import macro_arguments
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Arguments, Name, names, names_in
-from migrator.syntax.cxx.functions import function_at
+from migrator.syntax.cxx.functions import Prototype, function_at
 from migrator.syntax.cxx.lexical import WORD, enclosing_bracket, token_after, token_before
 from migrator.syntax.cxx.per_type import NAME_MACROS, TYPE_NAMES
 from migrator.syntax.cxx.unit import Unit
@@ -93,6 +93,11 @@ class PastedNames:
         opening = enclosing_bracket(unit.view(offset), offset)
         found = self._by_list.get((unit, opening or 0))
         return found if found is not None and found.declares else None
+
+    def words_of(self, function: Prototype) -> frozenset[str]:
+        """What the linker knows it as. Generic code defines one function for each element type."""
+        mention = self.with_parameter(function.unit, function.parameters.opening + 1)
+        return mention.names if mention else frozenset({function.name.word})
 
     def namesakes(self, mention: Mention) -> list[Mention]:
         """All that may mean one of the same functions, itself included, in a fixed order."""

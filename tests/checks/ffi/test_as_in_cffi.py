@@ -33,6 +33,23 @@ CHECKS = {
         with pytest.raises(TypeError, match="must be a tensor or None"):
             lib.rank(3)
     """,
+    "a handle": """
+        ffi = cffi.FFI()
+        slot = ffi.new("void*[1]")
+        handle = lib.open_counter(slot, 5)
+        assert handle == slot[0] != ffi.NULL
+        assert [lib.count_up(given) for given in (handle, slot[0], ffi.NULL)] == [6, 7, -1]
+        with pytest.raises(TypeError):
+            lib.open_counter(ffi.new("int*"), 5)
+    """,
+    "the array of sizes, under another name for the type": """
+        assert lib.area(torch.ones(3, 5)) == 15 and lib.area(None) == 0
+    """,
+    "gemm as a function pointer": """
+        a, product = torch.arange(4.0).view(2, 2), torch.zeros(2, 2)
+        lib.square(a, product)
+        assert product.tolist() == (a @ a).tolist()
+    """,
     "a comparison is a byte tensor": """
         mask = torch.tensor([1, 5, 7]) > 2
         assert lib.refill(mask, 3, 1) == 2

@@ -22,7 +22,7 @@ def test_what_is_commented_out_disabled_or_not_an_integer_is_not_bound(tmp_path)
 
 _UNBOUND = [
     ("int f(int x);", "", "no source of the build defines it"),
-    ("int f(void *x);", "int f(void *x) { return 0; }", "`void*`"),
+    ("int f(int **x);", "int f(int **x) { return 0; }", "`int**`"),
     ("float *f(void);", "float *f(void) { return 0; }", "`float*`"),
     ("int f(float x);", "int f(double x) { return 0; }", "other parameters"),
 ]
@@ -69,6 +69,17 @@ def test_none_is_accepted_only_where_null_is_tested(tmp_path):
     )
     text, _, _ = bindings(tmp_path, f"{head};\n", source)
     assert "[](at::Tensor a, py::object b, py::object c)" in text
+
+
+def test_a_test_for_null_is_seen_through_a_macro_and_a_joined_name(tmp_path):
+    source = """\
+#include <TH/TH.h>
+#define op_(NAME) TH_CONCAT_2(float_, NAME)
+#define DATA(t) (t ? THFloatTensor_data(t) : 0)
+int op_(f)(THFloatTensor *a, THFloatTensor *b) { return THFloatTensor_data(a) == DATA(b); }
+"""
+    text, _, _ = bindings(tmp_path, "int float_f(THFloatTensor *a, THFloatTensor *b);\n", source)
+    assert "[](at::Tensor a, py::object b)" in text
 
 
 def test_a_name_with_an_underscore_is_exported_too(tmp_path):
