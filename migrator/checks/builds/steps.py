@@ -17,7 +17,7 @@ from migrator.syntax.python.strings import stretches
 from migrator.syntax.python.tree import Tree, argument, find, literal
 from migrator.syntax.scripts import Language, Script
 
-_RUNS = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)")
+RUNS_COMMAND = re.compile(r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%s")
 
 
@@ -50,7 +50,7 @@ def steps(project: Project, script: Script) -> Iterator[Step]:
         yield from (Step(script, c.words, c.folder) for c in commands if c.script is script)
     elif tree := Tree.of(script):
         for call in find(ast.Call, tree.root):
-            if call.args and _RUNS.fullmatch(tree.full_name(call.func)):
+            if call.args and RUNS_COMMAND.fullmatch(tree.full_name(call.func)):
                 with suppress(TooLong, RecursionError):
                     yield from _handed_out(Evaluation(project, script), tree, call)
 

@@ -13,12 +13,13 @@ from migrator.checks.ffi.kernels import Kernel
 from migrator.checks.ffi.recipe import Recipe
 from migrator.core.paths import shown
 from migrator.program.builds.binary import Api
-from migrator.program.builds.evaluation.values import Absent, Items, Text, Value
+from migrator.program.builds.evaluation.values import Absent, Items, Text, Value, text_of
 from migrator.rule import python_editing as editing
 from migrator.syntax.python.tree import Located, last_name
 
 _ONLY_FOR_CFFI = ("verbose", "with_cuda", "package", "relative_to", "source_extension")
 _GIVES_LIST = re.compile(r"(glob\.)?glob|os\.listdir|sorted|list|.*\.split")
+_SUITS_ANY_FILE = re.compile(r"-O[0-3s]?|-g|-fPIC|-std=.*|-W.*|-w")
 _WRITE_THEM_OUT = "Write each argument out, and run again."
 
 
@@ -31,6 +32,10 @@ class ModulePlan(NamedTuple):
     switches: Mapping[str, str]
     """A macro to define for each header, by file name, that needs one."""
 
+    @property
+    def cuda_kernels(self) -> list[Kernel]:
+        return [kernel for kernel in self.kernels if kernel.is_cuda]
+
 
 class CallRewrite:
     """A loop or a helper function gives one call several plans."""
@@ -38,6 +43,7 @@ class CallRewrite:
     def __init__(self, script: BuildScript, call: ast.Call, plans: Sequence[ModulePlan]) -> None:
         self._script, self._tree, self._call, self._plans = script, script.tree, call, plans
         self._has_kernels = any(plan.kernels for plan in plans)
+        self._has_cuda = any(plan.cuda_kernels for plan in plans)
         self._items: dict[str, Located] = {}
         """For each argument, what stands for it in the call. That may be `*args` or `**options`."""
         self._given: dict[str, str] = {}
@@ -57,11 +63,9 @@ class CallRewrite:
         }
         new |= self._flags() | self._include_dirs()
         for header, macro in {k: v for p in self._plans for k, v in p.switches.items()}.items():
-            macros = new.get("define_macros") or self._list("define_macros") or "[]"
-            new["define_macros"] = (
-                f"{macros} + [({script.quoted(macro)}, None) for header in {self._list('headers')} "
-                f"if os.path.basename(header) == {script.quoted(header)}]"
-            )
+            macros = new.get("define_macros") or self._list("define_macros")
+            if switch := self._switch(header, macro):
+                new["define_macros"] = f"{macros} + {switch}" if macros else switch
         gone = {*_ONLY_FOR_CFFI, *["extra_objects"] * self._has_kernels}
         added = [name for name in new if name not in (*given, "depends")]
         if "depends" in given:
@@ -82,6 +86,25 @@ class CallRewrite:
                 script.replace(self._tree.outer_span(item), separator.join(texts))
         script.remove_items(self._call, [item for item, texts in parts.items() if not texts])
         script.replace(self._call.func, builder)
+
+    def _switch(self, header: str, macro: str) -> str:
+        """A list that defines the macro whenever this call lists the header."""
+        quoted = self._script.quoted
+        listed = [
+            [
+                way
+                for path, ways in plan.recipe.headers.items()
+                if path.name == header
+                for way in ways
+            ]
+            for plan in self._plans
+        ]
+        if all(any(not way.item.when for way in ways) for ways in listed):
+            return f"[({quoted(macro)}, None)]"
+        return any(listed) * (
+            f"[({quoted(macro)}, None) for header in {self._list('headers')} "
+            f"if os.path.basename(header) == {quoted(header)}]"
+        )
 
     def _read_positional(self) -> None:
         names = iter(Api.FFI.parameters)
@@ -153,11 +176,11 @@ class CallRewrite:
             return f"list({self._given[argument]})"
         return text if is_operand else self._given[argument]
 
-    def _by_name(self, text_of: Callable[[ModulePlan], str]) -> str:
+    def _by_name(self, spelled: Callable[[ModulePlan], str]) -> str:
         """One expression for what may differ from one module to the next."""
         texts: dict[str, str] = {}
         for plan in self._plans:
-            if texts.setdefault(plan.recipe.name, text_of(plan)) != text_of(plan):
+            if texts.setdefault(plan.recipe.name, spelled(plan)) != spelled(plan):
                 message = f"`{plan.recipe.name}` is built in two ways"
                 raise self._script.obstacle(self._call, message, "Give each a call of its own.")
         if len(set(texts.values())) == 1:
@@ -174,7 +197,7 @@ class CallRewrite:
         if isinstance(self._with_cuda, str):
             self._script.classes |= {"CppExtension", "CUDAExtension"}
             return f"(CUDAExtension if {self._with_cuda} else CppExtension)"
-        name = "CUDAExtension" if self._with_cuda or self._has_kernels else "CppExtension"
+        name = "CUDAExtension" if self._with_cuda or self._has_cuda else "CppExtension"
         self._script.classes.add(name)
         return name
 
@@ -187,24 +210,42 @@ class CallRewrite:
             objects, with_cuda = self._list("extra_objects"), self._with_cuda
             ways = (ways for plan in self._plans for ways in plan.recipe.objects.values())
             is_guarded = isinstance(with_cuda, bool) or all(w.item.when for o in ways for w in o)
+            is_guarded |= any(plan.kernels != plan.cuda_kernels for plan in self._plans)
             parts.append(objects if is_guarded else f"({objects} if {with_cuda} else [])")
         bindings = self._by_name(lambda p: script.quoted(shown(p.bindings, p.recipe.folder)))
-        return " + ".join([*parts, f"[{bindings}]"])
+        return " + ".join([*(part for part in parts if part != "[]"), f"[{bindings}]"])
 
     def _flags(self) -> dict[str, str]:
         script, host = self._script, self._list("extra_compile_args", is_operand=False)
         if any(plan.recipe in script.with_old_standard for plan in self._plans):
             flags, test = self._list("extra_compile_args"), f"startswith({script.quoted('-std=')})"
             host = f"[flag for flag in {flags} if not flag.{test}]"
-        nvcc = self._by_name(self._nvcc_flags)
-        if self._has_kernels and (host or nvcc != "[]"):
+        nvcc = self._by_name(lambda plan: self._flags_of(plan.cuda_kernels))
+        if (more := self._by_name(self._host_flags)) != "[]":
+            host = more if host in ("", "[]") else f"[*{host}, *{more}]"
+        if self._has_cuda and (host or nvcc != "[]"):
             # A plain list would go to nvcc too.
             host = f"{{{script.quoted('cxx')}: {host or '[]'}, {script.quoted('nvcc')}: {nvcc}}}"
         is_same = host == self._given.get("extra_compile_args", "")
         return {} if is_same else {"extra_compile_args": host}
 
-    def _nvcc_flags(self, plan: ModulePlan) -> str:
-        script, kernels = self._script, plan.kernels
+    def _host_flags(self, plan: ModulePlan) -> str:
+        """Those of the C++ files that were compiled beforehand. The other sources get them too."""
+        compiled = [kernel for kernel in plan.kernels if not kernel.is_cuda]
+        binary = plan.recipe.binary
+        given = [*binary.items("define_macros"), *binary.items("extra_compile_args")]
+        spreading = [text_of(item.value) for item in given]
+        spreading += [str(flag) for k in compiled for flag in k.flags if plan.recipe.sources]
+        if compiled and not all(map(_SUITS_ANY_FILE.fullmatch, spreading)):
+            raise self._script.obstacle(
+                self._items["extra_objects"],
+                "an object has other flags than the sources, and one build has one set",
+                "List its C++ file under `sources`, with the flags that all need, and run again.",
+            )
+        return self._flags_of(compiled)
+
+    def _flags_of(self, kernels: Sequence[Kernel]) -> str:
+        script = self._script
         if len({kernel.flags for kernel in kernels}) > 1:
             raise script.obstacle(
                 self._items["extra_objects"],

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from migrator.checks.builds.gpus.plan import NO_GPU_ADVICE
@@ -18,6 +19,7 @@ from migrator.checks.ffi.kept import Sources
 from migrator.checks.ffi.kernels import Kernel, Kernels, left_out
 from migrator.checks.ffi.literals import Literals
 from migrator.checks.ffi.mentions import PROSE, Mentions
+from migrator.checks.ffi.own_steps import OwnSteps
 from migrator.checks.ffi.package import old_binaries, package_files
 from migrator.checks.ffi.proof import prove
 from migrator.checks.ffi.recipe import Recipe, recipes_in
@@ -36,7 +38,7 @@ from migrator.syntax.python.tree import Tree, find, syntax_error
 from migrator.syntax.scripts import Language, Script, python_code
 
 _TOOLKIT_LIBRARY = re.compile(r".*/cuda[^/]*/lib(64)?/.*")
-_RUNS_NVCC = re.compile(r"(?:\A|[;&|/\n]\s*)nvcc(?:\Z|\s.*(?:-c\b|\.cu\b))", re.DOTALL)
+_USES_CFFI = re.compile(r"(?m)^\s*(?:import|from) cffi\b|return cffi_result\(")
 
 
 class Port:
@@ -57,6 +59,7 @@ class Port:
         self._kernels = Kernels(project, root)
         self._drafts: dict[Tree, Draft] = {}
         self._literals = Literals(lambda tree: self._drafts.setdefault(tree, Draft(tree)))
+        self._own_steps: dict[Tree, OwnSteps] = {}
         self._changes: list[Change] = []
         self._renamed: dict[Path, Path] = {}
         self._modules: dict[Path, list[Recipe]] = defaultdict(list)
@@ -95,6 +98,9 @@ class Port:
         for place in build.doubts:
             raise Obstacle.at(place, "what this does to the build cannot be told", "Simplify it.")
         self._drafts[build.tree] = BuildScript(build, recipes)
+        if any(recipe.objects for recipe in recipes):
+            self._own_steps[build.tree] = steps = OwnSteps(self._project, build)
+            self._kernels.add(steps.commands)
         for recipe in recipes:
             if recipe.call.tree is not build.tree:
                 message = "the extension is described in another file"
@@ -106,6 +112,8 @@ class Port:
         scripts = [d for d in self._drafts.values() if isinstance(d, BuildScript)]
         self._respell_suffixes(scripts)
         builds = [script.build for script in scripts]
+        for tree, steps in self._own_steps.items():
+            steps.remove(self._drafts[tree], partial(self._kernels.makes_only, self._replaced()))
         for script in scripts:
             script.drop_old_standard()
             for call in find(ast.Call, script.tree.root):
@@ -130,7 +138,7 @@ class Port:
         self._follow_mentions()
         prove(self._project, builds, self._plans, self._changes, self._renamed)
         moves = [Move(old, new) for old, new in self._renamed.items()]
-        is_open = any(p.kernels and not any(k.targets for k in p.kernels) for p in self._plans)
+        is_open = any(p.cuda_kernels and not any(k.targets for k in p.kernels) for p in self._plans)
         advice = frozenset([NO_GPU_ADVICE] * is_open)
         return Fix((*dict.fromkeys(self._changes), *moves), advice=advice)
 
@@ -151,7 +159,7 @@ class Port:
         imports = re.search(rf"(?m)^.*\b(import\b.*\b({stems})\b|({stems})\s+import\b)", code)
         if is_beside and "cffi_modules" in script.text:
             tree = self._build(script).tree
-            port_setup(self._drafts.setdefault(tree, Draft(tree)))
+            port_setup(self._drafts.setdefault(tree, Draft(tree)), needs_cffi=self._needs_cffi())
         if not imports and script.path not in self._project.extension(script).scripts:
             return []
         build = build_of(self._project.files, script)
@@ -168,12 +176,19 @@ class Port:
             ported.append(user)
         return [build] if build else []
 
+    def _needs_cffi(self) -> bool:
+        """For the pointers that Python makes, or that a binding returns."""
+        texts = [change.text for change in self._changes if isinstance(change, Create)]
+        return any(map(_USES_CFFI.search, [*texts, *(script.text for script in self._python)]))
+
+    def _replaced(self) -> list[Path]:
+        """The objects whose sources now join the build."""
+        built = (p for plan in self._plans if plan.kernels for p in self._objects(plan.recipe))
+        return [path for path in built if not _TOOLKIT_LIBRARY.fullmatch(path.as_posix())]
+
     def _remove_steps(self) -> None:
         project, known = self._project, {text.path for text in self._project.texts}
-        built = [
-            path for plan in self._plans if plan.kernels for path in self._objects(plan.recipe)
-        ]
-        built = [path for path in built if not _TOOLKIT_LIBRARY.fullmatch(path.as_posix())]
+        built = self._replaced()
         kept = [*self._modules, *self._renamed.values(), *(plan.bindings for plan in self._plans)]
         sources = Sources(project, self._root, kept)
         for script in self._python:
@@ -217,7 +232,7 @@ class Port:
         kernels = [self._list_kernels(each) for each in recipes]
         in_cuda = [kernel.source for listed in kernels for kernel in listed]
         self._rename_sources(recipes, in_cuda)
-        path = self._bindings_path(recipes)
+        path = self._bindings_path(recipes, in_cuda)
         binder = Binder(list(headers))
         links = any(
             r.binary.items("libraries") or (r.objects and not k)
@@ -263,12 +278,7 @@ class Port:
         return unit
 
     def _list_kernels(self, recipe: Recipe) -> list[Kernel]:
-        tree, objects = recipe.call.tree, self._objects(recipe)
-        for node in find(ast.Constant, tree.root) if recipe.objects else ():
-            if isinstance(tree.parent(node), ast.Expr) or not _RUNS_NVCC.search(str(node.value)):
-                continue
-            help = "Move the command to a make.sh, and run again."
-            raise Obstacle.at((tree, node), "the script runs nvcc itself", help)
+        objects = self._objects(recipe)
         for path in [path for path in objects if _TOOLKIT_LIBRARY.fullmatch(path.as_posix())]:
             self._literals.drop(objects.pop(path)[0])
         kernels = self._kernels.of(recipe, objects, self._note)
@@ -298,7 +308,7 @@ class Port:
             # A search for C++ files will find it, and one for C files is then idle.
             self._literals.respell(way, ".c", ".c" if is_found else ending)
 
-    def _bindings_path(self, recipes: Sequence[Recipe]) -> Path:
+    def _bindings_path(self, recipes: Sequence[Recipe], kernels: list[Path]) -> Path:
         """Beside the sources, unless a search would then list it a second time."""
         recipe, name = recipes[0], f"{recipes[0].short_name}_bindings.cpp"
         everyone = [each for module in self._modules.values() for each in module]
@@ -307,7 +317,8 @@ class Port:
             str(Path(pattern).parent).replace("/**", "*") for pattern in searches if pattern
         ]
         used = {plan.bindings for plan in self._plans}
-        folders = [*(path.parent for r in recipes for path in r.sources), self._root]
+        sources = [path for r in recipes for path in r.sources] or kernels
+        folders = [*(path.parent for path in sources), self._root]
         for folder in folders:
             is_searched = any(fnmatchcase(str(folder), pattern) for pattern in searched)
             if folder.is_relative_to(self._root) and not is_searched and folder / name not in used:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command
-from migrator.program.builds.native.nvcc import options_of
+from migrator.program.builds.native.nvcc import is_nvcc, options_of
 from migrator.program.ffi.obstacle import Obstacle
 
 Flag = tuple[str, str | Path]
@@ -16,6 +16,7 @@ _REPLACED = re.compile(
     r"|verbose|machine|relocatable-device-code|disable-warnings|W.*)"
 )
 _REPLACED_FOR_HOST = re.compile(r"-fPIC|-fpic|-std=.*|-W.*|-w|")
+_SOURCES = (".cu", ".cc", ".cpp", ".cxx")
 _FOR_DEBUGGING = re.compile(r"-[gGO]|-lineinfo|--(?:device-)?debug")
 _PROVIDED = re.compile(r"(?i:torch|cuda|python)|/lib/include")
 
@@ -55,7 +56,9 @@ def _flags(
 ) -> Iterator[Flag]:
     unknowns, here = command.evaluation.unknowns, Cause(command.script, command.span)
     for option, value in options_of(words):
-        if _REPLACED.fullmatch(option) or (not option and value.endswith(".cu")):
+        if _REPLACED.fullmatch(option) or (not option and value.endswith(_SOURCES)):
+            continue
+        if not is_nvcc(command) and _REPLACED_FOR_HOST.fullmatch(option or value):
             continue
         if option == "-Xcompiler":
             kept = [f for f in re.split(r"[,\s]", value) if not _REPLACED_FOR_HOST.fullmatch(f)]

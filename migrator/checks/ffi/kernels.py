@@ -1,4 +1,4 @@
-"""Which `.cu` file each prebuilt object came from, and with which flags."""
+"""Which `.cu` or C++ file each prebuilt object came from, and with which flags."""
 
 import os
 import re
@@ -40,6 +40,10 @@ class Kernel:
     targets: tuple[Architecture, ...] = ()
     """The architectures that still work. Without any, PyTorch chooses."""
 
+    @property
+    def is_cuda(self) -> bool:
+        return self.source.suffix == ".cu"
+
     def finds_same_headers(self, folders: Sequence[Path]) -> bool:
         """Whether a search in `folders`, which hold its own, gives what its own gave."""
 
@@ -59,6 +63,10 @@ class Kernels:
         runs = [evaluated(project, script, tuple(self.scripts)) for script in self.scripts]
         included = {path for run in runs for path in run.included}
         self._commands = [c for r in runs if r.script.path not in included for c in r.commands]
+
+    def add(self, commands: Sequence[Command]) -> None:
+        """Those that a build script runs itself."""
+        self._commands += commands
 
     def of(
         self, recipe: Recipe, objects: Mapping[Path, Sequence[Listed]], note: Callable[[str], None]
@@ -101,9 +109,11 @@ class Kernels:
 
     def removals(self, script: Script, built: Sequence[Path], kept: Sources) -> list[Edit]:
         """Takes out what makes or removes one of `built`, and what would remove one of `kept`."""
-        made = {c: sum(bool(self._source(c, path)) for path in built) for c in self._commands}
-        steps = {command for command, count in made.items() if 0 < count >= len(products(command))}
+        steps = {command for command in self._commands if self.makes_only(built, command)}
         return removals(script, self._commands, steps, built, kept)
+
+    def makes_only(self, built: Sequence[Path], command: Command) -> bool:
+        return 0 < sum(bool(self._source(command, p)) for p in built) >= len(products(command))
 
     def matching(self, pattern: Path) -> list[Path]:
         """The objects that a search finds once the steps have run."""
@@ -135,13 +145,19 @@ class Kernels:
             path = command.path(name)
             return here / path.relative_to(there) if path.is_relative_to(there) else path
 
-        return flags_of(command, locate, self._top)
+        flags = flags_of(command, locate, self._top)
+        # setuptools turns assertions off, which a plain compiler command does not.
+        is_off = source.suffix == ".cu" or any(f"{o}{v}".startswith("-DNDEBUG") for o, v in flags)
+        return flags + [("-U", "NDEBUG")] * (not is_off and "assert" in self._words(source))
+
+    def _words(self, source: Path) -> set[str]:
+        unit = self._project.units.get(source)
+        closure = self._project.closure(unit) if unit else ()
+        return {word for other in closure for word in other.words}
 
     def _felt(self, flags: list[Flag], source: Path) -> tuple[Path, list[Flag]]:
         """Without the macros that neither the kernel nor the libraries ask for."""
-        unit = self._project.units.get(source)
-        closure = self._project.closure(unit) if unit else ()
-        words = {word for other in closure for word in other.words}
+        words = self._words(source)
         return source, [
             (option, value)
             for option, value in lasting(flags)

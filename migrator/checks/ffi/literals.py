@@ -34,7 +34,7 @@ class Literals:
             if source.is_relative_to(base) or not literal.startswith((".", "/")):
                 self.respell(built, tail, shown(source, Path(base)))
                 return
-        self.respell(built, "".join(Path(built.item.pattern or built.text).suffixes), ".cu")
+        self.respell(built, "".join(Path(built.item.pattern or built.text).suffixes), source.suffix)
 
     def follow_tests(self, recipe: Recipe, built: Path, source: Path) -> None:
         """A script that asks whether an object has been built now asks for its source."""

@@ -15,7 +15,7 @@ _BY_HAND = (
 )
 
 
-def port_setup(script: Draft) -> None:
+def port_setup(script: Draft, *, needs_cffi: bool) -> None:
     tree = script.tree
     calls = [c for c in find(ast.Call, tree.root) for k in c.keywords if k.arg == "cffi_modules"]
     for entry in tree.mentions("cffi_modules"):
@@ -23,7 +23,7 @@ def port_setup(script: Draft) -> None:
             raise script.obstacle(entry, "`cffi_modules` is not given as a keyword", _BY_HAND)
     if not calls:
         return
-    for node in find(ast.List, tree.root):
+    for node in [] if needs_cffi else find(ast.List, tree.root):
         texts = [element for element in node.elts if isinstance(element, ast.Constant)]
         script.remove_items(node, [t for t in texts if _CFFI.fullmatch(str(t.value))])
     for call in calls:

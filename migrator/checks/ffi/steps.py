@@ -133,7 +133,7 @@ def _round_trips(commands: Sequence[Command], doomed: set[Command]) -> Iterator[
 
 def _rule_of(step: Command, gone: Collection[Path]) -> list[Span]:
     """The lines of the make rule that is there for this step."""
-    if not (step.target and is_nvcc(step) and step.path(step.target.text) in gone):
+    if not (step.target and products(step) and step.path(step.target.text) in gone):
         return []
     lines, head = statements(step.script), step.target.span
     is_default = next((line.span for line in lines if line.keyword == "rule"), head) == head

@@ -178,7 +178,7 @@ ffi.build()
         ("cpp", "_ext.lib._lib", ["lib.cpp", "lib_bindings.cpp"]),
         ("cuda", "_ext.lib._lib", ["lib.cpp", "two.cpp", "k.cu", "lib_bindings.cpp"]),
     ]
-    assert (cpu["define_macros"], gpu["define_macros"]) == ([], [("BIND_TWO_H", None)])
+    assert (cpu.get("define_macros"), gpu["define_macros"]) == (None, [("BIND_TWO_H", None)])
     assert '#ifdef BIND_TWO_H\n  m.def("two"' in after["src/lib_bindings.cpp"]
 
 
@@ -246,7 +246,7 @@ def test_a_binary_that_is_named_keeps_its_name(tmp_path):
         ),
         (f"import torch\nassert torch.__version__.startswith('0.4')\n{CALL}", 4, "this far"),
         (
-            "import os\nos.system('nvcc -c k.cu -DN=2')\n"
+            "import os\nos.execlp('sh', 'sh', '-c', 'nvcc -c k.cu')\n"
             f"create_extension('lib', {LISTS}, extra_objects=['k.o'])",
             3,
             "runs nvcc itself",

@@ -1,4 +1,4 @@
-"""The command line of nvcc."""
+"""The command line of nvcc, and of a host compiler as far as it is alike."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,7 @@ _TAKES_VALUE = re.compile(
     r"|cudart|Werror)|--(?:[a-z]+-options|gpu-\w+|generate-code|compiler-bindir|library(?:-path)?"
     r"|output-directory|relocatable-device-code|machine)"
 )
+_HOST_COMPILERS = ("g++", "c++", "clang++")
 _JOINED = re.compile(r"(-[DUILO]|-o(?!ptf|dir)|-l(?!ineinfo|ib$))=?(.+)", re.DOTALL)
 
 
@@ -41,13 +42,14 @@ def is_nvcc(command: Command) -> bool:
 
 
 def products(command: Command) -> list[tuple[str, str]]:
-    """Each file that it makes of one CUDA source, after that source."""
+    """Each file that it makes of one CUDA source, or object of a C++ one, after that source."""
     options = list(options_of([word.text for word in command.words]))
+    is_host = command.program in _HOST_COMPILERS and ("-c", "") in options
     sources = []
-    for option, word in options if is_nvcc(command) else ():
+    for option, word in options if is_host or is_nvcc(command) else ():
         if not option and re.search(r"\.(?:cu|c|cc|cpp|cxx|o)$", word):
             sources += ("*" in word and command.evaluation.files(command.folder, word)) or [word]
-    if not all(source.endswith(".cu") for source in sources):
+    if not all(s.endswith((".cc", ".cpp", ".cxx") if is_host else ".cu") for s in sources):
         return []
     if output := dict(options).get("-o"):
         return [(sources[0], output)] if len(sources) == 1 else []
