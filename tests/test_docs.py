@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from migrator.catalogue.entries import load_catalogue
 from migrator.cli import main
@@ -20,6 +21,16 @@ def test_every_option_is_documented():
     usage = (ROOT / "docs/usage.md").read_text()
     options = [p.opts for p in main.params if p.opts[0].startswith("-") and p.name != "version"]
     assert [flags for flags in options if not any(f"`{flag}" in usage for flag in flags)] == []
+
+
+ERRORS = re.findall(
+    r"^\| `+ ?(.+?) ?`+ \|.*rules\.md#([\w-]+)", (ROOT / "docs/errors.md").read_text(), re.M
+)
+
+
+@pytest.mark.parametrize(("message", "rule"), ERRORS)
+def test_explain_agrees_with_the_page_of_errors(message, rule):
+    assert f"Rule: {rule} (" in CliRunner().invoke(main, ["--explain", message]).stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
