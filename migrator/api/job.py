@@ -41,8 +41,9 @@ class Job:
         choices = map(_listed, (options.select, options.extend_select, options.ignore))
         self._chosen = chosen_rules(self._catalogue, settings, *choices)
         self._python = _text(options.python)
-        is_target = self._python is not None and not options.only_records
-        self._interpreter = _described(self._python or "") if is_target else None
+        # The port must work where it is installed.
+        python = _first(self._python, sys.executable if options.install else None)
+        self._interpreter = None if python is None or options.only_records else _described(python)
         self._target = self._chosen_target()
         to_read = settings.baseline if options.baseline is None else options.baseline
         self._baseline = _baseline(self._catalogue, to_read, options.write_baseline)

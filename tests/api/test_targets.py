@@ -130,6 +130,16 @@ def test_the_flag_overrules_the_interpreter_and_that_the_settings(tmp_path):
     assert chosen("--python", sys.executable, "--target-torch", "2.5.1+cu124") == "2.5"
 
 
+def test_an_install_aims_at_the_interpreter_that_gets_it(tmp_path):
+    setup = "from torch.utils.cpp_extension import CppExtension\nimport setuptools\n"
+    setup += "setuptools.setup(name='a', ext_modules=[CppExtension('a', ['a.cpp'])])\n"
+    blocked = "#include <TH/TH.h>\nint cores() { return THGetNumCores(); }\n"
+    write_files(tmp_path, {"setup.py": setup, "a.cpp": blocked})
+    result = migrate(tmp_path, apply=True, install=True)
+    assert [script.outcome for script in result.installation.scripts] == ["withheld"]
+    assert version("torch").startswith(result.target_torch + ".")
+
+
 def test_a_number_in_the_settings_is_refused_since_2_10_would_read_as_2_1(tmp_path):
     write_files(tmp_path, {"migrate-thc.toml": "target-torch = 2.10"})
     with pytest.raises(MigrateError, match="target-torch"):
