@@ -20,7 +20,7 @@ from migrator.syntax.cxx.lexical import word_set
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-_KEY = re.compile(r"(?:(floating|cuda|storage|early) )?(\S+)\(([^()]*)\)")
+_KEY = re.compile(r"((?:(?:floating|half|cuda|storage|early) )*)(\S+)\(([^()]*)\)")
 _VARIABLE = re.compile(r"\$(\w+)")
 _STORED = re.compile(r"\$r <([-:]) (\$a\.(\w+)(\(.*\))|.*)")
 _SHAPE = re.compile(r"shape\[(.*)\]")
@@ -32,21 +32,22 @@ _SCALARS = ("v", "w", "alpha", "beta")
 
 @dataclass(frozen=True)
 class Form:
-    condition: str | None
+    conditions: tuple[str, ...]
     function: re.Pattern[str]
     parameters: tuple[str, ...]
     new: str
 
     def is_for(self, family: Family) -> bool:
         holds = {"floating": family.is_floating, "cuda": family.is_cuda}
-        is_of_kind = family.is_storage == (self.condition == "storage")
-        return is_of_kind and holds.get(self.condition or "", True)
+        holds["half"] = family.dtype == "Half"
+        is_of_kind = family.is_storage == ("storage" in self.conditions)
+        return is_of_kind and all(holds.get(condition, True) for condition in self.conditions)
 
     def fits(self, call: THCall, *, is_early: bool) -> bool:
         operands = call.operands
         if not self.is_for(call.family) or not self.function.fullmatch(call.function):
             return False
-        if self.condition == "early" and not is_early:
+        if "early" in self.conditions and not is_early:
             return False
         if self.parameters and self.parameters[-1].endswith("..."):
             return len(operands) >= len(self.parameters)
@@ -60,7 +61,7 @@ class Form:
 def read_forms(table: Mapping[str, str]) -> list[Form]:
     keys = ((_KEY.fullmatch(key), new) for key, new in table.items())
     return [
-        Form(key[1], re.compile(key[2]), tuple(re.findall(r"[\w.]+", key[3])), new)
+        Form(tuple(key[1].split()), re.compile(key[2]), tuple(re.findall(r"[\w.]+", key[3])), new)
         for key, new in keys
         if key
     ]
@@ -75,6 +76,7 @@ class Calls:
         punned: set[str],
         *,
         is_early: bool,
+        is_late: bool,
     ) -> None:
         self._port = port
         self._values = values
@@ -82,6 +84,7 @@ class Calls:
         self._punned = punned
         """The element types whose pointers are also given tensors of another type."""
         self._is_early = is_early
+        self._is_late = is_late
 
     def rewrite(self, call: THCall) -> None:
         unit = call.name.unit
@@ -146,6 +149,8 @@ class Calls:
             return f"$r.set_({new.removeprefix('$r = ')})"
         if new == "$t.dim()":
             may_be_exact = call.function == "nDimension" and not self._is_early
+            if may_be_exact and self._is_late:
+                return "static_cast<int>($t.dim())"
             return dimension_form(unit, call.span, may_be_exact=may_be_exact)
         if new.endswith(".data_ptr<$T>()"):
             given = self._values.of(unit, call.operands[0])
@@ -174,6 +179,8 @@ class Calls:
                 parts.append(spellings[key])
             elif key in _SCALARS:
                 parts += numbers.scalar(values, unit, spans[0], call.family)
+            elif key == "elements":
+                parts += numbers.elements(values, unit, spans, call.family)
             elif key in ("sizes", "indices") or key[-1].isdigit():
                 parts += numbers.integers(values, unit, spans)
             elif text.startswith("."):

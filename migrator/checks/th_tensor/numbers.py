@@ -1,6 +1,7 @@
 """The conversions that TH's prototypes made silently, and that at::Scalar and braces do not."""
 
 import re
+from collections.abc import Callable
 
 from migrator.checks.th_tensor.names import ELEMENTS, Family, THCall
 from migrator.checks.th_tensor.values import THValues
@@ -65,12 +66,16 @@ def without_absent(unit: Unit, sizes: list[Span], *, is_early: bool) -> list[Spa
 
 def integers(values: THValues, unit: Unit, spans: list[Span]) -> list[Part]:
     """Items for a braced list of int64_t, with the separators that they had."""
-    parts: list[Part] = []
-    for index, span in enumerate(spans):
-        if index:
-            parts.append(Span(spans[index - 1].end, span.start))
-        parts += ["static_cast<int64_t>(", span, ")"] if _narrows(values, unit, span) else [span]
-    return parts
+    return _separated(
+        spans, lambda s: ["static_cast<int64_t>(", s, ")"] if _narrows(values, unit, s) else [s]
+    )
+
+
+def elements(values: THValues, unit: Unit, spans: list[Span], family: Family) -> list[Part]:
+    """As `integers`, for a list of the element type."""
+    if family.dtype == "Long":
+        return integers(values, unit, spans)
+    return _separated(spans, lambda span: scalar(values, unit, span, family))
 
 
 def other_pointee(values: THValues, call: THCall) -> str:
@@ -87,6 +92,15 @@ def other_pointee(values: THValues, call: THCall) -> str:
     element = ELEMENTS[call.family.dtype]
     is_number = found.is_integer or found.is_floating or found.name in _RECEIVERS
     return found.name if is_number and found.name not in (element, *_SAME.get(element, ())) else ""
+
+
+def _separated(spans: list[Span], converted: Callable[[Span], list[Part]]) -> list[Part]:
+    parts: list[Part] = []
+    for index, span in enumerate(spans):
+        if index:
+            parts.append(Span(spans[index - 1].end, span.start))
+        parts += converted(span)
+    return parts
 
 
 def _narrows(values: THValues, unit: Unit, span: Span) -> bool:

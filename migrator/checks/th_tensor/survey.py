@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from migrator.catalogue.target import target
 from migrator.checks.th_tensor import boundaries
 from migrator.checks.th_tensor.calls import Calls, read_forms
 from migrator.checks.th_tensor.declarations import port_type
@@ -134,13 +135,18 @@ class TensorSurvey:
 
     def _is_early(self, calls: list[THCall]) -> bool:
         """Whether the code is for PyTorch 0.4.0 or older, where no size could be 0."""
-        if any("Legacy" in call.function for call in calls):
+        if _names_legacy(calls):
             return False
         return self._reads_fields or any(map(is_bindings, self._project.neighbours(self._units[0])))
 
+    def _is_late(self, calls: list[THCall]) -> bool:
+        """Whether it is known to be for 1.0 or later, where an empty tensor has dimensions."""
+        return _names_legacy(calls) or (target().from_torch or (0, 0)) >= (1, 0)
+
     def _port_calls(self, calls: list[THCall], table: Mapping[str, str]) -> None:
         forms, punned = read_forms(table), self._pointers.punned
-        rewriter = Calls(self.port, self._values, forms, punned, is_early=self._is_early(calls))
+        is_early, is_late = self._is_early(calls), self._is_late(calls)
+        rewriter = Calls(self.port, self._values, forms, punned, is_early=is_early, is_late=is_late)
         for call in calls:
             with self.port.guarded(call.name.unit, call.name.span):
                 if call.function == "data":
@@ -149,6 +155,11 @@ class TensorSurvey:
 
     def _for_target(self, found: Iterable[Name]) -> Iterator[Name]:
         return (name for name in found if target_may_compile(self._project, name.unit, name.offset))
+
+
+def _names_legacy(calls: list[THCall]) -> bool:
+    """Functions such as `nDimensionLegacyAll` came with PyTorch 1.0."""
+    return any("Legacy" in call.function for call in calls)
 
 
 def _function_around(parameter_type: Name) -> Name | None:

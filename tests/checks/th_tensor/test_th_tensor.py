@@ -147,6 +147,15 @@ def test_statements(tmp_path, before, after):
     assert outcome.blockers == []
 
 
+@pytest.mark.parametrize(
+    ("release", "rank"),
+    [("0.4", "migrate_thc::legacy_dim(x)"), ("1.0", "static_cast<int>(x.dim())")],
+)
+def test_an_empty_tensor_has_dimensions_from_1_0_on(tmp_path, release, rank):
+    source = in_function("n = THFloatTensor_nDimension(x);")
+    assert f"n = {rank};" in migrated(tmp_path, source, from_torch=release).text
+
+
 def test_generic_code_keeps_its_own_functions(tmp_path):
     macro = "#define THTensor_(NAME) PASTE(Real, NAME)\n"
     text, outcome = ported(
