@@ -10,15 +10,14 @@ from tests.support.migration import migrated
 
 pytestmark = [pytest.mark.build, pytest.mark.xdist_group("th-tensor")]
 
-# TH's fill and zero took a few views with gaps for dense ones, and wrote beside their elements.
-FAULTS_OF_TH = {"Double newWithTensor", "Double select", "Int newClone", "Long fill"}
-
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     toolchain.require_nvcc()
     folder = tmp_path_factory.mktemp("th_tensor")
     others = (oracle.HERE.parents[1] / "fixtures/th_tensor_calls.cpp").read_text()
+    # So that the calls of test_on_gpu.py are compiled where there is no GPU too.
+    others += oracle.typed_source("Float", "cuda")
     outcome = migrated(folder, oracle.legacy_source() + others, ignore=["hazard"])
     assert outcome.blockers == []
     return toolchain.build_library(folder / "source.cpp")
@@ -30,15 +29,15 @@ def test_results_equal_the_recorded_ones(library):
         print(json.dumps(runpy.run_path({oracle.__file__!r})["digests"]({str(library)!r})))
     """
     found = json.loads(toolchain.run_python(library.parent, script))
-    recorded = json.loads(oracle.RECORDED.read_text())
+    recorded = oracle.recorded()
     assert found.keys() == recorded.keys()
-    differing = [
-        key
+    differing = {
+        (key, seed)
         for key, digests in recorded.items()
-        for at in range(0, len(digests), oracle.DIGEST)
-        if digests[at : at + oracle.DIGEST] != found[key][at : at + oracle.DIGEST]
-    ]
-    assert sorted(differing) == sorted(FAULTS_OF_TH)
+        for seed, digest in enumerate(digests)
+        if not found[key].startswith(digest, seed * oracle.DIGEST)
+    }
+    assert differing == oracle.FAULTS_OF_TH
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
