@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint docs pictures bench bench-builds index matrix browser
+.PHONY: demo test quick lint docs pictures bench bench-builds bench-loops index matrix browser
 
 demo: $(VENV)/.tool
 	@# A dry run exits 1 when it has changes to make, which is the point of the demo.
@@ -29,6 +29,10 @@ bench: $(VENV)/.test
 
 bench-builds: $(VENV)/.test
 	$(BIN)/python benchmarks/builds.py
+
+bench-loops: $(VENV)/.test
+	$(if $(TORCH),,$(error Name the folder torch of PyTorch 1.0.1: make bench-loops TORCH=path))
+	$(BIN)/python -m benchmarks.loops "$(TORCH)"
 
 index: $(VENV)/.test
 	$(BIN)/python -m scripts.index

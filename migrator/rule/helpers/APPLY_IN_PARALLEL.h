@@ -22,7 +22,7 @@ template <typename T>
 struct ElementCursor : ElementRuns<T> {
   ElementCursor(const LoopOperand<T>& t, int64_t index) : ElementRuns<T>(t, -1, true) {
     if (t.count == 0) return;
-    in_run = index % this->sizes.back();
+    in_run = index % run_size;
     for (int64_t d = this->rank() - 2; d >= 0; d--) {
       index /= this->sizes[d + 1];
       this->counter[d] = index % this->sizes[d];
@@ -32,15 +32,16 @@ struct ElementCursor : ElementRuns<T> {
 
   // How many of `wanted` elements lie in one run from here on.
   int64_t limit(int64_t wanted) {
-    if (in_run == this->sizes.back()) {
+    if (in_run == run_size) {
       this->advance();
       in_run = 0;
     }
-    return std::min(wanted, this->sizes.back() - in_run);
+    return std::min(wanted, run_size - in_run);
   }
 
-  T* take(int64_t count) { return this->start + ((in_run += count) - count) * this->strides.back(); }
+  T* take(int64_t count) { return this->start + ((in_run += count) - count) * step; }
 
+  const int64_t run_size = this->sizes.back(), step = this->strides.back();
   int64_t in_run = 0;
 };
 
@@ -98,13 +99,15 @@ struct ElementCursor : ElementRuns<T> {
 #define APPLY_IN_PARALLEL_BOTH(step, A, a, B, b) step(A, a) step(B, b)
 #define APPLY_IN_PARALLEL_ALL(step, A, a, B, b, C, c) step(A, a) step(B, b) step(C, c)
 
-#define APPLY_IN_PARALLEL_READ(T, t) const migrate_thc::LoopOperand<T> operand_of_##t(t, #t);
+#define APPLY_IN_PARALLEL_READ(T, t)                                                               \
+  const migrate_thc::LoopOperand<T> operand_of_##t(t, #t);                                         \
+  T* const first_of_##t = operand_of_##t.data;
 #define APPLY_IN_PARALLEL_CHECK(T, t)                                                              \
   TORCH_CHECK(parallel_count <= operand_of_##t.count, #t " has too few elements");
-#define APPLY_IN_PARALLEL_INDEX(T, t) T* t##_data = operand_of_##t.data + parallel_i;
+#define APPLY_IN_PARALLEL_INDEX(T, t) T* t##_data = first_of_##t + parallel_i;
 #define APPLY_IN_PARALLEL_SEEK(T, t)                                                               \
   migrate_thc::ElementCursor<T> cursor_of_##t(operand_of_##t, parallel_share.first);               \
-  const int64_t t##_stride = cursor_of_##t.strides.back();
+  const int64_t t##_stride = cursor_of_##t.step;
 #define APPLY_IN_PARALLEL_LIMIT(T, t) parallel_run = cursor_of_##t.limit(parallel_run);
 #define APPLY_IN_PARALLEL_TAKE(T, t) T* t##_data = cursor_of_##t.take(parallel_run);
 #define APPLY_IN_PARALLEL_STEP(T, t) , t##_data += t##_stride
