@@ -44,7 +44,7 @@ def test_fields_and_null_tests_of_other_structs_stay(tmp_path):
     ("source", "advice"),
     [
         (in_function("x->size[0] = 2;"), "no longer be written"),
-        (in_function("long *sizes = x->size;"), "read-only"),
+        (in_function("long *sizes = x->size; sizes[0] = 2;"), "read-only"),
         (in_function("x->refcount++;"), "nothing like `refcount`"),
         (in_function("if (x->storage) return;"), "has a storage now"),
         (in_function("void *p = x;"), "raw pointer"),
@@ -157,7 +157,10 @@ def test_an_empty_tensor_has_dimensions_from_1_0_on(tmp_path, release, rank):
 
 
 def test_generic_code_keeps_its_own_functions(tmp_path):
-    macro = "#define THTensor_(NAME) PASTE(Real, NAME)\n"
+    macro = (
+        "#define real float\n#define Real Float\n#define JOIN(a, b) a##b\n"
+        "#define PASTE(a, b) JOIN(a, b)\n#define THTensor_(NAME) PASTE(Real, NAME)\n"
+    )
     text, outcome = ported(
         tmp_path,
         macro + "real THTensor_(first)(THTensor *t) { return *THTensor_(data)(t); }\n"
