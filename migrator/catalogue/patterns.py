@@ -51,6 +51,11 @@ def parse_pattern(text: str) -> Pattern:
     return Pattern(match["receiver"], scopes, match["word"], types, arguments)
 
 
+def word_of(text: str) -> str:
+    """As `parse_pattern(text).word`, which takes several times as long."""
+    return text.partition("(")[0].partition("<")[0].rpartition(".")[2].rpartition(":")[2]
+
+
 def parse_parameters(listed: str) -> tuple[Parameter, ...]:
     return tuple(
         Parameter(variable, kind, default, bool(default or mark), literal)

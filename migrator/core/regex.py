@@ -2,12 +2,19 @@
 
 import re
 import sys
+from functools import cache
 from typing import AnyStr, cast
 
-if sys.version_info >= (3, 11):
-    from re import compile as _compile
-else:
-    from regex import compile as _compile
+
+def _compile(pattern: str | bytes, flags: int) -> object:
+    try:
+        return re.compile(pattern, flags)
+    except re.error:
+        if sys.version_info >= (3, 11):
+            raise
+        import regex
+
+        return regex.compile(pattern, flags)
 
 
 class _Uncompiled:
@@ -26,3 +33,20 @@ def lazy_regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     Call its methods: the functions of `re` do not take it.
     """
     return cast("re.Pattern[AnyStr]", _Uncompiled(pattern, flags))
+
+
+_FLAGS = lazy_regex(r"\(\?[a-zA-Z]+\)")
+_ESCAPE_OR_SET = lazy_regex(r"\\(?:[xuUN\d][\w{} ]*|.)|\[\^?\]?(?:\\.|[^]\\])*\]", re.DOTALL)
+_GROUP_OR_OPTIONAL = lazy_regex(r"\([^()]*\)|[^()|](?:[?*]|\{[\d,]*\})", re.DOTALL)
+_NOT_LITERAL = lazy_regex(r"[.+^$?*{}]")
+
+
+@cache
+def required_texts(pattern: str) -> tuple[str, ...]:
+    """Every match holds one of these, so text without them need not have `pattern` compiled."""
+    if _FLAGS.match(pattern):
+        return ("",)
+    outline, replaced = _ESCAPE_OR_SET.sub(".", pattern), 1
+    while replaced:
+        outline, replaced = _GROUP_OR_OPTIONAL.subn(".", outline)
+    return tuple(max(_NOT_LITERAL.split(branch), key=len) for branch in outline.split("|"))

@@ -10,31 +10,23 @@ from itertools import chain
 from typing import Any, cast
 
 from migrator.catalogue.entries import Catalogue, Removed, Rule, Scope
-from migrator.catalogue.index import Kind, Library
-from migrator.catalogue.patterns import parse_pattern
+from migrator.catalogue.patterns import word_of
 from migrator.core.findings import Severity
-from migrator.core.fixes import Match, Unfixable
+from migrator.core.fixes import Match
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import required_texts
+from migrator.engine.screening import ONLY_TORCH, Handler, is_gone, judged, reporter
 from migrator.program.cxx.former_c import is_for_both_languages, was_c
 from migrator.program.cxx.linking import Linked, binaries
-from migrator.program.cxx.losses.loss import exists, loss_of
-from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project, is_compiled
-from migrator.rule.liveness import OLD_SIDE, unless_dead
-from migrator.rule.ownership import Owner, owner_of
+from migrator.rule.liveness import unless_dead
 from migrator.rule.site import File, ScriptFile, Site
-from migrator.rule.templates import apply_templates
-from migrator.rule.toolkit import within_reach
 from migrator.syntax.cxx.calls import names
-from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
-Handler = Callable[[Any], Match | Iterable[Match] | None]
 _compiled = cache(re.compile)
 _OWN = "own.matches:own_matches"
-# Of the names that have a rule, these need no PyTorch include to vouch for them.
-_ONLY_TORCH = re.compile(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
 
 
 class Runner:
@@ -50,22 +42,28 @@ class Runner:
                 if function:
                     self._functions[scope].setdefault(function, rule)
         self._script_rules = [rule for rule in rules if rule.languages]
-        self._triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
-        for rule in catalogue.rules:
-            if rule.names and rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME):
-                self._triggers.append((rule.names, rule, partial(_call, rule.function)))
-            if rule.rewrites:
-                words = {parse_pattern(rewrite.old).word for rewrite in rule.rewrites}
-                self._triggers.append((tuple(sorted(words)), rule, apply_templates))
-        self._removed = [
-            (removed.pattern, rule, removed)
-            for rule in sorted(catalogue.rules, key=lambda rule: rule.is_fallback)
-            for removed in rule.removed
-        ]
-        patterns = [name for listed, _, _ in self._triggers for name in listed]
-        patterns += [pattern for pattern, _, _ in self._removed]
-        self._is_trigger = _matcher(tuple(patterns))
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
+
+    @cached_property
+    def _triggers(self) -> list[tuple[tuple[str, ...], Rule, Handler]]:
+        triggers: list[tuple[tuple[str, ...], Rule, Handler]] = []
+        for rule in self._catalogue.rules:
+            if rule.names and rule.scope in (Scope.NAME, Scope.TOOLKIT_NAME):
+                triggers.append((rule.names, rule, partial(_call, rule.function)))
+            if rule.rewrites:
+                words = {word_of(rewrite.old) for rewrite in rule.rewrites}
+                triggers.append((tuple(sorted(words)), rule, _apply_templates))
+        return triggers
+
+    @cached_property
+    def _removed(self) -> list[tuple[str, Rule, Removed]]:
+        rules = sorted(self._catalogue.rules, key=lambda rule: rule.is_fallback)
+        return [(removed.pattern, rule, removed) for rule in rules for removed in rule.removed]
+
+    @cached_property
+    def _is_trigger(self) -> Callable[[str], bool]:
+        patterns = [name for listed, _, _ in self._triggers for name in listed]
+        return _matcher((*patterns, *(pattern for pattern, _, _ in self._removed)))
 
     def between_files(self) -> "Runner":
         return Runner(self._catalogue, [r for r in self._enabled.values() if r.between_files])
@@ -84,7 +82,7 @@ class Runner:
 
     def rule_for_th_name(self, project: Project, unit: Unit, word: str) -> Rule | None:
         """The rule that answers for a name of TH's, if that rule is selected."""
-        if not _ONLY_TORCH.fullmatch(word):
+        if not ONLY_TORCH.fullmatch(word):
             if not word.startswith(("TH", "_TH")) or not project.uses_torch(unit):
                 return None
         rules = [rule for rule in self._catalogue.rules if rule.together]
@@ -158,7 +156,7 @@ class Runner:
 
     def _at_names(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
         for word in _triggers_in(unit, self):
-            is_torchs = _ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
+            is_torchs = ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
             handlers = [
                 (rule, handler)
                 for rule, handler in self.handlers_of(word)
@@ -167,7 +165,7 @@ class Runner:
             for name in names(unit, word) if handlers else ():
                 for rule, handler in () if name.is_macro_parameter else handlers:
                     site = Site(project, self._catalogue, rule, unit, name)
-                    yield from _labelled(_judged(site, handler), rule)
+                    yield from _labelled(judged(site, handler), rule)
 
     def handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
         if word not in self._handlers:
@@ -179,8 +177,8 @@ class Runner:
         found = [(r, call) for listed, r, call in self._triggers if _matcher(listed)(word)]
         for pattern, rule, removed in self._removed:
             if _matcher((pattern,))(word) and (removed.scope or not found):
-                if not removed.only_indexed or _is_gone(word):
-                    found.append((rule, _reporter(removed)))
+                if not removed.only_indexed or is_gone(word):
+                    found.append((rule, reporter(removed)))
         return found
 
     def _may_report(self, rule: Rule) -> bool:
@@ -208,7 +206,8 @@ def _holds_any(document: Unit | Script, texts: tuple[str, ...]) -> bool:
 
 @remembered
 def _mentions_any(script: Script, patterns: tuple[str, ...]) -> bool:
-    return any(_compiled(pattern).search(script.text) for pattern in patterns)
+    possible = (p for p in patterns if _holds_any(script, required_texts(p)))
+    return any(_compiled(pattern).search(script.text) for pattern in possible)
 
 
 @remembered
@@ -226,67 +225,6 @@ def _as_one_binary(project: Project, files: tuple[Unit, ...]) -> Linked:
     return Linked(tuple(u for u in files if is_compiled(u) and not project.includers(u)), files)
 
 
-def _judged(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
-    is_toolkits = site.rule.scope is Scope.TOOLKIT_NAME
-    try:
-        found = handler(site) if is_toolkits else _screened(site, handler)
-    except Unfixable as reason:
-        found = site.reported(help=str(reason))
-    return within_reach(site, found) if is_toolkits and isinstance(found, Match) else found
-
-
-def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
-    name = site.name
-    is_telling = bool(_ONLY_TORCH.fullmatch(name.word)) and name.access is None
-    if site.unit.is_for_old_torch(name.offset):
-        return site.kept(OLD_SIDE) if is_telling else None
-    if name.access is None and not name.scopes and _is_local_name(site):
-        return None
-    owner = owner_of(site.project, name)
-    if owner is Owner.PROJECT:
-        return site.kept(f"`{name.word}` is the project's own") if is_telling else None
-    found = handler(site)
-    matches = [found] if isinstance(found, Match) else list(found or ())
-    if not matches:
-        return None
-    if owner is Owner.VARIES:
-        raise Unfixable(
-            f"The project defines its own `{name.word}`, but not for every build of this file. "
-            "Make that definition unconditional, or delete it and run again."
-        )
-    if name.is_pasted:
-        raise Unfixable(f"The name is put together by a macro. {site.rule.help}")
-    return matches
-
-
-def _is_local_name(site: Site) -> bool:
-    """A variable, parameter or member that happens to share the name."""
-    declaration = declaration_at(site.name)
-    if declaration is not None and declaration.scope is not None:
-        return declaration.type_node is not None and not site.word.isupper()
-    return any(found.scope is not None for found in lookup(site.project, site.name))
-
-
-def _is_gone(word: str) -> bool:
-    return any(loss_of(Library.TORCH, kind, [word]) for kind in (Kind.MACRO, Kind.CXX))
-
-
-def _reporter(removed: Removed) -> Handler:
-    def report(site: Site) -> Match | None:
-        message = f"`{site.word}` was removed"
-        if not removed.scope:
-            return site.reported(message, removed.help) if site.name.is_unqualified else None
-        name = f"{removed.scope}::{site.word}"
-        if not site.is_in(*removed.scope.split("::")[1:]):
-            return None
-        if exists(Library.TORCH, Kind.CXX, name):
-            return None
-        loss = loss_of(Library.TORCH, Kind.CXX, [name])
-        return site.reported(loss.message if loss else message, removed.help)
-
-    return report
-
-
 def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
     matches = [found] if isinstance(found, Match) else found or ()
     return [match if match.rule else replace(match, rule=rule.name) for match in matches]
@@ -296,14 +234,22 @@ def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Tests a whole word. Most patterns list plain names, which are not worth compiling."""
     plain: set[str] = set()
-    others = []
+    others: list[tuple[str, str]] = []
     for pattern in patterns:
         if all(map(str.isidentifier, listed := pattern.split("|"))):
             plain.update(listed)
         else:
-            others.append(f"(?:{pattern})")
-    expression = re.compile("|".join(others))
-    return lambda word: word in plain or bool(expression.fullmatch(word))
+            others += [(text, pattern) for text in required_texts(pattern)]
+    return lambda word: (
+        word in plain
+        or any(_compiled(pattern).fullmatch(word) for text, pattern in others if text in word)
+    )
+
+
+def _apply_templates(site: Site) -> Match | Iterable[Match] | None:
+    from migrator.rule.templates import apply_templates
+
+    return apply_templates(site)
 
 
 def _call(path: str, site: Site) -> Match | Iterable[Match] | None:
