@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
 from migrator.catalogue.target import aiming_at
-from migrator.core.child import cores
 from migrator.core.target import Target
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
@@ -95,6 +94,8 @@ def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile
     sized = sorted(((_size(part), part) for part in parts), key=lambda pair: -pair[0])
     parts = [part for _, part in sized]
     beside_largest = sum(size for size, _ in sized[1:])
+    from migrator.core.child import cores
+
     workers = min(jobs or cores(), len(parts), 1 + beside_largest // BYTES_FOR_A_WORKER)
     outcomes: dict[int, PartResult] = {}
     done, total = 0, len(found.files)

@@ -3,17 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from migrator.core.enums import StrEnum
-
-
-class Reach(StrEnum):
-    """How far a run's checks got without a failure. Each step includes those before it."""
-
-    READ = "read"
-    BUILT = "built"
-    IMPORTED = "imported"
-    RUN = "run"
-    COMPARED = "compared"
+from migrator.core.reach import Reach
 
 
 @dataclass(frozen=True)

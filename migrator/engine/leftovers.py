@@ -13,7 +13,6 @@ from migrator.core.fixes import Edit, Match, Span
 from migrator.engine.records import Record
 from migrator.engine.runner import Runner
 from migrator.engine.workspace import Place, Workspace
-from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.program.project import Project
 from migrator.rule.liveness import unless_dead
@@ -111,6 +110,8 @@ def _is_own(project: Project, unit: Unit, word: str) -> bool:
     """The tree is believed only about a name with no parenthesis after it, which no call is."""
     if any(other.is_live(macro.name_span.start) for other, macro in project.macros(unit, word)):
         return True
+    from migrator.program.cxx.pasted_names import PastedNames
+
     if PastedNames.around(project, unit).defines(word):
         return True
     own = [Name(other, word, offset) for other, offset in project.own_definitions(unit, word)]

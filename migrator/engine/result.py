@@ -12,10 +12,11 @@ from migrator.core.findings import (
     Provenance,
     Severity,
 )
-from migrator.core.verification import Installation, Reach, Verification
+from migrator.core.reach import Reach
 
 if TYPE_CHECKING:
     from migrator.catalogue.entries import Rule
+    from migrator.core.verification import Installation, Verification
 
 
 def _built_in_rules() -> "Mapping[str, Rule]":
@@ -34,7 +35,7 @@ class Result:
     build_commands: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
     """Faults of this tool. Each cost the analysis of one file."""
-    verification: Verification | None = None
+    verification: "Verification | None" = None
     rules: "Mapping[str, Rule]" = field(default_factory=_built_in_rules, repr=False, compare=False)
     """Every rule that the run knew, the user's own too, by name."""
     extensions: tuple[ExtensionFiles, ...] = ()
@@ -50,7 +51,7 @@ class Result:
     target_cuda: str = ""
     written_for: tuple[Provenance, ...] = ()
     """For each extension under a named folder that has findings and shows its age."""
-    installation: Installation | None = None
+    installation: "Installation | None" = None
     recording: str | None = None
     """The file that `record` wrote."""
 

@@ -16,7 +16,6 @@ from migrator.core.fixes import Match
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import required_texts
 from migrator.engine.screening import ONLY_TORCH, Handler, is_gone, judged, reporter
-from migrator.program.cxx.former_c import is_for_both_languages, was_c
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import unless_dead
@@ -139,6 +138,8 @@ class Runner:
 
         for_any_file = [(f, rule) for f, rule in concerned(Scope.SCRIPT) if rule.any_file]
         for function, rule in concerned(Scope.FILE) + for_any_file:
+            from migrator.program.cxx.former_c import is_for_both_languages, was_c
+
             if rule.former_c and not was_c(project, unit):
                 continue
             file = File(project, self._catalogue, rule, unit)

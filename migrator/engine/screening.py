@@ -7,12 +7,9 @@ from migrator.catalogue.entries import Removed, Scope
 from migrator.catalogue.index import Kind, Library
 from migrator.core.fixes import Match, Unfixable
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.losses.loss import exists, loss_of
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.liveness import OLD_SIDE
-from migrator.rule.ownership import Owner, owner_of
 from migrator.rule.site import Site
-from migrator.rule.toolkit import within_reach
 from migrator.syntax.cxx.declarations import declaration_at
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
@@ -26,7 +23,11 @@ def judged(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
         found = handler(site) if is_toolkits else _screened(site, handler)
     except Unfixable as reason:
         found = site.reported(help=str(reason))
-    return within_reach(site, found) if is_toolkits and isinstance(found, Match) else found
+    if is_toolkits and isinstance(found, Match):
+        from migrator.rule.toolkit import within_reach
+
+        return within_reach(site, found)
+    return found
 
 
 def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
@@ -36,6 +37,8 @@ def _screened(site: Site, handler: Handler) -> Match | Iterable[Match] | None:
         return site.kept(OLD_SIDE) if is_telling else None
     if name.access is None and not name.scopes and _is_local_name(site):
         return None
+    from migrator.rule.ownership import Owner, owner_of
+
     owner = owner_of(site.project, name)
     if owner is Owner.PROJECT:
         return site.kept(f"`{name.word}` is the project's own") if is_telling else None
@@ -62,10 +65,14 @@ def _is_local_name(site: Site) -> bool:
 
 
 def is_gone(word: str) -> bool:
+    from migrator.program.cxx.losses.loss import loss_of
+
     return any(loss_of(Library.TORCH, kind, [word]) for kind in (Kind.MACRO, Kind.CXX))
 
 
 def reporter(removed: Removed) -> Handler:
+    from migrator.program.cxx.losses.loss import exists, loss_of
+
     def report(site: Site) -> Match | None:
         message = f"`{site.word}` was removed"
         if not removed.scope:

@@ -13,7 +13,6 @@ from migrator.core.memo import remembered
 from migrator.core.paths import is_under
 from migrator.core.target import Release
 from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
-from migrator.program.age.modern import modern_clues
 from migrator.program.age.pins import Pin, pins_for
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor, strongest
 from migrator.program.cxx.linking import binaries
@@ -39,6 +38,8 @@ def written_for(project: Project, document: Unit | Script) -> WrittenFor:
         return whole
     whole = whole._replace(is_certain=False)
     # New files may have joined old ones, so each speaks for itself.
+    from migrator.program.age.modern import modern_clues
+
     own = _latest(modern_clues(project.as_read, unit))
     return whole._replace(oldest=max(whole.oldest, own.release)) if own else whole
 
@@ -136,6 +137,8 @@ def _inferred(project: Project, root: Path, of_python: Clue | None) -> WrittenFo
     pins = _pins(project, root)
     if legacy is None and not any(pin.newest for pin in pins):
         return WrittenFor()
+    from migrator.program.age.modern import modern_clues
+
     modern = _latest(clue for unit in units for clue in modern_clues(project, unit))
     if native and of_python and modern and modern.release >= of_python.release:
         legacy = native

@@ -9,7 +9,7 @@ from migrator.core.grouping import group_by
 from migrator.core.hunks import hunks
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View, verification, versions
+from migrator.reports import View, versions
 from migrator.reports.diagnostic import diagnostic
 from migrator.reports.folding import HOW_TO_UNFOLD, Fold, folded
 from migrator.reports.next_steps import next_steps
@@ -54,6 +54,8 @@ def _blocks(result: Result, view: View) -> Iterator[Iterable[str]]:
         yield from (diagnostic(finding, style) for finding in single)
         yield from (_fold(fold, style) for fold in folds)
         yield [style(HOW_TO_UNFOLD, "dim")] if folds else []
+    from migrator.reports import verification
+
     for stage in verification.stages(result, style):
         yield [stage.heading, *(f"  {row}" for row in stage.rows)]
     yield _steps(result, view)

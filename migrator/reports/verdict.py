@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from migrator.core.findings import Finding, Severity
-from migrator.core.verification import Installation, Reach, Verification
+from migrator.core.reach import Reach
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import verification
 from migrator.reports.style import Colour, Style
+
+if TYPE_CHECKING:
+    from migrator.core.verification import Installation, Verification
 
 Tone = Literal["good", "hazard", "blocker"]
 _COLOURS: dict[Tone, Colour] = {"good": "green", "hazard": "yellow", "blocker": "red"}
@@ -112,6 +114,8 @@ def tally(findings: Iterable[Finding]) -> tuple[int, int, int]:
 
 def _failures(result: Result) -> Iterator[str]:
     if (done := result.verification) and not done.passed:
+        from migrator.reports import verification
+
         yield f"Verification failed: {verification.failure(done)}."
     if result.installation and any(s.outcome == "failed" for s in result.installation.scripts):
         yield "Installation failed."
@@ -188,7 +192,7 @@ def _extent(result: Result) -> str:
     return f"{text} Nothing was installed." if done else text
 
 
-def _gaps(done: Verification) -> Iterator[str]:
+def _gaps(done: "Verification") -> Iterator[str]:
     """The functions that went unchecked."""
     stages = [stage for stage in (done.run, done.comparison) if stage]
     if idle := len({name for stage in stages for name in stage.never_called}):
@@ -200,7 +204,7 @@ def _gaps(done: Verification) -> Iterator[str]:
         yield f"{counted(left, 'function')} could not be probed."
 
 
-def _installed(done: Installation) -> str:
+def _installed(done: "Installation") -> str:
     good = [script for script in done.scripts if script.outcome == "installed"]
     if not good:
         return "Nothing was installed."

@@ -9,23 +9,19 @@ from migrator.checks.launches.fences import Fences
 from migrator.checks.launches.foreign_work import foreign_launchers
 from migrator.checks.launches.library_work import device_holders
 from migrator.checks.launches.null_streams import blocking_streams
+from migrator.checks.launches.rules import mentions_work
 from migrator.checks.launches.stream_work import default_stream_work
 from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
 from migrator.core.memo import remembered
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.linking import Linked
-from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
 _MAX_NOTES = 5
-_MAY_HAVE_WORK = re.compile(
-    r"<<\s*<|thrust|\bcub\b|cu(da)?(Mem|Launch)|cuda(Stream[A-Z]|Event|Graph)"
-    r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]|\b(npp[is]|nccl)[A-Z]"
-)
 _PLAIN_WORK = re.compile(r"(?<!operator)<<<|\bcudaMem(cpy|set)(2D|ToSymbol|FromSymbol)?\b")
 _SWITCHES_STREAM = re.compile(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
 _Piece = tuple[Routine, Work]
@@ -40,8 +36,6 @@ class _StreamChange:
 
 
 def default_stream(file: File) -> Iterator[Match]:
-    if not _mentions_work(file.unit) and not _has_launches(file.project):
-        return
     graph = CallGraph.around(file.project, file.unit)
     if not _work_in(graph, file.unit):
         return
@@ -56,22 +50,12 @@ def default_stream(file: File) -> Iterator[Match]:
 
 
 @remembered
-def _has_launches(project: Project) -> bool:
-    return any(map(launches_in, project.units.values()))
-
-
-@remembered
-def _mentions_work(unit: Unit) -> bool:
-    return bool(_MAY_HAVE_WORK.search(unit.code))
-
-
-@remembered
 def _work_in(graph: CallGraph, unit: Unit) -> list[_Piece]:
     """Without what no PyTorch code runs, and what is fenced already."""
 
     fences = _fences(graph)
     words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
-    may_have_work = _mentions_work(unit) or not unit.words.isdisjoint(words)
+    may_have_work = mentions_work(unit) or not unit.words.isdisjoint(words)
     return [
         (routine, work)
         for routine in (graph.routines_in(unit) if graph.binaries(unit) and may_have_work else ())

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 
 from migrator.checks.launches.gpu_tensors import gpu_tensor
+from migrator.checks.launches.rules import TENSOR_TYPES, USES_CURRENT_DEVICE
 from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import python_names
 from migrator.program.cxx.call_graph import CallGraph, Routine
-from migrator.program.extensions import Extension
-from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, insert_statement, replace, unused_name
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.launches import launches_in
 
 _GUARD = lazy_regex(r"(Optional)?(Device|CUDA|CUDAStream|Stream)Guard|AutoGPU")
 _SETS_DEVICE = lazy_regex(r"cudaSetDevice|set_device|SetDevice|cuCtxSetCurrent|THC\w+_checkGPU")
@@ -22,23 +20,12 @@ _SPANS_DEVICES = lazy_regex(
     r"cuda(Memcpy\w*Peer\w*|DeviceEnablePeerAccess)|get_p2p_access|nccl[A-Z]\w+"
 )
 _NUMBER_GIVEN = lazy_regex(r"\s*\w*\s*[({]\s*\d+\s*[)}]")
-_USES_CURRENT_DEVICE = {
-    **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
-    **dict.fromkeys(("device_ptr", "device_pointer_cast", "device_vector"), "is worked on by"),
-    **dict.fromkeys(("cudaLaunchKernel", "cudaLaunchCooperativeKernel"), "launches on"),
-    **dict.fromkeys(
-        ("getCurrentCUDABlasHandle", "getCurrentCUDASparseHandle", "getCudnnHandle"), "belongs to"
-    ),
-}
-_TENSOR_TYPES = ("Tensor", "TensorList", "Variable")
-_TENSORS = lazy_regex(rf"\b({'|'.join(_TENSOR_TYPES)})\b")
+_TENSORS = lazy_regex(rf"\b({'|'.join(TENSOR_TYPES)})\b")
 _NO_TENSOR = "No tensor parameter is evidently on the GPU and always defined."
 
 
 def missing_device_guard(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if unit.words.isdisjoint(_TENSOR_TYPES) or not _has_gpu_work(project, project.extension(unit)):
-        return
     graph = CallGraph.around(project, unit)
     for entry in graph.entries(unit):
         if entry.unit is not unit or entry.function is None:
@@ -78,14 +65,6 @@ def _names_fixed_device(name: Name) -> bool:
     return bool(is_choice and _NUMBER_GIVEN.match(name.code, name.span.end))
 
 
-@remembered
-def _has_gpu_work(project: Project, extension: Extension) -> bool:
-    return any(
-        launches_in(unit) or not unit.words.isdisjoint(_USES_CURRENT_DEVICE)
-        for unit in project.linked_in(extension)
-    )
-
-
 def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -> tuple[Note, ...]:
     """The way to the first such work."""
 
@@ -98,8 +77,8 @@ def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -
             if name in kernels:
                 return (name.note(f"`{name.word}` is launched on the current device"),)
             is_variable = name.word.startswith("device_") and name.scopes != ("thrust",)
-            if name.word in _USES_CURRENT_DEVICE and not is_variable:
-                verb = _USES_CURRENT_DEVICE[name.word]
+            if name.word in USES_CURRENT_DEVICE and not is_variable:
+                verb = USES_CURRENT_DEVICE[name.word]
                 return (name.note(f"`{name.word}` {verb} the current device"),)
             if _names_fixed_device(name):
                 return (name.note("this is one device, whichever the tensors are on"),)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from migrator.checks.tensors import reliance
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
-from migrator.checks.tensors.contiguous_fix import contiguous_fix
 from migrator.checks.tensors.flow import Flow, flows
 from migrator.checks.tensors.passed import passed_to
 from migrator.core.fixes import Fix, Match, Note, Span, Unfixable
@@ -110,6 +109,8 @@ def _matches(parameters: Sequence[_Parameter]) -> Iterator[Match]:
     fix: Fix | None = None
     if shared is None and any(parameter.fault for parameter in free):
         inputs = [p.versions[0] for p in free if not p.is_written]
+        from migrator.checks.tensors.contiguous_fix import contiguous_fix
+
         try:
             fix = contiguous_fix(inputs, [p.versions[0] for p in free if p.is_written])
         except Unfixable as reason:

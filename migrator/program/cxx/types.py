@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import aten, scopes
-from migrator.program.cxx.clang.receivers import receiver_spelling
 from migrator.program.project import Project
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
@@ -47,6 +46,8 @@ class Types:
             found = _pointee(found)
         if found is not None and not found.is_opaque:
             return found
+        from migrator.program.cxx.clang.receivers import receiver_spelling
+
         if ask_clang and found is None and (spelling := receiver_spelling(self._project, member)):
             return CType.parse(spelling)
         return None

@@ -4,9 +4,11 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from migrator.core import child
+if TYPE_CHECKING:
+    from migrator.core.child import Process
+
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,7 +25,7 @@ class ClangWorker:
 
     def __init__(self, time_limit: float = TIME_LIMIT_SECONDS) -> None:
         self._time_limit = time_limit
-        self._process: child.Process | None = None
+        self._process: Process | None = None
         self._results: dict[object, object] = {}
 
     def run(self, job: Callable[[T], R], argument: T) -> R:
@@ -41,10 +43,14 @@ class ClangWorker:
 
     def close(self) -> None:
         if self._process is not None:
+            from migrator.core import child
+
             child.end(self._process)
             self._process = None
 
     def _exchange(self, request: object) -> object:
+        from migrator.core import child
+
         if self._process is None:
             self._process = child.start(child.program(__name__))
         process = self._process
@@ -69,6 +75,8 @@ def serve() -> None:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_LIMIT_BYTES, _MEMORY_LIMIT_BYTES))
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    from migrator.core import child
+
     child.answer(on_error=_as_failure)
 
 
