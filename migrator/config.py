@@ -11,11 +11,12 @@ from migrator.adoption.data_files import check_choice, check_table, label, read_
 from migrator.core.errors import MigrateError
 from migrator.core.findings import Severity
 from migrator.core.paths import folder_of, real_path
+from migrator.core.regex import lazy_regex
 
 _TOOL = "migrate-thc"
 _OWN_FILE = f"{_TOOL}.toml"
 _PYPROJECT = "pyproject.toml"
-_SPELLINGS = re.compile(r"migrate[-_]?thc", re.IGNORECASE)
+_SPELLINGS = lazy_regex(r"migrate[-_]?thc", re.IGNORECASE)
 _KEYS: dict[str, object] = {
     **dict.fromkeys(("select", "extend-select", "ignore", "exclude", "rules"), list[str]),
     **dict.fromkeys(("force-exclude", "unsafe-fixes"), bool),

@@ -1,10 +1,10 @@
 """Suppression comments, as they stand in one file."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.regex import lazy_regex
 from migrator.sources.source import Source
 from migrator.syntax.cxx.lexical import mask
 from migrator.syntax.quoting import scanner
@@ -12,11 +12,11 @@ from migrator.syntax.scripts import language_of
 
 MARK = "migrate-thc:"
 FORMS = ("ignore", "ignore-file")
-_DIRECTIVE = re.compile(rf"{MARK}[ \t]*(?P<form>[\w-]+)(?:[ \t]*\[(?P<rules>[^\]\n]*)\])?")
-_RULE = re.compile(r"[^,\s]+")
+_DIRECTIVE = lazy_regex(rf"{MARK}[ \t]*(?P<form>[\w-]+)(?:[ \t]*\[(?P<rules>[^\]\n]*)\])?")
+_RULE = lazy_regex(r"[^,\s]+")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Suppression:
     """One rule of one comment."""
 

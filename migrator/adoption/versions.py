@@ -1,18 +1,18 @@
 """The versions that a run is for, given the flags, the settings and the interpreter."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from migrator.catalogue.index import Library, releases
 from migrator.core.errors import MigrateError
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Release, Target, dotted
 
 # The first release without TH. The rewritten forms are not proved on older ones.
 _OLDEST_TARGET = (1, 11)
 # No wheel of these can be had, so the index lacks them.
 _BEFORE_INDEX = ((0, 1), (0, 2), (0, 3), (0, 4))
-_VERSION = re.compile(r"v?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}))?(?:[.+_a-z-][\w.+-]*)?")
+_VERSION = lazy_regex(r"v?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4}))?(?:[.+_a-z-][\w.+-]*)?")
 
 
 class Versions(NamedTuple):

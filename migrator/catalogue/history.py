@@ -1,11 +1,11 @@
 """When a name came and went, by the index, whichever library and language it belongs to."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from migrator.catalogue.index import Kind, Library, entry, names, python, releases
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Release
 
 TITLES = {
@@ -24,7 +24,7 @@ _SHORT_FORMS = {
 # Where a name that is written with too few scopes is looked for.
 _OPENED = ("at::", "at::Tensor::", "at::cuda::", "torch::", "cudaDeviceProp::")
 _IMPORTED = ("torch.", "torch.Tensor.", "torch.nn.", "torch.nn.functional.", "numpy.")
-_HEADER = re.compile(r"[\w./+-]+\.(h|hpp|cuh)")
+_HEADER = lazy_regex(r"[\w./+-]+\.(h|hpp|cuh)")
 
 
 class History(NamedTuple):

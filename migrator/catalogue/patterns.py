@@ -9,16 +9,18 @@ F($a, $b: tensor)              an argument of one of the kinds in rule/argument_
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-_PATTERN = re.compile(
+from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.regex import lazy_regex
+
+_PATTERN = lazy_regex(
     r"(?:\$(?P<receiver>\w+)\.)?(?P<scopes>(?:\w+::)*)(?P<word>\w+)"
     r"(?:<(?P<types>[^>]*)>)?(?:\((?P<arguments>.*)\))?"
 )
 VARIABLE = re.compile(r"\$(\w+(?:\.\.\.)?)")
-_PARAMETER = re.compile(rf"{VARIABLE.pattern}(?:: (\w+))?(?:=([^,]+)|(\?))?|([^,\s][^,]*)")
+_PARAMETER = lazy_regex(rf"{VARIABLE.pattern}(?:: (\w+))?(?:=([^,]+)|(\?))?|([^,\s][^,]*)")
 
 
 class Parameter(NamedTuple):
@@ -29,7 +31,7 @@ class Parameter(NamedTuple):
     literal: str
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Pattern:
     receiver: str | None
     scopes: tuple[str, ...]

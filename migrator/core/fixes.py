@@ -1,9 +1,10 @@
 """What a rule hands to the planner. Offsets index `Source.text`."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
+
+from migrator.core.lazy_dataclass import lazy_dataclass
 
 
 class Span(NamedTuple):
@@ -17,7 +18,7 @@ class Span(NamedTuple):
         return self.start <= other.start and other.end <= self.end
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Edit:
     path: Path
     start: int
@@ -25,7 +26,7 @@ class Edit:
     text: str
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class NeedsInclude:
     """`header` must be in effect at `offset`. The planner decides whether and where to add it."""
 
@@ -36,7 +37,7 @@ class NeedsInclude:
     """The ends of the includes that brought it. Nothing is lost if it is in effect at each."""
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class NeedsHelper:
     """The code at `offset` calls `helper` of the generated header."""
 
@@ -45,7 +46,7 @@ class NeedsHelper:
     helper: str
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Create:
     """A new file, in the extension of the file `beside`."""
 
@@ -54,7 +55,7 @@ class Create:
     beside: Path
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Move:
     """Made after the fix's edits, which name the file by its old path."""
 
@@ -62,7 +63,7 @@ class Move:
     target: Path
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Delete:
     path: Path
 
@@ -71,7 +72,7 @@ FileOperation = Create | Move | Delete
 Change = Edit | NeedsInclude | NeedsHelper | FileOperation
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Fix:
     """Applied whole or not at all. Matches that carry equal fixes share one."""
 
@@ -108,14 +109,14 @@ class Objection(NamedTuple):
     help: str
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Note:
     path: Path
     offset: int
     message: str
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Match:
     path: Path
     span: Span

@@ -18,9 +18,9 @@ from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, language_of
 
-_BRACKET = re.compile(r"[()\[\]{}]")
+_BRACKET = lazy_regex(r"[()\[\]{}]")
 _INDENTATION = lazy_regex(r"\n([ \t]*+)(?!\\?\n)")
-_SPACE = re.compile(r"[ \t]*")
+_SPACE = lazy_regex(r"[ \t]*")
 _Follow = Callable[[int], int]
 """From the offset of a character in the old text to its offset in the new."""
 

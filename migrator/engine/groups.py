@@ -1,20 +1,21 @@
 """Fix groups: an ffi extension is ported whole, or else left as it is with its obstacles."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from migrator.core.fixes import Match, Objection, Span, Withheld
+from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.regex import lazy_regex
 from migrator.engine.records import Plan, Record
 from migrator.engine.workspace import Place, Workspace
 from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
 
-_LEGACY = re.compile(r"\bTHC?(?:[A-Z][a-z]|\.h|/)")
+_LEGACY = lazy_regex(r"\bTHC?(?:[A-Z][a-z]|\.h|/)")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Refusal:
     files: frozenset[Path]
     """What the extension compiles, which may lie outside its folder."""

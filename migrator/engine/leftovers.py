@@ -10,6 +10,7 @@ from pathlib import Path
 
 from migrator.catalogue.entries import Rule
 from migrator.core.fixes import Edit, Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.engine.records import Record
 from migrator.engine.runner import Runner
 from migrator.engine.workspace import Place, Workspace
@@ -23,7 +24,7 @@ from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
 _HELP = "The code around it kept it from being rewritten. Port it by hand: --explain {} shows how."
-_NAMES_HEADER = re.compile(
+_NAMES_HEADER = lazy_regex(
     r"""\s*\#\s*(?:include(?:_next)?|import|define\s+(?P<macro>\w+))[\s\\]*
         [<"](?P<header>[^>"\n]*TH[^>"\n]*)[>"]""",
     re.VERBOSE,

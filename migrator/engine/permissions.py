@@ -1,7 +1,6 @@
 """Why a fix, right in itself, may not be made in this run."""
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from migrator.core.fixes import (
 )
 from migrator.core.memo import Remembering, remembered
 from migrator.core.paths import shown
+from migrator.core.regex import lazy_regex
 from migrator.engine.too_new import against_target
 from migrator.engine.workspace import Document, Workspace
 from migrator.program.project import Project
@@ -31,7 +31,7 @@ _PART_OF_FFI = Objection(
     Withheld.AWAITS_PORT,
     "This is part of a torch.utils.ffi extension, which has to be ported as a whole.",
 )
-_LOOKS_LIKE_CXX = re.compile(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE\b")
+_LOOKS_LIKE_CXX = lazy_regex(r"::|\btemplate\s*<|\bnamespace\b|\bPYBIND11_MODULE\b")
 _LUA_HEADERS = frozenset({"luaT.h", "lua.h", "lua.hpp", "lauxlib.h"})
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from migrator.core.fixes import Fix, Match, Objection
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.engine.workspace import Workspace
 from migrator.program.project import Project
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Record:
     match: Match
     version: int

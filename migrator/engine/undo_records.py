@@ -6,14 +6,12 @@ run opens no record of another project, and a damaged one is in the way only whe
 
 import json
 import os
-import re
 import stat
 import tempfile
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +20,9 @@ import platformdirs
 
 from migrator.core.errors import MigrateError, cause_of
 from migrator.core.findings import FileChange
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.paths import shown
+from migrator.core.regex import lazy_regex
 from migrator.engine.writer import FileAccess, create_file
 
 VERSION = 1
@@ -30,13 +30,13 @@ MAX_RUNS = 200
 MAX_BYTES = 100 << 20
 _TOOL = "migrate-thc"
 _MANIFEST = "manifest.json"
-_NAME = re.compile(r"(\d+)-(\d+)\.([0-9a-f]+)\.(saving|writing|done)")
+_NAME = lazy_regex(r"(\d+)-(\d+)\.([0-9a-f]+)\.(saving|writing|done)")
 _PLACE_DEPTH = 32
 _LOCK_SECONDS = 60
 _PRIVATE = 0o700
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Contents:
     root: Path
     """Holds every changed file."""

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from migrator.core.edits import OffsetMap, tidied
 from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Create, Delete, Edit, FileOperation, Move
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.paths import is_under
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.discovery import Discovery, looks_legacy, python_files_under
@@ -31,7 +32,7 @@ class Place(NamedTuple):
     offset: int
 
 
-@dataclass
+@lazy_dataclass
 class _Step:
     offsets: dict[Path, OffsetMap]
     """By the path that the file had before the step."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from migrator.core.grouping import group_by
+from migrator.core.regex import lazy_regex
 from migrator.program.discovery import Discovery
 from migrator.program.extensions import Extension
 from migrator.program.surroundings import is_project
@@ -13,7 +14,7 @@ from migrator.sources.ignores import repository_root
 from migrator.sources.source import text_of
 from migrator.syntax.scripts import Language, language_of
 
-_INCLUDE = re.compile(r"#[ \t]*include\b.*")
+_INCLUDE = lazy_regex(r"#[ \t]*include\b.*")
 _PATH_PART = r"""["'</\\]{}(?![\w.@-])"""
 
 

@@ -17,7 +17,7 @@ from migrator.sources.ignores import repository_root
 from migrator.sources.source import Source, text_of
 from migrator.syntax.scripts import Language, Script, language_of
 
-_OTHER = re.compile(r"\.(pyx|i|f\d*|s|asm|rc|o|obj|a|so)$", re.IGNORECASE)
+_OTHER = lazy_regex(r"\.(pyx|i|f\d*|s|asm|rc|o|obj|a|so)$", re.IGNORECASE)
 _GAP = r"(?:[ \t]|\\\n|/\*.*?\*/)*+"
 _INCLUDE = lazy_regex(rf'\n{_GAP}#{_GAP}(?:include\w*|define[ \t]+(\w+)){_GAP}([<"])([^>"\n]+)')
 

@@ -1,13 +1,13 @@
 """Which extension a file belongs to, and how that extension is built. Scripts are only read."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.core.memo import Remembering, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.files import Files
 from migrator.sources.ignores import repository_root
 from migrator.syntax.python.build_calls import (
@@ -21,7 +21,7 @@ from migrator.syntax.scripts import python_code
 if TYPE_CHECKING:
     from migrator.program.builds.binary import Binary
 
-_CFFI_WRAPPER = re.compile(
+_CFFI_WRAPPER = lazy_regex(
     r"from torch\.utils\.ffi import _wrap_function\n(import imp\n|\w+ = imp\.load_dynamic\(.*\n)*"
     r"from \S+ import lib as _lib, ffi as _ffi\n"
     r"__all__ = \[\]\ndef _import_symbols\(locals\):\n_import_symbols\(locals\(\)\)"

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from migrator.core.findings import Severity
+from migrator.core.regex import lazy_regex
 
 Colour = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _CODES |= {"blue": 34, "magenta": 35, "cyan": 36}
-_NOT_PLAIN = re.compile(r"[^\t -~]")
+_NOT_PLAIN = lazy_regex(r"[^\t -~]")
 # GitHub's runner obeys a line that starts with `::name::`, or has `##[name]` anywhere.
-_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:.*::)|(#)#(?=\[)", re.MULTILINE)
+_WORKFLOW_COMMAND = lazy_regex(r"^([^\S\n]*):(?=:.*::)|(#)#(?=\[)", re.MULTILINE)
 # A backtick opens only before a word's start, so that the linker's `name' opens nothing.
-_QUOTED = re.compile(r"(?<![\w`])`([^`\s](?:[^`]*[^`\s])?)`(?=s?(?![\w`]))")
+_QUOTED = lazy_regex(r"(?<![\w`])`([^`\s](?:[^`]*[^`\s])?)`(?=s?(?![\w`]))")
 
 SEVERITY_COLOURS: dict[Severity, Colour] = {
     Severity.BLOCKER: "red",

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.core.edits import may_be_swallowed
 from migrator.core.fixes import Edit, NeedsInclude
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import (
     CUDA_HEADER,
@@ -34,7 +34,7 @@ _INCLUDE_LINE = lazy_regex(r"([ \t]*)#[ \t]*include\b")
 _Conditions = frozenset[str]
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class _Addition:
     offset: int
     header: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span, Unfixable
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import Memo
 from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
 from migrator.program.cxx.scopes import full_names
@@ -16,7 +17,7 @@ from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class ScriptFile:
     project: Project
     catalogue: Catalogue

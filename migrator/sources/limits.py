@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from migrator.core.errors import UnreadableSource
+from migrator.core.regex import lazy_regex
 from migrator.sources.source import Source
 
 MAX_DEPTH = 100
@@ -18,9 +19,9 @@ MAX_SCRIPT_SIZE = 1 << 20
 _BRACKETS = "()[]{}"
 _STEP = {ord(bracket): 1 if bracket in "([{" else -1 for bracket in _BRACKETS}
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEP)
-_CONDITIONAL = re.compile(r"#[ \t]*(if|elif|endif)")
-_LONG_PIECE = re.compile(rf"[;{{}},#][^;{{}},#]{{{MAX_OPERATORS},}}")
-_CXX_LINK = re.compile(r"[-+*/%|&^?<=!~(]|\.(?!\d)|\b(?:if|for|while)\b")
+_CONDITIONAL = lazy_regex(r"#[ \t]*(if|elif|endif)")
+_LONG_PIECE = lazy_regex(rf"[;{{}},#][^;{{}},#]{{{MAX_OPERATORS},}}")
+_CXX_LINK = lazy_regex(r"[-+*/%|&^?<=!~(]|\.(?!\d)|\b(?:if|for|while)\b")
 
 
 def check_cxx(code: str) -> None:

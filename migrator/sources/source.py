@@ -11,10 +11,11 @@ from pathlib import Path
 from migrator.core.errors import UnreadableSource, cause_of
 from migrator.core.fixes import Edit
 from migrator.core.memo import cached_property
+from migrator.core.regex import lazy_regex
 from migrator.sources.encoding import Codec, decoded
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_END = lazy_regex(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)

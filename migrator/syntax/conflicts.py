@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, Script
 
-_MARKER = re.compile(r"^(?:(?:<{7,}|>{7,}|\|{7})(?!\S)|={7}(?=[ \t]*$))", re.MULTILINE)
+_MARKER = lazy_regex(r"^(?:(?:<{7,}|>{7,}|\|{7})(?!\S)|={7}(?=[ \t]*$))", re.MULTILINE)
 
 
 @remembered

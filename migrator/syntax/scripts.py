@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, TypeVar
 from migrator.core.enums import StrEnum
 from migrator.core.fixes import Span
 from migrator.core.memo import Remembering, cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.sources.source import Source
 
 if TYPE_CHECKING:
     from migrator.syntax.python.newer import Respelled
 
 T = TypeVar("T")
-_OPAQUE = re.compile(
+_OPAQUE = lazy_regex(
     r"""\#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?(?:\1|\Z)|(["'])(?:\\[\s\S]|[^\\\n])*?(?:\2|$)""",
     re.MULTILINE,
 )
-_OLD_HANDLER = re.compile(r"(?m)^([ \t]*except\b[^:#\n]*),(?=[ \t]*(?![A-Z]\w{3})(\w+)[ \t]*:)")
+_OLD_HANDLER = lazy_regex(r"(?m)^([ \t]*except\b[^:#\n]*),(?=[ \t]*(?![A-Z]\w{3})(\w+)[ \t]*:)")
 _BETWEEN_WORDS = {code: " " for code in range(128) if not f"_{chr(code)}".isidentifier()}
 
 

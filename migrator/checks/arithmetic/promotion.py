@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Edit, Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.core.target import dotted
 from migrator.program import dtypes
 from migrator.program.cxx.dtypes.operations import Operation
@@ -12,7 +13,7 @@ from migrator.program.dtypes import COMPARISONS, WHOLE, Dtype
 from migrator.rule import editing
 from migrator.syntax.cxx.calls import without_parentheses
 
-_LITERAL = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fF]?")
+_LITERAL = lazy_regex(r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fF]?")
 _CURE = "cast the number to `int64_t`"
 
 

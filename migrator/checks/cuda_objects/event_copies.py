@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import lookup
 from migrator.rule.site import File
 from migrator.syntax.cxx import ctype
@@ -12,7 +13,7 @@ from migrator.syntax.cxx.declarations import Declaration, Kind, declaration_at
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import WORD, token_before
 
-_HOLDER = re.compile(r"\bCUDAEvent\b[\s>&]*(?:const\b[\s&]*)?(\w+)")
+_HOLDER = lazy_regex(r"\bCUDAEvent\b[\s>&]*(?:const\b[\s&]*)?(\w+)")
 _STORES = ("push_back", "emplace_back", "push_front", "push")
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from migrator.core.fixes import Match, Note
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.failures import analysis_failed
@@ -37,7 +37,7 @@ _USING = lazy_regex(r"using(?<!\wusing)\s+(\w+)\s*=([^;]*)")
 _MANY_PARAMETERS = 20
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class ParameterSpace:
     instance: Instantiation
     size: int

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match, Note, Span
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.program.project import Project
 from migrator.rule.site import File
@@ -14,7 +15,7 @@ from migrator.syntax.cxx.lexical import WORD
 
 _OFFSET_METHODS = ("philox_offset_per_thread", "set_philox_offset_per_thread")
 _GENERIC_METHODS = ("get_offset", "set_offset")
-_CHANGES_EACH_CALL = re.compile(
+_CHANGES_EACH_CALL = lazy_regex(
     r"(?<![\w.>])(?:rand|random|time|clock)\s*\(|\b(?:now|gettimeofday)\s*\(|\brandom_device\b"
     r"|\bphilox_seed_offset\b"
 )

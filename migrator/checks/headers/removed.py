@@ -8,6 +8,7 @@ from migrator.catalogue.entries import HeaderMove, Rule
 from migrator.catalogue.index import Kind
 from migrator.core.fixes import Change, Fix, Match, NeedsInclude, Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import BRINGS, CUDA_HEADER, TORCH_HEADER, without_installation
 from migrator.program.cxx.losses.loss import goes_later
 from migrator.program.project import Project
@@ -23,7 +24,7 @@ from migrator.syntax.cxx.unit import Unit
 _ONCE_BROUGHT_THC = frozenset(
     {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
 )
-_CONDITIONAL = re.compile(r"\s*#\s*(el)?if")
+_CONDITIONAL = lazy_regex(r"\s*#\s*(el)?if")
 
 
 def legacy_includes(file: File) -> Iterator[Match]:

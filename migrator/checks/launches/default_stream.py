@@ -1,6 +1,5 @@
 """`default-stream`. What the default stream kept in order in one binary changes together."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from migrator.checks.launches.stream_work import default_stream_work
 from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.linking import Linked
 from migrator.rule.site import File
@@ -22,8 +22,8 @@ from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
 _MAX_NOTES = 5
-_PLAIN_WORK = re.compile(r"(?<!operator)<<<|\bcudaMem(cpy|set)(2D|ToSymbol|FromSymbol)?\b")
-_SWITCHES_STREAM = re.compile(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
+_PLAIN_WORK = lazy_regex(r"(?<!operator)<<<|\bcudaMem(cpy|set)(2D|ToSymbol|FromSymbol)?\b")
+_SWITCHES_STREAM = lazy_regex(r"(Optional)?(CUDA)?(Multi)?StreamGuard|setCurrentCUDAStream")
 _Piece = tuple[Routine, Work]
 
 

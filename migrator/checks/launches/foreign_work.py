@@ -1,9 +1,8 @@
 """Calls that hand pointers to code outside the binary's sources."""
 
-import re
-
 from migrator.checks.launches.work import Work
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.statements import whole_statement
@@ -15,7 +14,7 @@ from migrator.syntax.cxx.launches import launches_in
 
 _KNOWN_SCOPES = ("std", "at", "c10", "torch", "py", "pybind11", "thrust", "cub", "migrate_thc")
 # Keywords, libc and most of `std`; macros; and what has rules of its own.
-_KNOWN = re.compile(
+_KNOWN = lazy_regex(
     r"[a-z]+\d*|[A-Z\d_]+|_\w+|\w+_cast|(cu|nccl|npp|atomic|MPI_|TH|Py|pthread_|omp_|cblas_)\w+"
 )
 

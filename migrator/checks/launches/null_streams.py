@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
@@ -26,7 +26,7 @@ _CREATES = ("cudaStreamCreate", "cudaStreamCreateWithFlags", "cudaStreamCreateWi
 _VARIABLE = lazy_regex(r"(\w+) ?(\[.*\]| ?\+.*)?\)?\Z")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Null:
     routine: Routine
     name: Name

@@ -1,12 +1,12 @@
 """`unchecked-launch`. The fix wraps the grid, and leaves the code's own handler to other errors."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import require_host, require_way_to_python
 from migrator.checks.launches.error_reads import fate_after
 from migrator.checks.launches.sites import CHECKED, expanded_configuration, host_launches
 from migrator.core.fixes import Change, Fix, Match, NeedsHelper, Span, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.call_graph import CallGraph, Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
@@ -19,8 +19,8 @@ from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
-_MAY_GIVE_ZERO = re.compile(r"\b0+[uUlL]*\b|\b0[xX]|[^\w\s(){},*+]")
-_CHANGES = re.compile(r"\s*(\.\s*[xyz]\s*)?([-+*/%&|^]?=(?!=)|<<=|>>=|--)")
+_MAY_GIVE_ZERO = lazy_regex(r"\b0+[uUlL]*\b|\b0[xX]|[^\w\s(){},*+]")
+_CHANGES = lazy_regex(r"\s*(\.\s*[xyz]\s*)?([-+*/%&|^]?=(?!=)|<<=|>>=|--)")
 
 
 def unchecked_launch(file: File) -> Iterator[Match]:

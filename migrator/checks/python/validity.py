@@ -1,13 +1,12 @@
 """A file that Python 3 cannot read."""
 
-import re
-
 from migrator.core.fixes import Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.program.python.repository import Repository
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import syntax_error
 
-_LIBRARIES = re.compile("torch|numpy")
+_LIBRARIES = lazy_regex("torch|numpy")
 
 
 def check(file: ScriptFile) -> Match | None:

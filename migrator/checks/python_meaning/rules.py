@@ -5,25 +5,26 @@ from collections.abc import Iterator
 
 from migrator.catalogue.target import target
 from migrator.core.fixes import Match
+from migrator.core.regex import lazy_regex
 from migrator.program.written_for import written_for
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import python_code
 
 # What throws today is looked for in code of any age, but only where the text hints at it.
-_COMPLEMENT = re.compile(r"1(?<![\w.]1)(?:\.0*)? *- *(\w*)(.*)")
+_COMPLEMENT = lazy_regex(r"1(?<![\w.]1)(?:\.0*)? *- *(\w*)(.*)")
 _COMPARES = r"[^\n#]*([<>]|[=!]=|\.(eq|ne|[lg][te]|isnan|isfinite|bool)\()"
-_BYTES = re.compile(r"\.byte\(|ByteTensor|torch\.uint8")
-_ON_CPU = re.compile(
+_BYTES = lazy_regex(r"\.byte\(|ByteTensor|torch\.uint8")
+_ON_CPU = lazy_regex(
     r"(?:\.cpu\(\)|torch\.(?:arange|rand\w*|zeros|ones|empty|full|eye|linspace|from_numpy|\w*[tT]ensor)\()"
     r"(?![^\[\n]*(?:device|cuda))(.*)"
 )
-_CHANGED = re.compile(
+_CHANGED = lazy_regex(
     r"grid_sample|affine_grid|[Uu]psample|torch\.(full|load)\(|masked_(fill|select|scatter)|~"
 )
-_COPIED = re.compile(r"\b(\w+)\.cuda\(\)")
-_INTEGERS = re.compile(r"\.(long|int)\(\)|arange|topk|arg(max|min|sort)|nonzero|LongTensor|int64")
-_TRANSPOSES = re.compile(r"\.(t|transpose|permute)\(")
+_COPIED = lazy_regex(r"\b(\w+)\.cuda\(\)")
+_INTEGERS = lazy_regex(r"\.(long|int)\(\)|arange|topk|arg(max|min|sort)|nonzero|LongTensor|int64")
+_TRANSPOSES = lazy_regex(r"\.(t|transpose|permute)\(")
 _INDEX = r"\[[^\]\n]*[A-Za-z]"
 
 

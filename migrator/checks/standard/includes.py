@@ -1,12 +1,12 @@
 """A standard name whose header only came along by chance."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 
 from migrator.catalogue.standard import homes, names_brought
 from migrator.catalogue.target import target
 from migrator.core.fixes import Fix, Match, NeedsInclude
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import CUDA_LANGUAGE, TORCH_HEADER
 from migrator.program.cxx.include_order import include_order
 from migrator.program.cxx.scopes import full_names
@@ -16,7 +16,7 @@ from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.unit import Unit
 
 # A build with CUDA takes these branches. Whether it takes any other is unknown.
-_WITH_CUDA = re.compile(r"(defined\()?(\w*(WITH|USE|HAVE|HAS)_CUDA|__CUDACC__|__CUDA_ARCH__)\)?")
+_WITH_CUDA = lazy_regex(r"(defined\()?(\w*(WITH|USE|HAVE|HAS)_CUDA|__CUDACC__|__CUDA_ARCH__)\)?")
 
 
 def missing_includes(file: File) -> Iterator[Match]:

@@ -1,14 +1,13 @@
 """The tensors that Python passes to an entry point, and what becomes of them."""
 
-import re
-from dataclasses import dataclass
-
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.computations import computation_on
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse, Via
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.bindings import callees, python_names
 from migrator.program.cxx.linking import definitions
@@ -33,13 +32,13 @@ _FOLLOWED_METHODS = (
     | {"contiguous"}
 )
 _ONE_OUTPUT = {f"{word}_out" for word in vocabulary.COMPUTATIONS - {"max", "min", "sort", "topk"}}
-_BOUND_CLASS = re.compile(r"class_\s*<\s*(?:\w+::)*(\w+)")
-_FIRST_STRIDE = re.compile(r"stride\(0\)(?!\s*[=!]=)")
+_BOUND_CLASS = lazy_regex(r"class_\s*<\s*(?:\w+::)*(\w+)")
+_FIRST_STRIDE = lazy_regex(r"stride\(0\)(?!\s*[=!]=)")
 _MOST_ALIASES = 4
-_OPERATOR = re.compile(r"[-+*/<>]|[=!<>]=")
+_OPERATOR = lazy_regex(r"[-+*/<>]|[=!<>]=")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Argument:
     flow: Flow
     entry: Function

@@ -1,10 +1,9 @@
 """What a use makes of a tensor that was uint8 and is bool now."""
 
-import re
-
 from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.flow import RECEIVER, TensorUse
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.program.dtypes import (
     BYTE_ELEMENTS,
 )
@@ -16,8 +15,8 @@ _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="
 _SYMBOLS |= {"add": "+", "mul": "*", "add_": "+=", "sub_": "-=", "mul_": "*=", "fill_": "fill"}
 _SYMBOLS |= {"div": "/", "__and__": "&", "__or__": "|", "__xor__": "^"}
 _FILL_AT = {"full_like": 0, "masked_fill": 1, "index_fill": 2, "scatter": 2}
-_ASKS_FOR_TRUTH = re.compile(r"(>|!=|==|<=) 0|(>=|<) 1")
-_ASKS_FOR_COUNT = re.compile(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
+_ASKS_FOR_TRUTH = lazy_regex(r"(>|!=|==|<=) 0|(>=|<) 1")
+_ASKS_FOR_COUNT = lazy_regex(r"(>|<=) 1|[<>=!]=? ([2-9]|[1-9]\d+)")
 
 
 def applied(use: TensorUse) -> tuple[str, Span, Span | None]:

@@ -1,6 +1,5 @@
 """Masks were uint8 until 1.2, and are bool now. So are the results of comparisons."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -8,6 +7,7 @@ from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.comparisons import changed_by_bool
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, flows
 from migrator.core.fixes import Edit, Fix, Match, Span
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.rule import editing
 from migrator.rule.site import File
@@ -21,7 +21,7 @@ _TAKES_TYPE = _FILLED | {"to", "toType", "full", "full_like", "tensor", "from_bl
 _WRAPS_TYPE = frozenset({"dtype", "CPU", "CUDA", "TensorOptions", "toScalarType"})
 _KEEPS_TYPE = vocabulary.LIKES | {"add", "sub", "mul", "repeat", "gather", "index_select", "flip"}
 _ARITHMETIC = ("+", "-", "*", "&", "|", "^")
-_REQUIRES_TYPE = re.compile(
+_REQUIRES_TYPE = lazy_regex(
     r"(?:CHECK|ASSERTM?)\s*\(\s*(\w+)\.(?:scalar_type|dtype|type\(\)\.scalarType)\(\)\s*==\s*\Z"
 )
 _OUT_FORMS = frozenset(f"{word}_out" for word in vocabulary.COMPARISONS)

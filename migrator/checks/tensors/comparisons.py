@@ -1,14 +1,14 @@
 """A comparison gave uint8 until 1.2, and code counted with it, subtracted it and read its bytes."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from migrator.checks.tensors import bool_uses, masks, vocabulary
 from migrator.checks.tensors.flow import Flow, TensorUse
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at
 from migrator.program.dtypes import (
@@ -30,12 +30,12 @@ from migrator.syntax.cxx.unit import Unit
 if TYPE_CHECKING:
     from migrator.program.cxx.dtypes.model import Dtypes
 
-_COMPARES = re.compile(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
-_TESTS_A_NUMBER = re.compile(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
+_COMPARES = lazy_regex(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
+_TESTS_A_NUMBER = lazy_regex(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
 _CONVERT = "Convert it with `.to(at::kByte)`."
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class _BoolTensor:
     """A tensor that is bool now: a comparison, or what is made of such tensors alone."""
 

@@ -1,11 +1,11 @@
 """What is computed from a tensor, and where a result goes once it leaves its function."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import variables
 from migrator.program.cxx.dtypes.operations import FILL_FIRST, operation_on
@@ -20,7 +20,7 @@ _ELEMENTWISE_WITH = {"max": 2, "min": 2, "where": 3}
 """With other operands than so many tensors, these are other operators."""
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Computation:
     """An operation that gives a new tensor, from which the flow can go on."""
 

@@ -9,6 +9,7 @@ from operator import or_
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.layout_checks import always_holds
 from migrator.core.fixes import Note, Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import indirect_calls, variables
 from migrator.program.cxx.control_flow import is_in_return, precedes, statement_end
@@ -45,7 +46,7 @@ class Via(Flag):
     """Through an accessor."""
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class TensorUse:
     name: Name
     """The method or PyTorch function that gets the tensor, or else the last name that held it."""

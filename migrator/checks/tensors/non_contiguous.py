@@ -1,13 +1,13 @@
 """A tensor from Python that reaches a raw pointer in whatever layout it came."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from migrator.checks.tensors import reliance
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.flow import Flow, flows
 from migrator.checks.tensors.passed import passed_to
 from migrator.core.fixes import Fix, Match, Note, Span, Unfixable
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.rule.site import File
 from migrator.syntax.cxx.functions import Function
@@ -20,7 +20,7 @@ _REFUSED = "The call throws for a transposed or channels-last tensor."
 _BY_HAND = "Check the layout that the code needs, or make the tensor contiguous in the caller."
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class _ReasonNotToCopy:
     reason: str
     notes: tuple[Note, ...] = ()
@@ -28,7 +28,7 @@ class _ReasonNotToCopy:
     """The other arguments can be made contiguous all the same."""
 
 
-@dataclass
+@lazy_dataclass
 class _Parameter:
     versions: list[Argument]
     """One for each binary that binds its function."""

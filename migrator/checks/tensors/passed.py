@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.flow import Flow
 from migrator.core.fixes import Note
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.program.builds.mentions import names_module
 from migrator.program.cxx import variables
@@ -22,7 +22,7 @@ from migrator.syntax.cxx.functions import Function
 from migrator.syntax.python.tree import last_name
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Choice:
     """A caller picks the layout, so the C++ may well count on it."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
@@ -10,6 +9,7 @@ from migrator.checks.tensors.computations import holder_given, mentions_of_holde
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Note, Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.types import TORCH_NAMESPACES
@@ -28,7 +28,7 @@ _RUNS_LATER = lazy_regex(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cuda
 _WAITS = lazy_regex(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Fault:
     """Where a tensor that is not contiguous makes the code go wrong."""
 

@@ -1,7 +1,6 @@
 """A result that old PyTorch made contiguous, and that now has other strides."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from migrator.catalogue import layouts
@@ -14,6 +13,7 @@ from migrator.checks.tensors.non_contiguous import made_contiguous
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
 from migrator.core.fixes import Change, Fix, Match, Note
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
 from migrator.program.cxx.types import Types
@@ -54,7 +54,7 @@ class _Need(NamedTuple):
         return self.use.notes(f"{self.what} here")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class _Result:
     """Of an operation that hands on the strides of its operand."""
 

@@ -1,8 +1,6 @@
 """Where a tensor that may not be contiguous comes from."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.catalogue import layouts
 from migrator.catalogue.layouts import Layouts
@@ -18,16 +16,18 @@ from migrator.checks.tensors.computations import Computation, uses_of_result
 from migrator.checks.tensors.flow import Flow, TensorUse
 from migrator.checks.tensors.passed import passed_to
 from migrator.core.fixes import Note
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at, precedes
 from migrator.syntax.cxx.calls import Name, as_grouped_name
 
-_IS_ONE = re.compile(r"\s*==\s*1\s*[,)&]")
+_IS_ONE = lazy_regex(r"\s*==\s*1\s*[,)&]")
 _REORDER_FREELY = ("permute", "movedim")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Source:
     flow: Flow
     description: str

@@ -1,8 +1,7 @@
 """What a TH name says: the element type, the device, and the function that is called."""
 
-from dataclasses import dataclass
-
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Arguments, Name, names
@@ -24,7 +23,7 @@ TH_NAME = lazy_regex(rf"TH(C|Cuda)?({'|'.join(ELEMENTS)})?(Tensor|Storage)(?:_(\
 CHECKS = lazy_regex(r"assert|TH(Assert(Msg)?|ArgCheck)|AT_(CHECK|ASSERTM?)|TORCH_(CHECK|\w*ASSERT)")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Family:
     dtype: str
     """As in `at::kFloat`; empty in generic code."""
@@ -38,7 +37,7 @@ class Family:
         return self.dtype in ("Float", "Double", "Half")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class THCall:
     """`THFloatTensor_size(t, 0)` or `THTensor_(size)(t, 0)`."""
 

@@ -1,16 +1,16 @@
 """Template kernels that are launched in one translation unit and defined in another."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries, definitions
 from migrator.rule.site import File
 from migrator.syntax.cxx.functions import Function, functions_in
 from migrator.syntax.cxx.launches import launches_in
 
-_LINKS_STUBS = re.compile(r"-rdc\b|relocatable-device-code|static-global-template-stub|-dc\b|dlink")
+_LINKS_STUBS = lazy_regex(r"-rdc\b|relocatable-device-code|static-global-template-stub|-dc\b|dlink")
 
 
 def foreign_template_kernel(file: File) -> Iterator[Match]:

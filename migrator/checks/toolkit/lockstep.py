@@ -1,15 +1,15 @@
 """Reductions and scans in shared memory that count on a warp running in lockstep."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match, Unfixable
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.control_flow import body_at
 from migrator.rule.site import File
 from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
 
 # An index with an offset, or an array that is both read and written.
-_MAY_BE_NEIGHBOUR = re.compile(
+_MAY_BE_NEIGHBOUR = lazy_regex(
     r"\[[^\[\];]*[\w)\s][-+^][^\[\];]*\]|\b(\w+)\[(?=[^{}]{1,200}?\b\1\[)"
 )
 

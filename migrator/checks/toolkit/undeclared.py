@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Match
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries
 from migrator.rule.site import File
@@ -11,8 +12,8 @@ from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
-_LAUNCHED = re.compile(r"\s*<<\s*<")
-_KNOWN_HEADER = re.compile(r"(torch|ATen|c10|thrust|sys)/.*|[a-z_0-9]+|(cu|std|device_)\w*\.h")
+_LAUNCHED = lazy_regex(r"\s*<<\s*<")
+_KNOWN_HEADER = lazy_regex(r"(torch|ATen|c10|thrust|sys)/.*|[a-z_0-9]+|(cu|std|device_)\w*\.h")
 _C_HEADERS = frozenset({"math.h", "float.h", "assert.h", "limits.h", "string.h", "time.h"})
 
 

@@ -1,12 +1,12 @@
 """What a file uses that the first releases of PyTorch did not have."""
 
-import re
 from collections.abc import Iterator
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.core.target import Release, dotted
 from migrator.core.wording import counted
 from migrator.program.age.clues import clue_at, is_guarded, may_be_built
@@ -19,8 +19,8 @@ from migrator.syntax.cxx.ctype import TENSOR
 from migrator.syntax.cxx.functions import calls_in
 from migrator.syntax.cxx.unit import Unit
 
-_MACRO = re.compile(r"(?:TORCH|C10|AT)_[A-Z_]+")
-_QUALIFIED = re.compile(r"\b(?:at|torch|c10)(?:::\w+)+")
+_MACRO = lazy_regex(r"(?:TORCH|C10|AT)_[A-Z_]+")
+_QUALIFIED = lazy_regex(r"\b(?:at|torch|c10)(?:::\w+)+")
 
 
 @remembered

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.installing import Recipe
 from migrator.program.builds.switches import ARCHITECTURES
 
@@ -14,7 +15,7 @@ DEFAULT_TOOLKIT = Path("/usr/local/cuda")
 DEVICES = Path("/dev")
 # PyTorch's CUDA headers include these, and a small toolkit lacks them.
 _LIBRARY_HEADERS = ("cublas_v2.h", "cusparse.h", "cusolverDn.h")
-_WRAPPED = re.compile(rb"\A#!.*?(?<![\w}])(/[^\s\"']+/bin/nvcc)\b", re.DOTALL)
+_WRAPPED = lazy_regex(rb"\A#!.*?(?<![\w}])(/[^\s\"']+/bin/nvcc)\b", re.DOTALL)
 
 
 def find_toolkit(search_path: str | None = None) -> Path | None:

@@ -8,16 +8,17 @@ from pathlib import Path
 
 import tomli
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, options, text_of
 from migrator.program.builds.model import BuildModel
 from migrator.syntax.scripts import python_code
 
-_IMPORTS_TORCH = re.compile(r"\b(from|import( [\w.]+( as \w+)?,)*) +torch\b")
-_IGNORES_SETUP = re.compile(r"poetry|flit|hatchling|pdm|uv_build")
-_MOVES_PACKAGES = re.compile(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
+_IMPORTS_TORCH = lazy_regex(r"\b(from|import( [\w.]+( as \w+)?,)*) +torch\b")
+_IGNORES_SETUP = lazy_regex(r"poetry|flit|hatchling|pdm|uv_build")
+_MOVES_PACKAGES = lazy_regex(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
 # torchvision and the like each require one release of PyTorch.
-_HOLDS_BACK = re.compile(
+_HOLDS_BACK = lazy_regex(
     r"(?i)\s*(torch(vision|audio|text)\b|[a-z][\w.\[\], -]*(>[^;#]*)?(==|<|~=))"
 )
 

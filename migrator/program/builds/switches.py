@@ -7,17 +7,18 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.conditions import Invocation, by_default
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.model import BuildModel
 
 # With no GPU to ask, the oldest that CUDA 13 accepts. Its PTX runs on all later ones.
 ARCHITECTURES = "7.5+PTX"
-_OPTION = re.compile(r"""["'](--[a-zA-Z][\w-]*)["']""")
+_OPTION = lazy_regex(r"""["'](--[a-zA-Z][\w-]*)["']""")
 # These hold a place or a list, so 1 is no value for them.
-_NO_SWITCH = re.compile(r"(.*(HOME|PATH|DIR|ROOT|PREFIX|FLAGS|ARGS|LIST|JOBS)|CC|CXX)$")
-_MAIN_SWITCH = re.compile(r"(?i)(?<![a-z])(cuda|cpp|ext\w*|ops)(?![a-z])")
-_INSTALLS = re.compile(r"\bpip3? install\b|\bsetup\.py\b")
+_NO_SWITCH = lazy_regex(r"(.*(HOME|PATH|DIR|ROOT|PREFIX|FLAGS|ARGS|LIST|JOBS)|CC|CXX)$")
+_MAIN_SWITCH = lazy_regex(r"(?i)(?<![a-z])(cuda|cpp|ext\w*|ops)(?![a-z])")
+_INSTALLS = lazy_regex(r"\bpip3? install\b|\bsetup\.py\b")
 _MAX_SWITCHES = 20
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.cxx.scopes import macro_arguments
 from migrator.program.project import Project
@@ -14,8 +15,8 @@ from migrator.syntax.cxx.lexical import token_after
 from migrator.syntax.cxx.unit import Unit
 
 _BINDERS = ("def", "def_static", "impl", "op", "RegisterOperators")
-_BOUND_NAME = re.compile(r'"(?:\w+::)?(\w+)')
-_NAMED_BY_MACRO = re.compile(r'"|#|TORCH_SELECTIVE_|(\w+::)*schema\b')
+_BOUND_NAME = lazy_regex(r'"(?:\w+::)?(\w+)')
+_NAMED_BY_MACRO = lazy_regex(r'"|#|TORCH_SELECTIVE_|(\w+::)*schema\b')
 
 
 def entry_points(project: Project, binary: Linked) -> list[Function]:

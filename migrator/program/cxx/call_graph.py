@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from migrator.core.fixes import Note, Span
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import Memo, cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import callees, entry_points
@@ -74,7 +75,7 @@ class Routine:
         return [name for name in self.names if name.word == word and name.access is None]
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class CallEdge:
     caller: Routine
     name: Name

@@ -1,10 +1,10 @@
 """What runs after what in the body of a function or a macro."""
 
-import re
 from itertools import pairwise
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
@@ -12,7 +12,7 @@ from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.lexical import BOUNDARY, token_after
 from migrator.syntax.cxx.unit import Unit
 
-_LEAVES = re.compile(r"\breturn\b")
+_LEAVES = lazy_regex(r"\breturn\b")
 
 
 def body_at(unit: Unit, offset: int) -> Span | None:

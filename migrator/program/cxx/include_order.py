@@ -1,18 +1,18 @@
 """Which headers of others a translation unit may have read by the time that it reaches a line."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
 COMPUTED = "<computed>"
 """Stands for `#include MACRO`."""
-_COMPUTED_INCLUDE = re.compile(r"include[ \t]+[A-Za-z_]")
+_COMPUTED_INCLUDE = lazy_regex(r"include[ \t]+[A-Za-z_]")
 
 
 @dataclass

@@ -5,11 +5,12 @@ libclang cannot say: it drops every call that has an argument of an unknown type
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Arguments, Name, as_name
@@ -26,8 +27,8 @@ Choice = Callable[[Name], Spelling]
 
 _MAX_DEPTH = 6
 _MAX_INSTANCES = 64
-_TEMPLATE = re.compile(r"\btemplate\s*<")
-_QUALIFIER = re.compile(
+_TEMPLATE = lazy_regex(r"\btemplate\s*<")
+_QUALIFIER = lazy_regex(
     r"\b(?:const|volatile|__restrict__|__restrict|__grid_constant__)\b|&|\.\.\."
 )
 _LITERALS = {r"-?\d+": "int", r"-?[\d.]+f": "float", r"-?\d*\.\d*": "double", "true|false": "bool"}
@@ -35,7 +36,7 @@ _BUILT_IN = frozenset({"bool", "char", "double", "float", "int", "long", "unsign
 _WIDEST = {"COMPLEX": "c10::complex<double>", "FLOATING|ALL": "double", "INTEGRAL": "int64_t"}
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Instantiation:
     function: Function
     arguments: Mapping[str, Spelling]

@@ -5,12 +5,12 @@ Otherwise it is its binding file, what that refers to, and the files nearby that
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrator.core.grouping import group_by
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.frameworks import always_includes, serves_other_framework
@@ -27,7 +27,7 @@ _MAIN = lazy_regex(r"\bint\s+main\s*\(")
 _TEST_HEADER = lazy_regex(r"gtest/.*")
 
 
-@dataclass(frozen=True, eq=False)
+@lazy_dataclass(frozen=True, eq=False)
 class Linked:
     roots: tuple[Unit, ...]
     """Its translation units."""

@@ -5,12 +5,12 @@ A macro with several definitions, as `Real` has one for each element type, gives
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice, product
 
 from migrator.core.fixes import Span
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import macro_arguments
@@ -28,7 +28,7 @@ _APPLIES = lazy_regex(r"(\w+) ?\([\w ,#()]*\)")
 _MAX_NAMES = 2000
 
 
-@dataclass(frozen=True, eq=False)
+@lazy_dataclass(frozen=True, eq=False)
 class Mention:
     """`nn_(add)` or `nn_Float_add`, where it is declared, defined, called or only named."""
 

@@ -1,8 +1,7 @@
 """The variables of functions and macros, and where a value goes, read without a parser."""
 
-from dataclasses import dataclass
-
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.program.cxx.bindings import callees
 from migrator.program.cxx.control_flow import body_at
@@ -18,7 +17,7 @@ from migrator.syntax.cxx.unit import Unit
 _STARTS_STATEMENT = ("", ";", "{", "}", BOUNDARY, "else")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Variable:
     """A name, from `scope.start` to the end of the function, block or macro that holds it."""
 

@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import lazy_regex
 from migrator.program.python.references import meanings, mentions, split_import
 from migrator.program.python.repository import Repository
@@ -21,7 +22,7 @@ _HOLDERS = (ast.IfExp, ast.BoolOp, ast.Dict, ast.List, ast.Tuple, ast.Subscript)
 _TRIES_IT_OUT = lazy_regex(r"(?i)(\b|_)(test|bench(mark)?|example|demo|(grad)?check)s?(\b|_)")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Caller:
     tree: Tree
     call: ast.Call
@@ -47,7 +48,7 @@ class Caller:
         return next((k.value for k in self.call.keywords if k.arg in (keyword, None)), None)
 
 
-@dataclass
+@lazy_dataclass
 class Callers:
     """By name, so another extension's function of that name may be among them."""
 

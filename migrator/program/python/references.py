@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from migrator.core.fixes import Note
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
@@ -37,7 +38,7 @@ class Reference:
         return Note(self.tree.script.path, self.tree.span(self.node).start, message)
 
 
-@dataclass
+@lazy_dataclass
 class References:
     certain: list[Reference] = field(default_factory=list)
     """Without the imports and the assignments that only give the class another name."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 
@@ -12,7 +13,7 @@ HEADER_NAME = "migrate_thc_helpers.h"
 LAUNCH_HEADER_NAME = "migrate_thc_launch.h"
 PREAMBLE = "#pragma once\n"
 _ATEN = "#include <ATen/ATen.h>\n"
-_NEEDS = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
+_NEEDS = lazy_regex(r'^#include "(\w+)\.h"\n', re.MULTILINE)
 
 
 def header_name(helper: str) -> str:

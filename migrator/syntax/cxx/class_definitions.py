@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Name
@@ -19,7 +19,7 @@ _CLASS = lazy_regex(
 _NAMESPACE = lazy_regex(r"\bnamespace\b\s*([\w:]*)\s*\{")
 
 
-@dataclass(frozen=True, eq=False)
+@lazy_dataclass(frozen=True, eq=False)
 class ClassDefinition:
     """Specialisations of templates do not count."""
 

@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.parsing import ancestors, span_of
@@ -56,11 +57,11 @@ _BLOCKS = (
     *("if_statement", "while_statement", "switch_statement"),
 )
 _OFFSET = attrgetter("name.offset")
-_FORWARD = re.compile(r"(?:typedef\s+)?(?:struct|class)\s+(\w+)(?:\s+\1)?\s*;")
+_FORWARD = lazy_regex(r"(?:typedef\s+)?(?:struct|class)\s+(\w+)(?:\s+\1)?\s*;")
 _NEVER_BEFORE_DECLARATOR = frozenset({".", "->", "=", "+", "-", "/", "<", "!", "?", "return"})
 
 
-@dataclass(frozen=True, eq=False)
+@lazy_dataclass(frozen=True, eq=False)
 class Declaration:
     name: Name
     kind: Kind

@@ -1,21 +1,21 @@
 """The `<<<...>>>` launches of a file."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Arguments, Name
 from migrator.syntax.cxx.unit import Unit
 
-OPENS_LAUNCH = re.compile(r"<<\s*<")
-_CLOSES = re.compile(r">\s*>\s*>\Z")
+OPENS_LAUNCH = lazy_regex(r"<<\s*<")
+_CLOSES = lazy_regex(r">\s*>\s*>\Z")
 
 
-@dataclass(frozen=True, eq=False)
+@lazy_dataclass(frozen=True, eq=False)
 class Launch:
     kernel: Name
     start: int

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.unit import Unit
 
 GENERIC_FILE = ("TH_GENERIC_FILE", "THC_GENERIC_FILE")
@@ -34,7 +35,7 @@ NAME_MACROS = {
     for word in (*SUCCESSORS, *_HELPER_MACROS)
 }
 """Their bodies, for where no file of the project defines them."""
-_TYPE_MACRO = re.compile(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(real|scalar_t)\b", re.MULTILINE)
+_TYPE_MACRO = lazy_regex(r"^[ \t]*#[ \t]*(define|undef)[ \t]+(real|scalar_t)\b", re.MULTILINE)
 
 
 def is_under_type_macro(unit: Unit, offset: int) -> bool:

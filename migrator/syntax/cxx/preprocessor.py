@@ -1,18 +1,20 @@
 """The directives of one file: includes, macro definitions and conditional branches."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.lexical import trimmed
 
-_DIRECTIVE = re.compile(r"^[ \t]*(#)[ \t]*(\w*)(.*)", re.MULTILINE)
-_NOT_A_DIRECTIVE = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
-_HEADER_NAME = re.compile(r'<([^>\n]+)>|"([^"\n]+)"')
-_DEFINE = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?")
+_DIRECTIVE = lazy_regex(r"^[ \t]*(#)[ \t]*(\w*)(.*)", re.MULTILINE)
+_NOT_A_DIRECTIVE = lazy_regex(r"^[ \t]*[^#\s]", re.MULTILINE)
+_HEADER_NAME = lazy_regex(r'<([^>\n]+)>|"([^"\n]+)"')
+_DEFINE = lazy_regex(r"\s*(\w+)(?:\(([^)]*)\))?")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Include:
     header: str
     quoted: bool
@@ -21,7 +23,7 @@ class Include:
     name_span: Span
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class Macro:
     name: str
     name_span: Span
@@ -30,7 +32,7 @@ class Macro:
     line: Span
 
 
-@dataclass(eq=False)
+@lazy_dataclass(eq=False)
 class Branch:
     test: str
     """As an `#if` expression; empty for `#else`."""
@@ -48,7 +50,7 @@ class Branch:
         return [f"!({branch.test})" for branch in earlier] + ([self.test] if self.test else [])
 
 
-@dataclass
+@lazy_dataclass
 class Directives:
     lines: list[Span] = field(default_factory=list)
     includes: list[Include] = field(default_factory=list)

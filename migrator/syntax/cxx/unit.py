@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from migrator.core.fixes import Span
 from migrator.core.memo import Remembering, cached_property, remembered
+from migrator.core.regex import lazy_regex
 from migrator.sources.source import Source
 from migrator.syntax.cxx import parsing
 from migrator.syntax.cxx.bare_macros import bare_macros, for_parser
@@ -35,9 +36,9 @@ if TYPE_CHECKING:
     from migrator.syntax.cxx.calls import Name
 
 _MACRO_WRAPPER = "void _(){"
-_WHOLE_WORD = re.compile(r"\w+", re.ASCII)
-_PASTING = re.compile(r"\s*##\s*|#\s*")
-_LAST_STATEMENT = re.compile(r"(;\s*\w+)\s(?=\s*\})")
+_WHOLE_WORD = lazy_regex(r"\w+", re.ASCII)
+_PASTING = lazy_regex(r"\s*##\s*|#\s*")
+_LAST_STATEMENT = lazy_regex(r"(;\s*\w+)\s(?=\s*\})")
 """A parameter that stands for a block's last statements, and so has no semicolon."""
 _CONTAINERS = ("translation_unit", "declaration_list", "field_declaration_list")
 _Choices = tuple[Branch, ...]

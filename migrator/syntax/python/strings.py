@@ -4,8 +4,9 @@ import ast
 import re
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 
-_OPENING = re.compile(r"""(?:\s|\\\n|#.*\n)*(?P<prefix>[A-Za-z]{0,2})(?P<quote>'''|\"\"\"|'|")""")
+_OPENING = lazy_regex(r"""(?:\s|\\\n|#.*\n)*(?P<prefix>[A-Za-z]{0,2})(?P<quote>'''|\"\"\"|'|")""")
 _FIELD = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.conditions import ALWAYS, NEVER, Guard, Test
 from migrator.program.builds.evaluation.state import State
 from migrator.program.builds.evaluation.values import HOLE, Item, Items, Text, Value, chosen, either
@@ -17,7 +18,7 @@ _ON_KNOWN_TEXT = ("dirname", "basename", "split", "splitext", "isabs")
 _PURE_MEMBERS = ("name", "stem", "suffix", "parts", "parent", "parents")
 _PURE_METHODS = ("with_suffix", "with_name", "with_stem", "relative_to", "match")
 _EXISTS = {"exists": (True, False), "isfile": (False,), "isdir": (True,)}
-_PRUNES = re.compile(r"\[:\]|\.(?:remove|clear|pop)\(|\bdel\b")
+_PRUNES = lazy_regex(r"\[:\]|\.(?:remove|clear|pop)\(|\bdel\b")
 
 
 def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -> Value | None:

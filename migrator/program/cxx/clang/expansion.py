@@ -1,14 +1,14 @@
 """Finds macros that multiply, before libclang spends all its time and memory on them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.worker import ClangFailure
 
 _MAX_WORDS = 10_000_000
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)(.*)")
-_WORD = re.compile(r"\w+")
+_DEFINE = lazy_regex(r"#[ \t]*define[ \t]+(\w+)(.*)")
+_WORD = lazy_regex(r"\w+")
 
 
 def check_expansions(texts: Iterable[str]) -> None:

@@ -1,12 +1,13 @@
 """Hands a translation unit to libclang with no headers but the project's own and our prelude."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrator.core.fixes import Span
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.expansion import check_expansions
 from migrator.syntax.cxx.unit import Unit
 
@@ -21,10 +22,10 @@ _FLAGS = (
     *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc", "-std=c++17"),
     *("-ferror-limit=0", "-fno-spell-checking", "-w", "-include", PRELUDE),
 )
-_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_NOT_ASCII = lazy_regex(r"[^\0-\x7f]")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class TranslationUnit:
     """The texts of a file and of all that it includes, each with the offsets of the real file."""
 

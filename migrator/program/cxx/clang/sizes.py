@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.program.cxx.clang.parsing import PRELUDE, TranslationUnit, parse
 
 _PROBE = "migrate_thc_probe_"
@@ -23,7 +23,7 @@ class TypeLayout(NamedTuple):
     alignment: int
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True)
 class SizeQuery:
     source: TranslationUnit
     namespaces: tuple[str, ...]

@@ -1,11 +1,11 @@
 """An operation in one form, whether it is written as an operator, a method or a function."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.types import Types
 from migrator.program.cxx.variables import live_calls
@@ -23,7 +23,7 @@ FILL_FIRST = word_set("sub div remainder")
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "remainder"}
 _WORDS |= {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _WORDS |= {"&": "__and__", "|": "__or__", "^": "__xor__"}
-_SIGN = re.compile(r"->|\+\+|--|<<+|>>+|[-+*/%<>]=?|[=!]=")
+_SIGN = lazy_regex(r"->|\+\+|--|<<+|>>+|[-+*/%<>]=?|[=!]=")
 
 
 class Operation(NamedTuple):

@@ -1,7 +1,6 @@
 """The constants of the loss functions, whose namespace was a global one until 1.4."""
 
-import re
-
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.scopes import lookup
 from migrator.program.cxx.types import Types
 from migrator.program.project import Project
@@ -11,7 +10,7 @@ from migrator.syntax.cxx.lexical import token_after
 
 MOVED_IN = (1, 4)
 _MEMBERS = ("None", "Mean", "Sum", "END", "Reduction", "ElementwiseMean")
-_OWN_NAMESPACE = re.compile(r"\bnamespace\s+(?:\w+::)*(Reduction)\s*[{=]")
+_OWN_NAMESPACE = lazy_regex(r"\bnamespace\s+(?:\w+::)*(Reduction)\s*[{=]")
 
 
 def old_constant(project: Project, name: Name) -> Name | None:

@@ -1,6 +1,5 @@
 """The headers, names and operators in a file that the target has lost."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from migrator.catalogue.index import Kind, Library, changed_words
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import without_installation
 from migrator.program.cxx.losses.loss import LIBRARIES, Loss, loss_of
 from migrator.program.cxx.losses.meanings import loss_at
@@ -16,13 +16,13 @@ from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.lexical import WORD, token_before
 from migrator.syntax.cxx.unit import Unit
 
-_OPERATOR = re.compile(r'"(aten::(\w+))[\w.]*"')
+_OPERATOR = lazy_regex(r'"(aten::(\w+))[\w.]*"')
 # A string that only becomes a symbol, or is compared with a node's kind, may name anything.
 _LOOK_UPS = frozenset(
     {"findSchemaOrThrow", "findSchema", "findOp", "OperatorName", "getAllOperatorsFor"}
     | {"aoti_torch_call_dispatcher", "torch_call_dispatcher"}
 )
-_NUMPY_VERSION = re.compile(r"(NPY|NUMPY)\w*_VERSION")
+_NUMPY_VERSION = lazy_regex(r"(NPY|NUMPY)\w*_VERSION")
 
 
 class Use(NamedTuple):

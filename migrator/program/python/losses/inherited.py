@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.losses.loss import exists, has_changed, loss_of
@@ -14,7 +15,7 @@ from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find
 from migrator.syntax.scripts import Script
 
-_MEMBER = re.compile(r"self\.(\w+)( *=(?!=))?")
+_MEMBER = lazy_regex(r"self\.(\w+)( *=(?!=))?")
 
 
 def lost_by_subclasses(project: Project, script: Script) -> Iterator[Use]:

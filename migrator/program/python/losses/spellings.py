@@ -12,15 +12,15 @@ from migrator.core.regex import lazy_regex
 from migrator.program.python.library_names import USUAL_NAMES
 from migrator.syntax.scripts import Script, parse_python
 
-_IMPORT = re.compile(r"import\b(?<!\wimport)([ \t]*\([^)]*|(?:.*\\\n)*.*)")
-_FROM = re.compile(r"from[ \t]+([\w.]+)[\s\\]*\Z")
-_IMPORTED = re.compile(r"(?:^|[,(])[\s\\]*([\w.*]+)(?:[\s\\]+as[\s\\]+(\w+))?")
-_ALIAS = re.compile(r"\n[ \t]*(\w+) *= *(\w+)((?:\.\w+)*)[ \t]*(?=[#\n])")
+_IMPORT = lazy_regex(r"import\b(?<!\wimport)([ \t]*\([^)]*|(?:.*\\\n)*.*)")
+_FROM = lazy_regex(r"from[ \t]+([\w.]+)[\s\\]*\Z")
+_IMPORTED = lazy_regex(r"(?:^|[,(])[\s\\]*([\w.*]+)(?:[\s\\]+as[\s\\]+(\w+))?")
+_ALIAS = lazy_regex(r"\n[ \t]*(\w+) *= *(\w+)((?:\.\w+)*)[ \t]*(?=[#\n])")
 _CHAIN = lazy_regex(r"\b([A-Za-z_]\w*+)((?:\.\w++)++|(?=\())")
-_PASSED_ON = re.compile(r"\.(np|numpy|torch|nn|F)\b")
-_BASES = re.compile(r"class \w+ *\(([^)]*)\)")
-_SUPER = re.compile(r"super *\([^()]*\)(\.\w+)")
-_BRACKET = re.compile(r"""[()]|#.*|"[^"\n]*"|'[^'\n]*'""")
+_PASSED_ON = lazy_regex(r"\.(np|numpy|torch|nn|F)\b")
+_BASES = lazy_regex(r"class \w+ *\(([^)]*)\)")
+_SUPER = lazy_regex(r"super *\([^()]*\)(\.\w+)")
+_BRACKET = lazy_regex(r"""[()]|#.*|"[^"\n]*"|'[^'\n]*'""")
 
 
 @remembered

@@ -1,11 +1,11 @@
 """The modules, names, calls and operators in a Python file that the target has lost."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
 from migrator.program.python.library_names import USUAL_NAMES, library_name
 from migrator.program.python.losses.loss import (
@@ -22,12 +22,12 @@ from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import ASYNC_NAME, Tree, find, last_name, literal
 from migrator.syntax.scripts import Script
 
-_IN_STRING = re.compile(
+_IN_STRING = lazy_regex(
     r"""(?:getattr\( *([\w.]+), *|(?:import_module|__import__)\( *)["']([\w.]+)["'] *\)"""
 )
-_OPERATOR = re.compile(r"aten::\w+")
+_OPERATOR = lazy_regex(r"aten::\w+")
 # Elsewhere such a string may only be compared with a node's kind.
-_LOOKS_UP = re.compile(
+_LOOKS_UP = lazy_regex(
     r"torch\.(_C\._(jit_get_operation|get_schema|dispatch_find\w+)|library\.\w+)"
 )
 
