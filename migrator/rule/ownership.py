@@ -4,15 +4,19 @@ import re
 from enum import Enum, auto
 
 from migrator.core.graphs import reachable
+from migrator.program.builds.mentions import build_strings
+from migrator.program.cxx.headers import brings_version
 from migrator.program.cxx.include_order import include_order
 from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.cxx.scopes import enclosing_class, full_names, surroundings
 from migrator.program.cxx.types import TORCH_NAMESPACES
 from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.conditions import version_macros
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Language
 
 _SUCCESSORS = {"AT_CHECK": "TORCH_CHECK", "AT_WARN": "TORCH_WARN"}
 
@@ -53,7 +57,11 @@ def owner_of(project: Project, name: Name) -> Owner:
     )
     if name.word in _SUCCESSORS and all(_is_fallback(*d, name.word) for d in definitions):
         # It stands for PyTorch's macro, so a use that it may miss can be ported like any other.
-        is_reached = everywhere and _come_first(project, definitions, name)
+        is_reached = (
+            everywhere
+            and not any(_lacks_version_macro(project, *d) for d in definitions)
+            and _come_first(project, definitions, name)
+        )
         return Owner.PROJECT if is_reached else Owner.TORCH
     return Owner.PROJECT if everywhere else Owner.VARIES
 
@@ -68,6 +76,23 @@ def _is_fallback(unit: Unit, offset: int, word: str) -> bool:
     passed = ",".join(macro.parameters or ()).replace("...", "__VA_ARGS__")
     forwarding = _SUCCESSORS[word] + ("" if macro.parameters is None else f"({passed})")
     return re.sub(r"[\s\\#]", "", unit.spelling(macro.body)) == forwarding
+
+
+def _lacks_version_macro(project: Project, unit: Unit, offset: int) -> bool:
+    """Whether the line stands under a macro such as VERSION_GE_1_5 that nothing defines."""
+    tests = unit.directives.conditions_at(offset)
+    words = [word for test in tests for word in version_macros(test)]
+    return not all(_is_defined(project, root, w) for root in project.roots(unit) for w in words)
+
+
+def _is_defined(project: Project, root: Unit, word: str) -> bool:
+    if project.macros(root, word):
+        return True
+    if word.startswith("TORCH_VERSION") and brings_version(project.external_headers(root)):
+        return True
+    others = (s.text for s in project.scripts.values() if s.language is not Language.PYTHON)
+    texts = (build_strings(project, project.extension(root)), *others)
+    return any(re.search(rf"(?:\b|-D){word}\b", text) for text in texts)
 
 
 def _come_first(project: Project, definitions: list[tuple[Unit, int]], name: Name) -> bool:

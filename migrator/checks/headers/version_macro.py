@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
 from migrator.program.builds.native_text import code_of
-from migrator.program.cxx.headers import provided_by
+from migrator.program.cxx.headers import brings_version
 from migrator.rule.editing import insert
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
@@ -13,7 +13,6 @@ from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Language, Script
 
 _OLD, _PREFIX = "TORCH_VERSION", "PY"
-_DEFINING_HEADERS = frozenset({"torch/all.h", "torch/version.h"})
 _MENTION = re.compile(rf"(?:\b|(?<=-D)){_OLD}\b")
 _TESTED = re.compile(r"\s*#\s*(?:el)?if\b(?!.*\bdefined[\s(]*\Z)", re.DOTALL)
 _NAMED = re.compile(r"\s*#\s*(?:(?:el)?if|(?:define|undef)\s+\Z)")
@@ -31,10 +30,7 @@ def version_macro(file: File) -> Iterator[Match]:
     ]
     if not tests or _is_taken_back(unit, tests[0]):
         return
-    if any(
-        not _DEFINING_HEADERS.isdisjoint(provided_by(header))
-        for header in file.project.external_headers(unit)
-    ):
+    if brings_version(file.project.external_headers(unit)):
         yield Match(unit.path, tests[0].span, file.rule.message, _renaming(file))
 
 

@@ -1,5 +1,6 @@
 """What PyTorch's headers bring with them, in every release from 1.11 on."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from migrator.core.regex import lazy_regex
@@ -81,3 +82,8 @@ def provided_by(header: str) -> frozenset[str]:
 def _brought_by(header: str) -> frozenset[str]:
     header = canonical(header)
     return frozenset({header}).union(*map(_brought_by, BRINGS.get(header, ())))
+
+
+def brings_version(headers: Iterable[str]) -> bool:
+    """Whether one of them defines TORCH_VERSION and its parts."""
+    return any({"torch/all.h", "torch/version.h"}.intersection(provided_by(h)) for h in headers)

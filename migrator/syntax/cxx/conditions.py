@@ -197,6 +197,12 @@ def _macro_value(name: str, compilation: Compilation) -> int | None:
     return _torch_switch(name)
 
 
+def version_macros(condition: str) -> list[str]:
+    """Those that count as defined by their names alone."""
+    words = (found[1] or found[2] for found in _MACRO.finditer(condition))
+    return [word for word in words if _SET_IF_NEW.fullmatch(word) or _VERSION.fullmatch(word)]
+
+
 def _torch_switch(name: str) -> int | None:
     if _SET_IF_NEW.fullmatch(name):
         return 1

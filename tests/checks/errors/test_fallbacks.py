@@ -56,3 +56,27 @@ def test_the_result_compiles(tmp_path):
     toolchain.require_compiler()
     port(tmp_path, FALLBACKS[0], *MISSED["included too late"])
     assert toolchain.compile_source(tmp_path / "a.cpp").stderr == ""
+
+
+SETUP = """\
+from setuptools import setup
+from torch.utils.cpp_extension import CppExtension
+setup(ext_modules=[CppExtension("a", ["a.cpp"], extra_compile_args=[{}])])
+"""
+
+
+@pytest.mark.parametrize(
+    ("guard", "flag", "stays"),
+    [
+        ("#ifdef VERSION_GE_1_5", "", False),
+        ("#ifdef VERSION_GE_1_5", '"-DVERSION_GE_1_3"', False),
+        ("#ifdef VERSION_GE_1_5", '"-DVERSION_GE_1_5"', True),
+        ("#define VERSION_GE_1_5\n#ifdef VERSION_GE_1_5", "", True),
+        ("#if TORCH_VERSION_MAJOR > 1", "", False),
+        ("#include <torch/extension.h>\n#if TORCH_VERSION_MAJOR > 1", "", True),
+    ],
+)
+def test_a_fallback_under_a_version_macro_needs_that_macro(tmp_path, guard, flag, stays):
+    source = f"{HEAD}{guard}\n#define AT_CHECK TORCH_CHECK\n#endif\n{USE}"
+    outcome = migrated(tmp_path, {"a.cpp": source, "setup.py": SETUP.format(flag)})
+    assert (USE in outcome.text, outcome.blockers) == (stays, [])
