@@ -36,6 +36,7 @@ from migrator.syntax.scripts import Language, Script
 
 _THRUST_STANDARD = _INLINE_STANDARD = "17"
 _NAMES_GPU = re.compile(r"sm_|compute_")
+_COMPUTES_GPU = re.compile(r"(?:arch\w*[= ]|sm_|compute_)\$")
 _THRUST_HEADERS = ("thrust/", "cub/", "cuda/")
 _BEFORE_STANDARD = r"(?:(?:-std[=: ]|/std:)(?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD[ \t=]+|\bcxx_std_)"
 _FOR_HOST = re.compile(
@@ -82,6 +83,9 @@ def check(file: ScriptFile) -> Iterator[Match]:
             # It holds bare numbers at most, so nothing else makes it worth reading.
             if not _NAMES_GPU.search(code_of(other)):
                 yield from Architectures(file.project, other).in_flags()
+    is_open = script.language is Language.MAKE and _COMPUTES_GPU.search(code)
+    if is_open and (is_step or _serves_extension(file)):
+        yield from Architectures(file.project, script).in_arguments()
     if (is_step or is_in_extension) and LIST_NAME.search(code):
         yield from Architectures(file.project, script).in_lists()
     if "nvToolsExt" in code and (is_step or (is_in_extension and is_build_step(file, code))):

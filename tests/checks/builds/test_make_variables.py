@@ -76,3 +76,58 @@ def test_nvcc_takes_what_make_gives_it(tmp_path, case):
 def test_a_library_that_is_not_linked_is_left_alone(tmp_path, case):
     files = CASES[case] | {"setup.py": SETUP.format('libraries=["other"]')}
     assert port(tmp_path, files).result.findings == ()
+
+
+def run_by_setup(code):
+    return {"setup.py": f"import os, subprocess\n{code}\n" + SETUP.format(LINKS)}
+
+
+# The caller, the Makefile, and the setting that make then gets.
+ARGUMENTS = {
+    "a name": ({"make.sh": "make -C lib ARCH=sm_35\n"}, rule("-arch=$(ARCH)"), "ARCH=sm_75"),
+    "over a default": ({"make.sh": "make -C lib SM=35\n"}, "SM = 80\n" + rule(GENCODE), "SM=75"),
+    "exported": ({"make.sh": "export SM=35\ncd lib\nmake\n"}, rule(GENCODE), "SM=75"),
+    "a list": (
+        {"make.sh": 'make -C lib ALL="35 52 75"\n'},
+        rule(f"$(foreach SM,$(ALL),{GENCODE})"),
+        'ALL="75"',
+    ),
+    "from make": (
+        {"Makefile": "G=35\nall:\n\t$(MAKE) -C lib SM=$(G)\n"},
+        rule("-arch=sm_$(SM)"),
+        "G=75",
+    ),
+    "a Python list": (
+        run_by_setup('subprocess.call(["make", "-C", "lib",\n    "ARCH=sm_35"])'),
+        rule("-arch=$(ARCH)"),
+        "ARCH=sm_75",
+    ),
+    "a Python string": (run_by_setup('os.system("cd lib && make SM=35")'), rule(GENCODE), "SM=75"),
+}
+
+
+@pytest.mark.build
+@pytest.mark.parametrize("case", ARGUMENTS)
+def test_what_a_script_gives_to_make(tmp_path, case):
+    toolchain.require_nvcc()
+    caller, makefile, setting = ARGUMENTS[case]
+    outcome = port(tmp_path, caller | {"lib/Makefile": makefile})
+    assert outcome.result.remaining == ()
+    assert setting in outcome.files[next(iter(caller))]
+    command = f"make -sn {setting.replace('G=', 'SM=')}"
+    words = subprocess.check_output(command, shell=True, cwd=tmp_path / "lib", text=True).split()
+    assert toolchain.gpu_code(words[1 : words.index("k.cu") - 1]) == {"sm_75", "compute_75"}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "JOBS=32\nmake -C lib SM=80 -j $JOBS\n",
+        "make -C lib\nmake -C other SM=35\n",
+        "export SM=35\nmake -C lib\n",
+        "# make -C lib SM=35\nmake -C lib\n",
+    ],
+)
+def test_a_number_that_does_not_reach_the_flag_stays(tmp_path, script):
+    files = {"make.sh": script, "lib/Makefile": "SM = 80\n" + rule("-arch=sm_$(SM)")}
+    assert port(tmp_path, files).result.findings == ()

@@ -26,7 +26,8 @@ from migrator.checks.builds.native_scope import found
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.program.builds import flags
 from migrator.program.builds.native.live import live_code
-from migrator.program.builds.native.makefiles import included_by, including
+from migrator.program.builds.native.makefiles import included_by, including, settings_for
+from migrator.program.builds.native_text import code_of
 from migrator.program.project import Project
 from migrator.syntax.native.nodes import Statement
 from migrator.syntax.native.statements import deletions
@@ -53,6 +54,8 @@ class Architectures:
         """The variables in those flags and lists that this file does not set."""
         self._unset_in: dict[str, list[Entry]] = defaultdict(list)
         """The flags that hold each of those."""
+        self._filling: dict[str, list[Entry]] = defaultdict(list)
+        """The flags that hold each variable, set here or not."""
         self._foreign_flags: dict[Entry, list[tuple[Script, Entry]]] = defaultdict(list)
         """For a number, the flags that it is put into by Makefiles which include this file."""
         self._patterns: list[Span] = []
@@ -95,6 +98,36 @@ class Architectures:
         }.values():
             yield found(self._script, flags.ARCHITECTURE, span, None)
 
+    def in_arguments(self) -> Iterator[Match]:
+        """What other scripts give to the flags of this Makefile, as in `make SM=35`."""
+        self._read_flags()
+        for name, templates in self._filling.items():
+            use = _use_in([(self._script, template) for template in templates])
+            for caller, given in settings_for(self._project, self._script, name):
+                values, code = [given], code_of(caller)
+                if caller.language is not Language.PYTHON:
+                    live = live_code(self._project, caller)
+                    values, code = (
+                        [*map(live.written_out, (given, *live.sources(given)))],
+                        live.code,
+                    )
+                listed = {value: list(item_entries(code, value, use)) for value in values}
+                entries = [entry for each in listed.values() for entry in each]
+                if rejected := next((entry for entry in entries if entry.raised), None):
+                    fix = self._mended(caller, listed, templates[0])
+                    message = flags.MESSAGES[flags.ARCHITECTURE]
+                    yield Match(caller.path, rejected.span, message, fix, rule=flags.ARCHITECTURE)
+
+    def _mended(self, caller: Script, listed: dict[Span, list[Entry]], flag: Entry) -> Fix:
+        for entries in listed.values():
+            for run in runs(caller, entries):
+                keep_one(run)
+        plan = planned(self._project, [Group(entries) for entries in listed.values()])
+        edits = [e for span, each in listed.items() for e in edits_in(caller, span, each, plan)]
+        if plan.gaining_ptx:
+            edits.append(flag_with_ptx(self._script, [flag], 0))
+        return Fix(tuple(edits), advice=frozenset(plan.advice))
+
     def _read_flags(self) -> None:
         for statement in (s for s in self._statements if s not in self._lookups):
             listed = list(flag_entries(self._code, statement.span))
@@ -130,6 +163,9 @@ class Architectures:
             use = Use(takes_numbers="_$" in self._script.slice(template.span))
             for name in self._note_unset(template.span, use):
                 self._unset_in[name].append(template)
+            for span in (template.span, *self._live.sources(template.span)):
+                for name in self._live.variables_in(span):
+                    self._filling[name].append(template)
             for source in self._live.sources(template.span):
                 by_source[source].append(template)
         for source, templates in by_source.items():

@@ -22,7 +22,7 @@ from migrator.syntax.scripts import Language, Script
 RUNNABLE = (Language.SHELL, Language.MAKE)
 _COMPILER = re.compile(r"\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\b[gc]\+\+")
 _MAY_COMPILE = re.compile(rf"{_COMPILER.pattern}|\.(?:o|c|cc|cu|cpp|cxx)\b")
-_RUNS_MAKE = re.compile(r"\bg?make\b(?!\.)|\$[({]MAKE\b")
+RUNS_MAKE = re.compile(r"\bg?make\b(?!\.)|\$[({]MAKE\b")
 _SETTING = re.compile(r"(?<![\w-])(\w+)[ \t]*[:+?]?=")
 
 
@@ -36,10 +36,10 @@ def evaluated(project: Project, script: Script, callers: tuple[Script, ...] = ()
     given, forced = {}, set()
     for caller in callers:
         code = code_of(caller).replace("\\\n", "  ")
-        calls = script.path.name in code if not is_make else _RUNS_MAKE.search(code)
+        calls = script.path.name in code if not is_make else RUNS_MAKE.search(code)
         for setting in _SETTING.finditer(code) if calls else ():
             line = line_before(code, setting.start())
-            is_forced = is_make and _RUNS_MAKE.search(line)
+            is_forced = is_make and RUNS_MAKE.search(line)
             if is_forced or caller is not script:
                 place = Cause(caller, Span(*setting.span()))
                 given[setting[1]] = evaluation.unknown(setting[1], place)
