@@ -42,7 +42,7 @@ main()
     ("name", "unwanted"),
     [
         ("ops.cpp", ("checks.python", "checks.builds")),
-        ("model.py", FOR_CXX),
+        ("model.py", (*FOR_CXX, "program.written_for")),
         ("names.py", (*FOR_CXX, "program.written_for")),
         ("train.sh", (*FOR_CXX, "checks")),
     ],

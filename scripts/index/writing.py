@@ -24,7 +24,7 @@ def write_section(library: Library, kind: Kind, by_release: Mapping[Release, Nam
         _line(name, {r: names[name] for r, names in by_release.items() if name in names}, known)
         for name in set().union(*by_release.values())
     ]
-    if kind is Kind.CXX:
+    if kind in (Kind.CXX, Kind.PYTHON):
         _write_blocks(library, kind, sorted(lines))
     else:
         _write(stored.section_file(library, kind), lines)

@@ -103,9 +103,17 @@ def test_a_present_name_unpacks_little_of_its_section():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.parametrize("library", [TORCH, Library.CUDA])
-def test_each_name_is_found_in_its_block(library):
-    assert all(line_of(library, Kind.CXX, name) for name in names(library, Kind.CXX))
+@pytest.mark.parametrize(
+    ("library", "kind"), [(TORCH, Kind.CXX), (Library.CUDA, Kind.CXX), (TORCH, Kind.PYTHON)]
+)
+def test_each_name_is_found_in_its_block(library, kind):
+    assert all(line_of(library, kind, name) for name in names(library, kind))
+
+
+@pytest.mark.parametrize("prefix", ["a", "torch.Tensor.", "torch.nn.modules.", "torch.zeros", "z"])
+def test_a_prefix_finds_its_names_across_blocks(prefix):
+    expected = tuple(name for name in names(TORCH, Kind.PYTHON) if name.startswith(prefix))
+    assert names(TORCH, Kind.PYTHON, prefix) == expected
 
 
 def test_a_name_that_left_its_namespace_is_gone_once_its_header_is_read():

@@ -1,6 +1,5 @@
 """Which releases of PyTorch, torchvision, NumPy and CUDA have a name. See docs/index.md."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
 
@@ -46,9 +45,7 @@ def counts_in(library: Library, name: str, release: Release) -> frozenset[int] |
 @cache
 def names(library: Library, kind: Kind, prefix: str = "") -> tuple[str, ...]:
     """Sorted. A C++ name is listed where it is declared, and not wherever `entry` finds it."""
-    section = lines(library, kind)
-    section = section[bisect_left(section, prefix) : bisect_left(section, f"{prefix}\U0010ffff")]
-    stored = (line.partition("\t")[0] for line in section)
+    stored = (line.partition("\t")[0] for line in lines(library, kind, prefix))
     return tuple(name for name in stored if not name.endswith(ALSO))
 
 

@@ -7,8 +7,8 @@ Each library and kind has one gzipped section, with a sorted line for each name:
 The releases that have the name come first. Each further field gives a detail, after the releases
 that it holds for: argument counts, a signature or, for `scope::*`, another scope to look in.
 
-Nearly every file needs a few C++ names, so those sections are gzipped in blocks that unpack one by
-one. A table gives the offset and the first name of each.
+Nearly every file needs a few C++ or Python names, so those sections are gzipped in blocks that
+unpack one by one. A table gives the offset and the first name of each.
 """
 
 import zlib
@@ -82,18 +82,21 @@ def unpacked(path: Path) -> str:
     return zlib.decompress(path.read_bytes(), wbits=31).decode() if path.exists() else ""
 
 
-def lines(library: Library, kind: Kind) -> list[str]:
-    blocks = range(len(_table(library, kind)))
-    if len(blocks) == 1:
-        return _block(library, kind, 0)
-    return [line for number in blocks for line in _block(library, kind, number)]
+def lines(library: Library, kind: Kind, prefix: str = "") -> list[str]:
+    end = f"{prefix}\U0010ffff"
+    blocks = range(_block_for(library, kind, prefix), _block_for(library, kind, end) + 1)
+    near = [line for number in blocks for line in _block(library, kind, number)]
+    return near[bisect_left(near, prefix) : bisect_left(near, end)]
 
 
 def line_of(library: Library, kind: Kind, name: str) -> str | None:
-    number = bisect_right(_table(library, kind), name, key=lambda row: row[1]) - 1
-    block, start = _block(library, kind, max(number, 0)), f"{name}\t"
+    block, start = _block(library, kind, _block_for(library, kind, name)), f"{name}\t"
     at = bisect_left(block, start)
     return block[at] if at < len(block) and block[at].startswith(start) else None
+
+
+def _block_for(library: Library, kind: Kind, name: str) -> int:
+    return max(bisect_right(_table(library, kind), name, key=lambda row: row[1]) - 1, 0)
 
 
 @cache

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from migrator.catalogue.target import target
 from migrator.core.fixes import Match
 from migrator.core.regex import lazy_regex
-from migrator.program.written_for import written_for
 from migrator.rule.site import ScriptFile
 from migrator.syntax.python.tree import Tree
 from migrator.syntax.scripts import python_code
@@ -32,6 +31,8 @@ def changed_meaning(file: ScriptFile) -> Iterator[Match]:
     text = file.script.text
     if not (file.project.is_thorough or target().from_torch or _is_worth_dating(text)):
         return
+    from migrator.program.written_for import written_for
+
     written = written_for(file.project, file.script)
     is_old = written.newest is not None
     has_masks, is_on_cpu = is_old or _may_misuse_mask(text), is_old or _may_index_cpu(text)
