@@ -14,7 +14,7 @@ from migrator.syntax.cxx.declarations import declaration_at
 
 Handler = Callable[[Any], Match | Iterable[Match] | None]
 # Of the names that have a rule, these need no PyTorch include to vouch for them.
-ONLY_TORCH = lazy_regex(r"TH(C?[A-Z]?[a-z]|C?U?NN_|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
+ONLY_TORCH = lazy_regex(r"TH(C?[A-Z]?[a-z]|C?U?NN_|C_[a-z]|_TENSOR_|_INDEX_|C?_API$)\w*|AT_CHECK")
 
 
 def judged(site: Site, handler: Handler) -> Match | Iterable[Match] | None:

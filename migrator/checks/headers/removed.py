@@ -24,6 +24,7 @@ from migrator.syntax.cxx.unit import Unit
 _ONCE_BROUGHT_THC = frozenset(
     {"THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh", "ATen/cuda/CUDAApplyUtils.cuh"}
 )
+_KERNEL_HEADERS = "THC/*.cuh"
 _CONDITIONAL = lazy_regex(r"\s*#\s*(el)?if")
 
 
@@ -63,9 +64,21 @@ def _entry(file: File, header: str) -> tuple[Rule, HeaderMove] | None:
 def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Match:
     unit = file.unit
     message = rule.message.replace("{name}", include.header)
-    is_used = not move.only_for or _uses_any(file, move.only_for)
-    if move.manual and is_used:
+    is_used = not move.only_for or _first_use(file, move.only_for) is not None
+    if move.manual and not move.only_for:
         return Match(unit.path, include.name_span, message, help=move.manual, rule=rule.name)
+    is_for_kernels = "THC" in include.header and include.header.endswith(".cuh")
+    shared = _entry(file, _KERNEL_HEADERS) if is_for_kernels else None
+    for entry in (move, *(shared[1:] if shared else ())):
+        if entry.manual and (use := _first_use(file, entry.only_for)):
+            return Match(
+                unit.path,
+                include.name_span,
+                message,
+                help=entry.manual,
+                notes=(use.note(f"`{use.word}` came from it"),),
+                rule=rule.name,
+            )
     changes: list[Change] = [delete_line(unit, include.span)]
     file_name = include.header.rpartition("/")[2]
     successors = [new + file_name if new.endswith("/") else new for new in move.new if is_used]
@@ -87,15 +100,17 @@ def _migrated(file: File, include: Include, rule: Rule, move: HeaderMove) -> Mat
     )
 
 
-def _uses_any(file: File, patterns: tuple[str, ...]) -> bool:
+def _first_use(file: File, patterns: tuple[str, ...]) -> Name | None:
     wanted = re.compile("|".join(patterns))
     project = file.project
-    return any(
-        use.is_unqualified and (word == "atomicAdd" or not _is_own(project, use))
+    uses = (
+        use
         for unit in project.visible(file.unit)
-        for word in filter(wanted.fullmatch, unit.words)
+        for word in sorted(filter(wanted.fullmatch, unit.words))
         for use in project.uses([unit], word)
+        if use.is_unqualified and (word == "atomicAdd" or not _is_own(project, use))
     )
+    return next(uses, None)
 
 
 def _is_own(project: Project, use: Name) -> bool:
