@@ -13,8 +13,8 @@ from migrator.rule.editing import (
     splice,
 )
 from migrator.rule.site import Site
+from migrator.rule.successors import may_be_raw_half
 from migrator.syntax.cxx.calls import Name
-from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.lexical import token_after, word_set
 
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
@@ -159,5 +159,5 @@ def _static_call(site: Site, type_count: int) -> tuple[list[Span], Name, list[Sp
 
 
 def _refuse_raw_half(site: Site, written: list[Span]) -> None:
-    if any(site.types.spelled(site.unit, w) in (CType("half"), CType("__half")) for w in written):
+    if any(may_be_raw_half(site, span) for span in written):
         raise Unfixable(_RAW_HALF)

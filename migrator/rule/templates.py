@@ -18,6 +18,7 @@ from migrator.program.written_for import written_for
 from migrator.rule.argument_kinds import is_of_kind
 from migrator.rule.cuda_init import initialise_before
 from migrator.rule.editing import Part, has_side_effects, operand, replace, splice
+from migrator.rule.helpers import helpers_in
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype, declarations
 from migrator.syntax.cxx.calls import Arguments, without_parentheses
@@ -25,7 +26,6 @@ from migrator.syntax.cxx.declarations import VALUES
 from migrator.syntax.cxx.lexical import token_before
 
 RECEIVERS = {"tensor": ctype.TENSOR, "event": ctype.EVENT, "context": ctype.CONTEXT}
-_HELPER = re.compile(r"\bmigrate_thc::(\w+)")
 # Their functions have the names of old operators, and other arguments.
 _NEWER_NAMESPACES = frozenset({("torch", "fft"), ("torch", "linalg")})
 
@@ -209,7 +209,7 @@ def _changes(
 ) -> list[Change]:
     new = _with_defaults(rewrite.new, pattern, bound)
     changes = [*_edits(site, new, pattern, bound), *site.needs(*rewrite.includes)]
-    for helper in _HELPER.findall(new):
+    for helper in helpers_in(new):
         changes.append(NeedsHelper(site.unit.path, site.name.offset, helper))
     return initialise_before(site.project, site.name, changes) if rewrite.needs_cuda else changes
 

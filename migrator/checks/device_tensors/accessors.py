@@ -3,17 +3,12 @@
 ATen's own cannot be null, be made in a kernel or be reshaped, and `&t[i]` of it is no pointer.
 """
 
-from migrator.checks.device_tensors.rewriting import (
-    is_thcs,
-    ported,
-    renamed,
-    require_nvcc,
-    without_state,
-)
+from migrator.checks.device_tensors.rewriting import is_thcs, require_nvcc, without_state
 from migrator.core.fixes import Match, Unfixable
 from migrator.program.cxx.scopes import innermost
 from migrator.rule.editing import replace
 from migrator.rule.site import Site
+from migrator.rule.successors import ported, renamed
 
 MAKERS = {"toDeviceTensor": "packed_accessor", "toDeviceTensorCast": "reshaped_accessor"}
 

@@ -3,16 +3,11 @@
 import re
 
 from migrator.checks.device_tensors.elements import element_type, family_named
-from migrator.checks.device_tensors.rewriting import (
-    is_thcs,
-    ported,
-    renamed,
-    require_nvcc,
-    without_state,
-)
+from migrator.checks.device_tensors.rewriting import is_thcs, require_nvcc, without_state
 from migrator.core.fixes import Match, Span, Unfixable
 from migrator.rule.editing import delete_item, replace, require_droppable, splice
 from migrator.rule.site import Site
+from migrator.rule.successors import ported, renamed
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.lexical import token_after
 

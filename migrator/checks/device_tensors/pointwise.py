@@ -1,16 +1,11 @@
 """THC_pointwiseApply1 to 3, and the launch sizes that came with them."""
 
 from migrator.checks.device_tensors.elements import element_type, family_given
-from migrator.checks.device_tensors.rewriting import (
-    is_thcs,
-    ported,
-    renamed,
-    require_nvcc,
-    without_state,
-)
+from migrator.checks.device_tensors.rewriting import is_thcs, require_nvcc, without_state
 from migrator.core.fixes import Edit, Match, Span, Unfixable
 from migrator.rule.editing import insert, replace
 from migrator.rule.site import Site
+from migrator.rule.successors import ported, renamed
 from migrator.syntax.cxx.calls import callee_around
 from migrator.syntax.cxx.lexical import CONTROL_KEYWORDS
 

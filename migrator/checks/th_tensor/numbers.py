@@ -7,6 +7,7 @@ from migrator.checks.th_tensor.names import ELEMENTS, Family, THCall
 from migrator.checks.th_tensor.values import THValues
 from migrator.core.fixes import Span, Unfixable
 from migrator.rule.editing import Part
+from migrator.rule.helpers import HEADER_NAME
 from migrator.syntax.cxx.calls import assignee, names_in
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.lexical import token_after
@@ -17,6 +18,8 @@ _NUMBER = re.compile(r"-? ?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?f?")
 _FRACTION = re.compile(r"\d\.|\.\d|\de|\du?ll?u?\b")
 _NARROWS = re.compile(r"size_t|uint64_t|unsigned long.*|float|double|real|accreal")
 _NARROWING_CALL = re.compile(r"sizeof|size|length|strlen|(ceil|floor|round|sqrt|pow|fmax|fmin)f?")
+_RAW_HALF = re.compile(r"\b(?:__)?half\s*(?:const\s*)?\*\s*(?!\))|<\s*(?:__)?half\s*[,>]")
+_OTHER_HALVES = ("Half", "THHalf", "THCHalf")
 # `long` is int64_t on Linux alone, so only there did such code ever work.
 _SAME = {"int": ("int32_t",), "int64_t": ("long", "long int"), "uint8_t": ("unsigned char",)}
 _RECEIVERS = ("char", "long long", "half", "__half", "unsigned", "unsigned int", "unsigned long")
@@ -79,11 +82,11 @@ def elements(values: THValues, unit: Unit, spans: list[Span], family: Family) ->
 
 
 def other_pointee(values: THValues, call: THCall) -> str:
-    """The type that receives this data pointer, where only C let the two differ."""
+    """The type that receives this data pointer, where C or an early THC let it be another."""
     unit = call.name.unit
     target = assignee(unit, call.span)
     if target is None or token_after(call.name.code, call.span.end)[0] not in (";", ","):
-        return ""
+        return "half" if _gave_raw_halves(values, call) else ""
     declaration = declaration_at(target)
     types = values.types
     found = types.of_declaration(declaration) if declaration else types.of(unit, target.whole)
@@ -92,6 +95,16 @@ def other_pointee(values: THValues, call: THCall) -> str:
     element = ELEMENTS[call.family.dtype]
     is_number = found.is_integer or found.is_floating or found.name in _RECEIVERS
     return found.name if is_number and found.name not in (element, *_SAME.get(element, ())) else ""
+
+
+def _gave_raw_halves(values: THValues, call: THCall) -> bool:
+    """Up to 0.4 a THCudaHalfTensor held CUDA's `half`. Code for that names no other half type."""
+    if call.family.dtype != "Half" or not call.family.is_cuda:
+        return False
+    units = [u for u in values.project.visible(call.name.unit) if u.path.name != HEADER_NAME]
+    return any(_RAW_HALF.search(u.code) for u in units) and all(
+        u.words.isdisjoint(_OTHER_HALVES) for u in units
+    )
 
 
 def _separated(spans: list[Span], converted: Callable[[Span], list[Part]]) -> list[Part]:

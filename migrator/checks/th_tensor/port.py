@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from migrator.core.fixes import Change, Edit, Fix, NeedsHelper, NeedsInclude, Span, Unfixable
 from migrator.rule.editing import Part, copied, delete_statement, needs_parentheses
+from migrator.rule.helpers import helpers_in
 from migrator.syntax.cxx.unit import Unit
 
-_HELPER = re.compile(r"migrate_thc::(\w+)")
 _NEW_WORD = re.compile(r"(?:\.|::)(\w+)")
 
 
@@ -59,7 +59,7 @@ class TensorPort:
                 changes.append(Edit(unit.path, *span, text))
                 if "at::" in text:
                     needs.setdefault("", NeedsInclude(unit.path, span.start, "ATen/ATen.h"))
-                for helper in _HELPER.findall(text):
+                for helper in helpers_in(text):
                     needs.setdefault(helper, NeedsHelper(unit.path, span.start, helper))
             changes += needs.values()
         return Fix(tuple(changes))

@@ -2,8 +2,8 @@
 
 from migrator.core.fixes import Match, Unfixable
 from migrator.core.regex import lazy_regex
-from migrator.rule.editing import replace
 from migrator.rule.site import Site
+from migrator.rule.successors import renamed
 
 _BRACED = lazy_regex(r"\s*(\)\s*|\w+\s*(\[[^\]]*\]\s*)*=?\s*)?\{(?![\s{}0]*\})[^;]*?\}")
 
@@ -17,6 +17,4 @@ def half_type(site: Site) -> Match | None:
             "Up to PyTorch 0.4, braces gave the bits and not the value. "
             "Write at::Half(bits, at::Half::from_bits()), or at::Half(value)."
         )
-    return site.fixed(
-        [replace(site.unit, name.qualified_span, "at::Half"), *site.needs("c10/util/Half.h")]
-    )
+    return renamed(site, "at::Half", "c10/util/Half.h")

@@ -2,11 +2,12 @@
 
 import re
 
-from migrator.checks.thc_kernels.successors import KERNEL_UTILS, THCUNN_COMMON, comes_from
+from migrator.checks.thc_kernels.successors import KERNEL_UTILS, THCUNN_COMMON
 from migrator.core.fixes import Fix, Match, NeedsInclude
 from migrator.program.cxx.statements import is_sole_body
 from migrator.rule.editing import copied, operand, replace
 from migrator.rule.site import Site
+from migrator.rule.successors import comes_from
 from migrator.syntax.cxx.calls import Name, names
 from migrator.syntax.cxx.lexical import closing_bracket, enclosing_bracket, token_after
 

@@ -2,12 +2,10 @@
 
 import re
 
-from migrator.core.fixes import Change, Match, NeedsHelper, Unfixable
+from migrator.core.fixes import Match, Unfixable
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.headers import without_installation
-from migrator.rule.editing import replace
 from migrator.rule.site import Site
-from migrator.syntax.cxx.ctype import CType
+from migrator.rule.successors import comes_from, may_be_raw_half, renamed
 
 KERNEL_UTILS = "ATen/cuda/detail/KernelUtils.h"
 THCUNN_COMMON = lazy_regex(r"THCUNN/(common|im2col|vol2col|row2col)\.h")
@@ -38,22 +36,16 @@ _MOST_OF_OPERATOR = 6
 """ATen has operators of the same names, which take a tensor and lists of sizes."""
 
 
-def comes_from(site: Site, headers: re.Pattern[str]) -> bool:
-    included = map(without_installation, site.project.external_headers(site.unit))
-    return site.name.is_unqualified and any(map(headers.fullmatch, included))
-
-
 def reduction(site: Site) -> Match | None:
     if not comes_from(site, _REDUCES):
         return None
-    types = (site.types.spelled(site.unit, span) for span in site.name.template_spans)
-    if site.word[0].isupper() and not {CType("half"), CType("__half")}.isdisjoint(types):
+    if site.word[0].isupper() and any(may_be_raw_half(site, s) for s in site.name.template_spans):
         raise Unfixable("Raw `half` has no operators under PyTorch's flags. Use at::Half.")
-    return _as_helper(site, _REDUCTIONS[site.word])
+    return renamed(site, f"migrate_thc::{_REDUCTIONS[site.word]}")
 
 
 def shared_memory(site: Site) -> Match | None:
-    return _as_helper(site, "DynamicShared") if comes_from(site, _SHARED) else None
+    return renamed(site, "migrate_thc::DynamicShared") if comes_from(site, _SHARED) else None
 
 
 def launch_size(site: Site) -> Match | None:
@@ -61,8 +53,9 @@ def launch_size(site: Site) -> Match | None:
         return None
     if site.word == "GET_BLOCKS":
         # With two arguments it is ATen's.
-        return None if len(site.name.argument_spans) > 1 else _as_helper(site, "blocks_for")
-    return _renamed(site, "at::cuda::detail::CUDA_NUM_THREADS", site.needs(KERNEL_UTILS))
+        is_old = len(site.name.argument_spans) <= 1
+        return renamed(site, "migrate_thc::blocks_for") if is_old else None
+    return renamed(site, "at::cuda::detail::CUDA_NUM_THREADS", KERNEL_UTILS)
 
 
 def unfolding(site: Site) -> Match | None:
@@ -72,13 +65,4 @@ def unfolding(site: Site) -> Match | None:
     if len(site.name.argument_spans) <= _MOST_OF_OPERATOR:
         return None
     site.arguments(count)
-    return _renamed(site, f"at::native::{site.word}", site.needs(f"ATen/native/cuda/{header}.cuh"))
-
-
-def _as_helper(site: Site, helper: str) -> Match:
-    need = NeedsHelper(site.unit.path, site.name.offset, helper)
-    return _renamed(site, f"migrate_thc::{helper}", [need])
-
-
-def _renamed(site: Site, new: str, needs: list[Change]) -> Match:
-    return site.fixed([replace(site.unit, site.name.qualified_span, new), *needs])
+    return renamed(site, f"at::native::{site.word}", f"ATen/native/cuda/{header}.cuh")

@@ -61,3 +61,8 @@ def missing_text(header_text: str, helpers: Iterable[str]) -> str:
 
 def include_name(header: Path, includer: Path) -> str:
     return f'"{Path(os.path.relpath(header, includer.parent)).as_posix()}"'
+
+
+def helpers_in(code: str) -> list[str]:
+    """The helpers that new code names."""
+    return re.findall(r"\bmigrate_thc::(\w+)", code)
