@@ -9,6 +9,10 @@ from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Located, Tree, argument, bound_name, find, last_name
 
 _BASES = ("Function", "InplaceFunction")
+# Names that a context once left to its Function. Storing the first kind throws; the second kind
+# changes what autograd does, and does not give back what was stored.
+READ_ONLY_NOW = frozenset({"metadata", "_input_metadata", "_raw_saved_tensors"})
+SETTINGS_NOW = frozenset({"materialize_grads", "output_grad_dtypes", "saved_for_forward"})
 
 
 class Unconvertible(Unfixable):

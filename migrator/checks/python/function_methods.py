@@ -5,7 +5,14 @@ import re
 from collections.abc import Iterator
 
 from migrator.checks.python.function_callers import BIND
-from migrator.checks.python.function_class import FunctionClass, defaults, is_static, positional
+from migrator.checks.python.function_class import (
+    READ_ONLY_NOW,
+    SETTINGS_NOW,
+    FunctionClass,
+    defaults,
+    is_static,
+    positional,
+)
 from migrator.checks.python.function_results import has_plain_results, padded_gradients
 from migrator.core.fixes import Edit, Span
 from migrator.rule.python_editing import rendered
@@ -14,9 +21,9 @@ from migrator.syntax.python.tree import bound_name, find, is_literal, last_name
 _CONTEXT = "ctx"
 _ONCE = "once_differentiable"
 _OWNED_BY_CONTEXT = frozenset(
-    {"apply", "dirty_tensors", "materialize_grads", "metadata", "name", "needs_input_grad"}
+    {"apply", "dirty_tensors", "name", "needs_input_grad"}
     | {"next_functions", "non_differentiable", "requires_grad", "saved_tensors", "to_save"}
-    | {"saved_for_forward", "saved_variables"}
+    | {"saved_variables", *READ_ONLY_NOW, *SETTINGS_NOW}
 )
 _LINE_WIDTH = 100
 
