@@ -76,7 +76,8 @@ def _division(module: Module, operation: Operation) -> Match | None:
     has_sibling = _has_truncating_sibling(module, operation)
     may_be_whole = must_truncate or is_known or is_whole or has_sibling
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
-    if not may_be_whole and not _has_remainder(module, operation):
+    is_hinted = _has_remainder(module, operation) or _is_among_integers(module, operation)
+    if not may_be_whole and not is_hinted:
         if not _divides_any_dtype(module, operation):
             return None
         is_float = f"{tree.text(operation.operands[0])}.is_floating_point()"
@@ -152,6 +153,18 @@ def _has_remainder(module: Module, operation: Operation) -> bool:
         and list(map(ast.dump, other.operands)) == operands
         for other in module.operations("remainder", "fmod")
     )
+
+
+def _is_among_integers(module: Module, operation: Operation) -> bool:
+    """`(size - kernel) / stride`: before type promotion, all tensors in it had one dtype."""
+    dividend, divisor = operation.operands
+    if not (isinstance(dividend, ast.BinOp) and isinstance(dividend.op, ast.Add | ast.Sub)):
+        return False
+    left, right, below = (
+        value.is_tensor and value.dtype is Dtype.INTEGRAL and value.is_scalar is False
+        for value in map(module.value, (dividend.left, dividend.right, divisor))
+    )
+    return bool((left or right) and below and module.written.is_before(dtypes.TYPE_PROMOTION))
 
 
 def _were_numbers(module: Module, values: list[Value]) -> bool | None:

@@ -175,3 +175,25 @@ def test_an_index_that_is_taken_apart_is_truncated_in_every_step(tmp_path):
         print(peak.peak(heat))
         """
     assert toolchain.run_python(tmp_path, call) == "(7.0, 2)\n"
+
+
+SIZES = """\
+import torch
+
+def as_sizes(x):
+    if hasattr(x, "type") and x.type() == "torch.LongTensor":
+        return x
+    return torch.LongTensor(2).fill_(x)
+
+def f(size, kernel, stride):
+    return (size - as_sizes(kernel)) / as_sizes(stride)
+"""
+
+
+def test_a_division_among_integer_tensors_is_reported_before_type_promotion(tmp_path):
+    outcome = ported(tmp_path / "a", SIZES, from_torch="0.4")
+    assert [(f.rule, f.line) for f in outcome.result.remaining] == [("python-changed-meaning", 9)]
+    assert run(outcome, torch.tensor([8, 8]), 3, 2).tolist() == [2.5, 2.5]
+    assert ported(tmp_path / "b", SIZES, from_torch="1.4").rules == set()
+    floats = SIZES.replace('"torch.LongTensor"', '"torch.FloatTensor"')
+    assert ported(tmp_path / "c", floats, from_torch="0.4").rules == set()

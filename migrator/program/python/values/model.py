@@ -19,6 +19,7 @@ from migrator.program.python.origins import (
 )
 from migrator.program.python.references import imported_names
 from migrator.program.python.repository import Repository
+from migrator.program.python.values.guards import is_tested_for_integers
 from migrator.program.python.values.operations import operation_at
 from migrator.program.python.values.results import Results
 from migrator.program.python.values.uses import are_all_seen, callers_in, is_used_as_tensor
@@ -139,6 +140,8 @@ class _Model:
 
     def _variable(self, tree: Tree, use: ast.Name) -> Value:
         bindings = reaching(tree, use)
+        if is_tested_for_integers(tree, use, bindings):
+            return Value(Form.TENSOR, Dtype.INTEGRAL)
         found = self._settled(use, (partial(self._bound, tree, b) for b in bindings))
         if found.form is None and bindings and is_used_as_tensor(tree, use, bindings):
             found = self._known[use] = found._replace(form=Form.TENSOR)
