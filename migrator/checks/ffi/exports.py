@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from migrator.checks.ffi.bindings import Binder, Bound
-from migrator.core.fixes import Edit, Match
+from migrator.core.fixes import Edit, Match, Span
 from migrator.core.memo import remembered
 from migrator.core.paths import shown
 from migrator.program.cxx.pasted_names import PastedNames
+from migrator.program.extensions import Extension
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
 from migrator.syntax.cxx.functions import (
@@ -19,9 +20,11 @@ from migrator.syntax.cxx.functions import (
     says_extern_c,
 )
 from migrator.syntax.cxx.unit import Unit
+from migrator.syntax.scripts import Script, python_code
 
 _PASTES_NAMES = re.compile(r"##|\bTH_CONCAT_\d|\bTHC?Tensor_\(")
 _CALL = re.compile(r"(\w+) ?\(([^()]*)\)")
+_STRING_OR_CALL = re.compile(r"""["'](\w+)["']|(?<![\w.])(?<!def )(\w+)(?=\()""")
 _SPELLINGS = {"int64_t": "long", "long int": "long", "int32_t": "int", "unsigned": "unsigned int"}
 _PLAIN_NUMBERS = frozenset({"int", "long", "float", "double"})
 
@@ -85,6 +88,30 @@ class Exports:
                 help = f"{shown(script.path)} uses it. Mend or remove it, and run again."
                 raise Obstacle(path, prototype.name.span, message, help)
         self.unbound.append(Match(path, prototype.name.span, message, kept=True))
+        for script, word in self._words_in_python(self._project.extension(prototype.unit)):
+            is_part = word[1] and 2 * len(word[1]) >= len(name) and word[1] in name
+            if not (is_part or (word[2] == name and f"def {name}(" not in script.text)):
+                continue
+            span = Span(*word.span())
+            if all((known.path, known.span) != (script.path, span) for known in self.unbound):
+                said = f"this may call `{name}`, which gets no binding: {reason}"
+                self.unbound.append(Match(script.path, span, said, rule="ffi-unbound-call"))
+
+    @remembered
+    def _words_in_python(self, extension: Extension) -> list[tuple[Script, re.Match[str]]]:
+        """The bare names that it calls, and its strings if it may put a name together."""
+        scripts = [
+            script
+            for script in self._project.scripts.values()
+            if script.path.suffix == ".py" and self._project.extension(script) == extension
+        ]
+        looks_up = any("getattr(" in script.text for script in scripts)
+        return [
+            (script, word)
+            for script in scripts
+            for word in _STRING_OR_CALL.finditer(script.text)
+            if (looks_up if word[1] else python_code(script.text).startswith(word[2], word.start()))
+        ]
 
     def _differ(self, prototype: Prototype, definition: Prototype) -> bool:
         """C linked the two by name alone, and the function then read the wrong values."""

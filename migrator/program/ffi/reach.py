@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from migrator.core.memo import remembered
+from migrator.core.regex import lazy_regex
 from migrator.program.builds.binary import Api
 from migrator.program.builds.compiled import possible_sources_of, sources_of
 from migrator.program.builds.native.commands import RUNNABLE, named_sources
@@ -12,6 +13,8 @@ from migrator.program.ffi.generated import is_bindings
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.python.build_calls import uses_builder
+
+_OPENS_TO_WRITE = lazy_regex(r"""\bopen\(\s*["'][^"'\n]+["'],\s*(?:mode=)?["']w[bt]?["']""")
 
 
 class Reach(NamedTuple):
@@ -28,7 +31,9 @@ def reach_of(project: Project, extension: Extension) -> Reach:
     if not ported or not all(source.path for binary in ported for source in binary.sources):
         return Reach(frozenset(unit.path for unit in own), frozenset())
     compiled = _with_includes(project, [u for b in ported for u in sources_of(project, b)], own)
-    named = [u for u in own if u not in compiled and any(u.path.name in s.text for s in scripts)]
+    # A script that writes a file does not thereby build it.
+    texts = [_OPENS_TO_WRITE.sub("", script.text) for script in scripts]
+    named = [u for u in own if u not in compiled and any(u.path.name in text for text in texts)]
     named += [unit for binary in binaries for unit in possible_sources_of(project, binary)]
     used = compiled | _with_includes(project, named, own)
     unbuilt = (u for u in own if u not in used and set(project.roots(u)) <= set(own))

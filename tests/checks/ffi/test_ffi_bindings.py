@@ -111,3 +111,26 @@ def test_what_honoured_strides_gets_no_contiguous_copy(tmp_path):
     files = {"src/lib.h": f"{head};\n", "src/lib.c": f"#include <TH/TH.h>\n{head} {{ {body} }}\n"}
     result, _ = ported(tmp_path, extension(files), ignore=[])
     assert "non-contiguous" not in {finding.rule for finding in result.findings}
+
+
+@pytest.mark.parametrize(
+    ("use", "lines"),
+    [
+        ("kind = 'locations'\ngetattr(lib, 'd1_' + kind)(1)\n", [1]),
+        ("from _ext.lib import *\nd1_locations(1)\n", [2]),
+        ("kind = 'locations'  # d1_locations(1)\n", []),
+        ("getattr(lib, 'd1_' + 'sizes')(1)\n", []),
+    ],
+)
+def test_a_call_that_may_reach_an_unbound_function_is_reported(tmp_path, use, lines):
+    source = "int d1_locations(int x, int y) { return 0; }\n"
+    files = {"src/lib.h": "int d1_locations(int x);\n", "src/lib.c": source, "use.py": use}
+    result, _ = ported(tmp_path, extension(files), ignore=[])
+    assert [f.line for f in result.remaining if f.rule == "ffi-unbound-call"] == lines
+
+
+def test_a_stub_that_a_script_only_writes_is_left_alone(tmp_path):
+    stub = "void f(THFloatTensor *x, THFloatStorage *s) { THFloatTensor_unheardOf(x); }\n"
+    more = {"src/stub.c": stub, "src/generate.py": "out = open('stub.c', 'w')\n"}
+    _, files = ported(tmp_path, extension(more))
+    assert files["src/stub.c"] == stub
