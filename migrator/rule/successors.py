@@ -13,7 +13,7 @@ from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.functions import function_at
 from migrator.syntax.cxx.unit import Unit
 
-_RAW_HALF = ("half", "__half")
+RAW_HALF = ("half", "__half")
 
 
 def comes_from(site: Site, headers: re.Pattern[str]) -> bool:
@@ -40,12 +40,12 @@ def may_be_raw_half(site: Site, written: Span) -> bool:
     found = site.types.spelled(unit, written)
     roots = project.roots(unit)
     files = {file: None for root in roots for file in project.closure(root)}
-    if (found and not found.is_opaque) or all(f.words.isdisjoint(_RAW_HALF) for f in files):
+    if (found and not found.is_opaque) or all(f.words.isdisjoint(RAW_HALF) for f in files):
         return False
     word, function = unit.spelling(written), function_at(unit, written.start)
     if function and word in template_parameters(function):
         made = (each for root in roots for each in instances(project, root, function))
-        return any(each.arguments[word] in _RAW_HALF for each in made)
+        return any(each.arguments[word] in RAW_HALF for each in made)
     owner = enclosing_class(unit, written.start)
     uses = project.uses(list(files), owner) if owner else []
     given = [(use, span) for use in uses for span in use.template_spans]
@@ -55,4 +55,4 @@ def may_be_raw_half(site: Site, written: Span) -> bool:
 
 
 def _is_raw_half(site: Site, unit: Unit, written: Span) -> bool:
-    return site.types.spelled(unit, written) in [CType(name) for name in _RAW_HALF]
+    return site.types.spelled(unit, written) in [CType(name) for name in RAW_HALF]

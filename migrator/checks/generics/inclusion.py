@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from migrator.catalogue.entries import Rule
 from migrator.checks.generics.element_types import generated_by
+from migrator.checks.generics.halves import with_aten_halves
 from migrator.checks.generics.own_generators import in_own_generator
 from migrator.checks.generics.type_macros import (
     spelled_out,
@@ -98,10 +99,11 @@ def _fix(project: Project, generic: Unit, tensors: Rule) -> Fix:
         words = words_reached(project, each.unit, [generic], tensors)
         line = f'#include "{each.naming.header}"'
         changes += type_headers(each.unit, each.generator, each.naming.span.start)
+        changes += with_aten_halves(project, each.unit, each.generator, words)
         changes.append(delete_line(each.unit, each.naming.span))
         text = spelled_out(project, each.unit, each.generator, line, words)
         changes.append(replace(each.unit, each.generator.span, text))
-    return Fix(tuple(changes))
+    return Fix(tuple(dict.fromkeys(changes)))
 
 
 def _without_guard(generic: Unit) -> list[Edit]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from migrator.catalogue.entries import Rule
 from migrator.checks.generics.element_types import generated_by
+from migrator.checks.generics.halves import with_aten_halves
 from migrator.checks.generics.type_macros import (
     spelled_out,
     type_headers,
@@ -63,6 +64,7 @@ def _fix(project: Project, unit: Unit, tensors: Rule) -> Fix:
             if project.macros(unit, keeper):
                 forgetting = f"#ifndef {keeper}\n{forgetting}\n#endif"
         changes += type_headers(unit, generator, generator.span.start)
+        changes += with_aten_halves(project, unit, generator, words)
         changes.append(replace(unit, generator.span, f"{text}\n{forgetting}"))
     return Fix(tuple(dict.fromkeys(changes)))
 
