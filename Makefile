@@ -25,7 +25,7 @@ docs: $(VENV)/.tool
 
 bench: $(VENV)/.test
 	$(if $(FOLDER),,$(error Name a folder of checkouts: make bench FOLDER=path))
-	$(BIN)/python benchmarks/speed.py "$(FOLDER)"
+	$(BIN)/python benchmarks/speed.py "$(FOLDER)" $(TREES)
 
 bench-builds: $(VENV)/.test
 	$(BIN)/python benchmarks/builds.py

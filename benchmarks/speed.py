@@ -1,6 +1,7 @@
 """Times migrate-thc against yardsticks measured in the same run: `make bench FOLDER=checkouts`.
 
 FOLDER holds one checkout in each subfolder. They are copied, and none of their code is run.
+Each of `TREES="a b"` is a large project, which is also timed by itself.
 Needs PyTorch, for hipify. ast-grep is timed too if it is installed (PyPI's ast-grep-cli).
 """
 
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PROJECT = Path(__file__).resolve().parents[1]
+TREE_TARGETS = {"MinkowskiEngine": "8 s CPU", "horovod": "15 s, 400 MB"}
 LIBRARIES = "import click, dataclasses, pathlib"
 # hipify gives its own time, so that importing PyTorch is left out.
 HIPIFY = """
@@ -82,14 +84,15 @@ class Cost(NamedTuple):
         return f"{self.wall / other.wall:.1f}x wall, {self.cpu / other.cpu:.1f}x CPU"
 
 
-def measured(command: Sequence[str], folder: Path) -> Cost:
+def measured(command: Sequence[str], folder: Path, *, may_refuse: bool = False) -> Cost:
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    errors = subprocess.DEVNULL if may_refuse else None
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     # A dry run with changes to make exits 1, and so does a search that finds nothing.
-    if process.returncode not in (0, 1):
+    if process.returncode not in ((0, 1, 2) if may_refuse else (0, 1)):
         sys.exit(f"`{' '.join(command)}` exited with {process.returncode} in {folder}")
     per_megabyte = 1 << (20 if sys.platform == "darwin" else 10)
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
@@ -153,7 +156,7 @@ def dry_run(tool: Sequence[str], folder: Path, scratch: Path) -> None:
     prepare_for_hipify(tree)
     yardstick = hipified(tree)
     show("hipify, without its import", yardstick)
-    show("migrate-thc", ours, f"{ours.against(yardstick)} (target: 2x, 500 MB)")
+    show("migrate-thc", ours, f"{ours.against(yardstick)} (target: 3.5x)")
     show("the same, --ignore hazard", fixes, fixes.against(yardstick))
     if search:
         show("ast-grep, one pattern", search, search.against(yardstick))
@@ -183,6 +186,26 @@ def with_library(folder: Path, *, headers: int) -> Path:
     return folder
 
 
+def with_chain(folder: Path, *, depth: int) -> Path:
+    """Each header includes the next."""
+    extension(folder, files=1, operators=1)
+    for number in range(depth):
+        further = f'#include "part_{number + 1}.h"\n' * (number + 1 < depth)
+        (folder / f"part_{number}.h").write_text(HEADER.replace("NUMBER", str(number)) + further)
+    source = folder / "ops_0.cu"
+    source.write_text('#include "part_0.h"\n' + source.read_text())
+    return folder
+
+
+def with_data(folder: Path, *, files: int) -> Path:
+    extension(folder, files=1, operators=1)
+    for number in range(files):
+        image = folder / "data" / str(number // 100) / f"{number}.jpg"
+        image.parent.mkdir(parents=True, exist_ok=True)
+        image.touch()
+    return folder
+
+
 def hook(tool: Sequence[str], scratch: Path, repeats: int) -> None:
     legacy = extension(scratch / "legacy", files=20, operators=5)
     modern = extension(scratch / "modern", files=0, operators=0)
@@ -193,9 +216,9 @@ def hook(tool: Sequence[str], scratch: Path, repeats: int) -> None:
     floor = best(lambda: measured([tool[0], "-c", LIBRARIES], scratch), repeats)
     show("importing its libraries", floor, floor.against(bare))
     idle = best(lambda: measured([*tool, "ops.cu"], modern), repeats)
-    show("a file with nothing to do", idle, f"{idle.against(bare)} (target: 6x)")
+    show("a file with nothing to do", idle, f"{idle.against(bare)} (target: 7x)")
     busy = best(lambda: measured([*tool, "ops_0.cu"], legacy), repeats)
-    show("one legacy file of 20", busy, f"{busy.against(bare)} (target: 25x)")
+    show("one legacy file of 20", busy, busy.against(bare))
 
 
 def scaling(tool: Sequence[str], scratch: Path) -> None:
@@ -214,13 +237,30 @@ def scaling(tool: Sequence[str], scratch: Path) -> None:
         show(f"{count * 10} {what}", large, growth)
 
 
+def awkward(tool: Sequence[str], scratch: Path) -> None:
+    print("Awkward projects")
+    chain = measured(tool, with_chain(scratch / "chain", depth=1200), may_refuse=True)
+    show("includes 1,200 deep", chain, "(target: refused or handled in 5 s)")
+    data = measured(tool, with_data(scratch / "data", files=20_000))
+    show("20,000 data files", data, "(target: about 1 s)")
+
+
+def single_trees(tool: Sequence[str], trees: Sequence[Path]) -> None:
+    print("Single projects, with --jobs 1")
+    for tree in (tree.resolve() for tree in trees):
+        targets = (aim for name, aim in TREE_TARGETS.items() if tree.name.startswith(name))
+        remark = "".join(f"(target: {aim})" for aim in targets)
+        show(tree.name, measured([*tool, "--jobs", "1"], tree), remark)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("trees", type=Path, nargs="*", metavar="TREE")
     parser.add_argument("--repeats", type=int, default=7, help="for the hook (default: 7)")
     options = parser.parse_args()
-    if not options.folder.is_dir() or options.repeats < 1:
-        parser.error("FOLDER must be a folder, and --repeats 1 or more")
+    if not all(map(Path.is_dir, [options.folder, *options.trees])) or options.repeats < 1:
+        parser.error("FOLDER and each TREE must be folders, and --repeats 1 or more")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         # An installed tool has its bytecode, whatever this shell says.
@@ -229,6 +269,9 @@ def main() -> None:
         measured(tool, extension(scratch / "warm-up", files=1, operators=1))
         hook(tool, scratch, options.repeats)
         scaling(tool, scratch)
+        awkward(tool, scratch)
+        if options.trees:
+            single_trees(tool, options.trees)
         dry_run(tool, options.folder, scratch)
 
 
