@@ -1,7 +1,9 @@
 """Small questions about libclang's cursors. Runs in the worker."""
 
+from functools import cache
 from typing import Any
 
+from migrator.checks.loading.facts import last_word
 from migrator.program.cxx.clang.parsing import TranslationUnit
 from migrator.syntax.cxx.tokens import Location
 
@@ -14,6 +16,7 @@ FUNCTIONS = (
     *("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD"),
     *("CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION"),
 )
+_NEXT_SIBLING = 1
 _KIND_NAMES: dict[tuple[type, int], str] = {}
 
 
@@ -30,6 +33,31 @@ def kind(node: Any) -> str:
     return _KIND_NAMES[key]
 
 
+def children_of(cursor: Cursor) -> list[Cursor]:
+    """The bindings' `get_children` spends most of its time on asserting that no child is null."""
+    library, visitor = _child_visitor()
+    children: list[Cursor] = []
+    library.clang_visitChildren(cursor, visitor, children)
+    for child in children:
+        child._tu = cursor._tu
+    return children
+
+
+def has_attributes(cursor: Cursor) -> bool:
+    return bool(_child_visitor()[0].clang_Cursor_hasAttrs(cursor))
+
+
+@cache
+def _child_visitor() -> tuple[Any, Any]:
+    from clang import cindex
+
+    def collect(child: Cursor, parent: Cursor, children: list[Cursor]) -> int:
+        children.append(child)
+        return _NEXT_SIBLING
+
+    return cindex.conf.lib, cindex.callbacks["cursor_visit"](collect)
+
+
 def place_at(location: Any) -> Location | None:
     """None outside the project's own files."""
     found = location.file
@@ -42,10 +70,20 @@ def qualified_name(cursor: Cursor) -> str:
     while kind(cursor) not in ("", "TRANSLATION_UNIT"):
         if names and kind(cursor) in FUNCTIONS:
             break
-        if cursor.spelling and "(" not in cursor.spelling.removesuffix("()"):
+        if _is_named(cursor):
             names.append(cursor.spelling.partition("<")[0])
         cursor = cursor.semantic_parent
     return "::".join(reversed(names))
+
+
+def last_word_of(cursor: Cursor) -> str:
+    """Of the qualified name, which is much more work."""
+    name = cursor.spelling.partition("<")[0] if _is_named(cursor) else qualified_name(cursor)
+    return last_word(name)
+
+
+def _is_named(cursor: Cursor) -> bool:
+    return bool(cursor.spelling) and "(" not in cursor.spelling.removesuffix("()")
 
 
 def key_of(cursor: Cursor) -> str:

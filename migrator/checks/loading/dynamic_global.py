@@ -90,7 +90,7 @@ def _users(program: Program, root: Unit, word: str, *, is_global: bool) -> Itera
         declared = [declaration_at(use), *lookup(program.project, use)]
         return use.access is not None or any(d and d.scope is not None for d in declared)
 
-    for function in program.survey(root).functions:
+    for function in program.all_functions(root):
         uses = names(program.unit(root, function.place), word)
         inside = (use for use in uses if function.place.offset < use.offset < function.end)
         if any(not (is_global and is_namesake(use)) for use in inside):

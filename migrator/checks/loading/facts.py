@@ -109,8 +109,9 @@ class Survey:
     objects: list[StaticObject] = field(default_factory=list)
     blocks: list[Body] = field(default_factory=list)
     """`TORCH_LIBRARY` blocks, and functions with the `constructor` attribute."""
-    functions: list[Definition] = field(default_factory=list)
-    types: list[NamedType] = field(default_factory=list)
+    function_words: set[str] = field(default_factory=set)
+    type_words: set[str] = field(default_factory=set)
+    """The last words of the names that it defines."""
     bodies: dict[str, Body] = field(default_factory=dict)
     """By key: what the initialisers and blocks are known to call."""
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.checks.loading.facts import NamedType, StaticObject, last_word, may_name
+from migrator.checks.loading.facts import NamedType, StaticObject, last_word
 from migrator.checks.loading.program import Program
 from migrator.checks.loading.typenames import Component, components
 from migrator.checks.tensors.vocabulary import METADATA, TYPE_QUERIES
@@ -42,13 +42,12 @@ class Holding:
 
 def holdings(program: Program, root: Unit, found: StaticObject) -> list[Holding]:
     """The object's own type comes first. Nothing behind a raw pointer is held."""
-    types = program.survey(root).types
 
     def expand(
         type_: Words, chain: tuple[Note, ...], is_element: bool, active: tuple[object, ...]
     ) -> Iterator[Holding]:
         for component in components(type_) if len(active) < _MAX_DEPTH else ():
-            named = [t for t in types if may_name(component.name, t.name) and t not in active]
+            named = [t for t in program.types(root, component.name) if t not in active]
             own = named[0] if len({t.name for t in named}) == 1 else None
             if own is None:
                 yield Holding(component, None, chain, is_element)

@@ -9,6 +9,7 @@ from migrator.checks.loading.facts import (
     Body,
     Definition,
     FunctionCall,
+    NamedType,
     ObjectUse,
     StaticObject,
     Storage,
@@ -16,11 +17,11 @@ from migrator.checks.loading.facts import (
     last_word,
     may_name,
 )
-from migrator.checks.loading.survey import bodies_from, survey
+from migrator.checks.loading.survey import bodies_from, functions_named, survey, types_named
 from migrator.core.fixes import Match, Note, Span
 from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
-from migrator.program.cxx.clang.parsing import translation_unit
+from migrator.program.cxx.clang.parsing import TranslationUnit, translation_unit
 from migrator.program.cxx.clang.worker import ClangFailure
 from migrator.program.cxx.linking import Linked, definitions
 from migrator.program.project import Project
@@ -98,9 +99,18 @@ class Program:
     def body(self, root: Unit, key: str) -> Body | None:
         bodies = self.survey(root).bodies
         if key not in bodies:
-            request = translation_unit(self.project, root), key
-            bodies |= _run(self.project, root, bodies_from, request) or {}
+            bodies |= _asked(self.project, root, bodies_from, key) or {}
         return bodies.get(key)
+
+    def types(self, root: Unit, name: str) -> list[NamedType]:
+        """The classes and aliases that `name` may mean in `root`."""
+        word = last_word(name)
+        is_defined = word in self.survey(root).type_words
+        namesakes = _asked(self.project, root, types_named, word) if is_defined else None
+        return [named for named in namesakes or () if may_name(name, named.name)]
+
+    def all_functions(self, root: Unit) -> list[Definition]:
+        return _asked(self.project, root, functions_named, None) or []
 
     def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
         """The definitions that `name` may mean in `root`: its own, or else the binary's."""
@@ -171,8 +181,8 @@ class Program:
         if name.startswith(_FOREIGN) and not call.usr:
             return
         if not call.usr and not call.is_member:
-            for named in self.survey(root).types:
-                if named.key and may_name(name, named.name):
+            for named in self.types(root, name):
+                if named.key:
                     yield root, named.key
                     name = f"{named.name}::{last_word(named.name)}"
                     break
@@ -191,8 +201,10 @@ class Program:
             yield found[0][0], found[0][1].key
 
     def _defined(self, root: Unit, name: str) -> list[Definition]:
-        namesakes = _functions_by_word(self.project, root).get(last_word(name), ())
-        return [function for function in namesakes if may_name(name, function.name)]
+        word = last_word(name)
+        is_defined = word in self.survey(root).function_words
+        namesakes = _asked(self.project, root, functions_named, word) if is_defined else None
+        return [function for function in namesakes or () if may_name(name, function.name)]
 
     def _is_declared(self, root: Unit, word: str) -> bool:
         return any(word in unit.words for unit in self.project.closure(root))
@@ -220,13 +232,14 @@ def _calls(callee: Body) -> str:
 
 
 @remembered
-def _functions_by_word(project: Project, root: Unit) -> dict[str, list[Definition]]:
-    return group_by(_surveyed(project, root).functions, lambda function: last_word(function.name))
-
-
-@remembered
 def _surveyed(project: Project, root: Unit) -> Survey:
     return _run(project, root, survey, translation_unit(project, root)) or Survey()
+
+
+def _asked(
+    project: Project, root: Unit, job: Callable[[tuple[TranslationUnit, T]], R], about: T
+) -> R | None:
+    return _run(project, root, job, (translation_unit(project, root), about))
 
 
 def _run(project: Project, root: Unit, job: Callable[[T], R], argument: T) -> R | None:

@@ -1,14 +1,18 @@
-"""The jobs for the libclang worker: a translation unit's static objects, and its functions."""
+"""The jobs for the libclang worker: a translation unit's static objects, and its functions.
+
+Few of a unit's functions and types ever matter, so each is described only when it is asked for.
+"""
 
 import re
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from migrator.checks.loading import cursors
 from migrator.checks.loading.bodies import BodyReader
-from migrator.checks.loading.cursors import Cursor, kind, place_at, qualified_name
+from migrator.checks.loading.cursors import Cursor, children_of, kind, place_at, qualified_name
 from migrator.checks.loading.facts import Body, Definition, NamedType, StaticObject, Storage, Survey
+from migrator.core.memo import cached_property
 from migrator.program.cxx.clang.parsing import TranslationUnit, parse, skipped_ranges
 from migrator.syntax.cxx.tokens import (
     Location,
@@ -21,21 +25,51 @@ from migrator.syntax.cxx.tokens import (
 
 _NOT_CONSTANT = "variable does not have a constant initializer"
 _WITH_CUDA = re.compile(r"^\s*#\s*(?:if|elif).*?\b(\w*(?:WITH|USE|HAVE|HAS)_(?:CUDA|GPU))\b", re.M)
-_CONTAINERS = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+_CONTAINERS = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "TYPE_ALIAS_TEMPLATE_DECL")
 _ALIASES = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL")
+_WITH_BODY = frozenset({*cursors.CLASSES, *cursors.FUNCTIONS})
+_SURVEYED = frozenset({*_CONTAINERS, *_ALIASES, *_WITH_BODY, "VAR_DECL"})
 _ON_DEVICE = frozenset({"__device__", "__constant__", "__shared__", "__managed__"})
+# A parsed unit takes about 15 bytes for each character, and 2 MB however short it is.
+_KEPT_CHARACTERS = 12_000_000
+_PRELUDE_CHARACTERS = 130_000
+
+
+class _Defined(NamedTuple):
+    """A variable, a function, a class or an alias."""
+
+    cursor: Cursor
+    place: Location
+    scope: Cursor
+    word: str
+    """The last of its qualified name."""
 
 
 def survey(source: TranslationUnit) -> Survey:
-    return _surveyor(source).survey
+    return _surveyor(source).survey()
+
+
+def functions_named(request: tuple[TranslationUnit, str | None]) -> list[Definition]:
+    """The host functions whose names end in this word; all of them for None."""
+    source, word = request
+    listed = (f for f in _surveyor(source).functions if word in (None, f.word))
+    return [_definition(f.cursor, f.place) for f in listed if _runs_on_host(f.cursor)]
+
+
+def types_named(request: tuple[TranslationUnit, str]) -> list[NamedType]:
+    source, word = request
+    surveyor = _surveyor(source)
+    return [surveyor.described(found) for found in surveyor.types if found.word == word]
 
 
 def bodies_from(request: tuple[TranslationUnit, str]) -> dict[str, Body]:
     """The body with this key, and all that it is known to call."""
     source, key = request
     surveyor = _surveyor(source)
-    surveyor.read(surveyor.definitions[key])
-    return surveyor.survey.bodies
+    defined = (*surveyor.types, *surveyor.functions)
+    there = (found.cursor for found in defined if key.endswith(str(found.place)))
+    surveyor.read({cursors.key_of(cursor): cursor for cursor in there}[key])
+    return surveyor.bodies
 
 
 class _Surveyor:
@@ -45,19 +79,31 @@ class _Surveyor:
         prelude = Path(__file__).with_name("library.h").read_text("ascii")
         self._parsed = parse(source, flags, prelude=prelude, keep_skipped=True)
         self._tokens = Tokens(source.texts, partial(skipped_ranges, self._parsed))
-        self._not_constant = []
-        self._errors: list[Location] = []
-        for diagnostic in self._parsed.diagnostics:
-            if diagnostic.spelling == _NOT_CONSTANT:
-                self._not_constant.append(diagnostic.location)
-            elif place := place_at(diagnostic.location):
-                self._errors.append(place)
-        self.survey = Survey()
-        self.definitions: dict[str, Cursor] = {}
+        self.size = _PRELUDE_CHARACTERS + sum(map(len, source.texts))
+        self.bodies: dict[str, Body] = {}
+        self.functions: list[_Defined] = []
+        self.types: list[_Defined] = []
+        self._variables_and_functions: list[_Defined] = []
+        self._objects: list[StaticObject] = []
         self._visit(self._parsed.cursor)
 
+    def survey(self) -> Survey:
+        self._objects, blocks = [], []
+        has_constructors = self._tokens.may_hold("constructor")
+        for cursor, place, scope, _ in self._variables_and_functions:
+            if kind(cursor) == "VAR_DECL":
+                self._add_object(cursor, place, is_in_class=kind(scope) in cursors.CLASSES)
+                continue
+            is_block = cursor.spelling.startswith("TORCH_LIBRARY_")
+            if is_block or (has_constructors and self._is_constructor(cursor)):
+                blocks += [self.read(cursor)] if _runs_on_host(cursor) else []
+            if self._tokens.may_say(place, cursor.extent.end.offset, "static ", "thread_local"):
+                self._add_local_objects(children_of(cursor) if _runs_on_host(cursor) else [])
+        functions, types = ({found.word for found in each} for each in (self.functions, self.types))
+        return Survey(self._objects, blocks, functions, types, self.bodies)
+
     def read(self, owner: Cursor) -> Body:
-        pending, bodies = {cursors.key_of(owner): owner}, self.survey.bodies
+        pending, bodies = {cursors.key_of(owner): owner}, self.bodies
         while pending:
             key, cursor = pending.popitem()
             if key not in bodies and (place := place_at(cursor.location)):
@@ -66,22 +112,30 @@ class _Surveyor:
                 pending |= reader.callees
         return bodies[cursors.key_of(owner)]
 
+    def described(self, named: _Defined) -> NamedType:
+        if kind(named.cursor) in _ALIASES:
+            return self._alias(named.cursor, named.place, named.scope)
+        return self._class(named.cursor, named.place)
+
     def _visit(self, scope: Cursor) -> None:
-        for cursor in scope.get_children():
+        for cursor in children_of(scope):
             what = kind(cursor)
-            if what.startswith("MACRO_") or (place := place_at(cursor.location)) is None:
+            if what not in _SURVEYED or (what in _WITH_BODY and not cursor.is_definition()):
                 continue
-            if what in (*_CONTAINERS, "TYPE_ALIAS_TEMPLATE_DECL"):
+            if (place := place_at(cursor.location)) is None:
+                continue
+            if what in _CONTAINERS:
                 self._visit(cursor)
-            elif what in cursors.CLASSES and cursor.is_definition():
-                self._add_class(cursor, place)
+                continue
+            found = _Defined(cursor, place, scope, cursors.last_word_of(cursor))
+            if what in cursors.FUNCTIONS:
+                self.functions.append(found)
+            if what == "VAR_DECL" or what in cursors.FUNCTIONS:
+                self._variables_and_functions.append(found)
+            else:
+                self.types.append(found)
+            if what in cursors.CLASSES:
                 self._visit(cursor)
-            elif what in _ALIASES:
-                self._add_alias(cursor, place, scope)
-            elif what in cursors.FUNCTIONS and cursor.is_definition():
-                self._add_function(cursor, place)
-            elif what == "VAR_DECL":
-                self._add_object(cursor, place, is_in_class=kind(scope) in cursors.CLASSES)
 
     def _written(self, cursor: Cursor, place: Location) -> tuple[Words, Words]:
         index = self._tokens.find(place, cursor.spelling)
@@ -92,7 +146,7 @@ class _Surveyor:
             head = _words_of(cursor.type)
         return head, words(value)
 
-    def _add_class(self, cursor: Cursor, place: Location) -> None:
+    def _class(self, cursor: Cursor, place: Location) -> NamedType:
         parts, is_constructed = [], False
         for child in cursor.get_children():
             at = place_at(child.location) or place
@@ -103,52 +157,27 @@ class _Surveyor:
             elif kind(child) == "CONSTRUCTOR":
                 is_implied = child.is_default_method() or child.is_deleted_method()
                 is_constructed |= not is_implied and "constexpr" not in self._written(child, at)[0]
-        key = cursors.key_of(cursor)
-        self.definitions[key] = cursor
         name, parameters = qualified_name(cursor), _template_parameters(cursor)
-        self.survey.types.append(
-            NamedType(name, place, parameters, tuple(parts), key, is_constructed)
-        )
+        key = cursors.key_of(cursor)
+        return NamedType(name, place, parameters, tuple(parts), key, is_constructed)
 
-    def _add_alias(self, cursor: Cursor, place: Location, scope: Cursor) -> None:
+    def _alias(self, cursor: Cursor, place: Location, scope: Cursor) -> NamedType:
         head, value = self._written(cursor, place)
         named = value[1:] if kind(cursor) == "TYPE_ALIAS_DECL" else head
         parameters = () if kind(scope) in cursors.CLASSES else _template_parameters(scope)
-        self.survey.types.append(NamedType(qualified_name(cursor), place, parameters, (named,)))
+        return NamedType(qualified_name(cursor), place, parameters, (named,))
 
-    def _add_function(self, cursor: Cursor, place: Location) -> None:
-        children = list(cursor.get_children())
-        kinds = [kind(child) for child in children]
-        if {"CUDAGLOBAL_ATTR", "CUDADEVICE_ATTR"} & {*kinds} and "CUDAHOST_ATTR" not in kinds:
-            return
-        key, end = cursors.key_of(cursor), cursor.extent.end.offset
-        self.definitions[key] = cursor
-        parameters = [child for child in children if kind(child) == "PARM_DECL"]
-        optional = sum(any(c.kind.is_expression() for c in p.get_children()) for p in parameters)
-        self.survey.functions.append(
-            Definition(
-                qualified_name(cursor),
-                place,
-                end,
-                cursor.get_usr(),
-                key,
-                cursors.is_external(cursor),
-                kind(cursor.semantic_parent) in cursors.CLASSES and not cursor.is_static_method(),
-                range(len(parameters) - optional, len(parameters) + 1),
-            )
-        )
-        attributes = (place_at(c.location) for c in children if kind(c) == "UNEXPOSED_ATTR")
-        if cursor.spelling.startswith("TORCH_LIBRARY_") or any(
-            at and self._tokens.find(at, "constructor") is not None for at in attributes
-        ):
-            self.survey.blocks.append(self.read(cursor))
-        if self._tokens.may_say(place, end, "static ", "thread_local"):
-            self._add_local_objects(children)
+    def _is_constructor(self, function: Cursor) -> bool:
+        """By an attribute, which makes it run at load."""
+        children = children_of(function) if cursors.has_attributes(function) else ()
+        attributes = (child for child in children if kind(child) == "UNEXPOSED_ATTR")
+        places = (place_at(attribute.location) for attribute in attributes)
+        return any(at and self._tokens.find(at, "constructor") is not None for at in places)
 
     def _add_local_objects(self, pending: list[Cursor]) -> None:
         while pending:
             cursor = pending.pop()
-            pending += cursor.get_children()
+            pending += children_of(cursor)
             if kind(cursor) == "VAR_DECL" and (place := place_at(cursor.location)):
                 if {"static", "thread_local"} & {*self._written(cursor, place)[0]}:
                     self._add_object(cursor, place)
@@ -169,7 +198,7 @@ class _Surveyor:
         initialiser = self.read(cursor)
         is_member = kind(cursor.semantic_parent) in cursors.CLASSES
         storage = Storage.MEMBER if is_member else Storage.NAMESPACE
-        self.survey.objects.append(
+        self._objects.append(
             StaticObject(
                 qualified_name(cursor),
                 place,
@@ -184,15 +213,47 @@ class _Surveyor:
             )
         )
 
+    @cached_property
+    def _diagnostics(self) -> tuple[list[Any], list[Location]]:
+        """Where an initialiser is said not to be constant, and where the other errors are."""
+        not_constant, errors = [], []
+        for diagnostic in self._parsed.diagnostics:
+            if diagnostic.spelling == _NOT_CONSTANT:
+                not_constant.append(diagnostic.location)
+            elif place := place_at(diagnostic.location):
+                errors.append(place)
+        return not_constant, errors
+
     def _is_dynamic(self, cursor: Cursor, initialiser: Body) -> bool | None:
-        if cursor.location in self._not_constant:
+        not_constant, errors = self._diagnostics
+        if cursor.location in not_constant:
             return True
         start = Location(initialiser.place.file, cursor.extent.start.offset)
         end = Location(start.file, initialiser.end)
-        is_touched = any(start <= error <= end for error in self._errors)
+        is_touched = any(start <= error <= end for error in errors)
         # An invalid declaration looks like `int`, and a class with an invalid field says nothing.
         is_plain = cursor.type.get_canonical().is_pod() and not initialiser.calls
         return False if is_plain and not is_touched else None
+
+
+def _runs_on_host(function: Cursor) -> bool:
+    kinds = {kind(child) for child in children_of(function)}
+    return "CUDAHOST_ATTR" in kinds or kinds.isdisjoint({"CUDAGLOBAL_ATTR", "CUDADEVICE_ATTR"})
+
+
+def _definition(cursor: Cursor, place: Location) -> Definition:
+    parameters = [child for child in children_of(cursor) if kind(child) == "PARM_DECL"]
+    optional = sum(any(c.kind.is_expression() for c in children_of(p)) for p in parameters)
+    return Definition(
+        qualified_name(cursor),
+        place,
+        cursor.extent.end.offset,
+        cursor.get_usr(),
+        cursors.key_of(cursor),
+        cursors.is_external(cursor),
+        kind(cursor.semantic_parent) in cursors.CLASSES and not cursor.is_static_method(),
+        range(len(parameters) - optional, len(parameters) + 1),
+    )
 
 
 def _words_of(type_: Any) -> Words:
@@ -204,4 +265,12 @@ def _template_parameters(cursor: Cursor) -> Words:
     return tuple(child.spelling for child in children if kind(child).endswith("_PARAMETER"))
 
 
-_surveyor = lru_cache(maxsize=8)(_Surveyor)
+def _surveyor(source: TranslationUnit) -> _Surveyor:
+    """The rules come back to each unit of a binary several times, so the latest are kept."""
+    surveyor = _recent[source] = _recent.pop(source, None) or _Surveyor(source)
+    while len(_recent) > 1 and sum(kept.size for kept in _recent.values()) > _KEPT_CHARACTERS:
+        del _recent[next(iter(_recent))]
+    return surveyor
+
+
+_recent: dict[TranslationUnit, _Surveyor] = {}

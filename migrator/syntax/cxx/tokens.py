@@ -16,6 +16,7 @@ from migrator.syntax.cxx.preprocessor import Directives, scan_directives
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
 # Translation units have many headers in common.
+_SCANNED_FILES = 512
 _SHARED_FILES = 64
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _NAME = r"(?!(?:new|sizeof|not)\b)(?::: )?(?:\w+ :: )*\w+"
@@ -53,6 +54,8 @@ class Tokens:
         self._texts = texts
         self._skipped = skipped
         self._files: dict[int, list[Token]] = {}
+        self._saying: dict[Words, Words] = {}
+        """For some words: those, and the macros that hold one."""
 
     def of_file(self, file: int) -> list[Token]:
         if file not in self._files:
@@ -67,17 +70,24 @@ class Tokens:
         spellings = {word, *(re.sub(r"\d+$", n, word) for n in ("__LINE__", "__COUNTER__"))}
         return next((i for i in range(start, end) if not word or tokens[i].text in spellings), None)
 
+    def may_hold(self, word: str) -> bool:
+        codes, macros = self._live
+        return any(word in code for code in (*codes, *(macro.body for macro in macros.values())))
+
     def may_say(self, start: Location, end: int, *words: str) -> bool:
         """A cheap test, which expands nothing, for whether the code holds one of `words`."""
         code = self._live[0][start.file][start.offset : end]
-        macros = [name for name, m in self._live[1].items() if any(w in m.body for w in words)]
-        return any(word in code for word in (*words, *macros))
+        if words not in self._saying:
+            macros = (n for n, m in self._live[1].items() if any(w in m.body for w in words))
+            self._saying[words] = (*words, *macros)
+        return any(map(code.__contains__, self._saying[words]))
 
     @cached_property
     def _live(self) -> tuple[list[str], dict[str, _Macro]]:
         codes, macros = [], {}
         for file, text in enumerate(self._texts):
-            (code, directives), skipped = _scanned(text), self._skipped(file)
+            code, directives = _scanned(text)
+            skipped = self._skipped(file) if directives.branches else []
             for macro in directives.macros:
                 if not any(span.contains(macro.name_span.start) for span in skipped):
                     macros[macro.name] = _Macro(macro.parameters, code[slice(*macro.body)])
@@ -102,7 +112,7 @@ class Tokens:
         return result
 
 
-@lru_cache(_SHARED_FILES)
+@lru_cache(_SCANNED_FILES)
 def _scanned(text: str) -> tuple[str, Directives]:
     code = mask(text)[0]
     return code, scan_directives(text, code)

@@ -1,6 +1,7 @@
 """Hands a translation unit to libclang with no headers but the project's own and our prelude."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,16 @@ def parse(
 
 def skipped_ranges(parsed: Any, file: int) -> list[Span]:
     """Runs in the worker. The `#if` branches not taken, which the bindings have no call for."""
+    library = _library_with_skipped_ranges()
+    found = library.clang_getSkippedRanges(parsed, parsed.get_file(TranslationUnit.file_name(file)))
+    listed = found.contents.ranges[: found.contents.count]
+    spans = [Span(skipped.start.offset, skipped.end.offset) for skipped in listed]
+    library.clang_disposeSourceRangeList(found)
+    return spans
+
+
+@cache
+def _library_with_skipped_ranges() -> Any:
     import ctypes
 
     from clang import cindex
@@ -104,13 +115,8 @@ def skipped_ranges(parsed: Any, file: int) -> list[Span]:
     class Ranges(ctypes.Structure):
         _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
-    library = cindex.conf.lib
-    library.clang_getSkippedRanges.restype = ctypes.POINTER(Ranges)
-    found = library.clang_getSkippedRanges(parsed, parsed.get_file(TranslationUnit.file_name(file)))
-    listed = found.contents.ranges[: found.contents.count]
-    spans = [Span(skipped.start.offset, skipped.end.offset) for skipped in listed]
-    library.clang_disposeSourceRangeList(found)
-    return spans
+    cindex.conf.lib.clang_getSkippedRanges.restype = ctypes.POINTER(Ranges)
+    return cindex.conf.lib
 
 
 def _own_header(name: str) -> str:

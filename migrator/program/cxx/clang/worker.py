@@ -1,6 +1,7 @@
 """Runs libclang jobs in a child process, so that a crash or a hang costs one job."""
 
 import contextlib
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 TIME_LIMIT_SECONDS = 20.0
 _MEMORY_LIMIT_BYTES = 2 << 30
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class ClangFailure(Exception):
@@ -69,6 +71,7 @@ class ClangWorker:
 
 
 def serve() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if sys.platform == "linux":
         import resource
 
