@@ -8,6 +8,7 @@ from pathlib import Path
 from migrator.core.edits import may_be_swallowed
 from migrator.core.fixes import Edit, NeedsInclude
 from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import (
     CUDA_HEADER,
@@ -254,6 +255,7 @@ def _as_named_in(includer: Unit, header: str, unit: Unit) -> str:
     return include_name(unit.path.parent / header.strip('"'), includer.path) if is_own else header
 
 
+@remembered
 def _suits_header(unit: Unit, offset: int) -> bool:
     return _at_file_scope(unit, offset) and not is_under_type_macro(unit, offset)
 

@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 
 from migrator.core.graphs import reachable
+from migrator.core.memo import remembered
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.headers import brings_version
 from migrator.program.cxx.include_order import include_order
@@ -135,6 +136,7 @@ def _may_reach(project: Project, definition: Name, use: Name) -> bool:
     return opened.issuperset([*homes, declaration.owner] if declaration.owner else homes)
 
 
+@remembered
 def _opens_torch_namespace(unit: Unit) -> bool:
     code = " ".join(unit.code.split()).replace(" {", "{")
     return any(f"namespace {name}{{" in code for name in TORCH_NAMESPACES)

@@ -117,6 +117,7 @@ def accepts(name: str, release: Release, positional: int, keywords: Collection[s
     return any(_binds(each, positional, set(keywords)) for each in known) if known else None
 
 
+@cache
 def torchvision_for(torch: Release) -> Release:
     """The newest release that was made for this PyTorch or an older one."""
     known = releases(Library.TORCHVISION)

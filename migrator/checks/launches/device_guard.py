@@ -100,7 +100,7 @@ def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -
 def _sets_device(graph: CallGraph, routine: Routine) -> bool:
     """Unlike a guard, this outlasts the call."""
 
-    return any(_SETS_DEVICE.fullmatch(name.word) for name in graph.names_below(routine))
+    return any(map(_SETS_DEVICE.fullmatch, graph.words_below(routine)))
 
 
 def _fix(entry: Routine, tensor: str) -> Fix:

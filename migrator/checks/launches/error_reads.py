@@ -123,7 +123,7 @@ def _may_be_skipped(check: Name, start: int) -> bool:
 
 @remembered
 def _reads(graph: CallGraph, routine: Routine) -> bool:
-    words = {name.word for name in graph.names_below(routine)}
+    words = graph.words_below(routine)
     reads = not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
     return reads and not routine.runs_on_device
 

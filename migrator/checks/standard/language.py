@@ -71,7 +71,7 @@ def bool_increments(file: File) -> Iterator[Match]:
     unit = file.unit
     if "++" not in unit.code or file.project.is_only_c(unit):
         return
-    counted = {"".join(found) for found in _INCREMENTED.findall(unit.code)}
+    counted = _incremented(unit)
     declared = (
         word for other in file.project.visible(unit) for word in _near_bool(other) & counted
     )
@@ -97,6 +97,12 @@ def bool_increments(file: File) -> Iterator[Match]:
         else:
             match = site.reported()
         yield from filter(None, [within_reach(site, match)])
+
+
+@remembered
+def _incremented(unit: Unit) -> set[str]:
+    statements = (statement for statement in unit.code.split(";") if "++" in statement)
+    return {"".join(found) for found in _INCREMENTED.findall(";".join(statements))}
 
 
 @remembered

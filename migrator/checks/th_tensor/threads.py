@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from migrator.checks.th_tensor.names import THCall
 from migrator.checks.th_tensor.port import TensorPort
 from migrator.core.fixes import Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.project import Project
 from migrator.rule.editing import indentation
@@ -23,6 +24,9 @@ _GUARD = "at::AutoDispatchBelowADInplaceOrView"
 _HANDS_OUT_WORK = re.compile(
     r"\bomp[\s\\]+(?:parallel|task|taskloop|teams|target|sections?)\b|\b(omp)\b"
     r"|\b(?:pthread_create|thrd_create|parallel_for|std::(?:j?thread|async)|TH_TENSOR_\w+_OMP)\b"
+)
+_WORDS_OF_WORK = frozenset(
+    {"omp", "pthread_create", "thrd_create", "parallel_for", "thread", "jthread", "async"}
 )
 _DIRECTIVE = re.compile(r"#\s*pragma\s+\Z")
 
@@ -51,6 +55,13 @@ def guard_threads(
             port.replace(unit, brace, f"{{{gap}{_GUARD} below_autograd;")
 
 
+@remembered
+def _hand_outs(unit: Unit) -> list[re.Match[str]]:
+    """In the text, since `_Pragma` takes a string."""
+    may_have = "_OMP" in unit.text or not _WORDS_OF_WORK.isdisjoint(unit.words)
+    return list(_HANDS_OUT_WORK.finditer(unit.text)) if may_have else []
+
+
 class _Threads:
     """Which code other threads may run. Where in doubt they may: a guard too many does no harm."""
 
@@ -59,8 +70,7 @@ class _Threads:
         self._units = list(dict.fromkeys([*units, *project.neighbours(units[0])]))
         self._regions: dict[Unit, list[Span]] = {unit: [] for unit in self._units}
         for unit in self._units:
-            # In the text, since `_Pragma` takes a string.
-            for found in _HANDS_OUT_WORK.finditer(unit.text):
+            for found in _hand_outs(unit):
                 # In a macro, the directive's name may be an argument.
                 is_start = not found[1] or unit.macro_at(found.start())
                 if is_start and not any(c.contains(found.start()) for c in unit.comments):

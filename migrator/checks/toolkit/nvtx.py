@@ -79,6 +79,10 @@ def _is_fallback(unit: Unit, include: Include) -> bool:
     )
 
 
+def _switches_off(unit: Unit) -> bool:
+    return "DISABLE" in unit.code and bool(_SWITCHED_OFF.search(unit.code))
+
+
 def clashing_copy(file: File) -> Iterator[Match]:
     project, copy = file.project, file.unit
     opened = _UNVERSIONED.search(copy.code)
@@ -90,9 +94,7 @@ def clashing_copy(file: File) -> Iterator[Match]:
         return
     for root in project.roots(copy):
         units = project.closure(root)
-        if not is_seen_by_nvcc(file.about(root)) or any(
-            _SWITCHED_OFF.search(unit.code) for unit in units
-        ):
+        if not is_seen_by_nvcc(file.about(root)) or any(map(_switches_off, units)):
             continue
         listed = [(unit, *pair) for unit in units for pair in project.includes(unit)]
         if any(include.header == "nvtx3/nvtx3.hpp" and own is copy for _, include, own in listed):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Fix, Match, NeedsHelper
+from migrator.core.memo import remembered
 from migrator.program.cxx.dtypes.definitions import declaration_of
 from migrator.program.cxx.variables import assigned_to
 from migrator.rule.editing import Part, splice
@@ -38,6 +39,7 @@ def conversions(file: File) -> Iterator[Match]:
             yield Match(unit.path, declared.span, _MESSAGE, fix)
 
 
+@remembered
 def _makers(unit: Unit) -> list[Function]:
     def gives_unique(function: Function) -> bool:
         head = function.head

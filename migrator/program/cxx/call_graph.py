@@ -36,10 +36,9 @@ class Routine:
     function: Function | None = field(default=None, compare=False)
     """None for a macro."""
 
-    @classmethod
-    def of(cls, function: Function) -> "Routine":
-        parameters = tuple(name.word if name else "" for name in function.parameter_names)
-        return cls(function.name, function.body, parameters, function)
+    @staticmethod
+    def of(function: Function) -> "Routine":
+        return _routine_of(function.unit, function)
 
     @property
     def unit(self) -> Unit:
@@ -70,9 +69,20 @@ class Routine:
             if unit.macro_at(at) == macro
         ]
 
+    @property
+    @remembered
+    def words(self) -> frozenset[str]:
+        return frozenset(name.word for name in self.names)
+
     @remembered
     def uses(self, word: str) -> list[Name]:
         return [name for name in self.names if name.word == word and name.access is None]
+
+
+@remembered
+def _routine_of(unit: Unit, function: Function) -> Routine:
+    parameters = tuple(name.word if name else "" for name in function.parameter_names)
+    return Routine(function.name, function.body, parameters, function)
 
 
 @lazy_dataclass(frozen=True)
@@ -208,7 +218,14 @@ class CallGraph:
         return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
 
     def below(self, *routines: Routine) -> list[Routine]:
-        return reachable(routines, lambda r: (call.callee for call in self.calls(r)))
+        return reachable(routines, self._callees)
+
+    @remembered
+    def _callees(self, routine: Routine) -> list[Routine]:
+        return list(dict.fromkeys(call.callee for call in self.calls(routine)))
+
+    def words_below(self, routine: Routine) -> set[str]:
+        return set().union(*(other.words for other in self.below(routine)))
 
     def names_below(self, *routines: Routine) -> list[Name]:
         """Every name in them, and in all that they call."""
@@ -219,7 +236,11 @@ class CallGraph:
 
     def targets(self, name: Name) -> list[Routine]:
         """What a name runs: a macro, a function, or the constructor or operators of a class."""
-        if name.word not in self._words or name.is_macro_parameter:
+        return self._targets(name) if name.word in self._words else []
+
+    @remembered
+    def _targets(self, name: Name) -> list[Routine]:
+        if name.is_macro_parameter:
             return []
         if macros := self.project.macros(name.unit, name.word):
             found = (

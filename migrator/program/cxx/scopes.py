@@ -84,6 +84,7 @@ def members(
     ]
 
 
+@remembered
 def base_classes(project: Project, unit: Unit, owner: str) -> list[str]:
     return [
         definition.unit.text_of(base).partition("<")[0].rpartition("::")[2].strip()

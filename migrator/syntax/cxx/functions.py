@@ -258,10 +258,15 @@ def is_global(unit: Unit, offset: int) -> bool:
     return opening is None or code[:opening].rstrip().endswith('"')
 
 
+@remembered
+def _extern_cs(unit: Unit) -> list[re.Match[str]]:
+    return list(_EXTERN_C.finditer(unit.text))
+
+
 def says_extern_c(unit: Unit, offset: int) -> bool:
     """Whether `offset` is in an `extern "C"` declaration or block."""
-    for found in _EXTERN_C.finditer(unit.text, 0, offset):
-        if unit.code.startswith("extern", found.start()):
+    for found in _extern_cs(unit):
+        if found.end() <= offset and unit.code.startswith("extern", found.start()):
             code = unit.view(found.start())
             after = skip_space(code, found.end())
             if code.startswith("{", after):

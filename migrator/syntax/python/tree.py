@@ -30,7 +30,7 @@ _BINDERS = (ast.Name, ast.arg, ast.alias, *_SCOPES)
 
 class Tree:
     def __init__(self, script: Script, root: ast.Module) -> None:
-        self.script = script
+        self.script, self.memo = script, script.memo
         self.root = root
         self._pieces: dict[ast.AST, list[ast.expr]] = {}
         self._scopes: dict[ast.AST, ast.AST] = {root: root}

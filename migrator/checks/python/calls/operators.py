@@ -33,7 +33,7 @@ def port_lookups(file: ScriptFile) -> Iterator[Match]:
 
 def looked_up_in_tuple(project: Project, tree: Tree, node: ast.expr) -> str:
     """The operator of `op, _ = lookup(name)` or `op = lookup(name)[0]`, for a use of `op`."""
-    if not isinstance(node, ast.Name) or "_jit_get_operation" not in tree.script.text:
+    if not isinstance(node, ast.Name) or "_jit_get_operation" not in tree.script.words:
         return ""
     bindings = tree.bindings(node.id, node)
     above = tree.ancestors(bindings[0]) if len(bindings) == 1 else ()

@@ -184,6 +184,7 @@ def _agreed(values: list[object]) -> object:
     raise UnknownError
 
 
+@remembered
 def _is_changed(tree: Tree, name: str) -> bool:
     return name in _declared_outer(tree.script) or any(
         tree.member_of(mention) in _CHANGES
