@@ -147,7 +147,9 @@ class Workspace:
 
     def commit(self, trials: Mapping[Path, Trial], operations: Sequence[FileOperation]) -> None:
         for path, (document, _) in trials.items():
-            self.documents[path].forget()
+            # The age of the code is still to be judged on the files as they were read.
+            if self.documents[path].source is not self.originals.get(path):
+                self.documents[path].forget()
             self.documents[path] = document
         self._steps.append(_Step({path: offsets for path, (_, offsets) in trials.items()}))
         for operation in operations:

@@ -1,8 +1,10 @@
 """What the rules on the toolkit are about: all that is built into a PyTorch extension."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from migrator.core.fixes import Match
+from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.builds.libraries import library_sources
 from migrator.program.cxx.frameworks import serves_other_framework
@@ -63,7 +65,11 @@ def _is_listed_for_nvcc(file: File) -> bool:
 
 
 def vendored_library(file: File, unit: Unit) -> str:
-    root = file.project.extension(unit).root
+    return _library_under(unit, file.project.extension(unit).root)
+
+
+@remembered
+def _library_under(unit: Unit, root: Path) -> str:
     path = unit.path.relative_to(root) if unit.path.is_relative_to(root) else unit.path
     if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes):
         return ""

@@ -1,5 +1,6 @@
 """`default-stream`. What the default stream kept in order in one binary changes together."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -120,10 +121,16 @@ def _move(work: Work) -> list[Change]:
         return []
 
 
+@remembered
+def _plain_work(unit: Unit) -> list[re.Match[str]]:
+    may_have = "<<<" in unit.code or "cudaMem" in unit.code
+    return list(_PLAIN_WORK.finditer(unit.code)) if may_have else []
+
+
 def _unread(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
     """Launches and copies outside a function's body, or that a macro holds only a part of."""
     for unit in units:
-        for found in _PLAIN_WORK.finditer(unit.code):
+        for found in _plain_work(unit):
             name, at = Name(unit, found[0], found.start()), found.start()
             routine = graph.routine_at(unit, at)
             is_whole = name.arguments or any(each.span.contains(at) for each in launches_in(unit))

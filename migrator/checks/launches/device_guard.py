@@ -100,7 +100,7 @@ def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -
 def _sets_device(graph: CallGraph, routine: Routine) -> bool:
     """Unlike a guard, this outlasts the call."""
 
-    return any(map(_SETS_DEVICE.fullmatch, graph.words_below(routine)))
+    return graph.has_below(routine, _SETS_DEVICE.fullmatch)
 
 
 def _fix(entry: Routine, tensor: str) -> Fix:

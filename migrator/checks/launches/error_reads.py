@@ -123,9 +123,11 @@ def _may_be_skipped(check: Name, start: int) -> bool:
 
 @remembered
 def _reads(graph: CallGraph, routine: Routine) -> bool:
-    words = graph.words_below(routine)
-    reads = not words.isdisjoint(_READS) or any(map(_CHECKS_LAUNCH.fullmatch, words))
-    return reads and not routine.runs_on_device
+    return not routine.runs_on_device and graph.has_below(routine, _is_read)
+
+
+def _is_read(word: str) -> bool:
+    return word in _READS or bool(_CHECKS_LAUNCH.fullmatch(word))
 
 
 def _answer_to(graph: CallGraph, routine: Routine, read: Name) -> Answer:

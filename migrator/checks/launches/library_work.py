@@ -68,9 +68,13 @@ def library_work(graph: CallGraph, routine: Routine, name: Name) -> Work | None:
 def device_holders(graph: CallGraph) -> set[str]:
     """The names of what may copy to and from the device when it is merely used."""
 
-    units = [unit for unit in graph.units if "thrust" in unit.words or "device_" in unit.code]
-    words = {w for unit in units for p in (_HOLDER, _ALIAS) for w in p.findall(unit.code)}
-    return words | {"device_vector"}
+    return {"device_vector"}.union(*map(_holders_in, graph.units))
+
+
+@remembered
+def _holders_in(unit: Unit) -> list[str]:
+    may_have = "thrust" in unit.words or "device_" in unit.code
+    return [*_HOLDER.findall(unit.code), *_ALIAS.findall(unit.code)] if may_have else []
 
 
 def _touches_device_memory(graph: CallGraph, name: Name) -> bool:
@@ -139,13 +143,18 @@ def _with_declarations(graph: CallGraph, unit: Unit, span: Span) -> str:
 
 
 @remembered
+def _creates_handle(unit: Unit, library: str) -> bool:
+    creates = rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\("
+    return library in unit.code and bool(re.search(creates, unit.code))
+
+
+@remembered
 def _has_own_handle(graph: CallGraph, routine: Routine, library: str) -> bool:
     """PyTorch binds its own handles to the current stream."""
 
     files = [unit for binary in graph.binaries(routine.unit) for unit in binary.files]
-    creates = re.compile(rf"\b{library}(Create(_v2|Generator)?|Plan\w+)\s*\(")
     is_global = "npp" in library or "cublas.h" in graph.project.external_headers(routine.unit)
-    if not is_global and not any(library in u.code and creates.search(u.code) for u in files):
+    if not is_global and not any(_creates_handle(unit, library) for unit in files):
         return False
     around = graph.below(*graph.above(routine))
     return not any(other.uses(f"{library}SetStream") for other in around)

@@ -214,26 +214,22 @@ class _Surveyor:
         )
 
     @cached_property
-    def _diagnostics(self) -> tuple[list[Any], list[Location]]:
-        """Where an initialiser is said not to be constant, and where the other errors are."""
-        not_constant, errors = [], []
-        for diagnostic in self._parsed.diagnostics:
-            if diagnostic.spelling == _NOT_CONSTANT:
-                not_constant.append(diagnostic.location)
-            elif place := place_at(diagnostic.location):
-                errors.append(place)
-        return not_constant, errors
+    def _not_constant(self) -> list[Any]:
+        return [d.location for d in self._parsed.diagnostics if d.spelling == _NOT_CONSTANT]
+
+    @cached_property
+    def _errors(self) -> list[Location]:
+        others = (d for d in self._parsed.diagnostics if d.spelling != _NOT_CONSTANT)
+        return list(filter(None, (place_at(diagnostic.location) for diagnostic in others)))
 
     def _is_dynamic(self, cursor: Cursor, initialiser: Body) -> bool | None:
-        not_constant, errors = self._diagnostics
-        if cursor.location in not_constant:
+        if cursor.location in self._not_constant:
             return True
         start = Location(initialiser.place.file, cursor.extent.start.offset)
         end = Location(start.file, initialiser.end)
-        is_touched = any(start <= error <= end for error in errors)
         # An invalid declaration looks like `int`, and a class with an invalid field says nothing.
         is_plain = cursor.type.get_canonical().is_pod() and not initialiser.calls
-        return False if is_plain and not is_touched else None
+        return False if is_plain and not any(start <= at <= end for at in self._errors) else None
 
 
 def _runs_on_host(function: Cursor) -> bool:
@@ -267,7 +263,8 @@ def _template_parameters(cursor: Cursor) -> Words:
 
 def _surveyor(source: TranslationUnit) -> _Surveyor:
     """The rules come back to each unit of a binary several times, so the latest are kept."""
-    surveyor = _recent[source] = _recent.pop(source, None) or _Surveyor(source)
+    surveyor = _recent.pop(source) if source in _recent else _Surveyor(source)
+    _recent[source] = surveyor
     while len(_recent) > 1 and sum(kept.size for kept in _recent.values()) > _KEPT_CHARACTERS:
         del _recent[next(iter(_recent))]
     return surveyor

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from migrator.core.fixes import Match, Unfixable
+from migrator.core.fixes import Match, Span, Unfixable
+from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.control_flow import body_at
 from migrator.rule.site import File
 from migrator.rule.toolkit import is_in_extension, is_seen_by_nvcc, vendored_library
+from migrator.syntax.cxx.unit import Unit
 
 # An index with an offset, or an array that is both read and written.
 _MAY_BE_NEIGHBOUR = lazy_regex(
@@ -14,10 +16,15 @@ _MAY_BE_NEIGHBOUR = lazy_regex(
 )
 
 
+@remembered
+def _with_neighbours(unit: Unit) -> list[Span]:
+    found = (body_at(unit, index.start()) for index in _MAY_BE_NEIGHBOUR.finditer(unit.code))
+    return sorted(set(filter(None, found)))
+
+
 def check(file: File) -> Iterator[Match]:
     unit = file.unit
-    found = (body_at(unit, index.start()) for index in _MAY_BE_NEIGHBOUR.finditer(unit.code))
-    bodies = sorted(set(filter(None, found)))
+    bodies = _with_neighbours(unit)
     if not bodies or not is_seen_by_nvcc(file) or vendored_library(file, unit):
         return
     from migrator.checks.toolkit.reductions import racing_steps

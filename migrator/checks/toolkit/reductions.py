@@ -60,7 +60,7 @@ Race = list[Access]
 def racing_steps(project: Project, unit: Unit, body: Span) -> list[Race]:
     function = None if unit.macro_at(body.start) else function_at(unit, body.start)
     text = unit.code[body.start : body.end]
-    written = set(re.findall(r"(\w+)\s*\[[^;=]*\](?:\.\w+)?\s*[-+*|&^]?=(?!=)", text))
+    written = set(re.findall(r"\b(\w+)\s*\[[^;=]*\](?:\.\w+)?\s*[-+*|&^]?=(?!=)", text))
     found = []
     for word in sorted(w for w in written if len(unit.occurrences_in(body, w)) > 1):
         if steps := _steps(project, unit, body, word):

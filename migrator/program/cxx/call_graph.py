@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
 from migrator.core.fixes import Note, Span
@@ -28,17 +27,23 @@ _PASTED = lazy_regex(r"\b\w{2,}(?=\s*##)|(?<=##)\w{2,}|(?<=## )\w{2,}")
 _DEVICE_MARK = lazy_regex(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
 
 
-@dataclass(frozen=True)
+@lazy_dataclass(frozen=True, eq=False)
 class Routine:
+    """There is one object for each name and body, so that searches of the graph are quick."""
+
     name: Name
     body: Span
-    parameters: tuple[str, ...] = field(compare=False)
-    function: Function | None = field(default=None, compare=False)
+    parameters: tuple[str, ...]
+    function: Function | None = None
     """None for a macro."""
 
     @staticmethod
     def of(function: Function) -> "Routine":
-        return _routine_of(function.unit, function)
+        known, key = _routines(function.unit), (function.name, function.body)
+        if key not in known:
+            parameters = tuple(name.word if name else "" for name in function.parameter_names)
+            known[key] = Routine(*key, parameters, function)
+        return known[key]
 
     @property
     def unit(self) -> Unit:
@@ -69,10 +74,9 @@ class Routine:
             if unit.macro_at(at) == macro
         ]
 
-    @property
     @remembered
-    def words(self) -> frozenset[str]:
-        return frozenset(name.word for name in self.names)
+    def has_word(self, test: Callable[[str], object]) -> bool:
+        return any(test(name.word) for name in self.names)
 
     @remembered
     def uses(self, word: str) -> list[Name]:
@@ -80,9 +84,8 @@ class Routine:
 
 
 @remembered
-def _routine_of(unit: Unit, function: Function) -> Routine:
-    parameters = tuple(name.word if name else "" for name in function.parameter_names)
-    return Routine(function.name, function.body, parameters, function)
+def _routines(unit: Unit) -> dict[tuple[Name, Span], Routine]:
+    return {}
 
 
 @lazy_dataclass(frozen=True)
@@ -127,8 +130,8 @@ class CallGraph:
 
     def routine_at(self, unit: Unit, offset: int) -> Routine | None:
         if macro := unit.macro_at(offset):
-            name = Name(unit, macro.name, macro.name_span.start)
-            return Routine(name, macro.body, macro.parameters or ())
+            key = Name(unit, macro.name, macro.name_span.start), macro.body
+            return _routines(unit).setdefault(key, Routine(*key, macro.parameters or ()))
         function = function_at(unit, offset)
         if function is not None and function.name.word.isupper():
             # A lambda that a binding block exports is a function of its own.
@@ -151,6 +154,7 @@ class CallGraph:
             if caller and caller != routine and routine in self.targets(use):
                 yield CallEdge(caller, use, routine)
 
+    @remembered
     def is_device_code(self, name: Name) -> bool:
         """Whether a function or a lambda around the name is marked so, perhaps by a macro."""
         code = name.code
@@ -224,8 +228,9 @@ class CallGraph:
     def _callees(self, routine: Routine) -> list[Routine]:
         return list(dict.fromkeys(call.callee for call in self.calls(routine)))
 
-    def words_below(self, routine: Routine) -> set[str]:
-        return set().union(*(other.words for other in self.below(routine)))
+    def has_below(self, routine: Routine, test: Callable[[str], object]) -> bool:
+        """Whether a word in it, or in what it calls, passes the test."""
+        return any(other.has_word(test) for other in self.below(routine))
 
     def names_below(self, *routines: Routine) -> list[Name]:
         """Every name in them, and in all that they call."""

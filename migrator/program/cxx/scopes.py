@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from migrator.core.fixes import Span
+from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
@@ -76,12 +77,17 @@ def members(
     """The members called `word` of the class `owner`, or of its nearest base that has any."""
     if not owner or depth > _MAX_BASE_DEPTH:
         return []
-    found = [d for d in project.declarations(unit, word) if d.is_member and d.owner == owner]
+    found = list(_members_by_owner(project, unit, word).get(owner, ()))
     return found or [
         member
         for base in base_classes(project, unit, owner)
         for member in members(project, unit, base, word, depth + 1)
     ]
+
+
+@remembered
+def _members_by_owner(project: Project, unit: Unit, word: str) -> dict[str, list[Declaration]]:
+    return group_by((d for d in project.declarations(unit, word) if d.is_member), lambda d: d.owner)
 
 
 @remembered

@@ -285,7 +285,12 @@ def _function_from(name: Name, opening: int) -> Function | None:
 
 
 def lambda_at(name: Name, start: int) -> Function | None:
-    """The lambda that begins at `start`, which goes by `name`."""
+    """The lambda that begins at `start`, which goes by `name`. It is always one object."""
+    return _lambda_at(name.unit, name, start)
+
+
+@remembered
+def _lambda_at(unit: Unit, name: Name, start: int) -> Function | None:
     code = name.code
     captures = closing_bracket(code, start) if code.startswith("[", start) else None
     return _function_from(name, skip_space(code, captures + 1)) if captures else None

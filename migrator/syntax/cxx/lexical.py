@@ -5,6 +5,7 @@ masked text, which has the same offsets as the file.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
@@ -36,7 +37,7 @@ _TOKEN = lazy_regex(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
 _NEXT_TOKEN = lazy_regex(rf"\s*+({_TOKEN.pattern})")
 _SPACE = lazy_regex(r"\s*")
 _BRACKET = lazy_regex(r"[()\[\]{}\x01]")
-_STRIDE = 512
+_NEAR = 512
 _WINDOW = 64
 _WORD_CHARACTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _IN_WORD = frozenset(_WORD_CHARACTERS)
@@ -160,16 +161,16 @@ def closing_bracket(code: str, opening: int) -> int | None:
 def enclosing_bracket(code: str, offset: int) -> int | None:
     """The innermost bracket that is open at `offset`."""
     depth = 0
-    for end in range(offset, 0, -_STRIDE):
-        # A pattern cannot search backwards, so the text is turned round, a piece at a time.
-        for match in _BRACKET.finditer(code[max(0, end - _STRIDE) : end][::-1]):
-            bracket = match[0]
-            if bracket == BOUNDARY:
-                return None
-            depth += 1 if bracket in ")]}" else -1
-            if depth < 0:
-                return end - match.end()
-    return None
+    # A pattern cannot search backwards, so the nearest text is turned round.
+    for match in _BRACKET.finditer(code[max(0, offset - _NEAR) : offset][::-1]):
+        bracket = match[0]
+        if bracket == BOUNDARY:
+            return None
+        depth += 1 if bracket in ")]}" else -1
+        if depth < 0:
+            return offset - match.end()
+    offsets, innermost = _nesting(code) if offset > _NEAR else ([], [None])
+    return innermost[bisect_left(offsets, offset)]
 
 
 def brackets_around(code: str, offset: int) -> Iterator[int]:
@@ -177,21 +178,23 @@ def brackets_around(code: str, offset: int) -> Iterator[int]:
     opening = enclosing_bracket(code, offset)
     while opening is not None:
         yield opening
-        opening = _outer_brackets(code).get(opening)
+        offsets, innermost = _nesting(code)
+        opening = innermost[bisect_left(offsets, opening)]
 
 
-@lru_cache(maxsize=16)
-def _outer_brackets(code: str) -> dict[int, int]:
-    """For each opening bracket, the one around it. To search back for none reads the whole file."""
-    outer: dict[int, int] = {}
+@lru_cache(maxsize=256)
+def _nesting(code: str) -> tuple[list[int], list[int | None]]:
+    """Where the brackets are, and which one is open before each of them and at the end."""
+    offsets = [match.start() for match in _BRACKET.finditer(code)]
     stack: list[int] = []
-    for match in _BRACKET.finditer(code):
-        if match[0] in "([{":
-            outer |= {match.start(): stack[-1]} if stack else {}
-            stack.append(match.start())
+    innermost: list[int | None] = [None]
+    for offset in offsets:
+        if code[offset] in "([{":
+            stack.append(offset)
         else:
-            del stack[0 if match[0] == BOUNDARY else -1 :]
-    return outer
+            del stack[0 if code[offset] == BOUNDARY else -1 :]
+        innermost.append(stack[-1] if stack else None)
+    return offsets, innermost
 
 
 def enclosing_word(code: str, offset: int) -> str:

@@ -32,6 +32,7 @@ class Tree:
     def __init__(self, script: Script, root: ast.Module) -> None:
         self.script, self.memo = script, script.memo
         self.root = root
+        self._parents = parents_in(root)
         self._pieces: dict[ast.AST, list[ast.expr]] = {}
         self._scopes: dict[ast.AST, ast.AST] = {root: root}
         self._imports: dict[ast.expr, str] = {}
@@ -221,10 +222,6 @@ class Tree:
 
     def insert(self, offset: int, text: str) -> Edit:
         return Edit(self.script.path, offset, offset, text)
-
-    @cached_property
-    def _parents(self) -> dict[ast.AST, ast.AST]:
-        return parents_in(self.root)
 
     @cached_property
     def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:

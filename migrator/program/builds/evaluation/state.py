@@ -183,7 +183,8 @@ class State:
                 yield value.test
             elif deep and isinstance(value, Items):
                 for item in self.items(value):
-                    yield from sorted((guard.test for guard in item.when), key=lambda t: t.age)
+                    if item.when:
+                        yield min((guard.test for guard in item.when), key=lambda t: t.age)
                     yield from self._open_tests([item.value], deep=True)
 
     def computed(

@@ -1,6 +1,7 @@
 """Hands a translation unit to libclang with no headers but the project's own and our prelude."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.clang.expansion import check_expansions
+from migrator.syntax.cxx.preprocessor import Include
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
@@ -55,18 +57,22 @@ def _redirected(project: "Project", unit: Unit, index: dict[Unit, int]) -> str:
     text = unit.text if unit.text.isascii() else _NOT_ASCII.sub("_", unit.text)
     pieces, position = [], 0
     targets = dict(project.includes(unit))
-    by_start = {include.span.start: include for include in unit.directives.includes}
-    for line in unit.directives.lines:
-        directive = unit.code[line.start : line.end]
-        if not re.match(r"\s*#\s*(include|import)", directive):
-            continue
-        include = by_start.get(line.start + directive.index("#"))
+    for line, include in _include_lines(unit):
         target = targets.get(include) if include else None
         replacement = f'#include"{index[target]}"' if target is not None else ""
         width = line.end - line.start
         pieces += [text[position : line.start], replacement.ljust(width)[:width]]
         position = line.end
     return "".join(pieces) + text[position:]
+
+
+@remembered
+def _include_lines(unit: Unit) -> Iterator[tuple[Span, Include | None]]:
+    by_start = {include.span.start: include for include in unit.directives.includes}
+    for line in unit.directives.lines:
+        directive = unit.code[line.start : line.end]
+        if re.match(r"\s*#\s*(include|import)", directive):
+            yield line, by_start.get(line.start + directive.index("#"))
 
 
 def parse(

@@ -83,13 +83,20 @@ def operations_in(project: Project, unit: Unit, words: frozenset[str]) -> Iterat
     """Those of these names in the file's host code, in any of their forms."""
     forms = frozenset(word + suffix for word in words for suffix in ("", "_", "_out"))
     spans = [call.whole for call in live_calls(unit, forms) if _is_on_host(unit, call.offset)]
-    for sign in _SIGN.finditer(unit.code):
-        if (_WORDS.get(sign[0]) or _WORDS.get(sign[0][:-1] * (sign[0][-1] == "="))) in words:
-            node = _is_on_host(unit, sign.start()) and unit.node_around(Span(*sign.span()))
-            if node and node.type.endswith("_expression") and unit.is_live(sign.start()):
-                spans.append(span_of(node))
+    for word, sign in _signs_on_host(unit):
+        node = unit.node_around(sign) if word in words else None
+        if node and node.type.endswith("_expression") and unit.is_live(sign.start):
+            spans.append(span_of(node))
     found = (operation_at(project, unit, span) for span in dict.fromkeys(spans))
     return (operation for operation in found if operation and operation.word in words)
+
+
+@remembered
+def _signs_on_host(unit: Unit) -> Iterator[tuple[str, Span]]:
+    for sign in _SIGN.finditer(unit.code):
+        word = _WORDS.get(sign[0]) or _WORDS.get(sign[0][:-1] * (sign[0][-1] == "="))
+        if word and _is_on_host(unit, sign.start()):
+            yield word, Span(*sign.span())
 
 
 def _is_on_host(unit: Unit, offset: int) -> bool:

@@ -20,11 +20,7 @@ _MEMBER = lazy_regex(r"self\.(\w+)( *=(?!=))?")
 
 def lost_by_subclasses(project: Project, script: Script) -> Iterator[Use]:
     """Only of a direct subclass, and only for a word that the project defines nowhere."""
-    members = _MEMBER.findall(script.text)
-    read = {word for word, _ in members} - {word for word, is_set in members if is_set}
-    read = {word for word in read if f"def {word}(" not in script.text}
-    bases = [base for base in spelled_bases(script) if exists(base)] if read else []
-    words = [w for w in read if any(_is_suspect(script, base, w) for base in bases)]
+    words = _suspect_words(script)
     tree = Tree.of(script) if words else None
     for node in (node for word in sorted(words) for node in tree.mentions(word)) if tree else ():
         if tree and isinstance(node, ast.Attribute) and (base := _base(project, tree, node)):
@@ -32,6 +28,15 @@ def lost_by_subclasses(project: Project, script: Script) -> Iterator[Use]:
             loss = loss_of(name) or (misfit(name, call, is_bound=True) if call else None)
             if loss and not _is_own(Repository.around(project, script), node.attr):
                 yield Use(node, loss)
+
+
+@remembered
+def _suspect_words(script: Script) -> list[str]:
+    bases = [base for base in spelled_bases(script) if exists(base)]
+    members = _MEMBER.findall(script.text) if bases else []
+    read = {word for word, _ in members} - {word for word, is_set in members if is_set}
+    read = {word for word in read if f"def {word}(" not in script.text}
+    return [word for word in read if any(_is_suspect(script, base, word) for base in bases)]
 
 
 def _is_suspect(script: Script, base: str, word: str) -> bool:

@@ -55,9 +55,11 @@ def spellings(script: Script) -> dict[str, list[int]]:
 def spelled_bases(script: Script) -> list[str]:
     """The full names that the classes of the text may derive from."""
     words = set(re.findall(r"\w+", ",".join(_BASES.findall(script.text))))
+    if not words:
+        return []
     aliases = (name for word, name in _imports(script.text) if word in words)
     named = (name for name in spellings(script) if name.rpartition(".")[2] in words)
-    return [*{*named, *aliases}] if words else []
+    return [*{*named, *aliases}]
 
 
 def _imports(text: str) -> Iterator[tuple[str, str]]:

@@ -64,26 +64,32 @@ class _Model:
     def __init__(self, project: Project, repository: Repository) -> None:
         self._project, self._repository = project, repository
         self._known: dict[ast.AST, Value] = {}
-        self._depth = self._steps = 0
+        self._final: dict[ast.AST, Value] = {}
+        """What was worked out while nothing was provisional, and within the limits."""
+        self._depth = self._steps = self._unsettled = self._cut_short = 0
 
     def ask(self, tree: Tree, node: ast.expr) -> Value:
-        self._depth = self._steps = 0
+        self._depth = self._steps = self._unsettled = 0
         return self._of(tree, node)
 
     def _of(self, tree: Tree, node: ast.AST | None) -> Value:
-        if node in self._known:
-            return self._known[node]
+        if node and (known := self._known.get(node) or self._final.get(node)):
+            return known
         if node is None or self._depth > _MOST_DEPTH or self._steps > _MOST_STEPS:
+            self._cut_short += node is not None
             return UNKNOWN
-        self._depth, self._steps = self._depth + 1, self._steps + 1
+        self._depth, self._steps, cut_short = self._depth + 1, self._steps + 1, self._cut_short
         found = self._expression(tree, node)
         self._depth -= 1
+        if not self._unsettled and self._cut_short == cut_short:
+            self._final[node] = found
         return found
 
     def _settled(self, node: ast.AST, sources: Iterable[Callable[[], Value]]) -> Value:
         """A source that comes back to the node, as in a loop, gets what the earlier ones gave."""
         self._known[node] = UNKNOWN
         found: list[Value] = []
+        self._unsettled += 1
         for source in sources:
             count = len(self._known)
             found.append(source())
@@ -91,6 +97,7 @@ class _Model:
                 while len(self._known) > count:
                     self._known.popitem()
             self._known[node] = either(found)
+        self._unsettled -= 1
         return self._known[node]
 
     def _expression(self, tree: Tree, node: ast.AST) -> Value:
