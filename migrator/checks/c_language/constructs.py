@@ -26,7 +26,7 @@ _FOREIGN = (
     (r"\(\s*\w[\w\s*]*\[\w*\]\s*\)\s*\{", "Give this array a name."),
     (r"&\s*\(\s*\w[\w\s]*\)\s*\{", "Give this value a name."),
     (
-        r"\w+\s*\(\s*\w+(\s*,\s*\w+)*\s*\)(\s*\w+[\s*]+\w[\w\s*,\[\]]*;)+\s*\{",
+        r"\b\w+\s*\(\s*\w+(\s*,\s*\w+)*\s*\)(\s*\w+[\s*]+\w[\w\s*,\[\]]*;)+\s*\{",
         "Declare the parameters between the parentheses.",
     ),
 )

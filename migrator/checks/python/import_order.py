@@ -65,11 +65,12 @@ def _binary_named(repository: Repository, found: Import, names: set[str], folder
         path = home.joinpath(*dotted[level:].split("."))
         for name in names:
             own = tuple(name.split("."))
+            if path.parts[-len(own) :] != own:
+                continue
             before = path.parts[: -len(own)]
             is_here = path.is_relative_to(folder) or folder.parts[-len(before) :] == before
-            if path.parts[-len(own) :] == own and (is_here or not before):
-                if not repository.modules(script, dotted):
-                    return name
+            if (is_here or not before) and not repository.modules(script, dotted):
+                return name
     return ""
 
 

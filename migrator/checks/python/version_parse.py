@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from migrator.catalogue.index import Library
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
+from migrator.core.memo import remembered
 from migrator.core.target import dotted
 from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
@@ -197,16 +198,8 @@ def _test(version: str, clauses: Sequence[Clause]) -> str:
 
 
 def _failures(file: ScriptFile, repository: Repository, tree: Tree) -> Iterator[Match]:
-    """Such as `int` of `0+cu130`. What only takes over such a value is not reported again."""
-    installed, failed = Installed.on_target(), set[ast.AST]()
-    for node in reversed([n for n in find(ast.expr, tree.root) if _converts(tree, n)]):
-        evaluator = Evaluator(repository, installed)
-        error = _error(evaluator, tree, node)
-        if error is None or len(evaluator.libraries) != 1:
-            continue
-        if error.node not in find(ast.expr, node) or not failed.isdisjoint(find(ast.expr, node)):
-            continue
-        failed.add(node)
+    installed = Installed.on_target()
+    for node, error, evaluator in _raising(repository, tree):
         cause: Exception = error.cause
         if has_fallback(tree, node, type(cause)) or may_run(file.project, tree, node) is False:
             continue
@@ -215,6 +208,22 @@ def _failures(file: ScriptFile, repository: Repository, tree: Tree) -> Iterator[
         message = f"This raises {type(cause).__name__} for the version `{version}`"
         fix = _without_label(repository, tree, node, evaluator, library)
         yield Match(file.script.path, tree.span(node), message, fix)
+
+
+@remembered
+def _raising(
+    repository: Repository, tree: Tree
+) -> Iterator[tuple[ast.expr, RaisedError, Evaluator]]:
+    """Such as `int` of `0+cu130`. What only takes over such a value is not reported again."""
+    installed, failed = Installed.on_target(), set[ast.AST]()
+    for node in reversed([n for n in find(ast.expr, tree.root) if _converts(tree, n)]):
+        evaluator = Evaluator(repository, installed)
+        error = _error(evaluator, tree, node)
+        if error is None or len(evaluator.libraries) != 1:
+            continue
+        if error.node in find(ast.expr, node) and failed.isdisjoint(find(ast.expr, node)):
+            failed.add(node)
+            yield node, error, evaluator
 
 
 def _converts(tree: Tree, node: ast.expr) -> bool:

@@ -7,6 +7,7 @@ In a step a thread writes its own element, `s[i]`, and reads a neighbour's, `s[i
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from migrator.checks.toolkit.convergence import (
 from migrator.core.fixes import Span
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
+from migrator.core.memo import remembered
 from migrator.program.cxx.control_flow import body_at
 from migrator.program.cxx.scopes import lookup, macro_arguments
 from migrator.program.project import Project
@@ -177,22 +179,23 @@ def _is_shared(name: Name) -> bool:
 
 def _comes_from(project: Project, start: Name, is_source: Callable[[Name], bool]) -> bool:
     """Follows a name to its declaration, to what callers give for it, and into macros."""
+    return any(map(is_source, reachable([start], partial(_sources, project))))
 
-    def sources(name: Name) -> Iterator[Name]:
-        unit = name.unit
-        spans = macro_arguments(project, name)
-        spans += [(other, macro.body) for other, macro in project.macros(unit, name.word)]
-        found = [] if name.access else lookup(project, name)
-        for declaration in found:
-            spans.append((declaration.unit, declaration.span))
-            spans += arguments_for(project, declaration) or ()
-        if (macro := unit.macro_at(name.offset)) and not found and not name.is_macro_parameter:
-            for use in project.expansions(unit, macro):
-                yield Name(use.unit, name.word, use.offset)
-        for other, span in spans:
-            yield from names_in(other, span)
 
-    return any(map(is_source, reachable([start], sources)))
+@remembered
+def _sources(project: Project, name: Name) -> Iterator[Name]:
+    unit = name.unit
+    spans = macro_arguments(project, name)
+    spans += [(other, macro.body) for other, macro in project.macros(unit, name.word)]
+    found = [] if name.access else lookup(project, name)
+    for declaration in found:
+        spans.append((declaration.unit, declaration.span))
+        spans += arguments_for(project, declaration) or ()
+    if (macro := unit.macro_at(name.offset)) and not found and not name.is_macro_parameter:
+        for use in project.expansions(unit, macro):
+            yield Name(use.unit, name.word, use.offset)
+    for other, span in spans:
+        yield from names_in(other, span)
 
 
 def _races(project: Project, steps: list[Access]) -> list[Race]:

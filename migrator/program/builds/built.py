@@ -5,6 +5,7 @@ from pathlib import Path
 
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
+from migrator.core.paths import is_under
 from migrator.core.regex import lazy_regex
 from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
@@ -126,17 +127,24 @@ def _top(project: Project, folder: Path) -> Path:
 @remembered
 def _texts(project: Project, top: Path) -> dict[Path, str]:
     """Every text file, as the plan has it by now. Empty if they cannot all be read."""
+    texts = _on_disk(project.as_read, top)
+    if texts is None:
+        return {}
+    documents: list[Unit | Script] = [*project.units.values(), *project.scripts.values()]
+    planned = {doc.path: doc.text for doc in documents if is_under(doc.path, top)}
+    return texts | planned
+
+
+@remembered
+def _on_disk(as_read: Project, top: Path) -> dict[Path, str] | None:
     walk = Walk(top, lambda _: True)
     paths = [*walk.sources, *walk.links, *walk.hidden_sources]
     if walk.unreadable or len(paths) > _MAX_FILES:
-        return {}
+        return None
     try:
-        texts = {path: _text(path) for path in paths}
+        return {path: _text(path) for path in paths}
     except OSError:
-        return {}
-    documents: list[Unit | Script] = [*project.units.values(), *project.scripts.values()]
-    planned = {doc.path: doc.text for doc in documents if doc.path.is_relative_to(top)}
-    return texts | planned
+        return None
 
 
 def _text(path: Path) -> str:

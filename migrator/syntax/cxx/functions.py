@@ -39,6 +39,7 @@ _OPENS_SCOPE = lazy_regex(
     r"\b(namespace|class|struct)\b\s*(?:[A-Z_]+\s+(?=\w))?([\w:]*\w)?\s*(?:<[^;{}]*?>\s*)?"
     r"(?:final\s*)?(?::[^;{}()]*)?\{"
 )
+_ENDS_HEAD = lazy_regex(r"[;{]")
 _EXTERN_C = lazy_regex(r'extern\s*"C"')
 _NO_PART_OF_TYPE = lazy_regex(r"\b(__restrict(__)?|restrict)\b|\bconst\b(?![^*&]*[*&])")
 _NOISE = frozenset({"const", "volatile", "restrict", "__restrict", "__restrict__", "extern"})
@@ -258,23 +259,22 @@ def is_global(unit: Unit, offset: int) -> bool:
     return opening is None or code[:opening].rstrip().endswith('"')
 
 
-@remembered
-def _extern_cs(unit: Unit) -> list[re.Match[str]]:
-    return list(_EXTERN_C.finditer(unit.text))
-
-
 def says_extern_c(unit: Unit, offset: int) -> bool:
     """Whether `offset` is in an `extern "C"` declaration or block."""
-    for found in _extern_cs(unit):
-        if found.end() <= offset and unit.code.startswith("extern", found.start()):
+    return any(start <= offset < end for start, end in _extern_c_spans(unit))
+
+
+@remembered
+def _extern_c_spans(unit: Unit) -> Iterator[Span]:
+    for found in _EXTERN_C.finditer(unit.text):
+        if unit.code.startswith("extern", found.start()):
             code = unit.view(found.start())
             after = skip_space(code, found.end())
             if code.startswith("{", after):
-                if offset < (closing_bracket(code, after) or len(code)):
-                    return True
-            elif not re.search(r"[;{]", code[after:offset]):
-                return True
-    return False
+                yield Span(found.end(), closing_bracket(code, after) or len(code))
+            else:
+                end = _ENDS_HEAD.search(code, after)
+                yield Span(found.end(), end.end() if end else len(code) + 1)
 
 
 def _function_from(name: Name, opening: int) -> Function | None:

@@ -15,7 +15,7 @@ from migrator.program.project import Project, is_compiled
 from migrator.syntax.cxx import declarations
 from migrator.syntax.cxx.calls import Name, callee_around
 from migrator.syntax.cxx.ctype import TENSOR, CType
-from migrator.syntax.cxx.lexical import WORD
+from migrator.syntax.cxx.lexical import WORD, token_after, token_before
 from migrator.syntax.cxx.unit import Unit
 
 # The prefixes that keep a library's global names apart from everybody else's.
@@ -88,11 +88,28 @@ def _aliased(project: Project, name: Name) -> set[tuple[str, ...]]:
     """The classes that the first qualifier may name, if it is an alias that the project makes."""
     first = Name(name.unit, name.scopes[0], name.qualified_span.start)
     found = set()
-    for alias in lookup(project, first, (declarations.Kind.ALIAS,)):
+    may_be_alias = _may_be_alias(project, name.unit, first.word)
+    for alias in lookup(project, first, (declarations.Kind.ALIAS,)) if may_be_alias else ():
         node = alias.type_node
         if named := node and Name.ending_at(alias.unit, node.end_byte, node.start_byte):
             found |= {(*path, named.word) for path in full_names(project, named)}
     return found
+
+
+@remembered
+def _may_be_alias(project: Project, viewer: Unit, word: str) -> bool:
+    """Spares parsing every file that says `std::` or `at::`."""
+    return any(word in unit.words and _stands_alone(unit, word) for unit in project.visible(viewer))
+
+
+@remembered
+def _stands_alone(unit: Unit, word: str) -> bool:
+    """Whether it is ever more than a qualifier, a namespace or a member."""
+    return any(
+        token_after(unit.code, at + len(word))[0] != "::"
+        and token_before(unit.code, at)[0] not in ("namespace", ".", "->")
+        for at in unit.occurrences(word)
+    )
 
 
 def _of_member(project: Project, name: Name, library: Library) -> Loss | None:
