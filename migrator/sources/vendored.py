@@ -46,6 +46,9 @@ class Copies(Remembering):
         layouts = self._layouts_in(path.parent)
         return next((x.library for x in layouts if re.fullmatch(x.members, path.name)), "")
 
+    def has_copy(self, folder: Path) -> bool:
+        return bool(self._layouts_in(folder))
+
     def around(self, path: Path, own: Path | None) -> Path | None:
         """The file or folder of a copy that holds `path`, looking no higher than `own`."""
         parts = (part for part in (path, *path.parents) if not own or own in part.parents)

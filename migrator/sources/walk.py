@@ -68,13 +68,15 @@ class Walk:
 
     def _enter(self, folder: Path, *, only_tracked: bool) -> Iterator[tuple[Path, bool]]:
         """Yields the folders in it that are to be entered."""
+        has_copy = self._copies.has_copy(folder)
         for entry in self._entries(folder):
-            path = Path(entry.path)
-            is_folder = os.path.isdir(entry)  # noqa: PTH112 - False, not an error, for a loop
-            if not self._may_hold_sources(path) if is_folder else self._copies.library_of(path):
+            path, is_plain = folder / entry.name, entry.is_file(follow_symlinks=False)
+            # False, not an error, for a loop.
+            is_folder = not is_plain and os.path.isdir(entry)  # noqa: PTH112
+            if (is_folder and is_installed(path)) or (has_copy and self._copies.library_of(path)):
                 continue
             if not is_folder and not self._is_source(path):
-                self.others += [path] if entry.is_file(follow_symlinks=False) else []
+                self.others += [path] if is_plain else []
                 continue
             reason = self._reason_to_hide(path, is_folder=is_folder, inherited=only_tracked)
             if reason and not self._ignores.is_tracked(path):

@@ -34,18 +34,16 @@ class Language(StrEnum):
     SHELL = "shell"
 
 
-_NAMES = {
-    Language.PYTHON: re.compile(r".*\.py", re.IGNORECASE | re.DOTALL),
-    Language.CMAKE: re.compile(r"CMakeLists\.txt|.*\.cmake", re.IGNORECASE | re.DOTALL),
-    Language.MAKE: re.compile(
-        r"(GNU)?makefile|make(file)?\.(config|inc|common)|.*\.mk", re.IGNORECASE | re.DOTALL
-    ),
-    Language.SHELL: re.compile(r".*\.(ba)?sh", re.IGNORECASE | re.DOTALL),
-}
+_NAMES = re.compile(
+    r"(?P<python>.*\.py)|(?P<cmake>CMakeLists\.txt|.*\.cmake)|(?P<shell>.*\.(?:ba)?sh)"
+    r"|(?P<make>(?:GNU)?makefile|make(?:file)?\.(?:config|inc|common)|.*\.mk)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def language_of(path: Path) -> Language | None:
-    return next((kind for kind, name in _NAMES.items() if name.fullmatch(path.name)), None)
+    found = _NAMES.fullmatch(path.name)
+    return Language(str(found.lastgroup)) if found else None
 
 
 def parse_python(text: str) -> ast.Module:
