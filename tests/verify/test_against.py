@@ -55,6 +55,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{
 }}
 """
 COMMAND = """import sys, torch, ops
+torch.manual_seed(0)
 x = torch.randn(3, 4)
 x[0, 3] = 6
 for name in '''halves same shifted widened total cleared order throws crashes positive coin noisy
@@ -153,7 +154,7 @@ def test_a_difference_is_a_blocker_at_the_definition(wrong, name, rule, text):
 
 
 def test_a_difference_names_the_call_and_fails_the_verification(wrong):
-    assert "shifted(float32[3, 4]), from calls.py:6" in about(wrong, "shifted")[0].help
+    assert "shifted(float32[3, 4]), from calls.py:7" in about(wrong, "shifted")[0].help
     assert function(wrong, "shifted").largest_error == pytest.approx(0.25)
     assert (wrong.verification.passed, wrong.reach) == (False, "imported")
 

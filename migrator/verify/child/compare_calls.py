@@ -27,6 +27,8 @@ from .replay_process import Json, Send, in_child
 
 torch: Any = import_module("torch")
 
+_ROUNDING_TRIES = 8
+"""A change of the last bits may happen to leave a sum as it was."""
 _REASONS = {
     RANDOM: "it gives another result each time",
     SHAPE: "it gives another result each time",
@@ -62,9 +64,13 @@ class _Comparison:
             return outcomes[-1]
 
         noise = learn_noise(again)
-        if not any(outcome.error for outcome in outcomes):
-            self._learn_rounding(noise)
-            send(self._judged(noise, outcomes))
+        if any(outcome.error for outcome in outcomes):
+            return
+        for seed in range(_ROUNDING_TRIES):
+            self._learn_rounding(noise, seed)
+            send(verdict := self._judged(noise, outcomes))
+            if not verdict["difference"]:
+                return
 
     def _tensors(self) -> Values:
         return tensors_in(self._call.arguments())
@@ -82,9 +88,10 @@ class _Comparison:
                 self._expected[label] = old.bool()
                 self._masks.append(label)
 
-    def _learn_rounding(self, noise: Noise) -> None:
+    def _learn_rounding(self, noise: Noise, seed: int) -> None:
         """Two releases sum in two orders, and a function may magnify that."""
         arguments = self._call.arguments()
+        torch.manual_seed(seed)
         for tensor in tensors_in(arguments).values():
             # An expanded tensor cannot be written.
             with suppress(RuntimeError):
