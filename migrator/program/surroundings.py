@@ -1,5 +1,6 @@
 """How far a project reaches beyond a named folder, where no repository says so."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice, takewhile
@@ -21,6 +22,8 @@ _MARKS_COPY = lazy_regex(r"(?i)licen[cs]e.*|copying.*|\.git")
 _MAX_FOLDERS = 500
 _MAX_SOURCES = 2000
 _MAX_SIBLINGS = 8
+_PROJECT_MARK = lazy_regex(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
+_MAX_LEVELS_UP = 6
 
 
 def is_project(folder: Path) -> bool:
@@ -28,6 +31,17 @@ def is_project(folder: Path) -> bool:
         return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
     except OSError:
         return False
+
+
+def project_around(script: Path) -> Path:
+    """What the script may reach by relative paths: its repository, or what looks like one."""
+    top = repository_root(script.parent)
+    if top is not None and (top == script.parent or top != Path.home()):
+        return top
+    above = takewhile(lambda folder: not is_shared(folder), script.parents[1 : _MAX_LEVELS_UP + 1])
+    readable = (folder for folder in above if os.access(folder, os.R_OK | os.X_OK))
+    marked = (f for f in readable if any(_PROJECT_MARK.fullmatch(p.name) for p in f.iterdir()))
+    return [script.parent, *marked][-1]
 
 
 def is_vendored(path: Path, user: Path) -> bool:

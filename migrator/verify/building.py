@@ -15,11 +15,12 @@ from migrator.core.wording import counted
 from migrator.program.builds.installing import How
 from migrator.program.builds.machine import variables_for
 from migrator.program.builds.switches import ARCHITECTURES
+from migrator.program.surroundings import project_around
 from migrator.verify.backup import Backup
 from migrator.verify.cache import with_cache
 from migrator.verify.distributions import name_of
 from migrator.verify.layer import PACKAGE, Layer
-from migrator.verify.mirror import Mirror, project_around
+from migrator.verify.mirror import Mirror
 from migrator.verify.outcomes import (
     BuildRun,
     ScriptRun,
@@ -29,6 +30,7 @@ from migrator.verify.outcomes import (
     written_by,
 )
 from migrator.verify.processes import Scratch
+from migrator.verify.site import BuiltBinary, Site
 from migrator.verify.targets import Runnable
 from migrator.verify.toolchain import CHILDREN, Toolchain
 
@@ -83,6 +85,17 @@ class Builder:
         if chosen := next(filter(None, (run.guessed_architectures for run in self.scripts)), ""):
             self.environment["TORCH_CUDA_ARCH_LIST"] = chosen
         self._import(self.scripts, self.python, self.environment)
+
+    def site(self, root: Path) -> Site:
+        binaries = tuple(
+            BuiltBinary(
+                b.name, Path(b.installed), b.is_module, Path(b.script), (*map(Path, b.sources),)
+            )
+            for b in self.builds
+            if b.imported
+        )
+        python, variables = self.python, self.environment
+        return Site(self._scratch, self._mirror, python, variables, root, binaries, self._progress)
 
     def backup(self) -> Backup:
         """Of all that `install` can change."""

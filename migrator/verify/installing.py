@@ -15,12 +15,16 @@ from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
+from migrator.program.surroundings import project_around
 from migrator.sources.walk import is_installed
 from migrator.verify.assessment import Assessment
 from migrator.verify.building import Builder
 from migrator.verify.distributions import missing_requirements, replaces_torch
-from migrator.verify.mirror import Mirror, project_around
+from migrator.verify.findings import Findings
+from migrator.verify.mirror import Mirror
+from migrator.verify.modules.importing import import_modules
 from migrator.verify.outcomes import ScriptRun
+from migrator.verify.places import Places
 from migrator.verify.preparing import Preparation
 from migrator.verify.processes import scratch_space
 from migrator.verify.request import Request
@@ -61,6 +65,8 @@ def install(
             builder.build(targets)
             checked = Assessment(result, workspace, files, builder)
             faults = _faults(builder, checked)
+            is_untried = not (faults or withheld or result.verification)
+            failures = _wrappers(result, workspace, request, builder) if is_untried else []
             # From here on the user's environment changes, which takes a few seconds.
             with on_stop_signal(signal.SIG_IGN):
                 kept = _commit(builder, checked, faults)
@@ -78,13 +84,23 @@ def install(
             tuple(dict.fromkeys(n for run in kept for n in _notes(builder, run, toolchain))),
         )
         # --verify has named the files that no script builds, those of a withheld script too.
-        new = checked.findings([] if result.verification else targets)
+        new = {*checked.findings([] if result.verification else targets), *failures}
     findings = [
         *result.findings,
         *{f for f in new if f.rule in request.reported} - {*result.findings},
     ]
     in_order = tuple(sorted(findings, key=in_reading_order))
     return replace(result, findings=in_order, installation=installation)
+
+
+def _wrappers(
+    result: Result, workspace: Workspace, request: Request, builder: Builder
+) -> list[Finding]:
+    """What keeps the modules that import the binaries from importing."""
+    site = builder.site(Path.cwd())
+    site = replace(site, environment={**site.environment, "PYTHONDONTWRITEBYTECODE": "1"})
+    describe = Findings(site.mirror, Places(result.changes, applied=result.applied))
+    return import_modules(site, workspace, describe, request.is_excluded, only_wrappers=True)[1]
 
 
 def _withheld(
@@ -116,7 +132,9 @@ def _withheld(
 
 
 def _holders(path: Path, workspace: Workspace, targets: Sequence[Runnable]) -> Sequence[Runnable]:
-    """A file that is in no script's folder may be a source of any."""
+    """A script answers for itself. A file in no script's folder may be a source of any."""
+    if itself := [target for target in targets if target.script == path]:
+        return itself
     extension = workspace.extensions.get(path)
     own = [target for target in targets if extension and extension.root in target.roots]
     above = [target for target in targets if path.is_relative_to(target.recipe.folder)]

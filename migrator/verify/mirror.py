@@ -7,15 +7,12 @@ import shutil
 import stat
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.findings import FileChange
 from migrator.core.paths import real_path, shown
 from migrator.core.wording import first_few
 from migrator.program.discovery import SOURCE_SUFFIXES
-from migrator.program.extensions import is_shared
-from migrator.sources.ignores import repository_root
 from migrator.sources.walk import is_installed
 from migrator.syntax.scripts import language_of
 from migrator.verify.history import copy_history
@@ -33,18 +30,6 @@ _SMALL_BYTES = 256 << 10
 _LINK_VARIABLE = "MIGRATE_THC_LINK_DATA"
 _MAX_COPIED_DATA_BYTES = 1 << 30
 _MAX_LINKED_ENTRIES = 50_000
-_PROJECT_MARK = re.compile(r"\.gitignore|setup\.py|pyproject\.toml|(LICEN[CS]E|README).*")
-_MAX_LEVELS_UP = 6
-
-
-def project_around(script: Path) -> Path:
-    """What the script may reach by relative paths: its repository, or what looks like one."""
-    top = repository_root(script.parent)
-    if top is not None and (top == script.parent or top != Path.home()):
-        return top
-    above = takewhile(lambda folder: not is_shared(folder), script.parents[1 : _MAX_LEVELS_UP + 1])
-    marked = (f for f in above if any(_PROJECT_MARK.fullmatch(path.name) for path in _entries(f)))
-    return [script.parent, *marked][-1]
 
 
 class Mirror:

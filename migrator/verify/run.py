@@ -1,20 +1,19 @@
 """Copy, build, import, and add what was learnt to the result."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from migrator.core.errors import MigrateError
 from migrator.engine.result import Result
 from migrator.engine.result_builder import in_reading_order
 from migrator.engine.workspace import Workspace
+from migrator.program.surroundings import project_around
 from migrator.verify.assessment import Assessment
 from migrator.verify.building import Builder
 from migrator.verify.calls.reference import reference_for
-from migrator.verify.mirror import Mirror, project_around
+from migrator.verify.mirror import Mirror
 from migrator.verify.preparing import Preparation
 from migrator.verify.processes import scratch_space
 from migrator.verify.request import Request
-from migrator.verify.site import BuiltBinary, Site
 from migrator.verify.stages import used
 
 
@@ -41,13 +40,5 @@ def verified(
             left_alone=(*result.left_alone, *checked.not_repeated()),
             verification=checked.verification(prepared.toolchain),
         )
-        binaries = tuple(
-            BuiltBinary(
-                b.name, Path(b.installed), b.is_module, Path(b.script), (*map(Path, b.sources),)
-            )
-            for b in builder.builds
-            if b.imported
-        )
-        root = mirror.copy_of(projects[0])
-        site = Site(scratch, mirror, builder.python, builder.environment, root, binaries, progress)
+        site = builder.site(mirror.copy_of(projects[0]))
         return used(result, workspace, site, request, reference)

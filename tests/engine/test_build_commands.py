@@ -15,6 +15,8 @@ from setuptools import setup
 from torch.utils.cpp_extension import CppExtension, CUDAExtension
 """
 KERNELS = 'CUDAExtension("ops", ["ops.cu"])'
+ON_THE_PATH = "--config-settings=editable_mode=compat"
+TWICE = "from Cython.Distutils import build_ext\n{}setup(name='b')"
 ARCH = "TORCH_CUDA_ARCH_LIST=7.5+PTX"
 DYNAMIC = "[tool.setuptools.dynamic]\ndependencies = {file = ['needs.txt']}"
 OPTIONS = "[options]\ninstall_requires ="
@@ -95,6 +97,22 @@ def test_what_pip_is_told_with_nothing_to_fix(here, script, beside, flags):
     assert here.commands({"setup.py": script, **beside}) == [f"{PIP} {flags}."]
 
 
+@pytest.mark.parametrize(
+    ("script", "beside", "flags"),
+    [
+        (setup("ops"), {"main.py": "import ops"}, f"{ON_THE_PATH} -e "),
+        (setup("ops._C"), {"ops/ops/__init__.py": ""}, f"{ON_THE_PATH} -e "),
+        (setup("ops._C", "package_dir={'ops': 'py'}"), {"ops/py/__init__.py": ""}, ""),
+        (setup("other"), {}, "-e "),
+        (setup("ops"), {"ops/__init__.py": ""}, "-e "),
+        (setup("ops"), {"ops/layer.py": "", "main.py": "from ops.layer import Layer"}, "-e "),
+        (setup("ops"), {"main.py": "from ops import ops"}, "-e "),
+    ],
+)
+def test_a_folder_of_the_same_name_does_not_hide_the_install(here, script, beside, flags):
+    assert here.commands({"ops/setup.py": script, **beside}) == [f"{PIP} {flags}./ops"]
+
+
 def test_a_hook_on_a_source_is_quiet_and_one_on_the_script_is_not(here):
     assert here.commands({"setup.py": setup()}, "ops.cpp") == []
     assert here.commands({}, "setup.py") == [f"{PIP} -e ."]
@@ -114,6 +132,11 @@ def test_a_package_without_an_extension_gets_no_command(here):
             "python make_ops.py install --old-and-unmanageable",
         ),
         ({"setup.py": setup() + "setup(name='b')"}, "python setup.py build_ext --inplace install"),
+        ({"setup.py": TWICE.format(setup())}, "python setup.py install"),
+        (
+            {"setup.py": TWICE.format(setup()), "__init__.py": ""},
+            "python setup.py build_ext --inplace",
+        ),
         (
             {"setup.py": setup(), "pyproject.toml": "[build-system]\nbuild-backend = 'flit_core'"},
             "python setup.py build_ext --inplace",

@@ -50,8 +50,9 @@ PROJECT = {
         "quiet", "[CppExtension('quiet', ['op.cpp'])][:len(sys.path) < 0]"
     ),
     "quiet/op.cpp": module("quiet"),
-    "jit/ops.py": "import os\nfrom torch.utils.cpp_extension import load\n"
-    "lazy = load('lazy', [os.path.join(os.path.dirname(__file__), 'op.cpp')])\n",
+    "jit/ops.py": "from torch.utils.cpp_extension import load\n"
+    "lazy = load('lazy', ['jit/op.cpp'])\n",
+    "jit/build.py": setup_script(["CppExtension('stale', ['gone.cpp'])"], name="stale"),
     "jit/op.cpp": module("lazy"),
 }
 SMALL = {
@@ -60,9 +61,9 @@ SMALL = {
 }
 
 
-def python_says(environment, code, **variables):
+def python_says(environment, code, cwd="/", **variables):
     command = [environment.python, "-B", "-c", code]
-    done = subprocess.run(command, cwd="/", env=os.environ | variables, capture_output=True)
+    done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode().strip()
 
@@ -79,10 +80,11 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
 
     installation = migrate(".", apply=True, install=True, python=environment.python).installation
 
-    rows = {row.script.partition("/")[0]: row for row in installation.scripts}
+    rows = {row.script.removesuffix("/setup.py"): row for row in installation.scripts}
     assert {name: (row.outcome, row.binaries) for name, row in rows.items()} == {
         "gpu": ("installed", ("gpu._C",)),
-        "jit": ("installed", ("lazy",)),
+        "jit/ops.py": ("installed", ("lazy",)),
+        "jit/build.py": ("withheld", ()),
         "blocked": ("withheld", ()),
         "quiet": ("failed", ()),
     }, installation
@@ -94,7 +96,8 @@ def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):
     assert [path.name for path in environment.packages.glob("*-info")] == ["gpu-0.0.0.dist-info"]
     (loaded,) = (tmp_path / "jit").rglob("lazy.so")
     built_at = loaded.stat().st_mtime_ns
-    python_says(environment, "import gpu._C, ops", PYTHONPATH=f"{tmp_path}/project/jit")
+    python_says(environment, "import gpu._C")
+    python_says(environment, "import jit.ops", cwd=tmp_path / "project")
     assert loaded.stat().st_mtime_ns == built_at
 
 
@@ -124,6 +127,37 @@ rare = [CppExtension('rare', ['rare.cpp'])] if os.environ.get('WITH_RARE') else 
     assert len(list(project.glob("*.so"))) == 2
     (hazard,) = (f for f in result.remaining if f.rule == "verify-extension-skipped")
     assert (hazard.message, hazard.line) == ("the script left out `rare`", 15)
+
+
+def test_from_the_root_the_name_leads_to_the_binary_and_a_broken_wrapper_is_told(tmp_path):
+    toolchain.require_compiler()
+    project = tmp_path / "project"
+    environment = environment_in(project / "env", with_pip=False)
+    files = {
+        ".git/HEAD": "",
+        **{f"small/{name}": text for name, text in SMALL.items()},
+        "layers/__init__.py": "from . import sound\n",
+        "layers/sound.py": "import small\nassert small.__file__\n",
+        "nets/__init__.py": "from . import wrapper\nsize = undefined_name\n",
+        "nets/wrapper.py": "import small\n",
+        "plots/__init__.py": "from . import wrapper\n",
+        "plots/wrapper.py": "import small\nimport stale\n",
+        "main.py": "import layers\nopen('trained', 'w')\n",
+    }
+    write_files(project, files)
+    (environment.packages / "stale.py").write_text("1 / 0\n")
+
+    result = migrate(project / "small", apply=True, install=True, python=environment.python)
+
+    assert [row.outcome for row in result.installation.scripts] == ["installed"]
+    found = python_says(environment, "import small; print(small.__file__)", cwd=project)
+    assert found.endswith(".so")
+    assert [(f.rule, Path(f.path).parent.name, f.line) for f in result.remaining] == [
+        ("verify-module", "nets", 2),
+        ("verify-changed-package", "plots", 2),
+    ]
+    assert not (project / "trained").exists()
+    assert not (project / "layers/__pycache__").exists()
 
 
 def test_an_extension_that_links_another_is_built_after_it(tmp_path):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from migrator import FileChange
-from migrator.verify.mirror import Mirror, project_around
+from migrator.program.surroundings import project_around
+from migrator.verify.mirror import Mirror
 from tests.support.migration import write_files
 from tests.verify.projects import snapshot
 

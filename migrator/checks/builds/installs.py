@@ -11,7 +11,7 @@ from migrator.checks.builds.steps import Step, steps
 from migrator.core.fixes import Edit, Fix, Match, Span, Unfixable
 from migrator.core.grouping import group_by
 from migrator.program.builds import packages
-from migrator.program.builds.installing import PIP_FLAGS, How, passed_on, recipes
+from migrator.program.builds.installing import ON_THE_PATH, PIP_FLAGS, How, passed_on, recipes
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.builds.native.evaluation import UNKNOWN, Word
 from migrator.program.builds.switches import own_options
@@ -104,7 +104,7 @@ def _as_pip(
     if is_pinned and "--no-deps" not in (word.text for word in given):
         flags.append("--no-deps")
     if editable and not all(packages.maps_all(project.files, build) for build in builds):
-        flags.append("--config-settings=editable_mode=compat")
+        flags.append(ON_THE_PATH)
     start = map(step.spelled, [*["python"] * (at == 0), "-m", "pip", "install", *flags])
     return [*start, *kept, *map(step.spelled, editable), _folder(step, script, by_hand)]
 

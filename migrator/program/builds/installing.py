@@ -20,6 +20,8 @@ from migrator.syntax.scripts import Script
 
 # Without --use-pep517, pip before 25.3 runs `setup.py develop`, which isolates the build.
 PIP_FLAGS = ("--no-build-isolation", "--use-pep517")
+# An editable install then puts its folder on the path, as `setup.py develop` did.
+ON_THE_PATH = "--config-settings=editable_mode=compat"
 # Before setuptools 80, `setup.py install` fetches the requirements, and so may replace PyTorch.
 _WITHOUT_EASY_INSTALL = "--old-and-unmanageable"
 Variables = tuple[tuple[str, str], ...]
@@ -37,6 +39,8 @@ class Recipe:
     script: Path
     how: How
     editable: bool = False
+    on_the_path: bool = False
+    """A folder of its name would hide the usual editable install."""
     options: tuple[str, ...] = ()
     """The script's own, which switch its extensions on."""
     variables: Variables = ()
@@ -76,6 +80,7 @@ class Recipe:
         else:
             words = [installer, "pip", "install", "--python", python, PIP_FLAGS[0]]
         words += ["--no-deps"] * self.no_deps + passed_on(self.options)
+        words += [ON_THE_PATH] * self.on_the_path
         return [*words, *["-e"] * self.editable, folder]
 
 
@@ -171,8 +176,16 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         return replace(recipe, how=How.IN_PLACE, arguments=in_place or ("install",))
     if packages.holds_several(build):
         # As after an editable install, the binaries are found beside their wrappers and by name.
-        return replace(recipe, how=How.IN_PLACE, arguments=(*in_place, "install"))
-    return replace(recipe, editable=packages.can_be_editable(files, build, names))
+        arguments = (*in_place, "install")
+        if in_place and packages.builds_once(build):
+            is_in_package = "__init__.py" in files.entries(path.parent)
+            arguments = in_place if is_in_package else ("install",)
+        return replace(recipe, how=How.IN_PLACE, arguments=arguments)
+    editable = packages.can_be_editable(files, build, names)
+    if editable and packages.is_shadowed(files, build, names):
+        editable = packages.keeps_names(build, names)
+        return replace(recipe, editable=editable, on_the_path=editable)
+    return replace(recipe, editable=editable)
 
 
 def _is_name(text: str) -> bool:

@@ -1,5 +1,6 @@
 """What the settings of a `setup` call, and the files beside it, mean for an install."""
 
+import ast
 import configparser
 import re
 from collections.abc import Iterator
@@ -12,10 +13,15 @@ from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, options, text_of
 from migrator.program.builds.model import BuildModel
+from migrator.program.discovery import python_files_under
+from migrator.program.python.repository import imports_of
+from migrator.program.surroundings import project_around
+from migrator.syntax.python.tree import find
 from migrator.syntax.scripts import python_code
 
 _IMPORTS_TORCH = lazy_regex(r"\b(from|import( [\w.]+( as \w+)?,)*) +torch\b")
 _IGNORES_SETUP = lazy_regex(r"poetry|flit|hatchling|pdm|uv_build")
+_OLD_BUILD_EXT = lazy_regex(r"(Cython\.Distutils|distutils\.command)\..*build_ext")
 _MOVES_PACKAGES = lazy_regex(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
 # torchvision and the like each require one release of PyTorch.
 _HOLDS_BACK = lazy_regex(
@@ -32,6 +38,12 @@ def holds_several(build: BuildModel) -> bool:
     """Whether it calls `setup` for several distributions, which pip refuses."""
     named = (setup.entries["name"] for setup in build.sure_setups if "name" in setup.entries)
     return len(set(map(text_of, named))) > 1
+
+
+def builds_once(build: BuildModel) -> bool:
+    """Whether its `build_ext` is that of distutils or Cython, which leaves no copy to install."""
+    imported = (build.tree.imported(alias) for alias in find(ast.alias, build.tree.root))
+    return any(map(_OLD_BUILD_EXT.match, imported))
 
 
 def has_room(files: Files, build: BuildModel, names: list[str]) -> bool:
@@ -52,9 +64,45 @@ def can_be_editable(files: Files, build: BuildModel, names: list[str]) -> bool:
     return all(top and "__init__.py" in files.entries(top) for top in tops)
 
 
+def is_shadowed(files: Files, build: BuildModel, names: list[str]) -> bool:
+    """Whether a plain folder of the project would be imported in place of an editable install.
+
+    setuptools' finder is asked last, after such a folder has been taken for a namespace package.
+    """
+    script = build.tree.script
+    top = project_around(script.path)
+    starts = [folder for folder in script.path.parents if folder.is_relative_to(top)]
+    return any(
+        "__init__.py" not in files.entries(start / name)
+        and not _is_imported_through(files, build, start / name)
+        for name in {name.partition(".")[0] for name in names}
+        for start in starts
+        if files.entries(start).get(name)
+    )
+
+
+def _is_imported_through(files: Files, build: BuildModel, folder: Path) -> bool:
+    """Whether the project means the folder by that name, as in `import ops.wrapper`."""
+    package = _folder_of(build, [folder.name])
+    inner = files.entries(package) if package and package != folder else {}
+    members = {name.removesuffix(".py") for name in files.entries(folder).keys() - inner.keys()}
+    if folder == build.tree.script.path.parent:
+        members.update(module_names(build))
+    ways = tuple(f"{folder.name}.{member}." for member in members)
+    read = map(files.read, python_files_under(folder.parent))
+    scripts = (script for script in read if script and folder.name in script.text)
+    return any(f"{name}.".startswith(ways) for script in scripts for name in imports_of(script))
+
+
+def keeps_names(build: BuildModel, names: list[str]) -> bool:
+    """Whether one folder on the path leads to all its packages, which `package_dir` may rename."""
+    base, tops = _folder_of(build, []), {name.partition(".")[0] for name in names if "." in name}
+    return base is not None and all(_folder_of(build, [top]) == base / top for top in tops)
+
+
 def maps_all(files: Files, build: BuildModel) -> bool:
     """Whether `pip install -e` finds all that `develop` did, with the whole folder on the path."""
-    home = build.tree.script.path.parent
+    home, names = build.tree.script.path.parent, module_names(build)
     modules = {name[:-3] for name in files.entries(home) if name.endswith(".py")}
     loose = modules - {"conftest", *(script.path.stem for script in build.scripts)}
     is_moved = any("package_dir" in setup.entries for setup in build.setups)
@@ -62,7 +110,8 @@ def maps_all(files: Files, build: BuildModel) -> bool:
     has_packages = any("packages" in setup.entries for setup in build.setups) or not any(
         "__init__.py" in files.entries(home / name) for name in files.entries(home)
     )
-    return is_listed and has_packages and can_be_editable(files, build, module_names(build))
+    is_found = can_be_editable(files, build, names) and not is_shadowed(files, build, names)
+    return is_listed and has_packages and is_found
 
 
 def imports_torch(build: BuildModel) -> bool:

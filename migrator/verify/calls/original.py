@@ -13,13 +13,14 @@ from migrator.core.paths import real_path, shown
 from migrator.core.wording import counted
 from migrator.engine.undo import changes_to_originals
 from migrator.engine.workspace import Workspace
+from migrator.program.surroundings import project_around
 from migrator.rule.helpers import HEADER_NAME
 from migrator.sources.source import text_of
 from migrator.syntax.python.build_calls import is_ffi_script
 from migrator.verify.calls.old_toolchain import OldToolchain
 from migrator.verify.calls.programs import SHOWN_LINES, execute, last_lines
 from migrator.verify.diagnostics import errors_in
-from migrator.verify.mirror import Mirror, project_around
+from migrator.verify.mirror import Mirror
 from migrator.verify.processes import Scratch
 from migrator.verify.request import Request
 from migrator.verify.site import BuiltBinary, Site

@@ -107,6 +107,11 @@ class Builds:
         is_allowed = folder.is_relative_to(self._job["within"])
         return is_allowed and _is_first(self._root / f"taken-{_digest(str(folder))}")
 
+    def start_for(self, sources: list[str]) -> Path:
+        """The working folder that these paths are meant for, at or above the script's."""
+        folders = [Path.cwd(), *map(Path, self._job["search_path"])]
+        return max(folders, key=lambda folder: sum((folder / s).exists() for s in sources))
+
     @property
     def script(self) -> str:
         return str(self._job["script"])
@@ -253,7 +258,12 @@ def intercept_load(builds: Builds, cpp_extension: Any) -> None:
             arguments["sources"] = [arguments["sources"]]
         state = {key: arguments[key] for key in ("name", "sources")}
         state.update(objects={}, is_module=arguments.get("is_python_module", True))
-        builds.start("load", state, partial(build, arguments, state))
+        here = Path.cwd()
+        os.chdir(builds.start_for(arguments["sources"]))
+        try:
+            builds.start("load", state, partial(build, arguments, state))
+        finally:
+            os.chdir(here)
         return MagicMock()
 
     cpp_extension.load = load_later

@@ -11,6 +11,8 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module, metadata
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -21,6 +23,12 @@ from typing import Any
 _WRONG_CALL = re.compile(r"([\w.]+)\(\) (got an unexpected keyword|missing \d+ required|takes )")
 _DUMPED_FRAME = re.compile(r'  File "(.*)", line (\d+) in ')
 _PLATFORM = ("torch", "torchvision", "numpy")
+
+
+def _is_own(job: dict[str, Any], file: str) -> bool:
+    """The user's environment may lie inside the project's folder."""
+    is_in_project = file.startswith(job["project"] + os.sep) and "-packages/" not in file
+    return is_in_project or file.startswith(job["scratch"] + os.sep)
 
 
 def _location(module: Any) -> str:
@@ -102,21 +110,21 @@ def _frames(error: BaseException) -> list[tuple[str, int, dict[str, Any], str]]:
     ]
 
 
-def _first_cause(error: BaseException, scratch: str) -> BaseException:
+def _first_cause(error: BaseException, is_own: Callable[[str], bool]) -> BaseException:
     """A project's own `raise ImportError("please compile")` hides what went wrong."""
     frames = _frames(error)
     earlier = error.__cause__ or error.__context__
-    if earlier and frames and frames[-1][0].startswith(scratch):
+    if earlier and frames and is_own(frames[-1][0]):
         if frames[-1][3].startswith("raise") or isinstance(error, SystemExit):
-            return _first_cause(earlier, scratch)
+            return _first_cause(earlier, is_own)
     return error
 
 
-def _described(error: BaseException, scratch: str) -> dict[str, Any]:
-    error = _first_cause(error, scratch)
+def _described(error: BaseException, is_own: Callable[[str], bool]) -> dict[str, Any]:
+    error = _first_cause(error, is_own)
     frames = _frames(error)
     modules = [str(names.get("__name__", "")) for _, _, names, _ in frames]
-    own = [index for index, frame in enumerate(frames) if frame[0].startswith(scratch)]
+    own = [index for index, frame in enumerate(frames) if is_own(frame[0])]
     # Only a package that fails as it loads is at fault. A call may have been given a wrong value.
     loading = [
         frame.f_globals["__name__"]
@@ -136,13 +144,13 @@ def _described(error: BaseException, scratch: str) -> dict[str, Any]:
     }
 
 
-def _installed_at(name: str, scratch: str) -> list[str] | None:
+def _installed_at(name: str, is_own: Callable[[str], bool]) -> list[str] | None:
     """The folders of the project's own top-level package, if the build installed it."""
     try:
         spec = find_spec(name)
     except (ImportError, ValueError):
         return None
-    if spec is None or not os.path.realpath(spec.origin or "/").startswith(scratch):
+    if spec is None or not is_own(os.path.realpath(spec.origin or "/")):
         return None
     return list(spec.submodule_search_locations or ())
 
@@ -152,9 +160,9 @@ def _outer_first(name: str) -> list[str]:
     return [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
 
 
-def _attempt(module: dict[str, Any], scratch: str) -> dict[str, Any]:
+def _attempt(module: dict[str, Any], is_own: Callable[[str], bool]) -> dict[str, Any]:
     first, *rest = module["name"].split(".")
-    folders = _installed_at(first, scratch)
+    folders = _installed_at(first, is_own)
     if folders is None:
         if first in sys.modules:
             return {"unchecked": f"its name is that of another module, `{first}`"}
@@ -170,9 +178,9 @@ def _attempt(module: dict[str, Any], scratch: str) -> dict[str, Any]:
         try:
             import_module(name)
         except BaseException as error:
-            return {"failure": _described(error, scratch), "stopped_at": name}
+            return {"failure": _described(error, is_own), "stopped_at": name}
     files = (os.path.realpath(_location(each) or "/") for each in list(sys.modules.values()))
-    return {"imported": True, "loaded": [file for file in files if file.startswith(scratch)]}
+    return {"imported": True, "loaded": [file for file in files if is_own(file)]}
 
 
 def _status(pid: int, seconds: float) -> int | None:
@@ -206,7 +214,7 @@ def _in_child(module: dict[str, Any], job: dict[str, Any], outcome: Path) -> dic
         try:
             os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), 2)
             faulthandler.enable(2, all_threads=False)
-            answer = _attempt(module, job["scratch"] + os.sep)
+            answer = _attempt(module, partial(_is_own, job))
             if os.getpid() == own:
                 outcome.write_text(json.dumps(answer))
             status = 0

@@ -37,11 +37,23 @@ class ImportGraph(Remembering):
 
     def reaching(self, names: Collection[str], builders: Collection[Path]) -> list[Chosen]:
         """Nearest first. `names` are those of the binaries, which the scripts `builders` made."""
-        scripts = sorted(self._repository.scripts, key=lambda script: script.path)
-        words = {name.rpartition(".")[2] for name in names}
-        wrappers = [s for s in scripts if not _builds(s) and self._wraps(s, words, builders)]
+        wrappers = self._wrappers(names, builders)
         found = reachable(wrappers, lambda s: (i for i in self._importers[s] if not _builds(i)))
         return [Chosen(s, self._why_not(s)) for s in found if not self._is_only_a_trial(s)]
+
+    def wrapping(self, names: Collection[str], builders: Collection[Path]) -> list[Chosen]:
+        """The wrappers in use, but for those that would compile something as they load."""
+        return [
+            Chosen(script, self._why_not(script))
+            for script in self._wrappers(names, builders)
+            if self._importers[script] and not self._is_only_a_trial(script)
+            if not any("cpp_extension" in s.words for s in self._repository.loaded_with([script]))
+        ]
+
+    def _wrappers(self, names: Collection[str], builders: Collection[Path]) -> list[Script]:
+        scripts = sorted(self._repository.scripts, key=lambda script: script.path)
+        words = {name.rpartition(".")[2] for name in names}
+        return [s for s in scripts if not _builds(s) and self._wraps(s, words, builders)]
 
     def is_entry_point(self, script: Script) -> bool:
         """Whether it is there to be run, which puts its own folder on the search path."""

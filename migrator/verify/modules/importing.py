@@ -12,10 +12,10 @@ from migrator.core.paths import shown
 from migrator.core.verification import ModuleImport
 from migrator.engine.workspace import Workspace
 from migrator.program.python.repository import Repository
+from migrator.program.surroundings import project_around
 from migrator.syntax.scripts import Script
 from migrator.verify.calls.programs import answer_of
 from migrator.verify.findings import Findings
-from migrator.verify.mirror import project_around
 from migrator.verify.modules.choice import ImportGraph
 from migrator.verify.modules.failures import Failure, Frame, Judge, Package, Verdict
 from migrator.verify.modules.installed import InstalledFiles
@@ -40,6 +40,8 @@ def import_modules(
     workspace: Workspace,
     describe: Findings,
     is_excluded: Callable[[Path], bool] = lambda _: False,
+    *,
+    only_wrappers: bool = False,
 ) -> tuple[tuple[ModuleImport, ...], list[Finding]]:
     def builder(binary: BuiltBinary) -> Path:
         return site.mirror.original_of(binary.script) or binary.script
@@ -57,7 +59,7 @@ def import_modules(
         ]
         own = replace(site, root=site.mirror.copy_of(top), binaries=tuple(binaries))
         project = _Project(own, top, scripts, describe)
-        modules += project.run(builders, is_excluded)
+        modules += project.run(builders, is_excluded, only_wrappers=only_wrappers)
         causes += project.causes
     same = group_by(causes, _identity).values()
     return tuple(modules), [_finding(describe, group) for group in same]
@@ -78,9 +80,10 @@ class _Project:
         self.causes: list[_Cause] = []
 
     def run(
-        self, builders: set[Path], is_excluded: Callable[[Path], bool]
+        self, builders: set[Path], is_excluded: Callable[[Path], bool], *, only_wrappers: bool
     ) -> Iterator[ModuleImport]:
-        chosen = self._graph.reaching(self._built, builders)
+        choose = self._graph.wrapping if only_wrappers else self._graph.reaching
+        chosen = choose(self._built, builders)
         chosen = [each for each in chosen if not is_excluded(each.script.path)]
         requests = {script: self._request(script) for script, left_out in chosen if not left_out}
         answers = dict(zip(requests, self._ask(list(requests.values())), strict=True))
@@ -124,6 +127,7 @@ class _Project:
         job = {
             "modules": requests,
             "scratch": str(site.scratch.folder),
+            "project": str(site.root),
             "most": MOST_PROCESSES,
             "seconds_each": SECONDS_EACH,
             "seconds_in_all": SECONDS_IN_ALL,

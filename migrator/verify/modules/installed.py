@@ -22,7 +22,9 @@ class InstalledFiles(Remembering):
 
     def is_ours(self, file: str) -> bool:
         """Also what the build generated."""
-        return bool(file) and real_path(Path(file)).is_relative_to(self._site.scratch.folder)
+        path, site = real_path(Path(file)), self._site
+        is_in_place = site.mirror.original_of(path) is not None
+        return bool(file) and (is_in_place or path.is_relative_to(site.scratch.folder))
 
     @remembered
     def script_of(self, file: str) -> Script | None:
