@@ -84,16 +84,18 @@ class Cost(NamedTuple):
         return f"{self.wall / other.wall:.1f}x wall, {self.cpu / other.cpu:.1f}x CPU"
 
 
-def measured(command: Sequence[str], folder: Path, *, may_refuse: bool = False) -> Cost:
-    start = time.perf_counter()
-    errors = subprocess.DEVNULL if may_refuse else None
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    # A dry run with changes to make exits 1, and so does a search that finds nothing.
-    if process.returncode not in ((0, 1, 2) if may_refuse else (0, 1)):
-        sys.exit(f"`{' '.join(command)}` exited with {process.returncode} in {folder}")
+def measured(command: Sequence[str], folder: Path) -> Cost:
+    with tempfile.TemporaryFile("w+", errors="replace") as stderr:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        stderr.seek(0)
+        errors = stderr.read()
+    code = process.returncode = os.waitstatus_to_exitcode(status)
+    # A dry run with changes to make exits 1. So do a search that finds nothing, and a crash.
+    if code not in (0, 1) or "Traceback (most recent call last)" in errors:
+        sys.exit(f"`{' '.join(command)}` exited with {code} in {folder}\n{errors}")
     per_megabyte = 1 << (20 if sys.platform == "darwin" else 10)
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_megabyte)
 
@@ -133,7 +135,8 @@ def installed(folder: Path) -> str:
     """
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    libraries = (entry for entry in sys.path if Path(entry).name.endswith("-packages"))
+    (packages / "libraries.pth").write_text("\n".join(libraries))
     shutil.copytree(PROJECT / "migrator", packages / "migrator")
     shutil.copytree(PROJECT / "rules", packages / "migrator" / "rules")
     compileall.compile_dir(packages, quiet=1)
@@ -239,7 +242,7 @@ def scaling(tool: Sequence[str], scratch: Path) -> None:
 
 def awkward(tool: Sequence[str], scratch: Path) -> None:
     print("Awkward projects")
-    chain = measured(tool, with_chain(scratch / "chain", depth=1200), may_refuse=True)
+    chain = measured(tool, with_chain(scratch / "chain", depth=1200))
     show("includes 1,200 deep", chain, "(target: refused or handled in 5 s)")
     data = measured(tool, with_data(scratch / "data", files=20_000))
     show("20,000 data files", data, "(target: about 1 s)")
