@@ -206,7 +206,8 @@ class Project(Remembering):
         extension = self.extension(unit)
         if is_compiled(unit) or extension.script is None or extension.uses_ffi:
             return False
-        others = [other for other in self.units.values() if other is not unit]
+        likeliest_first = chain(self._including(unit), self.units.values())
+        others = (other for other in likeliest_first if other is not unit)
         return not any(unit.path.name in other.text for other in others) and any(
             map(is_compiled, self.neighbours(unit))
         )

@@ -173,12 +173,26 @@ def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
 def _usings(
     project: Project, viewer: Unit
 ) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]], dict[str, tuple[str, ...]]]:
-    units = project.visible(viewer)
+    opened, imported, aliases = _usings_under(project, tuple(project.roots(viewer)))
+    if len(dict(aliases)) < len(set(aliases)):  # then the order of the files decides
+        aliases = _aliases_in(project.visible(viewer))
+    return opened, imported, {alias: _parts(path) for alias, path in aliases}
+
+
+@remembered
+def _usings_under(
+    project: Project, roots: tuple[Unit, ...]
+) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]], list[tuple[str, str]]]:
+    """Most headers of a library are in the same translation units."""
+    units = list({unit for root in roots for unit in project.closure(root)})
     found = [groups for unit in units for groups in unit.findall(_USING, "using")]
     opened = {_parts(path) for is_namespace, path in found if is_namespace}
     imported = {_parts(path) for is_namespace, path in found if not is_namespace} - {()}
-    pairs = (pair for unit in units for pair in unit.findall(_NAMESPACE_ALIAS, "namespace"))
-    return opened, imported, {alias: _parts(path) for alias, path in pairs}
+    return opened, imported, _aliases_in(units)
+
+
+def _aliases_in(units: list[Unit]) -> list[tuple[str, str]]:
+    return [pair for unit in units for pair in unit.findall(_NAMESPACE_ALIAS, "namespace")]
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -88,7 +88,7 @@ def _aliased(project: Project, name: Name) -> set[tuple[str, ...]]:
     """The classes that the first qualifier may name, if it is an alias that the project makes."""
     first = Name(name.unit, name.scopes[0], name.qualified_span.start)
     found = set()
-    may_be_alias = _may_be_alias(project, name.unit, first.word)
+    may_be_alias = any(_may_be_alias(project, r, first.word) for r in project.roots(name.unit))
     for alias in lookup(project, first, (declarations.Kind.ALIAS,)) if may_be_alias else ():
         node = alias.type_node
         if named := node and Name.ending_at(alias.unit, node.end_byte, node.start_byte):
@@ -97,9 +97,9 @@ def _aliased(project: Project, name: Name) -> set[tuple[str, ...]]:
 
 
 @remembered
-def _may_be_alias(project: Project, viewer: Unit, word: str) -> bool:
+def _may_be_alias(project: Project, root: Unit, word: str) -> bool:
     """Spares parsing every file that says `std::` or `at::`."""
-    return any(word in unit.words and _stands_alone(unit, word) for unit in project.visible(viewer))
+    return any(word in unit.words and _stands_alone(unit, word) for unit in project.closure(root))
 
 
 @remembered
