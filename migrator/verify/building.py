@@ -87,9 +87,16 @@ class Builder:
         self._import(self.scripts, self.python, self.environment)
 
     def site(self, root: Path) -> Site:
+        runs = (run for run in self.scripts if run.target.is_installed)
+        installers = {build.script for run in runs for build in self.builds_of(run)}
         binaries = tuple(
             BuiltBinary(
-                b.name, Path(b.installed), b.is_module, Path(b.script), (*map(Path, b.sources),)
+                b.name,
+                Path(b.installed),
+                b.is_module,
+                Path(b.script),
+                tuple(map(Path, b.sources)),
+                b.script in installers,
             )
             for b in self.builds
             if b.imported

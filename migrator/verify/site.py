@@ -18,6 +18,8 @@ class BuiltBinary:
     """False for a library that only registers operators."""
     script: Path
     sources: tuple[Path, ...]
+    is_installed: bool = True
+    """False for one that was only built in place, whose name need not be the one to import."""
 
 
 @dataclass(frozen=True)

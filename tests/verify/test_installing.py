@@ -142,14 +142,18 @@ def test_from_the_root_the_name_leads_to_the_binary_and_a_broken_wrapper_is_told
         "nets/wrapper.py": "import small\n",
         "plots/__init__.py": "from . import wrapper\n",
         "plots/wrapper.py": "import small\nimport stale\n",
-        "main.py": "import layers\nopen('trained', 'w')\n",
+        "lib/deep/make.py": plain_script("deep", "[CppExtension('_ext.deep', ['op.cpp'])]"),
+        "lib/deep/op.cpp": module("deep"),
+        "lib/deep/__init__.py": "from . import _ext\n",
+        "lib/deep/_ext/__init__.py": "from . import deep\n",
+        "main.py": "import layers, lib.deep\nopen('trained', 'w')\n",
     }
     write_files(project, files)
     (environment.packages / "stale.py").write_text("1 / 0\n")
 
-    result = migrate(project / "small", apply=True, install=True, python=environment.python)
+    result = migrate(project, apply=True, install=True, python=environment.python)
 
-    assert [row.outcome for row in result.installation.scripts] == ["installed"]
+    assert [row.outcome for row in result.installation.scripts] == ["installed"] * 2
     found = python_says(environment, "import small; print(small.__file__)", cwd=project)
     assert found.endswith(".so")
     assert [(f.rule, Path(f.path).parent.name, f.line) for f in result.remaining] == [

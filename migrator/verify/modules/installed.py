@@ -43,7 +43,7 @@ class InstalledFiles(Remembering):
     def names(self) -> dict[Script, str]:
         """For the packages that hold a binary, which `package_dir` may have renamed."""
         found: dict[Script, str] = {}
-        for binary in self._site.binaries:
+        for binary in (binary for binary in self._site.binaries if binary.is_installed):
             first, *inner = binary.name.split(".")
             package = binary.path.parents[len(inner) - 1] if inner else None
             for path in sorted(package.rglob("*.py")) if package else ():
