@@ -32,8 +32,12 @@ class CheckedDim {
     (void)cudaGetLastError();
     if (had_no_work || exceptions_in_flight() > exceptions_) return;
     LaunchError launch_error;
+    const char* cure = last_error == cudaErrorLaunchOutOfResources
+                           ? ". Give the kernel __launch_bounds__(N), for blocks of N threads"
+                           : "";
     snprintf(launch_error.error_text, sizeof launch_error.error_text,
-             "CUDA error: %s, in the launch at %s:%d", cudaGetErrorString(last_error), file_, line_);
+             "CUDA error: %s, in the launch at %s:%d%s", cudaGetErrorString(last_error), file_, line_,
+             cure);
     throw launch_error;
   }
 

@@ -25,6 +25,7 @@ cudaError_t __wrap_cudaGetLastError() {
 }
 unsigned __wrap___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t, cudaStream_t) {
   if (!grid.x || !block.x || block.x > 1024) pending = cudaErrorInvalidConfiguration;
+  if (block.x == 1024) pending = cudaErrorLaunchOutOfResources;
   return block.x != 2000;  // Zero goes on to the kernel's arguments.
 }
 }
@@ -71,4 +72,5 @@ def test_only_a_launch_that_had_work_and_failed_raises(launched):
         failed = launched(4, 4096, pending=pending)
         assert failed.startswith("CUDA error: invalid configuration argument, in the launch at ")
         assert failed.endswith("raw.cu:4; pending 0")
+    assert "raw.cu:4. Give the kernel __launch_bounds__(N)" in launched(4, 1024)
     assert launched(4, 2000, throws=1) == "the argument's exception; pending 0"
