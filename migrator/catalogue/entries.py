@@ -84,6 +84,8 @@ class CallRewrite:
     """The name remains, and from this release on the call fails. Left out for a name that went."""
     advice: str = ""
     """What the user has to know of the new call."""
+    written_before: str = ""
+    """It holds only for code from before this release. In doubt, its fix is unsafe."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,8 @@ class Rule:
     """For each Python name that is gone, an expression that needs no import."""
     advice: Mapping[str, str] = field(default_factory=dict)
     """For each Python name or module that has no faithful successor, what to do."""
+    went_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each release of Python, the names and modules that its standard library lost."""
     examples: tuple[Example, ...] = ()
     is_own: bool = False
     """From the user's `--rules`."""

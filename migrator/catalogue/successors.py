@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from migrator.catalogue.entries import load_catalogue
+from migrator.catalogue.entries import Rule, load_catalogue
 from migrator.catalogue.index import python, releases
 
 RULE = "python-removed-name"
+STANDARD_RULE = "python-standard-library"
 
 
 class Successor(NamedTuple):
@@ -23,7 +24,7 @@ class Successor(NamedTuple):
 
 def successor(name: str) -> Successor:
     """The entry for the name itself, or else for the nearest module that held it."""
-    rule = load_catalogue().named(RULE)
+    rule = _rule_for(name)
     if is_listed(name):
         return Successor(*(t.get(name, "") for t in (rule.moved, rule.values, rule.advice)))
     if other := _other_spelling(name):
@@ -37,8 +38,12 @@ def successor(name: str) -> Successor:
 
 
 def is_listed(name: str) -> bool:
-    rule = load_catalogue().named(RULE)
+    rule = _rule_for(name)
     return name in rule.values or name in rule.moved or name in rule.advice
+
+
+def _rule_for(name: str) -> Rule:
+    return load_catalogue().named(RULE if python.library_of(name) else STANDARD_RULE)
 
 
 def _owners(name: str) -> list[str]:

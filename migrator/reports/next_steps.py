@@ -8,7 +8,7 @@ from migrator.reports import View
 from migrator.reports.verdict import is_installed, tally, verdict_of
 
 _PYTHON_SCOPE = (
-    "Python was checked for PyTorch, torchvision and NumPy only. "
+    "Python was checked for PyTorch, torchvision, NumPy and removed standard names only. "
     "For Python 2 use fissix, and for other old idioms pyupgrade."
 )
 _WRITING = ("--apply", "--fix", "--install")

@@ -90,7 +90,7 @@ def _replacement(project: Project, tree: Tree, use: Use) -> list[Edit]:
         edits = _with_value(project, tree, node, new.value)
         return _with_other_quotes(tree, node, edits) if tree.is_in_f_string(node) else edits
     moved = moved_to(use.loss.name)
-    owner, _, word = moved.rpartition(".")
+    owner, _, word = moved.replace(":", ".").rpartition(".")
     if moved and owner == use.loss.name.rpartition(".")[0]:
         end = tree.span(node).end
         if isinstance(node, ast.Attribute) or not tree.bindings(word, node):
@@ -112,7 +112,7 @@ def _is_mended_at_its_source(project: Project, tree: Tree, node: ast.expr, new: 
     [head] = find(ast.Name, node)[:1]
     if not all(isinstance(binding, ast.alias) for binding in tree.bindings(head.id, head)):
         return True
-    name = library_name(project, tree, head)
+    name = library_name(project, tree, head) or tree.full_name(head)
     if tree.full_name(head) != name or moved_to(name):
         return True
     return head is node and (new.value == head.id or "\n" in new.value)

@@ -26,7 +26,11 @@ def mend(file: ScriptFile) -> Iterator[Match]:
 
 
 def report(file: ScriptFile) -> Iterator[Match]:
-    uses = [use for use in _uses(file) if not use.is_repeated]
+    return report_uses(file, _uses(file))
+
+
+def report_uses(file: ScriptFile, found: list[Use]) -> Iterator[Match]:
+    uses = [use for use in found if not use.is_repeated]
     if uses and (tree := Tree.of(file.script)):
         from migrator.program.python.liveness import blocks
 
@@ -53,7 +57,7 @@ def _uses(file: ScriptFile) -> list[Use]:
 
 
 def _advice(loss: Loss) -> str:
-    if loss.what is What.CALL:
+    if loss.library and loss.what is What.CALL:
         forms = python.signatures(loss.name, target_release(loss.library))
         return f"It now takes {' or '.join(f'`{form}`' for form in forms)}."
     new = successor(loss.name)

@@ -25,6 +25,7 @@ _MAY_BUILD = re.compile(r"\bsetup\(|cpp_extension|\bffi\b")
 _LOOKS_LIKE_VERSION_TEST = re.compile(
     r"(?i)(torch|vision|tv|numpy|np|cuda)[\w.]*(version|_ver\b|major|minor)|parrots"
 )
+_ASKS_PYTHON = r"\bsys\.(hex)?version|version_info|python_version|(?i:\b(is_)?py_?[23])"
 
 
 def may_run(project: Project, tree: Tree, node: ast.AST) -> bool | None:
@@ -47,6 +48,19 @@ def depends_on_release(tree: Tree, node: ast.AST) -> bool:
     """Whether it is behind a test of what is installed, whichever way the target takes."""
     parts = (node, *(a for a in tree.ancestors(node) if isinstance(a, ast.FunctionDef)))
     return any(_asks_what_is_installed(c.node) for part in parts for c in conditions(tree, part))
+
+
+def depends_on_python(project: Project, tree: Tree, node: ast.AST, module: str) -> bool:
+    """Whether it is behind an open test of the interpreter, or of what a standard module has."""
+    repository = Repository.around(project, tree.script)
+    parts = (node, *(a for a in tree.ancestors(node) if isinstance(a, ast.FunctionDef)))
+    return any(
+        isinstance(each.node, ast.expr)
+        and re.search(rf"{_ASKS_PYTHON}|\b(hasattr|dir)\({module}\b", ast.unparse(each.node))
+        and _holds(repository, tree, each) is None
+        for part in parts
+        for each in conditions(tree, part)
+    )
 
 
 def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None) -> bool:

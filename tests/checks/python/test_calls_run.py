@@ -166,3 +166,16 @@ def test_torchvisions_keywords_keep_their_meaning(tmp_path):
     assert code["shifted"][0, 0].tolist() == [7, 0, 1, 2]
     assert code["turned"][0, 0].tolist() == [11, 10, 9, 8]
     assert (code["random"].interpolation.value, code["random"].fill) == ("bilinear", 5)
+
+
+def test_an_old_comparison_broadcasts_the_expected_value_and_still_fails(tmp_path):
+    torch = pytest.importorskip("torch")
+    text = "import torch\ncheck = lambda a, b: torch.testing.assert_allclose(a, b, 0, atol=0.1)\n"
+    migrated(tmp_path, {"code.py": text}, select=["python-calls"], from_torch="1.1")
+    check, batch = runpy.run_path(str(tmp_path / "code.py"))["check"], torch.ones(3, 2)
+    check(batch, torch.ones(2))
+    check(batch, [1, 1.05])
+    with pytest.raises(AssertionError):
+        check(batch, [1, 2])
+    with pytest.raises(RuntimeError):
+        check(batch[0], batch)

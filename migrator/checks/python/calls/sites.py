@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from migrator.catalogue.index.stored import release_of
 from migrator.checks.python.calls.operators import looked_up_in_tuple
 from migrator.checks.python.calls.table import CONSTRUCTOR, Entry, entries_for, entries_for_method
 from migrator.core.memo import remembered
@@ -28,7 +29,7 @@ class Site(NamedTuple):
     entries: list[Entry]
     receiver: ast.expr | None = None
     is_certain: bool = True
-    """False for a method of what may be no tensor."""
+    """False for a method of what may be no tensor, and for code that may be too new."""
 
 
 def sites(project: Project, tree: Tree) -> Iterator[Site]:
@@ -56,7 +57,7 @@ def _site(project: Project, tree: Tree, node: ast.Name | ast.Attribute) -> Site 
     name = library_name(project, tree, node) or looked_up_in_tuple(project, tree, node)
     name = name.removesuffix(CONSTRUCTOR)
     if entries := entries_for(name):
-        return Site(node, name, entries)
+        return _for_its_age(project, tree, Site(node, name, entries))
     if name or not isinstance(node, ast.Attribute) or not (call := tree.call_of(node)):
         return None
     entries = entries_for_method(node.attr)
@@ -71,6 +72,22 @@ def _site(project: Project, tree: Tree, node: ast.Name | ast.Attribute) -> Site 
         return None
     is_shared = node.attr in ("cholesky", "solve", "lstsq", "stft", "istft")
     return Site(node, name, entries, node.value, not (is_shared or _NAMESAKES.search(tree.code)))
+
+
+def _for_its_age(project: Project, tree: Tree, site: Site) -> Site | None:
+    """The entries of one name share their `written_before`."""
+    first = site.entries[0]
+    if not first.rewrite.written_before:
+        return site
+    if any(getattr(above, "name", "") == first.new.name for above in tree.ancestors(site.node)):
+        return None  # The function that the fix added.
+    from migrator.program.written_for import written_for
+
+    written = written_for(project, tree.script)
+    is_old = written.is_before(release_of(first.rewrite.written_before))
+    if is_old is False or written.newest is None or (first.loss and not is_old):
+        return None
+    return site._replace(is_certain=bool(is_old))
 
 
 def _reads_as_tensors(tree: Tree, word: str, call: ast.Call) -> bool:

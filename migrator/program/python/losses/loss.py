@@ -26,7 +26,8 @@ class What(Enum):
 
 
 class Loss(NamedTuple):
-    library: Library
+    library: Library | None
+    """None for Python's standard library."""
     name: str
     release: Release
     """The first that does not accept the use."""
@@ -34,6 +35,8 @@ class Loss(NamedTuple):
 
     @property
     def message(self) -> str:
+        if self.library is None:
+            return f"`{self.name}` was removed in Python {dotted(self.release)}"
         when = f"{TITLES[self.library]} {dotted(self.release)}"
         if self.what is What.CALL:
             return f"`{self.name}` does not take these arguments since {when}"

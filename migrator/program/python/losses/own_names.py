@@ -29,9 +29,9 @@ def is_patched(project: Project, repository: Repository, name: str) -> bool:
 def _assigned_name(project: Project, tree: Tree, node: ast.expr) -> str:
     match node, tree.parent(node):
         case ast.Attribute(ctx=ast.Store()), _:
-            return library_name(project, tree, node)
+            return library_name(project, tree, node) or tree.full_name(node)
         case ast.Constant(word), ast.Call(ast.Name("setattr"), [owner, *_]):
-            return f"{library_name(project, tree, owner)}.{word!s}"
+            return f"{library_name(project, tree, owner) or tree.full_name(owner)}.{word!s}"
         case _, ast.Subscript(table, ctx=ast.Store()) if tree.full_name(table) == "sys.modules":
             return literal(node) or ""
     return ""
