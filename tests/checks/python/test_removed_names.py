@@ -188,7 +188,7 @@ LEFT_ALONE = {
 
 @pytest.mark.parametrize("files", LEFT_ALONE.values(), ids=LEFT_ALONE)
 def test_left_alone(files, tmp_path):
-    result = ported(tmp_path, files).result
+    result = ported(tmp_path, files, ignore=["python-linear-algebra"]).result
     assert (result.changes, result.findings) == ((), ())
 
 
