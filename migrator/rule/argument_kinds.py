@@ -1,6 +1,7 @@
 """Tells an old call from a present one that has as many arguments, and a tensor from a namesake."""
 
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.program.cxx.types import TENSOR_SEQUENCES
 from migrator.rule.site import Site
 from migrator.syntax.cxx import ctype
@@ -11,6 +12,7 @@ _OPTIONS = (
     *(ctype.OPTIONS, ctype.TYPE_PROPERTIES, ctype.SCALAR_TYPE, ctype.DEVICE, ctype.DEVICE_TYPE),
     CType("caffe2::TypeMeta"),
 )
+_DEVICE_TYPE = lazy_regex(r"\b(DeviceType|device_type|kCUDA|kCPU|kXPU)\b|\bdevice\(\)\.type\(\)")
 _MASK_LENGTHS = {"pair": 2, "triple": 3}
 
 
@@ -31,6 +33,10 @@ def is_of_kind(site: Site, span: Span, kind: str) -> bool | None:
         return found in _OPTIONS if found else None
     if kind == "dtype":
         return found == ctype.SCALAR_TYPE if found else None
+    if kind == "no_device":
+        if _DEVICE_TYPE.search(site.unit.spelling(span)):
+            return False
+        return found != ctype.DEVICE_TYPE if found else None
     if kind == "null":
         return site.unit.spelling(span) in ("nullptr", "NULL")
     if kind == "tensors":
