@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from migrator.checks.c_language.conversions import cast
 from migrator.checks.c_language.sites import mended
-from migrator.core.fixes import Edit, Match, Span
+from migrator.core.fixes import Match, Span
 from migrator.program.cxx.former_c import as_read
 from migrator.program.cxx.scopes import innermost
-from migrator.rule.editing import indentation, insert, replace
+from migrator.rule.editing import insert, replace
+from migrator.rule.endings import always_leaves, at_end
 from migrator.rule.site import File
 from migrator.syntax.cxx import ctype
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.declarations import declaration_at
 from migrator.syntax.cxx.functions import functions_in, is_global
-from migrator.syntax.cxx.lexical import closing_bracket, skip_space_back, token_before
+from migrator.syntax.cxx.lexical import closing_bracket
 from migrator.syntax.cxx.unit import Unit
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _EXACT = re.compile(r"floor|ceil|trunc|round|rint|nearbyint|fabs")
 """Of a float, these give the same number in either precision; only its type differs."""
@@ -29,10 +26,8 @@ _ROUNDED = re.compile(
 )
 _WITH_EXPONENT = ("ldexp", "scalbn", "frexp")
 _SIZE_OF_CHARACTER = re.compile(r"\bsizeof\s*(\(\s*'c'\s*\)|'c')")
-_LEAVES = re.compile(r"(THError|AT_ERROR|exit|abort)\s*\(|TORCH_CHECK\s*\(\s*false\b")
 _SPECIFIERS = re.compile(r'\b(static|inline|extern|__inline(__)?)\b|"\s*"')
 _MADE_NAME = re.compile(r"(?:\A|(?<=[;{}]))([\w\s*:]+?)\b\w+\s*\([^()]*\)\s*\([^;{}]*\)\s*\{")
-_ENDS_IN_RETURN = re.compile(r"[;{}]\s*(return)\b[^;]*;[\s;]*\}\Z")
 
 
 def overloads(file: File) -> Iterator[Match]:
@@ -95,9 +90,9 @@ def missing_returns(file: File) -> Iterator[Match]:
             if is_bare and not innermost(unit, name.offset, "lambda_expression"):
                 edit = insert(unit, name.span.end, f" {value}")
                 yield mended(unit, name.span, "this returns no value", [edit])
-        if not _always_leaves(unit, body):
+        if not always_leaves(unit, body):
             message = "the function can end without a value, which is undefined in C++"
-            edit = _at_end(unit, body, f"return {value};")
+            edit = at_end(unit, body, f"return {value};")
             yield mended(unit, Span(body.end - 1, body.end), message, [edit])
 
 
@@ -120,36 +115,3 @@ def _is_void(file: File, word: str) -> bool:
         or any("void" in other.spelling(macro.body).split() for other, macro in macros)
         or any(file.types.of_declaration(alias) == ctype.CType("void") for alias in aliases)
     )
-
-
-def _always_leaves(unit: Unit, body: Span) -> bool:
-    conditions = unit.conditions_at(body.start)
-    if last := _ENDS_IN_RETURN.search(unit.view(body.start), *body):
-        return unit.conditions_at(last.start(1)) == conditions
-    is_plain = not any(body.contains(branch.start) for branch in unit.directives.branches)
-    return is_plain and _leaves(unit, unit.node_at(body))
-
-
-def _leaves(unit: Unit, node: "Node | None") -> bool:
-    """False where in doubt: a `return` too many does no harm."""
-    if node is None:
-        return False
-    if node.type in ("compound_statement", "else_clause", "labeled_statement"):
-        return bool(node.named_children) and _leaves(unit, node.named_children[-1])
-    if node.type == "if_statement":
-        sides = map(node.child_by_field_name, ("consequence", "alternative"))
-        return all(_leaves(unit, side) for side in sides)
-    is_jump = node.type in ("return_statement", "goto_statement")
-    return is_jump or bool(_LEAVES.match(unit.text_of(node)))
-
-
-def _at_end(unit: Unit, body: Span, statement: str) -> Edit:
-    brace = body.end - 1
-    line = unit.text.rfind("\n", 0, brace) + 1
-    # A macro call with no semicolon may be a whole statement, or may want one.
-    lead = "" if token_before(unit.view(brace), brace)[0] in (";", "{", "}") else "; "
-    if unit.text[line:brace].strip():
-        return insert(unit, skip_space_back(unit.text, brace), f" {lead}{statement}")
-    first = re.compile(r"\S").search(unit.view(brace), body.start + 1, brace)
-    indent = indentation(unit, first.start()) if first else "  "
-    return insert(unit, line, f"{indent}{lead}{statement}\n")
