@@ -104,6 +104,8 @@ class Judge:
             return Verdict("unchecked", reason)
         if failure.missing and (verdict := self._of_missing(failure, importer)):
             return verdict
+        if name := self._unbuilt_member(failure):
+            return Verdict("unchecked", f"it needs the extension `{name}`, which was not built")
         if (package := failure.raiser) and (
             self._is_third_party(package) or package.name == "torchvision"
         ):
@@ -142,6 +144,15 @@ class Judge:
         user = f", which {failure.raiser.title} needs," if failure.raiser else ""
         reason = f"the third-party package `{name}`{user} is not installed"
         return Verdict("unchecked", reason, "verify-missing-package")
+
+    def _unbuilt_member(self, failure: Failure) -> str:
+        """`from . import binary` fails as if the package lacked a name."""
+        found = re.match(r"cannot import name '(\w+)'", failure.message)
+        if not found or not failure.lacking or not self.installed.is_ours(failure.lacking.file):
+            return ""
+        is_built = any(found[1] in name.split(".") for name in self.built)
+        is_package = failure.lacking.file.endswith("__init__.py")
+        return found[1] if is_package and not is_built and self.is_unbuilt(found[1]) else ""
 
     def _of_changed(self, package: Package, failure: Failure) -> Verdict:
         files = (script.path for script in self.repository.scripts)
