@@ -25,7 +25,7 @@ def test_real_cxx_is_left_alone(tmp_path):
 
 
 def test_cxx_in_a_c_file_is_left_alone(tmp_path):
-    code = RISKY + "namespace own { int* g() { return new int; } }\n"
+    code = RISKY.replace("int f(", "void f(") + "namespace own { int* g() { return new int; } }\n"
     assert code.partition("\n")[2] in ported(tmp_path, code)
 
 
