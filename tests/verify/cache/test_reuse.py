@@ -26,6 +26,14 @@ def test_a_binary_from_the_copy_names_the_real_file(bench, flags):
     assert bytes(done.place) not in (done.place / "a.out").read_bytes()
 
 
+@pytest.mark.parametrize(("own", "is_described"), [("", False), ("-g", True)])
+def test_only_a_debug_flag_of_the_project_describes_its_types(bench, own, is_described):
+    bench.write({"a.cpp": "struct { int a_member; } one;\n" + WHERE})
+    done = bench.run(BUILD, FLAGS=f"-DNDEBUG -g -O3 {own}")
+    compiled = (done.place / "a.o").read_bytes()
+    assert (b".debug_line" in compiled, b"a_member" in compiled) == (True, is_described)
+
+
 def test_the_real_tree_uses_what_the_copy_compiled(bench):
     bench.write({"a.cpp": WHERE})
     bench.run(BUILD, FLAGS=f"-I{bench.folder}/throwaway/include")

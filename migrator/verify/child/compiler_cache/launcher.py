@@ -33,7 +33,7 @@ def main(settings_file: str, words: Sequence[str]) -> int:
     if not words or words[0].startswith("-"):
         words = ["ccache", *words]
     if compiles(words):
-        if outcome := _through_cache(words, settings):
+        if outcome := _through_cache(_with_line_tables_only(words), settings):
             outcome.show()
             return outcome.status
         with suppress(OSError):
@@ -44,6 +44,15 @@ def main(settings_file: str, words: Sequence[str]) -> int:
     except OSError as error:
         print(f"{words[0]}: {error.strerror}", file=sys.stderr)
         return _NOT_FOUND
+
+
+def _with_line_tables_only(words: Sequence[str]) -> list[str]:
+    """Python's own flags ask for all debug information, a quarter of pybind11's compile time.
+
+    A `-g` from the project or the user comes later, and so still counts.
+    """
+    pairs = zip(["", *words], words, strict=False)
+    return ["-g1" if pair == ("-DNDEBUG", "-g") else pair[1] for pair in pairs]
 
 
 def _through_cache(words: Sequence[str], settings: Settings) -> Outcome | None:
