@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from migrator.core.fixes import Fix, Match, NeedsHelper
+from migrator.checks.generics.pasting import replaced_by_helper
+from migrator.core.fixes import Match
 from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.project import Project
-from migrator.rule.editing import replace
-from migrator.rule.helpers import HEADER_NAME
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.per_type import SUCCESSORS
@@ -14,17 +13,8 @@ from migrator.syntax.cxx.unit import Unit
 
 
 def own_functions(file: File) -> Iterator[Match]:
-    project, unit = file.project, file.unit
-    for name, successor in renamings(project, unit):
-        message = f"`{name.word}` was removed"
-        definitions = project.macros(unit, successor)
-        if any(other.path.name != HEADER_NAME for other, _ in definitions):
-            advice = f"The project has its own `{successor}`. Rename that and run again."
-            yield Match(unit.path, name.span, message, help=advice)
-        else:
-            need = NeedsHelper(unit.path, name.offset, successor)
-            fix = Fix((replace(unit, name.span, successor), need))
-            yield Match(unit.path, name.span, message, fix)
+    for name, successor in renamings(file.project, file.unit):
+        yield replaced_by_helper(file, name, successor)
 
 
 def renamings(project: Project, unit: Unit) -> Iterator[tuple[Name, str]]:
