@@ -13,7 +13,7 @@ from migrator.rule.site import File
 from migrator.rule.toolkit import is_in_extension, vendored_library
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.ctype import TENSOR, CType
-from migrator.syntax.cxx.functions import Function, functions_in
+from migrator.syntax.cxx.functions import Function, Prototype, function_at, functions_in
 from migrator.syntax.cxx.lexical import WORD
 from migrator.syntax.cxx.unit import Unit
 
@@ -22,13 +22,17 @@ _NO_PART_OF_RESULT = lazy_regex(
     r"|\b(static|inline|virtual|extern|__(host|device|forceinline)__|__inline(__)?)\b"
 )
 _CONTAINERS = ("std::vector", "std::tuple", "std::pair", "std::string")
-_BEFORE_VALUE = ("=", "(", ",", "!", "==", "!=", "&&", "||", "+", "-", "+=", "|=", "&=")
+_BEFORE_VALUE = lazy_regex(r"[-+*/%<>=!&|^?(,\[]+")
+_AFTER_VALUE = lazy_regex(r"[-+*/%<>=!&|^?.\[]+")
+_NO_RETURN = lazy_regex(r"(?i)no_?return")
 _JUMP = lazy_regex(r"\b(return|co_return|goto|\w*RETURN\w*|PYBIND11_OVER\w+|END_HANDLE\w+)\b")
 _GIVES_UP = lazy_regex(
     r"(?i)(?![\w:]*(check|last|peek))[\w:]*"
     r"(err|fail|fatal|abort|exit|unreachable|throw|raise|panic|terminate|trap|not_?impl)"
     r"|\w*(assert|check|enforce)\w*\s*\(\s*(false\b|0\s*[,)&]|!\s*\")|LOG\s*\(\s*FATAL"
 )
+_NO_RETURN_AFTER = lazy_regex(r"(?i)[^;{]*no_?return")
+_CALLEE = lazy_regex(r"(?:\w*::)*(\w+)\s*\(")
 _ENDLESS = lazy_regex(r"\b(while\s*\(\s*(true|1)\s*\)|for\s*\([^;]*;\s*;)")
 _PRINTS = lazy_regex(r"(std::)?(f?printf|puts|cout|cerr)\b")
 _ON_CUDA_ERROR = lazy_regex(r"if\s*\(\s*(cudaSuccess\s*!=\s*\w+|\w+\s*!=\s*cudaSuccess)\s*\)")
@@ -42,6 +46,8 @@ def missing_returns(file: File) -> Iterator[Match]:
         value, body = _zero(function), function.body
         if not value or always_leaves(unit, body) or not _falls_off(file, body, value):
             continue
+        if _has_choice_of_results(function):
+            continue
         if unit.is_for_target(body.start) and is_in_extension(file):
             if not vendored_library(file, unit):
                 message = file.rule.message.replace("{name}", function.name.word)
@@ -53,9 +59,16 @@ def _fix(file: File, function: Function, value: str) -> Fix | None:
     if value != "{}" and (call := _last_call(file, function)):
         return Fix((insert(unit, call.whole.start, "return "),))
     uses = file.project.uses(file.project.neighbours(unit), function.name.word)
-    if any(use.arguments and not use.access and use.before in _BEFORE_VALUE for use in uses):
+    if any(_reads_value(use) for use in uses if function.may_be_member or not use.access):
         return None
     return Fix((at_end(unit, function.body, f"return {value};"),))
+
+
+def _reads_value(use: Name) -> bool:
+    unit = use.unit
+    is_operand = _BEFORE_VALUE.fullmatch(use.before) or _AFTER_VALUE.fullmatch(use.after)
+    is_call = use.before == "=" or function_at(unit, use.offset) or unit.macro_at(use.offset)
+    return bool(use.arguments and is_operand and is_call)
 
 
 def _last_call(file: File, function: Function) -> Name | None:
@@ -67,6 +80,12 @@ def _last_call(file: File, function: Function) -> Name | None:
             is_always = unit.conditions_at(call.offset) == unit.conditions_at(body.start)
             return call if is_always and file.type_of(call.whole) == _result(function) else None
     return None
+
+
+def _has_choice_of_results(function: Function) -> bool:
+    """Whether an `#if` chooses the type, which may then be `void`."""
+    conditions_at = function.unit.conditions_at
+    return not {*conditions_at(function.start)} <= {*conditions_at(function.name.offset)}
 
 
 def _result(function: Function) -> CType:
@@ -118,6 +137,8 @@ def _falls_off(file: File, body: Span, value: str) -> bool:
 def _gives_up(file: File, statement: str) -> bool:
     """Whether it is there to stop the program, itself or as a macro or function of the project."""
     word = WORD.match(statement)
+    if (callee := _CALLEE.match(statement)) and _never_returns(file, callee[1]):
+        return True
     macros = file.project.macros(file.unit, word[0]) if word else []
     bodies = (other.spelling(macro.body) for other, macro in macros)
     called = (
@@ -129,6 +150,21 @@ def _gives_up(file: File, statement: str) -> bool:
     )
     openings = (re.sub(r"^(do\b|[\s{(\\])*", "", text) for text in chain(bodies, called))
     return any(map(_GIVES_UP.match, chain([statement], openings)))
+
+
+def _never_returns(file: File, word: str) -> bool:
+    """Whether a function of the project is declared so, or ends by throwing or exiting."""
+    for name in file.project.uses(file.project.visible(file.unit), word):
+        unit = name.unit
+        if name.arguments is None or function_at(unit, name.offset):
+            continue
+        head = Prototype(name, name.arguments).head
+        if _NO_RETURN.search(head) or _NO_RETURN_AFTER.match(unit.code, name.whole.end):
+            return True
+        for body in (function.body for function in functions_in(unit) if function.name == name):
+            if always_leaves(unit, body) and not _may_jump(file.about(unit), body):
+                return True
+    return False
 
 
 def _may_jump(file: File, span: Span) -> bool:
