@@ -3,11 +3,15 @@
 import re
 
 from migrator.core.fixes import Match, Span, Unfixable
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.headers import INSTALLED_HEADER
+from migrator.program.cxx.scopes import lookup
 from migrator.rule.editing import replace, splice
 from migrator.rule.site import Site
 from migrator.rule.toolkit import is_seen_by_nvcc, own_definitions
 from migrator.syntax.cxx.declarations import declaration_at
+from migrator.syntax.cxx.functions import function_at
+from migrator.syntax.cxx.lexical import WORD
 
 _ROUNDINGS = {
     "cudaRoundNearest": "rn",
@@ -25,6 +29,8 @@ def short_name(site: Site) -> Match | None:
     if name.arguments is None or name.access or name.scopes or name.template_arguments:
         return None
     if not is_seen_by_nvcc(site) or declaration_at(name) or not _is_cudas(site):
+        return None
+    if not _has_cudas_arguments(site) or _is_on_host(site) or _is_brought_in(site):
         return None
     new, given = site.rule.forms[site.word], name.argument_spans
     if site.word in ("mulhi", "mul64hi"):
@@ -55,6 +61,36 @@ def _is_cudas(site: Site) -> bool:
     is_plain_word = site.word.isalpha()
     headers = site.project.external_headers(site.unit)
     return is_evident or not is_plain_word or all(map(INSTALLED_HEADER.fullmatch, headers))
+
+
+def _has_cudas_arguments(site: Site) -> bool:
+    count = len(site.name.argument_spans)
+    if "mul" in site.word:
+        return count == 2
+    if "2" in site.word:
+        return count in (1, 2)
+    return count <= 1 if "thread" in site.word else count == (site.word != "trap")
+
+
+def _is_on_host(site: Site) -> bool:
+    """CUDA's could not be called there. A library's macro may stand for `__device__`."""
+    function = function_at(site.unit, site.name.offset)
+    if function is None or any(word.isupper() for word in WORD.findall(function.head) if word[1:]):
+        return False
+    return not CallGraph.around(site.project, site.unit).is_device_code(site.name)
+
+
+def _is_brought_in(site: Site) -> bool:
+    """Whether it names an object, comes from `using`, or is defined by a macro that is given it."""
+    project, name = site.project, site.name
+    return bool(name.is_macro_parameter or lookup(project, name)) or any(
+        use.arguments is None
+        and use.before in ("using", "(", ",")
+        and use.after in (";", ")", ",")
+        and not (function_at(use.unit, use.offset) and use.before != "using")
+        and not (use.unit.macro_at(use.offset) or declaration_at(use))
+        for use in project.uses(project.visible(site.unit), site.word)
+    )
 
 
 def _is_number(site: Site, span: Span) -> bool | None:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from migrator.core.fixes import Fix, Match, Span
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
+from migrator.program.cxx.scopes import namespaces_around
 from migrator.rule.editing import wrap
 from migrator.rule.site import File
 from migrator.rule.toolkit import is_seen_by_nvcc, within_reach
@@ -14,11 +16,11 @@ from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.unit import Unit
 
 _TEMPLATE = lazy_regex(
-    r"\btemplate\s*<([^;{}]*?)>(?!\s*[,>])\s*(?:(?:struct|class)\s+(\w+)"
+    r"\btemplate\s*<([^;{}]*?)>(?!\s*[,>])\s*(?:(?:struct|class|using)\s+(\w+)"
     r"|(?:__launch_bounds__\s*\([^()]*\)|[^;{}()=])*?\b(?!__launch_bounds__)(\w+)\s*\()"
 )
 _LITERAL = lazy_regex(r"\(?(-?)(0[xX][0-9a-fA-F]+|[1-9]\d*)([uUlL]*)\)?")
-_PARAMETER_NAME = lazy_regex(r"\s*\w+\s*(=.*)?\Z")
+_PARAMETER_NAME = lazy_regex(r"\s*(\b(?!(char|short|int|long|unsigned)\b)(?<!:)\w+\s*)?(=.*)?\Z")
 _VALUES = {
     name: range(-(2 ** (bits - 1)), 2 ** (bits - 1)) if is_signed else range(2**bits)
     for bits, is_signed, spellings in (
@@ -46,10 +48,22 @@ def narrowed_arguments(file: File) -> Iterator[Match]:
     for word, overloads in templates.items():
         for position, types in enumerate(zip(*overloads, strict=False)):
             if len(set(types)) == 1 and types[0] in _VALUES:
-                for name in names(unit, word):
+                for name in filter(partial(_may_be_own, file), names(unit, word)):
                     match = _narrowed(file, name, position, types[0])
                     if match and (reached := within_reach(file.at(name), match)):
                         yield reached
+
+
+def _may_be_own(file: File, name: Name) -> bool:
+    """Not for `std::get<200>` beside a `get` of the project."""
+    if not name.access and not name.scopes:
+        return True
+    return any(
+        (declaration.is_member and not name.scopes)
+        or name.scopes[-1:] == (declaration.owner,)
+        or {*name.scopes[-1:]} & {*namespaces_around(declaration.unit, declaration.name.offset)}
+        for declaration in file.project.declarations(file.unit, name.word)
+    )
 
 
 @remembered
