@@ -1,6 +1,7 @@
 """The names and modules that Python's standard library has lost."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -9,19 +10,20 @@ from migrator.catalogue.entries import load_catalogue
 from migrator.catalogue.index.stored import release_of
 from migrator.catalogue.successors import STANDARD_RULE, successor
 from migrator.checks.python.removed_names import report_uses
-from migrator.core.fixes import Match
-from migrator.program.python.liveness import depends_on_python, may_run
+from migrator.core.fixes import Fix, Match, Span
+from migrator.program.python.liveness import blocks, depends_on_python, may_run
 from migrator.program.python.losses.loss import Loss
 from migrator.program.python.losses.own_names import is_patched
 from migrator.program.python.losses.uses import Use
 from migrator.program.python.repository import Repository
 from migrator.rule.site import ScriptFile
-from migrator.syntax.python.tree import Tree, find
+from migrator.syntax.python.tree import Tree, find, last_name
 
 _ARGSPEC = "inspect.getargspec"
 
 
 def mend(file: ScriptFile) -> Iterator[Match]:
+    yield from _file_readers(file)
     uses = _uses(file)
     if uses and (tree := Tree.of(file.script)):
         from migrator.checks.python.name_fixes import fixes
@@ -39,6 +41,34 @@ def mend(file: ScriptFile) -> Iterator[Match]:
 
 def report(file: ScriptFile) -> Iterator[Match]:
     return report_uses(file, _uses(file))
+
+
+def _file_readers(file: ScriptFile) -> Iterator[Match]:
+    """`readfp` went with `SafeConfigParser`, and the two are mostly found together."""
+    project, script, tree = file.project, file.script, Tree.of(file.script)
+    if tree is None or not {"configparser", "readfp"} <= script.words:
+        return
+    for node in find(ast.Attribute, tree.root):
+        call = tree.call_of(node) if node.attr == "readfp" else None
+        if call and _is_parser(tree, node.value) and blocks(project, tree, node, AttributeError):
+            if not depends_on_python(project, tree, node, re.escape(tree.text(node.value))):
+                end = tree.span(node).end
+                span = Span(end - len(node.attr), end)
+                fix = None if call.keywords else Fix((tree.replace(span, "read_file"),))
+                message = "`ConfigParser.readfp` was removed in Python 3.12"
+                yield Match(script.path, span, message, fix, "Use `read_file(f, source)`.")
+
+
+def _is_parser(tree: Tree, value: ast.expr) -> bool:
+    assigned = (
+        each.value
+        for each in find(ast.Assign, tree.root)
+        if tree.text(value) in map(tree.text, each.targets)
+    )
+    return any(
+        isinstance(made, ast.Call) and last_name(made.func).endswith("ConfigParser")
+        for made in (value, *assigned)
+    )
 
 
 @cache
@@ -95,6 +125,9 @@ def _reads_common_fields(tree: Tree, function: ast.expr | ast.alias) -> bool:
                 return whole is end
             case ast.Assign([ast.Name() as variable]) if isinstance(end, ast.Call):
                 names = tree.mentions(variable.id)
+                is_global = any(variable.id in each.names for each in find(ast.Global, tree.root))
+                if is_global or isinstance(tree.scope(variable), ast.ClassDef):
+                    return False
                 reads = (
                     n for n in names if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
                 )

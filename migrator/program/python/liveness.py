@@ -56,7 +56,9 @@ def depends_on_python(project: Project, tree: Tree, node: ast.AST, module: str) 
     parts = (node, *(a for a in tree.ancestors(node) if isinstance(a, ast.FunctionDef)))
     return any(
         isinstance(each.node, ast.expr)
-        and re.search(rf"{_ASKS_PYTHON}|\b(hasattr|dir)\({module}\b", ast.unparse(each.node))
+        and re.search(
+            rf"{_ASKS_PYTHON}|\b(hasattr|getattr|dir)\({module}\b", ast.unparse(each.node)
+        )
         and _holds(repository, tree, each) is None
         for part in parts
         for each in conditions(tree, part)

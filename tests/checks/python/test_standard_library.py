@@ -45,6 +45,10 @@ FIXED = {
     ),
     "module": ("import pipes\npipes.quote(x)\n", "import shlex\nshlex.quote(x)\n"),
     "unread module": ("import cgi\nx = 1\n", "x = 1\n"),
+    "parser": (
+        "import configparser\np = configparser.SafeConfigParser()\np.readfp(f), types.readfp(f)\n",
+        "import configparser\np = configparser.ConfigParser()\np.read_file(f), types.readfp(f)\n",
+    ),
     "fields": (
         INSPECT + "spec = inspect.getargspec(f)\nspec.args, spec[3]\n",
         INSPECT + "spec = inspect.getfullargspec(f)\nspec.args, spec[3]\n",
@@ -53,6 +57,8 @@ FIXED = {
 REPORTED = {
     "unpacked": INSPECT + "a, b, c, d = inspect.getargspec(f)\n",
     "renamed field": INSPECT + "spec = inspect.getargspec(f)\nspec.args, spec.keywords\n",
+    "class attribute": INSPECT + "class A:\n    spec = inspect.getargspec(f)\nA.spec.keywords\n",
+    "global": INSPECT + "def g():\n    global s\n    s = inspect.getargspec(f)\ns.keywords\n",
     "last field": INSPECT + "inspect.getargspec(f)[-1]\n",
     "imported": "from inspect import getargspec\nreturned = [getargspec(f)]\n",
     "other signs": "from fractions import gcd\ngcd(a, b)\n",
@@ -64,6 +70,7 @@ LEFT = {
     "Python 2": "import sys, time\nif sys.version_info < (3, 3):\n    time.clock()\n",
     "some Pythons": "import ast, sys\nif sys.version_info < (3, 14):\n    ast.Num\n",
     "probe": "import time\nnow = time.clock if hasattr(time, 'clock') else time.time\n",
+    "default": INSPECT + "f = getattr(inspect, 'getfullargspec', None) or inspect.getargspec\n",
     "patched": "import time\ntime.clock = time.time\ntime.clock()\n",
     "variable": "def f(time):\n    return time.clock()\n",
     "own module": {"a.py": "import pipes\npipes.quote(x)\n", "pipes.py": "quote = str\n"},
