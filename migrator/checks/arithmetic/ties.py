@@ -6,7 +6,7 @@ from migrator.checks.arithmetic.old_code import OldCode
 from migrator.core.fixes import Match
 
 _FIRST_OF_EQUALS = (1, 7)
-_NOTE = "of equal elements, `max` and its kin now find the first; it was often the last"
+_NOTE = "of equal elements, `max` and related functions now find the first; it was often the last"
 
 
 def ties(code: OldCode) -> Iterator[Match]:

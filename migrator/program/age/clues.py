@@ -24,7 +24,7 @@ _FORMS = (
     (lazy_regex(r"AT_DISPATCH_\w+\([^;{}\"]*?\.type\(\)\s*,"), "dispatch on `.type()`", (2, 6)),
     (lazy_regex(r"\.type\(\)\s*\.(?:tensor|zeros|ones)\("), "a factory of `.type()`", (1, 0)),
     (lazy_regex(r"\.toType\([^();]*\.type\(\)\)"), "`toType` of a `.type()`", TO_SCALAR_TYPE_ONLY),
-    (lazy_regex(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and its kin", (1, 0)),
+    (lazy_regex(r"\.toC(?:Float|Double|Int|Long)\(\)"), "`toCFloat` and related functions", (1, 0)),
 )
 _HINTS_AT_IDIOM = lazy_regex(r"\.(?:[gl][te]|eq|ne)\(|\b1 *- *(?:\(\w+ *[<>=!]|\w*mask\b)")
 _SWITCH = lazy_regex(r"defined *\( *(\w+) *\)|\b[A-Za-z_]\w*")
