@@ -22,7 +22,7 @@ class Acceptance:
     def __init__(self, catalogue: Catalogue, baseline: "Baseline | None") -> None:
         self._suppressions = Suppressions(catalogue)
         self._baseline = baseline
-        self._names = {rule.name: rule.known_as for rule in catalogue.rules}
+        self._names = catalogue.known_as
         # Kept from pass to pass: a shared fix can be offered again by only some of its files.
         self._vetoed: dict[Fix, str] = {}
         self._accepted: set[tuple[str, Place]] = set()

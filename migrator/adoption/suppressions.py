@@ -19,7 +19,7 @@ INVALID = "invalid-suppression"
 
 class Suppressions:
     def __init__(self, catalogue: Catalogue) -> None:
-        self._known = {rule.name: rule.known_as for rule in catalogue.rules}
+        self._known = catalogue.known_as
         self._by_file: dict[Path, list[Suppression]] = {}
         self._used: set[tuple[Path, Suppression]] = set()
 
@@ -80,14 +80,13 @@ class Suppressions:
         source = files.originals[place.path]
         lines = source.position(place.offset)[0], source.position(max(place.offset, last))[0]
         found = [
-            each
-            for each in listed
-            if each.covers(*lines)
-            if (each.rule if each.rule in self._known else nearest(each.rule, self._known))
-            in self._known[rule]
+            each for each in listed if each.covers(*lines) if self._meant(each) in self._known[rule]
         ]
         self._used.update((place.path, each) for each in found)
         return found
+
+    def _meant(self, found: Suppression) -> str | None:
+        return found.rule if found.rule in self._known else nearest(found.rule, self._known)
 
     def _in(self, files: Workspace, path: Path) -> list[Suppression]:
         if path not in self._by_file:

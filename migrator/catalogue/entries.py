@@ -244,6 +244,11 @@ class Catalogue:
         return tuple(filter(is_on, self.rules))
 
     @cached_property
+    def known_as(self) -> Mapping[str, tuple[str, ...]]:
+        """For each rule's name, the names that stand for it."""
+        return {rule.name: rule.known_as for rule in self.rules}
+
+    @cached_property
     def _header_moves(self) -> tuple[dict[str, _Entry], list[tuple[str, str, _Entry]]]:
         listed = [(old, (r, move)) for r in self.rules for move in r.headers for old in move.old]
         listed.sort(key=lambda pair: -len(pair[0]))
