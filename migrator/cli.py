@@ -6,7 +6,6 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -42,7 +41,6 @@ Exit status:
 """
 
 
-@dataclass(frozen=True)
 class _Options(Options):
     paths: tuple[str, ...]
     rules: tuple[str, ...]
@@ -181,7 +179,7 @@ def main(context: click.Context, /, paths: tuple[str, ...], **given: Any) -> Non
     # Spares the interpreter searches for garbage in what is imported, and a last one at the end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    options = _Options(paths or (".",), **given)
+    options = _Options(paths=paths or (".",), **given)
     _check_usage(options)
     status = ExitStatus.ERROR
     try:
@@ -274,7 +272,7 @@ def _migrate(options: _Options) -> Result:
         bar.clear()
         tell(kind, message)
 
-    shared = {field.name: getattr(options, field.name) for field in fields(Options)}
+    shared = {name: getattr(options, name) for name in Options.__annotations__}
     try:
         return migrate(
             **shared,

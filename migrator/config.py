@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from migrator.adoption.data_files import check_choice, check_table, label, read_bytes, read_toml
 from migrator.core.errors import MigrateError
@@ -30,8 +29,7 @@ _FLAGS_ONLY = {
 }
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     path: Path | None = None
     select: tuple[str, ...] = ()
     extend_select: tuple[str, ...] = ()

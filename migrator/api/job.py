@@ -133,7 +133,7 @@ class Job:
 
         options = self._options
         # --select chooses what to migrate, and must not hide why a build failed.
-        settings = replace(self._settings, select=())
+        settings = self._settings._replace(select=())
         reported = chosen_rules(self._catalogue, settings, ignore=_listed(options.ignore))
         return Request(
             tuple(self._named),

@@ -1,7 +1,6 @@
 """The one entry point, shared by the command line and by Python callers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import fields
 
 from migrator.api.options import Options, PathLike, as_paths, check_combination
 from migrator.engine.result import Result
@@ -55,7 +54,7 @@ def migrate(
     `run`, `against` and `record` run that code too, and `install` changes `python`'s environment.
     """
     given = locals()
-    options = Options(**{field.name: given[field.name] for field in fields(Options)})
+    options = Options(**{name: given[name] for name in Options.__annotations__})
     check_combination(options)
     on_note = on_note or _ignore
     # Imported here so that `--help` and `--version` stay quick.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
@@ -18,7 +17,6 @@ _EXCLUDED = {
 }
 
 
-@dataclass(frozen=True)
 class Options:
     """`migrate`'s keywords, which are the command's flags."""
 
@@ -48,6 +46,9 @@ class Options:
     install: bool
     python: PathLike | None
     jobs: int | None
+
+    def __init__(self, **given: object) -> None:
+        vars(self).update(given)
 
     @property
     def builds(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.core.fixes import Fix, Match, Objection
 from migrator.core.lazy_dataclass import lazy_dataclass
@@ -30,8 +31,7 @@ class Plan:
     as_read: Project | None = None
 
 
-@dataclass(frozen=True)
-class Hooks:
+class Hooks(NamedTuple):
     veto: Callable[[Workspace, Iterable[Record]], Mapping[Fix, str]] = lambda *_: {}
     """Given the open findings, the fixes that must not be made, each with the reason."""
     on_file: Callable[[str, int, int], None] = lambda *_: None

@@ -1,7 +1,7 @@
 """One module per output format, each with `render(result, view) -> str`."""
 
-from dataclasses import dataclass, field
 from importlib import import_module
+from typing import NamedTuple
 
 from migrator.engine.result import Result
 from migrator.reports.style import Style
@@ -19,11 +19,10 @@ FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """What a report needs besides the result: where it is shown, and how the tool was started."""
 
-    style: Style = field(default_factory=Style)
+    style: Style = Style()
     program: tuple[str, ...] = ("migrate-thc",)
     arguments: tuple[str, ...] = ()
 

@@ -11,10 +11,10 @@ from migrator.engine.result import Result
 from migrator.reports import View, verification, versions
 from migrator.reports.diagnostic import marked_line
 from migrator.reports.folding import HOW_TO_UNFOLD, folded
-from migrator.reports.full import FOLLOWS_OTHERS, changes_title, fate, file_diff, groups
 from migrator.reports.gfm import Escaper
 from migrator.reports.next_steps import build_commands
 from migrator.reports.review import APPLY, TOOL, advice
+from migrator.reports.sections import FOLLOWS_OTHERS, changes_title, fate, file_diff, groups
 from migrator.reports.style import Style, code_spans
 from migrator.reports.verdict import is_idle, verdict_of
 

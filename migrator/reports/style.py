@@ -5,7 +5,6 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
 
 from migrator.core.findings import Severity
@@ -30,10 +29,9 @@ SEVERITY_COLOURS: dict[Severity, Colour] = {
 SIGN_COLOURS: dict[str, Colour] = {"-": "red", "+": "green", " ": ""}
 
 
-@dataclass(frozen=True)
 class Style:
-    colour: bool = False
-    encoding: str = "utf-8"
+    def __init__(self, colour: bool = False, encoding: str = "utf-8") -> None:
+        self.colour, self.encoding = colour, encoding
 
     def __call__(self, text: str, *colours: Colour) -> str:
         """`text` on one line, escaped, and in colour where that is wanted."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from migrator.core.findings import Finding, Severity
@@ -26,8 +25,7 @@ class Check(NamedTuple):
     options: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """The sentences are not escaped, and may quote the user's paths."""
 
     summary: str

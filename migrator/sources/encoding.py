@@ -3,14 +3,13 @@
 import io
 import json
 import tokenize
-from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 from migrator.core.errors import UnreadableSource
 
 
-@dataclass(frozen=True)
-class Codec:
+class Codec(NamedTuple):
     name: str = "utf-8"
     mark: bytes = b""
     """The byte order mark, which is no part of the text."""
@@ -32,6 +31,9 @@ class Codec:
 
     def decode(self, data: bytes) -> str:
         return data.removeprefix(self.mark).decode(self.name, "surrogateescape")
+
+
+UTF_8 = Codec()
 
 
 def decoded(path: PurePath, data: bytes) -> tuple[str, Codec]:

@@ -12,7 +12,7 @@ from migrator.core.errors import UnreadableSource, cause_of
 from migrator.core.fixes import Edit
 from migrator.core.memo import cached_property
 from migrator.core.regex import lazy_regex
-from migrator.sources.encoding import Codec, decoded
+from migrator.sources.encoding import UTF_8, Codec, decoded
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 _LINE_END = lazy_regex(r"\r\n?|\n")
@@ -22,7 +22,7 @@ _LINE_END = lazy_regex(r"\r\n?|\n")
 class Source:
     path: Path
     raw: str
-    codec: Codec = field(default_factory=Codec)
+    codec: Codec = UTF_8
     stored: bytes = field(default=b"", repr=False)
     """What `raw` was decoded from. Shift-JIS spells some characters in two ways."""
 
@@ -90,7 +90,7 @@ def lines_of(path: Path, data: bytes | None) -> list[str]:
     try:
         text, _ = decoded(path, data or b"")
     except UnreadableSource:
-        text = Codec().decode(data or b"")
+        text = UTF_8.decode(data or b"")
     return _LINE_END.split(text)
 
 

@@ -10,9 +10,9 @@ from migrator.core.findings import Severity
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import View
-from migrator.reports.full import ELSEWHERE
 from migrator.reports.html import changes, findings, overview
 from migrator.reports.html.markup import Content, Markup, badge, tag
+from migrator.reports.sections import ELSEWHERE
 
 
 def render(result: Result, view: View) -> str:

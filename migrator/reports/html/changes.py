@@ -5,9 +5,9 @@ from itertools import groupby
 
 from migrator.core.findings import FileChange, Reason
 from migrator.engine.result import Result
-from migrator.reports.full import compared_lines, fate
 from migrator.reports.html.alignment import Line, Pieces, Row, aligned, differences
 from migrator.reports.html.markup import Markup, place, prose, tag
+from migrator.reports.sections import compared_lines, fate
 from migrator.rule.helpers import HEADER_NAME, LAUNCH_HEADER_NAME
 
 _CONTEXT = 3

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import field
+from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.lazy_dataclass import lazy_dataclass
@@ -14,8 +15,7 @@ _HEADER_NAME = lazy_regex(r'<([^>\n]+)>|"([^"\n]+)"')
 _DEFINE = lazy_regex(r"\s*(\w+)(?:\(([^)]*)\))?")
 
 
-@lazy_dataclass(frozen=True)
-class Include:
+class Include(NamedTuple):
     header: str
     quoted: bool
     span: Span
