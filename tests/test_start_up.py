@@ -6,11 +6,14 @@ import pickle
 import re
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
+import tomli
 
 import migrator
-from migrator.catalogue.entries import load_catalogue
+from migrator.catalogue.entries import load_catalogue, rule_from
 from migrator.catalogue.patterns import parse_pattern, word_of
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import required_texts
@@ -26,10 +29,19 @@ FILES = {
     "ops.cpp": "#include <ATen/ATen.h>\nat::Tensor twice(at::Tensor x) { return x * 2; }\n",
     "model.py": "import torch\n\nweights = torch.ones(3)\n",
     "names.py": "import os\n\nnames = os.listdir()\n",
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\nfind_package(Torch REQUIRED)\n",
     "train.sh": "python model.py\n",
 }
-NEVER = ("verify", "core.verification", "core.child", "rule.templates", "checks.launches.fences")
-FOR_CXX = ("program.builds.model", "program.cxx.clang.parsing", "checks.headers")
+NEVER = (
+    "verify",
+    "core.verification",
+    "core.child",
+    "rule.templates",
+    "reports.sections",
+    "checks.launches.fences",
+)
+FOR_BUILDS = "program.builds.model"
+FOR_CXX = (FOR_BUILDS, "program.cxx.clang.parsing", "checks.headers")
 LIST_MODULES = """
 import atexit, sys
 from migrator.cli import main
@@ -41,9 +53,10 @@ main()
 @pytest.mark.parametrize(
     ("name", "unwanted"),
     [
-        ("ops.cpp", ("checks.python", "checks.builds")),
+        ("ops.cpp", ("checks.python", "checks.builds", "checks.tensors.flow", FOR_BUILDS)),
         ("model.py", (*FOR_CXX, "program.written_for")),
         ("names.py", (*FOR_CXX, "program.written_for")),
+        ("CMakeLists.txt", (*FOR_CXX, "checks")),
         ("train.sh", (*FOR_CXX, "checks")),
     ],
 )
@@ -88,6 +101,13 @@ def test_whatever_a_rules_pattern_matches_in_the_examples_holds_a_required_text(
 def test_the_quick_way_to_a_templates_word_agrees_with_its_parser():
     templates = [rewrite.old for rule in RULES for rewrite in rule.rewrites]
     assert [word_of(old) for old in templates] == [parse_pattern(old).word for old in templates]
+
+
+def test_reading_the_examples_apart_gives_the_rules_that_the_whole_files_hold():
+    [folder] = import_module("migrator.rules").__path__
+    texts = (file.read_text("utf-8") for file in sorted(Path(folder).glob("*.toml")))
+    whole = [rule_from("", entry) for text in texts for entry in tomli.loads(text)["rule"]]
+    assert [rule._replace(family="", examples=tuple(rule.examples)) for rule in RULES] == whole
 
 
 def test_every_public_name_is_there():

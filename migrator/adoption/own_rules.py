@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -98,7 +97,7 @@ def _checked(where: str, family: str, entry: dict[str, Any]) -> Rule:
         raise MigrateError(f"{where}: it needs 'rewrites', 'headers' or 'removed'")
     rule = rule_from(family, {"versions": "All", "message": "`{name}` is retired", **entry})
     has_fix = bool(rule.rewrites) or any(not move.manual for move in rule.headers)
-    return replace(rule, is_own=True, fixes=rule.fixes and has_fix)
+    return rule._replace(is_own=True, fixes=rule.fixes and has_fix)
 
 
 def _check_rewrite(where: str, row: dict[str, Any]) -> None:

@@ -1,12 +1,11 @@
 """The rule catalogue: the TOML files in rules/, read into plain data."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import tomli
 
@@ -36,8 +35,11 @@ class Scope(StrEnum):
     """It has no function: the engine reports each file that it could not examine."""
 
 
-@dataclass(frozen=True)
-class Example:
+_NONE: Mapping[str, Any] = {}
+_FIRST_EXAMPLE = "\n[[rule.examples]]\n"
+
+
+class Example(NamedTuple):
     """One with no `#include` of its own assumes the headers of PyTorch that it needs."""
 
     before: str
@@ -47,7 +49,7 @@ class Example:
     """The code stays as it is, and the rule reports it."""
     unsafe: bool = False
     """`after` takes --unsafe-fixes."""
-    beside: Mapping[str, str] = field(default_factory=dict)
+    beside: Mapping[str, str] = _NONE
     """Other files of the extension, by name."""
     note: str = ""
     from_torch: str = ""
@@ -57,8 +59,7 @@ class Example:
     """The file's whole name, for a script whose name matters."""
 
 
-@dataclass(frozen=True)
-class Rewrite:
+class Rewrite(NamedTuple):
     """A call template such as `F($state, $n)`, or a plain name."""
 
     old: str
@@ -72,8 +73,7 @@ class Rewrite:
     """The new form fails unless PyTorch has initialised CUDA."""
 
 
-@dataclass(frozen=True)
-class CallRewrite:
+class CallRewrite(NamedTuple):
     """A template for a Python call: see python_patterns.py."""
 
     old: str
@@ -88,8 +88,7 @@ class CallRewrite:
     """It holds only for code from before this release. In doubt, its fix is unsafe."""
 
 
-@dataclass(frozen=True)
-class HeaderMove:
+class HeaderMove(NamedTuple):
     old: tuple[str, ...]
     """Header names; `*` matches any text."""
     new: tuple[str, ...] = ()
@@ -100,8 +99,7 @@ class HeaderMove:
     """If given, there is no rewrite, and this says what to do."""
 
 
-@dataclass(frozen=True)
-class Removed:
+class Removed(NamedTuple):
     pattern: str
     """A regular expression for whole names that are gone and have no faithful rewrite."""
     help: str
@@ -111,8 +109,7 @@ class Removed:
     """Of the global names that fit, only those count that the index has as gone."""
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
     family: str
     severity: Severity
@@ -141,7 +138,9 @@ class Rule:
     names: tuple[str, ...] = ()
     """Regular expressions."""
     only_if: tuple[str, ...] = ()
-    """Plain texts. For a file that has none of them, only a function for names is called."""
+    """Plain texts. Only a file with one of them gets `file_function`, or else `function`."""
+    precondition: str = ""
+    """A cheap test of a C++ `File`, named as `function` is, which is loaded only if this holds."""
     former_c: bool = False
     """`function` is only about code that this run turns from C into C++."""
     languages: tuple[str, ...] = ()
@@ -169,19 +168,19 @@ class Rule:
     """Rules whose templates for ATen's operators hold for a call from Python too."""
     headers: tuple[HeaderMove, ...] = ()
     removed: tuple[Removed, ...] = ()
-    provides: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    provides: Mapping[str, Sequence[str]] = _NONE
     """For each header, regular expressions for the code that needs it."""
-    forms: Mapping[str, str] = field(default_factory=dict)
+    forms: Mapping[str, str] = _NONE
     """Call templates in a notation that `function` reads."""
-    moved: Mapping[str, str] = field(default_factory=dict)
+    moved: Mapping[str, str] = _NONE
     """For each Python name or module that is gone, the one that does the same."""
-    values: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str] = _NONE
     """For each Python name that is gone, an expression that needs no import."""
-    advice: Mapping[str, str] = field(default_factory=dict)
+    advice: Mapping[str, str] = _NONE
     """For each Python name or module that has no faithful successor, what to do."""
-    went_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    went_in: Mapping[str, Sequence[str]] = _NONE
     """For each release of Python, the names and modules that its standard library lost."""
-    examples: tuple[Example, ...] = ()
+    examples: Sequence[Example] = ()
     is_own: bool = False
     """From the user's `--rules`."""
 
@@ -195,11 +194,19 @@ class Rule:
 
 _TH_FOLDERS = ("TH", "THC", "THCUNN", "THNN")
 _Entry = tuple[Rule, HeaderMove]
+_Row = TypeVar("_Row")
+_TABLES = {
+    "rewrites": Rewrite,
+    "calls": CallRewrite,
+    "headers": HeaderMove,
+    "removed": Removed,
+    "examples": Example,
+}
 
 
-@dataclass(frozen=True, eq=False)
 class Catalogue:
-    rules: tuple[Rule, ...]
+    def __init__(self, rules: tuple[Rule, ...]) -> None:
+        self.rules = rules
 
     def named(self, name: str) -> Rule:
         for rule in self.rules:
@@ -270,33 +277,61 @@ class Catalogue:
 
 
 def _selectors(rule: Rule) -> tuple[str, ...]:
-    return *rule.known_as, rule.family, rule.severity.value, "all"
+    return *rule.known_as, rule.family, rule.severity, "all"
+
+
+class _UnreadExamples(Sequence[Example]):
+    """Examples are half of the catalogue's text, and only the documentation shows them."""
+
+    def __init__(self, toml: str) -> None:
+        self._toml = toml
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read[index]
+
+    def __len__(self) -> int:
+        return len(self._read)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _UnreadExamples) and self._toml == other._toml
+
+    @cached_property
+    def _read(self) -> tuple[Example, ...]:
+        return _rows(Example, tomli.loads(self._toml)["rule"]["examples"])
 
 
 @cache
 def load_catalogue() -> Catalogue:
     [folder] = import_module("migrator.rules").__path__
-    texts = {file.stem: file.read_text("utf-8") for file in sorted(Path(folder).glob("*.toml"))}
+    files = sorted(file for file in Path(folder).iterdir() if file.suffix == ".toml")
+    return Catalogue(tuple(rule for file in files for rule in _rules_in(file)))
+
+
+def _rules_in(file: Path) -> Iterator[Rule]:
     # Each stage of --verify has its own file, and `verify` selects them all.
-    families = {f: "verify" if f.startswith("verify-") else f for f in texts}
-    rules = (
-        rule_from(families[f], entry) for f in texts for entry in tomli.loads(texts[f])["rule"]
-    )
-    return Catalogue(tuple(rules))
+    family = "verify" if file.stem.startswith("verify-") else file.stem
+    for text in f"\n{file.read_text('utf-8')}".split("\n[[rule]]\n")[1:]:
+        # An entry ends with its examples.
+        head, first, rest = text.partition(_FIRST_EXAMPLE)
+        entry = tomli.loads(f"[rule]\n{head}")["rule"]
+        yield rule_from(family, entry, examples=_UnreadExamples(first + rest) if first else ())
 
 
-def rule_from(family: str, entry: Mapping[str, Any]) -> Rule:
+def rule_from(family: str, entry: Mapping[str, Any], **others: Any) -> Rule:
     fields = _frozen(entry)
-    tables = {"rewrites": Rewrite, "headers": HeaderMove, "removed": Removed, "examples": Example}
-    for key, kind in {**tables, "calls": CallRewrite}.items():
-        fields[key] = tuple(kind(**_frozen(row)) for row in entry.get(key, ()))
+    for key in _TABLES.keys() & entry.keys():
+        fields[key] = _rows(_TABLES[key], entry[key])
     fields["why"] = " ".join(fields["why"].split())
     fields["severity"] = Severity(fields["severity"])
     implied = (
         Scope.SCRIPT if "languages" in entry else Scope.NAME if "names" in entry else Scope.FILE
     )
     fields["scope"] = Scope(entry.get("scope", implied))
-    return Rule(family=family, **fields)
+    return Rule(family=family, **fields, **others)
+
+
+def _rows(kind: type[_Row], table: Iterable[Mapping[str, Any]]) -> tuple[_Row, ...]:
+    return tuple(kind(**_frozen(row)) for row in table)
 
 
 def _frozen(table: Mapping[str, Any]) -> dict[str, Any]:

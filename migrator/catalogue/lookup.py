@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import NamedTuple
@@ -90,7 +89,7 @@ def rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Ru
     if "." in name and not is_header(name):
         for rule in catalogue.rules:
             if calls := tuple(call for call in rule.calls if _is_about(call, name)):
-                return [replace(rule, calls=calls)]
+                return [rule._replace(calls=calls)]
         if not (found.went_in if found else is_listed(name)):
             return []
         rule, new = catalogue.named(RULE), successor(name)
@@ -99,12 +98,12 @@ def rules_for(name: str, found: History | None, catalogue: Catalogue) -> list[Ru
             for table in (rule.moved, rule.values)
         )
         fixes = bool(new.moved or new.value or moved or values)
-        rule = replace(_bare(rule), help=new.help or rule.help, fixes=fixes, examples=())
-        return [replace(rule, moved=moved, values=values)]
+        rule = _bare(rule)._replace(help=new.help or rule.help, fixes=fixes, examples=())
+        return [rule._replace(moved=moved, values=values)]
     if not is_header(name):
         rules = [narrowed for rule in catalogue.rules if (narrowed := _narrowed(rule, name))]
     elif entry := catalogue.header_move(name):
-        rules = [replace(_bare(entry[0]), headers=(replace(entry[1], old=(name,)),))]
+        rules = [_bare(entry[0])._replace(headers=(entry[1]._replace(old=(name,)),))]
     else:
         rules = []
     if found and not found.went_in:
@@ -127,8 +126,8 @@ def _is_about(call: CallRewrite, name: str) -> bool:
 
 
 def _bare(rule: Rule) -> Rule:
-    return replace(
-        rule, rewrites=(), headers=(), removed=(), provides={}, moved={}, values={}, advice={}
+    return rule._replace(
+        rewrites=(), headers=(), removed=(), provides={}, moved={}, values={}, advice={}
     )
 
 
@@ -146,7 +145,7 @@ def _narrowed(rule: Rule, name: str) -> Rule | None:
         if (old.receiver or rewrite.method if is_method else is_in(old.scopes))
     )
     removed = tuple(
-        replace(each, pattern=word)
+        each._replace(pattern=word)
         for each in rule.removed
         if re.fullmatch(each.pattern, word) and is_in(each.scope.split("::"))
     )
@@ -158,8 +157,8 @@ def _narrowed(rule: Rule, name: str) -> Rule | None:
         or any(re.fullmatch(p, word) for p in words)
         or any(re.fullmatch(p, name) for p in rule.about)
     ):
-        return replace(_bare(rule), rewrites=rewrites)
-    return replace(_bare(rule), removed=removed) if removed else None
+        return _bare(rule)._replace(rewrites=rewrites)
+    return _bare(rule)._replace(removed=removed) if removed else None
 
 
 def _within_torch(scopes: Sequence[str]) -> list[str]:

@@ -134,7 +134,9 @@ class Runner:
     def _in_file(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
         def concerned(scope: Scope) -> list[tuple[str, Rule]]:
             listed = self._functions[scope].items()
-            return [(f, r) for f, r in listed if r.late == late and _holds_any(unit, r.only_if)]
+            return [
+                (f, r) for f, r in listed if r.late == late and self._may_find(project, r, unit)
+            ]
 
         for_any_file = [(f, rule) for f, rule in concerned(Scope.SCRIPT) if rule.any_file]
         for function, rule in concerned(Scope.FILE) + for_any_file:
@@ -155,6 +157,12 @@ class Runner:
         for rule in () if late else self.own_rules.values():
             yield from _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
 
+    def _may_find(self, project: Project, rule: Rule, unit: Unit) -> bool:
+        return _holds_any(unit, rule.only_if) and (
+            not rule.precondition
+            or _function(rule.precondition)(File(project, self._catalogue, rule, unit))
+        )
+
     def _at_names(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
         for word in _triggers_in(unit, self):
             is_torchs = ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
@@ -162,6 +170,7 @@ class Runner:
                 (rule, handler)
                 for rule, handler in self.handlers_of(word)
                 if rule.late == late and (is_torchs or rule.scope is Scope.TOOLKIT_NAME)
+                if rule.file_function or _holds_any(unit, rule.only_if)
             ]
             for name in names(unit, word) if handlers else ():
                 for rule, handler in () if name.is_macro_parameter else handlers:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.catalogue.history import (
@@ -71,9 +70,9 @@ def _about_rule(rule: Rule, word: str, style: Style) -> Iterator[Block]:
     # The rule has only its rows about the name, and they say more than its examples do.
     is_manual = rule.removed or (rule.headers and all(move.manual for move in rule.headers))
     if word and is_manual:
-        rule = replace(rule, fixes=False, examples=())
+        rule = rule._replace(fixes=False, examples=())
     has_rows = word and (rule.rewrites or rule.calls or rule.headers or rule.moved or rule.values)
-    about_name = replace(rule, examples=()) if has_rows else rule
+    about_name = rule._replace(examples=()) if has_rows else rule
     action = default_action(about_name)
     rows = [line for table in tables(rule, str) for line in table_lines(table, style)]
     advice = "" if rule.rewrites or rule.calls or is_manual else rule.help or rule.why

@@ -72,8 +72,9 @@ def releases_in(library: Library, spans: str) -> frozenset[Release]:
     found: set[Release] = set()
     for span in spans.split(","):
         first, dash, last = span.partition("-")
-        end = release_of(last) if last else known[-1] if dash else release_of(first)
-        found.update(release for release in known if release_of(first) <= release <= end)
+        start = release_of(first)
+        end = release_of(last) if last else known[-1] if dash else start
+        found.update(known[bisect_left(known, start) : bisect_right(known, end)])
     return frozenset(found)
 
 

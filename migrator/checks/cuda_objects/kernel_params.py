@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from migrator.checks.cuda_objects.preconditions import has_kernels
 from migrator.core.fixes import Match, Note
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
@@ -22,7 +23,6 @@ from migrator.program.project import Project
 from migrator.rule.site import File
 from migrator.syntax.cxx.class_definitions import classes_in, namespaces_at
 from migrator.syntax.cxx.functions import functions_in
-from migrator.syntax.cxx.launches import OPENS_LAUNCH
 from migrator.syntax.cxx.lexical import WORD, closing_bracket, token_after
 from migrator.syntax.cxx.unit import Unit
 
@@ -49,13 +49,10 @@ class ParameterSpace:
 
 def check(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    is_source = unit.path.suffix == ".cu"
-    if not (is_source or _has_kernels(unit) or OPENS_LAUNCH.search(unit.text)):
-        return
     roots = [root for root in project.roots(unit) if root.path.suffix == ".cu"]
     worst: dict[int, ParameterSpace] = {}
     for root in roots:
-        if not any(map(_has_kernels, project.closure(root))) or not binaries(project, root):
+        if not any(map(has_kernels, project.closure(root))) or not binaries(project, root):
             continue
         try:
             spaces = parameter_spaces(project, root)
@@ -79,14 +76,10 @@ def parameter_spaces(project: Project, root: Unit) -> list[ParameterSpace]:
     return [_measured(instance, known) for instance in found]
 
 
-def _has_kernels(unit: Unit) -> bool:
-    return "__global__" in unit.words
-
-
 @remembered
 def _candidates(project: Project, root: Unit) -> list[Instantiation]:
     files = project.closure(root)
-    kernels = [f for u in files if _has_kernels(u) for f in functions_in(u) if f.is_kernel]
+    kernels = [f for u in files if has_kernels(u) for f in functions_in(u) if f.is_kernel]
     bulky = _bulky_names(files) if kernels else set()
     found = []
     for kernel in kernels:

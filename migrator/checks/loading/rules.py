@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator
 
-from migrator.checks.loading.candidates import candidate_roots, failures
+from migrator.checks.loading.candidates import candidate_roots, failures, may_run_at_load_or_exit
 from migrator.core.fixes import Match
+from migrator.core.memo import remembered
 from migrator.program.cxx.clang.failures import analysis_failed
 from migrator.program.cxx.linking import Linked
 from migrator.program.project import Project
+from migrator.rule.site import File
+
+
+def may_find(file: File) -> bool:
+    """Which files form a binary need not be worked out unless one of them is a candidate."""
+    return _has_candidate(file.project)
+
+
+@remembered
+def _has_candidate(project: Project) -> bool:
+    return any(map(may_run_at_load_or_exit, project.units.values()))
 
 
 def examine(project: Project, binary: Linked) -> Iterator[Match]:

@@ -6,6 +6,7 @@ from itertools import chain
 from migrator.checks.tensors import masks, vocabulary
 from migrator.checks.tensors.comparisons import changed_by_bool
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, flows
+from migrator.checks.tensors.vocabulary import BYTE_TYPES
 from migrator.core.fixes import Edit, Fix, Match, Span
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
@@ -14,7 +15,6 @@ from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, callee_around, names
 
-_BYTE_TYPES = {"kByte": "kBool", "kUInt8": "kBool", "Byte": "Bool"}
 _FILLED = frozenset({"zeros", "ones", "empty", "zeros_like", "ones_like", "empty_like"})
 _FILLED |= {"new_zeros", "new_ones", "new_empty"}
 _TAKES_TYPE = _FILLED | {"to", "toType", "full", "full_like", "tensor", "from_blob", "randint"}
@@ -29,7 +29,7 @@ _OUT_FORMS = frozenset(f"{word}_out" for word in vocabulary.COMPARISONS)
 
 def byte_mask(file: File) -> Iterator[Match]:
     unit = file.unit
-    types = [t for t in names(unit, *_BYTE_TYPES) if unit.is_live(t.offset)]
+    types = [t for t in names(unit, *BYTE_TYPES) if unit.is_live(t.offset)]
     if "Tensor" not in unit.words and not types:
         return
     found: dict[tuple[Span, str], Match] = {}
@@ -62,7 +62,7 @@ def _byte_tensor(flow: Flow, byte: Name) -> Match | None:
         maker.word in _FILLED or bool(maker.receiver and masks.is_comparison(maker, maker.receiver))
     )
     if is_boolean and all(map(_suits_bool, masks.same_type(flow, uses))):
-        edits = [editing.replace(byte.unit, byte.span, _BYTE_TYPES[byte.word])]
+        edits = [editing.replace(byte.unit, byte.span, BYTE_TYPES[byte.word])]
         cure = "Make it a bool tensor."
     else:
         edits, cure = _conversions(as_masks), "Pass `.to(at::kBool)` of it as the mask."
@@ -87,7 +87,7 @@ def _required(flow: Flow, byte: Name) -> Match | None:
     edits = _conversions(as_masks)
     if all(map(_suits_bool, masks.same_type(flow, uses))):
         # A caller that passes a comparison passes bool now.
-        test = unit.spelling(Span(check.start(1), byte.offset)) + _BYTE_TYPES[byte.word]
+        test = unit.spelling(Span(check.start(1), byte.offset)) + BYTE_TYPES[byte.word]
         edits.append(editing.insert(unit, byte.span.end, f" || {test}"))
     message = f"`{check[1]}` has to be uint8 here, and then `{mask.word}` throws on it"
     cure = "Masks are bool now. Accept a bool tensor, and pass `.to(at::kBool)` as the mask."

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.tensors import bool_uses, masks, vocabulary
 from migrator.checks.tensors.flow import Flow, TensorUse
+from migrator.checks.tensors.preconditions import comparison_signs
 from migrator.core.fixes import Edit, Fix, Match, Note, Span
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
-from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
 from migrator.program.cxx.control_flow import body_at
 from migrator.program.dtypes import (
@@ -23,15 +23,12 @@ from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, with_parentheses
 from migrator.syntax.cxx.ctype import TENSOR
-from migrator.syntax.cxx.functions import functions_in
 from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
     from migrator.program.cxx.dtypes.model import Dtypes
 
-_COMPARES = lazy_regex(r"[<>=!]=|(?<=\s)[<>](?=\s)|(?<![-<>])[<>](?=[\d.-]|\w+\s*[);])")
-_TESTS_A_NUMBER = lazy_regex(r"if|for|while|assert|\w*(CHECK|ASSERT)\w*")
 _CONVERT = "Convert it with `.to(at::kByte)`."
 
 
@@ -282,13 +279,9 @@ def _comparisons(file: File) -> Iterator[tuple[Name, Span]]:
             is_of_tensors = owner == TENSOR
         if is_of_tensors:
             yield call, call.whole
-    on_host = (function for function in functions_in(unit) if not function.runs_on_device)
-    with_initialisers = ((function.parameters.closing, function.body.end) for function in on_host)
-    for sign in (s for span in with_initialisers for s in _COMPARES.finditer(unit.code, *span)):
-        code = unit.view(sign.start())
-        if _TESTS_A_NUMBER.fullmatch(lexical.enclosing_word(code, sign.start())):
-            continue
-        node = unit.node_around(Span(*sign.span())) if unit.is_live(sign.start()) else None
+    for sign in comparison_signs(unit):
+        code = unit.view(sign.start)
+        node = unit.node_around(sign) if unit.is_live(sign.start) else None
         word = lexical.WORD.search(code, *span_of(node)) if node else None
         if node and word and node.type == "binary_expression":
             name, span = Name(unit, word[0], word.start()), span_of(node)

@@ -31,6 +31,9 @@ REINTERPRETS = word_set("resize_ as_strided as_strided_")
 ACCESSORS = word_set(
     "accessor packed_accessor packed_accessor32 packed_accessor64 generic_packed_accessor"
 )
+POINTERS = word_set("data data_ptr const_data_ptr mutable_data_ptr")
+BYTE_TYPES = {"kByte": "kBool", "kUInt8": "kBool", "Byte": "Bool"}
+"""Each with the name of bool that is spelt alike."""
 SPLITS = word_set("chunk split split_with_sizes unbind")
 UNWRAPS = word_set("value value_or at front back get vec move forward")
 """They give the tensor that an optional, a list or a reference holds."""
@@ -60,7 +63,7 @@ GUARD = "ContiguousGuard"
 def gives_pointer(method: Name) -> bool:
     if method.word == "data":
         return method.template_arguments is not None
-    return method.word in ("data_ptr", "const_data_ptr", "mutable_data_ptr")
+    return method.word in POINTERS
 
 
 def is_torch_call(call: Name) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 from migrator.core.memo import remembered
 from migrator.core.paths import real_path
 from migrator.core.regex import lazy_regex
-from migrator.program.builds.evaluation.values import text_of
 from migrator.program.builds.native_text import code_of, python_below, python_with
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
@@ -33,6 +32,8 @@ def is_linked(project: Project, script: Script) -> bool:
 @remembered
 def linked_files(project: Project) -> set[Path]:
     """Where the extensions look for the objects and libraries that they link."""
+    from migrator.program.builds.evaluation.values import text_of
+
     found: set[Path] = set()
     for extension in {project.extension(s) for s in python_with(project, "cpp_extension")}:
         for binary in project.binaries(extension):
