@@ -196,7 +196,11 @@ class _Finder:
                 if other not in files and self._add_needed(other, file):
                     pending.append(other)
                 is_left_out = file in self._named and other not in self._found.selected
-                if (language_of(file) and is_left_out) or not is_under(other, files[file].root):
+                home = files[file]
+                # A folder of sources may have a build script of its own as well.
+                is_nested = file in home.scripts and files.get(other, home).root != home.root
+                is_foreign = is_nested or not is_under(other, home.root)
+                if is_foreign or (language_of(file) and is_left_out):
                     self._found.needs.add((file, other))
 
     def _extension_of(self, file: Path, user: Extension) -> Extension:

@@ -81,7 +81,7 @@ class _Linker:
             return []
         complete, groups = self._listed()
         listed = {root for group in (*complete, *groups) for root in group}
-        groups += [[root] for root in self._bindings if root not in listed]
+        groups += [[r] for r in self._bindings if r not in listed and not self._is_borrowed(r)]
         # What no listed file defines comes from an object, a library or a build command.
         for group in (*complete, *groups):
             self._add_reached(group, listed if group[0] in listed else set())
@@ -133,6 +133,13 @@ class _Linker:
     def _is_own(self, root: Unit) -> bool:
         """A link to another extension's header does not bring that extension's sources."""
         return self._project.extension(root).root == self._folder
+
+    def _is_borrowed(self, root: Unit) -> bool:
+        """Another script lists it, and this one builds other sources."""
+        project = self._project
+        others = project.with_borrowers(project.extension(root))[1:]
+        is_listed = any(b.compiles(root.path) for e in others for b in project.binaries(e))
+        return is_listed and not self._may_be_built(root)
 
     @cached_property
     def _bindings(self) -> list[Unit]:
