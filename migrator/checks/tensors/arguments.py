@@ -3,6 +3,7 @@
 from migrator.checks.tensors import vocabulary
 from migrator.checks.tensors.computations import computation_on
 from migrator.checks.tensors.flow import ELSEWHERE, Flow, TensorUse, Via
+from migrator.checks.tensors.orders import other_orders
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.core.fixes import Span
 from migrator.core.lazy_dataclass import lazy_dataclass
@@ -89,10 +90,9 @@ def _is_operand(use: TensorUse, declared: str) -> bool:
 
 
 def first_raw_use(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
-    if heeds_strides(uses):
-        return None
     raw = (use for use in uses if use.is_raw and use.keeps_layout)
-    return next((use for use in raw if access(flow, use.name) & Effect.SPANS), None)
+    first = next((use for use in raw if access(flow, use.name) & Effect.SPANS), None)
+    return None if first and next(other_orders(uses), None) else first
 
 
 def computed_raw(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
@@ -111,7 +111,7 @@ def computed_raw(flow: Flow, uses: tuple[TensorUse, ...]) -> TensorUse | None:
     return None
 
 
-def heeds_strides(uses: tuple[TensorUse, ...]) -> bool:
+def reads_strides(uses: tuple[TensorUse, ...]) -> bool:
     """Code that reads only `stride(0)` takes the other dimensions for contiguous."""
     read = (use.name for use in uses if use.word in vocabulary.STRIDES and use.keeps_layout)
     return any(not _FIRST_STRIDE.match(name.code, name.offset) for name in read)

@@ -12,7 +12,7 @@ from migrator.core.fixes import Note, Span
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered, remembered_in_cycles
 from migrator.program.cxx import indirect_calls, variables
-from migrator.program.cxx.control_flow import is_in_return, precedes, statement_end
+from migrator.program.cxx.control_flow import body_at, is_in_return, precedes, statement_end
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.cxx.variables import Variable
 from migrator.program.project import Project
@@ -174,6 +174,8 @@ class Flow:
             if method.arguments is None:
                 # Any field of an object that holds the tensor may be that tensor.
                 uses.append(TensorUse(name, ELSEWHERE, span, via))
+                if method.word == "data" and not _is_handed_on(name):
+                    uses.append(TensorUse(method, RECEIVER, span, via))
                 span = Span(span.start, method.span.end)
                 continue
             uses.append(TensorUse(method, RECEIVER, span, via))
@@ -240,6 +242,8 @@ class Flow:
         behind = variables.parameters_behind(self.project, self.binary, call, index)
         if not behind or call.word.startswith("AT_DISPATCH"):
             uses = [TensorUse(call, index, span)]
+            if call.word == vocabulary.TENSOR_INFO:
+                uses += self._result(call, Via.ACCESSED)
             if uses[0].is_subject and call.word in _FREE_VIEWS:
                 uses += self._result(call, _step(call) or Via.NOTHING)
             is_check = layout_checks.names_a_check(call)
@@ -265,6 +269,13 @@ class Flow:
 def _without_numbers(uses: list[TensorUse], leaves: Via) -> Trace:
     """What an accessor gives is a number, and of no interest, unless it is a pointer."""
     return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
+
+
+def _is_handed_on(info: Name) -> bool:
+    """A `TensorInfo` that its function passes to another, as to `IndexToOffset` for an offset."""
+    body = body_at(info.unit, info.offset)
+    uses = Variable(info.unit, info.word, body).uses if body else []
+    return any(variables.call_taking(use.unit, use.span) for use in uses)
 
 
 def _dereferenced(code: str, span: Span) -> Span:

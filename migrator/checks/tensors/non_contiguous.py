@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from migrator.checks.tensors import reliance
 from migrator.checks.tensors.arguments import Argument, arguments_of, functions_given_tensors
 from migrator.checks.tensors.flow import Flow, flows
+from migrator.checks.tensors.orders import other_orders
 from migrator.checks.tensors.passed import passed_to
 from migrator.core.fixes import Fix, Match, Note, Span, Unfixable
 from migrator.core.lazy_dataclass import lazy_dataclass
@@ -50,7 +51,7 @@ class _Parameter:
     def obstacle(self) -> _ReasonNotToCopy | None:
         for argument in self.versions:
             word = argument.name.word
-            if found := next(reliance.other_orders(argument), None):
+            if found := next(other_orders(argument.uses), None):
                 return _ReasonNotToCopy(
                     f"The code may count on another layout for `{word}`.", (found,)
                 )

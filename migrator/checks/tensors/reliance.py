@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from migrator.checks.tensors import layout_checks, vocabulary
 from migrator.checks.tensors.arguments import Argument, computed_raw, first_raw_use
 from migrator.checks.tensors.computations import holder_given, mentions_of_holder
-from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via
+from migrator.checks.tensors.flow import Flow, TensorUse, Via
+from migrator.checks.tensors.orders import other_orders
 from migrator.checks.tensors.pointers import Effect, access
-from migrator.core.fixes import Note, Span
+from migrator.core.fixes import Note
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx import variables
@@ -17,12 +18,6 @@ from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name
 
 _MADE_CONTIGUOUS = Via.COPIED | Via.REBOUND
-_OTHER_FORMAT = lazy_regex(r"ChannelsLast|suggest_memory_format|is_non_overlapping_and_dense")
-_IS_ONE = lazy_regex(r"\s*[=!]=\s*1\b")
-_ONE_IS = lazy_regex(r"\b1\s*[=!]=\s*\Z")
-_IS_SIZE = lazy_regex(r"\s*[=!>]=\s*\w+\.size\((-?\d)\)")
-_AND_ONE = lazy_regex(r"\s*,\s*1\s*\)")
-_DIMENSION = lazy_regex(r"\s*(?:\(\s*\)\s*\[|\()\s*(-?\d)\s*[)\]]")
 _OUTLIVES_STATEMENT = lazy_regex(r"(=|\breturn\b)\s*(\([^()]*\)|\w+_cast\s*<[^()]*>\s*\()?\s*\Z")
 _RUNS_LATER = lazy_regex(r"\bstd\s*::\s*(thread|async)\b|cudaLaunchHostFunc|cudaStreamAddCallback")
 _WAITS = lazy_regex(r"\b(join|wait|get|cuda\w+Synchronize)\s*\(")
@@ -44,7 +39,7 @@ def fault_of(argument: Argument) -> Fault | None:
     uses = tuple(use for use in argument.uses if Via.GUARDED not in use.via)
     if lost := _lost_write(argument, uses):
         return Fault(f"{word} is written through `.contiguous()`, which may be a copy", lost, True)
-    if next(other_orders(argument), None):
+    if next(other_orders(argument.uses), None):
         return None
     spanning = (u for u in uses if u.is_raw and Effect.SPANS in access(flow, u.name))
     # A slice of an inner dimension is of use only with its strides.
@@ -162,54 +157,3 @@ def _is_opaque(use: TensorUse) -> bool:
     is_method = call.access is not None and (call.word.endswith(("_", "_as")) or is_known)
     is_check = call.word.isupper() and re.search("CHECK|ASSERT", call.word)
     return not (is_torch or is_known or is_method or is_check)
-
-
-def other_orders(argument: Argument) -> Iterator[Note]:
-    """Where the C++ shows that it wants, or can take, a layout other than the contiguous one."""
-    as_given = [use for use in argument.uses if not use.via & ~(Via.CHECKED | Via.CONVERTED)]
-    transposes = any(use.word in vocabulary.TRANSPOSES for use in as_given)
-    for use in argument.uses if transposes else ():
-        is_of_view = Via.RESTRIDED in use.via and not use.via & _MADE_CONTIGUOUS
-        if is_of_view and use.word == "is_contiguous":
-            yield use.name.note("a transposed view is expected to be contiguous here")
-    for use in as_given:
-        if use.index == RECEIVER and _OTHER_FORMAT.search(use.name.unit.spelling(use.name.whole)):
-            yield use.name.note("the code knows of other memory formats")
-    strides = {_dimension(u.name): u.name for u in as_given if u.word in vocabulary.STRIDES}
-    sizes = {_dimension(use.name) for use in as_given if use.word in ("size", "sizes")}
-    last = max({*sizes, *strides} - {None}, default=0, key=lambda index: index or 0) or 0
-    for index, stride in strides.items():
-        if index is None:
-            continue
-        if _is_compared_with_one(stride):
-            if index != -1 and (index <= 0 or index < last):
-                yield stride.note("a stride of 1 is expected here, and not in the last dimension")
-        elif _is_compared_with_earlier_size(stride, index):
-            yield stride.note("this stride is expected to span an earlier dimension")
-        elif index in (-1, last) and None not in strides and not layout_checks.is_compared(stride):
-            before = [-2] if index == -1 else range(last)
-            if any(earlier not in strides for earlier in before):
-                yield stride.note("the last stride is read, and an earlier one is not")
-
-
-def _dimension(call: Name) -> int | None:
-    found = _DIMENSION.match(call.code, call.span.end)
-    return int(found[1]) if found else None
-
-
-def _is_compared_with_earlier_size(stride: Name, index: int) -> bool:
-    size = _IS_SIZE.match(stride.code, stride.whole.end)
-    return bool(size and int(size[1]) < index and (int(size[1]) < 0) == (index < 0))
-
-
-def _is_compared_with_one(stride: Name) -> bool:
-    code, found = stride.code, _DIMENSION.match(stride.code, stride.span.end)
-    value = Span(stride.whole.start, found.end()) if found else stride.whole
-    holder = variables.assigned_to(stride.unit, value)
-    later = variables.rest_of(holder, value.end) if holder else None
-    return any(
-        _IS_ONE.match(code, end)
-        or _ONE_IS.search(code, max(0, start - 20), start)
-        or (code.endswith("_EQ(", 0, start) and _AND_ONE.match(code, end))
-        for start, end in (value, *(use.span for use in (later.uses if later else ())))
-    )

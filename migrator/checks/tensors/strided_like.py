@@ -6,7 +6,7 @@ from typing import NamedTuple
 from migrator.catalogue import layouts
 from migrator.catalogue.layouts import Layouts
 from migrator.checks.tensors import layout_checks, strided_fix, vocabulary
-from migrator.checks.tensors.arguments import computed_raw, first_raw_use, heeds_strides, only_reads
+from migrator.checks.tensors.arguments import computed_raw, first_raw_use, only_reads, reads_strides
 from migrator.checks.tensors.computations import Computation, computation_on, uses_of_result
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
 from migrator.checks.tensors.non_contiguous import made_contiguous
@@ -209,6 +209,9 @@ def _match(source: Source, result: _Result) -> Match | None:
     uses = uses_of_result(flow, operation)
     is_checked = any(map(_is_refusal, source.uses))
     is_old = bool(result.was_contiguous)
+    # Newer code may transpose a tensor to get a result in that order.
+    if not is_old and given is None and reads_strides(uses):
+        return None
     need = _need(flow, uses, source.layouts, is_old=is_old, is_checked=is_checked)
     if need is None or source.is_passed_contiguous:
         return None
@@ -221,7 +224,7 @@ def _match(source: Source, result: _Result) -> Match | None:
     is_settled = is_old and not is_mended
     # Code that walks both tensors with one index needs their strides to agree.
     walked = (source.uses, result.operand_uses)
-    if not is_settled and any(first_raw_use(flow, u) or heeds_strides(u) for u in walked):
+    if not is_settled and any(first_raw_use(flow, u) or reads_strides(u) for u in walked):
         return None
     edits, cure = strided_fix.contiguous_result(
         operation, result.operand.span, may_alias=_needs_alias(source, need, uses)
@@ -319,7 +322,7 @@ def _need(
     is_checked: bool = False,
 ) -> _Need | None:
     """`is_checked`: the source is refused too, unless it is contiguous."""
-    if heeds_strides(uses) or any(use.via & Via.REBOUND for use in uses):
+    if any(use.via & Via.REBOUND for use in uses):
         return None
     uses = tuple(_with_computed(flow, uses, operands))
     kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
@@ -334,8 +337,8 @@ def _need(
             return None
     if raw := first_raw_use(flow, uses):
         return _Need(raw, _RAW)
-    if is_old and not any(use.word in vocabulary.STRIDES for use in uses):
-        # A column or a transposed view of the result, read with the strides that it used to have.
+    if is_old:
+        # Also through a column or a transposed view. No kernel ever met the new strides.
         for use in (use for use in uses if use.is_raw and not use.via & ~_MAY_STAY_STRIDED):
             if access(flow, use.name) & Effect.SPANS:
                 return _Need(use, _RAW)

@@ -34,6 +34,8 @@ ACCESSORS = word_set(
 POINTERS = word_set("data data_ptr const_data_ptr mutable_data_ptr")
 BYTE_TYPES = {"kByte": "kBool", "kUInt8": "kBool", "Byte": "Bool"}
 """Each with the name of bool that is spelt alike."""
+TENSOR_INFO = "getTensorInfo"
+"""ATen's: a kernel gets the pointer, sizes and strides as plain fields."""
 SPLITS = word_set("chunk split split_with_sizes unbind")
 UNWRAPS = word_set("value value_or at front back get vec move forward")
 """They give the tensor that an optional, a list or a reference holds."""

@@ -108,6 +108,10 @@ CHECKS = {
         assert torch.ops.raw.seconds([], grid().t()) == 3
     """,
     "a division by a stride": "assert ops.last_row(torch.ones(1).expand(2, 3)) == 1 + 1",
+    "strides that are passed and skipped": """
+        assert ops.skips_stride(grid().t()) == 3 - 1
+        assert ops.marks_second(grid().t()).tolist() == [[0, 1], [0, 0], [0, 0]]
+    """,
     "a column-major matrix": "assert wrap.below_first(grid(), torch.arange(6.)[::2]) == 3 * 2",
     "const that is spelled otherwise": """
         x = torch.zeros(3, 2).t()

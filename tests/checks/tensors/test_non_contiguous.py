@@ -33,6 +33,8 @@ void read_raw(at::Tensor t) { use(t.data_ptr<float>()); }
 void (*table[])(at::Tensor) = {read_raw};
 #define DISPATCH(kind, ...) table[kind](__VA_ARGS__)
 template <typename... All> void relay(All... all) { read_raw(all...); }
+__global__ void by_hand(TensorInfo<float, int> t) { total = t.data[t.strides[0] + 1]; }
+__global__ void by_offset(TensorInfo<float, int> t) { total = t.data[Offset::get(1, t)]; }
 typedef const at::Tensor& Input;
 """
 
@@ -72,6 +74,8 @@ def first_statement(outcome):
         "float* p = x.data_ptr<float>(); total = *p + p[0];",
         "if (x.data_ptr() == nullptr) return;",
         "auto a = x.accessor<float, 1>();",
+        "by_offset<<<1, 1>>>(at::cuda::detail::getTensorInfo<float, int>(x));",
+        "auto y = x * 2; lapack(y.data_ptr<float>(), y.size(1), y.stride(1));",
         "use(other.x.data_ptr<float>());",
         f"TORCH_CHECK(x.t().is_contiguous()); {RAW}",
         f"TORCH_CHECK_EQ(x.stride(0), 1); {RAW}",
@@ -118,6 +122,9 @@ def test_no_copy_where_it_would_not_last(body, tmp_path):
         "Job job; job.data = x.data_ptr<float>(); start(job);",
         "float* p; p = x.data_ptr<float>(); fill(p);",
         "walk(x.data_ptr<float>(), x.stride(0));",
+        "walk(x.data_ptr<float>(), x.stride(0), x.stride(1));",
+        "by_hand<<<1, 1>>>(at::cuda::detail::getTensorInfo<float, int>(x));",
+        "auto t = getTensorInfo<float, int>(x); t.collapseDims(); by_hand<<<1, 1>>>(t);",
         "x.resize_({2, 3}); fill(x.data_ptr<float>());",
         "fill(x.contiguous().data_ptr<float>());",
         "x = x.contiguous(); atomicAdd(x.data_ptr<float>() + 1, 2);",
@@ -176,6 +183,7 @@ def test_what_may_be_written_is_written_back(body, tmp_path):
         f"if (on) {COPY} {RAW}",
         "const float* p = x.contiguous().data_ptr<float>(); use(p);",
         "auto y = x * 2; use(y.data_ptr<float>());",
+        "auto y = x - 1; walk(y.data_ptr<float>(), y.stride(0), y.stride(1));",
         "use((x + 1).exp().data_ptr<float>());",
         f"x.contiguous(); {RAW}",
         f"if (x.is_cuda()) {{ VALID(x); return; }} {RAW}",
@@ -316,3 +324,26 @@ def test_an_ffi_port_is_fixed_in_its_own_function(name, tmp_path):
     }
     assert migrated(tmp_path, files).blockers == []
     assert f"(at::Tensor x) {{\n  {COPY}\n" in (tmp_path / "a.cpp").read_text()
+
+
+def test_sources_in_the_folder_of_another_extension(tmp_path):
+    """Only the outer script says that they are linked, since a macro joins the function's name."""
+    files = {
+        "src/generic/second.c": "#ifndef TH_GENERIC_FILE\n"
+        '#define TH_GENERIC_FILE "generic/second.c"\n'
+        "#else\nreal op_(second)(THTensor *x) {\n"
+        "  return THTensor_(data)(x)[x->stride[0] + 1];\n}\n#endif\n",
+        "src/a.c": "#include <TH/TH.h>\n#define op_(name) TH_CONCAT_4(op_, Real, _, name)\n"
+        '#include "generic/second.c"\n#include "THGenerateFloatType.h"\n',
+        "src/a.h": "float op_Float_second(THFloatTensor *x);\n",
+        "build.py": "from torch.utils.ffi import create_extension\n"
+        "ffi = create_extension('_ext.a', headers=['src/a.h'], sources=['src/a.c'])\n"
+        "ffi.build()\n",
+        "src/side.cpp": f"{TORCH}void run() {{}}\n{BINDING}",
+        "src/setup.py": "from setuptools import setup\n"
+        "from torch.utils.cpp_extension import CppExtension\n"
+        "setup(ext_modules=[CppExtension('ext', ['side.cpp'])])\n",
+    }
+    outcome = migrated(tmp_path, files)
+    assert outcome.blockers == []
+    assert f"(at::Tensor x) {{\n  {COPY}\n" in outcome.text

@@ -34,6 +34,8 @@ FIXED = [
     "auto z = x.nonzero()@; fill(z.data_ptr());",
     "at::nonzero(x)@.view(-1);",
     "auto z = x.nonzero()@.to(at::kInt).cpu(); fill(z.data_ptr());",
+    "auto z = x.nonzero()@; walk(z.data_ptr(), z.stride(0), z.stride(1));",
+    "auto z = x.t().abs()@; walk(z.data_ptr(), z.strides());",
     "auto z = x.nonzero()@ * 2 + 1; fill(z.data_ptr());",
     "auto z = x.nonzero()@; fill(z.select(1, 0).data_ptr());",
     "auto z = x.nonzero()@; kernel<<<1, 1>>>(z[1].data_ptr<int64_t>());",
@@ -84,7 +86,6 @@ def test_current_code_is_left_alone(body, release, tmp_path):
 @pytest.mark.parametrize(
     "body",
     [
-        "auto z = x.nonzero(); walk(z.data_ptr(), z.stride(0), z.stride(1));",
         "auto z = x.nonzero().accessor<int64_t, 2>(); use(z[1][0]);",
         "auto z = x.nonzero().squeeze(1); fill(z.data_ptr());",
         "y.index_select(0, x.nonzero().select(1, 0));",

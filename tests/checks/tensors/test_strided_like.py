@@ -33,6 +33,7 @@ def outcome_of(tmp_path, body):
         "TORCH_CHECK(x.dim() == 1); auto z = at::empty_like(x); fill(z.data_ptr());",
         "CHECK_INPUT(x); auto z = at::empty_like(x); fill(z.data_ptr(), x.size(1));",
         "auto z = at::empty_like(x); TORCH_CHECK(z.is_contiguous() && x.is_contiguous());",
+        "auto z = at::empty_like(x); lapack(z.data_ptr(), z.size(1), z.stride(1));",
         "auto z = x.t().mul(2); fill(z.data_ptr());",
         "mine::zeros_like(x.t()).view(-1);",
     ],
@@ -76,6 +77,7 @@ def test_unsafe_where_another_tensor_may_share_the_strides(body, tmp_path):
         "auto z = at::empty_like(x@); fill(z.contiguous().data_ptr(), x.size(1));",
         "auto z = at::empty_like(x@); TORCH_CHECK(z.is_contiguous()); fill(z.data_ptr());",
         "auto z = at::empty_like(x@); walk(z.data_ptr(), z.stride(0));",
+        "auto z = at::empty_like(x@); walk(z.data_ptr(), z.stride(0), z.stride(1));",
         "at::Tensor z(at::empty_like(x@)); fill(z.data_ptr());",
     ],
 )
