@@ -70,14 +70,14 @@ def _division(module: Module, operation: Operation) -> Match | None:
     if Dtype.BOOL in kinds and written.is_before(dtypes.BOOL_COMPARISONS):
         # The mask becomes uint8 first.
         return None
-    is_known, is_whole = None not in kinds, values[0].is_tensor and kinds[0] in WHOLE
+    is_known = None not in kinds or _is_among_integers(module, operation)
+    is_whole = values[0].is_tensor and kinds[0] in WHOLE
     # A float throws where an integer is needed, so the code cannot mean true division there.
     must_truncate = module.is_index(operation) or (is_written and is_whole)
     has_sibling = _has_truncating_sibling(module, operation)
     may_be_whole = must_truncate or is_known or is_whole or has_sibling
     message = "this division truncated until PyTorch 1.6, and gives floats or throws now"
-    is_hinted = _has_remainder(module, operation) or _is_among_integers(module, operation)
-    if not may_be_whole and not is_hinted:
+    if not may_be_whole and not _has_remainder(module, operation):
         if not _divides_any_dtype(module, operation):
             return None
         is_float = f"{tree.text(operation.operands[0])}.is_floating_point()"
@@ -156,7 +156,7 @@ def _has_remainder(module: Module, operation: Operation) -> bool:
 
 
 def _is_among_integers(module: Module, operation: Operation) -> bool:
-    """`(size - kernel) / stride`: before type promotion, all tensors in it had one dtype."""
+    """`(size - kernel) / stride`: before type promotion, `size` had their dtype or was cast."""
     dividend, divisor = operation.operands
     if not (isinstance(dividend, ast.BinOp) and isinstance(dividend.op, ast.Add | ast.Sub)):
         return False

@@ -190,10 +190,10 @@ def f(size, kernel, stride):
 """
 
 
-def test_a_division_among_integer_tensors_is_reported_before_type_promotion(tmp_path):
+def test_a_division_among_integer_tensors_is_truncated_before_type_promotion(tmp_path):
     outcome = ported(tmp_path / "a", SIZES, from_torch="0.4")
-    assert [(f.rule, f.line) for f in outcome.result.remaining] == [("python-changed-meaning", 9)]
-    assert run(outcome, torch.tensor([8, 8]), 3, 2).tolist() == [2.5, 2.5]
+    assert outcome.rules == {"python-integer-division"}
+    assert run(outcome, torch.tensor([8, 0]), 3, 2).tolist() == [2, -1]
     assert ported(tmp_path / "b", SIZES, from_torch="1.4").rules == set()
     floats = SIZES.replace('"torch.LongTensor"', '"torch.FloatTensor"')
     assert ported(tmp_path / "c", floats, from_torch="0.4").rules == set()
