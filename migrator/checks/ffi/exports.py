@@ -8,10 +8,12 @@ from migrator.checks.ffi.bindings import Binder, Bound
 from migrator.core.fixes import Edit, Match, Span
 from migrator.core.memo import remembered
 from migrator.core.paths import shown
+from migrator.program.cxx import variables
 from migrator.program.cxx.pasted_names import PastedNames
 from migrator.program.extensions import Extension
 from migrator.program.ffi.obstacle import Obstacle
 from migrator.program.project import Project
+from migrator.syntax.cxx.calls import Arguments
 from migrator.syntax.cxx.functions import (
     Declarator,
     Function,
@@ -58,7 +60,9 @@ class Exports:
         if kind := self._binder.unbindable(prototype):
             self._leave_out(prototype, f"Python has no value for its `{kind}`")
             return None
-        if definitions and all(self._differ(prototype, found) for found in definitions):
+        if len(definitions) == 1 and (edit := self._fitted(prototype, definitions[0])):
+            self.edits += [] if edit in self.edits else [edit]
+        elif definitions and all(self._differ(prototype, found) for found in definitions):
             unit, offset = definitions[-1].unit, definitions[-1].name.offset
             place = f"{shown(unit.path)}:{unit.source.position(offset)[0]}"
             self._leave_out(prototype, f"{place} defines it with other parameters")
@@ -115,12 +119,40 @@ class Exports:
 
     def _differ(self, prototype: Prototype, definition: Prototype) -> bool:
         """C linked the two by name alone, and the function then read the wrong values."""
-        declared, defined = (
-            [self._number(p) for p in function.declarators] for function in (prototype, definition)
-        )
-        return len(declared) != len(defined) or any(
-            a and b and a != b for a, b in zip(declared, defined, strict=True)
-        )
+        is_as_long = len(prototype.declarators) == len(definition.declarators)
+        return not is_as_long or self._differ_in_type(prototype, definition)
+
+    def _differ_in_type(self, *functions: Prototype) -> bool:
+        numbers = (map(self._number, function.declarators) for function in functions)
+        return any(a and b and a != b for a, b in zip(*numbers, strict=False))
+
+    def _fitted(self, prototype: Prototype, definition: Function) -> Edit | None:
+        """Last parameters that only one of the two has did no harm in C, if nothing read them."""
+        unit, defined = definition.unit, definition.parameters.items
+        count, own = len(prototype.declarators), len(definition.declarators)
+        shared = min(count, own)
+        if count == own or not shared or self._differ_in_type(prototype, definition):
+            return None
+        if any("..." in f.unit.spelling(f.parameters.span) for f in (prototype, definition)):
+            return None
+        surplus = filter(None, (variables.parameter(definition, i) for i in range(shared, own)))
+        if any(each.uses or variables.captures(self._project, each) for each in surplus):
+            return None
+        if any(len(others.items) != count for others in self._other_lists(definition)):
+            return None
+        added = "".join(f", {kind}" for kind in prototype.written_types[shared:])
+        return Edit(unit.path, defined[shared - 1].end, defined[-1].end, added)
+
+    def _other_lists(self, definition: Function) -> Iterator[Arguments]:
+        """Of the function's declarations and calls."""
+        pasted, unit = PastedNames.around(self._project, definition.unit), definition.unit
+        opening = definition.parameters.opening
+        mention = pasted.with_parameter(unit, opening + 1)
+        plain = self._project.uses(self._project.neighbours(unit), definition.name.word)
+        named = [(m.name, m.arguments) for m in pasted.namesakes(mention)] if mention else []
+        for name, listed in named or [(name, name.arguments) for name in plain]:
+            if listed and (name.unit, listed.opening) != (unit, opening):
+                yield listed
 
     def _number(self, variable: Declarator) -> str:
         name = self._binder.resolved(variable)

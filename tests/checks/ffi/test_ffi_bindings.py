@@ -25,6 +25,13 @@ _UNBOUND = [
     ("int f(int **x);", "int f(int **x) { return 0; }", "`int**`"),
     ("float *f(void);", "float *f(void) { return 0; }", "`float*`"),
     ("int f(float x);", "int f(double x) { return 0; }", "other parameters"),
+    ("int f(int x);", "int f(int x, int y) { return y; }", "other parameters"),
+    ("int f(int x);", "#define Y y\nint f(int x, int y) { return Y; }", "other parameters"),
+    (
+        "int f(int x);",
+        "int f(int x, int y) { return x; }\nint g() { return f(1, 2); }",
+        "other parameters",
+    ),
 ]
 
 
@@ -123,7 +130,7 @@ def test_what_honoured_strides_gets_no_contiguous_copy(tmp_path):
     ],
 )
 def test_a_call_that_may_reach_an_unbound_function_is_reported(tmp_path, use, lines):
-    source = "int d1_locations(int x, int y) { return 0; }\n"
+    source = "int d1_locations(int x, int y) { return y; }\n"
     files = {"src/lib.h": "int d1_locations(int x);\n", "src/lib.c": source, "use.py": use}
     result, _ = ported(tmp_path, extension(files), ignore=[])
     assert [f.line for f in result.remaining if f.rule == "ffi-unbound-call"] == lines
@@ -134,3 +141,20 @@ def test_a_stub_that_a_script_only_writes_is_left_alone(tmp_path):
     more = {"src/stub.c": stub, "src/generate.py": "out = open('stub.c', 'w')\n"}
     _, files = ported(tmp_path, extension(more))
     assert files["src/stub.c"] == stub
+
+
+@pytest.mark.parametrize(
+    ("declared", "defined", "fitted"),
+    [
+        ("int x", "int x,\n  THFloatTensor *spare, int more", "int x"),
+        ("int x, THFloatTensor *spare", "int x", "int x, at::Tensor"),
+    ],
+)
+def test_last_parameters_that_nothing_reads_do_not_prevent_a_binding(
+    tmp_path, declared, defined, fitted
+):
+    source = f"#include <TH/TH.h>\nint f({defined}) {{ return x; }}\n"
+    text, result, files = bindings(tmp_path, f"int f({declared});\n", source)
+    assert 'm.def("f"' in text
+    assert result.left_alone == ()
+    assert f"int f({fitted}) {{" in files["src/lib.cpp"]
