@@ -16,6 +16,7 @@ from migrator.api.migration import migrate
 from migrator.api.options import Options
 from migrator.core.errors import ExitStatus, MigrateError
 from migrator.core.findings import Severity
+from migrator.core.garbage import collect_rarely
 from migrator.core.wording import counted
 from migrator.engine.result import Result
 from migrator.reports import FORMATS, View, render
@@ -176,8 +177,8 @@ def main(context: click.Context, /, paths: tuple[str, ...], **given: Any) -> Non
     Each PATH is a folder or a file; the default is the working folder. Without --apply this is a
     dry run: it shows the diff and the report, and changes nothing.
     """
-    # Spares the interpreter searches for garbage in what is imported, and a last one at the end.
-    gc.set_threshold(100_000)
+    collect_rarely()
+    # Spares the interpreter a last search for garbage.
     atexit.register(gc.freeze)
     options = _Options(paths=paths or (".",), **given)
     _check_usage(options)

@@ -3,17 +3,18 @@
 import gc
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, reduce
-from itertools import chain, filterfalse
+from itertools import chain
 from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
 from migrator.catalogue.target import aiming_at
+from migrator.core.garbage import rare_collections
 from migrator.core.target import Target
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 # Planning this much C++ takes about as long as starting a worker and importing the rules.
 BYTES_FOR_A_WORKER = 100_000
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_SCRIPT_BYTES_FOR_ONE = 4
 OnFile = Callable[[str, int, int], None]
 
 
@@ -72,7 +73,7 @@ class Task(NamedTuple):
         return PartResult(replace(result, accepted=acceptance.count), self.baseline, workspace)
 
     def run_and_free(self, found: Discovery, clang: ClangWorker) -> PartResult:
-        with _rare_collections():
+        with rare_collections():
             outcome = self.run(found, clang)
             clang.forget()
             # Whatever cycles are left are still young.
@@ -88,7 +89,7 @@ def run_in_parts(task: Task, found: Discovery, jobs: int | None, on_file: OnFile
     """The parts do not depend on `jobs`, so the outcome does not."""
     parts = independent_parts(found)
     if len(parts) == 1:
-        with closing(ClangWorker()) as clang, _rare_collections():
+        with closing(ClangWorker()) as clang, rare_collections():
             return task.run(parts[0], clang, on_file)
     # The largest go first, so that no worker is left with one at the end.
     sized = sorted(((_size(part), part) for part in parts), key=lambda pair: -pair[0])
@@ -160,16 +161,6 @@ def _joined(task: Task, outcomes: Sequence[PartResult]) -> PartResult:
 
 
 def _size(part: Discovery) -> int:
-    sources = filterfalse(language_of, part.selected | part.watched)
-    return sum(path.stat().st_size for path in filter(os.path.isfile, sources))
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Nearly all that planning makes stays in use, so looking for garbage often is wasted time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 1000, 1000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+    """In bytes of C++, or what takes as long."""
+    files = filter(os.path.isfile, part.selected | part.watched)
+    return sum(f.stat().st_size // (_SCRIPT_BYTES_FOR_ONE if language_of(f) else 1) for f in files)

@@ -209,10 +209,9 @@ class Catalogue:
         self.rules = rules
 
     def named(self, name: str) -> Rule:
-        for rule in self.rules:
-            if rule.name == name:
-                return rule
-        raise MigrateError(f"unknown rule '{name}'.{did_you_mean(name, self._names)}")
+        if name not in self._by_name:
+            raise MigrateError(f"unknown rule '{name}'.{did_you_mean(name, self._by_name)}")
+        return self._by_name[name]
 
     def header_move(self, header: str) -> tuple[Rule, HeaderMove] | None:
         """The entry that names the header exactly, or else the one with the longest pattern."""
@@ -262,9 +261,9 @@ class Catalogue:
         patterns = [(old, max(old.split("*"), key=len), e) for old, e in listed if "*" in old]
         return dict(reversed(listed)), patterns
 
-    @property
-    def _names(self) -> list[str]:
-        return [rule.name for rule in self.rules]
+    @cached_property
+    def _by_name(self) -> dict[str, Rule]:
+        return {rule.name: rule for rule in self.rules}
 
     def _checked(self, selectors: Iterable[str]) -> set[str]:
         words = {word.strip() for text in selectors for word in text.split(",")} - {""}

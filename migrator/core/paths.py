@@ -7,7 +7,7 @@ from pathlib import Path
 def shown(path: Path, start: Path | None = None) -> str:
     """With forward slashes, and relative to `start`, or as in reports to the working folder."""
     try:
-        return Path(os.path.relpath(path, start)).as_posix()
+        return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:  # another drive
         return path.as_posix()
 

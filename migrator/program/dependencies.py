@@ -97,16 +97,20 @@ class Dependencies(Remembering):
                 yield folder
 
 
-def imported(hidden: Collection[Path], seen: Collection[Path]) -> list[Path]:
+def imported(hidden: Collection[Path], seen: Collection[Path], files: Files) -> list[Path]:
     """Those of the `hidden` Python files that the `seen` ones load, at any remove."""
     if not hidden:
         return []
-    from migrator.program.python.repository import Repository
+    from migrator.program.python.repository import Repository, imports_of, module_path
 
-    scripts = {path: Script(Source(path, text_of(path))) for path in (*seen, *hidden)}
+    scripts = {p: files.read(p) or Script(Source(p, text_of(p))) for p in (*seen, *hidden)}
+    names = {module_path(path).name for path in hidden}
     repository = Repository(list(scripts.values()))
     pending, found = list(seen), set[Path]()
     for path in pending:
+        # What a file loads is named by a part of an import, or is a package above it.
+        if names.isdisjoint([*path.parts, *".".join(imports_of(scripts[path])).split(".")]):
+            continue
         for choices in repository.loaded_by(scripts[path]):
             paths = {script.path for script in choices}
             if paths.issubset(hidden):

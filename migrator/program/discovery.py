@@ -85,7 +85,7 @@ def discover(
 def python_files_under(folder: Path) -> list[Path]:
     walk = Walk(folder, _is_source)
     seen = _python(walk.sources)
-    return seen + imported(_python(walk.hidden_sources), seen)
+    return seen + imported(_python(walk.hidden_sources), seen, Files())
 
 
 def sources_and_links_around(paths: Sequence[Path]) -> Iterator[Path]:
@@ -183,7 +183,7 @@ class _Finder:
             if extension and script in extension.scripts:
                 self._add(script, extension)
         if self._found.folders:
-            for module in imported(_python(hidden), _python(files)):
+            for module in imported(_python(hidden), _python(files), self._disk):
                 self._add(module, self._extension_of(module, Extension(module.parent)))
         needs_sources = self._found.folders or any(f.suffix in COMPILED_SUFFIXES for f in hidden)
         # A Python module that builds nothing needs no C++, and looking may evaluate a script.

@@ -27,10 +27,7 @@ _MAX_LEVELS_UP = 6
 
 
 def is_project(folder: Path) -> bool:
-    try:
-        return any(_PROJECT_FILE.match(entry.name) for entry in folder.iterdir())
-    except OSError:
-        return False
+    return any(map(_PROJECT_FILE.match, _names_in(folder)))
 
 
 def project_around(script: Path) -> Path:
@@ -49,7 +46,7 @@ def is_vendored(path: Path, user: Path) -> bool:
     return any(
         _HOLDS_COPIES.fullmatch(folder.name)
         or _HOLDS_COPIES.fullmatch(folder.parent.name)
-        or any(_MARKS_COPY.fullmatch(entry.name) for entry in folder.glob("*"))
+        or any(map(_MARKS_COPY.fullmatch, _names_in(folder)))
         for folder in takewhile(lambda folder: not is_under(user, folder), path.parents)
     )
 
@@ -86,6 +83,13 @@ def sources_around(top: Path, is_source: Callable[[Path], bool]) -> tuple[list[P
         return [], False
     files = [file for root in roots for file in Walk(root, is_source, _MAX_FOLDERS).sources]
     return (files if len(files) <= _MAX_SOURCES else []), project is not None
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - pathlib is slow
+    except OSError:
+        return []
 
 
 def _above(folder: Path) -> list[Path]:

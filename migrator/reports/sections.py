@@ -8,12 +8,12 @@ from migrator.core.grouping import group_by
 from migrator.core.hunks import hunks
 from migrator.core.wording import counted, first_few
 from migrator.engine.result import Result
-from migrator.reports import View, verification, versions
+from migrator.reports import View, versions
 from migrator.reports.diagnostic import diagnostic
 from migrator.reports.folding import HOW_TO_UNFOLD, Fold, folded
 from migrator.reports.next_steps import next_steps
 from migrator.reports.style import SEVERITY_COLOURS, SIGN_COLOURS, Style
-from migrator.reports.verdict import is_idle
+from migrator.reports.verdict import is_idle, is_only_read
 from migrator.sources.source import lines_of
 
 _GROUPS = {
@@ -45,8 +45,11 @@ def blocks(result: Result, view: View) -> Iterator[Iterable[str]]:
         yield from (diagnostic(finding, style) for finding in single)
         yield from (_fold(fold, style) for fold in folds)
         yield [style(HOW_TO_UNFOLD, "dim")] if folds else []
-    for stage in verification.stages(result, style):
-        yield [stage.heading, *(f"  {row}" for row in stage.rows)]
+    if not is_only_read(result):
+        from migrator.reports.verification import stages
+
+        for stage in stages(result, style):
+            yield [stage.heading, *(f"  {row}" for row in stage.rows)]
     yield _steps(result, view)
 
 

@@ -34,11 +34,14 @@ class Codec(NamedTuple):
 
 
 UTF_8 = Codec()
+_BINARY = "it holds binary data, or text in a damaged encoding"
 
 
 def decoded(path: PurePath, data: bytes) -> tuple[str, Codec]:
     try:
         codec = Codec.of(path, data)
+        if codec == UTF_8 and b"\0" in data:
+            raise UnreadableSource(_BINARY)  # before the slow decoding of an image or a model
         text = codec.decode(data)
         # Edits find their place in the bytes by the length of the text before them.
         if "\0" not in text and len(codec.mark + codec.encode(text)) == len(data):
@@ -47,4 +50,4 @@ def decoded(path: PurePath, data: bytes) -> tuple[str, Codec]:
         raise UnreadableSource("Python rejects its coding line") from error
     except UnicodeError:
         pass
-    raise UnreadableSource("it holds binary data, or text in a damaged encoding")
+    raise UnreadableSource(_BINARY)

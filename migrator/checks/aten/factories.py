@@ -1,6 +1,5 @@
 """The ATen of 0.4, in which a `Type` made tensors."""
 
-from migrator.checks.tensors.strided_like import conversion_edits
 from migrator.core.fixes import Match, Span, Unfixable
 from migrator.rule.editing import Part, replace, splice
 from migrator.rule.site import Site
@@ -71,6 +70,8 @@ def to_type(site: Site) -> Match | None:
         return None
     given = site.type_of(items[0])
     if site.word == "toType" and given == ctype.TYPE_PROPERTIES:
+        from migrator.checks.tensors.strided_like import conversion_edits
+
         return site.fixed(conversion_edits(site, name), "`toType` no longer takes a `Type`")
     device = unit.spelling(items[0]).rpartition("::")[2]
     if site.word == "toBackend" and device in ("kCPU", "kCUDA"):

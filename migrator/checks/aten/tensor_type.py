@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from migrator.checks.tensors.strided_like import conversion_edits
 from migrator.core.fixes import Edit, Match, Span, Unfixable
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx import aten
@@ -90,6 +89,8 @@ def _as_value(site: Site) -> Match:
     around = enclosing_call(unit, span)
     message = "`.type()` is deprecated"
     if around is not None and around[0].word == "toType" and around[0].access:
+        from migrator.checks.tensors.strided_like import conversion_edits
+
         edits = [*conversion_edits(site, around[0]), replace(unit, call, _options(site))]
         return site.fixed(edits, "`toType` no longer takes a tensor's type", _BLOCKER)
     if _in_options_role(site, span):
