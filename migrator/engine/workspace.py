@@ -198,7 +198,8 @@ class Workspace:
         """An earlier build may have left them in a folder that git ignores."""
         from migrator.program.builds.model import builds_of
 
-        built = (b for build in builds_of(Files(), extension.scripts) for b in build.all_binaries)
+        builds = builds_of(self._disk or Files(), extension.scripts)
+        built = (b for build in builds for b in build.all_binaries)
         for name in (n for binary in built for n in binary.names if re.fullmatch(r"[\w.]+", n)):
             path = extension.root.joinpath(*name.split("."), "__init__.py")
             if path not in self.documents and os.path.realpath(path) == str(path):

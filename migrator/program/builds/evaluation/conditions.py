@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+from migrator.core.memo import cached_property
 from migrator.core.target import all_of
 
 
@@ -15,6 +16,14 @@ class Test:
     by_default: bool | None = None
     """Its outcome on such a machine with a GPU, where no option or variable is set."""
     age: int = field(default_factory=count().__next__)
+
+    @cached_property
+    def passed(self) -> "Guard":
+        return Guard(self)
+
+    @cached_property
+    def failed(self) -> "Guard":
+        return Guard(self, False)
 
 
 class Invocation(NamedTuple):
@@ -30,7 +39,7 @@ class Guard(NamedTuple):
     outcome: bool = True
 
     def __invert__(self) -> "Guard":
-        return Guard(self.test, not self.outcome)
+        return self.test.failed if self.outcome else self.test.passed
 
 
 When = frozenset[Guard]

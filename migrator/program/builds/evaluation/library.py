@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from migrator.catalogue.target import target
+from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.builds.evaluation import containers, paths
 from migrator.program.builds.evaluation.conditions import Guard
@@ -30,6 +31,7 @@ from migrator.program.builds.evaluation.values import (
     made_from,
 )
 from migrator.program.builds.toolkit import TOOLKIT_VERSION, toolkit_is
+from migrator.syntax.python.tree import Tree
 
 API = "torch.utils.cpp_extension"
 _REMOVED = lazy_regex(r"torch\.utils\.ffi\b.*")
@@ -165,8 +167,10 @@ def call(state: State, name: str, given: list[Value], named: dict[str, Value]) -
 
 def of_toolkit(state: State, test: ast.Compare, answer: Value) -> Value:
     """A version that is read from nvcc is unknown, but its name or its command gives it away."""
-    left, right = map(ast.unparse, (test.left, test.comparators[0]))
-    if not isinstance(answer, Unknown) or "minor" in left.lower() or not _VERSION.fullmatch(right):
+    if not isinstance(answer, Unknown):
+        return answer
+    left, right = _sides(state.at.tree, test)
+    if "minor" in left.lower() or not _VERSION.fullmatch(right):
         return answer
     texts = (value.value for value in made_from(answer) if isinstance(value, Text))
     if not TOOLKIT_VERSION.search(left) and not any(map(_RUNS_NVCC.search, texts)):
@@ -175,6 +179,11 @@ def of_toolkit(state: State, test: ast.Compare, answer: Value) -> Value:
     if holds is None:
         return answer
     return either(state.guard(test, holds, holds), state.made(True), state.made(False))
+
+
+@remembered
+def _sides(tree: Tree, test: ast.Compare) -> tuple[str, str]:
+    return ast.unparse(test.left), ast.unparse(test.comparators[0])
 
 
 def _searched(function: str, pattern: str, text: str, flags: int = 0) -> object:

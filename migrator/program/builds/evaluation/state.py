@@ -42,6 +42,7 @@ _MAX_STEPS = 200_000
 _MAX_SPLITS = 6
 _MAX_LENGTH = 2000
 _MAX_TEXT = 1_000_000
+_MAY_SPLIT = frozenset({Either, Items})
 
 
 class OutOfSteps(Exception):
@@ -149,12 +150,14 @@ class State:
     ) -> Value:
         if isinstance(test, bool):
             return yes() if test else no()
-        at = self.at
-        with self.under([test]):
+        at, when = self.at, self.when
+        try:
+            self.when = when | {test}
             first = yes()
-        self.at = at
-        with self.under([~test]):
+            self.at, self.when = at, when | {~test}
             second = no()
+        finally:
+            self.when = when
         self.at = at
         if isinstance(first, Absent) or isinstance(second, Absent):
             return second if isinstance(first, Absent) else first
@@ -165,8 +168,10 @@ class State:
     ) -> Value:
         """Applies it to each thing that the values may be; if `deep`, their items too."""
         self.step()
+        if _MAY_SPLIT.isdisjoint(map(type, values)):
+            return apply(*values)
         given = [narrowed(value, self.when) for value in values]
-        test = next(self._open_tests(given, deep=deep), None)
+        test = self._open_test(given, deep=deep)
         if test is None:
             return apply(*given)
         if deep and splits >= _MAX_SPLITS:
@@ -175,17 +180,18 @@ class State:
         def again() -> Value:
             return self.each(apply, *given, deep=deep, splits=splits + 1)
 
-        return self.branch(Guard(test), again, again)
+        return self.branch(test.passed, again, again)
 
-    def _open_tests(self, values: Sequence[Value], *, deep: bool) -> Iterator[Test]:
-        for value in (narrowed(value, self.when) for value in values):
-            if isinstance(value, Either):
-                yield value.test
-            elif deep and isinstance(value, Items):
-                for item in self.items(value):
-                    if item.when:
-                        yield min((guard.test for guard in item.when), key=lambda t: t.age)
-                    yield from self._open_tests([item.value], deep=True)
+    def _open_test(self, values: Sequence[Value], *, deep: bool) -> Test | None:
+        for given in values:
+            if isinstance(value := narrowed(given, self.when), Either):
+                return value.test
+            for item in self.items(value) if deep and isinstance(value, Items) else ():
+                if item.when:
+                    return min((guard.test for guard in item.when), key=lambda t: t.age)
+                if test := self._open_test([item.value], deep=True):
+                    return test
+        return None
 
     def computed(
         self, function: Callable[..., object], *values: Value, holes: bool = False

@@ -149,8 +149,13 @@ def chosen(when: When, new: Value, old: Value) -> Value:
 
 
 def narrowed(value: Value, when: When) -> Value:
-    while isinstance(value, Either) and (Guard(value.test) in when or ~Guard(value.test) in when):
-        value = value.yes if Guard(value.test) in when else value.no
+    while isinstance(value, Either):
+        if value.test.passed in when:
+            value = value.yes
+        elif value.test.failed in when:
+            value = value.no
+        else:
+            break
     return value
 
 
@@ -161,7 +166,7 @@ def options(value: Value, when: When = ALWAYS) -> list[Item]:
         return [Item(value)]
     return [
         Item(option.value, option.when | {guard})
-        for guard, side in ((Guard(value.test), value.yes), (~Guard(value.test), value.no))
+        for guard, side in ((value.test.passed, value.yes), (value.test.failed, value.no))
         for option in options(side, when | {guard})
     ]
 
@@ -170,8 +175,11 @@ def items_of(value: Value, when: When = ALWAYS) -> list[Item]:
     """What a loop over the value meets where `when` holds. None has no items."""
     match value := narrowed(value, when):
         case Items():
-            possible = (item for item in value.items if not exclude(item.when, when))
-            return [item._replace(when=item.when - when) for item in possible]
+            return [
+                item if item.when.isdisjoint(when) else item._replace(when=item.when - when)
+                for item in value.items
+                if not (item.when and exclude(item.when, when))
+            ]
         case Either():
             guard = Guard(value.test)
             yes, no = items_of(value.yes, when | {guard}), items_of(value.no, when | {~guard})
