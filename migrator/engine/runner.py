@@ -16,6 +16,7 @@ from migrator.core.fixes import Match
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import required_texts
 from migrator.engine.screening import ONLY_TORCH, Handler, is_gone, judged, reporter
+from migrator.engine.script_rules import ScriptRules
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import unless_dead
@@ -40,7 +41,7 @@ class Runner:
             for scope, function in (rule.scope, rule.function), (Scope.FILE, rule.file_function):
                 if function:
                     self._functions[scope].setdefault(function, rule)
-        self._script_rules = [rule for rule in rules if rule.languages]
+        self._script_rules = ScriptRules(rules)
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
     @cached_property
@@ -120,13 +121,13 @@ class Runner:
                 file = File(project, self._catalogue, rule, document)
                 yield from _labelled(_function(function)(file), rule)
             return
-        for rule in self._script_rules:
-            if rule.result_function and _concerns(rule, document):
+        for rule in _concerning(document, self._script_rules):
+            if rule.result_function:
                 script = ScriptFile(project, self._catalogue, rule, document)
                 yield from _labelled(_function(rule.result_function)(script), rule)
 
     def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:
-        concerned = [r for r in self._script_rules if r.late == late and _concerns(r, script)]
+        concerned = [r for r in _concerning(script, self._script_rules) if r.late == late]
         for function, rule in {r.function: r for r in reversed(concerned)}.items():
             file = ScriptFile(project, self._catalogue, rule, script)
             yield from _labelled(_function(function)(file), rule)
@@ -199,9 +200,9 @@ class Runner:
         )
 
 
-def _concerns(rule: Rule, script: Script) -> bool:
-    is_named = script.language in rule.languages and _holds_any(script, rule.only_if)
-    return is_named and _mentions_any(script, rule.names)
+@remembered
+def _concerning(script: Script, rules: ScriptRules) -> list[Rule]:
+    return rules.concerning(script)
 
 
 @remembered
@@ -212,12 +213,6 @@ def _triggers_in(unit: Unit, runner: Runner) -> list[str]:
 @remembered
 def _holds_any(document: Unit | Script, texts: tuple[str, ...]) -> bool:
     return not texts or any(text in document.text for text in texts)
-
-
-@remembered
-def _mentions_any(script: Script, patterns: tuple[str, ...]) -> bool:
-    possible = (p for p in patterns if _holds_any(script, required_texts(p)))
-    return any(_compiled(pattern).search(script.text) for pattern in possible)
 
 
 @remembered
