@@ -1,8 +1,9 @@
 """The kinds of dtype, what operations give, and since when. C++ and Python share this."""
 
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import auto
 
+from migrator.core.enums import HashedEnum
 from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.ctype import CType
 from migrator.syntax.cxx.lexical import word_set
@@ -58,7 +59,7 @@ _FLOATING = lazy_regex(r"Half|Double|B?Float\d*|F\d+")
 _INTEGRAL = lazy_regex(r"Byte|Char|Short|Long|U?Int\d*|[UI]\d+")
 
 
-class Dtype(Enum):
+class Dtype(HashedEnum):
     BOOL = auto()
     INTEGRAL = auto()
     FLOATING = auto()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from migrator.sources.source import Source
-from migrator.syntax.python.walking import walk
+from migrator.syntax.python.tree import find
 from migrator.syntax.scripts import Script
 
 
@@ -13,7 +13,7 @@ def test_every_node_with_a_place_comes_in_the_order_of_ast_walk():
     root = ast.parse(Path(ast.__file__).read_text("utf-8"))
     expected = [node for node in ast.walk(root) if hasattr(node, "lineno")]
     for _ in ("walked", "remembered"):
-        assert [node for node in walk(root) if hasattr(node, "lineno")] == expected
+        assert [node for node in find(ast.AST, root) if hasattr(node, "lineno")] == expected
 
 
 @pytest.mark.parametrize("text", ["a".join(map(chr, range(128))), "größe = _x1.y\n"])

@@ -128,7 +128,6 @@ def _needs(
 
 
 @remembered
-@remembered
 def _unresolved(project: Project, binary: Binary) -> Iterator[tuple[Unit, Include]]:
     """The includes that are compiled, and that neither the project nor the toolchain has."""
     flags = (item for name in ("define_macros", "cxx", "nvcc") for item in binary.items(name))

@@ -8,8 +8,8 @@ from itertools import groupby
 from migrator.catalogue.index import Library, releases
 from migrator.catalogue.target import target
 from migrator.core.fixes import Match
-from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
+from migrator.program.python.lasting import lasting
 from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
@@ -112,7 +112,7 @@ def _known(library: Library) -> list[Release]:
     return sorted({*_OLDER.get(library, ()), *releases(library)})
 
 
-@remembered
+@lasting
 def _stretches(
     repository: Repository, tree: Tree, test: ast.expr, library: Library
 ) -> list[tuple[bool | None, list[Release]]]:

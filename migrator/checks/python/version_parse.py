@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from migrator.catalogue.index import Library
 from migrator.core.fixes import Edit, Fix, Match, Unfixable
-from migrator.core.memo import remembered
 from migrator.core.target import dotted
+from migrator.program.python.lasting import lasting
 from migrator.program.python.liveness import has_fallback, may_run
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
@@ -210,7 +210,7 @@ def _failures(file: ScriptFile, repository: Repository, tree: Tree) -> Iterator[
         yield Match(file.script.path, tree.span(node), message, fix)
 
 
-@remembered
+@lasting
 def _raising(
     repository: Repository, tree: Tree
 ) -> Iterator[tuple[ast.expr, RaisedError, Evaluator]]:

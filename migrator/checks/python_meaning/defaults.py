@@ -12,7 +12,7 @@ from migrator.program.python.values.demands import cast_to
 from migrator.program.python.values.operations import operation_on
 from migrator.program.python.values.value import Form
 from migrator.rule.python_editing import append
-from migrator.syntax.python.tree import argument, literal
+from migrator.syntax.python.tree import argument, find, literal
 
 _FLOATS_UNTIL = {"full": dtypes.INTEGRAL_SINCE["full"], "arange": dtypes.TENSORS_ARE_VARIABLES}
 _CORNERS_AT = {
@@ -62,7 +62,7 @@ def corners(module: Module) -> Findings:
     is_named = any(word in tree.script.text for word in words)
     if not is_named or module.written.is_before(dtypes.ALIGN_CORNERS) is False:
         return
-    for call in (node for node in module.nodes if isinstance(node, ast.Call)):
+    for call in find(ast.Call, tree.root):
         name = library_name(module.project, tree, call.func)
         place, word = _CORNERS_AT.get(name), name.rpartition(".")[2]
         if place is None or argument(call, "align_corners", place):

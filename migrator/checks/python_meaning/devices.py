@@ -22,9 +22,7 @@ _MESSAGE = "this index may be on a GPU, and a tensor on the CPU no longer takes 
 
 def indices(module: Module) -> Findings:
     tree = module.tree
-    for node in module.nodes:
-        if not isinstance(node, ast.Subscript):
-            continue
+    for node in find(ast.Subscript, tree.root):
         given = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         given = [index for index in given if not isinstance(index, ast.Constant | ast.Slice)]
         whole = module.value(node.value) if given else Value()
@@ -44,7 +42,9 @@ def indices(module: Module) -> Findings:
 def _is_copied_to_gpu(module: Module, whole: ast.expr) -> bool:
     """A function that calls `x.cuda()` expects that `x` itself may be on the CPU."""
     tree = module.tree
-    return isinstance(whole, ast.Name) and any(
+    if not isinstance(whole, ast.Name) or not tree.mentions("cuda"):
+        return False
+    return any(
         isinstance(use, ast.Name)
         and tree.member_of(use) == "cuda"
         and tree.scope(use) is tree.scope(whole)

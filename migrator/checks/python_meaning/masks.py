@@ -49,8 +49,8 @@ def bytes_as_masks(module: Module) -> Findings:
             if value.is_byte or (may_be_byte and value.dtype is None):
                 yield _as_bool(module, mask, f"`{operation.word}` no longer takes a uint8 mask")
     is_old = module.written.is_before(BOOL_MASKS_ONLY) is not False
-    for node in module.nodes:
-        if isinstance(node, ast.Subscript) and (is_old or isinstance(node.ctx, ast.Store)):
+    for node in find(ast.Subscript, module.tree.root):
+        if is_old or isinstance(node.ctx, ast.Store):
             yield from _indexed(module, node)
     for operation in module.operations(*_LOGICAL):
         if operation.is_in_place and _is_mask(module.value(operation.operands[0])):
@@ -159,7 +159,7 @@ def _is_whole_number(value: Value) -> bool:
 def _stored(module: Module) -> Findings:
     fills = module.operations("fill", "masked_fill", "full_like", "new_full")
     stores: list[tuple[ast.expr, ast.expr]] = [(f.operands[0], f.operands[-1]) for f in fills]
-    for node in module.nodes:
+    for node in find(ast.Assign, module.tree.root):
         match node:
             case ast.Assign([ast.Subscript(whole)], given):
                 stores.append((whole, given))

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.core.memo import cached_property, remembered
+from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
 from migrator.program.age.variables import predates_scalars
 from migrator.program.age.verdict import WrittenFor
@@ -16,25 +16,22 @@ from migrator.program.python.values.model import value_of
 from migrator.program.python.values.operations import Operation, operation_at, operation_on
 from migrator.program.python.values.value import Value
 from migrator.rule.python_editing import import_module
-from migrator.syntax.python.tree import Tree, find
-from migrator.syntax.scripts import Script
+from migrator.syntax.python.tree import Tree
+from migrator.syntax.python.walking import nodes_of
 
 Findings = Iterator[Match | None]
 
 _KEEP_FLOATS = ("div", "floor_divide", "remainder", "fmod", "add", "sub", "mul")
 _MAX_STEPS = 6
+_OPERATES = ast.BinOp | ast.Compare | ast.AugAssign | ast.UnaryOp | ast.Call
 
 
 class Module:
     def __init__(self, project: Project, tree: Tree, written: WrittenFor) -> None:
         self.project, self.tree, self.written = project, tree, written
 
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        return find(ast.AST, self.tree.root)
-
     def operations(self, *words: str) -> list[Operation]:
-        return [each for each in _operations(self.tree.script, self.tree) if each.word in words]
+        return _operations_named(self.tree, words)
 
     def is_before(self, release: Release) -> bool | None:
         """For 0.4, the file's own idioms count too."""
@@ -97,8 +94,11 @@ class Module:
 
 
 @remembered
-def _operations(script: Script, tree: Tree) -> list[Operation]:
-    kinds = (ast.BinOp, ast.Compare, ast.AugAssign, ast.UnaryOp, ast.Call)
-    nodes = (node for node in find(ast.AST, tree.root) if isinstance(node, kinds))
-    found = (operation_at(tree, node) for node in nodes)
+def _operations_named(tree: Tree, words: tuple[str, ...]) -> list[Operation]:
+    return [each for each in _operations(tree) if each.word in words]
+
+
+@remembered
+def _operations(tree: Tree) -> list[Operation]:
+    found = (operation_at(tree, node) for node in nodes_of(_OPERATES, tree.root))
     return [operation for operation in found if operation and operation.operands]

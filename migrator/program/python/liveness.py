@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
+from migrator.program.python.lasting import lasting
 from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
@@ -177,7 +178,7 @@ def _asks_what_is_installed(test: ast.AST) -> bool:
     return isinstance(test, ast.expr) and bool(_LOOKS_LIKE_VERSION_TEST.search(ast.unparse(test)))
 
 
-@remembered
+@lasting
 def _holds(repository: Repository, tree: Tree, condition: Condition) -> bool | None:
     installed = Installed.on_target()
     first = Evaluator(repository, installed)

@@ -3,13 +3,15 @@
 import ast
 from collections.abc import Iterator, Sequence
 
+from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
+from migrator.program.python.lasting import lasting
 from migrator.program.python.references import definitions
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, bound_name, find, last_name
-from migrator.syntax.scripts import Script
 
 
+@lasting
 def functions_named(
     repository: Repository, tree: Tree, node: ast.expr
 ) -> list[tuple[Tree, ast.FunctionDef | ast.Lambda]]:
@@ -41,10 +43,25 @@ def saved_tensors(tree: Tree, node: ast.expr) -> list[list[ast.expr]]:
 
 def stores_to(tree: Tree, member: ast.Attribute) -> list[ast.Attribute]:
     """Where the class assigns to it."""
-    owner = tree.class_around(member)
-    mentions = (node for node in tree.mentions(member.attr) if isinstance(node, ast.Attribute))
+    return _stores_by_class(tree, member.attr).get(tree.class_around(member), [])
+
+
+@remembered
+def _stores_by_class(tree: Tree, name: str) -> dict[ast.ClassDef | None, list[ast.Attribute]]:
+    mentions = (node for node in tree.mentions(name) if isinstance(node, ast.Attribute))
     stores = (node for node in mentions if isinstance(node.ctx, ast.Store))
-    return [store for store in stores if owner and tree.class_around(store) is owner]
+    return group_by(filter(tree.class_around, stores), tree.class_around)
+
+
+def registered_buffers(tree: Tree, member: ast.Attribute) -> list[ast.expr]:
+    """What the class gives to `register_buffer` under that name."""
+    if not tree.mentions("register_buffer"):
+        return []
+    owner = tree.class_around(member)
+    words = (word for word in tree.mentions(member.attr) if tree.class_around(word) is owner)
+    calls = (call for call in map(tree.parent, words) if isinstance(call, ast.Call))
+    registering = (call for call in calls if last_name(call.func) == "register_buffer")
+    return [given for call in registering for given in call.args[1:2]]
 
 
 def statements_back_from(tree: Tree, node: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
@@ -75,22 +92,16 @@ def always_assigns(statement: ast.AST, name: str) -> bool:
 def reaching(tree: Tree, use: ast.Name) -> list[ast.AST]:
     """The bindings whose value the name may have here. Those of a loop's later rounds come last."""
     bindings = tree.bindings(use.id, use)
-    return bindings if len(bindings) < 2 else _reaching(tree.script, tree, use)
+    return bindings if len(bindings) < 2 else _reaching(tree, use)
 
 
 @remembered
-def _reaching(script: Script, tree: Tree, use: ast.Name) -> list[ast.AST]:
-    bindings = tree.bindings(use.id, use)
+def _reaching(tree: Tree, use: ast.Name) -> list[ast.AST]:
     around = list(tree.ancestors(use))
-    inside: dict[ast.AST, list[ast.AST]] = {}
-    for binding in bindings:
-        above = list(tree.ancestors(binding))
-        if loop := next((a for a in above[:3] if isinstance(a, ast.comprehension)), None):
-            if tree.parent(loop) in around and loop.iter not in (use, *around):
-                return [binding]
-        else:
-            for node in above:
-                inside.setdefault(node, []).append(binding)
+    inside, in_loops = _places(tree, tree.bindings(use.id, use)[0], use.id)
+    for binding, loop in in_loops:
+        if tree.parent(loop) in around and loop.iter not in (use, *around):
+            return [binding]
     every = inside.get(tree.root, [])
     if not every or tree.scope(every[0]) is not tree.scope(use):
         return every
@@ -116,6 +127,23 @@ def _reaching(script: Script, tree: Tree, use: ast.Name) -> list[ast.AST]:
         heads = [*getattr(statement, "items", ()), getattr(statement, "test", statement)]
         found += [b for head in heads if head is not statement for b in inside.get(head, ())]
     return list(dict.fromkeys([*found, *later]))
+
+
+@remembered
+def _places(
+    tree: Tree, first: ast.AST, name: str
+) -> tuple[dict[ast.AST, list[ast.AST]], list[tuple[ast.AST, ast.comprehension]]]:
+    """Of a variable's bindings, those inside each node, and apart, those of comprehensions."""
+    inside: dict[ast.AST, list[ast.AST]] = {}
+    in_loops = []
+    for binding in tree.bindings(name, first):
+        above = list(tree.ancestors(binding))
+        if loop := next((a for a in above[:3] if isinstance(a, ast.comprehension)), None):
+            in_loops.append((binding, loop))
+        else:
+            for node in above:
+                inside.setdefault(node, []).append(binding)
+    return inside, in_loops
 
 
 def _targets(target: ast.expr, bindings: list[ast.AST]) -> list[ast.AST]:

@@ -50,7 +50,7 @@ def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -
     found = References()
     words = [target.name]
     for word in words:
-        for script in (script for script in repository.scripts if word in script.text):
+        for script in repository.with_text(word):
             tree = Tree.of(script)
             if tree is None:
                 found.unreadable += [script] if re.search(rf"\b{word}\b", script.text) else []
@@ -75,14 +75,9 @@ def mentions(
     repository: Repository, word: str, in_text: Callable[[str], object] | None = None
 ) -> Iterator[tuple[Tree, ast.expr]]:
     """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
-    scripts = _passing(repository, in_text) if in_text else _with_word(repository, word)
+    scripts = _passing(repository, in_text) if in_text else repository.with_word(word)
     for tree in filter(None, map(Tree.of, scripts)):
         yield from ((tree, node) for node in tree.mentions(word))
-
-
-@remembered
-def _with_word(repository: Repository, word: str) -> list[Script]:
-    return [script for script in repository.scripts if word in script.words]
 
 
 @remembered

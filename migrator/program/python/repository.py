@@ -1,12 +1,13 @@
 """The Python files of a repository: which one an import names, and which wrap an extension."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from migrator.core.graphs import reachable
 from migrator.core.grouping import group_by
-from migrator.core.memo import Remembering, cached_property, remembered
+from migrator.core.memo import Memo, Remembering, cached_property, remembered
 from migrator.core.paths import is_under
 from migrator.core.regex import lazy_regex
 from migrator.program.project import Project
@@ -24,8 +25,10 @@ _NATIVE_NAME = lazy_regex(r"_C|_ext|(?!build_ext)\w+_(cuda|cpu|gpu|cpp|ext)")
 
 
 class Repository(Remembering):
-    def __init__(self, scripts: Sequence[Script]) -> None:
+    def __init__(self, scripts: Sequence[Script], kept: Memo | None = None) -> None:
         super().__init__()
+        self.kept = {} if kept is None else kept
+        """What `lasting` hands on from one version of the repository to the next."""
         self.scripts = scripts
         self._by_module = {module_path(script.path): script for script in scripts}
         self._by_name = group_by(self._by_module, lambda module: module.name)
@@ -68,6 +71,22 @@ class Repository(Remembering):
                 return [self._by_module[path] for path in near]
         return []
 
+    def with_word(self, word: str) -> list[Script]:
+        """The files whose text has that whole word."""
+        return self._by_word.get(word, [])
+
+    @remembered
+    def with_text(self, text: str) -> list[Script]:
+        return [script for script in self.scripts if text in script.text]
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Script]]:
+        found = defaultdict(list)
+        for script in self.scripts:
+            for word in script.words:
+                found[word].append(script)
+        return found
+
     def moved_module(self, dotted: str) -> list[Script]:
         """For an import of the project's own that no longer resolves: the one file of that name."""
         first, *rest = dotted.split(".")
@@ -92,6 +111,7 @@ class Repository(Remembering):
         paths = (other.path for other in (script, *self.packages(script)))
         return bool(self._wrappers) and self._loaded_paths.isdisjoint(paths)
 
+    @remembered
     def is_native(self, script: Script, dotted: str) -> bool:
         """Whether that import of the file names a compiled extension."""
         owner, _, last = dotted.rpartition(".")
@@ -187,7 +207,12 @@ def _nearest_script(project: Project, path: Path) -> Script | None:
 @remembered
 def _repository_of(as_read: Project, scripts: tuple[Script, ...]) -> Repository:
     """What it has worked out outlasts each pass that changes no Python."""
-    return Repository(scripts)
+    return Repository(scripts, _kept(as_read))
+
+
+@remembered
+def _kept(as_read: Project) -> Memo:
+    return {}
 
 
 @remembered

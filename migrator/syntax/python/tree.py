@@ -3,15 +3,16 @@
 import ast
 import re
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from migrator.core.fixes import Edit, Span
+from migrator.core.grouping import group_by
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.syntax.python.strings import Piece, stretches
-from migrator.syntax.python.walking import parents_in, walk
+from migrator.syntax.python.walking import bound_name as bound_name
+from migrator.syntax.python.walking import nodes_of, walked
 from migrator.syntax.scripts import Script, check_python, parse_python, python_code
 
 T = TypeVar("T")
@@ -25,14 +26,15 @@ _ASYNC_NAME = lazy_regex(r"\basync\b(?!\s+(def|for|with)\b)")
 _PRINT_STATEMENT = lazy_regex(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
 _CLOSING = lazy_regex(r"(?:\s|\\\n|#.*\n)*\)")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-_BINDERS = (ast.Name, ast.arg, ast.alias, *_SCOPES)
 
 
 class Tree:
     def __init__(self, script: Script, root: ast.Module) -> None:
         self.script, self.memo = script, script.memo
         self.root = root
-        self._parents = parents_in(root)
+        self._parents, self._spelled = walked(root)
+        self._mentions: dict[str, list[ast.expr]] = {}
+        self._bindings: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self._pieces: dict[ast.AST, list[ast.expr]] = {}
         self._scopes: dict[ast.AST, ast.AST] = {root: root}
         self._imports: dict[ast.expr, str] = {}
@@ -89,7 +91,10 @@ class Tree:
         return parent.attr if isinstance(parent, ast.Attribute) else ""
 
     def class_around(self, node: ast.AST) -> ast.ClassDef | None:
-        return next((a for a in self.ancestors(node) if isinstance(a, ast.ClassDef)), None)
+        above = self._parents.get(node)
+        while above is not None and not isinstance(above, ast.ClassDef):
+            above = self._parents.get(above)
+        return above
 
     def assigned_name(self, value: ast.AST) -> str:
         """The `name` of `name = value`."""
@@ -117,8 +122,13 @@ class Tree:
 
     def bindings(self, name: str, at: ast.AST) -> list[ast.AST]:
         """What gives `name` its value, in the nearest scope that does."""
+        if (by_scope := self._bindings.get(name)) is None:
+            binders = filter(bound_name, self._spelled.get(name, ()))
+            by_scope = self._bindings[name] = group_by(binders, self.scope)
+        if not by_scope:
+            return []
         scope = self.scope(at)
-        while not (found := self._bindings.get((scope, name))) and scope is not self.root:
+        while not (found := by_scope.get(scope)) and scope is not self.root:
             scope = self.scope(scope)
             while isinstance(scope, ast.ClassDef):
                 scope = self.scope(scope)
@@ -126,7 +136,10 @@ class Tree:
 
     def mentions(self, word: str) -> list[ast.expr]:
         """The names, attributes and strings that are spelled so."""
-        return self._mentions.get(word, [])
+        if (found := self._mentions.get(word)) is None:
+            spelled = self._spelled.get(word, ())
+            found = self._mentions[word] = [node for node in spelled if isinstance(node, ast.expr)]
+        return found
 
     def imported(self, alias: ast.alias) -> str:
         """The dotted name that an import binds. A relative one starts with its dots."""
@@ -142,8 +155,9 @@ class Tree:
             owner = self.full_name(node.value)
             return owner and f"{owner}.{node.attr}"
         if isinstance(node, ast.Name) and node not in self._imports:
-            aliases = (b for b in self.bindings(node.id, node) if isinstance(b, ast.alias))
-            self._imports[node] = next(map(self.imported, aliases), "")
+            bindings = self.bindings(node.id, node) if node.id in self._imported_words else ()
+            aliases = [binding for binding in bindings if isinstance(binding, ast.alias)]
+            self._imports[node] = self.imported(aliases[0]) if aliases else ""
         return self._imports.get(node, "")
 
     def own_name(self, node: ast.expr) -> str:
@@ -224,24 +238,8 @@ class Tree:
         return Edit(self.script.path, offset, offset, text)
 
     @cached_property
-    def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
-        found: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
-        for node in self._parents:
-            if isinstance(node, _BINDERS) and (name := bound_name(node)):
-                found[self.scope(node), name].append(node)
-        return found
-
-    @cached_property
-    def _mentions(self) -> dict[str, list[ast.expr]]:
-        found: dict[str, list[ast.expr]] = defaultdict(list)
-        for node in self._parents:
-            if isinstance(node, ast.Name):
-                found[node.id].append(node)
-            elif isinstance(node, ast.Attribute):
-                found[node.attr].append(node)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                found[node.value].append(node)
-        return found
+    def _imported_words(self) -> set[str]:
+        return set(map(bound_name, find(ast.alias, self.root)))
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -256,18 +254,7 @@ class Tree:
 
 
 def find(kind: type[N], *within: ast.AST) -> list[N]:
-    return [node for root in within for node in walk(root) if isinstance(node, kind)]
-
-
-def bound_name(node: ast.AST) -> str:
-    match node:
-        case ast.Name(name, ast.Store()) | ast.arg(name):
-            return name
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-            return name
-        case ast.alias(name, alias):
-            return alias or name.partition(".")[0]
-    return ""
+    return [node for root in within for node in nodes_of(kind, root)]
 
 
 def literal(node: ast.AST | None) -> str | None:

@@ -13,16 +13,21 @@ from migrator.program.project import Project
 from migrator.program.python.origins import (
     functions_named,
     reaching,
+    registered_buffers,
     results_of,
     saved_tensors,
     stores_to,
 )
-from migrator.program.python.references import imported_names
 from migrator.program.python.repository import Repository
 from migrator.program.python.values.guards import is_tested_for_integers
 from migrator.program.python.values.operations import operation_at
 from migrator.program.python.values.results import Results
-from migrator.program.python.values.uses import are_all_seen, callers_in, is_used_as_tensor
+from migrator.program.python.values.uses import (
+    are_all_seen,
+    callers_in,
+    calls_native,
+    is_used_as_tensor,
+)
 from migrator.program.python.values.value import (
     COUNT,
     OTHER,
@@ -93,14 +98,26 @@ class _Model:
         for source in sources:
             count = len(self._known)
             found.append(source())
-            if found[1:] and either(found) != self._known[node]:
+            so_far = either(found)
+            if found[1:] and so_far != self._known[node]:
                 while len(self._known) > count:
                     self._known.popitem()
-            self._known[node] = either(found)
+            self._known[node] = so_far
         self._unsettled -= 1
         return self._known[node]
 
     def _expression(self, tree: Tree, node: ast.AST) -> Value:
+        match node:
+            case ast.Name():
+                return self._variable(tree, node)
+            case ast.Call():
+                return self._call(tree, node)
+            case ast.Attribute():
+                return self._attribute(tree, node)
+            case ast.Subscript():
+                return self._element(tree, node)
+            case ast.BinOp():
+                return self._operation(tree, node)
         of = partial(self._of, tree)
         match node:
             case ast.Constant(None):
@@ -124,14 +141,6 @@ class _Model:
                 return sequence(*map(of, items if is_plain else ()))
             case ast.ListComp(item) | ast.GeneratorExp(item):
                 return sequence(of(item))
-            case ast.Name():
-                return self._variable(tree, node)
-            case ast.Attribute():
-                return self._attribute(tree, node)
-            case ast.Subscript():
-                return self._element(tree, node)
-            case ast.Call():
-                return self._call(tree, node)
         return self._operation(tree, node)
 
     def _operation(self, tree: Tree, node: ast.AST) -> Value:
@@ -217,7 +226,7 @@ class _Model:
             return
         if len(names) - place <= len(defaults):
             yield partial(self._of, tree, defaults[place - len(names)])
-        callers = callers_in(self._repository, tree, function)
+        callers = callers_in(self._repository, tree, function, _MOST_CALLERS + 1)
         for home, call in callers if len(callers) <= _MOST_CALLERS else [(tree, None)]:
             given = call and argument(call, parameter.arg, index)
             if given or len(names) - place > len(defaults):
@@ -244,11 +253,7 @@ class _Model:
 
     def _member(self, tree: Tree, node: ast.Attribute) -> Value:
         sources = [partial(self._bound, tree, store) for store in stores_to(tree, node)]
-        for word in tree.mentions(node.attr):
-            call = tree.parent(word)
-            is_own = tree.class_around(word) is tree.class_around(node)
-            if is_own and isinstance(call, ast.Call) and last_name(call.func) == "register_buffer":
-                sources += [partial(self._buffer, tree, given) for given in call.args[1:2]]
+        sources += [partial(self._buffer, tree, given) for given in registered_buffers(tree, node)]
         return self._settled(node, sources)
 
     def _buffer(self, tree: Tree, node: ast.expr) -> Value:
@@ -293,7 +298,7 @@ class _Model:
             layers = [tree.full_name(m.func) if isinstance(m, ast.Call) else "" for m in made]
             is_layer = layers and all(map(_FLOATING_LAYER.fullmatch, layers))
             return Value(Form.TENSOR, Dtype.FLOATING) if is_layer else UNKNOWN
-        if self._is_native(tree, call.func):
+        if calls_native(self._repository, tree, call.func):
             known = [self._of(tree, value).is_tensor for value in call.args]
             takes_tensor = any(known) or known[:1] == [None]
             return self._computed_from(tree, call, Value(is_native=takes_tensor))
@@ -304,15 +309,6 @@ class _Model:
         given = (self._of(tree, value) for value in call.args)
         device = either(value for value in given if value.is_tensor or value.device).device
         return result._replace(device=device or result.device)
-
-    def _is_native(self, tree: Tree, function: ast.expr) -> bool:
-        names = imported_names(self._repository, tree, function)
-        modules = {name.rpartition(".")[0] for name in names} - {""}
-        return any(
-            module.startswith(("torch.ops.", "torchvision.ops"))
-            or self._repository.is_native(tree.script, module)
-            for module in modules
-        )
 
     def _returned(self, tree: Tree, function: ast.FunctionDef | ast.Lambda) -> Value:
         if function in self._known:

@@ -4,6 +4,7 @@ import ast
 import re
 from typing import NamedTuple
 
+from migrator.core.memo import remembered
 from migrator.program.python.values.value import Form
 from migrator.syntax.python.tree import Tree
 
@@ -55,11 +56,14 @@ class Operation(NamedTuple):
 
     def given(self, keyword: str, position: int | None = None) -> ast.expr | None:
         """An argument. The receiver has position 0."""
-        named = (k.value for k in getattr(self.node, "keywords", ()) if k.arg == keyword)
-        placed = self.operands[position:] if position is not None else ()
-        return next(named, placed[0] if placed else None)
+        for named in self.node.keywords if isinstance(self.node, ast.Call) else ():
+            if named.arg == keyword:
+                return named.value
+        is_placed = position is not None and position < len(self.operands)
+        return self.operands[position or 0] if is_placed else None
 
 
+@remembered
 def operation_at(tree: Tree, node: ast.AST | None) -> Operation | None:
     """An operator may also be one of plain numbers, and a method one of any class."""
     match node:

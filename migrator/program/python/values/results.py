@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from migrator.core.target import Release
 from migrator.program import dtypes
@@ -139,7 +140,7 @@ class Results:
                 return sequence(first, indices) if first.is_tensor else UNKNOWN
             return self._promoted(operation, first) if self._of(other).is_tensor else UNKNOWN
         if word in _LOGICAL:
-            found = _combined([first, *map(self._of, operands[1:2])])
+            found = _combined(first, *map(self._of, operands[1:2]))
             return found.holding(Dtype.BOOL, False)
         if word in _ARITHMETIC or word in dtypes.NEED_ONE_DTYPE:
             return self._promoted(operation, first)
@@ -182,7 +183,7 @@ class Results:
         others = [*operation.operands[1:3], operation.given("min"), operation.given("max")]
         values = [first, *(self._of(other) for other in others if other)]
         values = [value for value in values if value.form is not Form.NONE]
-        found = _combined(values)
+        found = _combined(*values)
         if found.form in (Form.SEQUENCE, Form.OTHER):
             return Value(found.form)
         kinds = [value.dtype for value in values]
@@ -305,7 +306,8 @@ def _without_dimension(value: Value) -> Value:
     return sequence(*map(_without_dimension, value.items)) if value.items else value.item()
 
 
-def _combined(values: list[Value]) -> Value:
+@lru_cache(maxsize=4096)
+def _combined(*values: Value) -> Value:
     """The form and the device of what is computed from these."""
     # A module has a device too, but nothing computes with one.
     forms = {v.form or (Form.TENSOR if v.device and not v.is_native else None) for v in values}

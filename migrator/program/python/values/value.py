@@ -1,15 +1,17 @@
 """What is known of a value. None means unknown."""
 
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import auto
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from migrator.core.enums import HashedEnum
 from migrator.program.dtypes import Dtype
 
 T = TypeVar("T")
 
 
-class Form(Enum):
+class Form(HashedEnum):
     TENSOR = auto()
     ARRAY = auto()
     """NumPy's, or one of its scalars."""
@@ -20,7 +22,7 @@ class Form(Enum):
     OTHER = auto()
 
 
-class Device(Enum):
+class Device(HashedEnum):
     CPU = auto()
     GPU = auto()
     """On some way through the code, at least."""
@@ -59,7 +61,8 @@ class Value(NamedTuple):
 
     def holding(self, dtype: Dtype | None, has_negatives: bool | None = None) -> "Value":
         """One of the same form and device, with other numbers."""
-        return self._replace(dtype=dtype, is_byte=False, has_negatives=has_negatives, items=())
+        form, _, device, _, _, is_scalar, is_native, _ = self
+        return Value(form, dtype, device, False, has_negatives, is_scalar, is_native)
 
 
 UNKNOWN = Value()
@@ -75,8 +78,13 @@ def sequence(*items: Value) -> Value:
 
 def either(values: Iterable[Value]) -> Value:
     """What holds of all of them. `None` does not count, since nothing computes with it."""
-    given = list(values)
-    found = list(dict.fromkeys(v for v in given if v.form is not Form.NONE)) or given[:1]
+    given = tuple(values)
+    return given[0] if len(given) == 1 else _either(given)
+
+
+@lru_cache(maxsize=4096)
+def _either(given: tuple[Value, ...]) -> Value:
+    found = list(dict.fromkeys(v for v in given if v.form is not Form.NONE)) or [*given[:1]]
     if len(found) < 2:
         return found[0] if found else UNKNOWN
     form, devices = _same(v.form for v in found), [v.device for v in found]

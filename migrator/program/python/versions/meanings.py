@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.catalogue.index import Library
-from migrator.core.memo import remembered
+from migrator.program.python.lasting import lasting
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
 from migrator.program.python.versions.flow import conditions
@@ -42,7 +42,7 @@ class Meaning(NamedTuple):
         return all(_holds(clause, version) for clause in self.clauses)
 
 
-@remembered
+@lasting
 def meanings(repository: Repository, tree: Tree) -> Iterator[Meaning]:
     asked = questions(repository, tree)
     partners = {q: _partner(tree, q, asked, Installed.on_target()) for q in asked}

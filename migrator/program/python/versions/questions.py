@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from migrator.catalogue.index import Library
-from migrator.core.memo import remembered
+from migrator.program.python.lasting import lasting
 from migrator.program.python.references import references
 from migrator.program.python.repository import Repository
 from migrator.program.python.versions.evaluation import Evaluator
@@ -68,7 +68,7 @@ class Question(NamedTuple):
     """The arguments of one call of the helper that it stands in, if it needs them."""
 
 
-@remembered
+@lasting
 def questions(repository: Repository, tree: Tree) -> Iterator[Question]:
     for node in find(ast.expr, tree.root):
         if isinstance(node, ast.Compare | ast.Call) and not tree.is_in_f_string(node):
