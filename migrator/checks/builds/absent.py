@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from migrator.checks.builds.own_headers import unresolved_includes
 from migrator.checks.builds.submodules import empty_submodules
 from migrator.core.fixes import Match, Note
 from migrator.core.memo import remembered
@@ -24,7 +25,6 @@ from migrator.syntax.python.tree import find
 from migrator.syntax.scripts import Language, Script
 
 _FETCHES = re.compile(r"\b(system|urlretrieve|extractall|download\w*)\(|submodule")
-_OF_A_TOOLKIT = re.compile(r"cu|nv|nccl|mpi|mkl|omp\.|(math|string|time|signal|memory)\.")
 _WRITES = re.compile(
     r"\b(?:subprocess|shutil|tarfile|zipfile|urllib|runpy)\b"
     r"|\b(?:system|popen|spawn|exec|write\w*|copy_\w+|symlink\w*|rename)\("
@@ -46,7 +46,7 @@ def check(file: ScriptFile) -> Iterator[Match]:
             if path and (source in sure or _is_left_out_kernel(project, binary, source)):
                 if _is_absent(project, script, path) and not _may_be_made(project, script, path):
                     found.setdefault(path, _match(project, binary, source, path))
-        found = dict(_absent_headers(project, binary)) | found
+        found = dict(_absent_headers(project, build, binary)) | found
     empty = {submodule.path for submodule in empty_submodules(project, script.path.parent)}
     yield from (match for path, match in found.items() if empty.isdisjoint(path.parents))
 
@@ -78,22 +78,22 @@ def _is_left_out_kernel(project: Project, binary: Binary, source: Listed) -> boo
     return not _may_appear(project, binary.script, Path(source.text).name)
 
 
-def _absent_headers(project: Project, binary: Binary) -> Iterator[tuple[Path, Match]]:
-    """A source's own header, which an archive leaves out unless its manifest names it."""
-    # With any further argument it may be a library's header of the same name.
-    is_bare = binary.arguments.entries.keys() <= {"name", "sources"} and not binary.arguments.rest
-    for source in binary.sources if is_bare and binary.kind.is_extension else ():
-        unit = source.real_path and project.units.get(source.real_path)
-        if not unit or _OF_A_TOOLKIT.match(unit.path.name):
+def _absent_headers(
+    project: Project, build: BuildModel, binary: Binary
+) -> Iterator[tuple[Path, Match]]:
+    """An archive leaves headers out unless its manifest names them."""
+    script = binary.script
+    for source in binary.sources if binary.kind.is_extension else ():
+        root = source.real_path and project.units.get(source.real_path)
+        if not root or by_default(binary.when | source.item.when) is False:
             continue
-        for include, own in project.includes(unit):
-            header = include.header
-            if own is None and include.quoted and header.rpartition(".")[0] == unit.path.stem:
-                is_needed = not unit.conditions_at(include.span.start)
-                if is_needed and not _may_appear(project, binary.script, header):
-                    message = f"There is no `{header}`, which `{unit.path.name}` includes"
-                    span = binary.span(source.origin)
-                    yield unit.path.with_name(header), Match(binary.script.path, span, message)
+        for unit, include in unresolved_includes(project, build, binary, root):
+            path = Path(os.path.normpath(unit.path.parent / include.header))
+            if _may_appear(project, script, path.name) or _may_be_made(project, script, path):
+                continue
+            message = f"There is no `{include.header}`, which `{unit.path.name}` includes"
+            notes = (Note(unit.path, include.span.start, "included here"),)
+            yield path, Match(script.path, binary.span(source.origin), message, notes=notes)
 
 
 def _may_appear(project: Project, script: Script, name: str) -> bool:

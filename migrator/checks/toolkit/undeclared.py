@@ -1,4 +1,4 @@
-"""A launch of a kernel that exists nowhere: the file cannot have compiled as it stands."""
+"""A launch that fits no kernel: the file cannot have compiled as it stands."""
 
 import re
 from collections.abc import Iterator
@@ -9,35 +9,44 @@ from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.linking import binaries
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
+from migrator.syntax.cxx.functions import prototypes_in
 from migrator.syntax.cxx.launches import launches_in
-from migrator.syntax.cxx.unit import Unit
 
 _LAUNCHED = lazy_regex(r"\s*<<\s*<")
+_PLAIN_HEAD = frozenset({"__global__", "void", "static", "inline"})
 _KNOWN_HEADER = lazy_regex(r"(torch|ATen|c10|thrust|sys)/.*|[a-z_0-9]+|(cu|std|device_)\w*\.h")
 _C_HEADERS = frozenset({"math.h", "float.h", "assert.h", "limits.h", "string.h", "time.h"})
 
 
 def undeclared_kernel(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
-    if unit.path.suffix != ".cu" or project.extension(unit).script is None:
+    if unit.path.suffix not in (".cu", ".cuh") or project.extension(unit).script is None:
         return
     for name in (launch.kernel for launch in launches_in(unit)):
-        if not name.is_unqualified or unit.macro_at(name.offset):
+        if not name.is_unqualified or unit.macro_at(name.offset) or unit.conditions_at(name.offset):
             continue
-        if not unit.conditions_at(name.offset) and _is_only_launched(file, name.word):
-            if _sees_everything(file) and binaries(project, unit):
-                yield Match(unit.path, name.span, file.rule.message.replace("{name}", name.word))
+        fault = _fault(file, name)
+        if fault and _sees_everything(file) and binaries(project, unit):
+            if name.word not in build_strings(project, project.extension(unit)):
+                yield Match(unit.path, name.span, fault)
 
 
-def _is_only_launched(file: File, word: str) -> bool:
-    def is_launch(unit: Unit, offset: int) -> bool:
-        return bool(_LAUNCHED.match(unit.code, Name(unit, word, offset).head_end))
+def _fault(file: File, launched: Name) -> str:
+    word = launched.word
+    units = file.project.visible(file.unit)
+    mentions = (Name(unit, word, offset) for unit in units for offset in unit.occurrences(word))
+    others = [name for name in mentions if not _LAUNCHED.match(name.unit.code, name.head_end)]
+    if not others:
+        is_source = file.unit.path.suffix == ".cu"
+        return file.rule.message.replace("{name}", word) if is_source else ""
+    if launched.template_arguments is not None and all(map(_declares_plain_kernel, others)):
+        return f"The kernel `{word}` is launched with template arguments, and is not a template"
+    return ""
 
-    return word not in build_strings(file.project, file.project.extension(file.unit)) and all(
-        is_launch(unit, offset)
-        for unit in file.project.visible(file.unit)
-        for offset in unit.occurrences(word)
-    )
+
+def _declares_plain_kernel(name: Name) -> bool:
+    declared = (found for found in prototypes_in(name.unit) if found.name == name)
+    return any(found.is_kernel and _PLAIN_HEAD.issuperset(found.head.split()) for found in declared)
 
 
 def _sees_everything(file: File) -> bool:

@@ -1,3 +1,4 @@
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -51,12 +52,42 @@ def test_a_generator_of_other_files_does_not_excuse_an_absent_source(tmp_path):
         ("", {"include/scan.h": ""}, []),
         ("", {"scan.h.in": ""}, []),
         (", include_dirs=['/opt/scan']", {}, []),
+        (", libraries=['scan']", {}, []),
+        (", extra_compile_args=os.environ['FLAGS'].split()", {}, []),
+        (
+            ", include_dirs=[], extra_compile_args={'nvcc': ['-O2']}",
+            {},
+            ["There is no `scan.h`, which `scan.cu` includes"],
+        ),
     ],
 )
 def test_a_source_whose_own_header_is_absent(tmp_path, options, files, messages):
     lines = f'modules.append(CUDAExtension("more", ["scan.cu"]{options}))'
     found = blockers(tmp_path, lines, {"scan.cu": '#include "scan.h"\n'} | files)
     assert [finding.message for finding in found] == messages
+
+
+@pytest.mark.parametrize(
+    ("text", "folder", "is_reported"),
+    [
+        ('#include "../common/sort.cpp"', "/opt/include", True),
+        ('#include "tiles.cuh"', "include", True),
+        ("#include <scan/steps.h>", "include", True),
+        ("#include <scan/steps.h>", "scan", False),
+        ("#include <library/steps.h>", "include", False),
+        ('#include "tiles.cuh"', "/opt/include", False),
+        ('#include "gflags.h"', "include", False),
+        ('#include "../scan/ignored.inl"', "include", False),
+        ('#ifdef SORTED\n#include "../common/sort.cpp"\n#endif', "include", False),
+    ],
+)
+def test_an_absent_file_that_a_header_includes(tmp_path, text, folder, is_reported):
+    options = f"include_dirs=[os.path.abspath({folder!r})]"
+    files = {"scan/a.cu": '#include "steps.cuh"\n', "scan/steps.cuh": f"#pragma once\n{text}\n"}
+    files |= {"scan/ignored.inl": "", ".gitignore": "*.inl\n"}
+    found = blockers(tmp_path, f'modules += [CUDAExtension("b", ["scan/a.cu"], {options})]', files)
+    places = [(f.rule, Path(f.related[0].path).name, f.related[0].line) for f in found]
+    assert places == [("missing-source", "steps.cuh", 2)] * is_reported
 
 
 def test_a_source_that_moved_is_pointed_to(tmp_path):
