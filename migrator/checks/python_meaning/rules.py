@@ -45,6 +45,7 @@ def changed_meaning(file: ScriptFile) -> Iterator[Match]:
         defaults,
         devices,
         division,
+        gradients,
         masks,
         promotion,
         views,
@@ -58,6 +59,7 @@ def changed_meaning(file: ScriptFile) -> Iterator[Match]:
     if is_old:
         checks += [division.divisions, division.floor_divisions, promotion.promotions]
         checks += [defaults.factories, defaults.corners, views.views]
+        checks += [gradients.integer_gradients]
     for check in checks:
         yield from filter(None, check(module))
 

@@ -197,3 +197,39 @@ def test_a_division_among_integer_tensors_is_truncated_before_type_promotion(tmp
     assert ported(tmp_path / "b", SIZES, from_torch="1.4").rules == set()
     floats = SIZES.replace('"torch.LongTensor"', '"torch.FloatTensor"')
     assert ported(tmp_path / "c", floats, from_torch="0.4").rules == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "is_reported"),
+    [
+        ("y = torch.autograd.Variable(x.long(), requires_grad=True)", True),
+        ("y = torch.zeros(2, dtype=torch.int32, requires_grad=True)", True),
+        ("y = x.long(); y.requires_grad = True", True),
+        ("y = x.long().requires_grad_(False)", False),
+        ("y = torch.zeros(2, requires_grad=True)", False),
+        ("y = torch.arange(3).requires_grad_()", False),
+        ("y = x.requires_grad_()", False),
+    ],
+)
+def test_an_integer_tensor_that_requires_a_gradient(tmp_path, line, is_reported):
+    outcome = ported(tmp_path, f"import torch\ndef f(x):\n    {line}\n", from_torch="0.4")
+    assert [f.rule for f in outcome.blockers] == ["python-integer-gradient"] * is_reported
+
+
+def test_a_test_that_takes_a_gradient_with_every_dtype(tmp_path):
+    test = """\
+        import pytest, torch
+        from kinds import every, floats
+
+        @pytest.mark.parametrize("dtype", every)
+        def test_all(dtype):
+            x = torch.ones(2, dtype=dtype)
+            x.requires_grad_()
+
+        @pytest.mark.parametrize("dtype", floats)
+        def test_floats(dtype):
+            torch.ones(2, dtype=dtype).requires_grad_()
+    """
+    kinds = "import torch\nevery = torch.testing.get_all_dtypes()\nfloats = [torch.float]\n"
+    result = migrated(tmp_path, {"test_a.py": test, "kinds.py": kinds}, from_torch="0.4").result
+    assert [(f.rule, f.line) for f in result.remaining] == [("python-changed-meaning", 7)]
