@@ -85,9 +85,7 @@ def _absent_headers(
     script = binary.script
     for source in binary.sources if binary.kind.is_extension else ():
         root = source.real_path and project.units.get(source.real_path)
-        if not root or by_default(binary.when | source.item.when) is False:
-            continue
-        for unit, include in unresolved_includes(project, build, binary, root):
+        for unit, include in unresolved_includes(project, build, binary, root) if root else ():
             path = Path(os.path.normpath(unit.path.parent / include.header))
             if _may_appear(project, script, path.name) or _may_be_made(project, script, path):
                 continue

@@ -67,6 +67,12 @@ def test_a_source_whose_own_header_is_absent(tmp_path, options, files, messages)
     assert [finding.message for finding in found] == messages
 
 
+def test_an_absent_header_of_an_extension_that_the_environment_turns_on(tmp_path):
+    lines = 'if "CUDA_HOME" in os.environ: modules.append(CUDAExtension("more", ["scan.cu"]))'
+    [finding] = blockers(tmp_path, lines, {"scan.cu": '#include "scan.h"\n'})
+    assert finding.rule == "missing-source"
+
+
 @pytest.mark.parametrize(
     ("text", "folder", "is_reported"),
     [
