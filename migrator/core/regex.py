@@ -41,6 +41,15 @@ _GROUP_OR_OPTIONAL = lazy_regex(r"\([^()]*\)|[^()|](?:[?*]|\{[\d,]*\})", re.DOTA
 _NOT_LITERAL = lazy_regex(r"[.+^$?*{}]")
 
 
+def first_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """For long texts: `in` is many times quicker than a pattern that starts with a choice.
+
+    Any flag that ignores case must be written in the pattern.
+    """
+    is_possible = any(map(text.__contains__, required_texts(pattern.pattern)))
+    return pattern.search(text) if is_possible else None
+
+
 @cache
 def required_texts(pattern: str) -> tuple[str, ...]:
     """Every match holds one of these, so text without them need not have `pattern` compiled."""

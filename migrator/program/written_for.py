@@ -102,9 +102,14 @@ def _for_newcomer(
         pins = [pin for pin in pins if is_under(pin.path, extension.root)]
     if later := next((pin for pin in pins if (pin.oldest or FIRST) > newest), None):
         return whole._replace(is_certain=False, clues=(*whole.clues, _named(later, newest)))
-    is_copy = all(is_vendored(clue.path, script.path) for clue in legacy)
+    is_copy = all(_is_vendored(project, clue.path, script.path.parent) for clue in legacy)
     is_confirmed = any(pin.newest and pin.newest <= newest for pin in pins)
     return whole._replace(is_certain=is_confirmed or not is_copy)
+
+
+@remembered
+def _is_vendored(project: Project, path: Path, users: Path) -> bool:
+    return is_vendored(path, users)
 
 
 @remembered

@@ -97,7 +97,7 @@ def _absent_headers(
 def _may_appear(project: Project, script: Script, name: str) -> bool:
     """Whether it is in any folder, has a template, or is named by a script that may write it."""
     return (
-        any(other.startswith(name) for other in _names_under(project, script.path.parent))
+        any(other.startswith(name) for other in _names_under(project.as_read, script.path.parent))
         or any(path.name == name for path in project.units)
         or any(_is_more_than_listed(project, other, name) for other in project.scripts.values())
         or any(path.is_symlink() for path in script.path.parent.iterdir())
@@ -105,7 +105,7 @@ def _may_appear(project: Project, script: Script, name: str) -> bool:
 
 
 @remembered
-def _names_under(project: Project, top: Path) -> list[str]:
+def _names_under(as_read: Project, top: Path) -> list[str]:
     walk = Walk(top, lambda _: True)
     return [path.name for path in (*walk.sources, *walk.hidden_sources)]
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from migrator.checks.builds.dialect import keeping_dialect, old_dialect
 from migrator.checks.builds.flag_lists import (
@@ -61,6 +62,7 @@ class _Pins:
         self, project: Project, build: BuildModel, ours: list[Binary], others: list[Binary]
     ) -> None:
         self._project, self._build, self._ours = project, build, ours
+        self._values_of = cache(partial(values_of, build))
         self._compiling = _given(ours, *COMPILE_FLAGS)
         # Whose flags `ext.extra_compile_args = ...` sets is certain only if all are of one kind.
         late = origins(*_attribute_writes(build), *_overwritten(build))
@@ -218,7 +220,7 @@ class _Pins:
         text = literal(node)
         if text is not None and is_pin(f"-l{text}" if node in self._libraries else text):
             return [text]
-        values = values_of(self._build, node)
+        values = self._values_of(node)
         texts = [value for value in values if isinstance(value, Text) and value.is_known]
         traced = [text for text in texts if trace.search(text.value) and texts == values]
         if traced and literal(neighbour(tree, node, -1)) in ("-std", "--std"):

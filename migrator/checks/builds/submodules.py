@@ -99,7 +99,7 @@ def _needs(
 ) -> Iterator[tuple[Span, tuple[Note, ...]]]:
     inside = f"{submodule.path}{os.sep}"
 
-    def is_inside(path: Path | None) -> bool:
+    def is_inside(path: Path | str | None) -> bool:
         return path is not None and f"{os.path.normpath(path)}{os.sep}".startswith(inside)
 
     # A search that finds nothing leaves its pattern as a source that is never there.
@@ -116,15 +116,20 @@ def _needs(
     searched = {f.path: f.origin for f in reversed(folders) if f.path}
     for unit, include in _unresolved(project, binary):
         header, places = include.header, {unit.path.parent: binary.call} | searched
-        if any(os.path.lexists(folder / header) for folder in places):
+        if any(_exists(project.as_read, folder, header) for folder in places):
             continue
         # What an empty folder would hold can only be told from names, or by elimination.
         is_named = name in header.partition("/")[0].lower()
         is_likely = is_named or (is_closed and (include.quoted or "/" in header))
         for folder, origin in reversed(places.items()):
-            if is_inside(folder / header) and (is_likely or not is_inside(folder)):
+            if (is_likely or not is_inside(folder)) and is_inside(os.path.join(folder, header)):  # noqa: PTH118
                 note = Note(unit.path, include.span.start, f"`{header}` is not found")
                 yield binary.span(origin), (note,)
+
+
+@remembered
+def _exists(as_read: Project, folder: Path, header: str) -> bool:
+    return os.path.lexists(folder / header)
 
 
 @remembered

@@ -73,8 +73,8 @@ def _other_way_to(repository: Repository, family: list[FunctionClass], name: str
         return "Another base class may use it."
     if any(use.member in ("", "__dict__") for f in family for use in f.own_uses):
         return "The context is handed on."
-    nodes = mentions(repository, "grad_fn", lambda text: "grad_fn" in text and name in text)
-    if any(tree.member_of(node) in ("", name) for tree, node in nodes):
+    nodes = mentions(repository, "grad_fn", "grad_fn")
+    if any(name in tree.script.text and tree.member_of(node) in ("", name) for tree, node in nodes):
         return "It may be read through `grad_fn`."
     return ""
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from migrator.core.fixes import Edit, Fix, Match
+from migrator.core.memo import remembered
 from migrator.program.builds.binary import Binary
 from migrator.program.builds.compiled import binaries_in, uses_torch
 from migrator.program.python.imports import Import, imports_in
@@ -25,15 +26,14 @@ _BRINGS_TORCH = re.compile(
 def mend(file: ScriptFile) -> Iterator[Match]:
     project = file.project
     names = {name for binary in linked_with_torch(file) for name in binary.names}
-    words = {name.rpartition(".")[2] for name in names}
+    words = frozenset(name.rpartition(".")[2] for name in names)
     if not words:
         return
     repository = Repository.around(project, file.script)
-    asks = re.compile(rf"\b({'|'.join(map(re.escape, words))})\b")
+    naming = {script for word in words for script in repository.with_text(word)}
     for script in repository.scripts:
-        if script is file.script or not any(word in script.text for word in words):
-            continue
-        tree = Tree.of(script) if asks.search(script.text) else None
+        is_naming = script in naming and script is not file.script and _has_any(script, words)
+        tree = Tree.of(script) if is_naming else None
         for found in imports_in(tree) if tree else ():
             name = _binary_named(repository, found, names, file.script.path.parent)
             if not name or may_run(project, found.tree, found.node) is False:
@@ -44,6 +44,11 @@ def mend(file: ScriptFile) -> Iterator[Match]:
                 span = found.tree.span(found.node)
                 yield Match(script.path, span, message, Fix(tuple(edits)) if edits else None)
                 break
+
+
+@remembered
+def _has_any(script: Script, words: frozenset[str]) -> bool:
+    return bool(re.search(rf"\b({'|'.join(map(re.escape, words))})\b", script.text))
 
 
 def linked_with_torch(file: ScriptFile) -> list[Binary]:

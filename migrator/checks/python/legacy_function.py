@@ -65,8 +65,7 @@ def _may_need_work(script: Script, repository: Repository) -> bool:
         if any(not decorator or method == "__init__" for decorator, method in methods):
             return True
         # A call, another name for the class, or a class derived from it.
-        use = re.compile(rf"{name}(?<!class {name})(\s*\(|\s+as\s|[ \t]*[#\n]|\):)")
-        if any(name in s.text and use.search(s.text) for s in repository.scripts):
+        if repository.with_match(rf"{name}(?<!class {name})(\s*\(|\s+as\s|[ \t]*[#\n]|\):)"):
             return True
     return False
 
@@ -275,7 +274,7 @@ class _Usage:
     def _require_no_reads_through_graph(self) -> None:
         """An output's `grad_fn` was the instance itself."""
         stored = {name for f in self._classes for name in f.stored_by(*f.with_context)}
-        for tree, node in mentions(self._repository, "grad_fn", lambda text: ".grad_fn." in text):
+        for tree, node in mentions(self._repository, "grad_fn", r"\.grad_fn\."):
             if (member := tree.member_of(node)) in stored - {"name"}:
                 reason = f"`{member}` is read through `grad_fn`, which is no longer the instance."
                 raise Unconvertible(reason, tree, node)

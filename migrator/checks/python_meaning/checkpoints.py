@@ -1,7 +1,6 @@
 """`torch.load` refuses pickled objects since 2.6. Only the user knows if a file may be trusted."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from migrator.checks.python_meaning.module import Findings, Module
@@ -20,7 +19,7 @@ from migrator.syntax.python.tree import Tree, last_name, literal
 _WEIGHTS_ONLY_SINCE = (2, 6)
 _OF_A_MODULE = ("eval", "train", "state_dict", "parameters", "module", "load_state_dict")
 _COUNTERS = ("epoch", "iteration", "iter", "step", "it")
-_SAVES = re.compile(r"torch\.save\(")
+_SAVES = r"torch\.save\("
 
 
 def loads(module: Module) -> Findings:
@@ -68,7 +67,7 @@ def _is_state(tree: Tree, use: ast.AST) -> bool:
 @remembered
 def _saved(project: Project, repository: Repository) -> Iterator[tuple[set[str | None], bool]]:
     """The keys of each dictionary that is saved, and whether all its values are harmless."""
-    for tree, node in mentions(repository, "save", _SAVES.search):
+    for tree, node in mentions(repository, "save", _SAVES):
         call = tree.call_of(node)
         if call and call.args and tree.full_name(node) == "torch.save":
             if items := _items(tree, call.args[0]):

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from migrator.core.fixes import Edit, Fix, Match
-from migrator.core.memo import remembered
 from migrator.core.target import Release, dotted
 from migrator.program.age.variables import predates_scalars
 from migrator.program.age.verdict import WrittenFor
@@ -13,17 +12,15 @@ from migrator.program.project import Project
 from migrator.program.python.liveness import may_run
 from migrator.program.python.values.demands import cast_to, destinations, must_be_whole
 from migrator.program.python.values.model import value_of
-from migrator.program.python.values.operations import Operation, operation_at, operation_on
+from migrator.program.python.values.operations import Operation, operation_on, operations_named
 from migrator.program.python.values.value import Value
 from migrator.rule.python_editing import import_module
 from migrator.syntax.python.tree import Tree
-from migrator.syntax.python.walking import nodes_of
 
 Findings = Iterator[Match | None]
 
 _KEEP_FLOATS = ("div", "floor_divide", "remainder", "fmod", "add", "sub", "mul")
 _MAX_STEPS = 6
-_OPERATES = ast.BinOp | ast.Compare | ast.AugAssign | ast.UnaryOp | ast.Call
 
 
 class Module:
@@ -31,7 +28,7 @@ class Module:
         self.project, self.tree, self.written = project, tree, written
 
     def operations(self, *words: str) -> list[Operation]:
-        return _operations_named(self.tree, words)
+        return operations_named(self.tree, words)
 
     def is_before(self, release: Release) -> bool | None:
         """For 0.4, the file's own idioms count too."""
@@ -91,14 +88,3 @@ class Module:
             )
         path, span = self.tree.script.path, self.tree.span(node)
         return Match(path, span, message, None, advice, rule="python-changed-meaning")
-
-
-@remembered
-def _operations_named(tree: Tree, words: tuple[str, ...]) -> list[Operation]:
-    return [each for each in _operations(tree) if each.word in words]
-
-
-@remembered
-def _operations(tree: Tree) -> list[Operation]:
-    found = (operation_at(tree, node) for node in nodes_of(_OPERATES, tree.root))
-    return [operation for operation in found if operation and operation.operands]

@@ -7,12 +7,15 @@ from functools import cache
 from migrator.catalogue import index
 from migrator.catalogue.index import Library, python
 from migrator.core.memo import remembered
+from migrator.core.regex import first_match
 from migrator.core.target import Release, dotted
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor
 from migrator.program.python.losses.spellings import spellings
 from migrator.program.python.repository import Repository
 from migrator.syntax.scripts import Script, python_code
 
+_BUILTINS = ("list", "dict", "tuple")
+_ELEMENT = "(?=int|float|str|bool|torch|Tensor)"
 # The index cannot say whose member or keyword a word is.
 _FORMS = (
     (re.compile(r"\.bool\(\)"), (1, 2)),
@@ -22,9 +25,9 @@ _FORMS = (
     (re.compile(r"weights_only="), (1, 13)),
     # Python 3.8, 3.9 and 3.10, with the first PyTorch that was built for each.
     (re.compile(r":= "), (1, 4)),
-    (re.compile(r"(?:\w: |-> )(?:list|dict|tuple)\[(?=int|float|str|bool|torch|Tensor)"), (1, 7)),
+    (re.compile("|".join(rf"(?:\w: |-> ){kind}\[{_ELEMENT}" for kind in _BUILTINS)), (1, 7)),
     (re.compile(r"\| None\b"), (1, 11)),
-    (re.compile(r"(?m)^ +case [^=\n]*:$"), (1, 11)),
+    (re.compile(r"(?m:^) +case [^=\n]*:(?m:$)"), (1, 11)),
 )
 _ENDING = re.compile(r"[\w.]+\Z")
 _ASKS_VERSION = re.compile(r"(?i)torch\.__version__|torch_version|hasattr\((torch|nn|F)\b")
@@ -97,7 +100,7 @@ def _newer_words(script: Script) -> Iterator[tuple[str, Release, str]]:
             for word in {*imported, *(word[0] for word in words if word)}:
                 yield name, release, word
     for pattern, release in _FORMS:
-        if found := pattern.search(text):
+        if found := first_match(pattern, text):
             yield found[0].strip(), release, found[0]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.core.paths import is_under
-from migrator.core.regex import lazy_regex
+from migrator.core.regex import first_match, lazy_regex
 from migrator.program.builds.binary import Api
 from migrator.program.builds.cmake_sources import cmake_build, is_unused
 from migrator.program.builds.model import BuildModel, builds_of
@@ -33,10 +33,11 @@ _OTHER_BUILD_FILE = lazy_regex(
 _COMPILER = r"""(?:\b(?:gcc|cc|nvcc|hipcc|clang|CC|CXX|NVCC)\b|\bg\+\+|\bc\+\+ |\[["']c\+\+)"""
 _BUILDS = lazy_regex(rf"""{_COMPILER}|#\s*include|["']""")
 _COMPILES = lazy_regex(rf"{_COMPILER}|\.(?:o|c|cc|cu|cpp|cxx)\b")
+_NAMES_SOURCE = lazy_regex(r"\.c(?:c|u|pp|xx)?\b")
 _COMPILES_UNNAMED = lazy_regex(rf"{_COMPILER}.*[*$`]\S*\.c(?:c|u|pp|xx)?\b")
 _GLOBS_SOURCES = lazy_regex(r"glob\(.*\*\.c(?:c|u|pp|xx)?\b")
 _LOADS = lazy_regex(r"cpp_extension(?s:.*)\bload\(")
-_RUNS_PROGRAMS = lazy_regex(r"subprocess|\b(?:system|popen|spawn\w*)\(")
+_RUNS_PROGRAMS = lazy_regex(r"subprocess|\bsystem\(|\bpopen\(|\bspawn\w*\(")
 
 
 def is_built(project: Project, unit: Unit) -> bool | None:
@@ -162,13 +163,13 @@ def _python_builds(project: Project, top: Path) -> list[BuildModel] | None:
     """None if some file may compile what the model does not show."""
     texts, builds = _texts(project, top), []
     for path, text in texts.items():
-        if language_of(path) is Language.PYTHON and _PYTHON_BUILD.search(text):
+        if _may_build(project.as_read, path, text):
             found = builds_of(project.files, [path])
             if not found or _UNREAD_PYTHON_BUILD.search(text):
                 return None
             builds += found
     read = {script.path for build in builds for script in build.scripts}
-    if any(_compiles_unnamed(path, text, is_read=path in read) for path, text in texts.items()):
+    if any(_compiles_unnamed(project.as_read, p, text, p in read) for p, text in texts.items()):
         return None
     if any(binary.kind is Api.FFI for build in builds for binary in build.binaries):
         return None
@@ -183,7 +184,13 @@ def _python_builds(project: Project, top: Path) -> list[BuildModel] | None:
     ]
 
 
-def _compiles_unnamed(path: Path, text: str, *, is_read: bool = False) -> bool:
+@remembered
+def _may_build(as_read: Project, path: Path, text: str) -> bool:
+    return language_of(path) is Language.PYTHON and bool(first_match(_PYTHON_BUILD, text))
+
+
+@remembered
+def _compiles_unnamed(as_read: Project, path: Path, text: str, is_read: bool) -> bool:
     if _OTHER_BUILD_FILE.fullmatch(path.name) or (path.suffix == ".ipynb" and _LOADS.search(text)):
         return True
     language = language_of(path)
@@ -191,9 +198,10 @@ def _compiles_unnamed(path: Path, text: str, *, is_read: bool = False) -> bool:
     if is_python and not is_read and _GLOBS_SOURCES.search(text):
         return True
     if language is Language.PYTHON:
-        return bool(_RUNS_PROGRAMS.search(text) and re.search(_COMPILER, text))
+        return bool(first_match(_RUNS_PROGRAMS, text) and re.search(_COMPILER, text))
     if language:
         return False
     if text.startswith("#!") or path.suffix in (".bat", ".cmd", ".ps1"):
         return bool(_COMPILES.search(text))
-    return any(_COMPILES_UNNAMED.search(line) for line in text.split("\n") if ".c" in line)
+    lines = text.split("\n") if _NAMES_SOURCE.search(text) else ()
+    return any(_COMPILES_UNNAMED.search(line) for line in lines if _NAMES_SOURCE.search(line))

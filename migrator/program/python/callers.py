@@ -15,7 +15,7 @@ from migrator.syntax.scripts import Script
 
 _LIBRARIES = lazy_regex(r"(torch(?!\.(ops|classes)\.)|torchvision|numpy)\.")
 _IMPORTS_ALL = lazy_regex(r"from +([\w.]+) +import +\*")
-_LOOKS_UP = lazy_regex(r"getattr\(\s*(?!self\b)")
+_LOOKS_UP = r"getattr\(\s*(?!self\b)"
 _PLACEHOLDER = lazy_regex(r"\{[^}]*\}|%\w")
 _MOST_ALIASES = 3
 _HOLDERS = (ast.IfExp, ast.BoolOp, ast.Dict, ast.List, ast.Tuple, ast.Subscript)
@@ -88,7 +88,7 @@ def callers_of(repository: Repository, name: str, is_own: Callable[[str], bool])
 
 def _computed_lookups(repository: Repository, name: str) -> Iterator[tuple[Tree, ast.Call]]:
     """Each `getattr(module, "roi_" + kind)` whose fixed parts fit the name."""
-    for tree, node in mentions(repository, "getattr", _LOOKS_UP.search):
+    for tree, node in mentions(repository, "getattr", _LOOKS_UP):
         if (call := tree.call_of(node)) and call.args:
             texts = filter(None, map(literal, find(ast.Constant, *call.args[1:2])))
             if all(part in name for text in texts for part in _PLACEHOLDER.split(text)):
@@ -97,8 +97,8 @@ def _computed_lookups(repository: Repository, name: str) -> Iterator[tuple[Tree,
 
 def _add_named(found: Callers, repository: Repository, name: str) -> None:
     # Every module defines a `forward`, and few call one.
-    is_used = re.compile(rf"{name}\b(?<!\w{name})(?<!def {name})(?<!self\.{name})").search
-    for script in (script for script in repository.scripts if is_used(script.text)):
+    is_used = rf"{name}\b(?<!\w{name})(?<!def {name})(?<!self\.{name})"
+    for script in repository.with_match(is_used):
         tree = Tree.of(script)
         if tree is None:
             found.is_handed_on = True

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from migrator.core.memo import remembered
 from migrator.syntax.python.tree import Tree, argument, find, literal
 
 _BY_NAME = ("importlib.import_module", "importlib.__import__", "__import__")
@@ -20,6 +21,7 @@ class Import(NamedTuple):
     """The expression that names the module."""
 
 
+@remembered
 def imports_in(tree: Tree) -> list[Import]:
     """In the order of the text."""
     return sorted(_imports(tree), key=lambda found: (found.node.lineno, found.node.col_offset))

@@ -43,8 +43,8 @@ class _Watched(Repository):
     def with_word(self, word: str) -> Any:
         return self._ask("with_word", word)
 
-    def with_text(self, text: str) -> Any:
-        return self._ask("with_text", text)
+    def with_match(self, pattern: str) -> Any:
+        return self._ask("with_match", pattern)
 
 
 @overload

@@ -2,12 +2,11 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from migrator.core.fixes import Note
 from migrator.core.lazy_dataclass import lazy_dataclass
-from migrator.core.memo import remembered
 from migrator.program.python.repository import Repository
 from migrator.syntax.python.tree import Tree, find, last_name
 from migrator.syntax.scripts import Script
@@ -72,17 +71,12 @@ def references(repository: Repository, target: ast.ClassDef | ast.FunctionDef) -
 
 
 def mentions(
-    repository: Repository, word: str, in_text: Callable[[str], object] | None = None
+    repository: Repository, word: str, pattern: str = ""
 ) -> Iterator[tuple[Tree, ast.expr]]:
-    """Whatever is spelled so. Only the files whose text passes `in_text` are parsed."""
-    scripts = _passing(repository, in_text) if in_text else repository.with_word(word)
+    """Whatever is spelled so. Only the files whose text matches the pattern are parsed."""
+    scripts = repository.with_match(pattern) if pattern else repository.with_word(word)
     for tree in filter(None, map(Tree.of, scripts)):
         yield from ((tree, node) for node in tree.mentions(word))
-
-
-@remembered
-def _passing(repository: Repository, test: Callable[[str], object]) -> list[Script]:
-    return [script for script in repository.scripts if test(script.text)]
 
 
 def definitions(

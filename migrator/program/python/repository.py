@@ -1,6 +1,7 @@
 """The Python files of a repository: which one an import names, and which wrap an extension."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -75,9 +76,22 @@ class Repository(Remembering):
         """The files whose text has that whole word."""
         return self._by_word.get(word, [])
 
-    @remembered
     def with_text(self, text: str) -> list[Script]:
-        return [script for script in self.scripts if text in script.text]
+        return self.with_match(re.escape(text))
+
+    @remembered
+    def with_match(self, pattern: str) -> list[Script]:
+        """After an edit, only the edited files are searched again."""
+        searched, hits = self.kept.get(pattern) or (frozenset(), set())
+        search = re.compile(pattern).search
+        new = self._as_set - searched
+        hits = (hits & self._as_set) | {script for script in new if search(script.text)}
+        self.kept[pattern] = self._as_set, hits
+        return [script for script in self.scripts if script in hits]
+
+    @cached_property
+    def _as_set(self) -> frozenset[Script]:
+        return frozenset(self.scripts)
 
     @cached_property
     def _by_word(self) -> dict[str, list[Script]]:
@@ -143,7 +157,7 @@ class Repository(Remembering):
             script
             for script in self.scripts
             if _builds(script)
-            or _DEFINES_FUNCTION.search(script.text)
+            or _defines_function(script)
             or any(self.is_native(script, name) for name in imports_of(script))
         }
 
@@ -184,6 +198,11 @@ def module_path(path: Path) -> Path:
 @remembered
 def _builds(script: Script) -> bool:
     return bool(_BUILDS.search(script.text))
+
+
+@remembered
+def _defines_function(script: Script) -> bool:
+    return bool(_DEFINES_FUNCTION.search(script.text))
 
 
 @remembered

@@ -85,6 +85,22 @@ def _strides_read(tree: Tree) -> list[ast.expr]:
     return [node for word in _STRIDES for node in tree.mentions(word) if tree.call_of(node)]
 
 
+@remembered
+def _above(tree: Tree, node: ast.AST) -> frozenset[ast.AST]:
+    return frozenset(tree.ancestors(node))
+
+
+@remembered
+def _owners_in(tree: Tree, name: str) -> dict[ast.AST, list[ast.expr]]:
+    """Inside each node, the mentions through which a member or an item may be reached or set."""
+    found: dict[ast.AST, list[ast.expr]] = {}
+    for use in tree.mentions(name):
+        if isinstance(tree.parent(use), ast.Attribute | ast.Subscript | ast.Assign):
+            for above in tree.ancestors(use):
+                found.setdefault(above, []).append(use)
+    return found
+
+
 class LayoutReader:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -216,7 +232,7 @@ class LayoutReader:
                 return max(found, default=Layout.CONTIGUOUS)
             if self._transposes_in_place(tree, statement, use.id):
                 return Layout.CHOSEN
-            inside = [b for b in bindings if statement in tree.ancestors(b)]
+            inside = [b for b in bindings if statement in _above(tree, b)]
             found += [self._bound(tree, binding) for binding in inside]
             if is_before and always_assigns(statement, use.id):
                 return max(found, default=Layout.UNKNOWN)
@@ -227,7 +243,7 @@ class LayoutReader:
 
     def _transposes_in_place(self, tree: Tree, statement: ast.AST, name: str) -> bool:
         """Also where it puts a transposed tensor into the variable, a list or a dict."""
-        for use in (node for node in tree.mentions(name) if statement in tree.ancestors(node)):
+        for use in _owners_in(tree, name).get(statement, ()):
             node: ast.AST = use
             while method := tree.member_of(node):
                 member = tree.parent(node) or node

@@ -25,7 +25,7 @@ ASYNC_NAME = "asyn_"
 _ASYNC_NAME = lazy_regex(r"\basync\b(?!\s+(def|for|with)\b)")
 _PRINT_STATEMENT = lazy_regex(r"(?m)(^|[:;])([ \t]*print) (?= *[\w'\"\[{])")
 _CLOSING = lazy_regex(r"(?:\s|\\\n|#.*\n)*\)")
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
 
 
 class Tree:
@@ -36,7 +36,6 @@ class Tree:
         self._mentions: dict[str, list[ast.expr]] = {}
         self._bindings: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self._pieces: dict[ast.AST, list[ast.expr]] = {}
-        self._scopes: dict[ast.AST, ast.AST] = {root: root}
         self._imports: dict[ast.expr, str] = {}
 
     @staticmethod
@@ -108,17 +107,11 @@ class Tree:
         return any(isinstance(above, ast.JoinedStr) for above in self.ancestors(node))
 
     def scope(self, node: ast.AST) -> ast.AST:
-        inside = []
-        while (found := self._scopes.get(node)) is None:
-            inside.append(node)
-            parent = self._parents.get(node, self.root)
-            if isinstance(parent, _SCOPES) and node not in getattr(parent, "bases", ()):
-                self._scopes[node] = parent
-            else:
-                node = parent
-        for each in inside:
-            self._scopes[each] = found
-        return found
+        while (parent := self._parents.get(node)) is not None:
+            if type(parent) in _SCOPES and node not in getattr(parent, "bases", ()):
+                return parent
+            node = parent
+        return self.root
 
     def bindings(self, name: str, at: ast.AST) -> list[ast.AST]:
         """What gives `name` its value, in the nearest scope that does."""

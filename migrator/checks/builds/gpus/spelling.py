@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from migrator.checks.builds.gpus.plan import Entry
 from migrator.checks.builds.gpus.targets import Architecture, oldest_gpu
 from migrator.core.fixes import Span
+from migrator.core.regex import lazy_regex
 from migrator.core.target import GPUS
 
 _VARIABLE = r"\$+(?:\{[^{}\n]*\}|\((?:[^()\n]|\([^()\n]*\))*\)|\w+)"
@@ -25,7 +26,7 @@ VALUES = {
     "arch": rf"{_GPU}|native\b|all(?:-major)?\b",
     "code": _CODES,
 }
-_FLAG = re.compile(
+_FLAG = lazy_regex(
     r"(?:(?<![\w-])|(?<=:-))(?:"
     + "|".join(rf"(?:{OPTIONS[name]}){_IS}(?P<{name}>{VALUES[name]})" for name in OPTIONS)
     + r")(?![\w,$%{])"
@@ -41,12 +42,12 @@ _ITEM_TEXT = (
     r"(?:(?P<prefix>sm_|compute_)?(?P<number>\d\d?\.\d|\d{2,3})(?P<suffix>[af]?)(?:\(\d\.\d\))?"
     rf"|(?P<family>{'|'.join(map(re.escape, _FAMILIES))}))(?P<kind>\+PTX|-real|-virtual)?"
 )
-_ITEM = re.compile(rf"(?:(?<![\w.+/$-])|(?<=:-)){_ITEM_TEXT}(?![\w.+/-])")
+_ITEM = lazy_regex(rf"(?:(?<![\w.+/$-])|(?<=:-)){_ITEM_TEXT}(?![\w.+/-])")
 _CMAKE_LIST = "CUDA_ARCHITECTURES|CUDAARCHS"
 LIST_NAME = re.compile(
     rf"{_CMAKE_LIST}|TORCH_CUDA_ARCH_LIST|(?i:select_nvcc_arch_flags)\s*\(\s*\w+"
 )
-_LIST_VALUE = re.compile(
+_LIST_VALUE = lazy_regex(
     rf"""\}}?(?::[A-Z]+=|[ \t]*[:?+]*=|:-|\s)((?:{_ITEM_TEXT}|{_VARIABLE}|[\s;,"']|\\[\n;"])+)"""
 )
 

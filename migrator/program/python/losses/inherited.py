@@ -58,7 +58,7 @@ def _base(project: Project, tree: Tree, member: ast.Attribute) -> str:
 @remembered
 def _is_own(repository: Repository, word: str) -> bool:
     """A string may name it for `setattr`, `hasattr` or `register_buffer`."""
-    scripts = (script for script in repository.scripts if word in script.text)
+    scripts = repository.with_text(word)
     return any(_defines(tree, word) for tree in filter(None, map(Tree.of, scripts)))
 
 

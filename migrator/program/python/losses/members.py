@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from migrator.catalogue.index import Kind, Library, names
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.program.python.library_names import library_name
 from migrator.program.python.losses.loss import loss_of
@@ -21,8 +22,7 @@ _CLASSES = {Library.TORCH: "torch.Tensor", Library.NUMPY: "numpy.ndarray"}
 def lost_members(project: Project, script: Script) -> Iterator[Use]:
     """Apart from `lost_uses`, since what a value is depends on the age that those give the code."""
     for library, owner in _CLASSES.items():
-        gone = (w for w in sorted(_members(library) & script.words) if loss_of(f"{owner}.{w}"))
-        words = [w for w in gone if f".{w}" in script.text]
+        words = _suspect_words(script, library)
         tree = Tree.of(script) if words else None
         for node in (node for word in words for node in tree.mentions(word)) if tree else ():
             if tree and isinstance(node, ast.Attribute) and _is_of(project, tree, node, library):
@@ -34,6 +34,12 @@ def lost_members(project: Project, script: Script) -> Iterator[Use]:
         for node in tree.mentions("next") if tree else ():
             if tree and isinstance(node, ast.Attribute) and _iterates_loader(tree, node.value):
                 yield Use(node, loss)
+
+
+@remembered
+def _suspect_words(script: Script, library: Library) -> list[str]:
+    members = sorted(_members(library) & script.words)
+    return [w for w in members if loss_of(f"{_CLASSES[library]}.{w}") and f".{w}" in script.text]
 
 
 def _iterates_loader(tree: Tree, value: ast.expr) -> bool:

@@ -1,7 +1,6 @@
 """The names that a project puts back into a library, as in `np.float = float`."""
 
 import ast
-import re
 
 from migrator.core.memo import remembered
 from migrator.program.project import Project
@@ -17,8 +16,8 @@ def is_patched(project: Project, repository: Repository, name: str) -> bool:
     owner, _, word = name.rpartition(".")
     if not owner:
         return False
-    assigns = re.compile(rf"""{word}(?:(?<=\.{word})(?:, *[\w.]+)* *=(?!=)|["'] *(?:,|\] *=))""")
-    scripts = (script for script in repository.scripts if assigns.search(script.text))
+    assigns = rf"""{word}(?:(?<=\.{word})(?:, *[\w.]+)* *=(?!=)|["'] *(?:,|\] *=))"""
+    scripts = repository.with_match(assigns)
     return (loss_of(owner) is not None and is_patched(project, repository, owner)) or any(
         _assigned_name(project, tree, node) == name
         for tree in filter(None, map(Tree.of, scripts))

@@ -19,12 +19,14 @@ from migrator.program.python.losses.loss import (
 from migrator.program.python.losses.own_names import is_patched
 from migrator.program.python.losses.spellings import call_at, spellings
 from migrator.program.python.repository import Repository
-from migrator.syntax.python.tree import ASYNC_NAME, Tree, find, last_name, literal
+from migrator.syntax.python.tree import ASYNC_NAME, Tree, last_name, literal
+from migrator.syntax.python.walking import nodes_of
 from migrator.syntax.scripts import Script
 
 _IN_STRING = lazy_regex(
     r"""(?:getattr\( *([\w.]+), *|(?:import_module|__import__)\( *)["']([\w.]+)["'] *\)"""
 )
+_NAMES_SOMETHING = ast.Name | ast.Attribute | ast.Call | ast.alias
 _OPERATOR = lazy_regex(r"aten::\w+")
 # Elsewhere such a string may only be compared with a node's kind.
 _LOOKS_UP = lazy_regex(
@@ -46,7 +48,9 @@ def lost_uses(project: Project, script: Script) -> list[Use]:
     tree = Tree.of(script) if any(suspects(script)) else None
     if tree is None:
         return []
-    found = [use for node in find(ast.AST, tree.root) for use in _at(project, tree, node)]
+    found = [
+        use for node in nodes_of(_NAMES_SOMETHING, tree.root) for use in _at(project, tree, node)
+    ]
     repository = Repository.around(project, script)
     found = [use for use in found if not is_patched(project, repository, use.loss.name)]
     return sorted(found, key=lambda use: tree.span(use.node))
@@ -64,7 +68,8 @@ def suspects(script: Script) -> Iterator[Loss]:
             if script.text.startswith("(", end) and (call := call_at(script, end)):
                 losses += [misfit(name, call, is_bound) for is_bound in (False, True)]
         yield from filter(None, losses)
-    for owner, word in _IN_STRING.findall(script.text):
+    may_look_up = any(map(script.text.__contains__, ("getattr(", "import_")))
+    for owner, word in _IN_STRING.findall(script.text) if may_look_up else ():
         head, dot, rest = owner.partition(".")
         name = f"{USUAL_NAMES.get(head)}{dot}{rest}.{word}"
         yield from filter(None, [loss_of(name) if owner else _lost_module(word)])

@@ -2,11 +2,13 @@
 
 import ast
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from migrator.core.memo import remembered
 from migrator.program.python.values.value import Form
 from migrator.syntax.python.tree import Tree
+from migrator.syntax.python.walking import nodes_of
 
 _WORDS: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -32,6 +34,7 @@ _WORDS: dict[type[ast.AST], str] = {
     ast.UAdd: "positive",
     ast.Invert: "bitwise_not",
 }
+_OPERATES = ast.BinOp | ast.Compare | ast.AugAssign | ast.UnaryOp | ast.Call
 _TORCH = re.compile(r"torch\.(?:nn\.functional\.|cuda\.(?=\w+Tensor)|linalg\.|Tensor\.)?(\w+)")
 _NUMPY = re.compile(r"numpy\.(?:random\.|linalg\.)?(\w+)")
 
@@ -84,6 +87,29 @@ def operation_at(tree: Tree, node: ast.AST | None) -> Operation | None:
     return None
 
 
+@remembered
+def operations_named(tree: Tree, words: tuple[str, ...]) -> list[Operation]:
+    """Those with operands, in the order of the tree."""
+    by_word = _by_word(tree)
+    nodes = sorted(each for word in set(words) for each in by_word.get(word, ()))
+    found = (operation_at(tree, node) for _, node in nodes)
+    return [operation for operation in found if operation and operation.operands]
+
+
+@remembered
+def _by_word(tree: Tree) -> dict[str | None, list[tuple[int, ast.AST]]]:
+    """Each node, with its place, under the word that it has if it is an operation."""
+    found = defaultdict(list)
+    for place, node in enumerate(nodes_of(_OPERATES, tree.root)):
+        if isinstance(node, ast.Call):
+            name = getattr(node.func, "attr", "") or tree.full_name(node.func).rpartition(".")[2]
+            word: str | None = name[:-1] if _is_in_place(name) else name
+        else:
+            word = _WORDS.get(type(node.ops[0] if isinstance(node, ast.Compare) else node.op))
+        found[word].append((place, node))
+    return found
+
+
 def operation_on(tree: Tree, node: ast.AST) -> Operation | None:
     """The one that has the node as an operand."""
     parent = tree.parent(node)
@@ -95,5 +121,9 @@ def operation_on(tree: Tree, node: ast.AST) -> Operation | None:
 def _called(
     name: str, call: ast.Call, operands: tuple[ast.expr, ...], library: Form | None
 ) -> Operation:
-    is_in_place = name.endswith("_") and not name.endswith("__")
+    is_in_place = _is_in_place(name)
     return Operation(name[:-1] if is_in_place else name, call, operands, is_in_place, library)
+
+
+def _is_in_place(name: str) -> bool:
+    return name.endswith("_") and not name.endswith("__")
