@@ -31,9 +31,12 @@ class Acceptance:
     def count(self) -> int:
         return len(self._accepted)
 
+    def watches(self, files: Workspace) -> bool:
+        return self._baseline is not None or self._suppressions.any_in(files)
+
     def veto(self, files: Workspace, records: Iterable[Record]) -> Mapping[Fix, str]:
         """The fixes that must not be made. One accepted finding holds back all of a shared fix."""
-        if self._baseline is None and not self._suppressions.any_in(files):
+        if not self.watches(files):
             return {}
         checked: set[tuple[Fix, str]] = set()
         for record in records:

@@ -60,7 +60,7 @@ class Task(NamedTuple):
         self, found: Discovery, clang: ClangWorker, on_file: OnFile = lambda *_: None
     ) -> PartResult:
         acceptance = Acceptance(self.catalogue, self.baseline)
-        hooks = Hooks(acceptance.veto, on_file)
+        hooks = Hooks(acceptance.veto, on_file, acceptance.watches)
         planned = plan(
             found, load_catalogue(), self.rules, clang, unsafe_fixes=self.unsafe_fixes, hooks=hooks
         )

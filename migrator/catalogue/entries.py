@@ -124,6 +124,8 @@ class Rule(NamedTuple):
     fixes: bool = True
     has_unsafe_fixes: bool = False
     """For a rule whose examples show none."""
+    only_unsafe_fixes: bool = False
+    """So that a run without `--unsafe-fixes` needs its check only for the result."""
     late: bool = False
     """Runs only once the other rules have nothing left to change."""
     common: bool = False

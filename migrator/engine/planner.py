@@ -10,12 +10,12 @@ from pathlib import Path
 from migrator.catalogue.entries import Catalogue, Rule
 from migrator.core.edits import in_order
 from migrator.core.findings import Severity
-from migrator.core.fixes import Edit, Fix, Match, NeedsHelper, NeedsInclude, Objection, Withheld
+from migrator.core.fixes import Fix, Match, NeedsHelper, NeedsInclude, Objection, Withheld
 from migrator.core.paths import shown
 from migrator.engine import groups
 from migrator.engine.alignment import realign
 from migrator.engine.chains import chains_into
-from migrator.engine.emptied import emptied_conditionals
+from migrator.engine.includes import add_includes
 from migrator.engine.leftovers import leftovers, unclaimed
 from migrator.engine.outside import needed_outside
 from migrator.engine.permissions import Permissions
@@ -28,8 +28,6 @@ from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.discovery import Discovery
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
-from migrator.rule import helpers
-from migrator.rule.includes import Includes
 from migrator.rule.liveness import unless_unbuilt
 
 MAX_PASSES = 40
@@ -79,7 +77,11 @@ class _Planner:
         self._hooks = hooks
         self._refused = refused
         self._found = found
-        self._runner = runner
+        self._runner = self._fixing = runner
+        self._reporting: Runner | None = None
+        """What only reports cannot steer the plan, so it looks at the result alone."""
+        if not hooks.watches(workspace):
+            self._fixing, self._reporting = runner.divided(unsafe_fixes=unsafe)
         self._clang = clang
         self._unsafe = unsafe
         self._workspace = workspace
@@ -98,9 +100,8 @@ class _Planner:
         stale = set(self._workspace.documents)
         stale_for_late = set(stale)
         groups.set_unbuilt_aside(self.project(), self._workspace)
-        self._plan.as_read = self.project()
+        project = self._plan.as_read = self.project()
         for passes_left in reversed(range(MAX_PASSES)):
-            project = self.project()
             self._examine(project, stale, late=False)
             selection = self._next_step(project, passes_left)
             if selection.is_empty:
@@ -111,7 +112,7 @@ class _Planner:
                 break
             self._workspace.commit(selection.trials, selection.operations)
             stale = affected(project, self._workspace, selection)
-            project.forget()
+            self._release(project)
             if any(r.match.group and r.match.fix in selection.fixes for r in self._plan.records):
                 groups.set_unbuilt_aside(self.project(), self._workspace)
                 stale |= self._awaiting_port()
@@ -127,6 +128,9 @@ class _Planner:
                 and (path in self._workspace.selected or path in self._found.watched)
                 and not (late and path in stale_for_late)
             }
+            project = self.project()
+        if self._reporting:
+            self._report(project, self._reporting)
         self._outside = needed_outside(project, self._workspace, self._found)
         for late in (False, True) if self._outside else ():
             self._examine(project, self._outside, late=late)
@@ -139,9 +143,13 @@ class _Planner:
         if not self._found.folders:
             matches = chains_into(project, self._workspace.selected, self._runner)
             self._plan.records += [Record(match, self._workspace.version) for match in matches]
-        project.forget()
+        self._release(project)
         realign(self._workspace)
         return self._plan
+
+    def _release(self, project: Project) -> None:
+        if project is not self._plan.as_read:
+            project.forget()
 
     def _leftovers(self, project: Project) -> list[Record]:
         files = self._workspace
@@ -181,8 +189,8 @@ class _Planner:
         )
 
     def _examine(self, project: Project, stale: set[Path], *, late: bool) -> None:
-        in_refused = {path for refusal in self._refused.values() for path in refusal.files}
-        permissions = Permissions(project, self._workspace, self._found.folders, in_refused)
+        permissions = self._permissions(project)
+        runner = self._runner if self._outside else self._fixing
         documents = self._workspace.documents
         examined = self._examined
         paths = sorted(stale & examined & set(documents))
@@ -191,7 +199,7 @@ class _Planner:
             self._hooks.on_file(stage, done, len(paths))
             self._open[path, late] = []
             with self._isolated(path):
-                matches = self._runner.examine(project, documents[path], late=late)
+                matches = runner.examine(project, documents[path], late=late)
                 script = project.scripts.get(path) if late else None
                 for caller in inline_callers(project, script, examined) if script else ():
                     from migrator.engine.embedded import examine
@@ -202,6 +210,22 @@ class _Planner:
                     matches = [m for m in matches if self._runner.is_blocker(m.rule) and not m.kept]
                 matches.sort(key=lambda match: match.span)
                 self._open[path, late] = [self._record(project, m, permissions) for m in matches]
+
+    def _report(self, project: Project, runner: Runner) -> None:
+        permissions, documents = self._permissions(project), self._workspace.documents
+        paths = sorted(self._examined & set(documents))
+        for done, path in enumerate(paths):
+            self._hooks.on_file("Hazards", done, len(paths))
+            for late in (False, True):
+                with self._isolated(path):
+                    matches = runner.examine(project, documents[path], late=late)
+                    records = self._open.setdefault((path, late), [])
+                    records += [self._record(project, m, permissions) for m in matches]
+                    records.sort(key=lambda record: record.match.span)
+
+    def _permissions(self, project: Project) -> Permissions:
+        in_refused = {path for refusal in self._refused.values() for path in refusal.files}
+        return Permissions(project, self._workspace, self._found.folders, in_refused)
 
     @contextmanager
     def _isolated(self, path: Path) -> Iterator[None]:
@@ -277,47 +301,6 @@ class _Planner:
             path, offset = self._workspace.to_current(Place(need.path, need.offset), version)
             needs.append(replace(need, path=path, offset=offset))
         self._needs = []
-        leaving = {
-            (path, include.span.start)
-            for path, listed in edits.items()
-            for include in project.units[path].directives.includes
-            if any(edit.start <= include.span.start < edit.end for edit in listed)
-        }
-        wanted = [need for need in needs if isinstance(need, NeedsInclude)]
-        wanted += self._provide_helpers(
-            project, [n for n in needs if isinstance(n, NeedsHelper)], edits
-        )
-        for edit in Includes(project, leaving).edits_for(wanted):
-            edits[edit.path].append(edit)
-        for path in {path for path, _ in leaving}:
-            offsets = (offset for other, offset in leaving if other == path)
-            edits[path] += emptied_conditionals(project.units[path], edits[path], offsets)
+        add_includes(project, self._workspace, self._found.folders, needs, edits)
         trials = {path: self._workspace.trial(path, in_order(e)) for path, e in edits.items()}
         return Selection(trials=trials)
-
-    def _provide_helpers(
-        self, project: Project, needs: list[NeedsHelper], edits: dict[Path, list[Edit]]
-    ) -> list[NeedsInclude]:
-        by_extension = defaultdict(list)
-        for need in sorted(needs, key=lambda need: (len(need.path.parts), need.path)):
-            name = helpers.header_name(need.helper)
-            by_extension[self._workspace.extensions[need.path], name].append(need)
-        includes = []
-        for (extension, name), listed in by_extension.items():
-            names = [need.helper for need in listed]
-            callers = [project.units[need.path] for need in listed]
-            header = helpers.existing_header(project, callers[0], name)
-            folders, is_free = self._found.folders, self._workspace.is_free
-            path = (
-                header.path if header else helpers.place(project, callers, folders, is_free, name)
-            )
-            if header is None:
-                text = helpers.PREAMBLE + helpers.missing_text("", names)
-                self._workspace.create(path, text, extension)
-            elif text := helpers.missing_text(header.text, names):
-                edits[path].append(Edit(path, len(header.text), len(header.text), text))
-            includes += [
-                NeedsInclude(need.path, need.offset, helpers.include_name(path, need.path))
-                for need in listed
-            ]
-        return includes

@@ -36,3 +36,5 @@ class Hooks(NamedTuple):
     """Given the open findings, the fixes that must not be made, each with the reason."""
     on_file: Callable[[str, int, int], None] = lambda *_: None
     """Told the stage, how many of its files are done, and how many it has."""
+    watches: Callable[[Workspace], bool] = lambda _: False
+    """Whether `veto` takes note of findings that a later pass may lose, and so has to see all."""

@@ -30,11 +30,17 @@ _OWN = "own.matches:own_matches"
 
 
 class Runner:
-    def __init__(self, catalogue: Catalogue, rules: Sequence[Rule]) -> None:
-        """`catalogue` holds the built-in rules. `rules` may hold the user's own as well."""
+    def __init__(
+        self, catalogue: Catalogue, rules: Sequence[Rule], elsewhere: Sequence[Rule] = ()
+    ) -> None:
+        """`catalogue` holds the built-in rules. `rules` may hold the user's own as well.
+
+        `elsewhere` are selected too, and have their checks in another runner.
+        """
         self._catalogue = catalogue
         self.own_rules = {rule.name: rule for rule in rules if rule.is_own}
-        self._enabled = {rule.name: rule for rule in rules}
+        self._enabled = {rule.name: rule for rule in (*rules, *elsewhere)}
+        self._follows_names = not elsewhere or not all(map(_has_only_functions, rules))
         # A function that serves several rules runs once, if any of them is selected.
         self._functions: dict[Scope, dict[str, Rule]] = defaultdict(dict)
         for rule in rules:
@@ -67,6 +73,20 @@ class Runner:
 
     def between_files(self) -> "Runner":
         return Runner(self._catalogue, [r for r in self._enabled.values() if r.between_files])
+
+    def divided(self, *, unsafe_fixes: bool) -> tuple["Runner", "Runner"]:
+        """One with the checks that may change a file in this run, and one with the others."""
+        rules = self._enabled.values()
+        needed = {
+            rule.function
+            for rule in rules
+            if (rule.fixes and (unsafe_fixes or not rule.only_unsafe_fixes))
+            or not _has_only_functions(rule)
+        }
+        fixing = [rule for rule in rules if rule.function in needed]
+        reporting = [rule for rule in rules if rule.function not in needed]
+        catalogue = self._catalogue
+        return Runner(catalogue, fixing, reporting), Runner(catalogue, reporting, fixing)
 
     @cached_property
     def every_blocker(self) -> "Runner":
@@ -165,7 +185,7 @@ class Runner:
         )
 
     def _at_names(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
-        for word in _triggers_in(unit, self):
+        for word in _triggers_in(unit, self) if self._follows_names else ():
             is_torchs = ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
             handlers = [
                 (rule, handler)
@@ -203,6 +223,12 @@ class Runner:
 @remembered
 def _concerning(script: Script, rules: ScriptRules) -> list[Rule]:
     return rules.concerning(script)
+
+
+def _has_only_functions(rule: Rule) -> bool:
+    """Whether all that it finds comes from functions that take a whole file or binary."""
+    is_for_files = rule.scope in (Scope.FILE, Scope.SCRIPT, Scope.BINARY)
+    return is_for_files and bool(rule.function) and not (rule.rewrites or rule.removed)
 
 
 @remembered

@@ -4,6 +4,7 @@ import pytest
 
 from migrator import migrate
 from migrator.core.fixes import Edit, Fix
+from migrator.engine import runner
 from migrator.engine.selection import select
 from migrator.engine.workspace import Workspace
 from migrator.program.discovery import discover
@@ -125,3 +126,23 @@ def test_plain_python_is_examined_again_only_after_python_changed(module, examin
     totals = {}
     migrate(on_file=lambda stage, _, total: totals.setdefault(stage, total))
     assert (totals["Pass 1"], totals["Pass 2"], totals["Hazards"]) == (3, examined_again, 3)
+
+
+@pytest.mark.parametrize(
+    ("comment", "runs"),
+    [("", 1), ("// migrate-thc: ignore[at-check]\n", 2)],
+    ids=["plain", "watched"],
+)
+def test_a_check_that_only_reports_runs_once_unless_comments_count_its_findings(
+    comment, runs, monkeypatch
+):
+    from migrator.checks.headers import switches
+
+    seen = []
+    monkeypatch.setattr(switches, "lost_switches", lambda file: seen.append(file.unit.text))
+    monkeypatch.setattr(runner, "_function", runner._function.__wrapped__)
+    source = TORCH + 'void run(int TH_n) { AT_CHECK(TH_n, "n"); }\n'
+    write_files(".", {"ops.cpp": source, "other.cpp": comment})
+    migrate()
+    assert len(seen) == runs
+    assert "TORCH_CHECK" in seen[-1]
