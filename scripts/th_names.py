@@ -23,7 +23,7 @@ from migrator.checks.th_tensor.calls import read_forms
 from migrator.checks.th_tensor.names import family_of
 from migrator.program.discovery import SOURCE_SUFFIXES
 from migrator.sources.walk import Walk
-from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.masking import mask
 
 RELEASES = ((1, 0), (1, 4))
 # The Python bindings' names begin alike. Include guards and helpers of macros are not public.

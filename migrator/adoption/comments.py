@@ -6,7 +6,7 @@ from migrator.core.fixes import Span
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.regex import lazy_regex
 from migrator.sources.source import Source
-from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.masking import mask
 from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import language_of
 

@@ -13,7 +13,7 @@ from migrator.catalogue.patterns import VARIABLE, Pattern, parse_pattern
 from migrator.core.errors import MigrateError, UnreadableSource, cause_of
 from migrator.core.findings import Severity
 from migrator.syntax.cxx.calls import Arguments
-from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.masking import mask
 
 _RULE: dict[str, object] = {
     **dict.fromkeys(("name", "severity", "summary", "why", "versions", "message", "help"), str),

@@ -1,6 +1,6 @@
 """Walking a graph that is given by a function."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
@@ -16,3 +16,13 @@ def reachable(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> li
                 seen.add(successor)
                 found.append(successor)
     return found
+
+
+def walk(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> Iterator[T]:
+    """As `reachable`, for a search that may stop early."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        yield node
+        found += (further := [each for each in dict.fromkeys(successors(node)) if each not in seen])
+        seen.update(further)

@@ -10,7 +10,14 @@ T = TypeVar("T")
 Owner = TypeVar("Owner", bound="HasMemo")
 Analysis = TypeVar("Analysis", bound=Callable[..., Any])
 Memo = dict[Hashable, Any]
-__all__ = ["Memo", "Remembering", "cached_property", "remembered", "remembered_in_cycles"]
+_TAKES_ANY_NUMBER = 0x04  # inspect.CO_VARARGS
+__all__ = [
+    "Memo",
+    "Remembering",
+    "cached_property",
+    "remembered",
+    "remembered_in_cycles",
+]
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):
     from functools import cached_property
@@ -26,8 +33,11 @@ else:
         def __get__(self, instance, owner=None):
             if instance is None:
                 return self
-            value = instance.__dict__[self._name] = self._compute(instance)
+            # Not through `__dict__`, which an object only has to make once it is asked for.
+            _store(instance, self._name, value := self._compute(instance))
             return value
+
+    _store = object.__setattr__
 
 
 class HasMemo(Protocol):
@@ -57,16 +67,36 @@ def remembered(
 def remembered(analysis: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps each answer in the `memo` of the first argument. What is yielded becomes a list."""
 
-    @wraps(analysis)
-    def recall(*given: Any) -> Any:
+    # These are the commonest calls of a run, and fixed parameters halve their cost.
+    def of_one(owner: Any) -> Any:
+        memo, key = owner.memo, (analysis, owner)
+        answer = memo.get(key, memo)
+        return _kept(memo, key, analysis(owner)) if answer is memo else answer
+
+    def of_two(owner: Any, first: Any) -> Any:
+        memo, key = owner.memo, (analysis, owner, first)
+        answer = memo.get(key, memo)
+        return _kept(memo, key, analysis(owner, first)) if answer is memo else answer
+
+    def of_three(owner: Any, first: Any, second: Any) -> Any:
+        memo, key = owner.memo, (analysis, owner, first, second)
+        answer = memo.get(key, memo)
+        return _kept(memo, key, analysis(owner, first, second)) if answer is memo else answer
+
+    def of_any(*given: Any) -> Any:
         memo, key = given[0].memo, (analysis, given)
         answer = memo.get(key, memo)
-        if answer is memo:
-            answer = analysis(*given)
-            answer = memo[key] = list(answer) if isinstance(answer, Iterator) else answer
-        return answer
+        return _kept(memo, key, analysis(*given)) if answer is memo else answer
 
-    return recall
+    code = analysis.__code__
+    is_fixed = not analysis.__defaults__ and not code.co_flags & _TAKES_ANY_NUMBER
+    by_count: dict[int, Callable[..., Any]] = {1: of_one, 2: of_two, 3: of_three}
+    return wraps(analysis)(by_count.get(code.co_argcount, of_any) if is_fixed else of_any)
+
+
+def _kept(memo: Memo, key: Hashable, answer: Any) -> Any:
+    answer = memo[key] = list(answer) if hasattr(answer, "__next__") else answer
+    return answer
 
 
 def remembered_in_cycles(provisional: object) -> Callable[[Analysis], Analysis]:
@@ -76,10 +106,11 @@ def remembered_in_cycles(provisional: object) -> Callable[[Analysis], Analysis]:
         @wraps(analysis)
         def recall(*given: Any) -> Any:
             memo, key = given[0].memo, (analysis, given)
-            if key not in memo:
+            answer = memo.get(key, memo)
+            if answer is memo:
                 memo[key] = provisional
-                memo[key] = analysis(*given)
-            return memo[key]
+                answer = memo[key] = analysis(*given)
+            return answer
 
         return cast("Analysis", recall)
 

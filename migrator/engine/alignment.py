@@ -13,7 +13,7 @@ from migrator.core.edits import in_order
 from migrator.core.fixes import Edit, Span
 from migrator.core.regex import lazy_regex
 from migrator.engine.workspace import Place, Workspace
-from migrator.syntax.cxx.lexical import mask
+from migrator.syntax.cxx.masking import mask
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.quoting import scanner
 from migrator.syntax.scripts import Language, language_of

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -125,6 +126,8 @@ class Project(Remembering):
             candidates = [other for other in candidates if is_under(other.path, root)]
             if not include.quoted and "/" in header and TORCH_HEADER.fullmatch(header):
                 candidates = [other for other in candidates if self._may_be_found(other, header)]
+        if len(candidates) < 2:
+            return candidates[0] if candidates else None
         near = (c for folder in unit.path.parents for c in candidates if is_under(c.path, folder))
         return next(chain(near, candidates), None)
 
@@ -153,12 +156,12 @@ class Project(Remembering):
     @remembered
     def closure(self, unit: Unit) -> list[Unit]:
         """The file and all that it includes."""
-        return reachable([unit], self._included)
+        return reachable([unit], self._included())
 
     @remembered
     def roots(self, unit: Unit) -> list[Unit]:
         """The translation units that hold the file; itself, if nothing includes it."""
-        above = reachable([unit], self._including)
+        above = reachable([unit], self._including())
         compiled = [u for u in above if is_compiled(u) and not self.is_per_type(u)]
         return compiled or [u for u in above if not self.includers(u)] or [unit]
 
@@ -206,7 +209,7 @@ class Project(Remembering):
         extension = self.extension(unit)
         if is_compiled(unit) or extension.script is None or extension.uses_ffi:
             return False
-        likeliest_first = chain(self._including(unit), self.units.values())
+        likeliest_first = chain(self._including()(unit), self.units.values())
         others = (other for other in likeliest_first if other is not unit)
         return not any(unit.path.name in other.text for other in others) and any(
             map(is_compiled, self.neighbours(unit))
@@ -225,12 +228,16 @@ class Project(Remembering):
         found = declared_among(self.visible(unit), word)
         return [d for d in found if not d.unit.is_for_old_torch(d.name.offset)]
 
-    @remembered
     def macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
+        is_macro = word in self._macro_names or word in unit.macro_names
+        return self._macros(unit, word) if is_macro else []
+
+    @remembered
+    def _macros(self, unit: Unit, word: str) -> list[tuple[Unit, Macro]]:
         return [
             (other, macro)
             for other in self.visible(unit)
-            if word in other.words
+            if word in other.macro_names and word in other.words
             for macro in other.directives.macros
             if macro.name == word and not other.is_for_old_torch(macro.name_span.start)
         ]
@@ -241,10 +248,12 @@ class Project(Remembering):
             name
             for word in words
             for unit in units
+            if word in unit.words
             for name in names(unit, word)
             if not unit.is_for_old_torch(name.offset)
         ]
 
+    @remembered
     def expansions(self, unit: Unit, macro: Macro) -> list[Name]:
         return [
             use
@@ -253,6 +262,7 @@ class Project(Remembering):
             and (macro.parameters is None or use.arguments is not None)
         ]
 
+    @remembered
     def own_definitions(self, unit: Unit, word: str) -> list[tuple[Unit, int]]:
         """Where the project itself defines `word`, as this file sees it."""
         found = [(other, macro.name_span.start) for other, macro in self.macros(unit, word)]
@@ -288,14 +298,21 @@ class Project(Remembering):
             for unit in self.units.values()
             if any(TORCH_HEADER.fullmatch(include.header) for include in unit.directives.includes)
         ]
-        above = reachable(direct, self._including)
-        return set(reachable(above, self._included))
+        above = reachable(direct, self._including())
+        return set(reachable(above, self._included()))
 
-    def _including(self, unit: Unit) -> list[Unit]:
-        return [includer for includer, _ in self.includers(unit)]
+    @remembered
+    def _including(self) -> Callable[[Unit], list[Unit]]:
+        """A walk asks for each edge many times, and `cache` answers without running Python."""
+        return cache(lambda unit: [other for other, _ in self.includers(unit)])
 
-    def _included(self, unit: Unit) -> list[Unit]:
-        return [target for _, target in self.includes(unit) if target is not None]
+    @remembered
+    def _included(self) -> Callable[[Unit], list[Unit]]:
+        return cache(lambda unit: [own for _, own in self.includes(unit) if own])
+
+    @cached_property
+    def _macro_names(self) -> set[str]:
+        return {name for unit in self.units.values() for name in unit.macro_names}
 
     @cached_property
     def _names(self) -> Names:
@@ -311,6 +328,7 @@ class Project(Remembering):
         return includers
 
 
+@remembered
 def is_compiled(unit: Unit) -> bool:
     return unit.path.suffix.lower() in COMPILED_SUFFIXES
 

@@ -154,13 +154,12 @@ class Includes:
             if added.offset <= end and known.issuperset(needed):
                 if header in provided_by(added.header):
                     return True
-        for include, target in self._project.includes(unit):
-            start = include.span.start
-            if start >= end or (unit.path, start) in self._leaving:
+        for start, conditions, provided, target in _certain_includes(self._project, unit):
+            if start >= end:
+                break
+            if not known >= conditions or (self._leaving and (unit.path, start) in self._leaving):
                 continue
-            if may_be_swallowed(unit.text, start) or not known >= set(unit.conditions_at(start)):
-                continue
-            if header in provided_by(include.header):
+            if header in provided:
                 return True
             if target is not None and target not in seen:
                 seen.add(target)
@@ -227,6 +226,16 @@ class Includes:
         else:
             rank = 0
         return len(unit.conditions_at(start)), rank, -start if rank == 3 else start
+
+
+@remembered
+def _certain_includes(
+    project: Project, unit: Unit
+) -> Iterator[tuple[int, _Conditions, frozenset[str], Unit | None]]:
+    """Each one's offset and conditions, the headers that it brings, and our file, if any."""
+    for include, target in project.includes(unit):
+        if not may_be_swallowed(unit.text, start := include.span.start):
+            yield start, frozenset(unit.conditions_at(start)), provided_by(include.header), target
 
 
 def _conditions_of_new_line(unit: Unit, offset: int) -> list[str]:

@@ -42,20 +42,16 @@ def owner_of(project: Project, name: Name) -> Owner:
         definitions = [(u, offset) for u, offset in definitions if _opens_torch_namespace(u)]
     if not definitions:
         # `THLongTensor_blur`, where the project's generic code defines `THTensor_(blur)`.
-        pasted = PastedNames.around(project, name.unit)
-        return (
-            Owner.PROJECT
-            if name.word.startswith("TH") and pasted.defines(name.word)
-            else Owner.TORCH
-        )
+        word = name.word
+        is_pasted = word.startswith("TH") and PastedNames.around(project, name.unit).defines(word)
+        return Owner.PROJECT if is_pasted else Owner.TORCH
     assumed = {*name.unit.conditions_at(name.offset), f"!defined({name.word})"}
-    everywhere = all(
-        any(
-            _always_defines(unit, [o for u, o in definitions if u is unit], assumed)
-            for unit in project.closure(root)
-        )
-        for root in project.roots(name.unit)
-    )
+    definers = {
+        unit
+        for unit in {unit for unit, _ in definitions}
+        if _always_defines(unit, [o for u, o in definitions if u is unit], assumed)
+    }
+    everywhere = not any(map(definers.isdisjoint, map(project.closure, project.roots(name.unit))))
     if name.word in _SUCCESSORS and all(_is_fallback(*d, name.word) for d in definitions):
         # It stands for PyTorch's macro, so a use that it may miss can be ported like any other.
         is_reached = (

@@ -43,9 +43,9 @@ def _is_always_compiled(unit: Unit, offset: int) -> bool:
 
 def is_in_extension(file: File) -> bool:
     project, unit = file.project, file.unit
-    roots = project.roots(unit)
     if project.uses_torch(unit):
         return True
+    roots = project.roots(unit)
     if all(serves_other_framework(project, root) for root in roots):
         return False
     if project.extension(unit).uses_ffi or not library_sources(project).keys().isdisjoint(roots):

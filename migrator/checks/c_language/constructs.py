@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Match, Span
+from migrator.core.memo import remembered
 from migrator.rule.editing import replace
 from migrator.rule.site import File
 from migrator.syntax.cxx.lexical import (
@@ -37,6 +38,14 @@ _QUALIFIERS = frozenset({"static", "const", "restrict", "__restrict__", "__restr
 
 def constructs(file: File) -> Iterator[Match]:
     unit = file.unit
+    for span, advice in _foreign(unit):
+        yield Match(unit.path, span, file.rule.message, help=advice)
+    yield from _array_parameters(file, unit.view(0))
+    yield from _designators(file)
+
+
+@remembered
+def _foreign(unit: Unit) -> Iterator[tuple[Span, str]]:
     code = unit.view(0)
     for pattern, advice in _FOREIGN:
         for found in re.finditer(pattern, code):
@@ -44,21 +53,24 @@ def constructs(file: File) -> Iterator[Match]:
             if is_definition and enclosing_bracket(code, found.start()) is not None:
                 continue
             if not (found.group().startswith("(") and follows_operand(code, found.start())):
-                yield Match(unit.path, Span(*found.span()), file.rule.message, help=advice)
-    yield from _array_parameters(file, code)
-    yield from _designators(file)
+                yield Span(*found.span()), advice
 
 
-def _array_parameters(file: File, code: str) -> Iterator[Match]:
-    unit = file.unit
+@remembered
+def _lists_with_arrays(unit: Unit) -> Iterator[tuple[re.Match[str], int]]:
+    code = unit.view(0)
     for head in _PARAMETERS.finditer(code):
         closing = closing_bracket(code, head.start(1))
         if not closing or "[" not in code[head.end() : closing]:
             continue
-        if token_after(code, closing + 1)[0] not in (";", "{"):
-            continue
-        if enclosing_bracket(code, head.start(1)) is not None:
-            continue
+        if token_after(code, closing + 1)[0] in (";", "{"):
+            if enclosing_bracket(code, head.start(1)) is None:
+                yield head, closing
+
+
+def _array_parameters(file: File, code: str) -> Iterator[Match]:
+    unit = file.unit
+    for head, closing in _lists_with_arrays(unit):
         parameters = set(re.findall(r"(\w+)\s*,", code[head.end() : closing])) | {"*"}
         for extent in _EXTENT.finditer(code, head.end(), closing):
             span = Span(*extent.span(2))

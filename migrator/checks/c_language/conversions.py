@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 
 from migrator.checks.c_language.sites import mended, nodes
 from migrator.core.fixes import Change, Edit, Match, NeedsInclude, Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.scopes import innermost, lookup, variable_named
+from migrator.program.cxx.types import Types
+from migrator.program.project import Project
 from migrator.rule.editing import wrap
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, as_name, without_parentheses
@@ -68,7 +71,7 @@ def _stores(file: File) -> Iterator[tuple["Node", _Destination]]:
     unit = file.unit
     for node in nodes(unit, "init_declarator"):
         value, declaration = node.child_by_field_name("value"), declared_by(unit, node)
-        if value and declaration and (target := _declared(file, declaration)):
+        if value and declaration and (target := _declared(file.project, declaration)):
             yield value, target
     for node in nodes(unit, "assignment_expression"):
         left, operator, right = node.children[0], node.children[1], node.children[-1]
@@ -77,7 +80,7 @@ def _stores(file: File) -> Iterator[tuple["Node", _Destination]]:
     for node in nodes(unit, "return_statement"):
         around = innermost(unit, node.start_byte, "function_definition")
         function = around and not unit.macro_at(node.start_byte) and declared_by(unit, around)
-        if node.named_children and function and (target := _declared(file, function)):
+        if node.named_children and function and (target := _declared(file.project, function)):
             if node.named_children[0].type != "initializer_list":
                 yield node.named_children[0], target
     for node in nodes(unit, "call_expression"):
@@ -95,11 +98,12 @@ def _arguments(file: File, call: "Node") -> Iterator[tuple["Node", _Destination]
         if parameters and parameters.named_child_count == listed.named_child_count:
             for value, node in zip(listed.named_children, parameters.named_children, strict=True):
                 parameter = declared_by(function.unit, node)
-                if parameter and (target := _declared(file, parameter)):
+                if parameter and (target := _declared(file.project, parameter)):
                     yield value, target
 
 
-def _declared(file: File, declaration: Declaration) -> _Destination | None:
+@remembered
+def _declared(project: Project, declaration: Declaration) -> _Destination | None:
     unit, name = declaration.unit, declaration.name
     written = unit.text_of(declaration.type_node)
     if not written or written == "auto" or "{" in written:
@@ -111,7 +115,9 @@ def _declared(file: File, declaration: Declaration) -> _Destination | None:
     if declaration.kind is Kind.PARAMETER and name.after == "[":
         stars += "*"
     const = "const " * bool(stars and _points_to_const(declaration))
-    return _Destination(file.types.of_declaration(declaration), const + written + stars)
+    return _Destination(
+        Types.of_project(project).of_declaration(declaration), const + written + stars
+    )
 
 
 def _points_to_const(declaration: Declaration) -> bool:
@@ -120,7 +126,7 @@ def _points_to_const(declaration: Declaration) -> bool:
 
 def _assigned(file: File, span: Span) -> _Destination:
     declaration = variable_named(file.project, file.unit, span)
-    if declaration and (target := _declared(file, declaration)):
+    if declaration and (target := _declared(file.project, declaration)):
         return target
     return _Destination(file.type_of(span), f"std::decay_t<decltype({file.unit.spelling(span)})>")
 
@@ -128,13 +134,17 @@ def _assigned(file: File, span: Span) -> _Destination:
 def _cast_needed(file: File, value: Span, target: _Destination) -> str:
     """The kind of cast, `(C)` for one that also drops `const`, or the empty string."""
     unit, wanted = file.unit, target.type
+    if wanted and (
+        wanted.is_integer or wanted.is_floating or wanted.name.startswith(("TH", "at::"))
+    ):
+        return ""
     if re.match(r"(static|reinterpret|const)_cast<", unit.slice(value)):
         if unit.slice(value).partition("<")[2].startswith(f"{target.spelling}>"):
             return ""
     if unit.slice(value).startswith(f"({target.spelling})"):
         return ""
     found = _type_of(file, value)
-    if found is None or (wanted is not None and wanted.name.startswith(("TH", "at::"))):
+    if found is None:
         return ""
     if wanted == CType("enum"):
         return "static_cast" if found.is_integer else ""
@@ -146,8 +156,6 @@ def _cast_needed(file: File, value: Span, target: _Destination) -> str:
         and not target.spelling.startswith("const ")
     )
     if found == _VOID_POINTER and wanted != _VOID_POINTER:
-        if wanted is not None and (wanted.is_integer or wanted.is_floating):
-            return ""
         return "(C)" if drops_const else "static_cast"
     if wanted is None or not found.pointers == wanted.pointers == 1:
         return ""

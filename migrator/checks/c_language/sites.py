@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
+@remembered
 def nodes(unit: Unit, *kinds: str) -> Iterator["Node"]:
     """The nodes of these kinds, in macro bodies too."""
 

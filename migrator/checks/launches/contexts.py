@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from migrator.core.fixes import Unfixable
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import says_extern_c
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 _PRAGMA = lazy_regex(r"#[ \t]*pragma\b([^\n]*)\s*\Z")
 _NEVER_THROWS = lazy_regex(r"\bnoexcept\b(?!\s*\(\s*false)|\bthrow\s*\(\s*\)")
+_THREADS, _PRAGMAS = ("thread", "jthread", "async"), ("_Pragma", "__pragma")
+_OF_THREADS = frozenset({*_THREADS, *_PRAGMAS, "pthread_create", "thrd_create", "parallel_for"})
 _TAKES_TENSORS = lazy_regex(r"\b(Tensor|TensorList|Variable)\b")
 
 
@@ -48,7 +51,7 @@ def require_way_to_python(graph: CallGraph, routine: Routine, name: Name) -> Non
         if other.unit.path.suffix == ".c" and not graph.project.uses_torch(other.unit):
             raise Unfixable(f"An exception cannot pass through `{word}`, which is C.")
         signature = function.head + other.unit.spelling(function.parameters.span)
-        uses = graph.project.uses(graph.project.closure(other.unit), word)
+        uses = graph.project.uses(graph.project.closure(other.unit), word) if is_outermost else []
         is_c = any(says_extern_c(use.unit, use.offset) for use in uses)
         if is_outermost and (is_c or function.has_specifier("PyObject")):
             raise Unfixable(f"C or ctypes may call `{word}`, and cannot catch an exception.")
@@ -56,6 +59,7 @@ def require_way_to_python(graph: CallGraph, routine: Routine, name: Name) -> Non
             raise Unfixable(f"`{word}` is called through a pointer, by code that may not catch it.")
 
 
+@remembered
 def never_throws(routine: Routine) -> bool:
     function, code = routine.function, routine.name.code
     return function is not None and (
@@ -70,8 +74,12 @@ def pragma_before(unit: Unit, statement: "Node") -> str:
     return found[1].strip() if found else ""
 
 
-def _ways_to(graph: CallGraph, routine: Routine, name: Name) -> Iterator[tuple[Routine, Name]]:
-    yield routine, name
+def _ways_to(graph: CallGraph, routine: Routine, name: Name) -> list[tuple[Routine, Name]]:
+    return [(routine, name), *_ways_above(graph, routine)]
+
+
+@remembered
+def _ways_above(graph: CallGraph, routine: Routine) -> Iterator[tuple[Routine, Name]]:
     for other in graph.above(routine):
         yield from ((call.caller, call.name) for call in graph.callers(other))
         for pointer in graph.pointers_to(other):
@@ -81,13 +89,13 @@ def _ways_to(graph: CallGraph, routine: Routine, name: Name) -> Iterator[tuple[R
 
 @remembered
 def _starts_threads(routine: Routine) -> bool:
-    return any(map(_starts_thread, routine.names))
+    return any(map(_starts_thread, routine.names_among(_OF_THREADS)))
 
 
 def _starts_thread(name: Name) -> bool:
-    if name.word in ("thread", "jthread", "async"):
+    if name.word in _THREADS:
         is_included = any(i.header in ("thread", "future") for i in name.unit.directives.includes)
         return name.after != "::" and name.access is None and (bool(name.scopes) or is_included)
-    if name.word in ("_Pragma", "__pragma"):
+    if name.word in _PRAGMAS:
         return "omp" in name.unit.slice(name.whole)
-    return name.word in ("pthread_create", "thrd_create", "parallel_for")
+    return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from migrator.checks.launches.contexts import require_callers_thread
 from migrator.checks.launches.fences import Fences
@@ -13,10 +14,12 @@ from migrator.checks.launches.rules import mentions_work
 from migrator.checks.launches.stream_work import default_stream_work
 from migrator.checks.launches.work import Work
 from migrator.core.fixes import Change, Fix, Match, Note, Unfixable
+from migrator.core.graphs import reachable
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.linking import Linked
+from migrator.program.cxx.routines import Routine
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.launches import launches_in
@@ -55,8 +58,8 @@ def _work_in(graph: CallGraph, unit: Unit) -> list[_Piece]:
     """Without what no PyTorch code runs, and what is fenced already."""
 
     fences = _fences(graph)
-    words = {*device_holders(graph), *blocking_streams(graph), *foreign_launchers(graph)}
-    may_have_work = mentions_work(unit) or not unit.words.isdisjoint(words)
+    known = (device_holders(graph), blocking_streams(graph), foreign_launchers(graph))
+    may_have_work = mentions_work(unit) or not all(map(unit.words.isdisjoint, known))
     return [
         (routine, work)
         for routine in (graph.routines_in(unit) if graph.binaries(unit) and may_have_work else ())
@@ -68,11 +71,13 @@ def _work_in(graph: CallGraph, unit: Unit) -> list[_Piece]:
 
 def _group(graph: CallGraph, unit: Unit) -> frozenset[Linked]:
     """The file's binaries, and those that share other such files with them."""
-    group = list(graph.binaries(unit))
-    for binary in group:
-        shared = (u for u in binary.files if len(graph.binaries(u)) > 1 and _work_in(graph, u))
-        group += {other for u in shared for other in graph.binaries(u) if other not in group}
-    return frozenset(group)
+    return frozenset(reachable(graph.binaries(unit), partial(_sharing_work, graph)))
+
+
+@remembered
+def _sharing_work(graph: CallGraph, binary: Linked) -> set[Linked]:
+    shared = (u for u in binary.files if len(graph.binaries(u)) > 1 and _work_in(graph, u))
+    return {other for unit in shared for other in graph.binaries(unit)}
 
 
 @remembered
@@ -150,12 +155,16 @@ def _unread(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
 def _switches(graph: CallGraph, units: list[Unit]) -> Iterator[Name]:
     """Where the code makes another stream current, which work that moved would follow."""
     for unit in units:
-        words = sorted(w for w in unit.words if "Stream" in w and _SWITCHES_STREAM.fullmatch(w))
-        for name in graph.project.uses([unit], *words):
+        for name in graph.project.uses([unit], *_switching_words(unit)):
             routine = graph.routine_at(unit, name.offset)
             below = graph.below(routine) if routine else []
             if any(r == other for other in below for r, _ in _work_in(graph, other.unit)):
                 yield name
+
+
+@remembered
+def _switching_words(unit: Unit) -> list[str]:
+    return sorted(w for w in unit.words if "Stream" in w and _SWITCHES_STREAM.fullmatch(w))
 
 
 @remembered

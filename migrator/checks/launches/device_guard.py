@@ -1,6 +1,7 @@
 """`missing-device-guard`: an unguarded way from an entry point to work on the current device."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from migrator.checks.launches.gpu_tensors import gpu_tensor
 from migrator.checks.launches.rules import TENSOR_TYPES, USES_CURRENT_DEVICE
@@ -8,7 +9,8 @@ from migrator.core.fixes import Fix, Match, NeedsInclude, Note
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import python_names
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.rule.editing import indentation, insert, insert_statement, replace, unused_name
 from migrator.rule.site import File
 from migrator.syntax.cxx import lexical
@@ -51,12 +53,18 @@ def _python_name(graph: CallGraph, entry: Routine) -> str:
 
 def _against_guard(graph: CallGraph, entry: Routine) -> str:
     """A guard would undo or override what the code does with devices."""
-    for name in graph.names_below(entry):
+    for name in (name for other in graph.below(entry) for name in other.names_where(_is_telling)):
         if _SETS_DEVICE.fullmatch(name.word) or _names_fixed_device(name):
             return f"`{name.word}` in {name.unit.path.name} chooses a device of its own."
         if _SPANS_DEVICES.fullmatch(name.word):
             return f"`{name.word}` in {name.unit.path.name} works with several devices."
     return ""
+
+
+@lru_cache(1 << 14)
+def _is_telling(word: str) -> bool:
+    patterns = (_GUARD, _SETS_DEVICE, _SPANS_DEVICES)
+    return word in USES_CURRENT_DEVICE or any(pattern.fullmatch(word) for pattern in patterns)
 
 
 def _names_fixed_device(name: Name) -> bool:
@@ -71,7 +79,7 @@ def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -
     def search() -> tuple[Note, ...]:
         kernels = {launch.kernel for launch in routine.launches}
         guarded_until = 0
-        for name in routine.names:
+        for name in graph.telling_names(routine, _is_telling):
             if name.offset < guarded_until:
                 continue
             if name in kernels:
@@ -89,7 +97,7 @@ def _unguarded(graph: CallGraph, routine: Routine, chain: tuple[Routine, ...]) -
             if _SETS_DEVICE.fullmatch(name.word) or any(_sets_device(graph, c) for c in callees):
                 break
             macros = [callee for callee in callees if not callee.function]
-            if any(_GUARD.fullmatch(n.word) for n in (name, *(n for m in macros for n in m.names))):
+            if _GUARD.fullmatch(name.word) or any(m.names_where(_GUARD.fullmatch) for m in macros):
                 guarded_until = lexical.block_end(name.code, name.offset)
         return ()
 

@@ -8,8 +8,9 @@ from migrator.checks.launches.sites import CHECKED
 from migrator.core.fixes import Span
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.control_flow import else_branches
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, assignee
@@ -34,7 +35,7 @@ def fate_after(
     """The fate of an error that is pending at `end`, on the worst way out through the callers."""
 
     def follow() -> ErrorFate:
-        if found := _first_read(graph, routine, end, _names_after(routine, end), ()):
+        if found := _first_read(graph, routine, end, _names_after(graph, routine, end), ()):
             if found.answer is Answer.RETURNED:
                 return fate_of_status(graph, routine)
             is_handled = found.answer is Answer.HANDLED
@@ -60,14 +61,14 @@ def _governed(code: str, start: int) -> Span:
     return Span(span.start, semicolon.end if token == ";" else statement.end)
 
 
-def _names_after(routine: Routine, end: int) -> Iterator[Name]:
+def _names_after(graph: CallGraph, routine: Routine, end: int) -> Iterator[Name]:
     """What can run after `end`: not the `else` of a branch that holds it."""
     code = routine.unit.view(end - 1)
     ends = [_governed(code, end).end] if token_after(code, end)[0] == ";" else []
     blocks = (at for at in lexical.braces_around(code, end) if at > routine.body.start)
     ends += [(closing_bracket(code, opening) or opening) + 1 for opening in blocks]
     skipped = [else_branches(code, position) for position in ends]
-    for name in routine.names:
+    for name in graph.telling_names(routine, _is_read):
         if name.offset >= end and not any(span.contains(name.offset) for span in skipped):
             yield name
 
@@ -100,7 +101,8 @@ def _read_at(
     for callee in graph.targets(name):
         if callee not in chain and name.word != CHECKED and _reads(graph, callee):
             # From the top of its file, as an `#if` may offer another definition.
-            inner = _first_read(graph, callee, 0, callee.names, (*chain, routine))
+            names = graph.telling_names(callee, _is_read)
+            inner = _first_read(graph, callee, 0, names, (*chain, routine))
             if inner and inner.answer is Answer.RETURNED and callee.function:
                 return replace(inner, answer=Answer.HANDLED)
             if inner:

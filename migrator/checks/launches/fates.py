@@ -8,7 +8,8 @@ from functools import partial
 from migrator.core.fixes import Note
 from migrator.program.builds.mentions import names_module
 from migrator.program.cxx.bindings import python_names
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.statements import whole_statement
 from migrator.program.python.callers import callers_of
 from migrator.program.python.repository import Repository

@@ -12,7 +12,8 @@ from migrator.checks.launches.torch_headers import require_torch
 from migrator.core.fixes import Change, NeedsHelper, Span, Unfixable
 from migrator.core.graphs import reachable
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallEdge, CallGraph, Routine
+from migrator.program.cxx.call_graph import CallEdge, CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import surroundings
 from migrator.program.cxx.types import Types
 from migrator.rule.editing import insert_statement, is_split, unused_name, wrap

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.types import Types
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name

@@ -8,7 +8,8 @@ from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, NeedsInclude, Span
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import insert, replace
 from migrator.syntax.cxx.calls import Name, names_in
@@ -156,5 +157,7 @@ def _has_own_handle(graph: CallGraph, routine: Routine, library: str) -> bool:
     is_global = "npp" in library or "cublas.h" in graph.project.external_headers(routine.unit)
     if not is_global and not any(_creates_handle(unit, library) for unit in files):
         return False
+    if not any(f"{library}SetStream" in unit.words for unit in graph.project.units.values()):
+        return True
     around = graph.below(*graph.above(routine))
     return not any(other.uses(f"{library}SetStream") for other in around)

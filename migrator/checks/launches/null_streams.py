@@ -7,7 +7,8 @@ from migrator.core.fixes import Span
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.syntax.cxx import lexical
 from migrator.syntax.cxx.calls import Name, as_name

@@ -11,9 +11,15 @@ from migrator.rule.site import File
 from migrator.syntax.cxx.launches import launches_in
 from migrator.syntax.cxx.unit import Unit
 
-_MAY_HAVE_WORK = lazy_regex(
-    r"<<\s*<|thrust|\bcub\b|cu(da)?(Mem|Launch)|cuda(Stream[A-Z]|Event|Graph)"
-    r"|cu(blas|dnn|sparse|solver|fft|rand)[A-Z]|\b(npp[is]|nccl)[A-Z]"
+# Each starts with plain text, which is searched for many times faster than a choice.
+_MAY_HAVE_WORK = (
+    lazy_regex(r"<<\s*<"),
+    lazy_regex("thrust"),
+    lazy_regex(
+        r"cu(?:b\b(?<!\wcub)|(da)?(Mem|Launch)|da(Stream[A-Z]|Event|Graph)"
+        r"|(blas|dnn|sparse|solver|fft|rand)[A-Z])"
+    ),
+    lazy_regex(r"n(?<!\wn)(pp[is]|ccl)[A-Z]"),
 )
 USES_CURRENT_DEVICE = {
     **dict.fromkeys(("cudaMalloc", "cudaMallocPitch", "raw_alloc"), "allocates on"),
@@ -48,7 +54,7 @@ def _has_launches(project: Project) -> bool:
 
 @remembered
 def mentions_work(unit: Unit) -> bool:
-    return bool(_MAY_HAVE_WORK.search(unit.code))
+    return any(pattern.search(unit.code) for pattern in _MAY_HAVE_WORK)
 
 
 @remembered

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from migrator.core.fixes import Span
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.project import Project
 from migrator.rule.editing import has_bare_comma
 from migrator.rule.site import File

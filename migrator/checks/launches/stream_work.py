@@ -4,14 +4,21 @@ from collections.abc import Iterator
 
 from migrator.checks.launches.contexts import never_throws
 from migrator.checks.launches.foreign_work import foreign_work
-from migrator.checks.launches.library_work import library_work
-from migrator.checks.launches.null_streams import Null, is_blocking_stream, is_null, nulls
+from migrator.checks.launches.library_work import device_holders, library_work
+from migrator.checks.launches.null_streams import (
+    Null,
+    blocking_streams,
+    is_blocking_stream,
+    is_null,
+    nulls,
+)
 from migrator.checks.launches.sites import expanded_configuration
 from migrator.checks.launches.torch_headers import stream_header
 from migrator.checks.launches.work import CURRENT, Work
 from migrator.core.fixes import Change, Edit, Span, Unfixable
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.statements import is_sole_body, semicolon_after, starts_statement
 from migrator.program.project import Project
 from migrator.rule.editing import indentation, insert, is_split, replace
@@ -60,7 +67,10 @@ class _Scan:
     def work(self) -> Iterator[Work]:
         kernels = {launch.kernel: launch for launch in self._routine.launches}
         found = list(map(self._launched, kernels.values()))
-        for name in self._routine.names:
+        routine, graph = self._routine, self._graph
+        # Any other name is work only as a call.
+        holders = routine.words.intersection([*device_holders(graph), *blocking_streams(graph)])
+        for name in dict.fromkeys([*routine.called, *routine.names_among(holders)]):
             is_call = name.word.startswith("cu") and name.arguments and not name.access
             work = self._called(name) if is_call and not self._graph.targets(name) else None
             if is_blocking_stream(self._graph, name):

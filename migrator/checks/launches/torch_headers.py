@@ -11,8 +11,9 @@ from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.builds.flags import old_standard
 from migrator.program.builds.mentions import build_strings
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.headers import TORCH_HEADER
+from migrator.program.cxx.routines import Routine
 from migrator.program.project import Project
 from migrator.sources.ignores import repository_root
 from migrator.syntax.cxx.declarations import Kind, declared_in

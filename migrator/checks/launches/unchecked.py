@@ -7,7 +7,8 @@ from migrator.checks.launches.error_reads import fate_after
 from migrator.checks.launches.sites import CHECKED, expanded_configuration, host_launches
 from migrator.core.fixes import Change, Fix, Match, NeedsHelper, Span, Unfixable
 from migrator.core.regex import lazy_regex
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
+from migrator.program.cxx.routines import Routine
 from migrator.program.cxx.scopes import lookup
 from migrator.program.project import Project
 from migrator.rule.editing import insert, is_split, replace

@@ -6,6 +6,7 @@ from functools import cache
 from migrator.catalogue.standard import homes, names_brought
 from migrator.catalogue.target import target
 from migrator.core.fixes import Fix, Match, NeedsInclude
+from migrator.core.memo import remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.headers import CUDA_LANGUAGE, TORCH_HEADER
 from migrator.program.cxx.include_order import include_order
@@ -23,10 +24,10 @@ def missing_includes(file: File) -> Iterator[Match]:
     """One finding for each header, at the first name that needs it."""
     project, unit = file.project, file.unit
     roots = [root for root in project.roots(unit) if _is_judged(project, root)]
-    words = unit.words & _spellings().keys() if roots else ()
+    words = unit.words.intersection(_spellings()) if roots else ()
     first: dict[str, Match] = {}
     for word in sorted(words):
-        served: list[list[str]] = [[]]
+        served: list[tuple[str, ...]] = [()]
         for name in names(unit, word):
             if (spelled := _as_written(name)) in served:
                 continue
@@ -49,13 +50,14 @@ def _spellings() -> dict[str, list[str]]:
     return found
 
 
-def _as_written(name: Name) -> list[str]:
+def _as_written(name: Name) -> tuple[str, ...]:
     """The full names that this may be."""
     written = "::".join((*name.scopes, name.word))
     fitting = [full for full in _spellings()[name.word] if f"::{full}".endswith(f"::{written}")]
-    return fitting if name.access is None else []
+    return tuple(fitting) if name.access is None else ()
 
 
+@remembered
 def _is_judged(project: Project, root: Unit) -> bool:
     """A file that names PyTorch and includes none of it is given headers from outside."""
     if not is_compiled(root) or root.path.suffix == ".c" or project.includers(root):
@@ -64,18 +66,16 @@ def _is_judged(project: Project, root: Unit) -> bool:
     return any(map(TORCH_HEADER.fullmatch, headers)) or not project.uses_torch(root)
 
 
-def _lacks(file: File, root: Unit, name: Name, spelled: list[str]) -> bool:
+def _lacks(file: File, root: Unit, name: Name, spelled: tuple[str, ...]) -> bool:
     order = include_order(file.project, root)
-    headers = order.before(name.unit, name.offset)
-    if headers is None:
+    count = order.count_before(name.unit, name.offset)
+    if count is None:
         return False
     if name.unit.macro_at(name.offset):
-        headers = order.headers
-    if root.path.suffix.lower() == ".cu":
-        headers = [CUDA_LANGUAGE, *headers]
-    if _may_bring(headers, spelled, is_cxx20=False):
+        count = len(order.headers)
+    if _needed(file.project, root, spelled, False) <= count:
         return False
-    if target().cxx_standard < 20 or not _may_bring(headers, spelled, is_cxx20=True):
+    if target().cxx_standard < 20 or _needed(file.project, root, spelled, True) > count:
         return True
     from migrator.program.builds.cmake_sources import cmake_build
 
@@ -83,9 +83,15 @@ def _lacks(file: File, root: Unit, name: Name, spelled: list[str]) -> bool:
     return bool(cmake_build(file.project, file.project.extension(root)))
 
 
-def _may_bring(headers: list[str], spelled: list[str], *, is_cxx20: bool) -> bool:
-    brought = (names_brought(header, is_cxx20) for header in headers)
-    return any(names is None or not names.isdisjoint(spelled) for names in brought)
+@remembered
+def _needed(project: Project, root: Unit, spelled: tuple[str, ...], is_cxx20: bool) -> float:
+    """How many of its headers the translation unit has to read before it may have the name."""
+    own = [(0, CUDA_LANGUAGE)] if root.path.suffix.lower() == ".cu" else []
+    for count, header in (*own, *enumerate(include_order(project, root).headers, 1)):
+        brought = names_brought(header, is_cxx20)
+        if brought is None or not brought.isdisjoint(spelled):
+            return count
+    return float("inf")
 
 
 def _finding(file: File, name: Name, full: str, lacking: list[Unit]) -> Match | None:

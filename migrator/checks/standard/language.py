@@ -69,9 +69,8 @@ def utf8_literal(site: Site) -> Match | None:
 
 def bool_increments(file: File) -> Iterator[Match]:
     unit = file.unit
-    if "++" not in unit.code or file.project.is_only_c(unit):
+    if not (counted := _incremented(unit)) or file.project.is_only_c(unit):
         return
-    counted = _incremented(unit)
     declared = (
         word for other in file.project.visible(unit) for word in _near_bool(other) & counted
     )
@@ -113,12 +112,17 @@ def _near_bool(unit: Unit) -> set[str]:
 
 def template_ids(file: File) -> Iterator[Match]:
     unit = file.unit
+    for name in _with_template_id(unit):
+        site = file.at(name)
+        match = site.fixed([replace(unit, Span(name.span.end, name.head_end), "")])
+        yield from filter(None, [within_reach(site, match)])
+
+
+@remembered
+def _with_template_id(unit: Unit) -> list[Name]:
     classes = {"".join(found) for found in _CLASS_NAME.findall(unit.code)}
-    for name in names(unit, *sorted(classes)):
-        if name.template_arguments and name.arguments and _declares_own_class(name):
-            site = file.at(name)
-            match = site.fixed([replace(unit, Span(name.span.end, name.head_end), "")])
-            yield from filter(None, [within_reach(site, match)])
+    called = (n for n in names(unit, *sorted(classes)) if n.template_arguments and n.arguments)
+    return list(filter(_declares_own_class, called))
 
 
 def _declares_own_class(name: Name) -> bool:

@@ -16,6 +16,8 @@ _LINKS_STUBS = lazy_regex(r"-rdc\b|relocatable-device-code|static-global-templat
 def foreign_template_kernel(file: File) -> Iterator[Match]:
     project, unit = file.project, file.unit
     kernels = [launch.kernel for launch in launches_in(unit)]
+    if not kernels:
+        return
     words = {kernel.word for kernel in kernels}
     definers = (other for other in project.visible(unit) if not words.isdisjoint(other.words))
     defined = {function.name.word for other in definers for function in functions_in(other)}

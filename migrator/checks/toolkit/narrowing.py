@@ -41,7 +41,7 @@ def narrowed_arguments(file: File) -> Iterator[Match]:
     if not is_seen_by_nvcc(file):
         return
     templates: dict[str, list[list[str]]] = {}
-    for other in file.project.visible(unit):
+    for other in (other for other in file.project.visible(unit) if "template" in other.words):
         for word, parameters in _templates(other):
             if word in unit.words:
                 templates.setdefault(word, []).append(parameters)
@@ -69,7 +69,7 @@ def _may_be_own(file: File, name: Name) -> bool:
 @remembered
 def _templates(unit: Unit) -> Iterator[tuple[str, list[str]]]:
     """Each template's name, with its parameters' types as far as they are plain."""
-    for found in _TEMPLATE.finditer(unit.code) if "template" in unit.words else ():
+    for found in _TEMPLATE.finditer(unit.code):
         if listed := re.split(r"[<(]", found[1])[0].strip():
             types = [CType.parse(_PARAMETER_NAME.sub("", each)) for each in listed.split(",")]
             yield found[2] or found[3], ["" if each.pointers else each.name for each in types]

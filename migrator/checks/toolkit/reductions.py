@@ -20,7 +20,7 @@ from migrator.checks.toolkit.convergence import (
     path_in_body,
 )
 from migrator.core.fixes import Span
-from migrator.core.graphs import reachable
+from migrator.core.graphs import walk
 from migrator.core.grouping import group_by
 from migrator.core.memo import remembered
 from migrator.program.cxx.control_flow import body_at
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _SHARED = re.compile(r"__shared__|volatile|\w*Shared(Mem\w*)?|\w*shared_?mem\w*")
+_WRITTEN = re.compile(r"\b(\w+)\s*\[[^;=]*\](?:\.\w+)?\s*[-+*|&^]?=(?!=)")
 _WITHIN_WARP = ("1", "2", "4", "8", "16", "32", "warpSize", "C10_WARP_SIZE")
 
 
@@ -61,14 +62,21 @@ Race = list[Access]
 
 def racing_steps(project: Project, unit: Unit, body: Span) -> list[Race]:
     function = None if unit.macro_at(body.start) else function_at(unit, body.start)
-    text = unit.code[body.start : body.end]
-    written = set(re.findall(r"\b(\w+)\s*\[[^;=]*\](?:\.\w+)?\s*[-+*|&^]?=(?!=)", text))
     found = []
-    for word in sorted(w for w in written if len(unit.occurrences_in(body, w)) > 1):
+    for word in _read_and_written(unit, body):
         if steps := _steps(project, unit, body, word):
             found += _races(project, steps) or _repeated(project, steps, body)
     is_unused = found and function and not function.is_kernel and not uses_of(project, unit, body)
     return [] if is_unused else found
+
+
+@remembered
+def _read_and_written(unit: Unit, body: Span) -> Iterator[str]:
+    text = unit.code[body.start : body.end]
+    for word in sorted(set(_WRITTEN.findall(text))):
+        every = accesses(unit, body, word) if len(unit.occurrences_in(body, word)) > 1 else []
+        if len({access.assignment is None for access in every}) == 2:
+            yield word
 
 
 def uses_of(project: Project, unit: Unit, body: Span) -> list[Name]:
@@ -79,6 +87,7 @@ def uses_of(project: Project, unit: Unit, body: Span) -> list[Name]:
     return callers_of(project, function) if function and not function.is_kernel else []
 
 
+@remembered
 def accesses(unit: Unit, body: Span, word: str) -> list[Access]:
     found = []
     for offset in unit.occurrences_in(body, word):
@@ -104,8 +113,6 @@ def _plain(text: str) -> str:
 
 def _steps(project: Project, unit: Unit, body: Span, word: str) -> list[Access]:
     """The reads of neighbours, and the writes of the elements that they are relative to."""
-    if not _comes_from(project, Name(unit, word, unit.occurrences_in(body, word)[-1]), _is_shared):
-        return []
     every = accesses(unit, body, word)
     own = {access.index for access in every if access.assignment}
     steps, bases = [], set()
@@ -124,7 +131,8 @@ def _steps(project: Project, unit: Unit, body: Span, word: str) -> list[Access]:
                 break
     steps += [access for access in every if access.assignment and access.index in bases]
     writes = [step for step in steps if step.assignment]
-    if not writes:
+    last_use = Name(unit, word, unit.occurrences_in(body, word)[-1])
+    if not writes or not _comes_from(project, last_use, _is_shared):
         return []
     left = writes[-1].assignment.children[0] if writes[-1].assignment else None
     named = names_in(unit, span_of(left)) if left else ()
@@ -179,7 +187,7 @@ def _is_shared(name: Name) -> bool:
 
 def _comes_from(project: Project, start: Name, is_source: Callable[[Name], bool]) -> bool:
     """Follows a name to its declaration, to what callers give for it, and into macros."""
-    return any(map(is_source, reachable([start], partial(_sources, project))))
+    return any(map(is_source, walk([start], partial(_sources, project))))
 
 
 @remembered

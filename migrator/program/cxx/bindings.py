@@ -44,13 +44,16 @@ def callees(project: Project, binary: Linked, call: Name) -> list[Function]:
         forwards = definitions(project, binary, "forward")
         return [f for f in forwards if f.scopes[-1:] == call.scopes[-1:]]
     found = _named(project, binary, call)
-    if call.arguments is None or "__VA_ARGS__" in call.unit.spelling(call.arguments.span):
+    if not found or call.arguments is None:
+        return found
+    if call.unit.code.find("__VA_ARGS__", *call.arguments.span) >= 0:
         return found
     count = len(call.arguments.items)
     # The defaults may stand in a declaration only.
-    return [f for f in found if f.accepts(count)] or [
-        f for f in found if count < len(f.parameters.items) and _has_defaults(project, call)
-    ]
+    if fitting := [f for f in found if f.accepts(count)]:
+        return fitting
+    longer = [f for f in found if count < len(f.parameters.items)]
+    return longer if longer and _has_defaults(project, call) else []
 
 
 def _named(project: Project, binary: Linked, name: Name) -> list[Function]:
@@ -58,8 +61,7 @@ def _named(project: Project, binary: Linked, name: Name) -> list[Function]:
     found = found or _pasted(project, binary, name)
     if not found:
         return []
-    visible = project.visible(name.unit)
-    found = [f for f in found if f.unit in visible or not f.is_internal]
+    found = [f for f in found if not f.is_internal or f.unit in project.visible(name.unit)]
     if name.access is not None:
         return [f for f in found if f.may_be_member]
     if name.scopes:
@@ -71,7 +73,7 @@ def _pasted(project: Project, binary: Linked, name: Name) -> list[Function]:
     """The definitions in TH's generic style that `name` may mean: `nn_(add)(...)`, or `nn_(...)`
     where a macro completes the name."""
     word = name.word
-    for cut in (i + 1 for i, letter in enumerate(word) if letter == "_"):
+    for cut in (underscore.end() for underscore in re.finditer("_", word)):
         found = [f for f in definitions(project, binary, word[cut:]) if f.has_pasted_name]
         found = found or [
             function
@@ -84,13 +86,30 @@ def _pasted(project: Project, binary: Linked, name: Name) -> list[Function]:
 
 
 def _has_defaults(project: Project, call: Name) -> bool:
-    return any(
-        use != call and use.arguments and re.search(r"\w\s*=[^=]", use.unit.spelling(use.whole))
-        for use in project.uses(project.closure(call.unit), call.word)
-    )
+    files = (unit for unit in project.closure(call.unit) if call.word in unit.words)
+    return any(use != call for unit in files for use in _with_defaults(unit, call.word))
+
+
+@remembered
+def _with_defaults(unit: Unit, word: str) -> list[Name]:
+    listed = (n for n in names(unit, word) if n.arguments and not unit.is_for_old_torch(n.offset))
+    return [name for name in listed if re.search(r"\w\s*=[^=]", unit.spelling(name.whole))]
 
 
 def _bound_in(project: Project, binary: Linked, unit: Unit) -> Iterator[tuple[Function, str]]:
+    for written, bound in _bound(unit):
+        if isinstance(bound, Function):
+            yield bound, written or bound.name.word
+            continue
+        for name in _through_macro(project, bound):
+            for function in _named(project, binary, name):
+                if not function.runs_on_device:
+                    yield function, written or function.name.word
+
+
+@remembered
+def _bound(unit: Unit) -> Iterator[tuple[str, Function | Name]]:
+    """Each lambda, and each name that may be a function's, after the name for Python if any."""
     for binder in sorted(names(unit, *_BINDERS), key=lambda name: name.span):
         if unit.is_disabled(binder.offset) or unit.is_for_old_torch(binder.offset):
             continue
@@ -100,8 +119,7 @@ def _bound_in(project: Project, binary: Linked, unit: Unit) -> Iterator[tuple[Fu
         written = _BOUND_NAME.search(unit.text, *items[0])
         # The older `impl` takes a dispatch key before the function.
         for item in items[1 : 3 if binder.word == "impl" else 2]:
-            for function in _functions_of(project, binary, binder, item):
-                yield function, written[1] if written else function.name.word
+            yield from ((written[1] if written else "", each) for each in _given(binder, item))
 
 
 def _binder_arguments(binder: Name) -> list[Span]:
@@ -111,7 +129,7 @@ def _binder_arguments(binder: Name) -> list[Span]:
     return call.argument_spans if call else []
 
 
-def _functions_of(project: Project, binary: Linked, binder: Name, item: Span) -> Iterator[Function]:
+def _given(binder: Name, item: Span) -> Iterator[Function | Name]:
     code = binder.code
     if code[item.start] == "[":
         if function := lambda_at(binder, item.start):
@@ -120,8 +138,7 @@ def _functions_of(project: Project, binary: Linked, binder: Name, item: Span) ->
     # Any name will do: the function may be wrapped in a cast, `TORCH_FN` or `overload_cast`.
     for name in names_in(binder.unit, item):
         if token_after(code, name.head_end)[0] not in ("(", "::"):
-            for bound in _through_macro(project, name):
-                yield from (f for f in _named(project, binary, bound) if not f.runs_on_device)
+            yield name
 
 
 def _through_macro(project: Project, name: Name) -> Iterable[Name]:

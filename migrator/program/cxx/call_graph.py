@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from itertools import chain
 from typing import TypeVar, cast
 
 from migrator.core.fixes import Note, Span
-from migrator.core.graphs import reachable
+from migrator.core.graphs import reachable, walk
 from migrator.core.grouping import group_by
 from migrator.core.lazy_dataclass import lazy_dataclass
-from migrator.core.memo import Memo, cached_property, remembered
+from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.program.cxx.bindings import callees, entry_points
-from migrator.program.cxx.linking import Linked, binaries
+from migrator.program.cxx.linking import Linked, binaries, definitions
+from migrator.program.cxx.routines import Routine, WordTest
 from migrator.program.cxx.scopes import lookup
 from migrator.program.extensions import Extension
 from migrator.program.project import Project
 from migrator.syntax.cxx.calls import Name, enclosing_call, names
 from migrator.syntax.cxx.functions import Function, function_at, functions_in
-from migrator.syntax.cxx.launches import Launch, launches_within
 from migrator.syntax.cxx.lexical import WORD, braces_around, statement_start
 from migrator.syntax.cxx.preprocessor import Macro
 from migrator.syntax.cxx.unit import Unit
@@ -25,67 +26,6 @@ from migrator.syntax.cxx.unit import Unit
 T = TypeVar("T")
 _PASTED = lazy_regex(r"\b\w{2,}(?=\s*##)|(?<=##)\w{2,}|(?<=## )\w{2,}")
 _DEVICE_MARK = lazy_regex(r"\b(__(device|global)__|(C10|AT)_(HOST_?)?DEVICE|GPU_LAMBDA)\b")
-
-
-@lazy_dataclass(frozen=True, eq=False)
-class Routine:
-    """There is one object for each name and body, so that searches of the graph are quick."""
-
-    name: Name
-    body: Span
-    parameters: tuple[str, ...]
-    function: Function | None = None
-    """None for a macro."""
-
-    @staticmethod
-    def of(function: Function) -> "Routine":
-        known, key = _routines(function.unit), (function.name, function.body)
-        if key not in known:
-            parameters = tuple(name.word if name else "" for name in function.parameter_names)
-            known[key] = Routine(*key, parameters, function)
-        return known[key]
-
-    @property
-    def unit(self) -> Unit:
-        return self.name.unit
-
-    @property
-    def memo(self) -> Memo:
-        return self.unit.memo
-
-    @property
-    def runs_on_device(self) -> bool:
-        return self.function is not None and self.function.runs_on_device
-
-    @property
-    def launches(self) -> list[Launch]:
-        return launches_within(self.unit, self.body)
-
-    @property
-    @remembered
-    def names(self) -> list[Name]:
-        """Every name in the body that current PyTorch compiles, in order."""
-        unit = self.unit
-        macro = unit.macro_at(self.body.start)
-        return [
-            Name(unit, match.group(), match.start())
-            for match in WORD.finditer(unit.code, *self.body)
-            if unit.is_live(at := match.start()) and unit.is_code(at)
-            if unit.macro_at(at) == macro
-        ]
-
-    @remembered
-    def has_word(self, test: Callable[[str], object]) -> bool:
-        return any(test(name.word) for name in self.names)
-
-    @remembered
-    def uses(self, word: str) -> list[Name]:
-        return [name for name in self.names if name.word == word and name.access is None]
-
-
-@remembered
-def _routines(unit: Unit) -> dict[tuple[Name, Span], Routine]:
-    return {}
 
 
 @lazy_dataclass(frozen=True)
@@ -130,8 +70,7 @@ class CallGraph:
 
     def routine_at(self, unit: Unit, offset: int) -> Routine | None:
         if macro := unit.macro_at(offset):
-            key = Name(unit, macro.name, macro.name_span.start), macro.body
-            return _routines(unit).setdefault(key, Routine(*key, macro.parameters or ()))
+            return Routine.of_macro(unit, macro)
         function = function_at(unit, offset)
         if function is not None and function.name.word.isupper():
             # A lambda that a binding block exports is a function of its own.
@@ -141,18 +80,37 @@ class CallGraph:
 
     @remembered
     def calls(self, routine: Routine) -> Iterator[CallEdge]:
-        for name in routine.names:
-            for callee in self.targets(name):
+        for name in routine.names_among(routine.words & self._words):
+            for callee in self._targets(name):
                 if callee != routine and not callee.runs_on_device:
                     yield CallEdge(routine, name, callee)
 
     @remembered
     def callers(self, routine: Routine) -> Iterator[CallEdge]:
         word = _called_as(routine.function) if routine.function else routine.name.word
-        for use in self._mentions(word) + (self._mentions("apply") if word == "forward" else []):
+        for written in (word, "apply") if word == "forward" else (word,):
+            for caller, use in self._reached_by(written).get(routine, ()):
+                if caller != routine:
+                    yield CallEdge(caller, use, routine)
+
+    @remembered
+    def _reached_by(self, word: str) -> dict[Routine, list[tuple[Routine, Name]]]:
+        """For all overloads at once: the routines that name each, and where."""
+        found = defaultdict(list)
+        for use in self._mentions(word):
             caller = self.routine_at(use.unit, use.offset) if use.unit.is_live(use.offset) else None
-            if caller and caller != routine and routine in self.targets(use):
-                yield CallEdge(caller, use, routine)
+            if caller:
+                for callee in dict.fromkeys(self.targets(use)):
+                    found[callee].append((caller, use))
+        return found
+
+    @remembered
+    def telling_names(self, routine: Routine, test: WordTest) -> list[Name]:
+        """Its names that may have targets, that are launched, or whose word passes the test."""
+        kernels = {launch.kernel.word for launch in routine.launches}
+        return routine.names_among(
+            routine.words & self._words | routine.words_where(test) | kernels
+        )
 
     @remembered
     def is_device_code(self, name: Name) -> bool:
@@ -215,22 +173,41 @@ class CallGraph:
         )
         return sorted({*filter(None, macros), *functions, *entries}, key=lambda r: r.body)
 
+    @remembered
     def _mentions(self, word: str) -> list[Name]:
-        return [use for unit in self._naming.get(word, ()) for use in names(unit, word)]
+        return [use for unit in self.units if word in unit.words for use in names(unit, word)]
 
+    @remembered
     def above(self, routine: Routine) -> list[Routine]:
-        return reachable([routine], lambda r: (call.caller for call in self.callers(r)))
+        return reachable([routine], self._callers)
+
+    @remembered
+    def _callers(self, routine: Routine) -> list[Routine]:
+        return list(dict.fromkeys(call.caller for call in self.callers(routine)))
 
     def below(self, *routines: Routine) -> list[Routine]:
         return reachable(routines, self._callees)
 
     @remembered
     def _callees(self, routine: Routine) -> list[Routine]:
-        return list(dict.fromkeys(call.callee for call in self.calls(routine)))
+        found = routine.names_among(routine.words & self._words)
+        targets = dict.fromkeys(chain.from_iterable(map(self._targets, found)))
+        return [callee for callee in targets if callee != routine and not callee.runs_on_device]
 
-    def has_below(self, routine: Routine, test: Callable[[str], object]) -> bool:
+    def has_below(self, routine: Routine, test: WordTest) -> bool:
         """Whether a word in it, or in what it calls, passes the test."""
-        return any(other.has_word(test) for other in self.below(routine))
+        without = self._known_without(test)
+        passed = []
+        for other in walk([routine], lambda r: () if r in without else self._callees(r)):
+            if other.names_where(test):
+                return True
+            passed.append(other)
+        without.update(passed)
+        return False
+
+    @remembered
+    def _known_without(self, test: WordTest) -> set[Routine]:
+        return set()
 
     def names_below(self, *routines: Routine) -> list[Name]:
         """Every name in them, and in all that they call."""
@@ -252,22 +229,31 @@ class CallGraph:
                 self.routine_at(unit, macro.body.start) for unit, macro in _in_force(name, macros)
             )
             return [r for r in found if r and r.name.word == name.word and r.function is None]
-        linked = self.binaries(name.unit)
-        functions = [
-            f for f in self._of_classes.get(name.word, ()) if any(f.unit in b.files for b in linked)
-        ]
-        passed_to = enclosing_call(name.unit, Span(name.qualified_span.start, name.head_end))
-        if name.arguments is not None or (passed_to and passed_to[0].word.isupper()):
-            functions += [f for binary in linked for f in callees(self.project, binary, name)]
-        return list(dict.fromkeys(map(Routine.of, functions)))
+        members = self._members(name.unit, name.word) if name.word in self._of_classes else []
+        if name.arguments is None and not _is_given_to_macro(name.unit, name):
+            return members
+        linked = self._with_other_definitions(name.unit, name.word)
+        if any(f.name is name for b in linked for f in definitions(self.project, b, name.word)):
+            linked = self.binaries(name.unit)
+        functions = dict.fromkeys(f for b in linked for f in callees(self.project, b, name))
+        return list(dict.fromkeys([*members, *map(Routine.of, functions)]))
 
-    @cached_property
-    def _naming(self) -> dict[str, list[Unit]]:
-        naming = defaultdict(list)
-        for unit in self.units:
-            for word in unit.words:
-                naming[word].append(unit)
-        return naming
+    @remembered
+    def _members(self, unit: Unit, word: str) -> list[Routine]:
+        """The constructors and operators of the class, in the binaries that hold the file."""
+        linked = set(self.binaries(unit))
+        own = (f for f in self._of_classes[word] if not linked.isdisjoint(self.binaries(f.unit)))
+        return list(dict.fromkeys(map(Routine.of, own)))
+
+    @remembered
+    def _with_other_definitions(self, unit: Unit, word: str) -> list[Linked]:
+        """The file's binaries, less those in which `callees` can only give the same again."""
+        first: dict[Hashable, Linked] = {}
+        for binary in self.binaries(unit):
+            found = tuple(definitions(self.project, binary, word))
+            may_be_other_word = word == "apply" or "_" in word
+            first.setdefault(found or (may_be_other_word and binary), binary)
+        return list(first.values())
 
     @cached_property
     def _pasted(self) -> list[Name]:
@@ -276,14 +262,28 @@ class CallGraph:
         return [Name(u, m[0], m.start()) for u in pasting for m in _PASTED.finditer(u.code)]
 
     @cached_property
-    def _words(self) -> set[str]:
-        functions = {_called_as(f) for unit in self.units for f in functions_in(unit)}
-        return {"apply"} | functions | {m.name for u in self.units for m in u.directives.macros}
+    def _words(self) -> frozenset[str]:
+        return frozenset({"apply"}).union(*map(_words_defined, self.units))
 
     @cached_property
     def _of_classes(self) -> dict[str, list[Function]]:
-        members = (f for unit in self.units for f in functions_in(unit) if f.may_be_member)
-        return group_by((f for f in members if f.scopes[-1:] == (_called_as(f),)), _called_as)
+        return group_by(chain.from_iterable(map(_named_as_class, self.units)), _called_as)
+
+
+@remembered
+def _words_defined(unit: Unit) -> frozenset[str]:
+    return unit.macro_names.union(map(_called_as, functions_in(unit)))
+
+
+@remembered
+def _named_as_class(unit: Unit) -> list[Function]:
+    return [f for f in functions_in(unit) if f.may_be_member and f.scopes[-1:] == (_called_as(f),)]
+
+
+@remembered
+def _is_given_to_macro(unit: Unit, name: Name) -> bool:
+    passed_to = enclosing_call(unit, Span(name.qualified_span.start, name.head_end))
+    return passed_to is not None and passed_to[0].word.isupper()
 
 
 def _in_force(use: Name, macros: list[tuple[Unit, Macro]]) -> list[tuple[Unit, Macro]]:

@@ -2,6 +2,7 @@
 
 import re
 
+from migrator.core.memo import remembered
 from migrator.program.project import Project
 from migrator.syntax.cxx.unit import Unit
 
@@ -11,10 +12,15 @@ OTHER_FRAMEWORKS = frozenset(
 OTHER_FRAMEWORK_HEADER = re.compile(rf"({'|'.join(sorted(OTHER_FRAMEWORKS))})/.*|onnxruntime.*")
 
 
+@remembered
 def always_includes(project: Project, root: Unit, header: re.Pattern[str]) -> bool:
+    return any(_always_includes(unit, header) for unit in project.closure(root))
+
+
+@remembered
+def _always_includes(unit: Unit, header: re.Pattern[str]) -> bool:
     return any(
         header.fullmatch(include.header) and not unit.conditions_at(include.span.start)
-        for unit in project.closure(root)
         for include in unit.directives.includes
     )
 

@@ -31,10 +31,14 @@ class IncludeOrder:
 
     def before(self, unit: Unit, offset: int) -> list[str] | None:
         """None if the file is never reached."""
+        count = self.count_before(unit, offset)
+        return None if count is None else self.headers[:count]
+
+    def count_before(self, unit: Unit, offset: int) -> int | None:
         marks = self._marks.get(unit)
         if marks is None:
             return None
-        return self.headers[: marks[bisect_right(marks, offset, key=lambda mark: mark[0]) - 1][1]]
+        return marks[bisect_right(marks, offset, key=lambda mark: mark[0]) - 1][1]
 
     def enter(self, project: Project, unit: Unit) -> Iterator[Unit]:
         """Yields each of the project's files, which the caller reads before it goes on."""

@@ -35,6 +35,7 @@ class Linked:
     """Those, and all that they include."""
 
 
+@remembered
 def binaries(project: Project, unit: Unit) -> list[Linked]:
     """The PyTorch binaries that hold the file."""
     extensions = project.with_borrowers(project.extension(unit))
@@ -147,7 +148,7 @@ class _Linker:
 
     def _is_foreign(self, root: Unit) -> bool:
         """A program, or an operator for another framework."""
-        if "main" in root.words and _MAIN.search(root.code):
+        if root.findall(_MAIN, "main"):
             return True
         project = self._project
         return serves_other_framework(project, root) or always_includes(project, root, _TEST_HEADER)
@@ -160,20 +161,26 @@ class _Linker:
     def _add_reached(self, group: list[Unit], taken: set[Unit]) -> None:
         """`taken` are the files that the script gives to other binaries."""
         seen: set[Unit] = set()
+        exported = frozenset(self._exporters)
         defined = {word for root in group for word in _exports(root)}
         for root in group:
             files = [unit for unit in self._project.closure(root) if unit not in seen]
             seen.update(files)
-            own = {f.name.word for unit in self._project.closure(root) for f in functions_in(unit)}
-            for word in sorted({w for u in files for w in u.words & self._exporters.keys()} - own):
+            for word in sorted({word for unit in files for word in unit.words & exported}):
+                if word in defined or self._is_defined_in(root, word):
+                    continue
                 free = [
                     definer
                     for definer in self._exporters[word]
                     if definer not in taken and _is_scope_known(definer, word, files)
                 ]
-                if free and word not in defined and any(u.occurrences(word) for u in files):
+                if free and any(u.occurrences(word) for u in files):
                     group.append(self._closest(free, root))
                     defined.update(_exports(group[-1]))
+
+    def _is_defined_in(self, root: Unit, word: str) -> bool:
+        files = self._project.closure(root)
+        return any(word in unit.words and word in _function_words(unit) for unit in files)
 
     @cached_property
     def _exporters(self) -> dict[str, list[Unit]]:
@@ -236,6 +243,12 @@ def _external_functions(root: Unit) -> list[Function]:
     ]
 
 
+@remembered
+def _function_words(unit: Unit) -> set[str]:
+    return {function.name.word for function in functions_in(unit)}
+
+
+@remembered
 def _exports(root: Unit) -> set[str]:
     return {function.name.word for function in _external_functions(root)}
 

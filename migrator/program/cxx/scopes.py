@@ -19,7 +19,6 @@ from migrator.syntax.cxx.declarations import (
     class_name,
     declared_in,
 )
-from migrator.syntax.cxx.parsing import span_of
 from migrator.syntax.cxx.unit import Unit
 
 if TYPE_CHECKING:
@@ -35,22 +34,29 @@ def lookup(project: Project, name: Name, kinds: tuple[Kind, ...] = VALUES) -> li
     unit = name.unit
     if name.is_macro_parameter:
         return []
-    local = [
-        declaration
-        for declaration in (() if name.scopes else _declared_around(name))
-        if declaration.kind in kinds and _is_in_scope(declaration, name)
-    ]
-    if local:
-        start = max(_scope_start(declaration) for declaration in local)
-        return [declaration for declaration in local if _scope_start(declaration) == start]
-    owner = name.scopes[-1] if name.scopes else enclosing_class(unit, name.offset)
-    if found := [d for d in members(project, unit, owner, name.word) if d.kind in kinds]:
-        return found
-    return [
-        declaration
-        for declaration in project.declarations(unit, name.word)
-        if declaration.kind in kinds and declaration.scope is None
-    ]
+    if local := _local(unit, name, kinds):
+        return local
+    outer = _not_local(project, unit, name.word)
+    if any(declaration.is_member for declaration in outer):
+        owner = name.scopes[-1] if name.scopes else enclosing_class(unit, name.offset)
+        if found := [d for d in members(project, unit, owner, name.word) if d.kind in kinds]:
+            return found
+    return [d for d in outer if d.kind in kinds and d.scope is None]
+
+
+@remembered
+def _local(unit: Unit, name: Name, kinds: tuple[Kind, ...]) -> list[Declaration]:
+    around = () if name.scopes else _declared_around(name)
+    local = [d for d in around if d.kind in kinds and _is_in_scope(d, name)]
+    if len(local) < 2:
+        return local
+    start = max(map(_scope_start, local))
+    return [declaration for declaration in local if _scope_start(declaration) == start]
+
+
+@remembered
+def _not_local(project: Project, unit: Unit, word: str) -> list[Declaration]:
+    return [d for d in project.declarations(unit, word) if d.scope is None or d.is_member]
 
 
 def variable_named(project: Project, unit: Unit, span: Span) -> Declaration | None:
@@ -75,7 +81,7 @@ def members(
     project: Project, unit: Unit, owner: str, word: str, depth: int = 0
 ) -> list[Declaration]:
     """The members called `word` of the class `owner`, or of its nearest base that has any."""
-    if not owner or depth > _MAX_BASE_DEPTH:
+    if not owner or depth > _MAX_BASE_DEPTH or not _members_by_owner(project, unit, word):
         return []
     found = list(_members_by_owner(project, unit, word).get(owner, ()))
     return found or [
@@ -149,6 +155,7 @@ def enclosing_class(unit: Unit, offset: int) -> str:
     return ""
 
 
+@remembered
 def namespaces_around(unit: Unit, offset: int) -> tuple[str, ...]:
     """The outermost first."""
     nodes = reversed(surroundings(unit, offset)) if "namespace" in unit.code else ()
@@ -156,17 +163,23 @@ def namespaces_around(unit: Unit, offset: int) -> tuple[str, ...]:
     return tuple(part for name in named for part in _parts(unit.text_of(name)))
 
 
-def full_names(project: Project, name: Name) -> set[tuple[str, ...]]:
+def full_names(project: Project, name: Name) -> frozenset[tuple[str, ...]]:
     """The namespaces that `name` may live in, given its qualifier and what `using` has opened."""
-    opened, imported, aliases = _usings(project, name.unit)
-    scopes = name.scopes
+    around = namespaces_around(name.unit, name.offset)
+    return _full_names(project, name.unit, around, name.scopes, name.word)
+
+
+@remembered
+def _full_names(
+    project: Project, unit: Unit, around: tuple[str, ...], scopes: tuple[str, ...], word: str
+) -> frozenset[tuple[str, ...]]:
+    opened, imported, aliases = _usings(project, unit)
     if scopes and scopes[0] in aliases:
         scopes = aliases[scopes[0]] + scopes[1:]
-    around = namespaces_around(name.unit, name.offset)
     prefixes = {*opened, *(around[:depth] for depth in range(len(around) + 1))}
-    first = scopes[0] if scopes else name.word
+    first = scopes[0] if scopes else word
     prefixes |= {path[:-1] for path in imported if path[-1] == first}
-    return {prefix + scopes for prefix in prefixes}
+    return frozenset(prefix + scopes for prefix in prefixes)
 
 
 @remembered
@@ -208,7 +221,7 @@ def _declared_around(name: Name) -> list[Declaration]:
 
 def _is_in_scope(declaration: Declaration, name: Name) -> bool:
     scope, unit = declaration.scope, name.unit
-    if scope is None or not span_of(scope).contains(name.offset):
+    if scope is None or not scope.start_byte <= name.offset < scope.end_byte:
         return False
     if unit.directives.are_exclusive(declaration.name.offset, name.offset):
         return False

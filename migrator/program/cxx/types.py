@@ -52,6 +52,7 @@ class Types:
             return CType.parse(spelling)
         return None
 
+    @remembered
     def of_declaration(self, declaration: Declaration) -> CType | None:
         unit, node = declaration.unit, declaration.type_node
         if declaration.kind is Kind.ENUMERATOR:

@@ -23,7 +23,11 @@ _KEYWORD = lazy_regex(
     r"|__(?!pragma)\w+"
 )
 _BRACE_OR_START = lazy_regex(
-    r"(?:[;{}):\x01]|\belse\b|\bdo\b|\A)(?<!::)\s*+(?=[A-Za-z_]\w*+[\s(])(?P<start>)|[{}\x01]"
+    r"(?:[;{}):\x01]|\belse\b|\bdo\b|\A)(?<!::)\s*+(?=[A-Za-z_]\w*+[\s(])"
+    # Only for speed: what `_bare_macro` would turn down at once.
+    r"(?:(?=Py_)|(?!(?:if|for|int|const|return|auto|float)\b"
+    r"|\w++\s*+(?:\([^()\[\]{}\x01]*+\)\s*+)?[-;,.=+*&<]))"
+    r"(?P<start>)|[{}\x01]"
 )
 _OPENS_SCOPE = lazy_regex(r"\b(?:namespace|extern|class|struct|union|enum)\b[^(){};\x01]*\Z")
 _LONGEST_HEAD = 300

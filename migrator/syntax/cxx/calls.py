@@ -65,7 +65,7 @@ class Name:
         if name is None:
             name = object.__new__(cls)
             name.unit, name.word, name.offset = unit, word, offset
-            name.span = Span(offset, offset + len(word))
+            name.span = tuple.__new__(Span, (offset, offset + len(word)))
             # Last, so that a RecursionError leaves no half-made name behind.
             unit.names[word, offset] = name
         return name
@@ -95,10 +95,18 @@ class Name:
         return self.unit.view(self.offset)
 
     @cached_property
+    def previous_token(self) -> tuple[str, Span]:
+        return token_before(self.code, self.offset)
+
+    @cached_property
+    def next_token(self) -> tuple[str, Span]:
+        return token_after(self.code, self.span.end)
+
+    @cached_property
     def _qualified(self) -> tuple[tuple[str, ...], int]:
         scopes: list[str] = []
-        start = self.offset
-        while (link := token_before(self.code, start))[0] == "::":
+        start, link = self.offset, self.previous_token
+        while link[0] == "::":
             start = link[1].start
             scope = Name.ending_at(self.unit, start, self.offset)
             if scope is None or scope.word in lexical.KEYWORDS_BEFORE_OPERAND:
@@ -106,7 +114,7 @@ class Name:
             if self.code[start - 1].isspace() and self.unit.bare_macro_before(start):
                 break
             scopes.insert(0, scope.word)
-            start = scope.offset
+            start, link = scope.offset, token_before(self.code, scope.offset)
         return tuple(scopes), start
 
     @property
@@ -120,7 +128,7 @@ class Name:
     @cached_property
     def access(self) -> Span | None:
         """The `.` or `->` before a member's name."""
-        token, span = token_before(self.code, self.offset)
+        token, span = self.previous_token
         if token == "template":
             token, span = token_before(self.code, span.start)
         return span if token in (".", "->") else None
@@ -144,7 +152,7 @@ class Name:
 
     @cached_property
     def template_arguments(self) -> Arguments | None:
-        token, span = token_after(self.code, self.span.end)
+        token, span = self.next_token
         return Arguments.at(self.code, span.start) if token == "<" else None
 
     @property
@@ -153,9 +161,12 @@ class Name:
 
     @cached_property
     def arguments(self) -> Arguments | None:
-        token, span = token_after(self.code, self.head_end)
-        launch = lexical.launch_configuration(self.code, span) if token in ("<<<", "<<") else None
-        return Arguments.after(self.code, launch.end if launch else self.head_end, "(")
+        token, span = self.next_token
+        if token == "<":
+            token, span = token_after(self.code, self.head_end)
+        if token in ("<<<", "<<") and (launch := lexical.launch_configuration(self.code, span)):
+            token, span = token_after(self.code, launch.end)
+        return Arguments.at(self.code, span.start) if token == "(" else None
 
     @property
     def argument_spans(self) -> list[Span]:
@@ -169,16 +180,19 @@ class Name:
     @cached_property
     def whole(self) -> Span:
         """From the receiver or qualifier to the end of the argument list."""
-        start = self.receiver.start if self.receiver else self.qualified_span.start
-        return Span(start, self.arguments.closing + 1 if self.arguments else self.span.end)
+        start = self.receiver.start if self.access and self.receiver else self._qualified[1]
+        end = self.arguments.closing + 1 if self.arguments else self.span.end
+        return tuple.__new__(Span, (start, end))
 
     @property
     def before(self) -> str:
-        return token_before(self.code, self.whole.start)[0]
+        start = self.whole.start
+        return (self.previous_token if start == self.offset else token_before(self.code, start))[0]
 
     @property
     def after(self) -> str:
-        return token_after(self.code, self.whole.end)[0]
+        listed = self.arguments
+        return (token_after(self.code, listed.closing + 1) if listed else self.next_token)[0]
 
     @property
     def next_name(self) -> "Name | None":
@@ -200,7 +214,7 @@ class Name:
     def is_pasted(self) -> bool:
         """Part of a longer name, or a string, once the macro is expanded."""
         after = self.code.startswith("##", lexical.skip_space(self.code, self.span.end))
-        return after or token_before(self.code, self.offset)[0] == "#"
+        return after or self.previous_token[0] == "#"
 
     @property
     def is_macro_parameter(self) -> bool:

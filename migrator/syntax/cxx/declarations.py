@@ -12,7 +12,6 @@ from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import cached_property, remembered
 from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.calls import Name, names
-from migrator.syntax.cxx.lexical import token_before
 from migrator.syntax.cxx.parsing import ancestors, span_of
 from migrator.syntax.cxx.unit import Unit
 
@@ -29,6 +28,8 @@ class Kind(Enum):
     ALIAS = auto()
     TEMPLATE_PARAMETER = auto()
     ENUMERATOR = auto()
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
 
 
 VALUES = (Kind.VARIABLE, Kind.PARAMETER, Kind.FIELD, Kind.ENUMERATOR)
@@ -59,6 +60,8 @@ _BLOCKS = (
 _OFFSET = attrgetter("name.offset")
 _FORWARD = lazy_regex(r"(?:typedef\s+)?(?:struct|class)\s+(\w+)(?:\s+\1)?\s*;")
 _NEVER_BEFORE_DECLARATOR = frozenset({".", "->", "=", "+", "-", "/", "<", "!", "?", "return"})
+_BEGINS_OPERAND = frozenset("([{};,")
+_ONLY_AFTER_OPERAND = frozenset({".", "->", "+", "-", "/", "?", "==", "!=", "+=", "-=", "++"})
 
 
 @lazy_dataclass(frozen=True, eq=False)
@@ -77,7 +80,7 @@ class Declaration:
     def span(self) -> Span:
         return span_of(self.node)
 
-    @property
+    @cached_property
     def type_node(self) -> "Node | None":
         return self.node.child_by_field_name("type")
 
@@ -93,15 +96,19 @@ class Declaration:
         default = self.node.child_by_field_name("default_value")
         return self.declarator.child_by_field_name("value") or default
 
-    @property
+    @cached_property
     def decorations(self) -> str:
         """The `*` and `&` before the name."""
         code = self.name.code[self.declarator.start_byte : self.name.qualified_span.start]
         return "".join(re.findall(r"[*&]", code))
 
     def has_specifier(self, *words: str) -> bool:
+        return not self._specifiers.isdisjoint(words)
+
+    @cached_property
+    def _specifiers(self) -> frozenset[str]:
         head = self.name.code[self.node.start_byte : self.name.offset]
-        return any(word in words for word in re.findall(r"\w+", head))
+        return frozenset(re.findall(r"\w+", head))
 
     @cached_property
     def scope(self) -> "Node | None":
@@ -119,7 +126,7 @@ class Declaration:
                 return node
         return None
 
-    @property
+    @cached_property
     def is_member(self) -> bool:
         return self.scope is not None and self.scope.type == "field_declaration_list"
 
@@ -140,7 +147,7 @@ class Declaration:
     def is_template(self) -> bool:
         return self.node.parent is not None and self.node.parent.type == "template_declaration"
 
-    @property
+    @cached_property
     def owner(self) -> str:
         """The class of a member, also of one that is defined outside it."""
         if self.is_member and self.scope and self.scope.parent:
@@ -155,8 +162,8 @@ def declared_in(unit: Unit, word: str) -> list[Declaration]:
 
 def declared_among(units: Iterable[Unit], word: str, *kinds: Kind) -> list[Declaration]:
     """Those of these kinds, or of any kind."""
-    found = (d for unit in units if word in unit.words for d in declared_in(unit, word))
-    return [declaration for declaration in found if not kinds or declaration.kind in kinds]
+    found = [d for unit in units if word in unit.words for d in declared_in(unit, word)]
+    return [declaration for declaration in found if declaration.kind in kinds] if kinds else found
 
 
 def forward_declaration(name: Name) -> Span | None:
@@ -193,7 +200,10 @@ def class_name(unit: Unit, node: "Node") -> str:
 
 
 def _declaration(name: Name) -> Declaration | None:
-    if token_before(name.code, name.offset)[0] in _NEVER_BEFORE_DECLARATOR:
+    before = name.previous_token[0]
+    if before in _NEVER_BEFORE_DECLARATOR or name.next_token[0] == "::":
+        return None
+    if before in _BEGINS_OPERAND and name.next_token[0] in _ONLY_AFTER_OPERAND:
         return None
     node = name.unit.node_at(name.span)
     if node is None:

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from migrator.core.fixes import Span
@@ -43,6 +45,7 @@ _ENDS_HEAD = lazy_regex(r"[;{]")
 _EXTERN_C = lazy_regex(r'extern\s*"C"')
 _NO_PART_OF_TYPE = lazy_regex(r"\b(__restrict(__)?|restrict)\b|\bconst\b(?![^*&]*[*&])")
 _NOISE = frozenset({"const", "volatile", "restrict", "__restrict", "__restrict__", "extern"})
+_BODY_START = attrgetter("body.start")
 _NOT_FUNCTIONS = CONTROL_KEYWORDS | {"catch", "return", "sizeof", "decltype", "__launch_bounds__"}
 
 
@@ -105,7 +108,7 @@ class Prototype:
     def is_kernel(self) -> bool:
         return self.has_specifier("__global__")
 
-    @property
+    @cached_property
     def runs_on_device(self) -> bool:
         return self.has_specifier("__global__", "__device__")
 
@@ -159,26 +162,31 @@ class Prototype:
         scopes = _scopes(self.unit)
         return [(kind, name) for kind, name, span in scopes if span.contains(self.name.offset)]
 
-    @property
+    @cached_property
     def scopes(self) -> tuple[str, ...]:
         """Its namespaces and classes, outermost first."""
         around = (part for _, name in self._around for part in name.split("::") if part)
         return (*around, *self.name.scopes)
 
-    @property
+    @cached_property
     def may_be_member(self) -> bool:
         return bool(self.name.scopes) or any(kind != "namespace" for kind, _ in self._around)
 
-    @property
+    @cached_property
     def is_internal(self) -> bool:
         """Whether only its own translation unit can call it."""
         is_static = self.has_specifier("static") and not self.may_be_member
         return is_static or ("namespace", "") in self._around
 
     def accepts(self, count: int) -> bool:
+        return self._counts is None or count in self._counts
+
+    @cached_property
+    def _counts(self) -> range | None:
         written = [text for text, _ in self._typed]
-        required = sum("=" not in text and "..." not in text for text in written)
-        return required <= count <= len(written) or any("..." in text for text in written)
+        if any("..." in text for text in written):
+            return None
+        return range(sum("=" not in text for text in written), len(written) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,8 +208,8 @@ class Function(Prototype):
 
 def function_at(unit: Unit, offset: int) -> Function | None:
     functions = functions_in(unit)
-    index = bisect_right(functions, offset, key=lambda function: function.body.start) - 1
-    return functions[index] if index >= 0 and functions[index].body.contains(offset) else None
+    index = bisect_right(functions, offset, key=_BODY_START) - 1
+    return functions[index] if index >= 0 and offset < functions[index].body.end else None
 
 
 def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
@@ -237,7 +245,11 @@ def functions_in(unit: Unit) -> Iterator[Function]:
 def prototypes_in(unit: Unit) -> list[Prototype]:
     """What C could link to: the file's global functions, declared or defined, in their order."""
     found: list[Prototype] = [f for f in functions_in(unit) if is_global(unit, f.body.start)]
-    for name in calls_in(unit, Span(0, len(unit.code))):
+    # In a body, only what says `extern` counts.
+    skipped = (f.body for f in functions_in(unit) if unit.code.find("extern", *f.body) < 0)
+    bounds = [0, *chain.from_iterable(skipped), len(unit.code)]
+    spans = map(Span, bounds[::2], bounds[1::2])
+    for name in (name for span in spans for name in calls_in(unit, span)):
         if name.arguments is None or name.after not in (";", ",") or name.scopes:
             continue
         if unit.macro_at(name.offset) or unit.is_disabled(name.offset):

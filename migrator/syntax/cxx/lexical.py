@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from migrator.core.edits import may_be_swallowed
-from migrator.core.errors import UnreadableSource
 from migrator.core.fixes import Span
 from migrator.core.regex import lazy_regex
 
@@ -19,24 +17,14 @@ BOUNDARY = "\x01"
 """Stands on both sides of a macro body, so that no scan runs into the next one."""
 
 WORD = lazy_regex(r"[A-Za-z_]\w*", re.ASCII)
-_OPAQUE = lazy_regex(
-    r"""//(?:\\[ \t]*\n|[^\n])*
-      | /\*(?:.*?\*/)?
-      | "(?<=R")(?P<tag>[^\s()\\"]{0,16})\(.*?\)(?P=tag)"
-      | "(?<=\bR")(?P<unclosed>[^\s()\\"]{0,16}\()
-      | "(?:\\.|[^"\\\n])*"
-      | '(?:\\.|[^'\\\n]){1,8}'
-      | \\[ \t]*\n""",
-    re.VERBOSE | re.DOTALL,
-)
-_NUMBER_BEFORE = lazy_regex(r"(?<![\w.])\d[\w.']*\Z")
-_NOT_ASCII = lazy_regex(r"[^\t\n -~]")
-_LINE_IN_A_CODE_PAGE = lazy_regex(r"^(?=.*[\udc80-\udcff]).*", re.MULTILINE)
-_TRAIL_BYTE = lazy_regex(r"(?<=[^\0-\x7f])\\")
 _TOKEN = lazy_regex(r"\w+|::|->|<<<|<<|[=!<>+\-*/%&|^]=|&&|\|\||\+\+|--|\S")
 _NEXT_TOKEN = lazy_regex(rf"\s*+({_TOKEN.pattern})")
 _SPACE = lazy_regex(r"\s*")
 _BRACKET = lazy_regex(r"[()\[\]{}\x01]")
+_PLAIN, _OPEN, _CLOSE, _DEPTH = r"[^()\[\]{}\x01]*+", r"[(\[{]", r"[)\]}]", 4
+_SHALLOW_GROUP = lazy_regex(
+    f"{_OPEN}{_PLAIN}(?:" * _DEPTH + f"{_OPEN}{_PLAIN}{_CLOSE}" + f"{_PLAIN})*+{_CLOSE}" * _DEPTH
+)
 _NEAR = 512
 _WINDOW = 64
 _WORD_CHARACTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -58,48 +46,6 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def mask(text: str) -> tuple[str, list[Span]]:
-    """Blank comments, literals' contents and line continuations. Also return the comments."""
-    if not text.isascii():
-        text = _LINE_IN_A_CODE_PAGE.sub(_without_trail_bytes, text)
-    pieces = []
-    comments = []
-    position = search_from = 0
-    while match := _OPAQUE.search(text, search_from):
-        start, end = match.span()
-        first = text[start]
-        if first == "'" and _NUMBER_BEFORE.search(text, max(0, start - 40), start):
-            search_from = start + 1
-            continue
-        if match.group() == "/*" or match["unclosed"]:
-            line = text.count("\n", 0, start) + 1
-            kind = "comment" if first == "/" else "raw string"
-            raise UnreadableSource(f"the {kind} that opens on line {line} is never closed")
-        if first == "/":
-            comments.append(Span(start, end))
-        pieces += [text[position:start], _blank(first, end - start)]
-        position = search_from = end
-    code = "".join(pieces) + text[position:]
-    # One byte a character keeps the parsers' byte offsets equal to ours.
-    return _NOT_ASCII.sub(lambda odd: "_" if odd.group().isalnum() else " ", code), comments
-
-
-def _without_trail_bytes(found: re.Match[str]) -> str:
-    """A backslash that may end a double-byte character hides no code, since MSVC compiles that."""
-    line = found[0]
-    if line.rstrip().endswith("\\"):
-        hides_code = may_be_swallowed(found.string, found.end() + 1)
-    else:
-        hides_code = '"' in _OPAQUE.sub("", line)
-    return _TRAIL_BYTE.sub(" ", line) if hides_code else line
-
-
-def _blank(first: str, length: int) -> str:
-    if first == '"':
-        return '"' + " " * (length - 2) + '"'
-    return "'c'".ljust(length) if first == "'" else " " * length
-
-
 def blanked(code: str, spans: list[Span]) -> str:
     """The spans are in order, and may overlap."""
     pieces = []
@@ -112,7 +58,19 @@ def blanked(code: str, spans: list[Span]) -> str:
     return "".join(pieces) + code[position:]
 
 
+def word_offsets(code: str, word: str) -> list[int]:
+    """Where `word` stands, other than as a part of a longer one."""
+    found, end = [], 0
+    while (start := code.find(word, end)) >= 0:
+        end = start + len(word)
+        if code[start - 1 : start] not in _IN_WORD and code[end : end + 1] not in _IN_WORD:
+            found.append(start)
+    return found
+
+
 def skip_space(code: str, offset: int) -> int:
+    if code[offset : offset + 1].strip():
+        return offset
     match = _SPACE.match(code, offset)
     return match.end() if match else offset
 
@@ -137,16 +95,25 @@ def token_after(code: str, offset: int) -> tuple[str, Span]:
 
 
 def token_before(code: str, offset: int) -> tuple[str, Span]:
-    end = start = skip_space_back(code, offset)
-    while start > 0 and code[start - 1] in _IN_WORD:
-        first = start - _WINDOW if start > _WINDOW else 0
-        start = first + len(code[first:start].rstrip(_WORD_CHARACTERS))
-    if start == end > 0:
-        start = end - (2 if end > 1 and code[end - 2 : end] in _PAIRS else 1)
-    return code[start:end], _new(Span, (start, end))
+    first = offset - _WINDOW if offset > _WINDOW else 0
+    while True:
+        text = code[first:offset].rstrip() if offset > 0 else ""
+        if text[-1:] in _IN_WORD:
+            start = len(text.rstrip(_WORD_CHARACTERS))
+        else:
+            start = len(text) - (2 if text[-2:] in _PAIRS else 1)
+        if start > 0 or first == 0:
+            break
+        first = max(0, first - 4 * (offset - first))  # the token may begin further back
+    if not text:
+        return "", Span(min(offset, 0), min(offset, 0))
+    return text[start:], _new(Span, (first + start, first + len(text)))
 
 
 def closing_bracket(code: str, opening: int) -> int | None:
+    if group := _SHALLOW_GROUP.match(code, opening):
+        closing = group.end() - 1
+        return closing if code[opening] + code[closing] in ("()", "[]", "{}") else None
     depth = 0
     for match in _BRACKET.finditer(code, opening):
         bracket = match[0]

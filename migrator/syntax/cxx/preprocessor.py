@@ -1,15 +1,18 @@
 """The directives of one file: includes, macro definitions and conditional branches."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import field
 from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.lazy_dataclass import lazy_dataclass
+from migrator.core.memo import cached_property
 from migrator.core.regex import lazy_regex
 from migrator.syntax.cxx.lexical import trimmed
 
-_DIRECTIVE = lazy_regex(r"^[ \t]*(#)[ \t]*(\w*)(.*)", re.MULTILINE)
+_DIRECTIVE = lazy_regex(r"[ \t]*(#)[ \t]*(\w*)(.*)")
 _NOT_A_DIRECTIVE = lazy_regex(r"^[ \t]*[^#\s]", re.MULTILINE)
 _HEADER_NAME = lazy_regex(r'<([^>\n]+)>|"([^"\n]+)"')
 _DEFINE = lazy_regex(r"\s*(\w+)(?:\(([^)]*)\))?")
@@ -58,24 +61,39 @@ class Directives:
     branches: list[Branch] = field(default_factory=list)
 
     def branches_at(self, offset: int) -> list[Branch]:
-        return [branch for branch in self.branches if branch.start <= offset < branch.end]
+        return self._between_bounds[bisect_right(self._bounds, offset)]
 
     def conditions_at(self, offset: int) -> list[str]:
         return [test for branch in self.branches_at(offset) for test in branch.conditions]
 
     def are_exclusive(self, first: int, second: int) -> bool:
         """Whether the two offsets lie in different branches of one conditional."""
-        return any(
+        around = self.branches_at(first)
+        return around is not self.branches_at(second) and any(
             sibling is not branch and sibling.start <= second < sibling.end
-            for branch in self.branches_at(first)
+            for branch in around
             for sibling in branch.siblings
         )
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return sorted({bound for branch in self.branches for bound in (branch.start, branch.end)})
+
+    @cached_property
+    def _between_bounds(self) -> list[list[Branch]]:
+        """The branches around the text before each bound, and after the last."""
+        found: list[list[Branch]] = [[] for _ in range(len(self._bounds) + 1)]
+        for branch in self.branches:
+            first, end = (bisect_right(self._bounds, at) for at in (branch.start, branch.end))
+            for around in found[first:end]:
+                around.append(branch)
+        return found
 
 
 def scan_directives(text: str, code: str) -> Directives:
     found = Directives()
     open_branches: list[Branch] = []
-    for match in _DIRECTIVE.finditer(code):
+    for match in _directive_lines(code):
         keyword = match.group(2)
         line = Span(*match.span())
         found.lines.append(line)
@@ -102,6 +120,14 @@ def scan_directives(text: str, code: str) -> Directives:
                 found.branches.append(branch)
     _mark_include_guard(found, code)
     return found
+
+
+def _directive_lines(code: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while (sign := code.find("#", position)) >= 0:
+        if match := _DIRECTIVE.match(code, code.rfind("\n", 0, sign) + 1):
+            yield match
+        position = code.find("\n", sign) + 1 or len(code)
 
 
 def _macro(code: str, head: re.Match[str], line: Span) -> Macro:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.memo import cached_property
-from migrator.syntax.cxx.lexical import blanked, mask
+from migrator.syntax.cxx.lexical import blanked
+from migrator.syntax.cxx.masking import mask
 from migrator.syntax.cxx.preprocessor import Directives, scan_directives
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")

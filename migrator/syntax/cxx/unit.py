@@ -27,7 +27,8 @@ from migrator.syntax.cxx.conditions import (
     target_passes,
     value_of,
 )
-from migrator.syntax.cxx.lexical import BOUNDARY, WORD, blanked, mask, skip_space_back
+from migrator.syntax.cxx.lexical import BOUNDARY, WORD, blanked, skip_space_back, word_offsets
+from migrator.syntax.cxx.masking import mask
 from migrator.syntax.cxx.preprocessor import Branch, Directives, Macro, scan_directives
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
     from migrator.syntax.cxx.calls import Name
 
+_SCANS_BEFORE_INDEX = 40
 _MACRO_WRAPPER = "void _(){"
 _WHOLE_WORD = lazy_regex(r"\w+", re.ASCII)
 _PASTING = lazy_regex(r"\s*##\s*|#\s*")
@@ -53,6 +55,7 @@ class Unit(Remembering):
         self.names: dict[tuple[str, int], Name] = {}
         """A cache for `calls.Name`."""
         self._occurrences: dict[str, list[int]] = {}
+        self._is_indexed = False
 
     def forget(self) -> None:
         super().forget()
@@ -67,7 +70,7 @@ class Unit(Remembering):
     def _masked(self) -> tuple[str, list[Span]]:
         return mask(self.text)
 
-    @property
+    @cached_property
     def code(self) -> str:
         """The text without comments and literals' contents; directives are still there."""
         return self._masked[0]
@@ -79,6 +82,10 @@ class Unit(Remembering):
     @cached_property
     def directives(self) -> Directives:
         return scan_directives(self.text, self.code)
+
+    @cached_property
+    def macro_names(self) -> frozenset[str]:
+        return frozenset(macro.name for macro in self.directives.macros)
 
     def slice(self, span: Span) -> str:
         return self.text[span.start : span.end]
@@ -97,9 +104,10 @@ class Unit(Remembering):
 
     def occurrences(self, name: str) -> list[int]:
         """Where `name` stands in code or in a macro body."""
+        if name not in self.words:
+            return []
         if name not in self._occurrences:
-            found = self._offsets_by_word.get(name, ()) if name in self.words else ()
-            self._occurrences[name] = list(filter(self.is_code, found))
+            self._occurrences[name] = list(filter(self.is_code, self._offsets_of(name)))
         return self._occurrences[name]
 
     def occurrences_in(self, span: Span, name: str) -> list[int]:
@@ -112,8 +120,8 @@ class Unit(Remembering):
 
     def may_compile(self, offset: int, compilation: Compilation) -> bool:
         """The one test of `#if`. The methods below are the questions that are often put to it."""
-        dead = self._dead_branches(compilation) if self.directives.branches else ()
-        return not dead or not any(branch.start <= offset < branch.end for branch in dead)
+        around = self.directives.branches_at(offset)
+        return not around or self._dead_branches(compilation).isdisjoint(around)
 
     def is_disabled(self, offset: int) -> bool:
         """No build compiles it, as under `#if 0`."""
@@ -121,7 +129,7 @@ class Unit(Remembering):
 
     def is_for_old_torch(self, offset: int) -> bool:
         old = self._old_branches
-        return bool(old) and any(branch.start <= offset < branch.end for branch in old)
+        return bool(old) and not old.isdisjoint(self.directives.branches_at(offset))
 
     def is_live(self, offset: int) -> bool:
         """Current PyTorch may compile it with some toolkit, so every fix has to allow for it."""
@@ -129,7 +137,9 @@ class Unit(Remembering):
 
     def is_for_target(self, offset: int, passes: Sequence[Compilation] = ()) -> bool:
         """The target's toolkit may compile it as C++ or CUDA, so it can be a blocker."""
-        return any(self.may_compile(offset, known) for known in passes or target_passes())
+        return not self.directives.branches_at(offset) or any(
+            self.may_compile(offset, known) for known in passes or target_passes()
+        )
 
     def conditions_at(self, offset: int) -> list[str]:
         """The `#if` conditions that a build with current PyTorch still has to decide."""
@@ -189,6 +199,13 @@ class Unit(Remembering):
     def _macro_bounds(self) -> list[int]:
         return [bound for macro in self.directives.macros for bound in macro.body]
 
+    def _offsets_of(self, word: str) -> Sequence[int]:
+        """Most files are asked for a few words only, and an index costs as much as many scans."""
+        self._is_indexed |= len(self._occurrences) >= _SCANS_BEFORE_INDEX or len(word) < 3
+        if self._is_indexed:
+            return self._offsets_by_word.get(word, ())
+        return word_offsets(self.code, word)
+
     @cached_property
     def _offsets_by_word(self) -> dict[str, list[int]]:
         offsets = defaultdict(list)
@@ -197,17 +214,16 @@ class Unit(Remembering):
         return offsets
 
     @remembered
-    def _dead_branches(self, compilation: Compilation) -> list[Branch]:
-        return [
+    def _dead_branches(self, compilation: Compilation) -> set[Branch]:
+        return {
             branch
             for branch in self.directives.branches
             if any(value_of(test, compilation) == 0 for test in branch.conditions)
-        ]
+        }
 
     @cached_property
-    def _old_branches(self) -> list[Branch]:
-        disabled = self._dead_branches(ANY_BUILD)
-        return [branch for branch in self._dead_branches(ANY_TOOLKIT) if branch not in disabled]
+    def _old_branches(self) -> set[Branch]:
+        return self._dead_branches(ANY_TOOLKIT) - self._dead_branches(ANY_BUILD)
 
     @cached_property
     def _without_directives(self) -> str:
@@ -228,13 +244,9 @@ class Unit(Remembering):
         return alternatives
 
     def _choices(self, offset: int) -> _Choices:
-        if not self._alternatives:
+        if not (defaults := self._alternatives):
             return ()
-        return tuple(
-            branch
-            for branch, default in self._alternatives.items()
-            if branch is not default and branch.start <= offset < branch.end
-        )
+        return tuple(b for b in self.directives.branches_at(offset) if defaults.get(b, b) is not b)
 
     @remembered
     def _view(self, choices: _Choices) -> str:

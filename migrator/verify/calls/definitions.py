@@ -8,9 +8,10 @@ from typing import NamedTuple
 from migrator.core.memo import Remembering, remembered
 from migrator.engine.workspace import Workspace
 from migrator.program.cxx.bindings import python_names
-from migrator.program.cxx.call_graph import CallGraph, Routine
+from migrator.program.cxx.call_graph import CallGraph
 from migrator.program.cxx.clang.worker import ClangWorker
 from migrator.program.cxx.linking import Linked, definitions
+from migrator.program.cxx.routines import Routine
 from migrator.program.project import Project
 from migrator.rule.helpers import HEADER_NAME
 from migrator.syntax.cxx.calls import Name, as_name

@@ -80,7 +80,7 @@ def _by_arguments(project: Project, name: Name, spellings: set[str]) -> Loss | N
 def _spellings(project: Project, name: Name) -> set[str]:
     paths = full_names(project, name)
     if name.scopes and (alias := _aliased(project, name)):
-        paths = {path + name.scopes[1:] for path in alias}
+        paths = frozenset(path + name.scopes[1:] for path in alias)
     return {"::".join((*path, name.word)) for path in paths}
 
 
