@@ -4,7 +4,14 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from migrator.checks.loading import cursors
-from migrator.checks.loading.cursors import Cursor, is_pointer, is_reference, kind, place_at
+from migrator.checks.loading.cursors import (
+    Cursor,
+    children_of,
+    is_pointer,
+    is_reference,
+    kind,
+    place_of,
+)
 from migrator.checks.loading.dropped import lambda_runs, read_dropped
 from migrator.checks.loading.facts import Body, FunctionCall, ObjectUse, Passed
 from migrator.checks.loading.typenames import components
@@ -50,7 +57,7 @@ class BodyReader:
         self._owner = owner
         self._seen: set[Token] = set()
         self._local_names: set[str] = set()
-        self._parameters = [c for c in owner.get_children() if kind(c) == "PARM_DECL"]
+        self._parameters = [c for c in children_of(owner) if kind(c) == "PARM_DECL"]
         self._calls: list[tuple[FunctionCall, _Node]] = []
         if kind(owner) in cursors.CLASSES:
             self._read_members()
@@ -62,7 +69,7 @@ class BodyReader:
         self.body.calls.sort(key=lambda call: call.place)
 
     def _read_members(self) -> None:
-        for child in self._owner.get_children():
+        for child in children_of(self._owner):
             if kind(child) == "FIELD_DECL":
                 self._read_variable(child)
             elif kind(child) == "CXX_BASE_SPECIFIER":
@@ -72,7 +79,7 @@ class BodyReader:
 
     def _read_variable(self, variable: Cursor) -> None:
         self._walk(variable)
-        place = place_at(variable.location)
+        place = place_of(variable)
         if place and (index := self._tokens.find(place, variable.spelling)) is not None:
             value = declaration_around(self._tokens.of_file(place.file), index)[1]
             if value and not (is_reference(variable.type) and "(" not in words(value)):
@@ -85,7 +92,7 @@ class BodyReader:
             return  # an implicit one has the place of its class, whose tokens are not its body
         parent = self._owner.semantic_parent
         if kind(parent) in cursors.CLASSES:
-            fields = (child for child in parent.get_children() if kind(child) == "FIELD_DECL")
+            fields = (child for child in children_of(parent) if kind(child) == "FIELD_DECL")
             self._local_names.update(child.spelling for child in fields)
         place = self.body.place
         tokens = self._tokens.of_file(place.file)
@@ -107,7 +114,7 @@ class BodyReader:
         while pending:
             node = pending.pop()
             cursor, what = node.cursor, kind(node.cursor)
-            place = place_at(cursor.location)
+            place = place_of(cursor)
             if place is None or (what in (*cursors.CLASSES, *_UNEVALUATED) and node.parent):
                 continue
             if what == "LAMBDA_EXPR" and not self._lambda_runs(place):
@@ -118,7 +125,7 @@ class BodyReader:
                 self._refer(node, place)
             elif what == "CALL_EXPR":
                 self._call(node, place)
-            children = reversed(list(cursor.get_children()))
+            children = reversed(children_of(cursor))
             pending += [_Node(child, node) for child in children]
 
     def _lambda_runs(self, place: Location) -> bool:
@@ -128,7 +135,7 @@ class BodyReader:
     def _declare(self, variable: Cursor, place: Location) -> None:
         self._local_names.add(variable.spelling)
         if kind(variable) == "PARM_DECL" or any(
-            kind(child) == "CALL_EXPR" for child in variable.get_children()
+            kind(child) == "CALL_EXPR" for child in children_of(variable)
         ):
             return
         # libclang shows no constructor for a field, or for a class with a field of unknown type.
@@ -165,16 +172,16 @@ class BodyReader:
 
     def _call(self, node: _Node, place: Location) -> None:
         callee = node.cursor.referenced
-        if kind(callee) not in cursors.FUNCTIONS or place_at(callee.location) is None:
+        if kind(callee) not in cursors.FUNCTIONS or place_of(callee) is None:
             return
         # The location of a qualified call or a method call is not that of its name.
-        named = next(node.cursor.get_children(), None)
+        named = next(iter(children_of(node.cursor)), None)
         if (
             kind(callee) != "CONSTRUCTOR"
             and named is not None
             and named.spelling == callee.spelling
         ):
-            place = place_at(named.location) or place
+            place = place_of(named) or place
         self._seen.add(Token(callee.spelling, place.offset))
         fate = self._fate(node, is_address=is_pointer(node.cursor.type))[0]
         call = FunctionCall(
@@ -232,7 +239,7 @@ class BodyReader:
         if what == "CALL_EXPR" and (index := _argument_index(node)) is not None:
             callee = parent.referenced
             parameters = list(callee.get_arguments())
-            if index < len(parameters) and place_at(callee.location) is not None:
+            if index < len(parameters) and place_of(callee) is not None:
                 if is_address or is_reference(parameters[index].type):
                     return _Fate.PASSED
         if (
@@ -243,7 +250,7 @@ class BodyReader:
             return _Fate.TOUCHED
         is_bound = what in ("VAR_DECL", "FIELD_DECL") and is_reference(parent.type)
         if what == "CONSTRUCTOR":
-            children = list(parent.get_children())
+            children = children_of(parent)
             member = children[children.index(node.cursor) - 1]
             is_bound = kind(member) == "MEMBER_REF" and is_reference(member.referenced.type)
         return _Fate.IGNORED if is_address or is_bound else _Fate.TOUCHED

@@ -1,10 +1,9 @@
 """Small questions about libclang's cursors. Runs in the worker."""
 
-from functools import cache
 from typing import Any
 
 from migrator.checks.loading.facts import last_word
-from migrator.program.cxx.clang.parsing import TranslationUnit
+from migrator.program.cxx.clang.direct import direct
 from migrator.syntax.cxx.tokens import Location
 
 Cursor = Any
@@ -16,7 +15,6 @@ FUNCTIONS = (
     *("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD"),
     *("CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION"),
 )
-_NEXT_SIBLING = 1
 _KIND_NAMES: dict[tuple[type, int], str] = {}
 
 
@@ -34,35 +32,12 @@ def kind(node: Any) -> str:
 
 
 def children_of(cursor: Cursor) -> list[Cursor]:
-    """The bindings' `get_children` spends most of its time on asserting that no child is null."""
-    library, visitor = _child_visitor()
-    children: list[Cursor] = []
-    library.clang_visitChildren(cursor, visitor, children)
-    for child in children:
-        child._tu = cursor._tu
-    return children
+    return direct().children(cursor)
 
 
-def has_attributes(cursor: Cursor) -> bool:
-    return bool(_child_visitor()[0].clang_Cursor_hasAttrs(cursor))
-
-
-@cache
-def _child_visitor() -> tuple[Any, Any]:
-    from clang import cindex
-
-    def collect(child: Cursor, parent: Cursor, children: list[Cursor]) -> int:
-        children.append(child)
-        return _NEXT_SIBLING
-
-    return cindex.conf.lib, cindex.callbacks["cursor_visit"](collect)
-
-
-def place_at(location: Any) -> Location | None:
+def place_of(cursor: Cursor) -> Location | None:
     """None outside the project's own files."""
-    found = location.file
-    file = TranslationUnit.file_index(found.name) if found else None
-    return None if file is None else Location(file, location.offset)
+    return direct().place_of(cursor)
 
 
 def qualified_name(cursor: Cursor) -> str:
@@ -70,25 +45,26 @@ def qualified_name(cursor: Cursor) -> str:
     while kind(cursor) not in ("", "TRANSLATION_UNIT"):
         if names and kind(cursor) in FUNCTIONS:
             break
-        if _is_named(cursor):
-            names.append(cursor.spelling.partition("<")[0])
+        if _is_name(spelling := direct().spelling(cursor)):
+            names.append(spelling.partition("<")[0])
         cursor = cursor.semantic_parent
     return "::".join(reversed(names))
 
 
-def last_word_of(cursor: Cursor) -> str:
+def last_word_of(cursor: Cursor, spelling: str) -> str:
     """Of the qualified name, which is much more work."""
-    name = cursor.spelling.partition("<")[0] if _is_named(cursor) else qualified_name(cursor)
-    return last_word(name)
+    if spelling.isidentifier():
+        return spelling
+    return last_word(spelling.partition("<")[0] if _is_name(spelling) else qualified_name(cursor))
 
 
-def _is_named(cursor: Cursor) -> bool:
-    return bool(cursor.spelling) and "(" not in cursor.spelling.removesuffix("()")
+def _is_name(spelling: str) -> bool:
+    return bool(spelling) and "(" not in spelling.removesuffix("()")
 
 
 def key_of(cursor: Cursor) -> str:
     """Overloads on unknown types share a USR, and a template's instances share a place."""
-    return f"{cursor.get_usr()} {place_at(cursor.location)}"
+    return f"{cursor.get_usr()} {place_of(cursor)}"
 
 
 def is_external(cursor: Cursor) -> bool:

@@ -4,17 +4,19 @@ Few of a unit's functions and types ever matter, so each is described only when 
 """
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from migrator.checks.loading import cursors
 from migrator.checks.loading.bodies import BodyReader
-from migrator.checks.loading.cursors import Cursor, children_of, kind, place_at, qualified_name
+from migrator.checks.loading.cursors import Cursor, children_of, kind, place_of, qualified_name
 from migrator.checks.loading.facts import Body, Definition, NamedType, StaticObject, Storage, Survey
 from migrator.core.memo import cached_property
+from migrator.program.cxx.clang.direct import direct
 from migrator.program.cxx.clang.parsing import TranslationUnit, parse, skipped_ranges
 from migrator.syntax.cxx.tokens import (
+    SCANNED_FILES,
     Location,
     Tokens,
     Words,
@@ -41,6 +43,7 @@ class _Defined(NamedTuple):
     cursor: Cursor
     place: Location
     scope: Cursor
+    spelling: str
     word: str
     """The last of its qualified name."""
 
@@ -74,10 +77,11 @@ def bodies_from(request: tuple[TranslationUnit, str]) -> dict[str, Body]:
 
 class _Surveyor:
     def __init__(self, source: TranslationUnit) -> None:
-        switches = {name for text in source.texts for name in _WITH_CUDA.findall(text)}
+        switches = {name for text in source.texts for name in _switches_in(text)}
         flags = tuple(f"-D{name}" for name in sorted(switches))
         prelude = Path(__file__).with_name("library.h").read_text("ascii")
         self._parsed = parse(source, flags, prelude=prelude, keep_skipped=True)
+        direct().forget_files()
         self._tokens = Tokens(source.texts, partial(skipped_ranges, self._parsed))
         self.size = _PRELUDE_CHARACTERS + sum(map(len, source.texts))
         self.bodies: dict[str, Body] = {}
@@ -90,14 +94,14 @@ class _Surveyor:
     def survey(self) -> Survey:
         self._objects, blocks = [], []
         has_constructors = self._tokens.may_hold("constructor")
-        for cursor, place, scope, _ in self._variables_and_functions:
+        for cursor, place, scope, spelling, _ in self._variables_and_functions:
             if kind(cursor) == "VAR_DECL":
                 self._add_object(cursor, place, is_in_class=kind(scope) in cursors.CLASSES)
                 continue
-            is_block = cursor.spelling.startswith("TORCH_LIBRARY_")
+            is_block = spelling.startswith("TORCH_LIBRARY_")
             if is_block or (has_constructors and self._is_constructor(cursor)):
                 blocks += [self.read(cursor)] if _runs_on_host(cursor) else []
-            if self._tokens.may_say(place, cursor.extent.end.offset, "static ", "thread_local"):
+            if self._tokens.may_say(place, direct().end_of(cursor), "static ", "thread_local"):
                 self._add_local_objects(children_of(cursor) if _runs_on_host(cursor) else [])
         functions, types = ({found.word for found in each} for each in (self.functions, self.types))
         return Survey(self._objects, blocks, functions, types, self.bodies)
@@ -106,7 +110,7 @@ class _Surveyor:
         pending, bodies = {cursors.key_of(owner): owner}, self.bodies
         while pending:
             key, cursor = pending.popitem()
-            if key not in bodies and (place := place_at(cursor.location)):
+            if key not in bodies and (place := place_of(cursor)):
                 reader = BodyReader(self._tokens, cursor, place)
                 bodies[key] = reader.body
                 pending |= reader.callees
@@ -118,16 +122,18 @@ class _Surveyor:
         return self._class(named.cursor, named.place)
 
     def _visit(self, scope: Cursor) -> None:
-        for cursor in children_of(scope):
+        clang = direct()
+        for cursor in clang.children(scope):
             what = kind(cursor)
-            if what not in _SURVEYED or (what in _WITH_BODY and not cursor.is_definition()):
+            if what not in _SURVEYED or (what in _WITH_BODY and not clang.is_definition(cursor)):
                 continue
-            if (place := place_at(cursor.location)) is None:
+            if (place := clang.place_of(cursor)) is None:
                 continue
             if what in _CONTAINERS:
                 self._visit(cursor)
                 continue
-            found = _Defined(cursor, place, scope, cursors.last_word_of(cursor))
+            spelling = clang.spelling(cursor)
+            found = _Defined(cursor, place, scope, spelling, cursors.last_word_of(cursor, spelling))
             if what in cursors.FUNCTIONS:
                 self.functions.append(found)
             if what == "VAR_DECL" or what in cursors.FUNCTIONS:
@@ -148,8 +154,8 @@ class _Surveyor:
 
     def _class(self, cursor: Cursor, place: Location) -> NamedType:
         parts, is_constructed = [], False
-        for child in cursor.get_children():
-            at = place_at(child.location) or place
+        for child in children_of(cursor):
+            at = place_of(child) or place
             if kind(child) == "FIELD_DECL":
                 parts.append(self._written(child, at)[0])
             elif kind(child) == "CXX_BASE_SPECIFIER":
@@ -169,16 +175,16 @@ class _Surveyor:
 
     def _is_constructor(self, function: Cursor) -> bool:
         """By an attribute, which makes it run at load."""
-        children = children_of(function) if cursors.has_attributes(function) else ()
+        children = children_of(function) if direct().has_attributes(function) else ()
         attributes = (child for child in children if kind(child) == "UNEXPOSED_ATTR")
-        places = (place_at(attribute.location) for attribute in attributes)
+        places = (place_of(attribute) for attribute in attributes)
         return any(at and self._tokens.find(at, "constructor") is not None for at in places)
 
     def _add_local_objects(self, pending: list[Cursor]) -> None:
         while pending:
             cursor = pending.pop()
             pending += children_of(cursor)
-            if kind(cursor) == "VAR_DECL" and (place := place_at(cursor.location)):
+            if kind(cursor) == "VAR_DECL" and (place := place_of(cursor)):
                 if {"static", "thread_local"} & {*self._written(cursor, place)[0]}:
                     self._add_object(cursor, place)
 
@@ -214,13 +220,17 @@ class _Surveyor:
         )
 
     @cached_property
+    def _diagnostics(self) -> list[tuple[str, Any]]:
+        return list(direct().diagnostics(self._parsed))
+
+    @cached_property
     def _not_constant(self) -> list[Any]:
-        return [d.location for d in self._parsed.diagnostics if d.spelling == _NOT_CONSTANT]
+        return [location for text, location in self._diagnostics if text == _NOT_CONSTANT]
 
     @cached_property
     def _errors(self) -> list[Location]:
-        others = (d for d in self._parsed.diagnostics if d.spelling != _NOT_CONSTANT)
-        return list(filter(None, (place_at(diagnostic.location) for diagnostic in others)))
+        others = (location for text, location in self._diagnostics if text != _NOT_CONSTANT)
+        return list(filter(None, map(direct().place_at, others)))
 
     def _is_dynamic(self, cursor: Cursor, initialiser: Body) -> bool | None:
         if cursor.location in self._not_constant:
@@ -230,6 +240,11 @@ class _Surveyor:
         # An invalid declaration looks like `int`, and a class with an invalid field says nothing.
         is_plain = cursor.type.get_canonical().is_pod() and not initialiser.calls
         return False if is_plain and not any(start <= at <= end for at in self._errors) else None
+
+
+@lru_cache(SCANNED_FILES)
+def _switches_in(text: str) -> list[str]:
+    return _WITH_CUDA.findall(text) if "_CUDA" in text or "_GPU" in text else []
 
 
 def _runs_on_host(function: Cursor) -> bool:
@@ -257,7 +272,7 @@ def _words_of(type_: Any) -> Words:
 
 
 def _template_parameters(cursor: Cursor) -> Words:
-    children = cursor.get_children() if "TEMPLATE" in kind(cursor) else ()
+    children = children_of(cursor) if "TEMPLATE" in kind(cursor) else ()
     return tuple(child.spelling for child in children if kind(child).endswith("_PARAMETER"))
 
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from migrator.core.fixes import Span
+from migrator.core.graphs import reachable
 from migrator.core.memo import cached_property
 from migrator.syntax.cxx.lexical import blanked
 from migrator.syntax.cxx.masking import mask
@@ -17,7 +18,7 @@ from migrator.syntax.cxx.preprocessor import Directives, scan_directives
 
 _TOKEN = re.compile(r"\w+|::|->|<<<|##|&&|\.\.\.|[=!]=|\S")
 # Translation units have many headers in common.
-_SCANNED_FILES = 512
+SCANNED_FILES = 512
 _SHARED_FILES = 64
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _NAME = r"(?!(?:new|sizeof|not)\b)(?::: )?(?:\w+ :: )*\w+"
@@ -60,7 +61,8 @@ class Tokens:
 
     def of_file(self, file: int) -> list[Token]:
         if file not in self._files:
-            self._files[file] = self._expanded(_tokens(self._live[0][file]), ())
+            code = self._live[0][file]
+            self._files[file] = _expansion(code, self._macros_for(code))
         return self._files[file]
 
     def find(self, place: Location, word: str = "") -> int | None:
@@ -77,51 +79,83 @@ class Tokens:
 
     def may_say(self, start: Location, end: int, *words: str) -> bool:
         """A cheap test, which expands nothing, for whether the code holds one of `words`."""
-        code = self._live[0][start.file][start.offset : end]
+        codes, macros = self._live
         if words not in self._saying:
-            macros = (n for n, m in self._live[1].items() if any(w in m.body for w in words))
-            self._saying[words] = (*words, *macros)
-        return any(map(code.__contains__, self._saying[words]))
+            saying = (n for n, m in macros.items() if any(w in m.body for w in words))
+            self._saying[words] = (*words, *saying)
+        return any(map(codes[start.file][start.offset : end].__contains__, self._saying[words]))
 
     @cached_property
     def _live(self) -> tuple[list[str], dict[str, _Macro]]:
         codes, macros = [], {}
         for file, text in enumerate(self._texts):
-            code, directives = _scanned(text)
-            skipped = self._skipped(file) if directives.branches else []
-            for macro in directives.macros:
-                if not any(span.contains(macro.name_span.start) for span in skipped):
-                    macros[macro.name] = _Macro(macro.parameters, code[slice(*macro.body)])
-            codes.append(blanked(code, sorted((*skipped, *directives.lines))))
+            skipped = self._skipped(file) if _scanned(text)[1].branches else []
+            code, own = _live_part(text, tuple(skipped))
+            codes.append(code)
+            macros.update(own)
         return codes, macros
 
-    def _expanded(self, tokens: list[Token], active: Words) -> list[Token]:
-        result, index, macros = [], 0, self._live[1]
-        while index < len(tokens):
-            token = tokens[index]
-            index += 1
-            macro = macros.get(token.text) if token.text not in active else None
-            if macro is None or (macro.parameters is not None and text_at(tokens, index) != "("):
-                result.append(token)
+    def _macros_for(self, code: str) -> frozenset[tuple[str, _Macro]]:
+        """Those that its expansion can meet. `##` may make the name of any."""
+        macros = self._live[1]
+        used = reachable(
+            macros.keys() & _words_in(code),
+            lambda name: macros.keys() & _TOKEN.findall(macros[name].body),
+        )
+        may_paste = any("##" in macros[name].body for name in used)
+        return frozenset((name, macros[name]) for name in (macros if may_paste else used))
+
+
+@lru_cache(_SHARED_FILES)
+def _expansion(code: str, macros: frozenset[tuple[str, _Macro]]) -> list[Token]:
+    return _expanded(_tokens(code), dict(macros), ())
+
+
+def _expanded(tokens: list[Token], macros: dict[str, _Macro], active: Words) -> list[Token]:
+    result, end = [], 0
+    for index in [index for index, token in enumerate(tokens) if token.text in macros]:
+        text, offset = tokens[index]
+        macro, after = macros[text], index + 1
+        if index < end or text in active:
+            continue
+        arguments = []
+        if macro.parameters is not None:
+            if text_at(tokens, after) != "(":
                 continue
-            arguments = []
-            if macro.parameters is not None:
-                arguments = [self._expanded(item, active) for item in items(tokens, index)]
-                index = closing(tokens, index) + 1
-            replaced = [Token(text, token.offset) for text in _substituted(macro, arguments)]
-            result += self._expanded(replaced, (*active, token.text))
-        return result
+            arguments = [_expanded(item, macros, active) for item in items(tokens, after)]
+            after = closing(tokens, after) + 1
+        replaced = [Token(word, offset) for word in _substituted(macro, arguments)]
+        result += tokens[end:index] + _expanded(replaced, macros, (*active, text))
+        end = after
+    return result + tokens[end:]
 
 
-@lru_cache(_SCANNED_FILES)
+@lru_cache(SCANNED_FILES)
 def _scanned(text: str) -> tuple[str, Directives]:
     code = mask(text)[0]
     return code, scan_directives(text, code)
 
 
+@lru_cache(SCANNED_FILES)
+def _live_part(text: str, skipped: tuple[Span, ...]) -> tuple[str, dict[str, _Macro]]:
+    """The code without directives, and the macros that it defines."""
+    code, directives = _scanned(text)
+    macros = {
+        macro.name: _Macro(macro.parameters, code[slice(*macro.body)])
+        for macro in directives.macros
+        if not any(span.contains(macro.name_span.start) for span in skipped)
+    }
+    return blanked(code, sorted((*skipped, *directives.lines))), macros
+
+
+@lru_cache(_SHARED_FILES)
+def _words_in(code: str) -> set[str]:
+    return {token.text for token in _tokens(code)}
+
+
 @lru_cache(_SHARED_FILES)
 def _tokens(code: str) -> list[Token]:
-    return [Token(match[0], match.start()) for match in _TOKEN.finditer(code)]
+    return [tuple.__new__(Token, (match[0], match.start())) for match in _TOKEN.finditer(code)]
 
 
 def _substituted(macro: _Macro, arguments: list[list[Token]]) -> list[str]:
