@@ -39,6 +39,8 @@ _FLAGS = lazy_regex(r"\(\?[a-zA-Z]+\)")
 _ESCAPE_OR_SET = lazy_regex(r"\\(?:[xuUN\d][\w{} ]*|.)|\[\^?\]?(?:\\.|[^]\\])*\]", re.DOTALL)
 _GROUP_OR_OPTIONAL = lazy_regex(r"\([^()]*\)|[^()|](?:[?*]|\{[\d,]*\})", re.DOTALL)
 _NOT_LITERAL = lazy_regex(r"[.+^$?*{}]")
+_SIGNS = dict(enumerate(".()[]+*$|", 0xE000))
+_STAND_INS = {f"\\{sign}": chr(code) for code, sign in _SIGNS.items()}
 
 
 def first_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
@@ -55,7 +57,13 @@ def required_texts(pattern: str) -> tuple[str, ...]:
     """Every match holds one of these, so text without them need not have `pattern` compiled."""
     if _FLAGS.match(pattern):
         return ("",)
-    outline, replaced = _ESCAPE_OR_SET.sub(".", pattern), 1
+    outline, replaced = _ESCAPE_OR_SET.sub(_stand_in, pattern), 1
     while replaced:
         outline, replaced = _GROUP_OR_OPTIONAL.subn(".", outline)
-    return tuple(max(_NOT_LITERAL.split(branch), key=len) for branch in outline.split("|"))
+    longest = (max(_NOT_LITERAL.split(branch), key=len) for branch in outline.split("|"))
+    return tuple(text.translate(_SIGNS) for text in longest)
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    """An escaped sign is plain text, and gets a character that means nothing in a pattern."""
+    return _STAND_INS.get(found[0], ".")

@@ -4,6 +4,7 @@ import re
 
 from migrator.catalogue.target import target
 from migrator.core.memo import remembered
+from migrator.core.regex import first_match
 from migrator.program.project import Project
 from migrator.program.written_for import written_for
 from migrator.syntax.scripts import Script, python_code
@@ -27,14 +28,14 @@ def predates_scalars(project: Project, script: Script) -> bool | None:
         return verdict
     text = (project.original(script.path) or script).text
     is_near = written.newest is not None and written.newest <= _SCALARS
-    if not is_near and not _OLDER.search(text):
+    if not is_near and not first_match(_OLDER, text):
         return False
     code = python_code(text)
     # NumPy has `item` too, so it does not speak against other evidence of the whole project.
     is_newer = _NEWER.search(code) or (not verdict and ".item()" in code)
     if verdict:
         return None if is_newer else True
-    if not _OLDER.search(code):
+    if not first_match(_OLDER, code):
         return verdict if is_near and not is_newer else False
     # `volatile` only warns, so it is found in code of any age.
     is_old = (is_near or _INDEXES_LOSS.search(code)) and written.oldest < _SCALARS

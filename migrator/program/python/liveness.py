@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from migrator.core.memo import remembered
+from migrator.core.regex import first_match
 from migrator.program.project import Project
 from migrator.program.python.lasting import lasting
 from migrator.program.python.references import references
@@ -84,7 +85,7 @@ def has_fallback(tree: Tree, node: ast.AST, error: type[Exception] | None = None
 
 @remembered
 def _may_build(script: Script) -> bool:
-    return bool(_MAY_BUILD.search(script.text))
+    return bool(first_match(_MAY_BUILD, script.text))
 
 
 def blocks(
