@@ -12,7 +12,7 @@ from migrator.catalogue.target import target
 from migrator.core.memo import remembered
 from migrator.core.paths import is_under
 from migrator.core.target import Release
-from migrator.program.age.clues import idiom_clues, legacy_clue, lone_idiom, previous
+from migrator.program.age.clues import legacy_clue, lone_idiom, previous, with_idioms
 from migrator.program.age.pins import Pin, pins_for
 from migrator.program.age.verdict import FIRST, Clue, WrittenFor, strongest
 from migrator.program.cxx.linking import binaries
@@ -151,8 +151,7 @@ def _inferred(project: Project, root: Path, of_python: Clue | None) -> WrittenFo
         return WrittenFor(FIRST, previous(legacy.release), False, (legacy, modern))
     oldest = modern.release if modern else FIRST
     if legacy and legacy.is_firm:
-        idioms = (clue for unit in units for clue in idiom_clues(project, unit))
-        legacy = min([legacy, *(clue for clue in idioms if clue.release > oldest)])
+        legacy = with_idioms(project, units, legacy, oldest)
     newest = previous(legacy.release) if legacy else target().torch[:2]
     clues = [clue for clue in (modern, legacy) if clue]
     # A README may speak of other branches too, and a pin may be stale, or raised for the port.

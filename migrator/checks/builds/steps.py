@@ -52,7 +52,7 @@ def steps(project: Project, script: Script) -> Iterator[Step]:
         for call in find(ast.Call, tree.root):
             if call.args and RUNS_COMMAND.fullmatch(tree.full_name(call.func)):
                 with suppress(TooLong, RecursionError):
-                    yield from _handed_out(Evaluation(project, script), tree, call)
+                    yield from _handed_out(Evaluation(project.files, script), tree, call)
 
 
 def _handed_out(evaluation: Evaluation, tree: Tree, call: ast.Call) -> Iterator[Step]:

@@ -51,7 +51,7 @@ class OwnSteps:
         tree, script = self._tree, self._tree.script
         if "chdir(" in tree.code or any(k.arg not in ("shell", "check") for k in call.keywords):
             return []
-        evaluation, span = Evaluation(self._project, script), tree.span(call)
+        evaluation, span = Evaluation(self._project.files, script), tree.span(call)
         evaluation.place = Cause(script, span)
         for value in values_of(self._build, call.args[0]):
             if (text := _command_line(value)) is None:

@@ -77,6 +77,16 @@ def lone_idiom(project: Project, units: Sequence[Unit]) -> Clue | None:
     return found and found._replace(is_firm=False)
 
 
+def with_idioms(project: Project, units: Sequence[Unit], legacy: Clue, oldest: Release) -> Clue:
+    """An idiom that went earlier dates the code more closely, unless newer names rule that out."""
+    from migrator.program.cxx.old_idioms import ENDED_IN
+
+    if not any(oldest < release <= legacy.release for release in ENDED_IN):
+        return legacy
+    idioms = (clue for unit in units for clue in idiom_clues(project, unit))
+    return min([legacy, *(clue for clue in idioms if clue.release > oldest)])
+
+
 def idiom_clues(project: Project, unit: Unit) -> Iterator[Clue]:
     """Code that still compiles, and can have given a right result only on old releases."""
     from migrator.program.cxx.old_idioms import old_idioms

@@ -19,6 +19,8 @@ from migrator.program.project import Project
 from migrator.syntax.cxx.ctype import TYPE_PROPERTIES
 from migrator.syntax.cxx.unit import Unit
 
+ENDED_IN = (TO_SCALAR_TYPE_ONLY, BOOL_COMPARISONS)
+"""Every release that `old_idioms` gives."""
 _READS = frozenset({"data", "data_ptr", "accessor", "packed_accessor"})
 
 

@@ -4,6 +4,7 @@ It goes by words, so that it also answers for a script that this Python cannot p
 """
 
 import re
+from functools import lru_cache
 
 from migrator.core.regex import lazy_regex
 from migrator.syntax.scripts import python_code
@@ -27,6 +28,7 @@ def is_ffi_script(text: str) -> bool:
     return ffi_call(text) is not None
 
 
+@lru_cache(maxsize=64)
 def ffi_call(text: str) -> re.Match[str] | None:
     """The first call, or else use, of `torch.utils.ffi.create_extension`. Group 1 is the name."""
     if "create_extension" not in text or not _FFI_IMPORT.search(code := python_code(text)):
@@ -37,6 +39,7 @@ def ffi_call(text: str) -> re.Match[str] | None:
     return re.search(rf"{use}\s*\(", code) or re.search(use, code)
 
 
+@lru_cache(maxsize=64)
 def calls_setup(text: str) -> bool:
     """Of a `setup` that is imported, not of the script's own function or an object's method."""
     code = python_code(text)
@@ -47,6 +50,7 @@ def calls_setup(text: str) -> bool:
     return any(re.search(rf"(?<![\w.])(?<!def ){name}\s*\(", code) for name in names)
 
 
+@lru_cache(maxsize=64)
 def uses_builder(text: str) -> bool:
     """Naming one is enough: `make = CUDAExtension if cuda else CppExtension` is common."""
     code = python_code(text)

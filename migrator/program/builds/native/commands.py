@@ -11,6 +11,7 @@ from migrator.core.memo import remembered
 from migrator.core.target import any_of
 from migrator.program.builds.cmake_graph import commands
 from migrator.program.builds.cmake_sources import is_unused, may_compile
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.native.evaluation import UNKNOWN, Cause, Command, Evaluation, TooLong
 from migrator.program.builds.native_text import code_of, line_before
 from migrator.program.cxx.clang.worker import ClangWorker
@@ -29,10 +30,17 @@ _SETTING = re.compile(r"(?<![\w-])(\w+)[ \t]*[:+?]?=")
 @remembered
 def evaluated(project: Project, script: Script, callers: tuple[Script, ...] = ()) -> Evaluation:
     """For a shell script or Makefile. What one of `callers` may set for it is unknown."""
+    known: Evaluation | None = script.memo.get((Evaluation, callers))
+    if known is None or not known.seen.are_as_in(project.files):
+        known = script.memo[Evaluation, callers] = _evaluate(project.files, script, callers)
+    return known
+
+
+def _evaluate(files: Files, script: Script, callers: tuple[Script, ...]) -> Evaluation:
     from migrator.program.builds.native.make import Make
     from migrator.program.builds.native.shell import Shell
 
-    evaluation, is_make = Evaluation(project, script), script.language is Language.MAKE
+    evaluation, is_make = Evaluation(files, script), script.language is Language.MAKE
     given, forced = {}, set()
     for caller in callers:
         code = code_of(caller).replace("\\\n", "  ")

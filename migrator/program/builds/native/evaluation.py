@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from migrator.core.fixes import Span
 from migrator.core.paths import real_path
+from migrator.program.builds.evaluation.files import Files, SeenFiles
 from migrator.program.extensions import is_shared
-from migrator.program.project import Project
 from migrator.syntax.scripts import Script
 
 UNKNOWN = re.compile("[\U00100000-\U0010ffff]")
@@ -85,7 +85,7 @@ class Command:
 class Evaluation:
     """One run of a script, from its own folder and with no variable set for it."""
 
-    def __init__(self, project: Project, script: Script) -> None:
+    def __init__(self, files: Files, script: Script) -> None:
         self.script = script
         self.commands: list[Command] = []
         self.unknowns: dict[str, Cause] = defaultdict(lambda: self.place)
@@ -96,7 +96,8 @@ class Evaluation:
         """How many undecided conditions it is under."""
         self.gap: Cause | None = None
         """A statement that could not be followed, and may have changed anything."""
-        self._project = project
+        self.seen = SeenFiles(files)
+        """It holds for as long as the files that it includes stay as they were."""
         self._steps = 0
 
     def step(self, value: str = "") -> str:
@@ -133,4 +134,4 @@ class Evaluation:
         if not self.files(folder, name):
             return None
         self.included.add(path := real_path(Path(folder, name)))
-        return self._project.files.read(path)
+        return self.seen.read(path)
