@@ -156,7 +156,15 @@ class Permissions(Remembering):
         if not self._workspace.is_free(unit.path.with_name(name)):
             help = f"The fix needs {name}, which exists but is ignored or unreadable."
             return Objection(Withheld.NOT_WRITABLE, help)
-        return self._against_creating(unit.path.with_name(name), unit.path)
+        if objection := self._against_creating(unit.path.with_name(name), unit.path):
+            return objection
+        if helpers.place_near(self._project, unit, self._folders, self._workspace.is_free, name):
+            return None
+        help = (
+            f"The fix needs {name}, which the build would take for a source. Name the folder "
+            "of the build script too, or make the script's search for sources leave out headers."
+        )
+        return Objection(Withheld.OUT_OF_REACH, help)
 
     def _against_link(self, path: Path, consequence: str) -> Objection | None:
         if (link := self._workspace.links.get(path)) is None:

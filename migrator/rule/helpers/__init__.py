@@ -29,7 +29,7 @@ def existing_header(project: Project, unit: Unit, name: str) -> Unit | None:
 def place(
     project: Project,
     callers: Sequence[Unit],
-    named_folders: Iterable[Path],
+    named_folders: Sequence[Path],
     is_free: Callable[[Path], bool],
     name: str,
 ) -> Path:
@@ -41,9 +41,41 @@ def place(
         unit.path.parent == common and project.extension(unit) == extension
         for unit in project.neighbours(callers[0])
     )
-    is_named = any(map(common.is_relative_to, named_folders))
-    has_room = is_free(common / name) and os.access(common, os.W_OK)
-    return (common if holds_sources and is_named and has_room else callers[0].path.parent) / name
+    if holds_sources and _has_room(project, callers[0], common / name, named_folders, is_free):
+        return common / name
+    near = place_near(project, callers[0], named_folders, is_free, name)
+    return near or callers[0].path.with_name(name)
+
+
+def place_near(
+    project: Project,
+    caller: Unit,
+    named_folders: Sequence[Path],
+    is_free: Callable[[Path], bool],
+    name: str,
+) -> Path | None:
+    """Beside the caller, or above it if the build takes every file of that folder for a source."""
+    root = project.extension(caller).root
+    above = (folder for folder in caller.path.parents[1:] if folder.is_relative_to(root))
+    paths = (folder / name for folder in (caller.path.parent, *above))
+    return next((p for p in paths if _has_room(project, caller, p, named_folders, is_free)), None)
+
+
+def _has_room(
+    project: Project,
+    caller: Unit,
+    path: Path,
+    named_folders: Sequence[Path],
+    is_free: Callable[[Path], bool],
+) -> bool:
+    from migrator.program.builds.searches import would_compile
+
+    return (
+        any(map(path.is_relative_to, named_folders))
+        and is_free(path)
+        and os.access(path.parent, os.W_OK)
+        and not would_compile(project, project.extension(caller), path)
+    )
 
 
 def missing_text(header_text: str, helpers: Iterable[str]) -> str:

@@ -46,6 +46,9 @@ class Files(Remembering):
             found[path.name] = False
         return dict(sorted(found.items()))
 
+    def with_file(self, path: Path) -> "Files":
+        return Files({**self._planned, path: None}, self._original)
+
     def still_has(self, path: Path, old: Script | None) -> bool:
         new = self.read(path)
         return new is old or bool(
