@@ -47,10 +47,23 @@ def check(file: ScriptFile) -> Iterator[Match]:
         from migrator.program.builds.model import build_of
         from migrator.program.python.repository import Repository
 
-        is_concerned = is_setup or _SERVES_TORCH.search(text)
+        is_concerned = is_setup or _SERVES_TORCH.search(text) or _needs_imp(file)
         if is_concerned or Repository.around(file.project, script).is_loaded(script):
             if build := build_of(file.project.files, script):
                 yield from successors.check(file.project, build, file.rule.forms)
+
+
+def _needs_imp(file: ScriptFile) -> bool:
+    """Like the rest of the standard library, it counts in any module but another framework's."""
+    from migrator.program.cxx.frameworks import OTHER_FRAMEWORKS
+    from migrator.program.python.repository import Repository, imports_of
+
+    packages = {name.partition(".")[0] for name in imports_of(file.script)}
+    return (
+        "imp" in packages
+        and ("torch" in packages or OTHER_FRAMEWORKS.isdisjoint(packages))
+        and not Repository.around(file.project, file.script).modules(file.script, "imp")
+    )
 
 
 def _removed_names(project: Project, tree: Tree) -> Iterator[Match]:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -179,6 +180,25 @@ def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
     outcome = migrated(tmp_path, files)
     assert outcome.text.startswith("from importlib.metadata import distribution as get_")
     assert outcome.files["plot.py"] == text
+
+
+def test_imp_is_replaced_in_any_module(tmp_path):
+    text = "import os, imp\nprint(imp.load_source('recipe', __file__ + '.txt').steps)\n"
+    files = {"tools/choose.py": text, "tools/choose.py.txt": "steps = 7\n"}
+    outcome = migrated(tmp_path, files | {"blur/ops.py": "import blur_cuda\n"})
+    assert "imp" not in re.findall(r"\w+", outcome.files["tools/choose.py"])
+    assert output_of(tmp_path / "tools/choose.py") == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("first_line", "others", "count"),
+    [("", {}, 1), ("import tensorflow", {}, 0), ("", {"tools/imp.py": ""}, 0)],
+    ids=["ours", "another framework's", "a namesake"],
+)
+def test_imp_without_a_successor_is_a_blocker_in_our_modules(tmp_path, first_line, others, count):
+    files = {"tools/find.py": f"{first_line}\nimport imp\nfound = imp.find_module('kernels')\n"}
+    outcome = migrated(tmp_path, files | others | {"blur/ops.py": "import blur_cuda\n"})
+    assert len(outcome.blockers) == count
 
 
 @pytest.mark.parametrize(
