@@ -48,6 +48,7 @@ class Runner:
                 if function:
                     self._functions[scope].setdefault(function, rule)
         self._script_rules = ScriptRules(rules)
+        self._result_rules = ScriptRules(rule for rule in rules if rule.result_function)
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
     @cached_property
@@ -141,10 +142,9 @@ class Runner:
                 file = File(project, self._catalogue, rule, document)
                 yield from _labelled(_function(function)(file), rule)
             return
-        for rule in _concerning(document, self._script_rules):
-            if rule.result_function:
-                script = ScriptFile(project, self._catalogue, rule, document)
-                yield from _labelled(_function(rule.result_function)(script), rule)
+        for rule in self._result_rules.concerning(document):
+            script = ScriptFile(project, self._catalogue, rule, document)
+            yield from _labelled(_function(rule.result_function)(script), rule)
 
     def _in_script(self, project: Project, script: Script, late: bool) -> Iterator[Match]:
         concerned = [r for r in _concerning(script, self._script_rules) if r.late == late]
