@@ -1,6 +1,7 @@
 """What a file uses that the first releases of PyTorch did not have."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from migrator.catalogue import index
 from migrator.catalogue.index import Kind, Library
@@ -35,9 +36,14 @@ def modern_clues(project: Project, unit: Unit) -> Iterator[Clue]:
     for kind, name, offset in uses:
         if (came := _came(kind, name)) and _is_needed(project, unit, name, offset):
             yield clue_at(unit, offset, came, f"`{name}` came in {dotted(came)}")
-    for call in calls_in(unit, Span(0, len(unit.code))):
-        if is_operator(call.word.removesuffix("_")) and (clue := _of_call(project, call)):
+    for call in calls_in(unit, Span(0, len(unit.code)), _names_operator):
+        if clue := _of_call(project, call):
             yield clue
+
+
+@cache
+def _names_operator(word: str) -> bool:
+    return is_operator(word.removesuffix("_"))
 
 
 def _of_call(project: Project, call: Name) -> Clue | None:

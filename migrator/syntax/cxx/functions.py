@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
@@ -212,9 +212,9 @@ def function_at(unit: Unit, offset: int) -> Function | None:
     return functions[index] if index >= 0 and offset < functions[index].body.end else None
 
 
-def calls_in(unit: Unit, span: Span) -> Iterator[Name]:
+def calls_in(unit: Unit, span: Span, is_wanted: Callable[[str], bool] = bool) -> Iterator[Name]:
     for match in _CALLED.finditer(unit.code, *span):
-        if match[1] not in _NOT_FUNCTIONS and unit.is_code(match.start()):
+        if match[1] not in _NOT_FUNCTIONS and is_wanted(match[1]) and unit.is_code(match.start()):
             name = Name(unit, match[1], match.start())
             if name.arguments is not None and not unit.is_for_old_torch(name.offset):
                 yield name

@@ -207,6 +207,7 @@ def _may_ask(script: Script) -> bool:
     return bool(MAY_ASK.search(script.text))
 
 
+@remembered
 def _is_plain(tree: Tree, function: ast.FunctionDef) -> bool:
     is_cached = all("cache" in tree.text(decorator) for decorator in function.decorator_list)
     return is_cached and not any(
