@@ -19,15 +19,12 @@ class ScriptRules(Remembering):
 
     def concerning(self, script: Script) -> list[Rule]:
         """Many rules share a text or a pattern, and each is looked for once."""
-        rules, texts = self._for_language(script.language)
-        held = set(filter(script.text.__contains__, texts))
-        found: dict[str, bool] = {}
+        rules, in_words, in_text = self._for_language(script.language)
+        held = {*filter(script.text.__contains__, in_text)}
+        held.update(filter(_vocabulary(script).__contains__, in_words))
 
         def occurs(pattern: str) -> bool:
-            if pattern not in found:
-                is_possible = not held.isdisjoint(required_texts(pattern))
-                found[pattern] = is_possible and bool(_compiled(pattern).search(script.text))
-            return found[pattern]
+            return not held.isdisjoint(required_texts(pattern)) and _occurs(script, pattern)
 
         return [
             rule
@@ -39,8 +36,22 @@ class ScriptRules(Remembering):
     @remembered
     def _for_language(
         self, language: Language | None
-    ) -> tuple[list[tuple[Rule, set[str]]], set[str]]:
+    ) -> tuple[list[tuple[Rule, set[str]]], set[str], set[str]]:
         """Each rule with the texts of which its patterns need one, and all texts to look for."""
         own = (rule for rule in self._rules if language in rule.languages)
         rules = [(r, {text for name in r.names for text in required_texts(name)}) for r in own]
-        return rules, {""}.union(*(required.union(rule.only_if) for rule, required in rules))
+        texts = {""}.union(*(required.union(rule.only_if) for rule, required in rules))
+        in_words = set(filter(_compiled(r"\w+").fullmatch, texts))
+        return rules, in_words, texts - in_words
+
+
+@remembered
+def _occurs(script: Script, pattern: str) -> bool:
+    is_within_word = _compiled(r"[\w|?()\[\]]+").fullmatch(pattern)
+    return bool(_compiled(pattern).search(_vocabulary(script) if is_within_word else script.text))
+
+
+@remembered
+def _vocabulary(script: Script) -> str:
+    """It has all that lies within one word of the text, and is several times shorter."""
+    return " ".join(script.words)
