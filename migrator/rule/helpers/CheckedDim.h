@@ -5,6 +5,10 @@
 
 namespace migrate_thc {
 
+#ifdef __CUDA_ARCH__
+// The pass for the GPU emits no host code, and nvcc 13.0 crashes there on the class in some lambdas.
+using CheckedDim = dim3;
+#else
 // Python sees a RuntimeError.
 struct LaunchError : std::exception {
   const char* what() const noexcept override { return error_text; }
@@ -64,6 +68,7 @@ class CheckedDim {
   cudaError_t earlier_;
   int exceptions_ = exceptions_in_flight();
 };
+#endif
 
 }  // namespace migrate_thc
 #endif

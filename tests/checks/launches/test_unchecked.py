@@ -3,6 +3,7 @@ import pytest
 from migrator import migrate
 from tests.support.launches import KERNEL, fixed, split_extension, withheld
 from tests.support.migration import CUDA, write_files
+from tests.support.toolchain import compile_source, require_nvcc
 
 RULE = "unchecked-launch"
 CHECK = "C10_CUDA_KERNEL_LAUNCH_CHECK();"
@@ -11,6 +12,11 @@ WRAP = "migrate_thc::CheckedDim"
 CHECKED = f"k<<<{WRAP}(1), 1>>>(0);"
 READ = "cudaError_t e = cudaGetLastError();"
 WITH_STATUS = f'int go() {{ {GO} {READ} if (e) {{ puts("no"); return 0; }} return 1; }}\n'
+LIKE_PYTORCH = """struct Buffer { ~Buffer(); Buffer copy() const; float* get() const; };
+struct Stream { operator cudaStream_t() const; };
+Stream stream();
+__global__ void add(float* to, float* from) { *to += *from; }
+"""
 
 
 @pytest.mark.parametrize(
@@ -83,6 +89,17 @@ def test_only_the_grid_changes(tmp_path, code, words):
 def test_a_block_that_may_be_empty_is_wrapped_too(tmp_path, declared, block, may_be_empty):
     text = fixed(tmp_path, RULE, f"void f(int n) {{ {declared} k<<<n, {block}>>>(0); }}").text
     assert f"<<<{WRAP}(n), {f'{WRAP}({block})' if may_be_empty else block}>>>" in text
+
+
+@pytest.mark.build
+def test_a_checked_grid_and_block_compile_in_a_lambda(tmp_path):
+    require_nvcc()
+    launch = "[&] { add<<<grid, block, 0, stream()>>>(x.copy().get(), y.copy().get()); }();"
+    files = split_extension(f"Buffer x, y; dim3 grid(*p), block(*p - 1); {launch}", "launch(0);")
+    files["raw.cu"] = LIKE_PYTORCH + files["raw.cu"]
+    assert fixed(tmp_path, RULE, files).text.count(WRAP) == 2
+    compiled = compile_source(tmp_path / "raw.cu")
+    assert (compiled.returncode, compiled.stderr) == (0, "")
 
 
 def test_a_grid_in_braces_is_given_its_type(tmp_path):
