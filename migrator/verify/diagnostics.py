@@ -24,6 +24,7 @@ _NVCC_FOLLOW_UP = re.compile(r" .* at line (?P<line>\d+)(?: of (?P<file>.+))?$")
 _ABOUT_SOURCE = re.compile(
     r"(?:ptxas .*?(?:error|fatal) *:|<command-line>: (?:fatal )?error:) (.*)"
 )
+_CRASH = re.compile(r"(Segmentation fault|Aborted|Killed)( \(core dumped\))?$")
 _ABOUT_BUILD = re.compile(
     r"(?:nvcc|nvlink) (?:fatal|error) *: .*|ninja: error: .*"
     r"|^(?!collect2)[\w./+-]+: (?:fatal )?error: .*"
@@ -69,6 +70,8 @@ def errors_in(log: str, sources: Sequence[str]) -> list[CompilerError]:
             _follow_up(current, found, len(required) + len(included) + len(compiling))
         elif found := _ABOUT_SOURCE.match(line):
             errors.append(CompilerError(found[1], list(compiling)))
+        elif found := _CRASH.match(line):
+            errors.append(CompilerError(f"the compiler stopped: {found[1]}", list(compiling)))
         elif not line.startswith(" ") and (found := _ABOUT_BUILD.search(line)):
             errors.append(CompilerError(found[0]))
     return errors

@@ -89,3 +89,9 @@ def test_an_error_that_the_index_knows_is_explained(error, line, expected):
 )
 def test_the_projects_own_names_get_no_explanation(error):
     assert explanation(error) == []
+
+
+@pytest.mark.parametrize("line", ["Segmentation fault", "Killed", "Aborted (core dumped)"])
+def test_a_compiler_that_dies_is_blamed_on_its_source(line):
+    cause = line.removesuffix(" (core dumped)")
+    assert errors(f"{line}\n") == [(f"the compiler stopped: {cause}", [("/my ext/a.cpp", 1)])]
