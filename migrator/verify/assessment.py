@@ -97,13 +97,15 @@ class Assessment:
         ]
         included = {name for unit in units.values() for name in _INCLUDED_CUDA.findall(unit.text)}
         # A script that failed has been reported, and never got to its sources.
-        failed = {run.target.script.parent for run in self._scripts if run.error}
-        return [p for p in candidates if p.name not in included and self._root(p) not in failed]
+        # What CMake compiles is not seen.
+        unseen = (run for run in self._scripts if run.error or run.target.recipe.runs_cmake)
+        roots = {run.target.script.parent for run in unseen}
+        return [p for p in candidates if p.name not in included and self._root(p) not in roots]
 
     def not_repeated(self) -> Iterator[LeftAlone]:
         for run in self._scripts:
             if run.covered:
-                reason = "not built by --verify: nothing imports it, and its sources were built"
+                reason = "not built by --verify: it goes unused, and its sources were built"
                 yield LeftAlone(shown(run.target.script), 0, reason)
 
     def _root(self, path: Path) -> Path:

@@ -78,10 +78,12 @@ class Builder:
         return [build for build in self.builds if build.script == script]
 
     def build(self, targets: Sequence[Runnable]) -> None:
-        self._run([target for target in targets if not target.is_spare], [])
-        covered = [source for build in self.builds for source in build.sources]
-        self._run([target for target in targets if target.is_spare], covered)
+        in_use = [target for target in targets if not target.is_spare]
+        self._run([target for target in in_use if not target.branches])
         self._layer.hide_earlier_installs()
+        # What these do depends on what the others have built.
+        self._run([target for target in in_use if target.branches])
+        self._run([target for target in targets if target.is_spare])
         if chosen := next(filter(None, (run.guessed_architectures for run in self.scripts)), ""):
             self.environment["TORCH_CUDA_ARCH_LIST"] = chosen
         self._import(self.scripts, self.python, self.environment)
@@ -120,8 +122,8 @@ class Builder:
         folder = self._new_folder()
         (folder / PACKAGE).symlink_to(CHILDREN)
         (folder / "sitecustomize.py").write_text(f"from {PACKAGE}.startup import watch\nwatch()\n")
-        path = filter(None, [str(folder), self.environment.get("PYTHONPATH")])
         variables = self._job(run.target, folder, wheel=str(run.wheel or ""), builds=str(folder))
+        path = filter(None, [str(folder), variables.get("PYTHONPATH")])
         variables["PYTHONPATH"] = os.pathsep.join(path)
         command = self._command(run.target, self._toolchain.python)
         process = self._scratch.start(command, run.target.recipe.folder, variables, folder / "log")
@@ -149,13 +151,13 @@ class Builder:
         variables["VIRTUAL_ENV"] = str(self._layer.folder)
         if self._is_copy:
             variables["TORCH_EXTENSIONS_DIR"] = str(folder / "torch_extensions")
-        if entries := os.environ.get("PYTHONPATH"):
-            variables["PYTHONPATH"] = os.pathsep.join(map(self._in_copy, entries.split(os.pathsep)))
+        variables = self._redirected(variables)
         copy_root = self._mirror.root if self._is_copy else None
         return dict(with_cache(variables, scratch=folder, copy_root=copy_root))
 
-    def _run(self, targets: Sequence[Runnable], covered: list[str]) -> None:
-        """Side by side. An extension whose sources are all `covered` is passed over."""
+    def _run(self, targets: Sequence[Runnable]) -> None:
+        """Side by side. A spare one is passed over if its sources were all built before."""
+        built = [source for build in self.builds for source in build.sources]
         waiting = list(targets)
         running: dict[Popen[bytes], tuple[Runnable, Path]] = {}
         while waiting or running:
@@ -164,7 +166,7 @@ class Builder:
             for target in ready[: self._jobs - len(running)]:
                 waiting.remove(target)
                 folder = self._new_folder()
-                running[self._start(target, folder, covered)] = target, folder
+                running[self._start(target, folder, built)] = target, folder
             time.sleep(_POLL_SECONDS)
             ended = [process for process in running if process.poll() is not None]
             self._follow()
@@ -177,9 +179,9 @@ class Builder:
         self._started[-1].mkdir()
         return self._started[-1]
 
-    def _start(self, target: Runnable, folder: Path, covered: list[str]) -> "Popen[bytes]":
+    def _start(self, target: Runnable, folder: Path, built: list[str]) -> "Popen[bytes]":
         self._tell(f"running {shown(target.script)}")
-        variables = self._job(target, folder, covered=covered)
+        variables = self._job(target, folder, built=built, covered=built * target.is_spare)
         # The user's settings may name a place to install to.
         variables |= {"PIP_CONFIG_FILE": os.devnull}
         command = self._command(target, self.python)
@@ -207,6 +209,8 @@ class Builder:
             "script": str(self._mirror.copy_of(target.script)),
             "statements": target.statements,
             "calls": target.calls,
+            "branches": target.branches,
+            "runs_cmake": target.recipe.runs_cmake,
             "search_path": [str(self._mirror.copy_of(path)) for path in above],
             "architectures": ARCHITECTURES if uses_cuda else "",
             "jobs": self._jobs,
@@ -219,7 +223,9 @@ class Builder:
         }
         (folder / "job.json").write_text(json.dumps(job | fields))
         variables = self.environment | ({"FORCE_CUDA": "1"} if uses_cuda else {})
-        variables |= variables_for(target.recipe, self._toolchain.toolkit)
+        variables |= self._redirected(variables_for(target.recipe, self._toolchain.toolkit))
+        if target.recipe.runs_cmake:
+            variables.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(self._jobs))
         if target.is_loader and not self._is_copy:
             variables = _as_at_first_use(variables)
         return variables | {"MIGRATE_THC_BUILD": str(folder / "job.json")}
@@ -291,6 +297,12 @@ class Builder:
     def _tell(self, message: str) -> None:
         self._last_news = time.monotonic()
         self._progress(message)
+
+    def _redirected(self, variables: dict[str, str]) -> dict[str, str]:
+        if entries := variables.get("PYTHONPATH"):
+            moved = map(self._in_copy, entries.split(os.pathsep))
+            return variables | {"PYTHONPATH": os.pathsep.join(moved)}
+        return variables
 
     def _in_copy(self, entry: str) -> str:
         path = real_path(entry)

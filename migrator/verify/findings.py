@@ -19,6 +19,7 @@ from migrator.verify.toolchain import output_of
 _MAX_NAMED = 3
 _MAX_ERRORS_PER_FILE = 10
 _MAX_DETAIL_LINES = 6
+_CMAKE_ERROR = re.compile(r"(?m)^CMake Error.*\n.*")
 _QUOTED = re.compile(r"""['"`]([^'"`\s]+)['"`]|(?<=-l)(\w+)""")
 
 
@@ -32,7 +33,15 @@ class Findings:
         if run.error:
             frames = (self.place(Path(file), line) for file, line in reversed(run.frames))
             place = next(filter(None, frames), script)
-            yield self.explained("verify-script", place, "the build script failed", run.error)
+            cause = run.error
+            if run.target.recipe.runs_cmake:
+                # The installer indents what the script prints.
+                log = re.sub(r"(?m)^ +(?=\S)(?!from )", "", run.log)
+                cause = "\n".join([*_CMAKE_ERROR.findall(log)[:1], cause])
+                copy = self._mirror.copy_of(run.target.script)
+                whole = BuildRun(run.folder, "", str(copy), "/", "failed", (), {}, is_module=True)
+                yield from self._compiler_errors(whole, log)
+            yield self.explained("verify-script", place, "the build script failed", cause)
         elif run.failed:
             missing = ", ".join(f"`{name}`" for name in run.skipped) if run.requested else ""
             outcome = f"did not build {missing}" if missing else "built no extension"
@@ -41,7 +50,7 @@ class Findings:
     def of_build(self, build: BuildRun) -> Iterator[Finding]:
         script = self._in_script(build, build.name.rpartition(".")[2])
         if not build.compiled:
-            errors = list(self._compiler_errors(build))
+            errors = list(self._compiler_errors(build, f"{build.log}\n{build.error}"))
             yield from errors
             if not errors:
                 cause = build.error or "the build ended without a binary"
@@ -64,10 +73,10 @@ class Findings:
         place = self._places.on_disk(path, 1)
         return self.finding("verify-cuda-skipped", place, "no build script compiled this file")
 
-    def _compiler_errors(self, build: BuildRun) -> Iterator[Finding]:
+    def _compiler_errors(self, build: BuildRun, log: str) -> Iterator[Finding]:
         # After its first error on a line, a compiler mostly reports the consequences.
         distinct: dict[tuple[str, int, str], Finding] = {}
-        for error in errors_in(f"{build.log}\n{build.error}", build.sources):
+        for error in errors_in(log, build.sources):
             finding = self._compiler_error(build, error)
             key = (finding.path, finding.line, "" if error.spots else finding.message)
             distinct.setdefault(key, finding)

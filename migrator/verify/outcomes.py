@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from migrator.verify.targets import Runnable
 
 _LAST_LINES = 6
+_ERROR = re.compile(r"(?i)error")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class ScriptRun:
     wheel: Path | None = None
     guessed_architectures: str = ""
     """What it was to build for, if there was no GPU to ask."""
+
+    @property
+    def log(self) -> str:
+        return text_of(self.folder / "log")
 
     @property
     def skipped(self) -> list[str]:
@@ -116,7 +121,10 @@ def script_run(target: Runnable, folder: Path, status: int) -> ScriptRun:
     requests = list(map(json.loads, text_of(folder / "requests").splitlines()))
     failure = data_in(folder / "failure.json") if status else {}
     if status and not failure:
-        failure = {"error": f"its command ended with status {status}\n{last_words(folder)}"}
+        # A script that calls `exit`, as setuptools does, leaves its reason only in the log.
+        lines = last_words(folder).splitlines() or ["it gave no reason"]
+        cause = lines.pop(0 if _ERROR.match(lines[0]) else -1).strip()
+        failure = {"error": "\n".join([f"{cause} (exit status {status})", *lines])}
     return ScriptRun(
         target,
         folder,
@@ -131,7 +139,7 @@ def script_run(target: Runnable, folder: Path, status: int) -> ScriptRun:
 def last_words(folder: Path) -> str:
     """From the installer's first line of error, if it has one."""
     lines = [line for line in text_of(folder / "log").splitlines() if line.strip()]
-    errors = (n for n, line in enumerate(lines) if line.lower().startswith("error"))
+    errors = (n for n, line in enumerate(lines) if _ERROR.match(line))
     return "\n".join(lines[next(errors, -_LAST_LINES) :][:_LAST_LINES])
 
 

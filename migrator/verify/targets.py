@@ -22,7 +22,7 @@ from migrator.syntax.python.build_calls import (
     is_ffi_script,
     uses_build_api,
 )
-from migrator.syntax.python.tree import find, syntax_error
+from migrator.syntax.python.tree import Tree, find, syntax_error
 from migrator.syntax.scripts import Script
 
 _NAMES_KERNEL = re.compile(r"""^[^#\n]*\.cu['"]""", re.MULTILINE)
@@ -43,6 +43,8 @@ class Runnable:
     """For a module that calls `load`, how many of its statements have to run."""
     calls: tuple[tuple[int, str], ...] = ()
     """Lines and expressions that reach a `load`, should importing the module reach none."""
+    branches: tuple[tuple[int, str], ...] = ()
+    """Likewise, but of top-level branches, which an installed binary may keep it out of."""
 
     @property
     def script(self) -> Path:
@@ -60,7 +62,8 @@ class Runnable:
     def needs(self, other: "Runnable") -> bool:
         """Whether its package holds what the other builds."""
         is_inside = other.script.is_relative_to(self.recipe.folder)
-        return self.only_packs and other.recipe.how is How.IN_PLACE and is_inside
+        is_held = other.recipe.how is How.IN_PLACE or self.recipe.completes_package
+        return self.only_packs and not other.only_packs and is_held and is_inside
 
 
 def find_targets(
@@ -158,7 +161,8 @@ def _target(project: Project, recipe: Recipe) -> Runnable | None:
         return _loader(recipe, script, build, names_cuda=names_cuda)
     read = build.scripts if build else [script]
     builds = any(uses_build_api(each.text) or "ext_modules" in each.text for each in read)
-    return Runnable(recipe, names_cuda, only_packs=recipe.how is How.PIP and not builds)
+    only_packs = recipe.completes_package or (recipe.how is How.PIP and not builds)
+    return Runnable(recipe, names_cuda, only_packs=only_packs)
 
 
 def _loader(
@@ -179,8 +183,29 @@ def _loader(
         return None
     calls = [call for function in loaders for call in _ways_to_call(function, tree)]
     in_functions = {call for function in loaders for call in _calls(function, loads)}
-    calls += [(c.lineno, ast.unparse(c)) for c in _calls(tree, loads) if c not in in_functions]
-    return Runnable(recipe, names_cuda, statements=needed[-1], calls=tuple(calls))
+    branches = []
+    for call in (call for call in _calls(tree, loads) if call not in in_functions):
+        *inner, _ = (node for node in build.tree.ancestors(call) if isinstance(node, ast.stmt))
+        if inner and build.tree.scope(call) is tree:
+            branches += [(s.lineno, ast.unparse(s)) for s in _steps_to(call, inner, build.tree)]
+        else:
+            calls.append((call.lineno, ast.unparse(call)))
+    return Runnable(
+        recipe, names_cuda, statements=needed[-1], calls=tuple(calls), branches=tuple(branches)
+    )
+
+
+def _steps_to(call: ast.Call, around: list[ast.stmt], tree: Tree) -> list[ast.stmt | ast.Call]:
+    """The call, after those statements of its branch that define the names that it uses."""
+    steps: list[ast.stmt | ast.Call] = [call]
+    for statement in around:
+        block = tree.block(statement)
+        for earlier in reversed(block[: block.index(statement)]):
+            used = {name.id for name in find(ast.Name, *steps)}
+            given = {n.id for n in find(ast.Name, earlier) if isinstance(n.ctx, ast.Store)}
+            if isinstance(earlier, ast.Import | ast.ImportFrom) or used & given:
+                steps.insert(0, earlier)
+    return steps
 
 
 def _calls(scope: ast.AST, loads: set[ast.AST], names: Collection[str] = ()) -> list[ast.Call]:

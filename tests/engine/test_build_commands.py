@@ -74,6 +74,7 @@ def here(tmp_path, monkeypatch):
         (setup("ops"), {}, "-e "),
         (setup("pkg._C"), {"pkg/__init__.py": ""}, "-e "),
         (setup("pkg._C"), {}, ""),
+        ("import os\nos.makedirs('made')\n" + setup(more="packages=['made']"), {}, "-e "),
         (setup("pkg._C"), {"pkg/data.txt": ""}, ""),
         (setup("pkg.inner._C"), {"pkg/__init__.py": ""}, ""),
         (setup("_C", "ext_package='pkg'"), {}, ""),
@@ -132,6 +133,8 @@ def test_a_package_without_an_extension_gets_no_command(here):
             "python make_ops.py install --old-and-unmanageable",
         ),
         ({"setup.py": setup() + "setup(name='b')"}, "python setup.py build_ext --inplace install"),
+        ({"setup.py": setup("..ops")}, "python setup.py build_ext --inplace"),
+        ({"setup.py": setup(more="packages=['absent']")}, "python setup.py build_ext --inplace"),
         ({"setup.py": TWICE.format(setup())}, "python setup.py install"),
         (
             {"setup.py": TWICE.format(setup()), "__init__.py": ""},
@@ -156,6 +159,42 @@ def test_a_build_in_place_comes_before_the_setup_that_ships_it(here):
         "pkg/b/build.py": script,
     }
     assert here.commands(files) == ["python pkg/a/build.py", "python pkg/b/build.py", f"{PIP} -e ."]
+
+
+@pytest.mark.parametrize(
+    ("first", "beside", "folder"),
+    [
+        ("", {"a/flags.py": "CXX = []"}, "a"),
+        ("", {"tools/flags.py": "CXX = []", "make.sh": "export PYTHONPATH=$PWD/tools"}, "tools"),
+        ("", {"a/b/flags.py": "CXX = []", "a/flags.py": "CXX = []"}, None),
+        ("import sys\nsys.path.append(somewhere())\n", {"a/flags.py": "CXX = []"}, None),
+    ],
+)
+def test_a_module_of_another_folder_is_put_on_the_path(here, monkeypatch, first, beside, folder):
+    monkeypatch.setenv("PYTHONPATH", "/own")
+    script = f"{first}from flags import CXX\n{setup(more='options=CXX')}"
+    path = f"PYTHONPATH={here.root}/project/{folder}:/own " if folder else ""
+    assert here.commands({"a/b/setup.py": script, **beside}) == [f"{path}{PIP} -e ./a/b"]
+
+
+WRITES = "def write():\n    open('pkg/version.py', 'w').write('')\n"
+OWN_INSTALL = "class install(base):\n    def run(self):\n        write()\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "start", "last"),
+    [
+        (WRITES + "write()\n", "from .version import v", [f"{PIP} -e ."]),
+        (WRITES + OWN_INSTALL, "import pkg.version", ["python setup.py install"]),
+        (WRITES + "write()\n", "from .other import v", []),
+        ("open('pkg/version.py').read()\n", "from .version import v", []),
+    ],
+)
+def test_a_setup_that_writes_a_module_of_the_package_is_run_last(here, before, start, last):
+    call = "setup(name='pkg', packages=['pkg'], cmdclass={'install': install})"
+    top = f"from setuptools import setup\n{before}{call}"
+    files = {"setup.py": top, "pkg/__init__.py": start, "pkg/a/setup.py": setup()}
+    assert here.commands(files) == [f"{PIP} -e ./pkg/a", *last]
 
 
 def test_a_library_that_must_be_built_first_is_named(here):

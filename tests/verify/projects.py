@@ -1,6 +1,7 @@
 """Extensions that need no header of PyTorch, and so compile in a moment."""
 
 import os
+import subprocess
 import venv
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +28,16 @@ def setup_script(extensions, *, before="", command="BuildExtension", more="", na
     )
 
 
+def plain_script(name, extensions, before=""):
+    """It imports PyTorch only in name, which saves seconds."""
+    return (
+        "import os, sys\nfrom setuptools import Extension, setup\n"
+        f"if 'NEVER' in os.environ:\n    from torch.utils.cpp_extension import CppExtension\n"
+        f"else:\n    CppExtension = Extension\n{before}\n"
+        f"setup(name='{name}', packages=[], ext_modules={extensions})\n"
+    )
+
+
 def snapshot(folder):
     paths = [Path(at, name) for at, folders, files in os.walk(folder) for name in folders + files]
     return {path: path.read_bytes() if path.is_file() else None for path in paths}
@@ -47,3 +58,10 @@ def environment_in(folder, *, with_pip=True):
                 (folder / "shared" / path.name).symlink_to(path)
         (packages / "shared.pth").write_text(f"{folder / 'shared'}\n")
     return SimpleNamespace(python=str(folder / "bin/python"), packages=packages)
+
+
+def python_says(environment, code, cwd="/", **variables):
+    command = [environment.python, "-B", "-c", code]
+    done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip()

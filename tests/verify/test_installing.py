@@ -14,23 +14,20 @@ import pytest
 from migrator import MigrateError, migrate
 from tests.support import toolchain
 from tests.support.migration import write_files
-from tests.verify.projects import environment_in, module, setup_script, snapshot
+from tests.verify.projects import (
+    environment_in,
+    module,
+    plain_script,
+    python_says,
+    setup_script,
+    snapshot,
+)
 
 pytestmark = pytest.mark.build
 
 # PyTorch does not load this library as it starts, so the binary has to find it.
 SOLVER = "#include <cusolverDn.h>\nvoid* volatile used = (void*)cusolverDnCreate;"
 NEEDS = "install_requires=['torch==1.1.0', 'absent-package', 'numpy', 'old; python_version<\"3\"'],"
-
-
-def plain_script(name, extensions, before=""):
-    """It imports PyTorch only in name, which saves seconds."""
-    return (
-        "import os, sys\nfrom setuptools import Extension, setup\n"
-        f"if 'NEVER' in os.environ:\n    from torch.utils.cpp_extension import CppExtension\n"
-        f"else:\n    CppExtension = Extension\n{before}\n"
-        f"setup(name='{name}', packages=[], ext_modules={extensions})\n"
-    )
 
 
 PROJECT = {
@@ -59,13 +56,6 @@ SMALL = {
     "setup.py": plain_script("small", "[CppExtension('small', ['op.cpp'])]"),
     "op.cpp": module("small"),
 }
-
-
-def python_says(environment, code, cwd="/", **variables):
-    command = [environment.python, "-B", "-c", code]
-    done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout.decode().strip()
 
 
 def test_each_script_is_installed_or_the_result_says_why(tmp_path, monkeypatch):

@@ -6,14 +6,18 @@ from enum import Enum, auto
 from pathlib import Path
 
 from migrator.core.memo import remembered
-from migrator.program.builds import packages
+from migrator.program.builds import generated, packages
 from migrator.program.builds.binary import Api
+from migrator.program.builds.cmake_sources import cmake_build
 from migrator.program.builds.evaluation.conditions import by_default
+from migrator.program.builds.evaluation.files import Files
 from migrator.program.builds.libraries import is_linked
 from migrator.program.builds.model import BuildModel, build_of
+from migrator.program.builds.native_text import finds_torch
 from migrator.program.builds.switches import switched_on, without_gpu
 from migrator.program.extensions import Extension, is_shared
 from migrator.program.project import Project
+from migrator.program.surroundings import project_around
 from migrator.sources.ignores import repository_root
 from migrator.syntax.python.build_calls import calls_setup, is_ffi_script, uses_build_api
 from migrator.syntax.scripts import Script
@@ -45,6 +49,8 @@ class Recipe:
     """The script's own, which switch its extensions on."""
     variables: Variables = ()
     """Likewise."""
+    search_path: tuple[Path, ...] = ()
+    """For PYTHONPATH: the other folders of the project from which the script imports."""
     arguments: tuple[str, ...] = ()
     """The setuptools command of a script that is run itself, and does not give one."""
     runs_anywhere: bool = False
@@ -62,6 +68,10 @@ class Recipe:
     """Its requirements could replace PyTorch, or are pinned to releases of its day."""
     first: tuple[Path, ...] = ()
     """The CMake and make files that build a library which it links."""
+    runs_cmake: bool = False
+    """CMake does the compiling, so only the result shows what was built."""
+    completes_package: bool = False
+    """It builds nothing, but writes a module of the package that holds the extension."""
 
     @property
     def folder(self) -> Path:
@@ -93,7 +103,7 @@ def passed_on(options: Iterable[str]) -> list[str]:
 def recipes(project: Project, extension: Extension) -> tuple[Recipe, ...]:
     """In the order to follow them. A setup.py above may serve several extensions."""
     own = [script for path in extension.scripts if (script := project.files.read(path))]
-    setup = _setup_around(project, extension.root)
+    setup = next(_setups_around(project, extension.root), None)
     model = build_of(project.files, setup) if setup else None
     taken_in = {script.path for script in model.scripts[1:]} if model else set()
     found = [
@@ -110,23 +120,42 @@ def recipes(project: Project, extension: Extension) -> tuple[Recipe, ...]:
                 # Only an editable install is sure to find what was built in place.
                 no_deps = packages.pins_requirements(project.files, model)
                 found.append(Recipe(setup.path, How.PIP, editable=True, no_deps=no_deps))
-    return tuple(sorted(found, key=lambda recipe: recipe.how is not How.IN_PLACE))
+    found.sort(key=lambda recipe: recipe.how is not How.IN_PLACE)
+    if found and (last := _completing(project, extension.root)):
+        return (*(recipe for recipe in found if recipe.script != last.script), last)
+    return tuple(found)
+
+
+def _completing(project: Project, folder: Path) -> Recipe | None:
+    """For the setup.py that has to run before the package around this folder imports."""
+    files = project.files
+    for script in _setups_around(project, folder):
+        package = folder.relative_to(script.path.parent).parts[:1]
+        build = build_of(files, script) if package else None
+        if build and _is_idle(build) and packages.ships(files, build, folder):
+            if generated.writes_module_of(files, build, *package):
+                no_deps = packages.pins_requirements(files, build)
+                recipe = Recipe(script.path, How.PIP, no_deps=no_deps, completes_package=True)
+                if generated.writes_as_it_installs(build):
+                    return replace(recipe, how=How.IN_PLACE, arguments=("install",))
+                return replace(recipe, editable=True)
+    return None
 
 
 def _is_idle(build: BuildModel | None) -> bool:
     return not build or not any("ext_modules" in setup.entries for setup in build.setups)
 
 
-def _setup_around(project: Project, folder: Path) -> Script | None:
+def _setups_around(project: Project, folder: Path) -> Iterator[Script]:
+    """The nearest first."""
     top = repository_root(folder)
     for above in (folder, *folder.parents):
         if top is None and above != folder and is_shared(above):
             break
         if script := project.files.read(above / "setup.py"):
-            return script
+            yield script
         if above == top:
             break
-    return None
 
 
 @remembered
@@ -138,7 +167,8 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
     if build is None:
         is_setup = path.name == "setup.py" and uses_build_api(script.text)
         return Recipe(path, How.PIP) if is_setup else None
-    if not packages.imports_torch(build):
+    runs_cmake = _runs_cmake(project, build)
+    if not runs_cmake and not packages.imports_torch(build):
         return None
     if _is_idle(build) and not any(binary.kind.is_extension for binary in build.binaries):
         loaded = [binary for binary in build.binaries if binary.kind.is_jit]
@@ -161,6 +191,7 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         How.PIP,
         options=invocation.options,
         variables=invocation.variables,
+        search_path=_search_path(build),
         binaries=binaries,
         other_binaries=tuple(n for n in possible if _is_name(n) and n not in binaries),
         uses_cuda=uses_cuda,
@@ -169,11 +200,23 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
         no_deps=packages.pins_requirements(files, build),
         first=tuple(_libraries(project, script)),
     )
-    if "build_ext" in packages.texts(build, "script_args"):
+    if runs_cmake:
+        # CMake may pass over some of the extensions, and put more than binaries into the build.
+        return replace(recipe, runs_cmake=True, binaries=(), other_binaries=())
+    return _with_command(files, build, recipe)
+
+
+def _with_command(files: Files, build: BuildModel, recipe: Recipe) -> Recipe:
+    script, names = build.tree.script, packages.module_names(build)
+    path = script.path
+    builds_itself = "build_ext" in packages.texts(build, "script_args")
+    if builds_itself and not packages.takes_command(build):
         return replace(recipe, how=How.IN_PLACE, runs_anywhere="os.chdir(" in script.text)
     in_place = ("build_ext", "--inplace") if packages.has_room(files, build, names) else ()
     if path.name != "setup.py" or not packages.runs_setup(files, path.parent):
         return replace(recipe, how=How.IN_PLACE, arguments=in_place or ("install",))
+    if in_place and packages.is_only_for_in_place(files, build):
+        return replace(recipe, how=How.IN_PLACE, arguments=in_place)
     if packages.holds_several(build):
         # As after an editable install, the binaries are found beside their wrappers and by name.
         arguments = (*in_place, "install")
@@ -181,11 +224,32 @@ def _recipe(project: Project, script: Script) -> Recipe | None:
             is_in_package = "__init__.py" in files.entries(path.parent)
             arguments = in_place if is_in_package else ("install",)
         return replace(recipe, how=How.IN_PLACE, arguments=arguments)
+    if builds_itself:
+        # One call of `setup` builds in place, and another installs the package around the binary.
+        return replace(recipe, editable=True, on_the_path=not packages.maps_all(files, build))
     editable = packages.can_be_editable(files, build, names)
     if editable and packages.is_shadowed(files, build, names):
         editable = packages.keeps_names(build, names)
         return replace(recipe, editable=editable, on_the_path=editable)
     return replace(recipe, editable=editable)
+
+
+def _runs_cmake(project: Project, build: BuildModel) -> bool:
+    """Whether it is a setup.py that has CMake build against PyTorch."""
+    script = build.tree.script
+    if script.path.name != "setup.py" or script.path not in project.scripts or _is_idle(build):
+        return False
+    lists = cmake_build(project, project.extension(script))
+    uses_torch = packages.imports_torch(build) or any(finds_torch(project, each) for each in lists)
+    return bool(lists) and uses_torch
+
+
+def _search_path(build: BuildModel) -> tuple[Path, ...]:
+    """A script that extends the path in a way that is not followed is trusted to do it right."""
+    if not build.import_roots or "sys.path" in build.tree.script.text:
+        return ()
+    top = project_around(build.tree.script.path)
+    return tuple(folder for folder in build.import_roots if folder.is_relative_to(top))
 
 
 def _is_name(text: str) -> bool:

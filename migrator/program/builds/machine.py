@@ -54,6 +54,9 @@ def has_gpu() -> bool:
 def variables_for(recipe: Recipe, toolkit: Path | None) -> dict[str, str]:
     """What must be set for the recipe here, beside what is set already."""
     variables = dict(recipe.variables)
+    if recipe.search_path:
+        entries = [*map(str, recipe.search_path), os.environ.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, entries))
     if not recipe.uses_cuda or toolkit is None:
         return variables
     if not has_gpu():

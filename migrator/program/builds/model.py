@@ -32,6 +32,8 @@ class BuildModel:
         self.binaries = live or run.binaries
         self.is_finished = run.is_finished
         self.may_drop_sources = run.may_drop_sources
+        self.import_roots = list(run.import_roots)
+        """The folders that must be on PYTHONPATH for it to find its modules."""
         self.doubts: list[Origin] = run.doubts
         """Where it may ask for more, or other sources, than `binaries` shows."""
 

@@ -10,8 +10,17 @@ from pathlib import Path
 import tomli
 
 from migrator.core.regex import lazy_regex
+from migrator.program.builds.evaluation.conditions import by_default
 from migrator.program.builds.evaluation.files import Files
-from migrator.program.builds.evaluation.values import HOLE, Table, Text, made_from, options, text_of
+from migrator.program.builds.evaluation.values import (
+    HOLE,
+    Table,
+    Text,
+    items_of,
+    made_from,
+    options,
+    text_of,
+)
 from migrator.program.builds.model import BuildModel
 from migrator.program.discovery import python_files_under
 from migrator.program.python.repository import imports_of
@@ -23,6 +32,7 @@ _IMPORTS_TORCH = lazy_regex(r"\b(from|import( [\w.]+( as \w+)?,)*) +torch\b")
 _IGNORES_SETUP = lazy_regex(r"poetry|flit|hatchling|pdm|uv_build")
 _OLD_BUILD_EXT = lazy_regex(r"(Cython\.Distutils|distutils\.command)\..*build_ext")
 _MOVES_PACKAGES = lazy_regex(r"(?m)^\s*(\[.*)?(package.dir|where)\b")
+_MAKES_FOLDERS = lazy_regex(r"\b(makedirs|mkdir|mkpath|symlink\w*|copy_?tree)\b")
 # torchvision and the like each require one release of PyTorch.
 _HOLDS_BACK = lazy_regex(
     r"(?i)\s*(torch(vision|audio|text)\b|[a-z][\w.\[\], -]*(>[^;#]*)?(==|<|~=))"
@@ -36,8 +46,25 @@ def runs_setup(files: Files, folder: Path) -> bool:
 
 def holds_several(build: BuildModel) -> bool:
     """Whether it calls `setup` for several distributions, which pip refuses."""
-    named = (setup.entries["name"] for setup in build.sure_setups if "name" in setup.entries)
-    return len(set(map(text_of, named))) > 1
+    setups = filter(_takes_command, build.sure_setups)
+    return len({text_of(setup.entries["name"]) for setup in setups if "name" in setup.entries}) > 1
+
+
+def takes_command(build: BuildModel) -> bool:
+    """Whether a call of `setup` reads the command line, and so fails without a command."""
+    return any(map(_takes_command, build.setups))
+
+
+def is_only_for_in_place(files: Files, build: BuildModel) -> bool:
+    """Whether it has a mistake that spoils an install, and that a build in place overlooks."""
+    if any("" in name.split(".") for binary in build.binaries for name in binary.names if name):
+        return True
+    if _moves_packages(files, build) or _MAKES_FOLDERS.search(build.tree.script.text):
+        return False
+    listed = (item for setup in build.sure_setups for item in items_of(setup.get("packages")))
+    names = (text_of(item.value) for item in listed if by_default(item.when))
+    folders = (folder_of(build, name.split(".")) for name in names)
+    return any(folder and not _is_folder(files, folder) for folder in folders)
 
 
 def builds_once(build: BuildModel) -> bool:
@@ -48,19 +75,18 @@ def builds_once(build: BuildModel) -> bool:
 
 def has_room(files: Files, build: BuildModel, names: list[str]) -> bool:
     """A build in place puts each binary into its package's folder, and makes none."""
-    folders = (_folder_of(build, name.split(".")[:-1]) for name in names)
+    folders = (folder_of(build, name.split(".")[:-1]) for name in names)
     return all(folder is not None and _is_folder(files, folder) for folder in folders)
 
 
 def can_be_editable(files: Files, build: BuildModel, names: list[str]) -> bool:
     """Whether `pip install -e` succeeds, and the binaries then import from any folder."""
     home = build.tree.script.path.parent
-    settings = filter(None, (files.read(home / name) for name in ("setup.cfg", "pyproject.toml")))
-    if any(_MOVES_PACKAGES.search(each.text) for each in settings):
+    if _moves_packages(files, build):
         return False
     if not _backend(files, home).startswith("setuptools") or not has_room(files, build, names):
         return False
-    tops = (_folder_of(build, name.split(".")[:1]) for name in names if "." in name)
+    tops = (folder_of(build, name.split(".")[:1]) for name in names if "." in name)
     return all(top and "__init__.py" in files.entries(top) for top in tops)
 
 
@@ -83,7 +109,7 @@ def is_shadowed(files: Files, build: BuildModel, names: list[str]) -> bool:
 
 def _is_imported_through(files: Files, build: BuildModel, folder: Path) -> bool:
     """Whether the project means the folder by that name, as in `import ops.wrapper`."""
-    package = _folder_of(build, [folder.name])
+    package = folder_of(build, [folder.name])
     inner = files.entries(package) if package and package != folder else {}
     members = {name.removesuffix(".py") for name in files.entries(folder).keys() - inner.keys()}
     if folder == build.tree.script.path.parent:
@@ -96,8 +122,8 @@ def _is_imported_through(files: Files, build: BuildModel, folder: Path) -> bool:
 
 def keeps_names(build: BuildModel, names: list[str]) -> bool:
     """Whether one folder on the path leads to all its packages, which `package_dir` may rename."""
-    base, tops = _folder_of(build, []), {name.partition(".")[0] for name in names if "." in name}
-    return base is not None and all(_folder_of(build, [top]) == base / top for top in tops)
+    base, tops = folder_of(build, []), {name.partition(".")[0] for name in names if "." in name}
+    return base is not None and all(folder_of(build, [top]) == base / top for top in tops)
 
 
 def maps_all(files: Files, build: BuildModel) -> bool:
@@ -137,7 +163,7 @@ def module_names(build: BuildModel, *, with_unlikely: bool = False) -> list[str]
     prefix = "".join(f"{text}." for text in list(texts(build, "ext_package"))[:1] if text)
     likely = [b for b in build.binaries if b.is_likely or with_unlikely] or build.binaries
     names = (prefix + name for b in likely if b.kind.is_extension for name in b.names)
-    return list(dict.fromkeys(name.replace("/", ".") for name in names))
+    return list(dict.fromkeys(".".join(re.findall(r"[^./]+", name)) for name in names))
 
 
 def pins_requirements(files: Files, build: BuildModel) -> bool:
@@ -152,7 +178,7 @@ def pins_requirements(files: Files, build: BuildModel) -> bool:
 def ships(files: Files, build: BuildModel, folder: Path) -> bool:
     """Whether that folder is in one of the packages that it installs."""
     parts = folder.relative_to(build.tree.script.path.parent).parts
-    top = _folder_of(build, list(parts[:1]))
+    top = folder_of(build, list(parts[:1]))
     lists_packages = any("packages" in setup.entries for setup in build.setups)
     return lists_packages and (not parts or bool(top and "__init__.py" in files.entries(top)))
 
@@ -163,7 +189,7 @@ def texts(build: BuildModel, keyword: str) -> Iterator[str]:
     return (value.value for value in made_from(*given) if isinstance(value, Text))
 
 
-def _folder_of(build: BuildModel, package: list[str]) -> Path | None:
+def folder_of(build: BuildModel, package: list[str]) -> Path | None:
     """None if it is unknown."""
     moved: dict[object, str] = {}
     for setup in (setup for setup in build.setups if "package_dir" in setup.entries):
@@ -174,6 +200,17 @@ def _folder_of(build: BuildModel, package: list[str]) -> Path | None:
     start = moved.get(".".join(package[:depth]), "")
     folder = build.tree.script.path.parent.joinpath(start, *package[depth:])
     return None if HOLE in str(folder) else folder
+
+
+def _takes_command(setup: Table) -> bool:
+    return "script_args" not in setup.entries
+
+
+def _moves_packages(files: Files, build: BuildModel) -> bool:
+    """In the settings beside it."""
+    home = build.tree.script.path.parent
+    settings = filter(None, (files.read(home / name) for name in ("setup.cfg", "pyproject.toml")))
+    return any(_MOVES_PACKAGES.search(each.text) for each in settings)
 
 
 def _is_folder(files: Files, folder: Path) -> bool:

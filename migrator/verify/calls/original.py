@@ -109,6 +109,7 @@ class _Build:
             "arguments": arguments,
             "hides_toolkit": self._old.toolkit is None,
             "variables": dict(recipe.variables),
+            "search_path": [str(self._site.mirror.copy_of(path)) for path in recipe.search_path],
             "outcome": str(outcome),
         }
         (self._folder / "job.json").write_text(json.dumps(job))

@@ -35,7 +35,7 @@ def _follow_builds(binaries: "list[dict[str, Any]]") -> None:
 
 def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    sys.path[0] = str(Path(job["script"]).parent)
+    sys.path[:1] = [str(Path(job["script"]).parent), *job["search_path"]]
     os.environ.update(job["variables"])
     setuptools: Any = import_module("setuptools")
     # It would download them.

@@ -14,6 +14,7 @@ import re
 import shutil
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -64,9 +65,7 @@ class Builds:
         """`build` adds `output` and `objects` to the state. None if it has been done already."""
         sources = state["sources"] = [os.path.realpath(source) for source in state["sources"]]
         is_covered = bool(sources) and set(sources) <= set(self._job["covered"])
-        self.requested.append(state["name"])
-        with Path(self._job["folder"], "requests").open("a") as requests:
-            print(json.dumps([state["name"], is_covered]), file=requests)
+        self._request(state["name"], is_covered=is_covered)
         folder = self._root / _digest(state["name"], sorted(sources), kind)
         if is_covered or not _is_first(folder):
             return None
@@ -86,6 +85,20 @@ class Builds:
                 os._exit(0)
         self._running.append(pid)
         return folder
+
+    def adopt(self, wheel: Path) -> None:
+        """The modules and operator libraries in it that another build tool has compiled."""
+        with zipfile.ZipFile(wheel) as archive:
+            for member in (name for name in archive.namelist() if name.endswith(".so")):
+                name, content = member.partition(".")[0].replace("/", "."), archive.read(member)
+                entry = re.escape(f"PyInit_{name.rpartition('.')[2]}".encode())
+                if re.search(entry + rb"|5torch7Library", content):
+                    self._request(name, is_covered=False)
+                    (folder := self._root / _digest(name, self.script)).mkdir()
+                    (binary := folder / "binary.so").write_bytes(content)
+                    state = {"name": name, "script": self.script, "cwd": str(Path.cwd())}
+                    rest = {"sources": [], "objects": {}, "is_module": True, "binary": str(binary)}
+                    save(folder / "state.json", {**state, **rest, "stage": "compiled"})
 
     def wait(self) -> None:
         while self._running:
@@ -115,6 +128,11 @@ class Builds:
     @property
     def script(self) -> str:
         return str(self._job["script"])
+
+    def _request(self, name: str, *, is_covered: bool) -> None:
+        self.requested.append(name)
+        with Path(self._job["folder"], "requests").open("a") as requests:
+            print(json.dumps([name, is_covered]), file=requests)
 
     def _build(self, folder: Path, state: dict[str, Any], build: Callable[[Path], None]) -> None:
         log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
@@ -191,7 +209,8 @@ def intercept_build_ext(builds: Builds, module: Any) -> None:
         for extension in extensions:
             if any(_may_link(extension, earlier) for earlier, _ in started):
                 builds.wait()
-            name = command.get_ext_fullname(extension.name)
+            # As for the binary's path, `..a` counts as `a`.
+            name = ".".join(re.findall(r"[^./]+", command.get_ext_fullname(extension.name)))
             state = {"name": name, "sources": extension.sources, "objects": {}, "is_module": True}
             # A second script, or a second `build_ext`, may want the binary somewhere else.
             kind = f"{builds.script} {Path(command.get_ext_fullpath(extension.name)).absolute()}"

@@ -45,9 +45,16 @@ def _run_loader(job: dict[str, Any], builds: Builds) -> None:
         for shell in shells:
             del sys.modules[shell]
         exec(code, namespace)
+
+    def run(steps: list[tuple[int, str]]) -> None:
+        for line, step in steps:
+            exec(compile("\n" * (line - 1) + step, str(script), "exec"), namespace)
+
     if not builds.requested:
-        for line, call in job["calls"]:
-            exec(compile("\n" * (line - 1) + call, str(script), "exec"), namespace)
+        run(job["calls"])
+        # A `load` that the module passed over is a fallback, if another script built its sources.
+        job["covered"] = job["built"]
+        run(job["branches"])
 
 
 def main() -> None:

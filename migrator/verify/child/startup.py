@@ -84,7 +84,7 @@ def _record_failure(job: dict[str, Any], error: BaseException) -> None:
     save(Path(job["folder"], "failure.json"), failure)
 
 
-def _watch_backend(job: dict[str, Any], module: Any) -> None:
+def _watch_backend(job: dict[str, Any], builds: Builds, module: Any) -> None:
     """Keeps the wheel that the installer asks for, or hands it the one that was kept."""
     if Path.cwd() != Path(job["script"]).parent.resolve():
         return
@@ -98,6 +98,8 @@ def _watch_backend(job: dict[str, Any], module: Any) -> None:
             _record_failure(job, error)
             raise
         shutil.copy(Path(wheel_directory, name), job["folder"])
+        if job["runs_cmake"]:
+            builds.adopt(Path(wheel_directory, name))
         return name
 
     module.__legacy__ = SimpleNamespace(
@@ -124,11 +126,12 @@ def watch() -> None:
     builds = Builds(job)
     actions: dict[str, Callable[[Any], None]] = {
         "torch": partial(_pretend_gpu, job),
-        "setuptools.build_meta": partial(_watch_backend, job),
+        "setuptools.build_meta": partial(_watch_backend, job, builds),
         "setuptools.command.build_ext": partial(intercept_copies, builds),
-        "distutils.command.build_ext": partial(intercept_build_ext, builds),
-        "setuptools._distutils.command.build_ext": partial(intercept_build_ext, builds),
     }
+    if not job["runs_cmake"]:
+        for name in ("distutils.command.build_ext", "setuptools._distutils.command.build_ext"):
+            actions[name] = partial(intercept_build_ext, builds)
     sys.meta_path.insert(0, _AfterImport(actions))
 
     def on_error(kind: type[BaseException], error: BaseException, trace: Any) -> None:

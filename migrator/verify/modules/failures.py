@@ -22,6 +22,7 @@ _ABOUT_GPU = re.compile(r"(?i)\b(cuda|gpus?)\b")
 _NO_DATA = {"FileNotFoundError", "NotADirectoryError", "URLError", "ConnectionError", "gaierror"}
 _ASKS_MACHINE = re.compile(r"\benviron\[|^assert .*\b(exists|is_?dir|is_?file)\(|\binput\(")
 _CODE_FILE = re.compile(r"\.(so|c|cc|cpp|cu|cuh|h)\b(?![./])")
+_DECLARED = re.compile(r"""(?:Extension|set_source)\(\s*(?:name\s*=\s*)?['"](?:[\w.]*\.)?(\w+)""")
 # The interpreter knows only the modules that it has.
 _LOST_BY_PYTHON = {
     "3.0": "__builtin__ BaseHTTPServer commands ConfigParser copy_reg cPickle cStringIO HTMLParser "
@@ -96,6 +97,8 @@ class Judge:
     top: Path
     built: Collection[str]
     """The names of the binaries that import."""
+    builders: Collection[Path]
+    """The scripts that made them."""
     is_unbuilt: Callable[[str], bool]
 
     def verdict(self, failure: Failure, importer: Script) -> Verdict:
@@ -104,7 +107,7 @@ class Judge:
             return Verdict("unchecked", reason)
         if failure.missing and (verdict := self._of_missing(failure, importer)):
             return verdict
-        if name := self._unbuilt_member(failure):
+        if name := self._unbuilt_member(failure, importer):
             return Verdict("unchecked", f"it needs the extension `{name}`, which was not built")
         if (package := failure.raiser) and (
             self._is_third_party(package) or package.name == "torchvision"
@@ -124,11 +127,12 @@ class Judge:
     def _of_missing(self, failure: Failure, importer: Script) -> Verdict | None:
         name, is_direct = failure.missing, failure.raiser is None
         first, last = name.partition(".")[0], name.rpartition(".")[2]
+        is_foreign = self._is_foreign(last, importer)
         if is_direct and (parts := [b for b in self.built if last in b.split(".")]):
-            if not (failure.lacking and self._is_third_party(failure.lacking)):
+            if not is_foreign and not (failure.lacking and self._is_third_party(failure.lacking)):
                 details = [f"The build installs the extension as `{parts[0]}`."]
                 return Verdict("failed", failure.text, "verify-module", details)
-        if is_direct and self.is_unbuilt(last):
+        if is_direct and (is_foreign or self.is_unbuilt(last)):
             return Verdict("unchecked", f"it needs the extension `{name}`, which was not built")
         if failure.lacking and failure.lacking.is_standard and first == name:
             return Verdict("unchecked", f"this interpreter was built without `{name}`")
@@ -145,14 +149,26 @@ class Judge:
         reason = f"the third-party package `{name}`{user} is not installed"
         return Verdict("unchecked", reason, "verify-missing-package")
 
-    def _unbuilt_member(self, failure: Failure) -> str:
+    def _unbuilt_member(self, failure: Failure, importer: Script) -> str:
         """`from . import binary` fails as if the package lacked a name."""
         found = re.match(r"cannot import name '(\w+)'", failure.message)
         if not found or not failure.lacking or not self.installed.is_ours(failure.lacking.file):
             return ""
         is_built = any(found[1] in name.split(".") for name in self.built)
         is_package = failure.lacking.file.endswith("__init__.py")
-        return found[1] if is_package and not is_built and self.is_unbuilt(found[1]) else ""
+        is_foreign = self._is_foreign(found[1], importer)
+        is_unbuilt = is_foreign or (not is_built and self.is_unbuilt(found[1]))
+        return found[1] if is_package and is_unbuilt else ""
+
+    def _is_foreign(self, word: str, importer: Script) -> bool:
+        """Whether a script beside or above the file builds that with no PyTorch, as cffi does."""
+        return any(
+            importer.path.is_relative_to(script.path.parent)
+            and "torch" not in script.words
+            and script.path not in self.builders
+            and word in _DECLARED.findall(script.text)
+            for script in self.repository.with_word(word)
+        )
 
     def _of_changed(self, package: Package, failure: Failure) -> Verdict:
         files = (script.path for script in self.repository.scripts)

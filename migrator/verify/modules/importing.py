@@ -58,16 +58,19 @@ def import_modules(
             if path.is_relative_to(top) and site.mirror.copy_of(path).is_file()
         ]
         own = replace(site, root=site.mirror.copy_of(top), binaries=tuple(binaries))
-        project = _Project(own, top, scripts, describe)
-        modules += project.run(builders, is_excluded, only_wrappers=only_wrappers)
+        project = _Project(own, top, scripts, builders, describe)
+        modules += project.run(is_excluded, only_wrappers=only_wrappers)
         causes += project.causes
     same = group_by(causes, _identity).values()
     return tuple(modules), [_finding(describe, group) for group in same]
 
 
 class _Project:
-    def __init__(self, site: Site, top: Path, scripts: list[Script], describe: Findings) -> None:
+    def __init__(
+        self, site: Site, top: Path, scripts: list[Script], builders: set[Path], describe: Findings
+    ) -> None:
         self._site = site
+        self._builders = builders
         self._describe = describe
         self._repository = Repository(scripts)
         self._graph = ImportGraph(self._repository, top)
@@ -75,15 +78,21 @@ class _Project:
         self._installed = InstalledFiles(site, scripts)
         self._built = built = [binary.name for binary in site.binaries]
         self._judge = Judge(
-            self._repository, self._search_path, self._installed, top, built, self._is_unbuilt
+            self._repository,
+            self._search_path,
+            self._installed,
+            top,
+            built,
+            builders,
+            self._is_unbuilt,
         )
         self.causes: list[_Cause] = []
 
     def run(
-        self, builders: set[Path], is_excluded: Callable[[Path], bool], *, only_wrappers: bool
+        self, is_excluded: Callable[[Path], bool], *, only_wrappers: bool
     ) -> Iterator[ModuleImport]:
         choose = self._graph.wrapping if only_wrappers else self._graph.reaching
-        chosen = choose(self._built, builders)
+        chosen = choose(self._built, self._builders)
         chosen = [each for each in chosen if not is_excluded(each.script.path)]
         requests = {script: self._request(script) for script, left_out in chosen if not left_out}
         answers = dict(zip(requests, self._ask(list(requests.values())), strict=True))

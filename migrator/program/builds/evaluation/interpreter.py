@@ -54,6 +54,8 @@ class Interpreter(Statements):
         self.is_finished = False
         self.may_drop_sources = False
         """As a build command does that changes the sources of each extension."""
+        self.import_roots: dict[Path, None] = {}
+        """The folders in which its modules were found, other than those that it searches itself."""
         self._tree = tree
         self._imports: dict[tuple[ast.AST, str], Value] = {}
         self._modules: dict[Path, Table] = {}
@@ -145,16 +147,20 @@ class Interpreter(Statements):
                 place = root.joinpath(*parts[:depth])
                 for path in (place.parent / f"{place.name}.py", place / "__init__.py")[not depth :]:
                     if module := self._load(path):
+                        if not level and root not in (*roots, self.home):
+                            self.import_roots[root] = None
                         return reduce(self._member_of_each, parts[depth:], cast(Value, module))
         return None
 
     def _python_path(self) -> Iterator[Path]:
-        """The folders that a shell script beside this one puts on the module search path."""
-        for name in (name for name in self.files.entries(self.home) if name.endswith(".sh")):
-            script = self.files.read(self.home / name)
-            for value in re.findall(r"\bPYTHONPATH=(\S+)", script.text if script else ""):
-                folders = _WORKING_FOLDER.sub(".", value.replace('"', "")).split(":")
-                yield from (Path(absolute(self.home.as_posix(), folder)) for folder in folders)
+        """The folders that a shell script beside or above this one puts on the search path."""
+        above = (p for p in self.home.parents if paths.is_in_project(self, p.as_posix()))
+        for home in (self.home, *above):
+            for name in (name for name in self.files.entries(home) if name.endswith(".sh")):
+                script = self.files.read(home / name)
+                for value in re.findall(r"PYTHONPATH=(\S+)", script.text if script else ""):
+                    folders = _WORKING_FOLDER.sub(".", value.replace('"', "")).split(":")
+                    yield from (Path(absolute(home.as_posix(), folder)) for folder in folders)
 
     def _member_of_each(self, owners: Value, name: str) -> Value:
         return self.each(lambda owner: self.member(owner, name), owners)

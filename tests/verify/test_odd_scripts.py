@@ -1,0 +1,114 @@
+"""Scripts that a plain `pip install` does not serve. None imports PyTorch, which saves seconds."""
+
+import shutil
+
+import pytest
+
+from migrator import migrate
+from tests.support import toolchain
+from tests.support.migration import write_files
+from tests.verify.projects import environment_in, module, plain_script, python_says
+
+pytestmark = pytest.mark.build
+
+PACKAGE = """\
+from setuptools import setup
+from setuptools.command.install import install
+class own_install(install):
+    def run(self):
+        open('kit/version.py', 'w').write('number = 7')
+        install.run(self)
+setup(name='kit', packages=['kit'], cmdclass={'install': own_install})
+"""
+FALLBACK = """\
+import importlib.util
+if importlib.util.find_spec('far') is None:
+    from torch.utils.cpp_extension import load
+    source = 'op.cpp'
+    far = load('far', [source])
+else:
+    import far
+"""
+FIRST_CALL = """\
+setup(name='own', script_args=['build_ext', '--inplace'],
+      ext_modules=[CppExtension('twice._C', ['op.cpp'])])
+"""
+PROJECT = {
+    ".git/HEAD": "",
+    "setup.py": PACKAGE,
+    "kit/__init__.py": "from .version import number\n",
+    "kit/flags.py": "NAME = 'far'\n",
+    "kit/ops/setup.py": plain_script(
+        "far", "[CppExtension(NAME, ['op.cpp'])]", "from flags import NAME"
+    ),
+    "kit/ops/op.cpp": module("far"),
+    "kit/ops/fallback.py": FALLBACK,
+    "kit/ops/user.py": "from . import fallback\n",
+    "dots/setup.py": plain_script("dots", "[CppExtension('..dotted', ['op.cpp'])]"),
+    "dots/op.cpp": module("dotted"),
+    "both/setup.py": plain_script("twice", "[]", FIRST_CALL).replace("=[],", "=['twice'],"),
+    "both/twice/__init__.py": "",
+    "both/op.cpp": module("_C"),
+}
+CMAKE_SETUP = """\
+import os, subprocess
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+class Build(build_ext):
+    def build_extensions(self):
+        out = os.path.abspath(self.build_lib)
+        subprocess.check_call(['cmake', '-B', self.build_temp, f'-DOUT={out}/kit'])
+        subprocess.check_call(['cmake', '--build', self.build_temp])
+modules = [Extension('kit.other_framework', []), Extension('kit.ops', [])]
+setup(name='kit', packages=['kit'], ext_modules=modules, cmdclass={'build_ext': Build})
+"""
+LISTS = """\
+cmake_minimum_required(VERSION 3.15)
+project(kit CXX)
+if(WITH_TORCH)
+  find_package(Torch REQUIRED)
+endif()
+execute_process(COMMAND python -c "import sysconfig as s; print(s.get_path('include'), end='')"
+                OUTPUT_VARIABLE HEADERS)
+include_directories(${HEADERS})
+add_library(ops MODULE op.cpp)
+set_target_properties(ops PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${OUT})
+"""
+
+
+def test_each_is_installed_as_the_project_meant(tmp_path):
+    toolchain.require_compiler()
+    environment = environment_in(tmp_path / "env")
+    write_files(project := tmp_path / "project", PROJECT)
+
+    result = migrate(project, apply=True, install=True, python=environment.python)
+
+    rows = [(row.outcome, row.binaries) for row in result.installation.scripts]
+    assert rows == [("installed", names) for names in (("twice._C",), ("dotted",), ("far",), ())]
+    assert python_says(environment, "import far, kit, twice._C; print(kit.number)") == "7"
+    python_says(environment, "import dotted", cwd=project / "dots")
+
+
+def test_a_script_that_exits_is_reported_with_its_reason(tmp_path):
+    toolchain.require_compiler()
+    script = plain_script(
+        "a", "[CppExtension('a', ['op.cpp'])]", "print('hm'); sys.exit('no Eigen')"
+    )
+    write_files(tmp_path, {"make_ops.py": script, "op.cpp": ""})
+    [finding] = migrate(tmp_path, verify=True).remaining
+    assert finding.message == "the build script failed: no Eigen (exit status 1)"
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+@pytest.mark.parametrize("body", ["", "int size = undeclared;"])
+def test_what_cmake_builds_is_imported_and_its_errors_are_placed(tmp_path, body):
+    toolchain.require_compiler()
+    files = {"setup.py": CMAKE_SETUP, "CMakeLists.txt": LISTS, "op.cpp": module("ops", body)}
+    write_files(tmp_path, {**files, "kit/__init__.py": ""})
+
+    result = migrate(tmp_path, verify=True)
+
+    errors = [finding.line for finding in result.remaining if finding.rule == "verify-compile"]
+    built = [build.name for build in result.verification.builds]
+    expected = (False, [2], []) if body else (True, [], ["kit.ops"])
+    assert (result.verification.passed, errors, built) == expected
