@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from migrator.core.memo import cached_property
@@ -44,6 +45,7 @@ class Guard(NamedTuple):
 
 When = frozenset[Guard]
 """All of these must hold."""
+_AGE = attrgetter("test.age")
 ALWAYS: When = frozenset()
 NEVER = Guard(Test(on_target=False, by_default=False))
 
@@ -59,6 +61,10 @@ def by_default(when: Iterable[Guard]) -> bool | None:
 def exclude(first: When, second: When) -> bool:
     fewer, more = (first, second) if len(first) < len(second) else (second, first)
     return any((test, not outcome) in more for test, outcome in fewer)
+
+
+def oldest(when: When) -> Guard:
+    return min(when, key=_AGE)
 
 
 def unless(when: When, other: When) -> When | None:

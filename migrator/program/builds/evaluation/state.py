@@ -13,6 +13,7 @@ from migrator.program.builds.evaluation.conditions import (
     Test,
     When,
     by_default,
+    oldest,
     on_target,
 )
 from migrator.program.builds.evaluation.files import SeenFiles
@@ -188,7 +189,7 @@ class State:
                 return value.test
             for item in self.items(value) if deep and isinstance(value, Items) else ():
                 if item.when:
-                    return min((guard.test for guard in item.when), key=lambda t: t.age)
+                    return oldest(item.when).test
                 if test := self._open_test([item.value], deep=True):
                     return test
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, When, exclude
+from migrator.program.builds.evaluation.conditions import ALWAYS, Guard, Test, When, oldest
 from migrator.syntax.python.tree import Tree
 
 HOLE = "\ufffc"
@@ -143,7 +143,7 @@ def chosen(when: When, new: Value, old: Value) -> Value:
         return new
     if len(when) > _MAX_GUARDS:
         return Unknown(new.origin, inputs=(new, old))
-    guard = min(when, key=lambda guard: guard.test.age)
+    guard = oldest(when)
     inside = chosen(when - {guard}, new, narrowed(old, frozenset({guard})))
     return either(guard, inside, narrowed(old, frozenset({~guard})))
 
@@ -175,10 +175,12 @@ def items_of(value: Value, when: When = ALWAYS) -> list[Item]:
     """What a loop over the value meets where `when` holds. None has no items."""
     match value := narrowed(value, when):
         case Items():
+            is_guarded = any(item.when for item in value.items)
+            opposite = {~guard for guard in when} if is_guarded else ALWAYS
             return [
                 item if item.when.isdisjoint(when) else item._replace(when=item.when - when)
                 for item in value.items
-                if not (item.when and exclude(item.when, when))
+                if item.when.isdisjoint(opposite)
             ]
         case Either():
             guard = Guard(value.test)
