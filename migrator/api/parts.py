@@ -15,6 +15,7 @@ from migrator.adoption.acceptance import Acceptance
 from migrator.catalogue.entries import Catalogue, Rule, load_catalogue
 from migrator.catalogue.target import aiming_at
 from migrator.core.garbage import rare_collections
+from migrator.core.memo import forgetting
 from migrator.core.target import Target
 from migrator.engine.planner import plan
 from migrator.engine.records import Hooks
@@ -74,7 +75,8 @@ class Task(NamedTuple):
 
     def run_and_free(self, found: Discovery, clang: ClangWorker) -> PartResult:
         with rare_collections():
-            outcome = self.run(found, clang)
+            with forgetting():
+                outcome = self.run(found, clang)
             clang.forget()
             # Whatever cycles are left are still young.
             gc.collect(1)

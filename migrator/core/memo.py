@@ -1,7 +1,10 @@
 """Working things out once."""
 
 import sys
+import weakref
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
@@ -15,6 +18,7 @@ __all__ = [
     "Memo",
     "Remembering",
     "cached_property",
+    "forgetting",
     "remembered",
     "remembered_in_cycles",
 ]
@@ -50,10 +54,29 @@ class Remembering:
 
     def __init__(self) -> None:
         self.memo: Memo = {}
+        if (made := _made.get()) is not None:
+            made.append(weakref.ref(self))
 
     def forget(self) -> None:
         """What is remembered refers back to this, so only a slow search would find it garbage."""
         self.memo.clear()
+
+
+_made: ContextVar[list["weakref.ref[Remembering]"] | None] = ContextVar("made", default=None)
+
+
+@contextmanager
+def forgetting() -> Iterator[None]:
+    """What is made inside forgets at the end, which frees it faster than a search for garbage."""
+    made: list[weakref.ref[Remembering]] = []
+    token = _made.set(made)
+    try:
+        yield
+    finally:
+        _made.reset(token)
+        for reference in made:
+            if owner := reference():
+                owner.forget()
 
 
 @overload

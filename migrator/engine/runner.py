@@ -1,6 +1,5 @@
 """Runs the selected rules over one file, and screens out what no rule may touch."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,9 +13,9 @@ from migrator.catalogue.patterns import word_of
 from migrator.core.findings import Severity
 from migrator.core.fixes import Match
 from migrator.core.memo import cached_property, remembered
-from migrator.core.regex import required_texts
 from migrator.engine.screening import ONLY_TORCH, Handler, is_gone, judged, reporter
 from migrator.engine.script_rules import ScriptRules
+from migrator.engine.word_patterns import WordPatterns
 from migrator.program.cxx.linking import Linked, binaries
 from migrator.program.project import Project, is_compiled
 from migrator.rule.liveness import unless_dead
@@ -25,7 +24,7 @@ from migrator.syntax.cxx.calls import names
 from migrator.syntax.cxx.unit import Unit
 from migrator.syntax.scripts import Script
 
-_compiled = cache(re.compile)
+_matcher = cache(WordPatterns)
 _OWN = "own.matches:own_matches"
 
 
@@ -49,6 +48,8 @@ class Runner:
                     self._functions[scope].setdefault(function, rule)
         self._script_rules = ScriptRules(rules)
         self._result_rules = ScriptRules(rule for rule in rules if rule.result_function)
+        self._words_seen: set[str] = set()
+        self._trigger_words: set[str] = set()
         self._handlers: dict[str, list[tuple[Rule, Handler]]] = {}
 
     @cached_property
@@ -68,7 +69,7 @@ class Runner:
         return [(removed.pattern, rule, removed) for rule in rules for removed in rule.removed]
 
     @cached_property
-    def _is_trigger(self) -> Callable[[str], bool]:
+    def _any_trigger(self) -> WordPatterns:
         patterns = [name for listed, _, _ in self._triggers for name in listed]
         return _matcher((*patterns, *(pattern for pattern, _, _ in self._removed)))
 
@@ -154,15 +155,15 @@ class Runner:
 
     def _in_file(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
         def concerned(scope: Scope) -> list[tuple[str, Rule]]:
-            listed = self._functions[scope].items()
+            listed = _with_their_texts(unit, self, scope, late)
             return [
-                (f, r) for f, r in listed if r.late == late and self._may_find(project, r, unit)
+                (f, r) for f, r in listed if not r.precondition or self._holds(project, r, unit)
             ]
 
         for_any_file = [(f, rule) for f, rule in concerned(Scope.SCRIPT) if rule.any_file]
-        for function, rule in concerned(Scope.FILE) + for_any_file:
-            from migrator.program.cxx.former_c import is_for_both_languages, was_c
+        from migrator.program.cxx.former_c import is_for_both_languages, was_c
 
+        for function, rule in concerned(Scope.FILE) + for_any_file:
             if rule.former_c and not was_c(project, unit):
                 continue
             file = File(project, self._catalogue, rule, unit)
@@ -178,14 +179,16 @@ class Runner:
         for rule in () if late else self.own_rules.values():
             yield from _labelled(_function(_OWN)(File(project, self._catalogue, rule, unit)), rule)
 
-    def _may_find(self, project: Project, rule: Rule, unit: Unit) -> bool:
-        return _holds_any(unit, rule.only_if) and (
-            not rule.precondition
-            or _function(rule.precondition)(File(project, self._catalogue, rule, unit))
-        )
+    def _holds(self, project: Project, rule: Rule, unit: Unit) -> bool:
+        return bool(_function(rule.precondition)(File(project, self._catalogue, rule, unit)))
+
+    def checks(self, scope: Scope) -> dict[str, Rule]:
+        return self._functions[scope]
 
     def _at_names(self, project: Project, unit: Unit, late: bool) -> Iterator[Match]:
         for word in _triggers_in(unit, self) if self._follows_names else ():
+            if not any(rule.late == late for rule, _ in self.handlers_of(word)):
+                continue
             is_torchs = ONLY_TORCH.fullmatch(word) or project.uses_torch(unit)
             handlers = [
                 (rule, handler)
@@ -198,9 +201,15 @@ class Runner:
                     site = Site(project, self._catalogue, rule, unit, name)
                     yield from _labelled(judged(site, handler), rule)
 
+    def triggers_among(self, words: frozenset[str]) -> set[str]:
+        new = words - self._words_seen
+        self._trigger_words |= self._any_trigger.among(new)
+        self._words_seen |= new
+        return self._trigger_words & words
+
     def handlers_of(self, word: str) -> list[tuple[Rule, Handler]]:
         if word not in self._handlers:
-            found = self._find(word) if self._is_trigger(word) else []
+            found = self._find(word)
             self._handlers[word] = [(rule, call) for rule, call in found if self._may_report(rule)]
         return self._handlers[word]
 
@@ -233,12 +242,20 @@ def _has_only_functions(rule: Rule) -> bool:
 
 @remembered
 def _triggers_in(unit: Unit, runner: Runner) -> list[str]:
-    return sorted(filter(runner.handlers_of, unit.words))
+    return sorted(filter(runner.handlers_of, runner.triggers_among(unit.words)))
+
+
+@remembered
+def _with_their_texts(
+    unit: Unit, runner: Runner, scope: Scope, late: bool
+) -> list[tuple[str, Rule]]:
+    listed = runner.checks(scope).items()
+    return [(f, rule) for f, rule in listed if rule.late == late and _holds_any(unit, rule.only_if)]
 
 
 @remembered
 def _holds_any(document: Unit | Script, texts: tuple[str, ...]) -> bool:
-    return not texts or any(text in document.text for text in texts)
+    return not texts or any(map(document.text.__contains__, texts))
 
 
 @remembered
@@ -259,22 +276,6 @@ def _as_one_binary(project: Project, files: tuple[Unit, ...]) -> Linked:
 def _labelled(found: Match | Iterable[Match] | None, rule: Rule) -> list[Match]:
     matches = [found] if isinstance(found, Match) else found or ()
     return [match if match.rule else replace(match, rule=rule.name) for match in matches]
-
-
-@cache
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Tests a whole word. Most patterns list plain names, which are not worth compiling."""
-    plain: set[str] = set()
-    others: list[tuple[str, str]] = []
-    for pattern in patterns:
-        if all(map(str.isidentifier, listed := pattern.split("|"))):
-            plain.update(listed)
-        else:
-            others += [(text, pattern) for text in required_texts(pattern)]
-    return lambda word: (
-        word in plain
-        or any(_compiled(pattern).fullmatch(word) for text, pattern in others if text in word)
-    )
 
 
 def _apply_templates(site: Site) -> Match | Iterable[Match] | None:

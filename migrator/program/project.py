@@ -61,13 +61,17 @@ class Project(Remembering):
         """All Python files of the repository that holds a path."""
         self.original = original
         """A file as this run read it, under its name of that time. None for a new file."""
-        self.as_read = as_read or self
-        """The project before any fix."""
+        self._as_read = as_read
         self.is_thorough = is_thorough
         """False where only files were named, as by a hook, which has to be quick."""
         self.clang = clang
         self._extensions = extensions
         self._needs = needs
+
+    @property
+    def as_read(self) -> "Project":
+        """The project before any fix."""
+        return self._as_read or self
 
     @cached_property
     def files(self) -> Files:
@@ -196,12 +200,10 @@ class Project(Remembering):
 
     @remembered
     def _external_headers(self, roots: tuple[Unit, ...]) -> frozenset[str]:
-        return frozenset(
-            include.header
-            for other in set(chain.from_iterable(map(self.closure, roots)))
-            for include, target in self.includes(other)
-            if target is None
-        )
+        if len(roots) > 1:
+            return frozenset().union(*(self._external_headers((root,)) for root in roots))
+        listed = chain.from_iterable(map(self.includes, self.closure(roots[0])))
+        return frozenset(include.header for include, target in listed if target is None)
 
     @remembered
     def is_unused_header(self, unit: Unit) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from migrator.checks.c_language.conversions import cast
 from migrator.checks.c_language.sites import mended
 from migrator.core.fixes import Match, Span
+from migrator.core.memo import remembered
 from migrator.program.cxx.former_c import as_read
 from migrator.program.cxx.scopes import innermost
 from migrator.rule.editing import insert, replace
@@ -96,6 +97,7 @@ def missing_returns(file: File) -> Iterator[Match]:
             yield mended(unit, Span(body.end - 1, body.end), message, [edit])
 
 
+@remembered
 def _bodies(unit: Unit) -> Iterator[tuple[str, Span]]:
     """Each function's result type and body, also where a macro makes its name: `f_(name)(...)`."""
     found = {function.body: function.head for function in functions_in(unit)}

@@ -159,5 +159,5 @@ def _has_own_handle(graph: CallGraph, routine: Routine, library: str) -> bool:
         return False
     if not any(f"{library}SetStream" in unit.words for unit in graph.project.units.values()):
         return True
-    around = graph.below(*graph.above(routine))
+    around = graph.walk_below(*graph.above(routine))
     return not any(other.uses(f"{library}SetStream") for other in around)

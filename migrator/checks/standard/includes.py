@@ -52,9 +52,13 @@ def _spellings() -> dict[str, list[str]]:
 
 def _as_written(name: Name) -> tuple[str, ...]:
     """The full names that this may be."""
-    written = "::".join((*name.scopes, name.word))
-    fitting = [full for full in _spellings()[name.word] if f"::{full}".endswith(f"::{written}")]
-    return tuple(fitting) if name.access is None else ()
+    return _fitting(name.scopes, name.word) if name.access is None else ()
+
+
+@cache
+def _fitting(scopes: tuple[str, ...], word: str) -> tuple[str, ...]:
+    written = "::".join(("", *scopes, word))
+    return tuple(full for full in _spellings()[word] if f"::{full}".endswith(written))
 
 
 @remembered

@@ -28,6 +28,7 @@ _BEFORE_CONSTRUCTOR = re.compile(
     r"([;{}~]|(public|protected|private)\s*:|\b(explicit|inline|constexpr|__\w+|[A-Z]+_\w+))\s*\Z"
 )
 _NOT_PROVIDED = re.compile(r"[\s\w]*=\s*(default|delete)")
+_MAY_BE_DEFAULTED = re.compile(r"=\s*(de|#)")
 _LOOK_BACK = 400
 
 
@@ -140,10 +141,13 @@ def _declares_own_class(name: Name) -> bool:
     return bool(is_class) and name.after not in ("(", "[")
 
 
-def lost_aggregates(file: File) -> Iterator[Match]:
-    unit = file.unit
+@remembered
+def _former_aggregates(unit: Unit) -> Iterator[tuple[ClassDefinition, list[Name]]]:
+    """Each class that declares constructors and provides none, with those."""
     for definition in classes_in(unit):
         word = definition.name.word
+        if not _MAY_BE_DEFAULTED.search(unit.code, *definition.body):
+            continue
         if not re.search(rf"(?<!~)\b{word}\s*\([^()]*\)[\s\w]*=\s*de", definition.outline):
             continue
         declared = [
@@ -152,8 +156,12 @@ def lost_aggregates(file: File) -> Iterator[Match]:
             if name.arguments and name.before != "~"
             if enclosing_bracket(name.code, name.offset) == definition.body.start
         ]
-        if not declared or not all(_NOT_PROVIDED.match(n.code, n.whole.end) for n in declared):
-            continue
+        if declared and all(_NOT_PROVIDED.match(n.code, n.whole.end) for n in declared):
+            yield definition, declared
+
+
+def lost_aggregates(file: File) -> Iterator[Match]:
+    for definition, declared in _former_aggregates(file.unit):
         if use := _braced_use(file, definition):
             site = file.at(declared[0])
             edit = _without_default_constructor(declared)

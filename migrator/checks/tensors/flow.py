@@ -1,7 +1,7 @@
 """Follows a tensor forward: through views, variables, macros and the project's own functions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Flag, auto
 from functools import reduce
 from operator import or_
@@ -84,6 +84,11 @@ class TensorUse:
             return is_alone and is_in_return(unit, self.span.start)
         return self.index >= 0 and self.word in vocabulary.COLLECTS
 
+    def after(self, via: Via) -> "TensorUse":
+        if via is Via.NOTHING:
+            return self
+        return TensorUse(self.name, self.index, self.span, self.via | via, self.chain)
+
     def notes(self, message: str) -> tuple[Note, ...]:
         return (*self.chain, self.name.note(message))
 
@@ -135,9 +140,8 @@ class Flow:
             for marked, reach, mark in marks:
                 if reach.contains(name.offset) and precedes(marked, name):
                     via |= mark if always_holds(marked, name) else mark & Via.RESTRIDED
-            for use in trace.uses:
-                key = use.name, use.index, use.via | via
-                uses.setdefault(key, replace(use, via=use.via | via))
+            for use in (use.after(via) for use in trace.uses):
+                uses.setdefault((use.name, use.index, use.via), use)
             if trace.leaves:
                 marks.append((name, _reach(name, trace.leaves), trace.leaves))
                 if not variables.is_declared(name):
@@ -190,7 +194,7 @@ class Flow:
             rebound = Via.REBOUND if via & Via.COPIED else Via.NOTHING
             return _without_numbers(uses, leaves | rebound | (via & ~Via.COPIED))
         onward = self._destination(name, span)
-        uses += [replace(use, via=use.via | via) for use in onward.uses]
+        uses += [use.after(via) for use in onward.uses]
         return _without_numbers(uses, leaves if via else leaves | onward.leaves)
 
     def _destination(self, name: Name, span: Span) -> Trace:
@@ -257,18 +261,20 @@ class Flow:
         return Trace(tuple(uses), leaves)
 
     def _result(self, call: Name, via: Via) -> list[TensorUse]:
-        return [replace(use, via=use.via | via) for use in self.of_result(call)]
+        return [use.after(via) for use in self.of_result(call)]
 
     def _entered(self, call: Name, variable: Variable, message: str = "") -> Trace:
         trace = self._trace(variable)
         step = call.note(message or f"passed to `{call.word}`")
-        uses = tuple(replace(use, chain=(step, *use.chain)) for use in trace.uses)
+        uses = tuple(
+            TensorUse(u.name, u.index, u.span, u.via, (step, *u.chain)) for u in trace.uses
+        )
         return Trace(uses, trace.leaves if "&" in variable.declared else trace.leaves & Via.CHECKED)
 
 
 def _without_numbers(uses: list[TensorUse], leaves: Via) -> Trace:
     """What an accessor gives is a number, and of no interest, unless it is a pointer."""
-    return Trace(tuple(use for use in uses if use.is_raw or Via.ACCESSED not in use.via), leaves)
+    return Trace(tuple(use for use in uses if Via.ACCESSED not in use.via or use.is_raw), leaves)
 
 
 def _is_handed_on(info: Name) -> bool:
@@ -321,8 +327,8 @@ def _step(method: Name) -> Via | None:
         dimension = items[word != "unbind" :]
         is_outermost = not dimension or method.unit.spelling(dimension[0]) == "0"
         return Via.NOTHING if is_outermost else Via.RESTRIDED
-    if word in vocabulary.RESTRIDES | vocabulary.RESTRIDES_IN_PLACE:
+    if word in vocabulary.RESTRIDES or word in vocabulary.RESTRIDES_IN_PLACE:
         return Via.RESTRIDED
-    is_same = word in vocabulary.RESHAPES | vocabulary.UNWRAPS or word.endswith("_")
+    is_same = word in vocabulary.RESHAPES or word in vocabulary.UNWRAPS or word.endswith("_")
     is_tensor = word == "data" and not vocabulary.gives_pointer(method)
     return Via.NOTHING if is_same or is_tensor else None

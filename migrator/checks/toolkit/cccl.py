@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.core.fixes import Fix, Match, NeedsHelper, Span, Unfixable
+from migrator.core.memo import remembered
 from migrator.program.builds.mentions import build_strings
 from migrator.program.cxx.scopes import full_names, lookup
 from migrator.rule.editing import Part, replace, splice
@@ -40,13 +41,18 @@ def is_in_library(site: Site, library: str) -> bool:
     name, project = site.name, site.project
     if name.access is not None or (library,) not in full_names(project, name):
         return False
-    if any(vendored_library(site, unit).lower() == library for unit in project.visible(site.unit)):
+    if library in _copies_seen(site.about(site.unit)):
         return False
     if name.scopes:
         opened = re.compile(rf"\bnamespace\s+{library}\s*\{{")
         own = project.own_definitions(site.unit, site.word)
         return not any(opened.search(unit.code) for unit, _ in own)
     return not lookup(project, name, tuple(Kind)) and not project.macros(site.unit, site.word)
+
+
+@remembered
+def _copies_seen(file: File) -> set[str]:
+    return {vendored_library(file, unit).lower() for unit in file.project.visible(file.unit)}
 
 
 def private_headers(file: File) -> Iterator[Match]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from migrator.catalogue.target import target
 from migrator.core.fixes import Fix, Match, Note, Span
+from migrator.core.memo import remembered
 from migrator.program.builds.mentions import build_strings
 from migrator.program.project import Project
 from migrator.rule.editing import insert, replace
@@ -79,14 +80,21 @@ def _is_fallback(unit: Unit, include: Include) -> bool:
     )
 
 
+@remembered
+def _opened_with_clash(unit: Unit) -> re.Match[str] | None:
+    opened = _UNVERSIONED.search(unit.code)
+    return opened if opened and _IN_BOTH.search(unit.code, opened.end()) else None
+
+
+@remembered
 def _switches_off(unit: Unit) -> bool:
     return "DISABLE" in unit.code and bool(_SWITCHED_OFF.search(unit.code))
 
 
 def clashing_copy(file: File) -> Iterator[Match]:
     project, copy = file.project, file.unit
-    opened = _UNVERSIONED.search(copy.code)
-    if not opened or not _IN_BOTH.search(copy.code, opened.end()):
+    opened = _opened_with_clash(copy)
+    if not opened:
         return
     if not copy.is_for_target(opened.start()) or not is_in_extension(file):
         return

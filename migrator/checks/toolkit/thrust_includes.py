@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import repeat
 
 from migrator.checks.toolkit.cccl import is_in_library
 from migrator.core.fixes import Fix, Match
 from migrator.core.graphs import reachable
-from migrator.program.cxx.headers import TORCH_HEADER
 from migrator.program.cxx.include_order import include_order
 from migrator.program.project import is_compiled
 from migrator.rule.site import File, Site
@@ -113,10 +113,10 @@ def _is_brought(site: Site, root: Unit, header: str) -> bool:
     # A macro is expanded later, and a header that nothing compiles may count on its includer.
     is_placed = is_compiled(root) and not site.unit.macro_at(site.name.offset)
     included = order.before(site.unit, site.name.offset) if is_placed else order.headers
-    return included is None or any(
-        header in brought_by(other) or _may_bring_thrust(other) for other in included
-    )
+    return included is None or any(map(_brings, included, repeat(header)))
 
 
-def _may_bring_thrust(header: str) -> bool:
-    return bool(TORCH_HEADER.fullmatch(header)) and header.startswith("ATen/native/")
+@cache
+def _brings(included: str, header: str) -> bool:
+    """A header of ATen's kernels may bring any."""
+    return header in brought_by(included) or included.startswith("ATen/native/")

@@ -97,9 +97,8 @@ class CallGraph:
     def _reached_by(self, word: str) -> dict[Routine, list[tuple[Routine, Name]]]:
         """For all overloads at once: the routines that name each, and where."""
         found = defaultdict(list)
-        for use in self._mentions(word):
-            caller = self.routine_at(use.unit, use.offset) if use.unit.is_live(use.offset) else None
-            if caller:
+        for use in self._live_mentions(word):
+            if caller := self.routine_at(use.unit, use.offset):
                 for callee in dict.fromkeys(self.targets(use)):
                     found[callee].append((caller, use))
         return found
@@ -129,13 +128,14 @@ class CallGraph:
         entries, word = self.entries(routine.unit), _called_as(function)
         if not entries or routine in entries or word.isupper() or function.may_be_member:
             return False
-        return all(use == routine.name for use in self._mentions(word))
+        mentions = (use for unit in self.units if word in unit.words for use in names(unit, word))
+        return all(use is routine.name for use in mentions)
 
     @remembered
     def pointers_to(self, routine: Routine) -> list[Name]:
         """Where it is reached other than by a call or as an entry point."""
         function, word = routine.function, routine.name.word
-        uses = [u for u in self._mentions(word) if u != routine.name and u.unit.is_live(u.offset)]
+        uses = [use for use in self._live_mentions(word) if use is not routine.name]
         if function is None:  # outside a function, a macro may define one
             code = (use for use in uses if use.unit.is_code(use.offset))
             return [use for use in code if not self.routine_at(use.unit, use.offset)]
@@ -145,11 +145,16 @@ class CallGraph:
             return [p for p in self._pasted if word.startswith(p.word) or word.endswith(p.word)]
         return [
             use
-            for use in uses
-            if use.arguments is None and use.access is None
-            if use.after in (",", ")", ";", "}") and use.before in ("&", "(", ",", "=", "{")
-            if word not in function.scopes and not lookup(self.project, use)
+            for use in (self._handed_on(word) if word not in function.scopes else ())
+            if use is not routine.name
         ]
+
+    @remembered
+    def _handed_on(self, word: str) -> Iterator[Name]:
+        for use in self._live_mentions(word):
+            if use.arguments is None and use.access is None and use.after in (",", ")", ";", "}"):
+                if use.before in ("&", "(", ",", "=", "{") and not lookup(self.project, use):
+                    yield use
 
     @remembered
     def runs_for_torch(self, routine: Routine) -> bool:
@@ -174,8 +179,8 @@ class CallGraph:
         return sorted({*filter(None, macros), *functions, *entries}, key=lambda r: r.body)
 
     @remembered
-    def _mentions(self, word: str) -> list[Name]:
-        return [use for unit in self.units if word in unit.words for use in names(unit, word)]
+    def _live_mentions(self, word: str) -> list[Name]:
+        return [use for unit in self.units if word in unit.words for use in _live(unit, word)]
 
     @remembered
     def above(self, routine: Routine) -> list[Routine]:
@@ -187,6 +192,10 @@ class CallGraph:
 
     def below(self, *routines: Routine) -> list[Routine]:
         return reachable(routines, self._callees)
+
+    def walk_below(self, *routines: Routine) -> Iterator[Routine]:
+        """For a search that may stop early, and then spares building the rest of the graph."""
+        return walk(routines, self._callees)
 
     @remembered
     def _callees(self, routine: Routine) -> list[Routine]:
@@ -258,8 +267,7 @@ class CallGraph:
     @cached_property
     def _pasted(self) -> list[Name]:
         """How the names that macros put together begin or end."""
-        pasting = (unit for unit in self.units if "##" in unit.code)
-        return [Name(u, m[0], m.start()) for u in pasting for m in _PASTED.finditer(u.code)]
+        return [name for unit in self.units for name in _pasted_in(unit)]
 
     @cached_property
     def _words(self) -> frozenset[str]:
@@ -268,6 +276,17 @@ class CallGraph:
     @cached_property
     def _of_classes(self) -> dict[str, list[Function]]:
         return group_by(chain.from_iterable(map(_named_as_class, self.units)), _called_as)
+
+
+@remembered
+def _live(unit: Unit, word: str) -> list[Name]:
+    return [name for name in names(unit, word) if unit.is_live(name.offset)]
+
+
+@remembered
+def _pasted_in(unit: Unit) -> list[Name]:
+    found = _PASTED.finditer(unit.code) if "##" in unit.code else ()
+    return [Name(unit, match[0], match.start()) for match in found]
 
 
 @remembered

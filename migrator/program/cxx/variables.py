@@ -39,6 +39,7 @@ class Variable:
         return [n for n in found if n.is_unqualified and not n.is_pasted and unit.is_live(n.offset)]
 
 
+@remembered
 def live_calls(unit: Unit, words: frozenset[str]) -> list[Name]:
     found = names(unit, *sorted(words & unit.words))
     return [name for name in found if name.arguments and unit.is_live(name.offset)]

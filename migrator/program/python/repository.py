@@ -34,6 +34,10 @@ class Repository(Remembering):
         self._by_module = {module_path(script.path): script for script in scripts}
         self._by_name = group_by(self._by_module, lambda module: module.name)
 
+    def forget(self) -> None:
+        super().forget()
+        self.kept.clear()
+
     @staticmethod
     def around(project: Project, script: Script) -> "Repository":
         known = _known_repositories(project)

@@ -201,7 +201,7 @@ def class_name(unit: Unit, node: "Node") -> str:
 
 def _declaration(name: Name) -> Declaration | None:
     before = name.previous_token[0]
-    if before in _NEVER_BEFORE_DECLARATOR or name.next_token[0] == "::":
+    if before in _NEVER_BEFORE_DECLARATOR:
         return None
     if before in _BEGINS_OPERAND and name.next_token[0] in _ONLY_AFTER_OPERAND:
         return None
