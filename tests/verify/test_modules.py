@@ -159,7 +159,7 @@ class TestAfterOneBuild:
             ("kit.cython", "`kit.boxes`, which was not built"),
             ("kit.cython_member", "`boxes`, which was not built"),
             ("kit.cython_renamed", "`fast_boxes`, which was not built"),
-            ("plain.namesake", "`plain.fastops`, which was not built"),
+            ("kit.plain.namesake", "`kit.plain.fastops`, which was not built"),
             ("train", "trains"),
             ("options", "parses arguments"),
         ],
