@@ -119,39 +119,53 @@ class Exports:
 
     def _differ(self, prototype: Prototype, definition: Prototype) -> bool:
         """C linked the two by name alone, and the function then read the wrong values."""
-        is_as_long = len(prototype.declarators) == len(definition.declarators)
-        return not is_as_long or self._differ_in_type(prototype, definition)
-
-    def _differ_in_type(self, *functions: Prototype) -> bool:
-        numbers = (map(self._number, function.declarators) for function in functions)
-        return any(a and b and a != b for a, b in zip(*numbers, strict=False))
+        declared, defined = (
+            [self._number(p) for p in function.declarators] for function in (prototype, definition)
+        )
+        return len(declared) != len(defined) or any(
+            a and b and a != b for a, b in zip(declared, defined, strict=True)
+        )
 
     def _fitted(self, prototype: Prototype, definition: Function) -> Edit | None:
         """Last parameters that only one of the two has did no harm in C, if nothing read them."""
         unit, defined = definition.unit, definition.parameters.items
         count, own = len(prototype.declarators), len(definition.declarators)
         shared = min(count, own)
-        if count == own or not shared or self._differ_in_type(prototype, definition):
+        # C++ links by type, so one that differs would make the whole module fail to load.
+        if (
+            count == own
+            or not shared
+            or prototype.signature[:shared] != definition.signature[:shared]
+        ):
             return None
-        if any("..." in f.unit.spelling(f.parameters.span) for f in (prototype, definition)):
+        if not all(map(self._has_plain_parameters, (prototype, definition))):
             return None
         surplus = filter(None, (variables.parameter(definition, i) for i in range(shared, own)))
         if any(each.uses or variables.captures(self._project, each) for each in surplus):
             return None
-        if any(len(others.items) != count for others in self._other_lists(definition)):
+        if any(not found or len(found.items) != count for found in self._other_lists(definition)):
+            return None
+        # The source need not include the header, and so may not know its aliases.
+        if any(self._binder.resolved(p) != p.type for p in prototype.declarators[shared:]):
             return None
         added = "".join(f", {kind}" for kind in prototype.written_types[shared:])
         return Edit(unit.path, defined[shared - 1].end, defined[-1].end, added)
 
-    def _other_lists(self, definition: Function) -> Iterator[Arguments]:
-        """Of the function's declarations and calls."""
+    def _has_plain_parameters(self, function: Prototype) -> bool:
+        """No `...`, `#if` or macro makes their number another than it seems."""
+        unit, span = function.unit, function.parameters.span
+        macros = (self._project.macros(unit, p.type) for p in function.declarators if not p.name)
+        return not re.search(r"\.\.\.|#", unit.code[slice(*span)]) and not any(macros)
+
+    def _other_lists(self, definition: Function) -> Iterator[Arguments | None]:
+        """Of the function's declarations and calls. None where its address is taken."""
         pasted, unit = PastedNames.around(self._project, definition.unit), definition.unit
         opening = definition.parameters.opening
         mention = pasted.with_parameter(unit, opening + 1)
         plain = self._project.uses(self._project.neighbours(unit), definition.name.word)
         named = [(m.name, m.arguments) for m in pasted.namesakes(mention)] if mention else []
         for name, listed in named or [(name, name.arguments) for name in plain]:
-            if listed and (name.unit, listed.opening) != (unit, opening):
+            if not listed or (name.unit, listed.opening) != (unit, opening):
                 yield listed
 
     def _number(self, variable: Declarator) -> str:

@@ -26,6 +26,11 @@ _UNBOUND = [
     ("float *f(void);", "float *f(void) { return 0; }", "`float*`"),
     ("int f(float x);", "int f(double x) { return 0; }", "other parameters"),
     ("int f(int x);", "int f(int x, int y) { return y; }", "other parameters"),
+    ("int f(int x, THFloatTensor *a, int n);", "int f(int x, int n) { return n; }", "other param"),
+    ("int f(int x);", "#define MORE int y\nint f(int x, MORE) { return y; }", "other parameters"),
+    ("int f(int x);", "int f(int x\n#if A\n, int y\n#endif\n) { return x; }", "other parameters"),
+    ("typedef int n; int f(int x, n y);", "int f(int x) { return x; }", "other parameters"),
+    ("int f(int x);", "int f(int x, int y) { return x; }\nint (*p)(int, int) = f;", "other param"),
     ("int f(int x);", "#define Y y\nint f(int x, int y) { return Y; }", "other parameters"),
     (
         "int f(int x);",
