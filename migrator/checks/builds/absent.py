@@ -85,7 +85,11 @@ def _absent_headers(
     script = binary.script
     for source in binary.sources if binary.kind.is_extension else ():
         root = source.real_path and project.units.get(source.real_path)
-        for unit, include in unresolved_includes(project, build, binary, root) if root else ():
+        if not root:
+            continue
+        is_optional = not by_default(binary.when | source.item.when)
+        found = unresolved_includes(project, build, binary, root, is_optional=is_optional)
+        for unit, include in found:
             path = Path(os.path.normpath(unit.path.parent / include.header))
             if _may_appear(project, script, path.name) or _may_be_made(project, script, path):
                 continue

@@ -78,6 +78,9 @@ def test_an_absent_header_of_an_extension_that_the_environment_turns_on(tmp_path
     [
         ('#include "../common/sort.cpp"', "/opt/include", True),
         ('#include "tiles.cuh"', "include", True),
+        ('#include "../common/book.h"', "include", True),
+        ('#include "../common/book.h"', "/opt/include", False),
+        ('#include "./ATen/ATen.h"', "include", False),
         ("#include <scan/steps.h>", "include", True),
         ("#include <scan/steps.h>", "scan", False),
         ("#include <library/steps.h>", "include", False),
@@ -94,6 +97,23 @@ def test_an_absent_file_that_a_header_includes(tmp_path, text, folder, is_report
     found = blockers(tmp_path, f'modules += [CUDAExtension("b", ["scan/a.cu"], {options})]', files)
     places = [(f.rule, Path(f.related[0].path).name, f.related[0].line) for f in found]
     assert places == [("missing-source", "steps.cuh", 2)] * is_reported
+
+
+@pytest.mark.parametrize(
+    ("lines", "files"),
+    [
+        ('modules[0].include_dirs.append(os.environ["KIT"])', {}),
+        ('os.environ["CPATH"] = "/opt/kit"', {}),
+        ("", {"setup.cfg": "[build_ext]\ninclude_dirs = /opt/kit\n"}),
+    ],
+)
+def test_a_header_may_be_in_a_folder_that_is_added_another_way(tmp_path, lines, files):
+    assert not blockers(tmp_path, lines, files | {"ops.cpp": f'{TORCH}#include "kit.cuh"\n'})
+
+
+def test_a_kit_that_only_another_platform_needs_may_be_absent(tmp_path):
+    lines = 'if sys.platform == "win32": modules.append(CUDAExtension("more", ["win.cpp"]))'
+    assert not blockers(tmp_path, lines, {"win.cpp": '#include "../kit/kit.h"\n'})
 
 
 def test_a_source_that_moved_is_pointed_to(tmp_path):
