@@ -31,6 +31,8 @@ PROMOTES_SINCE = {
     **dict.fromkeys(("clamp", "clamp_min", "clamp_max"), (1, 12)),
 }
 """Before, a floating-point number was cast to the dtype of the integer tensor beside it."""
+INTEGRAL_RANDINT = (1, 0)
+"""In Python. Before, it gave floats."""
 INTEGRAL_SINCE = {"arange": (1, 4), "full": (1, 7), "randperm": (1, 9), "randint": (1, 13)}
 """Before, these gave floats unless they were told a dtype."""
 

@@ -190,6 +190,12 @@ def f(size, kernel, stride):
 """
 
 
+def test_random_numbers_that_were_floats_are_not_truncated(tmp_path):
+    text = "import torch\nn = torch.randint(1, 9, (2,))\ndef f(x): return (x - n) / n\n"
+    assert ported(tmp_path / "a", text, from_torch="0.4").rules == set()
+    assert ported(tmp_path / "b", text, from_torch="1.0").rules == {"python-integer-division"}
+
+
 def test_a_division_among_integer_tensors_is_truncated_before_type_promotion(tmp_path):
     outcome = ported(tmp_path / "a", SIZES, from_torch="0.4")
     assert outcome.rules == {"python-integer-division"}

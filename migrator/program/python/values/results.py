@@ -246,7 +246,11 @@ class Results:
             found = data._replace(form=found.form, is_scalar=is_scalar, is_native=False)
             found = found if may_be_tensor else found._replace(device=device)
         elif word in ("randperm", "randint"):
-            found = found.holding(Dtype.INTEGRAL, False if word == "randperm" else None)
+            was_float = (
+                word == "randint" and found.is_tensor and self._is_before(dtypes.INTEGRAL_RANDINT)
+            )
+            dtype = None if was_float else Dtype.INTEGRAL
+            found = found.holding(dtype, False if word == "randperm" else None)
         elif word == "arange":
             found = self._counted(factory, found)
         elif word == "full" and (fill := factory.given("fill_value", 1)):
