@@ -65,3 +65,20 @@ def test_the_fix_is_withheld_if_only_the_searched_folder_is_named(project):
     assert any("would take for a source" in finding.help for finding in result.remaining)
     assert "THError" in Path("src/cpu/a.cpp").read_text()
     assert not [name for name in tree() if name.endswith(".h")]
+
+
+def test_a_filter_that_cannot_be_evaluated_withholds_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    search = '[name for name in glob.glob("*") if __import__("re").match(".*cpp", name)]'
+    write_files(".", {"setup.py": SETUP.replace("SEARCH", search), "a.cpp": NEEDS_HELPER})
+    assert not migrate(apply=True).remaining
+    assert listed_sources() == ["a.cpp"]
+
+
+def test_a_search_from_a_sibling_folder_counts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = SETUP.replace("SEARCH", 'glob.glob("../src/*")')
+    write_files(".", {"python/setup.py": script, "src/a.cpp": NEEDS_HELPER, ".git/HEAD": ""})
+    assert not migrate(apply=True).remaining
+    assert list(Path().rglob("*.h")) == [Path("migrate_thc_helpers.h")]
+    assert not migrate().changes

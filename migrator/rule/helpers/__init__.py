@@ -55,7 +55,7 @@ def place_near(
     name: str,
 ) -> Path | None:
     """Beside the caller, or above it if the build takes every file of that folder for a source."""
-    root = project.extension(caller).root
+    root = os.path.commonpath([e.root for e in project.with_borrowers(project.extension(caller))])
     above = (folder for folder in caller.path.parents[1:] if folder.is_relative_to(root))
     paths = (folder / name for folder in (caller.path.parent, *above))
     return next((p for p in paths if _has_room(project, caller, p, named_folders, is_free)), None)
