@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from migrator.checks.loading.facts import StaticObject, Storage, last_word
 from migrator.checks.loading.holdings import CALLBACK, SMART_POINTER, TENSOR, Holding, holdings
@@ -114,7 +115,7 @@ def _in_destructor(program: Program, root: Unit, part: Holding) -> Iterator[_Rel
 def _in_function(
     program: Program, root: Unit, name: str, chain: tuple[Note, ...]
 ) -> Iterator[_Release]:
-    for owner, function in program.functions(root, name)[:1]:
+    for owner, function in islice(program.functions(root, name), 1):
         if (body := program.body(owner, function.key)) is None:
             continue
         entered = (*chain, program.note(owner, function.place, f"`{function.name}` runs at exit"))

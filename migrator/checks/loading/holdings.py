@@ -9,6 +9,7 @@ from migrator.checks.loading.program import Program
 from migrator.checks.loading.typenames import Component, components
 from migrator.checks.tensors.vocabulary import METADATA, TYPE_QUERIES
 from migrator.core.fixes import Note
+from migrator.core.memo import remembered
 from migrator.syntax.cxx.tokens import Words
 from migrator.syntax.cxx.unit import Unit
 
@@ -40,6 +41,7 @@ class Holding:
         return self.own is None and any(p.fullmatch(self.component.name) for p in patterns)
 
 
+@remembered
 def holdings(program: Program, root: Unit, found: StaticObject) -> list[Holding]:
     """The object's own type comes first. Nothing behind a raw pointer is held."""
 

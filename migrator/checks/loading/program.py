@@ -1,6 +1,6 @@
 """One binary's translation units, linked: which definition a call or a use leads to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -62,8 +62,11 @@ class Program:
 
     @cached_property
     def objects(self) -> list[tuple[Unit, StaticObject]]:
-        listed = ((root, found) for root in self.roots for found in self.survey(root).objects)
-        return [(root, found) for root, found in listed if not self._is_function(root, found)]
+        return [(root, found) for root in self.roots for found in self.objects_in(root)]
+
+    @remembered
+    def objects_in(self, root: Unit) -> list[StaticObject]:
+        return [found for found in self.survey(root).objects if not self._is_function(root, found)]
 
     @cached_property
     def initialisers(self) -> list[list[Frame]]:
@@ -112,22 +115,25 @@ class Program:
     def all_functions(self, root: Unit) -> list[Definition]:
         return _asked(self.project, root, functions_named, None) or []
 
-    def functions(self, root: Unit, name: str) -> list[tuple[Unit, Definition]]:
-        """The definitions that `name` may mean in `root`: its own, or else the binary's."""
+    def functions(self, root: Unit, name: str) -> Iterable[tuple[Unit, Definition]]:
+        """The definitions that `name` may mean in `root`: its own, or else the binary's.
+
+        Those come one by one, since each translation unit may have to be parsed for it.
+        """
         if own := [(root, function) for function in self._defined(root, name)]:
             return own
         word = last_word(name).lstrip("~")
         if not self._is_declared(root, word):
             return []
         holders = {found.unit for found in definitions(self.project, self.binary, word)}
-        return [
+        return (
             (other, function)
             for other in self.binary.roots
             if not holders.isdisjoint(self.project.closure(other))
             or (not holders and other in self.roots)  # a macro may define it
             for function in self._defined(other, name)
             if function.is_external
-        ]
+        )
 
     def object_of(self, root: Unit, use: ObjectUse) -> tuple[Unit, StaticObject] | None:
         """The definition; the translation unit's own, where it has one."""
@@ -188,17 +194,23 @@ class Program:
                     break
         found = self.functions(root, name)
         if call.usr:
-            found = [entry for entry in found if entry[1].usr == call.usr] or [
-                entry for entry in found if entry[1].name == name
+            every = list(found)
+            found = [entry for entry in every if entry[1].usr == call.usr] or [
+                entry for entry in every if entry[1].name == name
             ]
+        elif name == call.name and call.is_member:
+            found = (entry for entry in found if entry[1].is_method)
         elif name == call.name:
-            siblings = [entry for entry in found if entry[1].name == f"{owner}::{name}"]
-            others = [entry for entry in found if entry[1].is_method == call.is_member]
-            found = others if call.is_member or not siblings else siblings
-        found = [entry for entry in found if call.count in entry[1].counts]
-        # Guessing among overloads or classes would make up a chain.
-        if len({(self.unit(other, f.place), f.place.offset) for other, f in found}) == 1:
-            yield found[0][0], found[0][1].key
+            every = list(found)
+            siblings = [entry for entry in every if entry[1].name == f"{owner}::{name}"]
+            found = siblings or [entry for entry in every if not entry[1].is_method]
+        first: dict[tuple[Unit, int], tuple[Unit, str]] = {}
+        for other, function in (entry for entry in found if call.count in entry[1].counts):
+            place = self.unit(other, function.place), function.place.offset
+            first.setdefault(place, (other, function.key))
+            if len(first) > 1:
+                return  # Guessing among overloads or classes would make up a chain.
+        yield from first.values()
 
     def _defined(self, root: Unit, name: str) -> list[Definition]:
         word = last_word(name)

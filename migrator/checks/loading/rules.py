@@ -29,9 +29,14 @@ def examine(project: Project, binary: Linked) -> Iterator[Match]:
     from migrator.checks.loading.custom_classes import operators_apart
     from migrator.checks.loading.dynamic_global import exposed
     from migrator.checks.loading.exit_order import late_releases
+    from migrator.checks.loading.holdings import holdings
     from migrator.checks.loading.program import Program
 
     program = Program(project, binary)
+    # The rules ask this of every object. Now the worker still has each translation unit parsed.
+    for root in program.roots:
+        for found in program.objects_in(root):
+            holdings(program, root, found)
     races = init_order.races(program)
     yield from (init_order.reported(program, race) for race in races)
     yield from operators_apart(program)
