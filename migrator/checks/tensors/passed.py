@@ -29,6 +29,7 @@ class Choice:
     note: Note
     is_alone: bool
     """Every caller does, so no other argument can have been meant to follow it."""
+    reads_strides: bool = False
 
 
 class PassedLayouts:
@@ -56,7 +57,9 @@ class PassedLayouts:
         # A test or a script shows how to call the function only where no wrapper does.
         calls = [call for call in self._calls if call.is_wrapper] or self._calls
         if minding := next((c for c in calls if minds_strides(self._repository, c)), None):
-            return Choice(_note(minding, "this caller reads strides"), is_alone=False)
+            return Choice(
+                _note(minding, "this caller reads strides"), is_alone=False, reads_strides=True
+            )
         choosing = [call for call in calls if self._is_chosen(call, argument)]
         if not choosing:
             return None

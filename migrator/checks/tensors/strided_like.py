@@ -10,6 +10,7 @@ from migrator.checks.tensors.arguments import computed_raw, first_raw_use, only_
 from migrator.checks.tensors.computations import Computation, computation_on, uses_of_result
 from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
 from migrator.checks.tensors.non_contiguous import made_contiguous
+from migrator.checks.tensors.passed import passed_to
 from migrator.checks.tensors.pointers import Effect, access
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
 from migrator.core.fixes import Change, Fix, Match, Note
@@ -230,6 +231,7 @@ def _match(source: Source, result: _Result) -> Match | None:
         operation, result.operand.span, may_alias=_needs_alias(source, need, uses)
     )
     is_in_step = source.has_raw_sibling or (need.what != _VIEWED and source.is_permuted_raw)
+    is_in_step = is_in_step or _caller_may_mean_layout(source, need, uses)
     is_called_for = (
         _is_plain_copy(source, result) or written_for(flow.project, call.unit).is_certain
     )
@@ -248,6 +250,16 @@ def _match(source: Source, result: _Result) -> Match | None:
         fix,
         f"{need.help} {cure}",
         (source.origin, *result.operand.chain, *notes),
+    )
+
+
+def _caller_may_mean_layout(source: Source, need: _Need, uses: tuple[TensorUse, ...]) -> bool:
+    """It may transpose a tensor to get a result in that order, or pass on its strides."""
+    if (given := source.argument) is None:
+        return False
+    choice = passed_to(source.flow, given.entry).choice_for(given)
+    return choice is not None and (
+        reads_strides(uses) or (choice.reads_strides and need.what == _RAW)
     )
 
 

@@ -107,3 +107,23 @@ def test_the_chain_runs_from_the_transpose_to_the_view(tmp_path):
     body = "x.transpose_(0, 1);\n  auto z = at::zeros_like(x);\n  flat(z);"
     (finding,) = outcome_of(tmp_path, body).result.findings
     assert [place.line for place in (finding, *finding.related)] == [5, 4, 6, 2]
+
+
+@pytest.mark.parametrize(
+    ("walk", "call", "is_fixed"),
+    [
+        ("z.stride(0), z.stride(1)", "x, 1", True),
+        ("z.stride(0), z.stride(1)", "x.t(), 1", False),
+        ("step", "x.t(), 1", True),
+        ("step", "x, x.stride(1)", False),
+    ],
+)
+def test_a_layout_that_the_caller_may_mean_is_kept(tmp_path, walk, call, is_fixed):
+    files = {
+        "ext.cpp": f"{TORCH}void run(at::Tensor x, int step) {{\n"
+        f"  auto z = at::zeros_like(x); walk(z.data_ptr(), {walk});\n}}\n"
+        'PYBIND11_MODULE(ext, m) { m.def("run", &run); }\n',
+        "wrap.py": f"import torch, ext\ndef run(x): return ext.run({call})\n",
+    }
+    outcome = migrated(tmp_path, files, select=[RULE])
+    assert (FORMAT in outcome.files["ext.cpp"], not outcome.result.remaining) == (is_fixed,) * 2
