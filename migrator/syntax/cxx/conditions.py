@@ -39,7 +39,9 @@ _CCCL = {
     (11, 8): (1, 15), (12, 0): (2, 0), (12, 2): (2, 1), (12, 3): (2, 2), (12, 4): (2, 3),
     (12, 5): (2, 4), (12, 6): (2, 5), (12, 8): (2, 7), (12, 9): (2, 8),
 }  # fmt: skip
-_ONLY_ROCM = lazy_regex(r"__HIP\w*|__HCC\w*|(USE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION")
+_ONLY_ROCM = lazy_regex(
+    r"__HIP\w*|__HCC\w*|(USE|HAVE|WITH|\w+_WITH)_(ROCM|HIP)|HIP_DIFF|ROCM_VERSION"
+)
 _PASSED_ON_VERSION = lazy_regex(r"\w+_(CUDACC_VER|CUDA_SDK_VER|CUDA_VERSION)")
 _MACRO = lazy_regex(r"\bdefined ?\( ?(\w+) ?\)|\b([A-Za-z_]\w*)")
 _SPELLED_OUT = {"and": "&&", "or": "||", "not": "!", "true": "1", "false": "0"}

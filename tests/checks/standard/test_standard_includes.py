@@ -37,6 +37,8 @@ def added(folder, files):
         ("a.cpp", "#include <string>\n" + COUNT, ["cstdint"]),
         ("a.cpp", "#include <stdint.h>\nstd::uintptr_t address;\n", ["cstdint"]),
         ("a.cpp", COUNT + TORCH, ["cstdint"]),
+        ("a.cpp", "#include <nvtx3/nvToolsExt.h>\nfloat x = FLT_MAX;\n", ["cfloat"]),
+        ("a.cpp", "#if HAVE_ROCM\n#include <hip/hip_runtime.h>\n#endif\n" + COUNT, ["cstdint"]),
         (
             "a.cu",
             "#include <cub/cub.cuh>\n#include <thrust/sequence.h>\nfloat x = FLT_MAX;\n",
