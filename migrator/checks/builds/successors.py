@@ -84,11 +84,8 @@ class _Port:
         if margin is None or statement.names[0].name == "*":
             raise Unfixable("")
         uses = list(self._uses())
-        if (
-            not uses
-            and tree.script.path.name != "setup.py"
-            and tree.text(statement) != "import imp"
-        ):
+        is_imp = isinstance(statement, ast.Import) and "imp" in (a.name for a in statement.names)
+        if not uses and tree.script.path.name != "setup.py" and not is_imp:
             raise Unfixable("Another module may import it from here.")
         provider = self._provider()
         if not provider and uses and all(_only_compares(tree, use) for use in uses):

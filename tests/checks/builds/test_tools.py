@@ -182,6 +182,14 @@ def test_only_modules_that_a_wrapper_loads_are_mended(tmp_path):
     assert outcome.files["plot.py"] == text
 
 
+@pytest.mark.parametrize(
+    ("line", "left"), [("import imp\n", ""), ("import imp, os\n", "import os\n")]
+)
+def test_an_unused_imp_is_dropped(tmp_path, line, left):
+    outcome = migrated(tmp_path, {"plot.py": f"{line}size = 1\n", "ops.py": "import blur_cuda\n"})
+    assert outcome.files["plot.py"] == f"{left}size = 1\n"
+
+
 def test_imp_is_replaced_in_any_module(tmp_path):
     text = "import os, imp\nprint(imp.load_source('recipe', __file__ + '.txt').steps)\n"
     files = {"tools/choose.py": text, "tools/choose.py.txt": "steps = 7\n"}
