@@ -11,6 +11,7 @@ from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name
 from migrator.syntax.cxx.functions import prototypes_in
 from migrator.syntax.cxx.launches import launches_in
+from migrator.syntax.cxx.lexical import WORD
 
 _LAUNCHED = lazy_regex(r"\s*<<\s*<")
 _PLAIN_HEAD = frozenset({"__global__", "void", "static", "inline"})
@@ -45,6 +46,8 @@ def _fault(file: File, launched: Name) -> str:
 
 
 def _declares_plain_kernel(name: Name) -> bool:
+    if "auto" in WORD.findall(name.unit.slice(name.whole)):
+        return False
     declared = (found for found in prototypes_in(name.unit) if found.name == name)
     return any(found.is_kernel and _PLAIN_HEAD.issuperset(found.head.split()) for found in declared)
 
