@@ -10,6 +10,7 @@ from migrator.core.verification import Build, Verification
 from migrator.engine.result import Result
 from migrator.engine.workspace import Workspace
 from migrator.verify.building import Builder
+from migrator.verify.distributions import holds_kernels
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror
 from migrator.verify.outcomes import BuildRun, ScriptRun
@@ -97,8 +98,7 @@ class Assessment:
         ]
         included = {name for unit in units.values() for name in _INCLUDED_CUDA.findall(unit.text)}
         # A script that failed has been reported, and never got to its sources.
-        # What CMake compiles is not seen.
-        unseen = (run for run in self._scripts if run.error or run.target.recipe.runs_cmake)
+        unseen = (run for run in self._scripts if run.error or _has_cmake_kernels(run))
         roots = {run.target.script.parent for run in unseen}
         return [p for p in candidates if p.name not in included and self._root(p) not in roots]
 
@@ -113,3 +113,8 @@ class Assessment:
 
     def _original(self, copy: str) -> Path:
         return self._mirror.original_of(Path(copy)) or Path(copy)
+
+
+def _has_cmake_kernels(run: ScriptRun) -> bool:
+    """Which files CMake compiled is not seen, only whether nvcc compiled any."""
+    return run.target.recipe.runs_cmake and run.wheel is not None and holds_kernels(run.wheel)

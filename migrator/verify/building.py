@@ -18,7 +18,7 @@ from migrator.program.builds.switches import ARCHITECTURES
 from migrator.program.surroundings import project_around
 from migrator.verify.backup import Backup
 from migrator.verify.cache import with_cache
-from migrator.verify.distributions import name_of
+from migrator.verify.distributions import name_of, replaces_torch
 from migrator.verify.layer import PACKAGE, Layer
 from migrator.verify.mirror import Mirror
 from migrator.verify.outcomes import (
@@ -105,6 +105,12 @@ class Builder:
         )
         python, variables = self.python, self.environment
         return Site(self._scratch, self._mirror, python, variables, root, binaries, self._progress)
+
+    def would_replace_torch(self, run: ScriptRun) -> bool:
+        """`setup.py install` makes no wheel, so there only what it left behind tells."""
+        if run.wheel:
+            return replaces_torch(run.wheel)
+        return run.target.is_installed and (self._layer.packages / "torch").exists()
 
     def backup(self) -> Backup:
         """Of all that `install` can change."""

@@ -19,6 +19,12 @@ def replaces_torch(wheel: Path) -> bool:
         return name_of(wheel) == "torch" or any(n.startswith("torch/") for n in archive.namelist())
 
 
+def holds_kernels(wheel: Path) -> bool:
+    """nvcc puts them into a section of this name."""
+    with zipfile.ZipFile(wheel) as archive:
+        return any(b".nv_fatbin" in archive.read(n) for n in archive.namelist() if ".so" in n)
+
+
 def missing_requirements(wheels: Iterable[Path], interpreter: Mapping[str, Any]) -> list[str]:
     """Each as the project spells it, with the version that is there instead."""
     python = interpreter["version"]

@@ -19,7 +19,7 @@ from migrator.program.surroundings import project_around
 from migrator.sources.walk import is_installed
 from migrator.verify.assessment import Assessment
 from migrator.verify.building import Builder
-from migrator.verify.distributions import missing_requirements, replaces_torch
+from migrator.verify.distributions import missing_requirements
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror
 from migrator.verify.modules.importing import import_modules
@@ -164,7 +164,7 @@ def _faults(builder: Builder, checked: Assessment) -> dict[Runnable, str]:
             faults[run.target] = fault
         elif part:
             faults[run.target] = f"it holds what {shown(part.script)} builds"
-        elif run.wheel and replaces_torch(run.wheel):
+        elif builder.would_replace_torch(run):
             faults[run.target] = "it would replace files of PyTorch"
         elif twins:
             twin = shown(twins[0].target.script)

@@ -10,8 +10,9 @@ from pathlib import Path
 from migrator.core.paths import shown
 from migrator.engine.workspace import Workspace
 from migrator.program.builds.binary import Api
-from migrator.program.builds.cmake_sources import cmake_build, may_compile
+from migrator.program.builds.cmake_sources import cmake_build, names_source
 from migrator.program.builds.compiled import binaries_in
+from migrator.program.builds.evaluation.statements import CHANGES
 from migrator.program.builds.installing import How, Recipe, recipes
 from migrator.program.builds.model import BuildModel, build_of
 from migrator.program.cxx.clang.worker import ClangWorker
@@ -141,11 +142,14 @@ def _builds(project: Project, script: Script, unit: Unit) -> bool:
     path, folder = unit.path, script.path.parent
     # A path that is partly unknown has to spell the way there.
     step = path.relative_to(folder).parts[0] if path.is_relative_to(folder) else None
+    # A setup.py that only completes a package is no file of this run.
+    is_read = script.path in project.scripts
+    lists = cmake_build(project, project.extension(script)) if is_read else []
     return any(
         source.may_be(path) and (source.path or step in source.text.split("/"))
         for binary in binaries_in(project, script)
         for source in binary.sources
-    ) or any(may_compile(project, s, unit) for s in cmake_build(project, project.extension(script)))
+    ) or any(names_source(s, unit) for s in lists)
 
 
 def _target(project: Project, recipe: Recipe) -> Runnable | None:
@@ -196,16 +200,26 @@ def _loader(
 
 
 def _steps_to(call: ast.Call, around: list[ast.stmt], tree: Tree) -> list[ast.stmt | ast.Call]:
-    """The call, after those statements of its branch that define the names that it uses."""
+    """The call, after those statements of its branch that define or change what it uses."""
     steps: list[ast.stmt | ast.Call] = [call]
     for statement in around:
         block = tree.block(statement)
         for earlier in reversed(block[: block.index(statement)]):
             used = {name.id for name in find(ast.Name, *steps)}
-            given = {n.id for n in find(ast.Name, earlier) if isinstance(n.ctx, ast.Store)}
-            if isinstance(earlier, ast.Import | ast.ImportFrom) or used & given:
+            if isinstance(earlier, ast.Import | ast.ImportFrom) or used & _changed_by(earlier):
                 steps.insert(0, earlier)
     return steps
+
+
+def _changed_by(statement: ast.stmt) -> set[str]:
+    """Also as in `sources.append(name)` and `flags[key] = value`."""
+    if isinstance(statement, _Function | ast.ClassDef):
+        return {statement.name}
+    stored = [node for node in find(ast.Subscript, statement) if isinstance(node.ctx, ast.Store)]
+    methods = [node for node in find(ast.Attribute, statement) if CHANGES.fullmatch(node.attr)]
+    changed = find(ast.Name, *(node.value for node in stored), *(node.value for node in methods))
+    changed += (name for name in find(ast.Name, statement) if isinstance(name.ctx, ast.Store))
+    return {name.id for name in changed}
 
 
 def _calls(scope: ast.AST, loads: set[ast.AST], names: Collection[str] = ()) -> list[ast.Call]:

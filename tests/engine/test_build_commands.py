@@ -188,6 +188,18 @@ OWN_INSTALL = "class install(base):\n    def run(self):\n        write()\n"
         (WRITES + OWN_INSTALL, "import pkg.version", ["python setup.py install"]),
         (WRITES + "write()\n", "from .other import v", []),
         ("open('pkg/version.py').read()\n", "from .version import v", []),
+        (
+            "open('pkg/version.py').read()\n"
+            + WRITES.replace("version.py", "weights")
+            + OWN_INSTALL,
+            "from .version import v",
+            [],
+        ),
+        (
+            "import pathlib\nfile = pathlib.Path('pkg') / 'version.py'\nfile.write_text('')\n",
+            "from . import version",
+            [f"{PIP} -e ."],
+        ),
     ],
 )
 def test_a_setup_that_writes_a_module_of_the_package_is_run_last(here, before, start, last):
@@ -195,6 +207,18 @@ def test_a_setup_that_writes_a_module_of_the_package_is_run_last(here, before, s
     top = f"from setuptools import setup\n{before}{call}"
     files = {"setup.py": top, "pkg/__init__.py": start, "pkg/a/setup.py": setup()}
     assert here.commands(files) == [f"{PIP} -e ./pkg/a", *last]
+
+
+@pytest.mark.parametrize(
+    ("data", "last"), [("*.txt", f"{PIP} -e ."), ("a/*.so", "python setup.py install")]
+)
+def test_a_package_is_not_copied_without_what_was_built_in_place(here, data, last):
+    settings = (
+        f"packages=['pkg'], package_data={{'pkg': [{data!r}]}}, cmdclass={{'install': install}}"
+    )
+    top = f"from setuptools import setup\n{WRITES}{OWN_INSTALL}setup(name='pkg', {settings})"
+    files = {"setup.py": top, "pkg/__init__.py": "import pkg.version", "pkg/a/build.py": setup()}
+    assert here.commands(files) == ["(cd ./pkg/a && python build.py build_ext --inplace)", last]
 
 
 def test_a_library_that_must_be_built_first_is_named(here):

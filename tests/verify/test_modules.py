@@ -44,6 +44,7 @@ PROJECT = {
     "kit/boxes.pyx": "",
     "kit/cython_renamed.py": USES + "from . import fast_boxes\n",
     "setup_cython.py": "setup(ext_modules=[Extension('kit.fast_boxes', ['kit/boxes.pyx'])])\n",
+    "setup_other.py": "setup(ext_modules=[Extension('elsewhere.fastops', ['other.pyx'])])\n",
     "kit/plain/setup.py": "ffi.set_source('fastops', '')\n",
     "kit/plain/namesake.py": USES + "from .fastops import lib\n",
     "kit/on_gpu.py": USES + "import torch\nones = torch.ones(1).cuda()\n",

@@ -104,7 +104,7 @@ def test_a_script_that_exits_is_reported_with_its_reason(tmp_path):
 def test_what_cmake_builds_is_imported_and_its_errors_are_placed(tmp_path, body):
     toolchain.require_compiler()
     files = {"setup.py": CMAKE_SETUP, "CMakeLists.txt": LISTS, "op.cpp": module("ops", body)}
-    write_files(tmp_path, {**files, "kit/__init__.py": ""})
+    write_files(tmp_path, {**files, "kit/__init__.py": "", "left_out.cu": ""})
 
     result = migrate(tmp_path, verify=True)
 
@@ -112,3 +112,19 @@ def test_what_cmake_builds_is_imported_and_its_errors_are_placed(tmp_path, body)
     built = [build.name for build in result.verification.builds]
     expected = (False, [2], []) if body else (True, [], ["kit.ops"])
     assert (result.verification.passed, errors, built) == expected
+    skipped = [f.path for f in result.remaining if f.rule == "verify-cuda-skipped"]
+    assert len(skipped) == (0 if body else 1)
+
+
+def test_an_install_without_a_wheel_does_not_write_into_pytorch(tmp_path):
+    toolchain.require_compiler()
+    environment = environment_in(tmp_path / "env")
+    script = plain_script("a", "[CppExtension('a.b', ['op.cpp'])], py_modules=['torch.extra']")
+    files = {"make_ops.py": script, "op.cpp": module("b"), "torch/extra.py": ""}
+    write_files(project := tmp_path / "project", files)
+
+    result = migrate(project, apply=True, install=True, python=environment.python)
+
+    [row] = result.installation.scripts
+    assert (row.outcome, row.reason) == ("failed", "it would replace files of PyTorch")
+    assert not (environment.packages / "torch").exists()

@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 
 from migrator.engine.workspace import Workspace
@@ -53,6 +55,13 @@ def test_a_module_runs_as_far_as_its_last_load(tmp_path):
     text = LOAD + "def inner(): load('a', [])\ndef outer(): inner()\nouter()\ntrain()\n"
     (target,) = targets(tmp_path, {"ops.py": text})
     assert (target.statements, target.calls) == (4, ((2, "inner()"),))
+
+
+def test_a_load_in_a_branch_gets_all_of_its_sources(tmp_path):
+    steps = ["def more():\n    return 'b.cpp'", "sources = ['a.cpp']", "sources.append(more())"]
+    branch = indent("\n".join([*steps, "print(sources)", "load('a', sources)"]), "    ")
+    (target,) = targets(tmp_path, {"ops.py": f"{LOAD}if wanted():\n{branch}\n"})
+    assert [step for _, step in target.branches] == [*steps, "load('a', sources)"]
 
 
 def test_a_script_that_setup_py_runs_is_not_built_twice(tmp_path):
@@ -149,3 +158,21 @@ def test_a_script_above_runs_only_if_it_builds_the_sources(tmp_path, script, is_
 def test_a_script_above_runs_for_a_header_that_its_sources_include(tmp_path):
     files = {"setup.py": SETUP, "a.cpp": '#include "include/a.h"\n', "include/a.h": ""}
     assert [t.script.name for t in targets(tmp_path, files, "include")] == ["setup.py"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "is_run"), [("add_library(a ext/a.cpp)", True), ("FetchContent_Declare(x)", False)]
+)
+def test_a_script_above_runs_cmake_only_for_a_source_that_it_names(tmp_path, sources, is_run):
+    script = "import os, setuptools\nos.system('cmake .')\nsetuptools.setup(ext_modules=[Own()])\n"
+    lists = f"find_package(Torch)\n{sources}\n"
+    files = {".git/HEAD": "", "setup.py": script, "CMakeLists.txt": lists, "ext/a.cpp": ""}
+    assert bool(targets(tmp_path, files, "ext")) == is_run
+
+
+@pytest.mark.parametrize(("named", "count"), [("kit/ops", 1), ("kit", 1), (".", 2)])
+def test_a_setup_that_writes_a_module_runs_only_inside_the_named_paths(tmp_path, named, count):
+    top = "from setuptools import setup\nopen('kit/version.py', 'w')\nsetup(packages=['kit'])\n"
+    files = {".git/HEAD": "", "setup.py": top, "kit/__init__.py": "from . import version\n"}
+    files |= {"kit/ops/setup.py": SETUP, "kit/ops/a.cpp": ""}
+    assert len(targets(tmp_path, files, named)) == count

@@ -93,6 +93,11 @@ def may_compile(project: Project, script: Script, unit: Unit) -> bool:
     if any(_computes_sources(*command) for command in commands(script)):
         if unit.path.is_relative_to(_subproject(project, script)):
             return True
+    return names_source(script, unit)
+
+
+def names_source(script: Script, unit: Unit) -> bool:
+    """By its name, or by a pattern."""
     # CMake finds a source without its suffix.
     paths = (unit.path, unit.path.with_suffix(""))
     return any(_source_pattern(script).search(path.as_posix()) for path in paths)

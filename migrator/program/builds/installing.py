@@ -121,25 +121,36 @@ def recipes(project: Project, extension: Extension) -> tuple[Recipe, ...]:
                 no_deps = packages.pins_requirements(project.files, model)
                 found.append(Recipe(setup.path, How.PIP, editable=True, no_deps=no_deps))
     found.sort(key=lambda recipe: recipe.how is not How.IN_PLACE)
-    if found and (last := _completing(project, extension.root)):
+    if found and (last := _completing(project, extension.root, found)):
         return (*(recipe for recipe in found if recipe.script != last.script), last)
     return tuple(found)
 
 
-def _completing(project: Project, folder: Path) -> Recipe | None:
+def _completing(project: Project, folder: Path, before: list[Recipe]) -> Recipe | None:
     """For the setup.py that has to run before the package around this folder imports."""
     files = project.files
     for script in _setups_around(project, folder):
         package = folder.relative_to(script.path.parent).parts[:1]
         build = build_of(files, script) if package else None
         if build and _is_idle(build) and packages.ships(files, build, folder):
-            if generated.writes_module_of(files, build, *package):
+            if writes := generated.module_writes(files, build, *package):
                 no_deps = packages.pins_requirements(files, build)
                 recipe = Recipe(script.path, How.PIP, no_deps=no_deps, completes_package=True)
-                if generated.writes_as_it_installs(build):
+                if not generated.is_part_of_install(build, writes):
+                    return replace(recipe, editable=True)
+                if _survive_copy(build, [each for each in before if each.script != script.path]):
                     return replace(recipe, how=How.IN_PLACE, arguments=("install",))
-                return replace(recipe, editable=True)
     return None
+
+
+def _survive_copy(build: BuildModel, inner: list[Recipe]) -> bool:
+    """Whether the copy of the package that `build` installs has their binaries, or sources."""
+    data = list(packages.texts(build, "package_data"))
+    # Beside another build, a `load` is a fallback.
+    if all(recipe.how is How.AT_FIRST_USE for recipe in inner):
+        return bool(data) or any("include_package_data" in setup.entries for setup in build.setups)
+    in_place = any(each.how is How.IN_PLACE and "install" not in each.arguments for each in inner)
+    return not in_place or any(pattern.endswith((".so", "*")) for pattern in data)
 
 
 def _is_idle(build: BuildModel | None) -> bool:

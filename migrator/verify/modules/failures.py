@@ -22,7 +22,7 @@ _ABOUT_GPU = re.compile(r"(?i)\b(cuda|gpus?)\b")
 _NO_DATA = {"FileNotFoundError", "NotADirectoryError", "URLError", "ConnectionError", "gaierror"}
 _ASKS_MACHINE = re.compile(r"\benviron\[|^assert .*\b(exists|is_?dir|is_?file)\(|\binput\(")
 _CODE_FILE = re.compile(r"\.(so|c|cc|cpp|cu|cuh|h)\b(?![./])")
-_DECLARED = re.compile(r"""(?:Extension|set_source)\(\s*(?:name\s*=\s*)?['"](?:[\w.]*\.)?(\w+)""")
+_DECLARED = re.compile(r"""(?:Extension|set_source)\(\s*(?:name\s*=\s*)?['"]([\w.]+)""")
 # The interpreter knows only the modules that it has.
 _LOST_BY_PYTHON = {
     "3.0": "__builtin__ BaseHTTPServer commands ConfigParser copy_reg cPickle cStringIO HTMLParser "
@@ -127,7 +127,7 @@ class Judge:
     def _of_missing(self, failure: Failure, importer: Script) -> Verdict | None:
         name, is_direct = failure.missing, failure.raiser is None
         first, last = name.partition(".")[0], name.rpartition(".")[2]
-        is_foreign = self._is_foreign(last, importer)
+        is_foreign = self._is_foreign(name, importer)
         if is_direct and (parts := [b for b in self.built if last in b.split(".")]):
             if not is_foreign and not (failure.lacking and self._is_third_party(failure.lacking)):
                 details = [f"The build installs the extension as `{parts[0]}`."]
@@ -151,23 +151,23 @@ class Judge:
 
     def _unbuilt_member(self, failure: Failure, importer: Script) -> str:
         """`from . import binary` fails as if the package lacked a name."""
-        found = re.match(r"cannot import name '(\w+)'", failure.message)
+        found = re.match(r"cannot import name '(\w+)'(?:.*? '([\w.]+)')?", failure.message)
         if not found or not failure.lacking or not self.installed.is_ours(failure.lacking.file):
             return ""
         is_built = any(found[1] in name.split(".") for name in self.built)
         is_package = failure.lacking.file.endswith("__init__.py")
-        is_foreign = self._is_foreign(found[1], importer)
+        is_foreign = self._is_foreign(".".join(filter(None, found.group(2, 1))), importer)
         is_unbuilt = is_foreign or (not is_built and self.is_unbuilt(found[1]))
         return found[1] if is_package and is_unbuilt else ""
 
-    def _is_foreign(self, word: str, importer: Script) -> bool:
+    def _is_foreign(self, name: str, importer: Script) -> bool:
         """Whether a script beside or above the file builds that with no PyTorch, as cffi does."""
         return any(
             importer.path.is_relative_to(script.path.parent)
             and "torch" not in script.words
             and script.path not in self.builders
-            and word in _DECLARED.findall(script.text)
-            for script in self.repository.with_word(word)
+            and any(_may_be_same(name, declared) for declared in _DECLARED.findall(script.text))
+            for script in self.repository.with_word(name.rpartition(".")[2])
         )
 
     def _of_changed(self, package: Package, failure: Failure) -> Verdict:
@@ -200,3 +200,8 @@ def _machine_lacks(failure: Failure) -> str:
     is_absent = kinds & _NO_DATA and not _CODE_FILE.search(text)
     is_unset = kinds & {"KeyError", "AssertionError", "EOFError"} and _ASKS_MACHINE.search(line)
     return f"it needs data or settings as it loads ({text})" if is_absent or is_unset else ""
+
+
+def _may_be_same(one: str, other: str) -> bool:
+    """Two dotted names, which may start from different folders."""
+    return all(a == b for a, b in zip(one.split(".")[::-1], other.split(".")[::-1], strict=False))
