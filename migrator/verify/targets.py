@@ -123,13 +123,16 @@ def _unported(project: Project, extension: Extension) -> Iterator[Recipe]:
 def _is_called_for(
     target: Runnable, project: Project, named: Collection[Path], progress: Callable[[str], None]
 ) -> bool:
+    outside = f"{shown(target.script)} is outside the named paths"
+    if target.recipe.completes_package:
+        progress(f"{outside} and is not run unless you name it; the package needs what it writes")
+        return False
     script = project.files.read(target.script)
     assert script is not None
     # A header counts if a source that includes it does.
     units = (project.units[path] for path in sorted(named) if path in project.units)
     roots = ((unit.path, root) for unit in units for root in project.roots(unit))
     source = next((path for path, root in roots if _builds(project, script, root)), None)
-    outside = f"{shown(target.script)} is outside the named paths"
     if source:
         progress(f"{outside}, and will be run because it builds {shown(source)}")
     else:
@@ -142,7 +145,7 @@ def _builds(project: Project, script: Script, unit: Unit) -> bool:
     path, folder = unit.path, script.path.parent
     # A path that is partly unknown has to spell the way there.
     step = path.relative_to(folder).parts[0] if path.is_relative_to(folder) else None
-    # A setup.py that only completes a package is no file of this run.
+    # A setup.py that only ships the package is no file of this run.
     is_read = script.path in project.scripts
     lists = cmake_build(project, project.extension(script)) if is_read else []
     return any(

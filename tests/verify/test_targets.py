@@ -170,9 +170,22 @@ def test_a_script_above_runs_cmake_only_for_a_source_that_it_names(tmp_path, sou
     assert bool(targets(tmp_path, files, "ext")) == is_run
 
 
-@pytest.mark.parametrize(("named", "count"), [("kit/ops", 1), ("kit", 1), (".", 2)])
-def test_a_setup_that_writes_a_module_runs_only_inside_the_named_paths(tmp_path, named, count):
+@pytest.mark.parametrize(
+    ("named", "is_run"),
+    [(["kit/ops"], False), (["kit"], False), (["kit/ops", "setup.py"], True), (["."], True)],
+)
+def test_a_setup_that_writes_a_module_runs_only_inside_the_named_paths(tmp_path, named, is_run):
     top = "from setuptools import setup\nopen('kit/version.py', 'w')\nsetup(packages=['kit'])\n"
     files = {".git/HEAD": "", "setup.py": top, "kit/__init__.py": "from . import version\n"}
-    files |= {"kit/ops/setup.py": SETUP, "kit/ops/a.cpp": ""}
-    assert len(targets(tmp_path, files, named)) == count
+    write_files(tmp_path, files | {"kit/ops/setup.py": SETUP, "kit/ops/a.cpp": ""})
+    said = []
+    found = find_targets(Workspace(discover([tmp_path / n for n in named])), progress=said.append)
+    assert (len(found) == 2) == is_run
+    assert any("the package needs what it writes" in line for line in said) != is_run
+
+
+def test_a_setup_above_that_only_ships_the_package_is_not_run(tmp_path):
+    top = "from setuptools import setup\nsetup(packages=['kit'])\n"
+    files = {".git/HEAD": "", "setup.py": top, "kit/__init__.py": ""}
+    files |= {"kit/ops/build.py": SETUP, "kit/ops/a.cpp": ""}
+    assert [t.script.name for t in targets(tmp_path, files, "kit/ops")] == ["build.py"]
