@@ -1,19 +1,28 @@
 """A result that old PyTorch made contiguous, and that now has other strides."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from migrator.catalogue import layouts
-from migrator.catalogue.layouts import Layouts
-from migrator.checks.tensors import layout_checks, strided_fix, vocabulary
+from migrator.checks.tensors import strided_fix, vocabulary
 from migrator.checks.tensors.arguments import computed_raw, first_raw_use, only_reads, reads_strides
-from migrator.checks.tensors.computations import Computation, computation_on, uses_of_result
-from migrator.checks.tensors.flow import RECEIVER, Flow, TensorUse, Via, flows
+from migrator.checks.tensors.computations import Computation, uses_of_result
+from migrator.checks.tensors.flow import Flow, TensorUse, flows
 from migrator.checks.tensors.non_contiguous import made_contiguous
 from migrator.checks.tensors.passed import passed_to
-from migrator.checks.tensors.pointers import Effect, access
+from migrator.checks.tensors.strided_needs import (
+    CHECKED,
+    MAY_STAY_STRIDED,
+    RAW,
+    VIEWED,
+    Need,
+    gave_contiguous,
+    handing_on,
+    need_among,
+    refuses_strided,
+    with_computed,
+)
 from migrator.checks.tensors.strided_sources import Source, strided_by_themselves, strided_sources
-from migrator.core.fixes import Change, Fix, Match, Note
+from migrator.core.fixes import Change, Fix, Match
 from migrator.core.lazy_dataclass import lazy_dataclass
 from migrator.core.memo import remembered
 from migrator.program.cxx import variables
@@ -24,35 +33,6 @@ from migrator.rule.helpers import HEADER_NAME
 from migrator.rule.site import File
 from migrator.syntax.cxx.calls import Name, as_grouped_name
 from migrator.syntax.cxx.ctype import TENSOR
-
-_VIEWED = "viewed"
-_CHECKED = "required to be contiguous"
-_RAW = "used through a raw pointer"
-_REINTERPRETED = "given new strides"
-_CONSEQUENCES = {
-    _REINTERPRETED: "its elements are in another order, with no error",
-    _VIEWED: "`view` throws, unless the shape happens to fit the strides",
-    _CHECKED: "the check throws",
-    _RAW: "its elements are in another order, with no error",
-}
-_LOST_WRITES = "the writes go to a copy and are lost"
-_MAY_STAY_STRIDED = Via.CONVERTED | Via.RESTRIDED
-
-
-class _Need(NamedTuple):
-    """A use that takes a result for contiguous."""
-
-    use: TensorUse
-    what: str
-
-    @property
-    def help(self) -> str:
-        consequence = _CONSEQUENCES.get(self.what, _LOST_WRITES)
-        return f"In old PyTorch the result was contiguous. Now {consequence}."
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return self.use.notes(f"{self.what} here")
 
 
 @lazy_dataclass(frozen=True)
@@ -98,19 +78,19 @@ def _strided_conversions(flow: Flow) -> dict[Name, bool]:
     """The calls of `toType` that need mending, and whether each must go on giving an alias."""
     found: dict[Name, bool] = {}
     for source in strided_sources(flow):
-        for use in _with_computed(flow, source.uses, source.layouts, through_all=True):
-            if use.word != "toType" or use.via & ~_MAY_STAY_STRIDED:
+        for use in with_computed(flow, source.uses, source.layouts, through_all=True):
+            if use.word != "toType" or use.via & ~MAY_STAY_STRIDED:
                 continue
             uses = uses_of_result(flow, Computation.of_call(use.name))
-            need = _need(flow, uses, source.layouts)
+            need = need_among(flow, uses, source.layouts)
             if source.argument is None or (need and not source.is_passed_contiguous):
                 found.setdefault(use.name, _needs_alias(source, need, uses))
     return found
 
 
-def _needs_alias(source: Source, need: _Need | None, uses: tuple[TensorUse, ...]) -> bool:
+def _needs_alias(source: Source, need: Need | None, uses: tuple[TensorUse, ...]) -> bool:
     """Whether a copy would not do where a conversion changes nothing, and gave its operand."""
-    is_in_memory_order = source.argument is None and not (need and need.what == _VIEWED)
+    is_in_memory_order = source.argument is None and not (need and need.what == VIEWED)
     return is_in_memory_order or not all(u.is_returned or only_reads(source.flow, u) for u in uses)
 
 
@@ -131,7 +111,7 @@ def _in_binary(flow: Flow) -> Iterator[Match]:
 
 def _for_strided_result(flow: Flow, operation: Computation) -> Match | None:
     call = operation.name
-    was_contiguous = _was_contiguous(flow, operation, layouts.CONTIGUOUS)
+    was_contiguous = gave_contiguous(flow, operation, layouts.CONTIGUOUS)
     following = call.next_member
     # Only one column can be squeezed, and that is contiguous either way.
     if was_contiguous is False or (
@@ -139,7 +119,7 @@ def _for_strided_result(flow: Flow, operation: Computation) -> Match | None:
     ):
         return None
     uses = uses_of_result(flow, operation)
-    need = _need(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
+    need = need_among(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
     if need is None:
         return None
     edits, cure = strided_fix.contiguous_result(operation)
@@ -152,11 +132,11 @@ def _for_resized_output(flow: Flow, call: Name) -> Match | None:
     """`nonzero_out` gives the tensor that it resizes the strides of its own result."""
     unit, given = call.unit, call.argument_spans
     holder = as_grouped_name(unit, given[0]) if len(given) == 2 else None
-    was_contiguous = _was_contiguous(flow, Computation.of_call(call), layouts.CONTIGUOUS)
+    was_contiguous = gave_contiguous(flow, Computation.of_call(call), layouts.CONTIGUOUS)
     if holder is None or was_contiguous is False or not vocabulary.is_torch_call(call):
         return None
     uses = flow.of_variable(variables.rest_of(holder, call.whole.end))
-    need = _need(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
+    need = need_among(flow, uses, layouts.TRANSPOSED, is_old=bool(was_contiguous))
     if need is None:
         return None
     edits = strided_fix.stored_contiguous(call)
@@ -171,13 +151,13 @@ def _for_source(flow: Flow, source: Source) -> Iterator[Match]:
     pending = [(use, source.uses) for use in source.uses]
     seen: set[Computation] = set()
     for use, beside in pending:
-        if use.via & ~_MAY_STAY_STRIDED:
+        if use.via & ~MAY_STAY_STRIDED:
             continue
-        operation = _handing_on(flow, use, source.layouts)
+        operation = handing_on(flow, use, source.layouts)
         if operation is None or operation in seen:
             continue
         seen.add(operation)
-        result = _Result(operation, use, beside, _was_contiguous(flow, operation, source.layouts))
+        result = _Result(operation, use, beside, gave_contiguous(flow, operation, source.layouts))
         if _may_be_mended(source, result) and (match := _match(source, result)):
             yield match
         elif use.keeps_layout or result.was_contiguous:
@@ -208,18 +188,18 @@ def _match(source: Source, result: _Result) -> Match | None:
     if _is_excluded(flow, result):
         return None
     uses = uses_of_result(flow, operation)
-    is_checked = any(map(_is_refusal, source.uses))
+    is_checked = any(map(refuses_strided, source.uses))
     is_old = bool(result.was_contiguous)
     # Newer code may transpose a tensor to get a result in that order.
     if not is_old and given is None and reads_strides(uses):
         return None
-    need = _need(flow, uses, source.layouts, is_old=is_old, is_checked=is_checked)
+    need = need_among(flow, uses, source.layouts, is_old=is_old, is_checked=is_checked)
     if need is None or source.is_passed_contiguous:
         return None
     is_like = operation.word in vocabulary.LIKES
     # For a raw pointer, `non-contiguous` mends the argument itself where it can.
     is_mended = given is not None and given.name.span in made_contiguous(flow, given.entry)
-    is_for_pointer = given and not is_like and need.what not in (_VIEWED, _CHECKED)
+    is_for_pointer = given and not is_like and need.what not in (VIEWED, CHECKED)
     if is_for_pointer and (is_mended or result.was_contiguous is False):
         return None
     is_settled = is_old and not is_mended
@@ -230,7 +210,7 @@ def _match(source: Source, result: _Result) -> Match | None:
     edits, cure = strided_fix.contiguous_result(
         operation, result.operand.span, may_alias=_needs_alias(source, need, uses)
     )
-    is_in_step = source.has_raw_sibling or (need.what != _VIEWED and source.is_permuted_raw)
+    is_in_step = source.has_raw_sibling or (need.what != VIEWED and source.is_permuted_raw)
     is_in_step = is_in_step or _caller_may_mean_layout(source, need, uses)
     is_called_for = (
         _is_plain_copy(source, result) or written_for(flow.project, call.unit).is_certain
@@ -253,13 +233,13 @@ def _match(source: Source, result: _Result) -> Match | None:
     )
 
 
-def _caller_may_mean_layout(source: Source, need: _Need, uses: tuple[TensorUse, ...]) -> bool:
+def _caller_may_mean_layout(source: Source, need: Need, uses: tuple[TensorUse, ...]) -> bool:
     """It may transpose a tensor to get a result in that order, or pass on its strides."""
     if (given := source.argument) is None:
         return False
     choice = passed_to(source.flow, given.entry).choice_for(given)
     return choice is not None and (
-        reads_strides(uses) or (choice.reads_strides and need.what == _RAW)
+        reads_strides(uses) or (choice.reads_strides and need.what == RAW)
     )
 
 
@@ -272,90 +252,3 @@ def _is_excluded(flow: Flow, result: _Result) -> bool:
     if operation.is_call:
         return call.is_unqualified and kind is not None and (kind.is_integer or kind.is_floating)
     return kind != TENSOR
-
-
-def _was_contiguous(flow: Flow, operation: Computation, operands: Layouts) -> bool | None:
-    word = "empty_like" if operation.is_reversed else operation.word.removesuffix("_out")
-    change = layouts.layout_change(word, operands)
-    if change is None:
-        return False
-    written = written_for(flow.project, operation.name.unit)
-    return written.is_before(change.first) or (
-        None if written.is_before(change.last) is not False else False
-    )
-
-
-def _handing_on(flow: Flow, use: TensorUse, operands: Layouts) -> Computation | None:
-    """The operation whose result takes its strides from this operand."""
-    if use.word and not layouts.is_strided(use.word, operands):
-        return None
-    operation = computation_on(flow, use)
-    if operation is None or not layouts.is_strided(operation.word, operands):
-        return None
-    is_by_itself = layouts.is_strided(operation.word, layouts.CONTIGUOUS)
-    return None if is_by_itself or (operation.is_call and _names_format(use)) else operation
-
-
-def _names_format(use: TensorUse) -> bool:
-    call = use.name
-    if use.word not in vocabulary.LIKES | {"to"} or call.arguments is None:
-        return False
-    text = call.unit.spelling(call.arguments.span).lower().replace("_", "")
-    most = {"clone": 1, "full_like": 3, "to": 5}.get(call.word, 2) - (use.index == RECEIVER)
-    is_named = "memoryformat" in text or "format" in text.rpartition(",")[2]
-    return is_named or len(call.arguments.items) > most
-
-
-def _with_computed(
-    flow: Flow, uses: tuple[TensorUse, ...], operands: Layouts, *, through_all: bool = False
-) -> list[TensorUse]:
-    """With the uses of what has always had the same strides, such as `x * 2`."""
-    found, seen = list(uses), set()
-    for use in found:
-        operation = _handing_on(flow, use, operands) if use.keeps_layout else None
-        if operation is None or operation in seen:
-            continue
-        if through_all or _was_contiguous(flow, operation, operands) is False:
-            seen.add(operation)
-            found += uses_of_result(flow, operation)
-    return found
-
-
-def _is_refusal(use: TensorUse) -> bool:
-    return use.word == "is_contiguous" and use.keeps_layout and layout_checks.is_refusal(use.name)
-
-
-def _need(
-    flow: Flow,
-    uses: tuple[TensorUse, ...],
-    operands: Layouts,
-    *,
-    is_old: bool = False,
-    is_checked: bool = False,
-) -> _Need | None:
-    """`is_checked`: the source is refused too, unless it is contiguous."""
-    if any(use.via & Via.REBOUND for use in uses):
-        return None
-    uses = tuple(_with_computed(flow, uses, operands))
-    kept = [use for use in uses if use.keeps_layout and use.index == RECEIVER]
-    for use in kept:
-        if use.word in vocabulary.VIEWS:
-            return _Need(use, _VIEWED)
-        if _is_refusal(use) and not is_checked:
-            return _Need(use, _CHECKED)
-        if is_old and use.word in vocabulary.REINTERPRETS:
-            return _Need(use, _REINTERPRETED)
-        if not is_old and (use.word in vocabulary.LAYOUT_CHECKS or use.word == "reshape"):
-            return None
-    if raw := first_raw_use(flow, uses):
-        return _Need(raw, _RAW)
-    if is_old:
-        # Also through a column or a transposed view. No kernel ever met the new strides.
-        for use in (use for use in uses if use.is_raw and not use.via & ~_MAY_STAY_STRIDED):
-            if access(flow, use.name) & Effect.SPANS:
-                return _Need(use, _RAW)
-    for use in kept:
-        pointer = use.name.next_member if use.word == "contiguous" else None
-        if pointer and vocabulary.gives_pointer(pointer) and access(flow, pointer) & Effect.WRITES:
-            return _Need(use, "written through `.contiguous()`")
-    return None
