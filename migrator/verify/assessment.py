@@ -10,7 +10,7 @@ from migrator.core.verification import Build, Verification
 from migrator.engine.result import Result
 from migrator.engine.workspace import Workspace
 from migrator.verify.building import Builder
-from migrator.verify.distributions import holds_kernels
+from migrator.verify.distributions import KERNEL_SECTION, holds_kernels
 from migrator.verify.findings import Findings
 from migrator.verify.mirror import Mirror
 from migrator.verify.outcomes import BuildRun, ScriptRun
@@ -86,7 +86,9 @@ class Assessment:
     def _fell_back_to_cpu(self, script: Path) -> bool:
         """The script knows of CUDA sources, and gave the compiler none."""
         own = [build for build in self._builds if self._original(build.script) == script]
-        names_cuda = any(r.target.names_cuda for r in self._scripts if r.target.script == script)
+        runs = (run for run in self._scripts if run.target.script == script)
+        # Its kernels may be in a shared library that it links.
+        names_cuda = any(run.target.names_cuda and not run.target.recipe.first for run in runs)
         return names_cuda and not any(s.endswith(".cu") for build in own for s in build.sources)
 
     def _unbuilt_cuda(self) -> list[Path]:
@@ -98,9 +100,19 @@ class Assessment:
         ]
         included = {name for unit in units.values() for name in _INCLUDED_CUDA.findall(unit.text)}
         # A script that failed has been reported, and never got to its sources.
-        unseen = (run for run in self._scripts if run.error or _has_cmake_kernels(run))
+        unseen = (run for run in self._scripts if run.error or self._has_unseen_kernels(run))
         roots = {run.target.script.parent for run in unseen}
         return [p for p in candidates if p.name not in included and self._root(p) not in roots]
+
+    def _has_unseen_kernels(self, run: ScriptRun) -> bool:
+        """Which files CMake or make compiled is not seen, only whether nvcc compiled any."""
+        if run.target.recipe.runs_cmake:
+            return run.wheel is not None and holds_kernels(run.wheel)
+        return any(
+            KERNEL_SECTION in Path(build.binary).read_bytes()
+            for build in self._builder.builds_of(run)
+            if build.compiled and not any(source.endswith(".cu") for source in build.sources)
+        )
 
     def not_repeated(self) -> Iterator[LeftAlone]:
         for run in self._scripts:
@@ -113,8 +125,3 @@ class Assessment:
 
     def _original(self, copy: str) -> Path:
         return self._mirror.original_of(Path(copy)) or Path(copy)
-
-
-def _has_cmake_kernels(run: ScriptRun) -> bool:
-    """Which files CMake compiled is not seen, only whether nvcc compiled any."""
-    return run.target.recipe.runs_cmake and run.wheel is not None and holds_kernels(run.wheel)

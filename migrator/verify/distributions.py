@@ -9,6 +9,9 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+KERNEL_SECTION = b".nv_fatbin"
+"""Where nvcc puts the kernels of a binary."""
+
 
 def name_of(wheel: Path) -> str:
     return canonicalize_name(wheel.name.partition("-")[0])
@@ -20,9 +23,8 @@ def replaces_torch(wheel: Path) -> bool:
 
 
 def holds_kernels(wheel: Path) -> bool:
-    """nvcc puts them into a section of this name."""
     with zipfile.ZipFile(wheel) as archive:
-        return any(b".nv_fatbin" in archive.read(n) for n in archive.namelist() if ".so" in n)
+        return any(KERNEL_SECTION in archive.read(n) for n in archive.namelist() if ".so" in n)
 
 
 def missing_requirements(wheels: Iterable[Path], interpreter: Mapping[str, Any]) -> list[str]:

@@ -1,13 +1,14 @@
-"""Scripts that a plain `pip install` does not serve. None imports PyTorch, which saves seconds."""
+"""Scripts that a plain `pip install` does not serve. Few import PyTorch, which saves seconds."""
 
 import shutil
+import subprocess
 
 import pytest
 
 from migrator import migrate
 from tests.support import toolchain
 from tests.support.migration import write_files
-from tests.verify.projects import environment_in, module, plain_script, python_says
+from tests.verify.projects import environment_in, module, plain_script, python_says, setup_script
 
 pytestmark = pytest.mark.build
 
@@ -128,3 +129,26 @@ def test_an_install_without_a_wheel_does_not_write_into_pytorch(tmp_path):
     [row] = result.installation.scripts
     assert (row.outcome, row.reason) == ("failed", "it would replace files of PyTorch")
     assert not (environment.packages / "torch").exists()
+
+
+@pytest.mark.parametrize(
+    ("library", "flag", "unseen"), [("libkernels.a", "--lib", 0), ("libkernels.so", "--shared", 1)]
+)
+def test_kernels_may_come_from_a_library_that_make_built(tmp_path, library, flag, unseen):
+    toolchain.require_nvcc()
+    links = f"libraries=['kernels'], library_dirs=['.'], runtime_library_dirs=[{str(tmp_path)!r}]"
+    files = {
+        "setup.py": setup_script([f"CUDAExtension('ops', ['op.cpp'], {links})"]),
+        "Makefile": f"{library}: fill.cu\n\t$(NVCC) {flag} -Xcompiler -fPIC fill.cu -o $@\n",
+        "fill.cu": "__global__ void fill() {}\nvoid launch() { fill<<<1, 1>>>(); }\n",
+        "op.cpp": module("ops", "void launch();\nvoid (*entry)() = launch;"),
+    }
+    write_files(tmp_path, files)
+    environment = toolchain.build_environment()
+    nvcc = f"NVCC={environment['CUDA_HOME']}/bin/nvcc"
+    subprocess.run(["make", nvcc], cwd=tmp_path, env=environment, check=True)
+
+    verification = migrate(tmp_path, verify=True).verification
+
+    assert [build.passed for build in verification.builds] == [True]
+    assert len(verification.cuda_not_built) == unseen
