@@ -142,7 +142,11 @@ class Repository(Remembering):
 
     def may_be_binary(self, script: Script, dotted: str) -> bool:
         """Whether that import names neither PyTorch, nor a Python file, nor a member of one."""
-        owners = self.modules(script, dotted.rpartition(".")[0])
+        owner, _, last = dotted.rpartition(".")
+        owners = self.modules(script, owner)
+        # In `align/`, the binary `align.kernels` is no member of the neighbour `align.py`.
+        if last in self._declared:
+            owners = [m for m in owners if not m.path.parent.name == m.path.stem == owner]
         is_python = dotted.startswith("torch.") or self.modules(script, dotted)
         return not is_python and all(module.path.stem == "__init__" for module in owners)
 

@@ -1,5 +1,7 @@
 """`async` as a name, and the syntax errors that keep an extension from loading."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.migration import migrated
@@ -48,3 +50,15 @@ def test_async_is_renamed_in_any_file(tmp_path):
 def test_python_2_that_no_extension_loads_is_no_blocker(files, tmp_path):
     outcome = migrated(tmp_path, files)
     assert (outcome.files, outcome.blockers) == (files, [])
+
+
+def test_a_wrapper_is_known_beside_a_module_that_is_named_like_its_package(tmp_path):
+    files = {
+        "setup.py": "from torch.utils.cpp_extension import CppExtension\n"
+        "CppExtension('align.kernels', ['kernels.cpp'])\n",
+        "align/__init__.py": "",
+        "align/align.py": "",
+        "align/crop.py": "import align.kernels\nprint 'loaded'\n",
+    }
+    outcome = migrated(tmp_path, files, select=["python-syntax"])
+    assert [Path(finding.path).name for finding in outcome.blockers] == ["crop.py"]
