@@ -8,14 +8,7 @@ T = TypeVar("T", bound=Hashable)
 
 def reachable(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> list[T]:
     """The starts and all that they lead to, each once, nearest first."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for node in found:
-        for successor in successors(node):
-            if successor not in seen:
-                seen.add(successor)
-                found.append(successor)
-    return found
+    return list(walk(starts, successors))
 
 
 def walk(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> Iterator[T]:
@@ -24,5 +17,7 @@ def walk(starts: Iterable[T], successors: Callable[[T], Iterable[T]]) -> Iterato
     seen = set(found)
     for node in found:
         yield node
-        found += (further := [each for each in dict.fromkeys(successors(node)) if each not in seen])
-        seen.update(further)
+        for successor in successors(node):
+            if successor not in seen:
+                seen.add(successor)
+                found.append(successor)
